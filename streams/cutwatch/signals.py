@@ -1,0 +1,49 @@
+"""Signal roles, and the recording that every reader and the simulator produce."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+AXES = ("x", "y", "z")
+# In order of preference: the first that a machine has is the one that is watched.
+LOADS = ("spindle_torque", "spindle_current", "spindle_load")
+SIGNALS = (
+    *AXES,
+    "spindle_speed",
+    "spindle_angle",
+    *LOADS,
+    "x_current",
+    "y_current",
+    "z_current",
+    "cut_signal",
+)
+ROLES = ("time", *SIGNALS)
+
+SHORTEST_PERIOD_S = 0.001
+LONGEST_PERIOD_S = 0.1
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One machine's signals at one sample period, in s, mm, rpm, degrees, Nm and A.
+
+    `sequence` numbers the samples and only rises; a step of more than one is a gap.
+    `signals` holds the roles that were recorded, with NaN where a value is missing.
+    """
+
+    period_s: float
+    time: Floats
+    sequence: NDArray[np.int64]
+    signals: Mapping[str, Floats]
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    @property
+    def load_role(self) -> str:
+        """The role of the signal that is watched."""
+        return next(role for role in LOADS if role in self.signals)
