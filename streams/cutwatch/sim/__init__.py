@@ -1,0 +1,29 @@
+"""Lathes simulated from physics, with faults that can be injected. Seeded, and free of I/O.
+
+>>> run = simulate(build_fleet(seed=1)[0], facing(1), "breakage", seed=7)
+>>> run.trace.load_role
+'spindle_torque'
+"""
+
+from cutwatch.sim.cases import FAULT_CASES, GOOD_CASES
+from cutwatch.sim.catalogue import CONDITIONS, facing, turning
+from cutwatch.sim.job import Job
+from cutwatch.sim.lathes import MODELS, Lathe, build_fleet, build_lathe
+from cutwatch.sim.parameterisation import parameterisation_run
+from cutwatch.sim.run import SimulatedRun, simulate
+
+__all__ = [
+    "CONDITIONS",
+    "FAULT_CASES",
+    "GOOD_CASES",
+    "MODELS",
+    "Job",
+    "Lathe",
+    "SimulatedRun",
+    "build_fleet",
+    "build_lathe",
+    "facing",
+    "parameterisation_run",
+    "simulate",
+    "turning",
+]

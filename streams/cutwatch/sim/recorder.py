@@ -1,0 +1,47 @@
+"""Sampling, as a control's trace function does it: with noise, and with no anti-alias filter."""
+
+import math
+
+import numpy as np
+
+from cutwatch.errors import InputError
+from cutwatch.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S, Floats, Trace
+from cutwatch.sim.drive import DriveSignals
+from cutwatch.sim.lathes import Lathe
+
+# Short against the quickest speed loop, which has a time constant of 9 ms.
+LONGEST_STEP_S = 0.002
+
+
+def integration_step_s(period_s: float) -> float:
+    """The longest usable step that divides the sample period."""
+    if not SHORTEST_PERIOD_S <= period_s <= LONGEST_PERIOD_S:
+        raise InputError(
+            f"the sample period must be {SHORTEST_PERIOD_S:g} to {LONGEST_PERIOD_S:g} s, "
+            f"not {period_s:g} s"
+        )
+    return period_s / math.ceil(round(period_s / LONGEST_STEP_S, 6))
+
+
+def record(
+    lathe: Lathe,
+    x: Floats,
+    z: Floats,
+    drive: DriveSignals,
+    period_s: float,
+    random: np.random.Generator,
+) -> Trace:
+    """Turn signals at the integration step into a trace in machine coordinates."""
+    sampled = slice(None, None, round(period_s / integration_step_s(period_s)))
+    sequence = np.arange(len(x[sampled]), dtype=np.int64)
+    # Drawn sample by sample, so that a longer run begins with the same noise.
+    x_noise, y_noise, z_noise, torque_noise = random.normal(size=(len(sequence), 4)).T
+    noise = lathe.noise
+    signals = {
+        "x": x[sampled] + noise.position_mm * x_noise,
+        "y": noise.position_mm * y_noise,
+        "z": z[sampled] + lathe.z_offset_mm + noise.position_mm * z_noise,
+        "spindle_speed": drive.measured_rpm[sampled].copy(),
+        "spindle_torque": drive.command_nm[sampled] + noise.torque_nm * torque_noise,
+    }
+    return Trace(period_s, sequence.astype(np.float64) * period_s, sequence, signals)
