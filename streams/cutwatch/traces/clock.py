@@ -1,0 +1,112 @@
+"""The sample period and the sequence, from a time column that may be rounded, late or reset."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwatch.errors import InputError
+from cutwatch.signals import Floats
+
+Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+# So many samples on each side of a long step must show that the clock stayed ahead.
+_WITNESSES = 5
+# Above this share of rows with the time of the row before, the clock is coarser than the period.
+_COARSE_SHARE = 0.05
+_LONGEST_GAP = 2.0**40
+
+
+@dataclass(frozen=True)
+class Clock:
+    """`period` is in the time column's unit. `rows` selects the rows that are samples."""
+
+    period: float
+    sequence: Indices
+    rows: slice | Indices
+
+    @property
+    def gaps(self) -> int:
+        return int(np.count_nonzero(np.diff(self.sequence) > 1))
+
+
+def read_clock(time: Floats, signals: Sequence[Floats]) -> Clock:
+    """Rows without a time and repeats are dropped, a jump skips, a step back counts as one."""
+    rows: slice | Indices = slice(None)
+    steps = np.diff(time)
+    if len(steps) and not (steps.min() > 0 and np.isfinite(time[[0, -1]]).all()):
+        rows = np.flatnonzero(np.isfinite(time))
+        rows = rows[~_repeats(time[rows], [values[rows] for values in signals])]
+        steps = np.diff(time[rows])
+    if not len(steps):
+        raise InputError("a trace needs at least two rows with different times")
+    if np.ptp(steps) <= 1e-4 * steps[0] and steps[0] > 0:
+        period = _roundest(float(steps.mean()), 0.0)
+        return Clock(period, np.arange(len(steps) + 1), rows)
+
+    period, coarse = _rough_period(steps)
+    onward = steps >= 0 if coarse else steps > 0
+    counts = _sample_counts(np.where(onward, steps / period, 1.0))
+    regular = onward & (counts == 1)
+    if regular.any():
+        # Within a stretch the errors of the steps cancel, and only its two ends count.
+        kept, stretches = steps[regular], 1 + np.count_nonzero(~regular)
+        period = _roundest(float(kept.mean()), 3 * kept.std() * stretches**0.5 / len(kept))
+    return Clock(period, np.concatenate(([0], np.cumsum(counts))), rows)
+
+
+def _repeats(time: Floats, signals: Sequence[Floats]) -> Mask:
+    """Rows equal to the row before, and blocks of rows that were written again."""
+
+    def equal(rows: Indices, others: Indices) -> Mask:
+        same: Mask = time[rows] == time[others]
+        for values in signals:
+            these, those = values[rows], values[others]
+            same &= (these == those) | (np.isnan(these) & np.isnan(those))
+        return same
+
+    repeated = np.zeros(len(time), dtype=bool)
+    latest = np.maximum.accumulate(time)
+    behind = np.flatnonzero(time[1:] <= latest[:-1]) + 1
+    # After a reset of the clock, single rows may equal earlier ones by chance: a block must whole.
+    block = np.cumsum(np.diff(behind, prepend=-1) > 1)
+    new = ~equal(behind, np.searchsorted(latest, time[behind]))
+    repeated[behind] = ~np.isin(block, block[new]) | equal(behind, behind - 1)
+    return repeated
+
+
+def _rough_period(steps: Floats) -> tuple[float, bool]:
+    """The period to a few percent, and whether the clock ticks more slowly than that."""
+    if np.mean(steps < 0) > 0.5:
+        raise InputError("time runs backwards; sort the rows from first to last")
+    stalled = np.mean(steps == 0)
+    forward = steps[steps > 0]
+    if stalled > 0.6 or not len(forward):
+        raise InputError("most rows have the time of the row before; save time with more decimals")
+    usual = np.quantile(forward, 0.5, method="lower")
+    if stalled > _COARSE_SHARE:
+        return float(steps[(steps >= 0) & (steps < 2.5 * usual)].mean()), True
+    return float(forward[np.abs(forward - usual) < 0.6 * usual].mean()), False
+
+
+def _sample_counts(steps: Floats) -> Indices:
+    """How many samples each step (in periods) spans. A late row that is caught up is no gap."""
+    counts = np.ones(len(steps), dtype=np.int64)
+    long = np.flatnonzero(steps > 1.5)
+    if len(long):
+        steps = np.minimum(steps, _LONGEST_GAP)
+        lead = np.concatenate(([0.0], np.cumsum(steps - 1)))
+        reach = np.arange(_WITNESSES)
+        before = np.median(lead.take(long[:, None] - reach, mode="clip"), axis=1)
+        after = np.median(lead.take(long[:, None] + 1 + reach, mode="clip"), axis=1)
+        counts[long] = np.rint(np.minimum(steps[long], 1 + after - before)).clip(min=1)
+    return counts
+
+
+def _roundest(value: float, error: float) -> float:
+    """The number with the fewest digits that the measurement allows, so that files agree."""
+    error = min(max(error, 1e-4 * value), 0.05 * value)
+    rounded = (float(f"{value:.{digits}g}") for digits in range(1, 7))
+    return next((number for number in rounded if abs(number - value) <= error), value)

@@ -1,0 +1,47 @@
+"""Numbers and timestamps from cells that polars read as text."""
+
+import re
+
+import polars as pl
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)? ?(Z|[-+]\d\d(?::?\d\d)?)?")
+_TIME_OF_DAY = r"(?i)(?:^|[\sT])(\d+):(\d\d):(\d\d(?:[.,]\d+)?)\s*([ap]m)?"
+_DAY_S = 86_400
+
+
+def is_timestamp(cell: str) -> bool:
+    return re.search(_TIME_OF_DAY, cell) is not None
+
+
+def numbers(cells: pl.Series, decimal_comma: bool) -> pl.Series:
+    """The cells' values; null where one is no number. True and false are 1 and 0."""
+    if decimal_comma:
+        cells = cells.str.replace(",", ".", literal=True)
+    values = cells.cast(pl.Float64, strict=False)
+    if values.null_count() == len(values):
+        flags = {"true": 1.0, "false": 0.0}
+        return cells.str.to_lowercase().replace_strict(flags, default=None, return_dtype=pl.Float64)
+    return values
+
+
+def seconds(cells: pl.Series, example: str) -> pl.Series:
+    """Seconds from the first row; null where a cell is no timestamp of the example's kind."""
+    iso = _ISO.fullmatch(example)
+    if not iso:
+        return _seconds_of_day(cells)
+    if "," in example:
+        cells = cells.str.replace(",", ".", literal=True)
+    pattern = f"%Y-%m-%d{example[10]}%H:%M:%S%.f{'%#z' if iso[1] else ''}"
+    micros = cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False).to_physical()
+    return (micros - micros.first(ignore_nulls=True)) / 1e6
+
+
+def _seconds_of_day(cells: pl.Series) -> pl.Series:
+    """Ignores the date, so that 01/02/2024 need not be guessed, and counts on past midnight."""
+    hour, minute, second, half = cells.str.extract_groups(_TIME_OF_DAY).struct.unnest()
+    hours = hour.cast(pl.Float64, strict=False)
+    afternoon = (half.str.to_lowercase() == "pm").cast(pl.Float64)
+    hours = (hours % 12 + 12 * afternoon).fill_null(hours)
+    clock = hours * 3600 + minute.cast(pl.Float64, strict=False) * 60 + numbers(second, True)
+    midnights = (clock.forward_fill().diff() < -_DAY_S / 2).fill_null(False).cum_sum()
+    return (clock + midnights * _DAY_S - clock.first(ignore_nulls=True)).round(6)

@@ -1,0 +1,153 @@
+"""Plain and Sinumerik CSV files as tables. Polars does the parsing."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from cutwatch.errors import InputError
+from cutwatch.signals import Floats
+from cutwatch.traces import csv_cells
+from cutwatch.traces.csv_layout import find_layout
+
+_SINUMERIK_NAME = re.compile(r"/(Nck|Channel|Plc|Drive\w*)/|\[u\d+[;,]", re.IGNORECASE)
+_CHUNK_BYTES = 2**18
+
+
+class CsvTable:
+    """A CSV file whose header has been read."""
+
+    def __init__(self, path: Path, head: bytes, *, whole: bool) -> None:
+        self._path = path
+        self._newline = "\r" if b"\r" in head and b"\n" not in head else "\n"
+        if not whole:
+            head = head[: head.rfind(self._newline.encode()) + 1] or head
+        self._layout = find_layout(head.decode("utf-8-sig", errors="replace"))
+        self._data_start = sum(map(len, head.splitlines(True)[: self._layout.lines_above_data]))
+        self.names: Sequence[str] = self._layout.names
+        self.format = "sinumerik-csv" if any(map(_SINUMERIK_NAME.search, self.names)) else "csv"
+
+    def holds_timestamps(self, column: int) -> bool:
+        return csv_cells.is_timestamp(self._layout.first_value(column))
+
+    def count_rows(self) -> int:
+        filled = pl.any_horizontal(pl.all().str.strip_chars() != "")
+        return int(self._parse_as_text(range(len(self.names))).select(filled.sum()).item())
+
+    def read(self, columns: Sequence[int], *, lenient: bool = False) -> Mapping[int, Floats]:
+        self._refuse_unnamed_cells()
+        columns = sorted(columns)
+        mark = self._layout.decimal_mark(columns)
+        stamped = [column for column in columns if self.holds_timestamps(column)]
+        try:
+            frame = self._parse(columns, as_text=stamped, decimal_comma=mark == ",")
+        except pl.exceptions.PolarsError:
+            # Some cell is not a plain number: reading text finds which, or what it means.
+            frame = self._parse_as_text(columns)
+        self._refuse_ragged_rows(frame)
+        values = {}
+        for column, cells in zip(columns, frame, strict=True):
+            if cells.dtype == pl.String:
+                cells = self._convert(column, cells, mark, lenient)
+            values[column] = cells.to_numpy(writable=True)
+        return values
+
+    def _parse(
+        self, columns: Sequence[int], *, as_text: Sequence[int], decimal_comma: bool = False
+    ) -> pl.DataFrame:
+        schema = {
+            str(column): pl.Float64 if column in columns and column not in as_text else pl.String
+            for column in range(len(self.names))
+        }
+        return (
+            pl.scan_csv(
+                self._path.absolute(),
+                glob=False,
+                has_header=False,
+                schema=schema,
+                skip_lines=self._layout.sample[0].line - 1,
+                separator=self._layout.separator,
+                eol_char=self._newline,
+                decimal_comma=decimal_comma,
+                encoding="utf8-lossy",
+                truncate_ragged_lines=True,
+            )
+            .select(map(str, columns))
+            .collect()
+        )
+
+    def _parse_as_text(self, columns: Sequence[int]) -> pl.DataFrame:
+        try:
+            return self._parse(columns, as_text=columns)
+        except pl.exceptions.PolarsError as error:
+            self._find_ragged_row()
+            raise InputError(f"this is not valid CSV: {str(error).splitlines()[0]}") from None
+
+    def _convert(self, column: int, cells: pl.Series, mark: str | None, lenient: bool) -> pl.Series:
+        cells = cells.str.strip_chars()
+        if self.holds_timestamps(column):
+            kind, values = "timestamp", csv_cells.seconds(cells, self._layout.first_value(column))
+        else:
+            decimal_comma = mark == "," or (mark is None and self._layout.separator != ",")
+            kind, values = "number", csv_cells.numbers(cells, decimal_comma)
+        unread = (values.is_null() & (cells != "")).arg_true()
+        if len(unread) and not lenient:
+            row = unread[0]
+            raise InputError(
+                f"line {self._layout.sample[0].line + row}, column '{self.names[column]}': "
+                f"{cells[row][:40]!r} is not a {kind}"
+            )
+        return values
+
+    def _refuse_unnamed_cells(self) -> None:
+        line, cells = self._layout.sample[0]
+        named = max(index for index, name in enumerate(self.names) if name) + 1
+        if any(cells[named:]):
+            raise InputError(
+                f"line {line} has {len(cells)} cells but the header names {named}; "
+                "numbers with decimal commas need semicolons between them"
+            )
+
+    def _refuse_ragged_rows(self, frame: pl.DataFrame) -> None:
+        """Polars pads a short row and cuts a long one, which would misplace values unseen."""
+        separator, count = ord(self._layout.separator), 0
+        with self._path.open("rb") as file:
+            file.seek(self._data_start)
+            while chunk := file.read(_CHUNK_BYTES):
+                count += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == separator))
+        between = len(self.names) - 1
+        if count == between * frame.height:
+            return
+        empty = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+        if count != between * (frame.height - empty):
+            self._find_ragged_row()
+
+    def _find_ragged_row(self) -> None:
+        separator, width, first = self._layout.separator, len(self.names), self._layout.sample[0]
+        text = pl.col("text")
+        cells = text.str.replace_all('"[^"]*"', "").str.count_matches(separator, literal=True) + 1
+        lines = pl.scan_csv(
+            self._path.absolute(),
+            glob=False,
+            has_header=False,
+            schema={"text": pl.String},
+            skip_lines=first.line - 1,
+            separator="\0",
+            quote_char=None,
+            eol_char=self._newline,
+            encoding="utf8-lossy",
+            truncate_ragged_lines=True,
+        )
+        ragged = (
+            lines.with_row_index("line", first.line)
+            .filter(text.str.strip_chars(separator + ' "\t\r') != "")
+            .select("line", cells=cells, last=pl.col("line") == pl.col("line").max())
+            .filter(pl.col("cells") != width)
+            .head(1)
+            .collect()
+        )
+        for line, count, last in ragged.rows():
+            cause = "; the file is truncated or ends in a note" if last and count < width else ""
+            raise InputError(f"line {line} has {count} of the table's {width} cells{cause}")

@@ -1,0 +1,41 @@
+"""Reading a user's file, with one clear message for each way in which that fails."""
+
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cutwatch.errors import InputError
+
+MIB = 2**20
+
+
+@contextmanager
+def about(path: Path) -> Iterator[None]:
+    """Put the file's name on the errors of the code inside, which need not know it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except FileNotFoundError:
+        raise InputError(f"{path}: there is no such file") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+
+
+def read_bytes(path: Path, limit_mib: int, count: int = -1) -> bytes:
+    """The first `count` bytes, or all, of a regular file that is within the size limit."""
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
+        raise InputError("this is a folder, not a file")
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError("this is a pipe or a device; save its content to a file first")
+    if status.st_size > limit_mib * MIB:
+        raise InputError(f"the file is larger than the limit of {limit_mib:,} MiB")
+    with path.open("rb") as file:
+        return file.read(count)
+
+
+def refuse_binary(content: bytes) -> None:
+    if b"\0" in content:
+        raise InputError("this is a binary or UTF-16 file, not CSV text; save it as CSV in UTF-8")

@@ -1,0 +1,122 @@
+"""Which column plays which role."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+
+from cutwatch.errors import InputError
+from cutwatch.signals import AXES, LOADS, ROLES
+from cutwatch.traces.units import split_unit
+
+# A trace needs one role of each group.
+_NEEDS = {
+    "a time column": ("time",),
+    "a spindle speed": ("spindle_speed", "spindle_angle"),
+    "a spindle load": LOADS,
+    "an axis or a cut signal": (*AXES, "cut_signal"),
+}
+# These only fill in the line that a message offers; no role is assigned by them.
+_HINTS = {
+    "time": r"time|zeit|^t$|^sample$",
+    "spindle_speed": r"speed|rpm|drehzahl",
+    "spindle_angle": r"angle|winkel",
+    "spindle_torque": r"torque|moment",
+    "spindle_current": r"curr|strom",
+    "spindle_load": r"load|power",
+    **{axis: rf"^{axis}(pos|act|axis)|(pos|position|act|axis){axis}$" for axis in AXES},
+    "cut_signal": r"^cut",
+}
+_MOST_LISTED = 40
+
+
+def plain(name: str) -> str:
+    """A name as it is compared: without case, spaces, underscores and hyphens."""
+    return re.sub(r"[\s_-]+", "", name.casefold())
+
+
+_ROLE_BY_NAME = {plain(role): role for role in ROLES} | {"timestamp": "time"}
+
+
+def named_role(column: str) -> str | None:
+    """The role whose name the column has, with or without a unit."""
+    return _ROLE_BY_NAME.get(plain(split_unit(column)[0]))
+
+
+def assign_roles(names: Sequence[str], mapping: Mapping[str, str]) -> dict[str, int]:
+    """The column of each role. One error lists all that is wrong or missing."""
+    columns: dict[str, int] = {}
+    problems: list[str] = []
+    wanted = {_role(role): text for role, text in mapping.items()}
+    found = {role: _matches(names, text) for role, text in wanted.items()}
+    mapped = {matches[0] for matches in found.values() if len(matches) == 1}
+    for index, name in enumerate(names):
+        role = named_role(name)
+        if role and role not in wanted and index not in mapped:
+            found.setdefault(role, []).append(index)
+
+    for role, matches in found.items():
+        subject = f"{role}={wanted[role]}" if role in wanted else role
+        if not matches:
+            problems.append(f"{subject} matches no column")
+        elif len(matches) > 1:
+            problems.append(f"{subject} matches several columns: {_listed(names, matches)}")
+        elif other := next((r for r, index in columns.items() if index == matches[0]), None):
+            problems.append(f"{other} and {role} are both mapped to '{names[matches[0]]}'")
+        else:
+            columns[role] = matches[0]
+
+    unmet = {need: roles for need, roles in _NEEDS.items() if not found.keys() & roles}
+    if unmet:
+        problems.append("the trace lacks " + "; ".join(_need(*item) for item in unmet.items()))
+    if problems:
+        free = [i for i, name in enumerate(names) if name and i not in columns.values()]
+        groups = [(role,) for role in found if role not in columns] + list(unmet.values())
+        kept = [(role, text) for role, text in wanted.items() if role in columns]
+        offered = [_suggestion(roles, names, free) for roles in groups]
+        line = " ".join(f"--map {shlex.quote(f'{role}={text}')}" for role, text in kept + offered)
+        raise InputError(
+            "\n  ".join(problems)
+            + f"\n  Columns without a role: {_listed(names, free) or 'none'}"
+            + f"\n  Check and complete: {line}"
+        )
+    return columns
+
+
+def _role(text: str) -> str:
+    if plain(text) not in _ROLE_BY_NAME:
+        raise InputError(f"'{text}' is not a role; the roles are {', '.join(ROLES)}")
+    return _ROLE_BY_NAME[plain(text)]
+
+
+def _matches(names: Sequence[str], text: str) -> list[int]:
+    """The columns with that name, else with that name and a unit, else with that part."""
+    key = plain(text)
+    if not key:
+        return []
+    return (
+        [i for i, name in enumerate(names) if name == text]
+        or [i for i, name in enumerate(names) if plain(name) == key]
+        or [i for i, name in enumerate(names) if plain(split_unit(name)[0]) == key]
+        or [i for i, name in enumerate(names) if key in plain(name)]
+    )
+
+
+def _need(need: str, roles: Sequence[str]) -> str:
+    return f"{need} ({' or '.join(roles)})"
+
+
+def _suggestion(roles: Sequence[str], names: Sequence[str], free: Sequence[int]) -> tuple[str, str]:
+    for role in roles:
+        if role not in _HINTS:
+            continue
+        likely = [names[i] for i in free if re.search(_HINTS[role], plain(names[i]))]
+        likely = [name for name in likely if "main" in plain(name)] or likely
+        if likely:
+            return role, likely[0] if len(likely) == 1 else "COLUMN"
+    return roles[0], "COLUMN"
+
+
+def _listed(names: Sequence[str], indices: Sequence[int]) -> str:
+    shown = ", ".join(f"'{names[index]}'" for index in indices[:_MOST_LISTED])
+    rest = len(indices) - _MOST_LISTED
+    return f"{shown} and {rest} more (`cutwatch inspect` lists all)" if rest > 0 else shown
