@@ -1,0 +1,55 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt
+# The schemas are copied at install. Their folder is listed so that a removed file counts too.
+INSTALL_INPUTS := pyproject.toml constraints.txt $(wildcard schemas schemas/*.avsc)
+
+.PHONY: help demo test lint bench constraints
+
+help:
+	@echo 'make demo         watch a simulated plant in which tools fail'
+	@echo 'make test         run the tests'
+	@echo 'make lint         check style, types and layers'
+	@echo 'make bench        measure the monitor'
+	@echo 'make constraints  pin the newest dependencies (needs Python 3.11)'
+	@echo 'ARGS="..." is passed on by demo, test and bench; PYTHON=... picks the interpreter.'
+
+demo: .venv/installed
+	$(BIN)/cutwatch demo $(ARGS)
+
+test: .venv/installed
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed
+	$(BIN)/python tests/bench/monitor.py $(ARGS)
+
+# Resolved on the oldest supported Python, as a newer one would pick versions that it cannot run.
+constraints:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info[:2] != (3, 11))' || { \
+		echo 'Pins are resolved on Python 3.11: make constraints PYTHON=python3.11' >&2; exit 1; }
+	@set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(PYTHON) -m venv "$$scratch"; \
+	"$$scratch/bin/python" -m pip install --quiet --no-compile '.[test,lint]'; \
+	"$$scratch/bin/python" -m pip freeze --exclude cutwatch >"$$scratch/pins"; \
+	cp "$$scratch/pins" constraints.txt
+
+.venv/created:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "cutwatch needs Python 3.11 or newer; $(PYTHON) is $$($(PYTHON) -V 2>&1)." >&2; \
+		echo 'Name another, for example: make $(MAKECMDGOALS) PYTHON=python3.12' >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+	@touch $@
+
+.venv/installed: .venv/created $(INSTALL_INPUTS)
+	$(INSTALL) -e '.[test]'
+	@touch $@
+
+.venv/installed-lint: .venv/installed
+	$(INSTALL) -e '.[test,lint]'
+	@touch $@
