@@ -33,7 +33,7 @@ def seconds(cells: pl.Series, example: str) -> pl.Series:
         cells = cells.str.replace(",", ".", literal=True)
     pattern = f"%Y-%m-%d{example[10]}%H:%M:%S%.f{'%#z' if iso[1] else ''}"
     micros = cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False).to_physical()
-    return (micros - micros.first(ignore_nulls=True)) / 1e6
+    return ((micros - micros.first(ignore_nulls=True)) / 1e6).round(6)
 
 
 def _seconds_of_day(cells: pl.Series) -> pl.Series:

@@ -15,6 +15,7 @@ from cutwatch.traces import units
 # A comma comes last, because the other two go with decimal commas.
 SEPARATORS = "\t;,"
 _SAMPLED_ROWS = 120
+_VOTING_ROWS = 9
 
 _VALUE = re.compile(r"[-+]?(?:[.,]?\d[-+\d.,:/\sTZeE]*|nan|inf)", re.IGNORECASE)
 _DECIMAL = re.compile(r"[-+]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
@@ -90,8 +91,8 @@ def _split(head: str) -> tuple[str, list[Row], int]:
         if separator not in head:
             continue
         rows = list(islice(filled_rows(head, separator), _SAMPLED_ROWS))
-        # The later half is clear of any title.
-        widths = Counter(len(row.cells) for row in rows[(len(rows) - 1) // 2 :])
+        # The last rows are clear of any title.
+        widths = Counter(len(row.cells) for row in rows[(len(rows) - 1) // 2 :][-_VOTING_ROWS:])
         width = max(widths, key=lambda cells: (widths[cells], cells), default=0)
         if width > 1 and 2 * widths[1] < widths.total():
             return separator, rows, width
@@ -125,5 +126,7 @@ def _names(cells: Sequence[str], separator: str) -> list[str]:
 
 
 def _is_unit_row(cells: Sequence[str]) -> bool:
-    known = sum(units.spelling(cell.strip("[]()")) in units.KNOWN for cell in cells)
-    return known > 1 and _word_count(cells) == sum(map(bool, cells))
+    stated = [unit for cell in cells if (unit := units.spelling(cell.strip("[]()-")))]
+    if any(_VALUE.fullmatch(cell) for cell in cells):
+        return False
+    return 2 * sum(unit in units.KNOWN for unit in stated) >= len(stated)

@@ -11,7 +11,7 @@ from cutwatch.signals import AXES, LONGEST_PERIOD_S, SHORTEST_PERIOD_S, SIGNALS,
 from cutwatch.traces import slow_signals, spindle, units
 from cutwatch.traces.clock import Indices, read_clock
 from cutwatch.traces.files import about
-from cutwatch.traces.roles import assign_roles
+from cutwatch.traces.roles import assign_roles, replaceable
 from cutwatch.traces.tables import open_table
 from cutwatch.traces.timing import in_seconds, seconds_per_unit
 
@@ -49,6 +49,7 @@ def read_trace(
             for role in SIGNALS
             if (column := columns.get(role)) is not None
         }
+        recorded = _without_empty(path, recorded)
         signals = _complete(path, recorded, clock.sequence, period_s)
         trace = Trace(period_s, time, clock.sequence, signals)
         _refuse_slow_load(trace, recorded[trace.load_role])
@@ -63,6 +64,15 @@ def _in_own_unit(path: Path, role: str, name: str, values: Floats) -> Floats:
         values *= factor
     values[np.isinf(values)] = np.nan
     return values
+
+
+def _without_empty(path: Path, recorded: dict[str, Floats]) -> dict[str, Floats]:
+    """An empty column was not recorded, and must not hide another that could stand in for it."""
+    empty = {role for role, values in recorded.items() if np.isnan(values).all()}
+    if empty:
+        log.warning("%s: there are no values for %s", path, ", ".join(sorted(empty)))
+    dropped = replaceable(empty, recorded.keys())
+    return {role: values for role, values in recorded.items() if role not in dropped}
 
 
 def _complete(

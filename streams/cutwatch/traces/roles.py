@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 
 from cutwatch.errors import InputError
 from cutwatch.signals import AXES, LOADS, ROLES
@@ -80,6 +80,12 @@ def assign_roles(names: Sequence[str], mapping: Mapping[str, str]) -> dict[str, 
             + f"\n  Check and complete: {line}"
         )
     return columns
+
+
+def replaceable(empty: Set[str], roles: Set[str]) -> list[str]:
+    """The roles without values whose need another role meets."""
+    met = [group for group in _NEEDS.values() if (roles - empty) & set(group)]
+    return [role for group in met for role in group if role in empty]
 
 
 def _role(text: str) -> str:

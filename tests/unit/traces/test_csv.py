@@ -55,6 +55,7 @@ VARIANTS = {
     "commented header": "# " + CLEAN,
     "units": "time [s],x (mm),spindle_speed [1/min],spindle_torque_Nm\n" + BODY,
     "row of units": HEADER + "s,mm,rpm,Nm\n" + BODY,
+    "row of few units": HEADER + "[s],-,-,\n" + BODY,
     "milliseconds": stamped(r"\1").replace("time", "time [ms]"),
     "microseconds": stamped(r"\g<1>000").replace("time", "Time (µs)"),
     "iso timestamps": stamped(r"2024-02-01T10:00:00.\1+01:00"),
@@ -164,3 +165,8 @@ def test_written_trace_reads_back(tmp_path):
     trace = Trace(0.004, 5 + sequence * 0.004, sequence, signals)
     write_trace(trace, tmp_path / "new" / "out.csv")
     assert_same(read_trace(tmp_path / "new" / "out.csv"), trace)
+
+
+def test_long_title_above_a_short_table(save):
+    title = "".join(f"Setting {number},on\n" for number in range(50))
+    assert len(read_trace(save(title + CLEAN))) == 12

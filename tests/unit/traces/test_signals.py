@@ -89,3 +89,13 @@ def test_dropout_is_not_filled(table, lost):
 def test_load_too_slow_to_watch(table):
     with pytest.raises(InputError, match="only every 200 ms"):
         read_trace(table(TIME, spindle_torque=every(100, 1)))
+
+
+def test_empty_column_gives_way_to_one_with_values(table, caplog):
+    trace = read_trace(table(TIME, y=np.nan, spindle_torque=np.nan, spindle_current=3))
+    assert set(trace.signals) == {"x", "spindle_speed", "spindle_current"}
+    assert "no values for spindle_torque, y" in caplog.text
+
+
+def test_only_load_stays_missing_when_empty(table):
+    assert np.isnan(read_trace(table(TIME, spindle_torque=np.nan)).signals["spindle_torque"]).all()
