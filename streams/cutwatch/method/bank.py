@@ -1,0 +1,157 @@
+"""The kernel's memory for many machines: a state each, and the limits pinned for open cuts."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwatch.method.calibration import at_tick
+from cutwatch.method.kernel.run import run
+from cutwatch.method.layout import (
+    LOG,
+    RAW,
+    RAW_RING,
+    STATE,
+    TABLE_COLUMNS,
+    TICK_S,
+    Records,
+    State,
+    Table,
+    samples_per_tick,
+    tick_length,
+    window_ticks,
+)
+from cutwatch.method.margins import Band
+from cutwatch.method.records import Air, Calibration, Context
+from cutwatch.method.samples import stream_number
+from cutwatch.signals import AXES, LOADS
+
+NO_LOG = np.zeros(0, LOG)
+# An uncalibrated tare holds only near the speed at which it was taken.
+TARE_SPEED_SHARE = 0.1
+# How far an idle load that was not measured for this cut may be off.
+SEEDED_DOUBT = 0.15
+
+
+class Bank:
+    def __init__(self) -> None:
+        self.states: Records = np.zeros(1, STATE)
+        self._tables: Table = np.zeros((0, TABLE_COLUMNS), np.float32)
+        self._table_end = 0
+
+    def reserve(self, slot: int) -> None:
+        """Make room for this slot, and clear it."""
+        if slot >= len(self.states):
+            grown = np.zeros(2 * slot, STATE)
+            grown[: len(self.states)] = self.states
+            self.states = grown
+        self.states[slot : slot + 1].view(np.uint8)[:] = 0
+
+    def open(self, slot: int, context: Context) -> None:
+        """Begin a new stream, with nothing left of the last."""
+        self.reserve(slot)
+        s = self.states[slot]
+        s["open"] = True
+        s["stream"] = stream_number(context.stream)
+        s["sequence"] = s["gathering"] = s["age"] = -1
+        s["load_index"] = LOADS.index(context.load_role)
+        s["has_axis"] = [axis in context.signals for axis in AXES]
+        s["has_signal"] = "cut_signal" in context.signals
+        s["by_path"] = context.by_path
+        s["starts_at_cut"] = context.recorded and context.event == "open"
+        s["samples_per_tick"] = samples_per_tick(context.period_s)
+        s["tick_s"] = tick_s = tick_length(context.period_s)
+        s["lag"] = max(1, round(2 * TICK_S / tick_s))
+        s["window_ticks"] = window_ticks(tick_s)
+        s["sensitivity"] = 1.0
+
+    def calibrate(self, slot: int, calibration: Calibration | None) -> None:
+        """Isolate with this calibration from now on. The tare starts again."""
+        s = self.states[slot]
+        s["calibrated"] = calibration is not None
+        s["air_ticks"] = s["idle_noise"] = s["air_variance"] = 0.0
+        if calibration:
+            calibration = at_tick(calibration, float(s["tick_s"]))
+            s["friction_table"] = calibration.friction_forward, calibration.friction_reverse
+            s["idle_noise"] = calibration.noise[0]
+            for name in ("polarity", "knot_rpm", "jerk_share", "jerk_noise"):
+                s[name] = getattr(calibration, name)
+            for name in ("load_taps", "inertia_taps"):
+                taps = getattr(calibration, name)
+                s[name] = (*taps, *[0.0] * (len(s[name]) - len(taps)))
+
+    def run(
+        self, samples: Records, slots: NDArray[np.intp], start: int, log: Records = NO_LOG
+    ) -> tuple[int, int]:
+        """Work from `start` to the first sample that raises events: its index, and their bits."""
+        return run(self.states, self._tables, samples, slots, start, log)
+
+    def pin(self, slot: int, band: Band) -> None:
+        """Hold the cut that has just opened to this band."""
+        s = self.states[slot]
+        self.load_table(slot, band.table)
+        for name in ("step", "tolerance", "air_path", "peak", "level_share", "local_share", "floor"):
+            s[name] = getattr(band, name)
+        s["checking"] = True
+        # A stream that was joined in mid-move may have taken its tare under load.
+        if s["joined"] and not band.air_path:
+            s["air_ticks"] = 0.0
+        if not s["calibrated"]:
+            s["untared"] = band.air_load is None
+            if band.air_load is not None and air_of(s) is None:
+                assume_air(s, band.air_load, SEEDED_DOUBT)
+
+    def table(self, slot: int) -> Table:
+        """The limits that a slot is being checked against; empty if none."""
+        s = self.states[slot]
+        rows = s["table_rows"] if s["cutting"] and s["checking"] else 0
+        return self._tables[s["table_start"] : s["table_start"] + rows]
+
+    def load_table(self, slot: int, table: Table) -> None:
+        if self._table_end + len(table) > len(self._tables):
+            self._compact(slot, len(table))
+        s = self.states[slot]
+        s["table_start"], s["table_rows"] = self._table_end, len(table)
+        self._table_end += len(table)
+        self._tables[s["table_start"] : self._table_end] = table
+
+    def take_rows(self, slot: int) -> Records:
+        """The raw samples that were not taken yet, oldest first."""
+        s = self.states[slot]
+        count, pending = int(s["raw_count"]), int(s["raw_pending"])
+        s["raw_pending"] = 0
+        ring = np.arange(count - min(pending, count, RAW_RING), count) % RAW_RING
+        rows = np.empty(len(ring), RAW)
+        rows["sequence"] = s["raw_sequence"][ring]
+        rows.view(np.float32).reshape(-1, 8)[:, 2:] = s["raw_values"][ring]
+        return rows
+
+    def _compact(self, slot: int, room: int) -> None:
+        """Keep only the tables of the other open cuts, with as much room again."""
+        in_use = np.flatnonzero(self.states["cutting"] & self.states["checking"])
+        tables = {int(other): self.table(int(other)) for other in in_use if other != slot}
+        needed = room + sum(len(table) for table in tables.values())
+        self._tables = np.zeros((2 * needed, TABLE_COLUMNS), np.float32)
+        self._table_end = 0
+        for other, table in tables.items():
+            self.load_table(other, table)
+
+
+def air_of(s: State) -> Air | None:
+    """The tare that holds at the present speed, if any does."""
+    moved = abs(s["air_speed"] - s["speed"]) > TARE_SPEED_SHARE * abs(s["speed"])
+    if not s["air_ticks"] or (moved and not s["calibrated"]):
+        return None
+    return Air(
+        ticks=float(s["air_ticks"]),
+        load=float(s["air_load"]),
+        speed_rpm=float(s["air_speed"]),
+        noise=float(np.sqrt(s["air_variance"])),
+        friction_ratio=float(s["tare"]) if s["calibrated"] else None,
+    )
+
+
+def assume_air(s: State, load: float, doubt: float) -> None:
+    """Give an uncalibrated machine a tare that was measured at another time."""
+    s["air_ticks"] = s["air_friction"] = 1.0
+    s["air_load"] = s["tare"] = load
+    s["air_speed"] = s["speed"]
+    s["tare_doubt"] = doubt * load

@@ -1,0 +1,52 @@
+"""Stage 3: take the spindle's inertia out of its load, and look up its friction."""
+
+from cutwatch.method.kernel.motion import SPEED, past
+from cutwatch.method.kernel.stage import stage
+from cutwatch.method.layout import FRICTION_KNOTS, INERTIA_TAPS, LOAD_TAPS, State
+
+# The part adds inertia that the parameterisation run did not have.
+INERTIA_DOUBT = 0.03
+# What is left, after one tick, of the doubt that a jerk casts.
+JERK_FADE = 0.6
+
+
+@stage
+def friction_at(s: State, speed: float) -> float:
+    """The idle load that the calibration expects; one unit, for the tare to scale, without it."""
+    if not s.calibrated:
+        return 1.0
+    side = 0 if speed >= 0.0 else 1
+    place = min(abs(speed) / s.knot_rpm, 2.0 * FRICTION_KNOTS)
+    knot = min(int(place), FRICTION_KNOTS - 2)
+    below = s.friction_table[side, knot]
+    friction: float = below + (s.friction_table[side, knot + 1] - below) * (place - knot)
+    return friction
+
+
+@stage
+def isolate(s: State) -> None:
+    """Set `net_load`, which is friction plus cutting, and `transient`, its likely error."""
+    s.friction = friction_at(s, s.speed)
+    if not s.calibrated:
+        # Controls differ in how they sign a load, and nothing here says how this one does.
+        s.net_load = abs(s.raw_load)
+        s.inertia = s.transient = 0.0
+        return
+
+    acceleration = (s.speed - past(s, 1, SPEED)) / s.tick_s if s.age > 0 else 0.0
+    load = 0.0
+    for tap in range(LOAD_TAPS - 1, -1, -1):
+        s.load_history[tap] = s.load_history[tap - 1] if tap and s.age > 0 else s.raw_load
+        load += s.load_taps[tap] * s.load_history[tap]
+    inertia = 0.0
+    for tap in range(INERTIA_TAPS - 1, -1, -1):
+        older = tap and s.age > 1
+        s.acceleration_history[tap] = s.acceleration_history[tap - 1] if older else acceleration
+        inertia += s.inertia_taps[tap] * s.acceleration_history[tap]
+
+    rotation = 1.0 if s.speed >= 0.0 else -1.0
+    inertia *= rotation
+    s.jerk = max(abs(inertia - s.inertia) - s.jerk_noise, s.jerk * JERK_FADE)
+    s.inertia = inertia
+    s.net_load = load * rotation * s.polarity - inertia
+    s.transient = INERTIA_DOUBT * abs(inertia) + s.jerk_share * s.jerk

@@ -1,0 +1,105 @@
+"""The kernel's loop: every stage in turn, for each sample of each machine."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from typing import cast
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from cutwatch.method import layout
+from cutwatch.method.kernel.check import check, window_length
+from cutwatch.method.kernel.collision import watch_collision
+from cutwatch.method.kernel.gather import gather
+from cutwatch.method.kernel.isolate import isolate
+from cutwatch.method.kernel.motion import measure_motion
+from cutwatch.method.kernel.segment import in_air, segment
+from cutwatch.method.kernel.stage import OPTIONS, stage
+from cutwatch.method.kernel.tare import subtract_tare, take_air
+from cutwatch.method.layout import RAW_RING, RING_FULL, WINDOWS, Records, State, Table
+
+Run = Callable[[Records, Table, Records, NDArray[np.intp], int, Records], tuple[int, int]]
+
+SUMMARY_S = 0.1
+
+
+@stage
+def summarise(s: State, log: Records, index: int) -> None:
+    """Keep the extremes of the cut's load, which tell a loaded cut from one in the air."""
+    s.smooth_load += (s.load - s.smooth_load) * s.tick_s / (SUMMARY_S + s.tick_s)
+    s.peak_load = max(s.peak_load, s.smooth_load)
+    s.least_load = min(s.least_load, s.smooth_load)
+    if index >= 0:
+        log[index]["cutting"] = True
+        log[index]["path"] = s.path
+        log[index]["doubt"] = s.transient
+        log[index]["chip"] = s.feed / abs(s.speed) if s.by_path else 1.0
+        for axis in range(3):
+            log[index]["place"][axis] = s.position[axis] - s.origin[axis]
+        for window in range(WINDOWS):
+            log[index]["ticks"][window] = window_length(s, window)
+
+
+@stage
+def advance(s: State, limits: Table, log: Records, index: int) -> int:
+    measure_motion(s)
+    isolate(s)
+    events = segment(s)
+    subtract_tare(s)
+    if index >= 0:
+        log[index]["load"] = s.load
+    if s.cutting:
+        summarise(s, log, index)
+        if s.checking:
+            events |= check(s, limits, log, index)
+    if s.by_path:
+        events |= watch_collision(s)
+    if in_air(s) and s.struck == 0:
+        take_air(s)
+    return events
+
+
+def _compile(sources: str) -> Run:
+    # numba's cache notices edits to this file and to a closure's values, but not to a stage.
+    def run(
+        states: Records,
+        limits: Table,
+        samples: Records,
+        slots: NDArray[np.intp],
+        start: int,
+        log: Records,
+    ) -> tuple[int, int]:
+        """Work from `start` until a sample raises events: its index, and their bits.
+
+        `slots` names each sample's state. A repeated sample is dropped, and so is one from a
+        stream that the state was not opened for. `log` is empty, or has a row for each sample.
+        """
+        sources  # noqa: B018
+        for index in range(start, len(samples)):
+            s = states[slots[index]]
+            sample = samples[index]
+            sequence = int(sample.sequence)
+            if not s.open or sample.stream != s.stream or sequence <= s.sequence:
+                continue
+            events = 0
+            if gather(s, sample, sequence):
+                events = advance(s, limits, log, index if len(log) else -1)
+            if s.cutting and s.raw_pending >= RAW_RING:
+                events |= RING_FULL
+            if events:
+                return index, events
+        return len(samples), 0
+
+    return cast(Run, njit(cache=True, nogil=True, **OPTIONS)(run))
+
+
+def _digest() -> str:
+    parts = (layout, check, watch_collision, gather, isolate, measure_motion, segment, take_air)
+    modules = [inspect.getmodule(getattr(part, "py_func", part)) for part in parts]
+    text = "".join(inspect.getsource(module) for module in modules if module)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+run = _compile(_digest())

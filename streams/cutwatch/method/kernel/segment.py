@@ -1,0 +1,185 @@
+"""Stage 5: find where cuts begin and end, and how far along its path the open one is.
+
+A cut is feed motion with the spindle turning. It opens once the feed has settled, and it lasts,
+through any feed hold, until a rapid move, a spindle stop or a stop at a sharp corner.
+"""
+
+import math
+
+from cutwatch.method.kernel.stage import stage
+from cutwatch.method.kernel.tare import TRUSTED_TICKS, TURNING_RPM
+from cutwatch.method.layout import ENDED, GAP, LOST_SAMPLES, STARTED, State
+
+# Faster than both of these is a rapid move...
+RAPID_MM_MIN = 3000.0
+RAPID_MM_REV = 0.6
+# ...unless the feed settles below one of these, as in threading or high-feed milling.
+FASTEST_CUT_MM_MIN = 6000.0
+FASTEST_CUT_MM_REV = 1.0
+
+SHORTEST_CUT_MM = 0.2
+# The path is summed in chords of this length, so that position noise adds nothing to it.
+CHORD_MM = 0.25
+# The cosine of 70 degrees: between the usual chamfer and the usual shoulder.
+CORNER = 0.35
+HOLD_S = 0.5
+# Lost samples this long could hide a whole cut, or the end of one and the start of the next.
+LONG_GAP_S = 0.25
+# How long a tool may still be in the material after its cut.
+LEAVING_S = 0.3
+
+
+@stage
+def is_fast(s: State) -> bool:
+    if s.has_signal and s.signalled:
+        return False
+    return bool(s.feed > max(RAPID_MM_MIN, RAPID_MM_REV * abs(s.speed)))
+
+
+@stage
+def has_settled(s: State) -> bool:
+    """Whether the feed is steady for longer than the crest of a rapid move would be."""
+    if is_fast(s):
+        if s.feed > max(FASTEST_CUT_MM_MIN, FASTEST_CUT_MM_REV * abs(s.speed)):
+            return False
+        return bool(s.steady >= 2 and s.steady * s.tick_s > 0.075)
+    return bool(s.steady * s.tick_s > (0.045 if s.feed > 1500.0 else 0.02))
+
+
+@stage
+def mark_end(s: State) -> None:
+    """The cut reaches at least to here. What follows may turn out to be the way out."""
+    s.end_tick = s.tick
+    s.end_time = s.time
+    s.end_path = s.path
+    s.cut_feed = s.feed
+    for axis in range(3):
+        s.heading[axis] = s.direction[axis]
+
+
+@stage
+def open_cut(s: State) -> int:
+    s.cutting = True
+    s.paused = s.held = s.checking = s.untared = False
+    s.standing = s.blind = s.checked = s.severity = s.rapid_ticks = 0
+    s.crawl_mm = s.air_path = s.smooth_load = s.peak_load = s.least_load = 0.0
+    s.fit_load = s.fit_weight = s.fit_doubt = s.fit_ticks = 0.0
+    s.chip_low = 0.0
+    s.chip_high = 1.0
+    s.start_tick = s.move_tick
+    s.path = s.anchor_path = s.move_mm
+    for axis in range(3):
+        s.origin[axis] = s.move_origin[axis]
+        s.anchor[axis] = s.position[axis]
+    mark_end(s)
+    return STARTED
+
+
+@stage
+def close_cut(s: State) -> int:
+    s.cutting = False
+    s.wander_ticks = 0
+    s.wander_mm = 0.0
+    s.air_holdoff = max(0, int(LEAVING_S / s.tick_s) + 1 - s.standing)
+    return ENDED
+
+
+@stage
+def await_cut(s: State) -> int:
+    if s.age == 0 or s.feed == 0.0 or is_fast(s):
+        s.wander_ticks = 0
+        s.wander_mm = 0.0
+    else:
+        s.wander_ticks += 1
+        s.wander_mm += s.feed * s.tick_s / 60.0
+    # Contouring, and positions with jitter, give a feed that never settles.
+    wanders = s.wander_ticks * s.tick_s > 0.6 and s.wander_mm > 1.0
+    if s.move_mm < SHORTEST_CUT_MM or abs(s.speed) < TURNING_RPM or not s.signalled:
+        return 0
+    if not (has_settled(s) or wanders):
+        return 0
+    s.joined = s.joined and s.first_feed > 0.5 * s.feed
+    return open_cut(s)
+
+
+@stage
+def continue_cut(s: State) -> int:
+    leaves = is_fast(s) and s.feed > 1.5 * s.cut_feed
+    if leaves or abs(s.speed) < TURNING_RPM or not s.signalled:
+        return close_cut(s)
+
+    squares = alignment = 0.0
+    for axis in range(3):
+        squares += (s.position[axis] - s.anchor[axis]) ** 2
+        alignment += s.direction[axis] * s.heading[axis]
+    chord = math.sqrt(squares)
+    s.path = s.anchor_path + chord
+    if chord > CHORD_MM:
+        s.anchor_path = s.path
+        for axis in range(3):
+            s.anchor[axis] = s.position[axis]
+
+    settled = has_settled(s)
+    slow = s.feed < 0.25 * s.cut_feed
+    if s.paused and s.move_mm >= 0.5 * SHORTEST_CUT_MM and (settled or not slow):
+        if alignment < CORNER:
+            return close_cut(s)
+        s.paused = False
+    elif slow or (alignment < -0.5 and s.tick - s.end_tick <= 2 * s.lag):
+        s.paused = True
+        s.standing += 1
+    if not s.paused and (settled or s.move_mm > 1.0 and s.feed < 1.5 * s.cut_feed):
+        s.held = s.held or s.standing * s.tick_s > HOLD_S
+        s.standing = 0
+        mark_end(s)
+    return 0
+
+
+@stage
+def follow_signal(s: State) -> int:
+    """With no positions, the control's cut signal bounds a cut and time stands in for its path."""
+    if s.cutting:
+        if not s.signalled:
+            return close_cut(s)
+        s.path = (s.tick - s.start_tick) * s.tick_s
+        mark_end(s)
+        return 0
+    if not s.signalled:
+        return 0
+    s.joined = s.age == 0 and (s.missed > 0 or not s.starts_at_cut)
+    s.move_tick = s.tick
+    s.move_time = s.time
+    return open_cut(s)
+
+
+@stage
+def segment(s: State) -> int:
+    events = 0
+    if s.missed:
+        long_gap = s.missed * s.tick_s >= LONG_GAP_S
+        if s.cutting:
+            s.blind |= LOST_SAMPLES
+            s.checked = 0
+            s.chip_low = 0.0
+            s.checking = s.checking and (s.by_path or not long_gap)
+        elif long_gap:
+            events = GAP
+    if not s.by_path:
+        return events | follow_signal(s)
+    return events | (continue_cut(s) if s.cutting else await_cut(s))
+
+
+@stage
+def in_air(s: State) -> bool:
+    """Whether the tool is known to be clear of the part, so that the tare may use this tick."""
+    if s.cutting:
+        return bool(s.path < s.air_path)
+    if s.air_holdoff > 0:
+        s.air_holdoff -= 1
+        # Air from before the last cut counts for little once there is newer.
+        s.air_ticks = min(s.air_ticks, 2.0 * TRUSTED_TICKS)
+        return False
+    if s.move_mm < 0.5 * SHORTEST_CUT_MM or s.rapid_ticks > 0:
+        return True
+    # The first moments of a move are better than no tare at all.
+    return bool(s.by_path and s.air_ticks < TRUSTED_TICKS)

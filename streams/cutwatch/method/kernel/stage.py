@@ -1,0 +1,16 @@
+"""How a stage of the kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Nothing in the kernel allocates, so reference counting would only cost time.
+OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def stage(function: Function) -> Function:
+    """Compile a function that only other kernel code calls."""
+    return cast(Function, njit(no_cpython_wrapper=True, **OPTIONS)(function))

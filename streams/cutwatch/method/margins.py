@@ -1,0 +1,153 @@
+"""Turn profiles, of this machine or others, into the band that one machine is held to.
+
+Each margin is built from its causes: the process's spread, the target's own noise in place of the
+source's, and a share of the load for gain error and batch.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from cutwatch.method.layout import (
+    CHIP,
+    CHIP_EXPONENT,
+    HIGH,
+    LOW,
+    MARGIN,
+    MEAN,
+    PLACE,
+    TABLE_COLUMNS,
+    WINDOWS,
+    Table,
+)
+from cutwatch.method.profile import ROW, envelope, peak_of, rows_of
+from cutwatch.method.records import Profile
+from cutwatch.signals import Floats
+
+FULL_SET = 9
+# With fewer references, a cut that leaves the band may be the one that is normal.
+FEWEST_TO_ALARM = 3
+FEWEST_TO_WATCH = 2
+
+# Standard deviations of noise for each window. Short windows are tried more often.
+SIGMAS = np.array([5.5, 5.0, 4.5, 4.5])
+# Shares of the load: the level from batch to batch; one drive's gain against another's, unknown
+# or measured on shared cuts; the load around its own level; and a floor, of the peak load.
+BATCH_SHARE = 0.15
+GAIN_SHARE = 0.11
+MEASURED_GAIN_SHARE = 0.04
+LOCAL_SHARE = 0.08
+FLOOR_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class Source:
+    """A profile, and the factor that brings it to the target's scale: None if never measured."""
+
+    profile: Profile
+    gain: float | None = 1.0
+    own: bool = True
+
+
+@dataclass(frozen=True)
+class Band:
+    """What the kernel checks a cut against, and what its verdict needs."""
+
+    table: Table
+    step: float
+    tolerance: float
+    length: float
+    air_path: float
+    air_load: float | None
+    peak: float
+    level_share: float
+    local_share: float
+    floor: float
+    references: int
+    # Whether the loss of all load would leave the band.
+    visible: bool
+
+
+@lru_cache(maxsize=4096)
+def build_band(
+    sources: tuple[Source, ...], noise: tuple[float, ...], period_s: float, sensitivity: float
+) -> Band:
+    """Pool the sources on the first one's steps, for a machine with this noise and period."""
+    first = sources[0].profile
+    references = sum(source.profile.references for source in sources)
+    shares = np.array([source.profile.references / references for source in sources])
+    rows = [_aligned(source, first, period_s) for source in sources]
+    mean = shares @ np.stack([mean for mean, _, _ in rows])
+    process = np.tensordot(shares, np.stack([process for _, process, _ in rows]), 1)
+    # The mean itself is uncertain by the spread of the references that it was taken from.
+    uncertain = np.tensordot(shares, np.stack([total for _, _, total in rows]), 1) / references
+    freedom = np.sum([source.profile.freedom for source in sources], axis=0)
+    sigmas = -stdtrit(np.maximum(freedom, 4.0), ndtr(-SIGMAS))
+
+    tolerance = max(source.profile.tolerance for source in sources)
+    tolerance += _travel(first) * max(period_s / first.period_s - 1.0, 0.0)
+    table = np.empty((len(mean), TABLE_COLUMNS), np.float32)
+    table[:, MEAN] = mean
+    table[:, LOW], table[:, HIGH] = envelope(mean, int(np.ceil(tolerance / first.step)))
+    table[:, CHIP] = rows_of(first)["chip"]
+    table[:, PLACE:MARGIN] = rows_of(first)["place"]
+    table[:, MARGIN:] = sigmas * np.sqrt(process + uncertain + np.square(noise)) / sensitivity
+
+    few = 1.0 + 0.5 * max(FULL_SET - references, 0) / (FULL_SET - FEWEST_TO_WATCH)
+    peak = max(float(np.quantile(mean, 0.95, method="higher")), 1e-9)
+    level_share = few * _level_share(sources, shares, references) / sensitivity
+    floor = few * FLOOR_SHARE * peak / sensitivity
+    lowest = table[:, LOW] * (1 - level_share) - floor - table[:, MARGIN:].min(axis=1)
+    return Band(
+        table=table,
+        step=first.step,
+        tolerance=tolerance,
+        length=min(source.profile.length for source in sources),
+        air_path=min(source.profile.air_length for source in sources),
+        air_load=first.air_load,
+        peak=peak,
+        level_share=level_share,
+        local_share=few * LOCAL_SHARE / sensitivity,
+        floor=floor,
+        references=references,
+        visible=level_share < 1 and bool(lowest.max() > 0),
+    )
+
+
+def level_at_chip(profile: Profile) -> float:
+    """The peak load for a feed of 1 mm a revolution, to compare machines by."""
+    chip = float(np.median(rows_of(profile)["chip"]))
+    return float(peak_of(profile) / chip**CHIP_EXPONENT)
+
+
+def _travel(profile: Profile) -> float:
+    """About how far the references moved in one sample."""
+    return profile.step / 2 * min(profile.period_s / 0.008, 1.0)
+
+
+def _aligned(source: Source, onto: Profile, period_s: float) -> tuple[Floats, Floats, Floats]:
+    """A source's mean, process variance and whole variance, on another profile's steps."""
+    profile = source.profile
+    places = (np.arange(len(onto.rows) // ROW.itemsize) + 0.5) * onto.step
+    rows = rows_of(profile).take((places / profile.step).astype(int), mode="clip")
+    scale = (source.gain or 1.0) * (rows_of(onto)["chip"] / rows["chip"]) ** CHIP_EXPONENT
+    total = rows["variance"].astype(float)
+    process = np.maximum(total - np.square(profile.noise), 0.0)
+    if period_s > 1.25 * profile.period_s:
+        # Fewer samples average less noise away, and can fold the teeth's ripple into any window.
+        process = (process + process[:, :1] * 0.25 ** np.arange(WINDOWS)) * period_s / profile.period_s
+        process *= np.array([3.0, 3.0, 1.0, 1.0])
+    return rows["mean"] * scale, process * scale[:, None] ** 2, total * scale[:, None] ** 2
+
+
+def _level_share(sources: tuple[Source, ...], shares: Floats, references: int) -> float:
+    spread = np.sqrt(shares @ np.square([source.profile.level_spread for source in sources]))
+    spreads = min(stdtrit(max(references - 1, 1), 0.995) * np.sqrt(1 + 1 / references), 8.0)
+    errors = np.array(
+        [0.0 if s.own else GAIN_SHARE if s.gain is None else MEASURED_GAIN_SHARE for s in sources]
+    )
+    # Half of a gain error is the target's, common to all sources; their own halves average out.
+    gain = ((shares @ errors) ** 2 + np.sum((shares * errors) ** 2)) / 2
+    return float(np.sqrt(BATCH_SHARE**2 + (spreads * spread) ** 2 + gain))

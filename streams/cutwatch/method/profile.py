@@ -1,0 +1,188 @@
+"""Condense one machine's reference cuts into a profile: mean load and spread along the path."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uniform_filter1d
+
+from cutwatch.method.layout import CHIP_EXPONENT, Records, tick_length, window_ticks
+from cutwatch.method.records import Profile
+from cutwatch.signals import Floats
+
+# A profile's rows are stored data: never change this in place.
+ROW = np.dtype([("mean", "<f4"), ("chip", "<f4"), ("place", "<f4", 3), ("variance", "<f4", 4)])
+
+# How far the blank's edge may move, or a cut's timing where there are no positions.
+EDGE_MM = 2.0
+EDGE_S = 0.1
+FINEST_STEP_MM = 0.1
+MOST_ROWS = 2048
+# The spread is pooled along the path until it rests on this many independent values.
+POOLED_FREEDOM = 150
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One cut as the kernel saw it: its `layout.LOG` rows, and the idle load taken off them."""
+
+    ticks: Records
+    air_load: float | None
+
+
+def rows_of(profile: Profile) -> Records:
+    return np.frombuffer(profile.rows, ROW)
+
+
+def peak_of(profile: Profile) -> float:
+    return float(np.quantile(rows_of(profile)["mean"], 0.95, method="higher"))
+
+
+def envelope(mean: Floats, reach: int) -> tuple[Floats, Floats]:
+    """The least and most load to expect at each step if the part lies `reach` steps off.
+
+    A gentle slope is mostly the cut's geometry, which does not move with the blank's edge, so it
+    earns little allowance; a step earns all of it, and a little for the drive's overshoot.
+    """
+    scale = 0.2 * max(float(np.abs(mean).max()), 1e-9)
+    below = mean - minimum_filter1d(mean, 2 * reach + 1, mode="nearest")
+    above = maximum_filter1d(mean, 2 * reach + 1, mode="nearest") - mean
+    return (
+        mean - below * np.clip(below / scale, 0.0, 1.05),
+        mean + above * np.clip(above / scale, 0.0, 1.1),
+    )
+
+
+def level_of(load: Floats, mean: Floats) -> float:
+    """The factor by which `mean` best fits `load`, over the steps that both have."""
+    both = np.isfinite(load)
+    return float(load[both] @ mean[both] / max(mean[both] @ mean[both], 1e-12))
+
+
+def build_profile(
+    curves: list[Curve],
+    *,
+    period_s: float,
+    by_path: bool,
+    noise: tuple[float, ...],
+    robust: bool = False,
+) -> Profile:
+    """`noise` is the machine's own. A robust profile uses medians, so an outlier cannot bend it."""
+    lengths = np.sort([curve.ticks["path"].max() for curve in curves])
+    extent = float(lengths[len(lengths) // 2] if robust else lengths[max(len(lengths) - 2, 0)])
+    pace = float(np.median(np.concatenate([np.diff(c.ticks["path"], prepend=0) for c in curves])))
+    step = max(2 * pace, extent / MOST_ROWS, FINEST_STEP_MM if by_path else 0.0, 1e-3)
+    tolerance = (EDGE_MM if by_path else EDGE_S) + pace
+    reach = int(np.ceil(tolerance / step))
+    size = int(extent / step) + 1
+    ticks = [_within(curve.ticks, size * step) for curve in curves]
+    bins = [np.minimum((t["path"] / step).astype(int), size - 1) for t in ticks]
+
+    def along(values: list[Floats], weights: list[Floats] | None = None) -> Floats:
+        weights = weights or [np.ones(len(index)) for index in bins]
+        return np.stack([_binned(*each, size) for each in zip(bins, values, weights, strict=True)])
+
+    rows = np.zeros(size, ROW)
+    chip = median_filter(_centre(along([t["chip"] for t in ticks]), True), 2 * reach + 1, mode="mirror")
+    rows["chip"] = chip = np.maximum(chip, 1e-6)
+    for axis in range(3):
+        rows["place"][:, axis] = _centre(along([t["place"][:, axis] for t in ticks]), False)
+
+    scales = [(t["chip"] / chip[b]) ** CHIP_EXPONENT for t, b in zip(ticks, bins, strict=True)]
+    scales = [np.where((scale > 0.6) & (scale < 1.6), scale, np.nan) for scale in scales]
+    # A tick counts for less where the isolation is in doubt, and hardly at all in a slow-down.
+    weights = [
+        np.where(np.isnan(scale), 1e-6, 1 / (1 + (t["doubt"] / max(noise[0], 1e-9)) ** 2))
+        for t, scale in zip(ticks, scales, strict=True)
+    ]
+    loads = along(
+        [t["load"] / np.nan_to_num(c, nan=1.0) for t, c in zip(ticks, scales, strict=True)], weights
+    )
+    rows["mean"] = mean = _centre(loads, robust)
+    levels = np.array([level_of(load, mean) for load in loads])
+
+    low, high = envelope(mean, reach)
+    excesses = [
+        _excess(t, scale * np.clip(level, 0.5, 2.0), mean[b], (high - low)[b])
+        for t, scale, level, b in zip(ticks, scales, levels, bins, strict=True)
+    ]
+    count = len(curves)
+    freedom = []
+    for window, length in enumerate(window_ticks(tick_length(period_s))):
+        local = along([excess[window] for excess in excesses])
+        values_a_step = max(count - 1, 1) * step / max(pace, 1e-9) / length
+        width = int(np.clip(POOLED_FREEDOM / values_a_step, 1, size))
+        rows["variance"][:, window] = _pooled(local, width, reach, robust) * count / max(count - 1, 1)
+        freedom.append(values_a_step * width)
+
+    air_loads = [curve.air_load for curve in curves if curve.air_load is not None]
+    spread = 1.5 * np.median(np.abs(levels - np.median(levels))) if robust else np.std(levels)
+    return Profile(
+        references=count,
+        period_s=period_s,
+        step=step,
+        tolerance=tolerance,
+        length=float(np.quantile(lengths, 0.25, method="lower")),
+        air_length=max(_entry(mean, rows["variance"][:, 1]) * step - tolerance, 0.0) if air_loads else 0.0,
+        air_load=float(np.median(air_loads)) if air_loads else None,
+        level_spread=float(spread * np.sqrt(count / max(count - 1, 1))),
+        noise=noise,
+        freedom=tuple(freedom),
+        rows=rows.tobytes(),
+    )
+
+
+def _within(ticks: Records, extent: float) -> Records:
+    return ticks[: max(1, int(np.searchsorted(np.maximum.accumulate(ticks["path"]), extent)))]
+
+
+def _binned(bins: NDArray[Any], values: Floats, weights: Floats, size: int) -> Floats:
+    """The weighted mean at each step; filled in between, and NaN past the cut's end."""
+    weight = np.bincount(bins, weights, size)
+    filled = np.flatnonzero(weight)
+    means = np.bincount(bins, values * weights, size)[filled] / weight[filled]
+    return np.interp(np.arange(size), filled, means, right=np.nan)
+
+
+def _centre(table: Floats, robust: bool) -> Floats:
+    """The mean or median of the references at each step, carried on where none reaches."""
+    present = np.isfinite(table).sum(axis=0)
+    steps = np.flatnonzero(present)
+    if robust:
+        # numpy's own nanmedian is many times slower on so few rows. NaN sorts last.
+        ordered, counts = np.sort(table, axis=0), present[steps]
+        centre = (ordered[(counts - 1) // 2, steps] + ordered[counts // 2, steps]) / 2
+    else:
+        centre = np.nansum(table, axis=0)[steps] / present[steps]
+    return np.interp(np.arange(table.shape[1]), steps, centre)
+
+
+def _excess(ticks: Records, scale: Floats, mean: Floats, width: Floats) -> Floats:
+    """For each window, the square of the deviation that a shifted edge does not explain."""
+    deviation = np.nan_to_num(ticks["load"] - scale * mean)
+    noise = np.median(np.abs(deviation))
+    explained = np.maximum(width - 3 * noise, 0.0) + np.maximum(ticks["doubt"] - noise, 0.0)
+    sums = np.zeros((2, len(ticks) + 1))
+    sums[:, 1:] = np.cumsum([deviation, explained], axis=1)
+    newest = np.arange(1, len(ticks) + 1)
+    lengths = ticks["ticks"].T
+    means = (sums[:, None, newest] - sums[:, np.maximum(newest - lengths, 0)]) / lengths
+    excess: Floats = np.maximum(np.abs(means[0]) - means[1], 0.0) ** 2
+    return excess
+
+
+def _pooled(local: Floats, width: int, reach: int, robust: bool) -> Floats:
+    """Pool the variance along the path, but keep any stretch where the references really differ."""
+    filled = np.where(np.isnan(local), _centre(local, False), local)
+    pooled = _centre(uniform_filter1d(filled, width, axis=1, mode="reflect"), robust)
+    variance = np.maximum(pooled * (1.3 if robust else 1.0), 0.35 * _centre(local, robust))
+    widest: Floats = maximum_filter1d(variance, 2 * reach + 1, mode="nearest")
+    return widest
+
+
+def _entry(mean: Floats, variance: NDArray[Any]) -> int:
+    """The first step at which the load has left the air's."""
+    threshold = max(0.05 * float(np.abs(mean).max()), 3 * float(np.sqrt(variance[0])))
+    loaded = np.abs(mean) > threshold
+    return int(np.argmax(loaded))

@@ -1,0 +1,209 @@
+"""What the method takes in and gives out. schemas/ defines and documents each as a message."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from cutwatch.signals import AXES, LOADS
+
+Vector = tuple[float, float, float]
+Verdict = Literal["ok", "alarm", "unmonitored"]
+Severity = Literal["warning", "critical"]
+Category = Literal["cut", "link", "health"]
+
+
+def derive_id(*parts: object) -> str:
+    """An id that the same facts always give again."""
+    return hashlib.blake2b(repr(parts).encode(), digest_size=10).hexdigest()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What a stream holds, and what its machine is working on."""
+
+    stream: str
+    event: Literal["open", "state", "end"] = "open"
+    period_s: float
+    signals: tuple[str, ...]
+    recorded: bool = True
+    simulated: bool = False
+    program: str | None = None
+    program_digest: str | None = None
+    block: int | None = None
+    tool: str | None = None
+    material: str | None = None
+    part: str | None = None
+
+    @property
+    def load_role(self) -> str:
+        return next(role for role in LOADS if role in self.signals)
+
+    @property
+    def by_path(self) -> bool:
+        """Whether cuts are found and indexed by position, rather than by cut signal and time."""
+        return any(axis in self.signals for axis in AXES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """A spindle's friction, inertia and noise, in the units of its load signal."""
+
+    load_role: str
+    tick_s: float
+    polarity: float
+    knot_rpm: float
+    friction_forward: tuple[float, ...]
+    friction_reverse: tuple[float, ...]
+    load_taps: tuple[float, ...]
+    inertia_taps: tuple[float, ...]
+    noise: tuple[float, ...]
+    jerk_share: float
+    jerk_noise: float
+    explained: float
+    residual: float
+
+    @property
+    def inertia(self) -> float:
+        """The load for an acceleration of 1 rpm/s."""
+        return sum(self.inertia_taps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine:
+    """What a monitor must know of a machine."""
+
+    name: str
+    calibration: Calibration | None = None
+    sensitivity: float = 1.0
+    healthy: bool = True
+    # Machines that share cuts, directly or through others, form a group with comparable gains.
+    gain_group: str | None = None
+    gain: float = 1.0
+    gain_scatter: float = 0.0
+
+    def calibration_for(self, load_role: str) -> Calibration | None:
+        fits = self.calibration and self.calibration.load_role == load_role
+        return self.calibration if fits else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signature:
+    """How a cut begins: all that is known of it when its limits must be chosen."""
+
+    start: Vector
+    direction: Vector
+    speed_rpm: float
+    feed_mm_rev: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Air:
+    """The idle load before a cut."""
+
+    ticks: float
+    load: float
+    speed_rpm: float
+    noise: float
+    friction_ratio: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cut:
+    id: str
+    machine: str
+    context: Context
+    time: datetime
+    start_s: float
+    end_s: float
+    start_sequence: int
+    end_sequence: int
+    length: float
+    verdict: Verdict
+    reason: str | None
+    signature: Signature | None = None
+    air: Air | None = None
+    loaded: bool = False
+    disturbance: str | None = None
+    learning: bool = False
+    operation: str | None = None
+    limit_versions: tuple[int, ...] = ()
+    source_machines: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class CutSamples:
+    """A stretch of a cut's raw samples, as `layout.RAW` rows."""
+
+    cut: str
+    machine: str
+    first_sequence: int
+    rows: bytes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alarm:
+    id: str
+    machine: str
+    category: Category = "cut"
+    kind: str
+    severity: Severity
+    message: str
+    time: datetime
+    detected: datetime
+    time_s: float | None = None
+    escalated: bool = False
+    late: bool = False
+    simulated: bool = False
+    cut: str | None = None
+    stream: str | None = None
+    sequence: int | None = None
+    program: str | None = None
+    block: int | None = None
+    tool: str | None = None
+    material: str | None = None
+    part: str | None = None
+    signal: str | None = None
+    value: float | None = None
+    limit: float | None = None
+    window_s: float | None = None
+    path: float | None = None
+    limit_version: int | None = None
+    source_machines: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """What one machine's references of one operation have in common, along their path.
+
+    Lengths are in mm, or in s for a machine with no positions. `rows` is a `profile.ROW` array.
+    """
+
+    references: int
+    period_s: float
+    step: float
+    tolerance: float
+    length: float
+    air_length: float
+    air_load: float | None
+    level_spread: float
+    noise: tuple[float, ...]
+    freedom: tuple[float, ...]
+    rows: bytes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """One version of an operation's limits on one machine; no profile while it is learning."""
+
+    operation: str
+    version: int
+    scope: str
+    machine: str
+    signature: Signature
+    calibration: str | None
+    sensitivity: float | None = None
+    profile: Profile | None = None
+
+
+Event = Alarm | Cut | CutSamples

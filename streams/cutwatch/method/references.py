@@ -1,0 +1,88 @@
+"""Build an operation's profile from its references, leaving out any that the rest contradict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from cutwatch.method.calibration import at_tick
+from cutwatch.method.layout import WINDOWS, tick_length
+from cutwatch.method.margins import FULL_SET, Band, Source, build_band
+from cutwatch.method.profile import Curve, build_profile
+from cutwatch.method.records import Alarm, Calibration, Cut, Profile
+from cutwatch.method.rerun import Recording, rerun
+
+# Among fewer references, there is no majority to call one of them odd.
+FEWEST_TO_SCREEN = 5
+# If more than this share are odd, the operation simply varies, and its limits must be wide.
+MOST_OUTLIERS = 1 / 3
+# While learning, cuts agree if their levels scatter by no more than this.
+AGREEING_SPREAD = 0.06
+
+
+@dataclass(frozen=True)
+class Built:
+    profile: Profile
+    used: list[Recording]
+    # For each reference that was left out, where it leaves the limits of the others.
+    outliers: list[Alarm]
+
+
+def is_candidate(cut: Cut) -> bool:
+    """Whether a live cut may become a reference: undisturbed, loaded, and within any limits."""
+    return cut.loaded and cut.disturbance is None and (cut.verdict == "ok" or cut.learning)
+
+
+def own_band(profile: Profile, sensitivity: float = 1.0) -> Band:
+    """The band that a profile gives on the machine that it came from."""
+    # Built past the cache, which is for the bands that monitors use again and again.
+    return build_band.__wrapped__((Source(profile),), profile.noise, profile.period_s, sensitivity)
+
+
+def build(recordings: Sequence[Recording], calibration: Calibration | None) -> Built | None:
+    """None if no reference has its samples."""
+    # Cuts with and without a tare are on different scales, so use it only if all have one.
+    tared = all(recording.cut.air for recording in recordings)
+    reruns = [(each, rerun(each, calibration, tared=tared)) for each in recordings]
+    usable = [(recording, again.curve) for recording, again in reruns if again]
+    if not usable:
+        return None
+
+    def profile_of(members: list[tuple[Recording, Curve]], robust: bool = False) -> Profile:
+        contexts = [recording.cut.context for recording, _ in members]
+        period_s = max(context.period_s for context in contexts)
+        noise = calibration and at_tick(calibration, tick_length(period_s)).noise
+        return build_profile(
+            [curve for _, curve in members],
+            period_s=period_s,
+            by_path=contexts[0].by_path,
+            noise=noise or (0.0,) * WINDOWS,
+            robust=robust,
+        )
+
+    outliers: list[Alarm] = []
+    if len(usable) >= FEWEST_TO_SCREEN:
+        band = own_band(profile_of(usable, robust=True))
+        judged = (rerun(recording, calibration, band) for recording, _ in usable)
+        outliers = [again.alarm for again in judged if again and again.alarm]
+        if len(outliers) > MOST_OUTLIERS * len(usable):
+            outliers = []
+    odd = {alarm.cut for alarm in outliers}
+    kept = [(recording, curve) for recording, curve in usable if recording.cut.id not in odd]
+    return Built(profile_of(kept), [recording for recording, _ in kept], outliers)
+
+
+def first_agreeing(
+    candidates: Sequence[Recording], calibration: Calibration | None, needed: int = FULL_SET
+) -> list[Recording] | None:
+    """The first candidates that agree with each other in length, level and shape, if enough do."""
+    lengths = sorted(candidate.cut.length for candidate in candidates)
+    usual = lengths[len(lengths) // 2]
+    whole = [each for each in candidates if abs(each.cut.length - usual) <= 0.15 * usual]
+    built = build(whole, calibration) if len(whole) >= needed else None
+    if built is None or len(built.used) < needed or built.profile.level_spread > AGREEING_SPREAD:
+        return None
+    return built.used[:needed]
+
+
+def as_outlier(alarm: Alarm) -> Alarm:
+    message = f"this reference disagrees with the others and was left out: {alarm.message}"
+    return replace(alarm, kind="reference_outlier", severity="warning", message=message)

@@ -1,0 +1,66 @@
+"""Traces and archived rows as the kernel's sample arrays."""
+
+import hashlib
+
+import numpy as np
+
+from cutwatch.method.layout import SAMPLE, Records
+from cutwatch.method.records import Context
+from cutwatch.signals import AXES, SIGNALS, Trace
+
+
+def stream_number(stream: str) -> int:
+    """A stream's id as a sample carries it."""
+    return int.from_bytes(bytes.fromhex(stream), "little")
+
+
+def describe(
+    trace: Trace,
+    *,
+    program: str | None = None,
+    program_digest: str | None = None,
+    tool: str | None = None,
+    material: str | None = None,
+    part: str | None = None,
+    simulated: bool = False,
+) -> Context:
+    """The context of a recording. Its id comes from its content, so every replay has the same."""
+    signals = tuple(role for role in SIGNALS if role in trace.signals)
+    digest = hashlib.blake2b(repr((signals, program_digest, tool, material)).encode(), digest_size=8)
+    for column in (trace.sequence, *(trace.signals[role] for role in signals)):
+        digest.update(np.ascontiguousarray(column))
+    return Context(
+        stream=digest.hexdigest(),
+        period_s=trace.period_s,
+        signals=signals,
+        simulated=simulated,
+        program=program,
+        program_digest=program_digest,
+        tool=tool,
+        material=material,
+        part=part,
+    )
+
+
+def from_trace(trace: Trace, context: Context, layout: np.dtype[np.void] = SAMPLE) -> Records:
+    """A trace in a sample layout: the kernel's, or the wider one that travels."""
+    samples = np.zeros(len(trace), layout)
+    samples["stream"] = stream_number(context.stream)
+    samples["sequence"] = trace.sequence
+    samples["time"] = trace.time
+    with np.errstate(over="ignore"):
+        for role in set(SIGNALS).intersection(layout.names or ()):
+            samples[role] = trace.signals.get(role, np.nan)
+    return samples
+
+
+def to_trace(rows: Records, context: Context, sequence: int, time_s: float) -> Trace:
+    """Archived rows as a trace, given the time of one sequence number."""
+    columns = {role: role for role in (*AXES, "cut_signal") if role in context.signals}
+    columns |= {"spindle_speed": "speed", context.load_role: "load"}
+    return Trace(
+        period_s=context.period_s,
+        time=time_s + (rows["sequence"] - sequence) * context.period_s,
+        sequence=rows["sequence"],
+        signals={role: rows[column].astype(float) for role, column in columns.items()},
+    )

@@ -1,0 +1,243 @@
+"""Follow one machine's stream: turn the kernel's events into cuts and alarms."""
+
+import math
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from cutwatch.method import verdict
+from cutwatch.method.bank import Bank, air_of
+from cutwatch.method.calibration import at_tick
+from cutwatch.method.layout import RAW_RING, WINDOWS, State
+from cutwatch.method.margins import FEWEST_TO_ALARM, build_band
+from cutwatch.method.operations import Difference
+from cutwatch.method.records import (
+    Air,
+    Alarm,
+    Context,
+    Cut,
+    CutSamples,
+    Event,
+    Machine,
+    Signature,
+    derive_id,
+)
+from cutwatch.method.sources import Catalogue, Choice, choose
+from cutwatch.method.verdict import OpenCut
+
+# The raw samples kept around a cut, for its tare and for the filters of any method.
+LEAD_IN_S = 1.0
+LEAD_OUT_S = 0.3
+TURNING_RPM = 10.0
+# Air noise is measured on few samples, so only a clear rise over the calibration's counts.
+NOISE_ALLOWANCE = 1.3
+LATEST_TIME = 1e10
+
+
+@dataclass(kw_only=True)
+class Track:
+    """All of a machine's state that the kernel does not hold."""
+
+    machine: Machine
+    context: Context
+    cut: OpenCut | None = None
+    last_cut_end: int = -1
+
+    def start_cut(self, bank: Bank, slot: int, catalogue: Catalogue) -> None:
+        s = bank.states[slot]
+        size = int(s["samples_per_tick"])
+        start = int(s["start_tick"]) * size
+        first = max(start - round(LEAD_IN_S / self.context.period_s), self.last_cut_end + 1)
+        # Whole ticks, and one row short of the ring, so that the next sample overwrites none.
+        first = max(first, int(s["sequence"]) + 2 - RAW_RING)
+        s["raw_pending"] = s["sequence"] + 1 - first
+        self.cut = cut = OpenCut(
+            id=derive_id(self.machine.name, self.context.stream, start),
+            start_s=float(s["move_time"]),
+            start_sequence=start,
+            first_sequence=first,
+            signature=signature_of(s),
+            air=air_of(s),
+            joined=bool(s["joined"]),
+        )
+        if cut.signature.speed_rpm < TURNING_RPM:
+            cut.unwatched = verdict.STANDING
+        elif cut.joined and not self.context.by_path:
+            cut.unwatched = verdict.JOINED
+        else:
+            choice = choose(catalogue, self.machine, self.context, cut.signature, cut.joined)
+            cut.operation = choice.own.operation if choice.own and choice.own.profile else None
+            if choice.reason:
+                cut.unwatched = verdict.JOINED if cut.joined else choice.reason
+                cut.learning = True
+            else:
+                self._pin(bank, slot, cut, choice)
+
+    def take_samples(self, bank: Bank, slot: int, last_sequence: float = math.inf) -> list[Event]:
+        """The open cut's raw samples since the last call, but none from a long standstill."""
+        assert self.cut
+        rows = bank.take_rows(slot)
+        s = bank.states[slot]
+        stood = s["standing"] * s["samples_per_tick"] > 2 * RAW_RING
+        rows = rows[(rows["sequence"] >= self.cut.first_sequence) & (rows["sequence"] <= last_sequence)]
+        if stood or not len(rows):
+            return []
+        return [
+            CutSamples(
+                cut=self.cut.id,
+                machine=self.machine.name,
+                first_sequence=int(rows["sequence"][0]),
+                rows=rows.tobytes(),
+            )
+        ]
+
+    def end_cut(self, bank: Bank, slot: int) -> list[Event]:
+        assert self.cut
+        s, cut = bank.states[slot], self.cut
+        end = (int(s["end_tick"]) + 1) * int(s["samples_per_tick"]) - 1
+        events = self.take_samples(bank, slot, end + LEAD_OUT_S / self.context.period_s)
+        self.cut, self.last_cut_end = None, end
+        s["cutting"] = False
+
+        loaded = verdict.is_loaded(s, cut.air)
+        brief = (end - cut.start_sequence) * self.context.period_s < verdict.POSITIONING_S
+        if cut.unwatched and brief and self.context.by_path and cut.air and not (loaded or cut.joined):
+            return []
+        outcome, reason = verdict.judge(cut, s)
+        record = self._cut(
+            s,
+            id=cut.id,
+            start_s=cut.start_s,
+            end_s=float(s["end_time"]),
+            start_sequence=cut.start_sequence,
+            end_sequence=end,
+            length=float(s["end_path"]),
+            verdict=outcome,
+            reason=reason,
+            signature=cut.signature,
+            air=cut.air,
+            loaded=loaded,
+            disturbance=verdict.disturbance(cut, s, loaded),
+            learning=cut.learning,
+            operation=cut.operation,
+            limit_versions=cut.limit_versions,
+            source_machines=cut.source_machines,
+        )
+        return [*events, record]
+
+    def gap(self, s: State) -> Cut:
+        """A stretch between cuts that was lost, and could have held one."""
+        size, missed = int(s["samples_per_tick"]), int(s["missed"])
+        end = int(s["tick"]) * size
+        return self._cut(
+            s,
+            id=derive_id(self.machine.name, self.context.stream, end, "gap"),
+            start_s=float(s["time"] - (missed + 1) * s["tick_s"]),
+            end_s=float(s["time"]),
+            start_sequence=end - missed * size,
+            end_sequence=end - 1,
+            length=0.0,
+            verdict="unmonitored",
+            reason=f"{missed * s['tick_s']:.2f} s of samples were lost or invalid",
+            disturbance="samples were lost or invalid",
+        )
+
+    def violation(self, s: State, now: datetime) -> list[Event]:
+        """The cut's one alarm, or the same again, escalated."""
+        assert self.cut
+        if self.cut.references < FEWEST_TO_ALARM:
+            return []
+        kind, message = verdict.describe_violation(s, self.context.load_role)
+        alarm = self._alarm(
+            s,
+            now,
+            id=alarm_id(self.cut.id),
+            kind=kind,
+            message=message,
+            severity=verdict.severity_of(s),
+            cut=self.cut.id,
+            window_s=verdict.window_of(s),
+            path=float(s["path"]),
+            limit_version=max(self.cut.limit_versions),
+            source_machines=self.cut.source_machines,
+        )
+        if first := self.cut.alarm:
+            message = f"{first.message}; then {message}"
+            alarm = replace(first, severity=alarm.severity, message=message, escalated=True)
+        self.cut.alarm = alarm
+        return [alarm]
+
+    def collision(self, s: State, now: datetime) -> Alarm:
+        kind, message = verdict.describe_collision(s, self.context.load_role)
+        name = derive_id(self.machine.name, self.context.stream, int(s["rapid_tick"]), kind)
+        return self._alarm(s, now, id=name, kind=kind, message=message, severity="critical")
+
+    def _pin(self, bank: Bank, slot: int, cut: OpenCut, choice: Choice) -> None:
+        s = bank.states[slot]
+        sensitivity = (choice.own and choice.own.sensitivity) or self.machine.sensitivity
+        noise = self._noise(float(s["tick_s"]), cut.air)
+        band = build_band(choice.sources, noise, self.context.period_s, sensitivity)
+        known = choice.limits[0].signature
+        if cut.joined:
+            # The path counts from where the references began, which this stream did not see.
+            ahead = float((s["origin"] - known.start) @ known.direction)
+            s["origin"] -= ahead * s["direction"]
+            s["path"] = s["anchor_path"] = max(s["path"] + ahead, 0.0)
+        bank.pin(slot, band)
+        cut.overridden = not Difference(cut.signature, known).same_data
+        cut.limit_versions = tuple(limits.version for limits in choice.limits)
+        cut.source_machines = tuple(limits.machine for limits in choice.limits)
+        cut.references, cut.length, cut.visible = band.references, band.length, band.visible
+
+    def _noise(self, tick_s: float, air: Air | None) -> tuple[float, ...]:
+        """The machine's noise for each window: as calibrated, or more if its air shows more."""
+        calibration = self.machine.calibration_for(self.context.load_role)
+        if calibration is None:
+            return (0.0,) * WINDOWS
+        noise = at_tick(calibration, tick_s).noise
+        rise = air.noise / noise[0] if air and air.ticks >= 16 else 1.0
+        # In coarse steps, so that cuts can share one band.
+        factor = math.ceil(2 * rise) / 2 if rise > NOISE_ALLOWANCE else 1.0
+        return tuple(value * factor for value in noise)
+
+    def _time(self, s: State) -> datetime:
+        """The newest sample's time. A recording's own clock tells no date, so its sending does."""
+        seconds = float(s["sent"] if self.context.recorded else s["time"])
+        return datetime.fromtimestamp(seconds if 0 < seconds < LATEST_TIME else 0, UTC)
+
+    def _cut(self, s: State, **fields: Any) -> Cut:
+        context = replace(self.context, event="state")
+        return Cut(machine=self.machine.name, context=context, time=self._time(s), **fields)
+
+    def _alarm(self, s: State, now: datetime, **fields: Any) -> Alarm:
+        return Alarm(
+            **alarm_context(self.machine.name, self.context),
+            time=self._time(s),
+            detected=now,
+            time_s=float(s["time"]),
+            sequence=int(s["sequence"]),
+            value=float(s["value"]),
+            limit=float(s["limit"]),
+            **fields,
+        )
+
+
+def alarm_id(cut_id: str) -> str:
+    return derive_id(cut_id, "alarm")
+
+
+def alarm_context(machine: str, context: Context) -> dict[str, Any]:
+    """The fields of an alarm that say where it arose."""
+    names = ("stream", "simulated", "program", "block", "tool", "material", "part")
+    where = {name: getattr(context, name) for name in names}
+    return where | {"machine": machine, "signal": context.load_role}
+
+
+def signature_of(s: State) -> Signature:
+    speed = abs(float(s["speed"]))
+    return Signature(
+        start=tuple(s["origin"].tolist()),
+        direction=tuple(s["direction"].tolist()),
+        speed_rpm=speed,
+        feed_mm_rev=float(s["feed"]) / speed if s["by_path"] else 1.0,
+    )

@@ -1,0 +1,116 @@
+"""What is said of a cut: its verdict, the reason, and the words of its alarm."""
+
+from dataclasses import dataclass
+
+from cutwatch.method.layout import (
+    CRITICAL,
+    FEED_TOO_LOW,
+    LEVEL,
+    LOST_SAMPLES,
+    OFF_PATH,
+    PAST_END,
+    WINDOWS_S,
+    State,
+)
+from cutwatch.method.margins import FEWEST_TO_ALARM
+from cutwatch.method.records import Air, Alarm, Severity, Signature, Verdict
+
+UNITS = {"spindle_torque": "Nm", "spindle_current": "A", "spindle_load": "%"}
+JOINED = "the stream began in mid-cut"
+STANDING = "the spindle was not turning"
+BLINDNESS = {
+    LOST_SAMPLES: "samples were lost or invalid",
+    OFF_PATH: "the cut left the path of its references",
+    PAST_END: "the cut ran past the end of its references",
+    FEED_TOO_LOW: "the feed was too far below that of its references",
+}
+# A feed move shorter than this, with no load and no limits, only positions the tool.
+POSITIONING_S = 0.5
+
+
+@dataclass(kw_only=True)
+class OpenCut:
+    """What is known of a cut in progress, beyond the kernel's state."""
+
+    id: str
+    start_s: float
+    start_sequence: int
+    first_sequence: int
+    signature: Signature
+    air: Air | None
+    joined: bool
+    # Why the cut has no limits; if None, it has, and the fields after `learning` describe them.
+    unwatched: str | None = None
+    learning: bool = False
+    operation: str | None = None
+    overridden: bool = False
+    limit_versions: tuple[int, ...] = ()
+    source_machines: tuple[str, ...] = ()
+    references: int = 0
+    length: float = 0.0
+    visible: bool = False
+    alarm: Alarm | None = None
+
+
+def is_loaded(s: State, air: Air | None) -> bool:
+    """Whether the cut's load stood clearly above that of the air before it."""
+    if air is None:
+        return False
+    noise = max(air.noise, float(s["idle_noise"]))
+    return bool(s["peak_load"] > 2.0 * noise + 0.15 * abs(air.load))
+
+
+def judge(cut: OpenCut, s: State) -> tuple[Verdict, str | None]:
+    """A cut is ok only if all of it was checked, against limits that a fault would have left."""
+    if cut.alarm:
+        return "alarm", cut.alarm.message
+    reason = cut.unwatched or _blindness(s)
+    if s["severity"] and cut.references < FEWEST_TO_ALARM:
+        reason = f"the cut differs from its {cut.references} references, too few to raise an alarm"
+    elif not reason and s["end_path"] < cut.length - s["tolerance"]:
+        covered = s["end_path"] / cut.length
+        reason = f"the cut ended after {covered:.0%} of the path of its references"
+    elif not reason and not cut.visible:
+        reason = "the cut is too light or too short to tell from the air"
+    return ("unmonitored", reason) if reason else ("ok", None)
+
+
+def disturbance(cut: OpenCut, s: State, loaded: bool) -> str | None:
+    """Why the cut must not serve as a reference, if there is a reason."""
+    if cut.joined and not (loaded and -s["least_load"] < 0.25 * s["peak_load"]):
+        return JOINED
+    if cut.unwatched == STANDING:
+        return STANDING
+    if s["blind"] & LOST_SAMPLES:
+        return BLINDNESS[LOST_SAMPLES]
+    if s["held"]:
+        return "the feed was held"
+    return "the feed or speed was overridden" if cut.overridden else None
+
+
+def severity_of(s: State) -> Severity:
+    return "critical" if s["severity"] == CRITICAL else "warning"
+
+
+def window_of(s: State) -> float | None:
+    """The length of the window that failed; None if it was the cut's overall level."""
+    return None if s["window"] == LEVEL else max(WINDOWS_S[s["window"]], float(s["tick_s"]))
+
+
+def describe_violation(s: State, load_role: str) -> tuple[str, str]:
+    """The kind of an alarm and its message, which say what was seen and claim no cause."""
+    verb = "rose" if s["value"] > s["limit"] else "fell"
+    place = f"{s['path']:.1f} mm" if s["by_path"] else f"{s['path']:.2f} s"
+    return f"load_{verb}", f"load {verb} to {_against_limit(s, load_role)}, {place} into the cut"
+
+
+def describe_collision(s: State, load_role: str) -> tuple[str, str]:
+    return "collision", f"load rose to {_against_limit(s, load_role)} during a rapid move"
+
+
+def _against_limit(s: State, load_role: str) -> str:
+    return f"{s['value']:.4g} {UNITS[load_role]} (limit {s['limit']:.4g})"
+
+
+def _blindness(s: State) -> str | None:
+    return next((reason for bit, reason in BLINDNESS.items() if s["blind"] & bit), None)

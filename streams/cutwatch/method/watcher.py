@@ -1,0 +1,180 @@
+"""Watch many machines' streams. `check` on a file and the live monitor both run this."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwatch.method.bank import NO_LOG, Bank
+from cutwatch.method.layout import (
+    ALARMED,
+    COLLIDED,
+    ENDED,
+    GAP,
+    LOST_SAMPLES,
+    RING_FULL,
+    STARTED,
+    STATE,
+    TABLE_COLUMNS,
+    Records,
+)
+from cutwatch.method.operations import scope_of
+from cutwatch.method.records import Context, Event, derive_id
+from cutwatch.method.samples import from_trace
+from cutwatch.method.sources import Catalogue
+from cutwatch.method.track import Track
+from cutwatch.signals import Trace
+
+STATE_LAYOUT = derive_id(STATE.descr, TABLE_COLUMNS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    """One machine's whole state, from which another watcher can carry on."""
+
+    track: Track
+    layout: str
+    kernel: bytes
+    table: bytes
+
+
+class Watcher:
+    def __init__(self, catalogue: Catalogue, clock: Callable[[], datetime]) -> None:
+        self.bank = Bank()
+        self.slots: dict[str, int] = {}
+        self.tracks: dict[int, Track] = {}
+        self._free: list[int] = []
+        self._catalogue = catalogue
+        self._clock = clock
+
+    def slot(self, machine: str) -> int:
+        """The machine's place in the kernel. Its samples are dropped until a context opens it."""
+        if machine not in self.slots:
+            self.slots[machine] = self._free.pop() if self._free else len(self.slots)
+            self.bank.reserve(self.slots[machine])
+        return self.slots[machine]
+
+    def forget(self, machine: str) -> None:
+        """Drop a machine that another watcher takes over."""
+        slot = self.slots.pop(machine)
+        self.tracks.pop(slot, None)
+        self.bank.reserve(slot)
+        self._free.append(slot)
+
+    def apply(self, machine: str, context: Context) -> list[Event]:
+        """Take in a context. A new stream, an end, or another operation closes the open cut."""
+        slot = self.slot(machine)
+        track = self.tracks.get(slot)
+        same_stream = track is not None and track.context.stream == context.stream
+        if context.event == "end" and not same_stream:
+            return []
+        carries_on = (
+            track is not None
+            and context.event == "state"
+            and same_stream
+            and (track.context.period_s, track.context.signals) == (context.period_s, context.signals)
+        )
+        scope = scope_of(machine, context)
+        events: list[Event] = []
+        if track and track.cut and not (carries_on and scope == scope_of(machine, track.context)):
+            events = track.end_cut(self.bank, slot)
+
+        if context.event == "end":
+            del self.tracks[slot]
+            self.bank.reserve(slot)
+            return events
+        if track and carries_on:
+            track.context = context
+        else:
+            self._open(slot, machine, context)
+        # Asked for now, the limits are at hand when the first cut begins.
+        self._catalogue.limits(scope)
+        return events
+
+    def feed(
+        self, samples: Records, slots: NDArray[np.intp], log: Records = NO_LOG
+    ) -> Iterator[Event]:
+        """Judge samples in order, yielding each event before the next sample is looked at."""
+        index, raised = self.bank.run(samples, slots, 0, log)
+        while raised:
+            yield from self._events(int(slots[index]), raised)
+            index, raised = self.bank.run(samples, slots, index + 1, log)
+
+    def watch(
+        self, machine: str, trace: Trace, context: Context, log: Records = NO_LOG
+    ) -> list[Event]:
+        """Judge a whole recording as one stream."""
+        events = self.apply(machine, context)
+        slots = np.full(len(trace), self.slot(machine), np.intp)
+        events += self.feed(from_trace(trace, context), slots, log)
+        return events + self.apply(machine, replace(context, event="end"))
+
+    def refresh(self) -> None:
+        """Take up changed machine records wherever no cut is open."""
+        for slot, track in self.tracks.items():
+            if not track.cut:
+                self._refresh(slot, track)
+
+    def snapshot(self, machine: str) -> Snapshot | None:
+        """None if the machine has no open stream."""
+        slot = self.slots[machine]
+        if not (track := self.tracks.get(slot)):
+            return None
+        return Snapshot(
+            track=replace(track, cut=track.cut and replace(track.cut)),
+            layout=STATE_LAYOUT,
+            kernel=self.bank.states[slot : slot + 1].tobytes(),
+            table=self.bank.table(slot).tobytes(),
+        )
+
+    def restore(self, snapshot: Snapshot) -> list[Event]:
+        """Carry on from a snapshot. One from another kernel keeps its stream, but not its cut."""
+        track = snapshot.track
+        slot = self.slot(track.machine.name)
+        self._catalogue.limits(scope_of(track.machine.name, track.context))
+        if snapshot.layout != STATE_LAYOUT:
+            self._open(slot, track.machine.name, replace(track.context, event="state"))
+            if not track.cut:
+                return []
+            s = self.bank.states[slot]
+            s["blind"], s["end_time"] = LOST_SAMPLES, track.cut.start_s
+            s["end_tick"] = track.cut.start_sequence // s["samples_per_tick"]
+            return track.end_cut(self.bank, slot)
+        self.tracks[slot] = track
+        self.bank.states[slot] = np.frombuffer(snapshot.kernel, STATE)[0]
+        table = np.frombuffer(snapshot.table, np.float32).reshape(-1, TABLE_COLUMNS)
+        self.bank.load_table(slot, table)
+        return []
+
+    def _open(self, slot: int, name: str, context: Context) -> None:
+        machine = self._catalogue.machine(name)
+        self.tracks[slot] = Track(machine=machine, context=context)
+        self.bank.open(slot, context)
+        self.bank.calibrate(slot, machine.calibration_for(context.load_role))
+        self.bank.states[slot]["sensitivity"] = machine.sensitivity
+
+    def _refresh(self, slot: int, track: Track) -> None:
+        machine = self._catalogue.machine(track.machine.name)
+        if machine is not track.machine:
+            if machine.calibration != track.machine.calibration:
+                self.bank.calibrate(slot, machine.calibration_for(track.context.load_role))
+            self.bank.states[slot]["sensitivity"] = machine.sensitivity
+            track.machine = machine
+
+    def _events(self, slot: int, raised: int) -> Iterator[Event]:
+        track, s = self.tracks[slot], self.bank.states[slot]
+        if raised & GAP:
+            yield track.gap(s)
+        if raised & STARTED:
+            track.start_cut(self.bank, slot, self._catalogue)
+        if raised & ALARMED:
+            yield from track.violation(s, self._clock())
+        if raised & COLLIDED:
+            yield track.collision(s, self._clock())
+        if raised & ENDED:
+            yield from track.end_cut(self.bank, slot)
+            self._refresh(slot, track)
+        elif raised & RING_FULL:
+            yield from track.take_samples(self.bank, slot)
