@@ -62,13 +62,14 @@ def _in_own_unit(path: Path, role: str, name: str, values: Floats) -> Floats:
     factor = units.stated_factor(role, name)
     if factor not in (None, 1):
         values *= factor
-    values[np.isinf(values)] = np.nan
+    if (infinite := np.isinf(values)).any():
+        values[infinite] = np.nan
     return values
 
 
 def _without_empty(path: Path, recorded: dict[str, Floats]) -> dict[str, Floats]:
     """An empty column was not recorded, and must not hide another that could stand in for it."""
-    empty = {role for role, values in recorded.items() if np.isnan(values).all()}
+    empty = {role for role, v in recorded.items() if np.isnan(v[0]) and np.isnan(v).all()}
     if empty:
         log.warning("%s: there are no values for %s", path, ", ".join(sorted(empty)))
     dropped = replaceable(empty, recorded.keys())
