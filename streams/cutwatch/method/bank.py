@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwatch.method.calibration import at_tick
+from cutwatch.method.calibration import at_tick, friction_at
 from cutwatch.method.kernel.run import run
 from cutwatch.method.layout import (
     LOG,
     RAW,
     RAW_RING,
+    SAMPLE,
     STATE,
     TABLE_COLUMNS,
     TICK_S,
@@ -28,7 +29,7 @@ NO_LOG = np.zeros(0, LOG)
 # An uncalibrated tare holds only near the speed at which it was taken.
 TARE_SPEED_SHARE = 0.1
 # How far an idle load that was not measured for this cut may be off.
-SEEDED_DOUBT = 0.15
+SEEDED_DOUBT = 0.5
 
 
 class Bank:
@@ -72,6 +73,7 @@ class Bank:
             calibration = at_tick(calibration, float(s["tick_s"]))
             s["friction_table"] = calibration.friction_forward, calibration.friction_reverse
             s["idle_noise"] = calibration.noise[0]
+            s["total_inertia"] = calibration.inertia
             for name in ("polarity", "knot_rpm", "jerk_share", "jerk_noise"):
                 s[name] = getattr(calibration, name)
             for name in ("load_taps", "inertia_taps"):
@@ -88,7 +90,15 @@ class Bank:
         """Hold the cut that has just opened to this band."""
         s = self.states[slot]
         self.load_table(slot, band.table)
-        for name in ("step", "tolerance", "air_path", "peak", "level_share", "local_share", "floor"):
+        for name in (
+            "step",
+            "tolerance",
+            "air_path",
+            "peak",
+            "level_share",
+            "local_share",
+            "floor",
+        ):
             s[name] = getattr(band, name)
         s["checking"] = True
         # A stream that was joined in mid-move may have taken its tare under load.
@@ -97,7 +107,9 @@ class Bank:
         if not s["calibrated"]:
             s["untared"] = band.air_load is None
             if band.air_load is not None and air_of(s) is None:
-                assume_air(s, band.air_load, SEEDED_DOUBT)
+                usual = Air(ticks=1.0, load=band.air_load, speed_rpm=s["speed"], noise=0.0)
+                assume_air(s, usual, None)
+                s["tare_doubt"] = SEEDED_DOUBT * band.air_load
 
     def table(self, slot: int) -> Table:
         """The limits that a slot is being checked against; empty if none."""
@@ -135,6 +147,11 @@ class Bank:
             self.load_table(other, table)
 
 
+def warm_up() -> None:
+    """Compile the kernel, or load it from numba's cache, before anything has to wait for it."""
+    Bank().run(np.zeros(0, SAMPLE), np.zeros(0, np.intp), 0)
+
+
 def air_of(s: State) -> Air | None:
     """The tare that holds at the present speed, if any does."""
     moved = abs(s["air_speed"] - s["speed"]) > TARE_SPEED_SHARE * abs(s["speed"])
@@ -149,9 +166,10 @@ def air_of(s: State) -> Air | None:
     )
 
 
-def assume_air(s: State, load: float, doubt: float) -> None:
-    """Give an uncalibrated machine a tare that was measured at another time."""
-    s["air_ticks"] = s["air_friction"] = 1.0
-    s["air_load"] = s["tare"] = load
-    s["air_speed"] = s["speed"]
-    s["tare_doubt"] = doubt * load
+def assume_air(s: State, air: Air, calibration: Calibration | None) -> None:
+    """Use a tare that was measured at another time."""
+    friction = float(friction_at(calibration, np.array(air.speed_rpm))) if calibration else 1.0
+    s["air_ticks"], s["air_load"], s["air_speed"] = air.ticks, air.load, air.speed_rpm
+    s["air_friction"], s["air_variance"] = friction, air.noise**2
+    s["tare"] = air.load / friction
+    s["tare_doubt"] = 3.0 * air.noise / np.sqrt(air.ticks) / friction

@@ -13,6 +13,7 @@ from cutwatch.errors import InputError
 from cutwatch.method.layout import (
     FRICTION_KNOTS,
     INERTIA_TAPS,
+    JERK_FADE,
     LOAD_TAPS,
     samples_per_tick,
     tick_length,
@@ -27,10 +28,12 @@ Mask = NDArray[np.bool_]
 STRUCTURES = ((3, 1), (3, 2), (LOAD_TAPS, INERTIA_TAPS))
 # A quicker structure is taken if its residual is within this factor of the slowest one's.
 RESIDUAL_ALLOWANCE = 1.6
+COARSE_TICK_S = 0.015
 TURNING_RPM = 50.0
 PLATEAU_S = 0.25
 FEWEST_PLATEAUS = 3
 LEAST_EXPLAINED = 0.9
+COARSE_EXPLAINED = 0.75
 SMOOTHNESS = 3.0
 
 
@@ -56,26 +59,37 @@ def fit_calibration(traces: list[Trace]) -> Calibration:
 
     polarity = 1.0 if np.median((load * speed)[plateau]) >= 0 else -1.0
     knot_rpm = float(np.abs(speed[usable]).max()) / (FRICTION_KNOTS - 1)
-    fits = [
-        _fit(speed, load * polarity, acceleration, usable, knot_rpm, structure)
-        for structure in STRUCTURES
-    ]
+    coarse = tick_s > COARSE_TICK_S
+    if coarse:
+        # Samples this far apart miss the drive's response to a step, so no filter can follow it.
+        load = (load + _delayed(load, 1)) / 2
+        steps = np.abs(acceleration - _delayed(acceleration, 1))
+        calm = np.maximum(steps, np.roll(steps, -1)) < 0.05 * np.nanmax(steps)
+        weights = usable * np.where(calm, 1.0, 0.05)
+        fit = _fit(speed, load * polarity, acceleration, weights, knot_rpm, (1, 1))
+        fits = [replace(fit, load_taps=np.array([0.5, 0.5]))]
+    else:
+        fits = [
+            _fit(speed, load * polarity, acceleration, usable * 1.0, knot_rpm, structure)
+            for structure in STRUCTURES
+        ]
     allowed = RESIDUAL_ALLOWANCE * _rms(fits[-1].residual[usable])
     fit = next(fit for fit in fits if _rms(fit.residual[usable]) <= allowed)
     residual = _rms(fit.residual[usable])
     explained = 1.0 - (residual / max(float(np.std(load[usable])), 1e-12)) ** 2
-    if explained < LEAST_EXPLAINED or fit.inertia_taps.sum() <= 0:
+    if fit.inertia_taps.sum() <= 0:
+        raise InputError(f"{first.load_role} does not rise as the spindle speeds up")
+    if explained < (COARSE_EXPLAINED if coarse else LEAST_EXPLAINED):
         raise InputError(
-            f"friction and inertia explain only {max(explained, 0):.0%} of {first.load_role}, and "
-            f"{LEAST_EXPLAINED:.0%} is needed: the run must not cut, and the signal must change "
-            "sign when the spindle brakes"
+            f"friction and inertia explain only {max(explained, 0):.0%} of {first.load_role}: "
+            "the run must not cut, and the signal must change sign when the spindle brakes"
         )
     _require_air(fit, speed, plateau, knot_rpm, tick_s)
 
     noise = _noise(np.where(plateau, fit.residual, np.nan), tick_s)
-    inertia = sum(tap * _delayed(acceleration, k) for k, tap in enumerate(fit.inertia_taps))
-    jerk = np.abs(inertia - _delayed(np.asarray(inertia), 1))
-    jerk_noise = 3.5 * _rms(jerk[plateau])
+    inertia = acceleration * fit.inertia_taps.sum()
+    jerk = np.maximum(*(np.abs(each - _delayed(each, 1)) for each in (load, inertia)))
+    jerk_noise = 2.5 * _rms(jerk[plateau])
     forward, reverse = np.maximum(fit.friction.reshape(2, -1), 0.05 * noise[0])
     return Calibration(
         load_role=first.load_role,
@@ -87,7 +101,7 @@ def fit_calibration(traces: list[Trace]) -> Calibration:
         load_taps=tuple(fit.load_taps.tolist()),
         inertia_taps=tuple(fit.inertia_taps.tolist()),
         noise=noise,
-        jerk_share=_jerk_share(fit.residual[usable], jerk[usable] - jerk_noise, noise[0]),
+        jerk_share=1.0 if coarse else _jerk_share(fit, jerk - jerk_noise, usable, noise[0]),
         jerk_noise=jerk_noise,
         explained=explained,
         residual=residual,
@@ -121,7 +135,9 @@ def friction_at(calibration: Calibration, speed: Floats) -> Floats:
 def _ticks(trace: Trace) -> Floats:
     """Speed and load a tick, with one NaN in place of each gap and after the end."""
     size = samples_per_tick(trace.period_s)
-    ticks, index, counts = np.unique(trace.sequence // size, return_inverse=True, return_counts=True)
+    ticks, index, counts = np.unique(
+        trace.sequence // size, return_inverse=True, return_counts=True
+    )
     roles = ("spindle_speed", trace.load_role)
     means = np.stack([np.bincount(index, trace.signals[role]) / size for role in roles])
     means[:, (counts < size) | ~np.isfinite(means).all(axis=0)] = np.nan
@@ -166,7 +182,9 @@ def _require_air(fit: _Fit, speed: Floats, plateau: Mask, knot_rpm: float, tick_
     noise = _noise(np.where(plateau, fit.residual, np.nan), tick_s)
     jitter = _rms(np.diff(fit.residual[plateau]))
     if noise[2] > 0.2 * idle and noise[2] > jitter:
-        raise InputError("the load varies at a steady speed, as it does in a cut: run it in the air")
+        raise InputError(
+            "the load varies at a steady speed, as it does in a cut: run it in the air"
+        )
 
 
 def _friction_basis(speed: Floats, knot_rpm: float) -> Floats:
@@ -179,7 +197,7 @@ def _fit(
     speed: Floats,
     load: Floats,
     acceleration: Floats,
-    usable: Mask,
+    weights: Floats,
     knot_rpm: float,
     structure: tuple[int, int],
 ) -> _Fit:
@@ -192,8 +210,9 @@ def _fit(
     bends = SMOOTHNESS * np.kron(np.eye(2), np.diff(knots, 2, axis=0))
     penalty = np.vstack([bends, 0.1 * np.hstack([knots, -knots])])
     penalty = np.hstack([np.zeros((len(penalty), len(dynamics))), penalty])
-    target = np.concatenate([load[usable], np.zeros(len(penalty))])
-    solution = np.linalg.lstsq(np.vstack([design[usable], penalty]), target)[0]
+    used = weights > 0
+    target = np.concatenate([(load * weights)[used], np.zeros(len(penalty))])
+    solution = np.linalg.lstsq(np.vstack([(design * weights[:, None])[used], penalty]), target)[0]
     older, inertia, friction = np.split(solution, [load_taps - 1, len(dynamics)])
     return _Fit(np.append(1 - older.sum(), older), inertia, friction, load - design @ solution)
 
@@ -212,11 +231,13 @@ def _noise(residual: Floats, tick_s: float) -> tuple[float, ...]:
     return tuple(noise)
 
 
-def _jerk_share(residual: Floats, jerk: Floats, noise: float) -> float:
-    """The error that is left for each unit of change in the inertia load."""
-    jerk = np.fmax.reduce([0.6**k * _delayed(jerk, k) for k in range(4)])
+def _jerk_share(fit: _Fit, jerk: Floats, usable: Mask, noise: float) -> float:
+    """The error that is left for each unit by which the commanded torque steps."""
+    jerk = np.fmax.reduce([JERK_FADE**k * _delayed(jerk, k) for k in range(4)])[usable]
     strong = jerk > max(0.1 * float(jerk.max()), noise)
     if not strong.any():
         return 1.0
-    shares = (np.abs(residual[strong]) - noise) / jerk[strong]
-    return float(np.clip(1.5 * np.quantile(shares, 0.95), 0.1, 1.0))
+    shares = (np.abs(fit.residual[usable][strong]) - noise) / jerk[strong]
+    # A step just before a sample passes the first tap whole, whether or not this run had one.
+    least = 1.2 * max(float(fit.load_taps[0]), 0.2)
+    return float(np.clip(1.5 * np.quantile(shares, 0.95), least, 1.0))

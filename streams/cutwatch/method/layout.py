@@ -23,6 +23,9 @@ LEVEL: Final = WINDOWS
 # Cutting force goes with the feed per revolution to this power (Kienzle).
 CHIP_EXPONENT: Final = 0.8
 
+# What is left, after one tick, of the doubt that a jerk of the spindle casts.
+JERK_FADE: Final = 0.5
+
 # Ring lengths are powers of two, so that a mask wraps them.
 MOTION_RING: Final = 32
 WINDOW_RING: Final = 128
@@ -41,6 +44,8 @@ ENDED: Final = 4
 COLLIDED: Final = 8
 GAP: Final = 16
 RING_FULL: Final = 32
+# The feed of a cut that has no limits settled anew, so it may be a known one after all.
+RESETTLED: Final = 64
 
 # Why some of a cut went unchecked, as bits of `blind`.
 LOST_SAMPLES: Final = 1
@@ -95,7 +100,7 @@ STATE: Final = np.dtype(
     [
         # The stream.
         ("stream", "u8"),
-        *_fields("i8", "load_index samples_per_tick lag sequence tick"),
+        *_fields("i8", "load_index samples_per_tick lag sequence tick strays"),
         *_fields("?", "open by_path has_signal starts_at_cut"),
         *_fields("u1", "has_axis", 3),
         *_fields("f8", "tick_s time sent"),
@@ -106,7 +111,9 @@ STATE: Final = np.dtype(
         *_fields("?", "signalled"),
         # The calibration.
         *_fields("?", "calibrated"),
-        *_fields("f8", "polarity knot_rpm idle_noise jerk_share jerk_noise sensitivity"),
+        *_fields(
+            "f8", "polarity knot_rpm total_inertia idle_noise jerk_share jerk_noise sensitivity"
+        ),
         *_fields("f8", "load_taps load_history", LOAD_TAPS),
         *_fields("f8", "inertia_taps acceleration_history", INERTIA_TAPS),
         # Isolation and tare.
@@ -121,7 +128,7 @@ STATE: Final = np.dtype(
         # The open cut.
         *_fields("?", "cutting paused held"),
         *_fields("i8", "start_tick end_tick standing blind"),
-        *_fields("f8", "path anchor_path end_path cut_feed end_time crawl_mm"),
+        *_fields("f8", "path anchor_path end_path cut_feed named_feed alignment end_time crawl_mm"),
         *_fields("f8", "origin anchor heading", 3),
         *_fields("f8", "smooth_load peak_load least_load"),
         # The limits pinned for it, and the checks.
@@ -139,7 +146,7 @@ STATE: Final = np.dtype(
         *_fields("i8", "raw_count raw_pending"),
         *_fields("f8", "friction_table", (2, FRICTION_KNOTS)),
         *_fields("f8", "motion_ring", (MOTION_RING, 5)),
-        *_fields("f8", "window_ring", (WINDOW_RING, 3)),
+        *_fields("f8", "window_ring", (WINDOW_RING, 5)),
         *_fields("i8", "raw_sequence", RAW_RING),
         *_fields("f4", "raw_values", (RAW_RING, 6)),
     ],

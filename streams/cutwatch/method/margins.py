@@ -32,14 +32,15 @@ FEWEST_TO_ALARM = 3
 FEWEST_TO_WATCH = 2
 
 # Standard deviations of noise for each window. Short windows are tried more often.
-SIGMAS = np.array([5.5, 5.0, 4.5, 4.5])
+SIGMAS = np.array([5.0, 4.5, 4.2, 4.2])
 # Shares of the load: the level from batch to batch; one drive's gain against another's, unknown
 # or measured on shared cuts; the load around its own level; and a floor, of the peak load.
-BATCH_SHARE = 0.15
-GAIN_SHARE = 0.11
+BATCH_SHARE = 0.18
+GAIN_SHARE = 0.09
 MEASURED_GAIN_SHARE = 0.04
-LOCAL_SHARE = 0.08
-FLOOR_SHARE = 0.03
+LOCAL_SHARE = 0.12
+FLOOR_SHARE = 0.045
+UNTARED_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,10 @@ def build_band(
     peak = max(float(np.quantile(mean, 0.95, method="higher")), 1e-9)
     level_share = few * _level_share(sources, shares, references) / sensitivity
     floor = few * FLOOR_SHARE * peak / sensitivity
-    lowest = table[:, LOW] * (1 - level_share) - floor - table[:, MARGIN:].min(axis=1)
+    if first.air_load is None:
+        # With no air to tare in, the lower loads may be mostly friction, which changes with warmth.
+        floor = float(np.hypot(floor, UNTARED_SHARE * np.quantile(mean, 0.25) / sensitivity))
+    slack = np.hypot(np.hypot(table[:, LOW] * level_share, floor), table[:, MARGIN:].min(axis=1))
     return Band(
         table=table,
         step=first.step,
@@ -112,7 +116,7 @@ def build_band(
         local_share=few * LOCAL_SHARE / sensitivity,
         floor=floor,
         references=references,
-        visible=level_share < 1 and bool(lowest.max() > 0),
+        visible=bool(np.any(table[:, LOW] > 1.2 * slack)),
     )
 
 
@@ -135,9 +139,14 @@ def _aligned(source: Source, onto: Profile, period_s: float) -> tuple[Floats, Fl
     scale = (source.gain or 1.0) * (rows_of(onto)["chip"] / rows["chip"]) ** CHIP_EXPONENT
     total = rows["variance"].astype(float)
     process = np.maximum(total - np.square(profile.noise), 0.0)
+    if not source.own:
+        # What the source's isolation got wrong is in its mean, and no averaging removes it.
+        process += profile.noise[-1] ** 2
     if period_s > 1.25 * profile.period_s:
         # Fewer samples average less noise away, and can fold the teeth's ripple into any window.
-        process = (process + process[:, :1] * 0.25 ** np.arange(WINDOWS)) * period_s / profile.period_s
+        process = (
+            (process + process[:, :1] * 0.25 ** np.arange(WINDOWS)) * period_s / profile.period_s
+        )
         process *= np.array([3.0, 3.0, 1.0, 1.0])
     return rows["mean"] * scale, process * scale[:, None] ** 2, total * scale[:, None] ** 2
 

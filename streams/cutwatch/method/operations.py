@@ -29,7 +29,10 @@ class Difference:
     """How one cut's beginning differs from another's."""
 
     def __init__(self, cut: Signature, known: Signature) -> None:
-        shifts = [(a - b, abs(d) > 0.1) for a, b, d in zip(cut.start, known.start, known.direction, strict=True)]
+        shifts = [
+            (a - b, abs(d) > 0.1)
+            for a, b, d in zip(cut.start, known.start, known.direction, strict=True)
+        ]
         self.along = math.hypot(*(shift for shift, moving in shifts if moving))
         self.across = math.hypot(*(shift for shift, moving in shifts if not moving))
         alignment = sum(a * b for a, b in zip(cut.direction, known.direction, strict=True))

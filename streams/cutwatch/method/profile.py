@@ -15,8 +15,12 @@ from cutwatch.signals import Floats
 ROW = np.dtype([("mean", "<f4"), ("chip", "<f4"), ("place", "<f4", 3), ("variance", "<f4", 4)])
 
 # How far the blank's edge may move, or a cut's timing where there are no positions.
-EDGE_MM = 2.0
+EDGE_MM = (2.0, 3.0)
+# Long blanks are sawn less exactly than short ones.
+EDGE_SHARE = 0.02
 EDGE_S = 0.1
+# A change within that distance is a step if it is this share of the peak load.
+STEP_SHARE = 0.1
 FINEST_STEP_MM = 0.1
 MOST_ROWS = 2048
 # The spread is pooled along the path until it rests on this many independent values.
@@ -42,16 +46,18 @@ def peak_of(profile: Profile) -> float:
 def envelope(mean: Floats, reach: int) -> tuple[Floats, Floats]:
     """The least and most load to expect at each step if the part lies `reach` steps off.
 
-    A gentle slope is mostly the cut's geometry, which does not move with the blank's edge, so it
-    earns little allowance; a step earns all of it, and a little for the drive's overshoot.
+    A slope that runs through the whole cut, as in facing, is the cut's geometry and does not move
+    with the blank's edge. A step gets the whole allowance, and more for the drive's overshoot.
     """
-    scale = 0.2 * max(float(np.abs(mean).max()), 1e-9)
-    below = mean - minimum_filter1d(mean, 2 * reach + 1, mode="nearest")
-    above = maximum_filter1d(mean, 2 * reach + 1, mode="nearest") - mean
-    return (
-        mean - below * np.clip(below / scale, 0.0, 1.05),
-        mean + above * np.clip(above / scale, 0.0, 1.1),
+    lag = min(reach, len(mean) - 1)
+    trend = (
+        np.arange(len(mean)) * float(np.median(mean[lag:] - mean[: len(mean) - lag])) / max(lag, 1)
     )
+    both = np.stack([mean, mean - trend])
+    below = (both - minimum_filter1d(both, 2 * reach + 1, mode="nearest")).min(axis=0)
+    above = (maximum_filter1d(both, 2 * reach + 1, mode="nearest") - both).min(axis=0)
+    steepness = np.maximum(below, above) / (STEP_SHARE * float(np.abs(mean).max()) + 1e-9)
+    return mean - below * np.minimum(steepness, 1.15), mean + above * np.minimum(steepness, 1.25)
 
 
 def level_of(load: Floats, mean: Floats) -> float:
@@ -73,7 +79,7 @@ def build_profile(
     extent = float(lengths[len(lengths) // 2] if robust else lengths[max(len(lengths) - 2, 0)])
     pace = float(np.median(np.concatenate([np.diff(c.ticks["path"], prepend=0) for c in curves])))
     step = max(2 * pace, extent / MOST_ROWS, FINEST_STEP_MM if by_path else 0.0, 1e-3)
-    tolerance = (EDGE_MM if by_path else EDGE_S) + pace
+    tolerance = (float(np.clip(EDGE_SHARE * extent, *EDGE_MM)) if by_path else EDGE_S) + pace
     reach = int(np.ceil(tolerance / step))
     size = int(extent / step) + 1
     ticks = [_within(curve.ticks, size * step) for curve in curves]
@@ -84,7 +90,9 @@ def build_profile(
         return np.stack([_binned(*each, size) for each in zip(bins, values, weights, strict=True)])
 
     rows = np.zeros(size, ROW)
-    chip = median_filter(_centre(along([t["chip"] for t in ticks]), True), 2 * reach + 1, mode="mirror")
+    chip = median_filter(
+        _centre(along([t["chip"] for t in ticks]), True), 2 * reach + 1, mode="mirror"
+    )
     rows["chip"] = chip = np.maximum(chip, 1e-6)
     for axis in range(3):
         rows["place"][:, axis] = _centre(along([t["place"][:, axis] for t in ticks]), False)
@@ -99,7 +107,8 @@ def build_profile(
     loads = along(
         [t["load"] / np.nan_to_num(c, nan=1.0) for t, c in zip(ticks, scales, strict=True)], weights
     )
-    rows["mean"] = mean = _centre(loads, robust)
+    doubt = _centre(along([t["doubt"] for t in ticks]), False)
+    rows["mean"] = mean = _denoised(_centre(loads, robust), doubt, reach)
     levels = np.array([level_of(load, mean) for load in loads])
 
     low, high = envelope(mean, reach)
@@ -110,10 +119,13 @@ def build_profile(
     count = len(curves)
     freedom = []
     for window, length in enumerate(window_ticks(tick_length(period_s))):
-        local = along([excess[window] for excess in excesses])
+        local = along([excess[window] for excess, _ in excesses])
+        clear = along([clear[window] for _, clear in excesses])
         values_a_step = max(count - 1, 1) * step / max(pace, 1e-9) / length
         width = int(np.clip(POOLED_FREEDOM / values_a_step, 1, size))
-        rows["variance"][:, window] = _pooled(local, width, reach, robust) * count / max(count - 1, 1)
+        rows["variance"][:, window] = (
+            _pooled(local, clear, width, reach, robust) * count / max(count - 1, 1)
+        )
         freedom.append(values_a_step * width)
 
     air_loads = [curve.air_load for curve in curves if curve.air_load is not None]
@@ -124,7 +136,9 @@ def build_profile(
         step=step,
         tolerance=tolerance,
         length=float(np.quantile(lengths, 0.25, method="lower")),
-        air_length=max(_entry(mean, rows["variance"][:, 1]) * step - tolerance, 0.0) if air_loads else 0.0,
+        air_length=max(_entry(mean, rows["variance"][:, 1]) * step - tolerance, 0.0)
+        if air_loads
+        else 0.0,
         air_load=float(np.median(air_loads)) if air_loads else None,
         level_spread=float(spread * np.sqrt(count / max(count - 1, 1))),
         noise=noise,
@@ -158,25 +172,42 @@ def _centre(table: Floats, robust: bool) -> Floats:
     return np.interp(np.arange(table.shape[1]), steps, centre)
 
 
-def _excess(ticks: Records, scale: Floats, mean: Floats, width: Floats) -> Floats:
-    """For each window, the square of the deviation that a shifted edge does not explain."""
+def _denoised(mean: Floats, doubt: Floats, reach: int) -> Floats:
+    """Smooth away noise and the isolation's own errors, but keep edges and narrow features."""
+    smooth = median_filter(mean, 2 * (reach // 2) + 1, mode="nearest")
+    noise = 1.5 * median_filter(np.abs(mean - smooth), 4 * reach + 1, mode="mirror")
+    return np.asarray(np.where(np.abs(mean - smooth) > 4 * noise + doubt, mean, smooth))
+
+
+def _excess(ticks: Records, scale: Floats, mean: Floats, width: Floats) -> tuple[Floats, Floats]:
+    """For each window: the squared deviation that no shifted edge explains; 1 if none is near."""
     deviation = np.nan_to_num(ticks["load"] - scale * mean)
     noise = np.median(np.abs(deviation))
-    explained = np.maximum(width - 3 * noise, 0.0) + np.maximum(ticks["doubt"] - noise, 0.0)
+    explained = np.maximum(width - 3 * noise, 0.0) + np.maximum(ticks["doubt"] - 3 * noise, 0.0)
     sums = np.zeros((2, len(ticks) + 1))
-    sums[:, 1:] = np.cumsum([deviation, explained], axis=1)
+    sums[:, 1:] = np.cumsum([deviation, explained + np.isnan(scale) * noise], axis=1)
     newest = np.arange(1, len(ticks) + 1)
     lengths = ticks["ticks"].T
     means = (sums[:, None, newest] - sums[:, np.maximum(newest - lengths, 0)]) / lengths
-    excess: Floats = np.maximum(np.abs(means[0]) - means[1], 0.0) ** 2
-    return excess
+    clear = (means[1] <= 0.1 * noise) & (newest >= lengths)
+    return np.maximum(np.abs(means[0]) - means[1], 0.0) ** 2, clear.astype(float)
 
 
-def _pooled(local: Floats, width: int, reach: int, robust: bool) -> Floats:
-    """Pool the variance along the path, but keep any stretch where the references really differ."""
-    filled = np.where(np.isnan(local), _centre(local, False), local)
-    pooled = _centre(uniform_filter1d(filled, width, axis=1, mode="reflect"), robust)
-    variance = np.maximum(pooled * (1.3 if robust else 1.0), 0.35 * _centre(local, robust))
+def _pooled(local: Floats, clear: Floats, width: int, reach: int, robust: bool) -> Floats:
+    """Pool the variance along the path, but keep any stretch where the references really differ.
+
+    Near an edge, noise cannot be told from a shift, so the nearest clear stretch speaks for it.
+    """
+    weights = np.nan_to_num(clear)
+    if weights.mean() < 0.1:
+        weights = np.isfinite(local).astype(float)
+    sums, counts = uniform_filter1d([np.nan_to_num(local) * weights, weights], width, axis=2)
+    pooled = np.divide(
+        sums, counts, out=np.full_like(sums, np.nan), where=counts > 0.3 * counts.max()
+    )
+    variance = np.maximum(
+        _centre(pooled, robust) * (1.4 if robust else 1.0), 0.35 * _centre(local, robust)
+    )
     widest: Floats = maximum_filter1d(variance, 2 * reach + 1, mode="nearest")
     return widest
 

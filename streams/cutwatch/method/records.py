@@ -1,16 +1,34 @@
 """What the method takes in and gives out. schemas/ defines and documents each as a message."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from cutwatch.signals import AXES, LOADS
+from cutwatch.errors import InputError
+from cutwatch.signals import AXES, LOADS, LONGEST_PERIOD_S, SHORTEST_PERIOD_S
 
 Vector = tuple[float, float, float]
 Verdict = Literal["ok", "alarm", "unmonitored"]
-Severity = Literal["warning", "critical"]
+Severity = Literal["info", "warning", "critical"]
 Category = Literal["cut", "link", "health"]
+
+
+LONGEST_NAME = 200
+
+
+def check_name(what: str, text: str) -> str:
+    """A name may be any printable text, so that every store and terminal can hold it."""
+    if (
+        not text.strip()
+        or len(text) > LONGEST_NAME
+        or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", text)
+    ):
+        raise InputError(
+            f"the {what} {text[:40]!r} must be 1 to {LONGEST_NAME} printable characters"
+        )
+    return text
 
 
 def derive_id(*parts: object) -> str:
@@ -34,6 +52,18 @@ class Context:
     tool: str | None = None
     material: str | None = None
     part: str | None = None
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch("[0-9a-f]{16}", self.stream):
+            raise InputError(f"the stream id {self.stream!r} is not 16 hexadecimal digits")
+        if not 0.95 * SHORTEST_PERIOD_S <= self.period_s <= 1.05 * LONGEST_PERIOD_S:
+            raise InputError(f"a sample period of {self.period_s} s is not within 1 to 100 ms")
+        needs = (("spindle_speed",), LOADS, (*AXES, "cut_signal"))
+        if lacking := [roles for roles in needs if set(roles).isdisjoint(self.signals)]:
+            raise InputError(f"the stream has no {' or '.join(lacking[0])}")
+        for name in ("program", "program_digest", "tool", "material", "part"):
+            if (text := getattr(self, name)) is not None:
+                check_name(name, text)
 
     @property
     def load_role(self) -> str:
@@ -62,6 +92,10 @@ class Calibration:
     jerk_noise: float
     explained: float
     residual: float
+
+    @property
+    def top_rpm(self) -> float:
+        return self.knot_rpm * (len(self.friction_forward) - 1)
 
     @property
     def inertia(self) -> float:
@@ -105,7 +139,7 @@ class Air:
     load: float
     speed_rpm: float
     noise: float
-    friction_ratio: float | None
+    friction_ratio: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -204,6 +238,50 @@ class Limits:
     calibration: str | None
     sensitivity: float | None = None
     profile: Profile | None = None
+
+
+@dataclass(kw_only=True)
+class OpenCut:
+    """What is known of a cut in progress, beyond the kernel's state."""
+
+    id: str
+    start_s: float
+    start_sequence: int
+    first_sequence: int
+    signature: Signature
+    air: Air | None
+    joined: bool
+    # Why the cut has no limits; if None, it has, and the fields after `learning` describe them.
+    unwatched: str | None = None
+    learning: bool = False
+    operation: str | None = None
+    overridden: bool = False
+    limit_versions: tuple[int, ...] = ()
+    source_machines: tuple[str, ...] = ()
+    references: int = 0
+    length: float = 0.0
+    visible: bool = False
+    alarm: Alarm | None = None
+
+
+@dataclass(kw_only=True)
+class Track:
+    """All of a machine's state that the kernel does not hold."""
+
+    machine: Machine
+    context: Context
+    cut: OpenCut | None = None
+    last_cut_end: int = -1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    """An open stream's whole state, from which another watcher can carry on."""
+
+    track: Track
+    layout: str
+    kernel: bytes
+    table: bytes
 
 
 Event = Alarm | Cut | CutSamples

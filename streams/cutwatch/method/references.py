@@ -7,8 +7,9 @@ from cutwatch.method.calibration import at_tick
 from cutwatch.method.layout import WINDOWS, tick_length
 from cutwatch.method.margins import FULL_SET, Band, Source, build_band
 from cutwatch.method.profile import Curve, build_profile
-from cutwatch.method.records import Alarm, Calibration, Cut, Profile
-from cutwatch.method.rerun import Recording, rerun
+from cutwatch.method.records import Alarm, Calibration, Cut, Profile, derive_id
+from cutwatch.method.rerun import rerun
+from cutwatch.method.samples import Recording
 
 # Among fewer references, there is no majority to call one of them odd.
 FEWEST_TO_SCREEN = 5
@@ -85,4 +86,5 @@ def first_agreeing(
 
 def as_outlier(alarm: Alarm) -> Alarm:
     message = f"this reference disagrees with the others and was left out: {alarm.message}"
-    return replace(alarm, kind="reference_outlier", severity="warning", message=message)
+    name = derive_id(alarm.cut, "outlier")
+    return replace(alarm, id=name, kind="reference_outlier", severity="warning", message=message)

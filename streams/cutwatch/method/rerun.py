@@ -7,24 +7,12 @@ import numpy as np
 
 from cutwatch.method import verdict
 from cutwatch.method.bank import Bank, air_of, assume_air
+from cutwatch.method.follower import alarm_context, alarm_id
 from cutwatch.method.layout import ALARMED, ENDED, LOG, STARTED, Records
 from cutwatch.method.margins import Band
 from cutwatch.method.profile import Curve
 from cutwatch.method.records import Alarm, Calibration, Cut
-from cutwatch.method.samples import from_trace, to_trace
-from cutwatch.method.track import alarm_context, alarm_id
-from cutwatch.signals import Trace
-
-
-@dataclass(frozen=True)
-class Recording:
-    """An archived cut and its `layout.RAW` rows, lead-in included."""
-
-    cut: Cut
-    rows: Records
-
-    def trace(self) -> Trace:
-        return to_trace(self.rows, self.cut.context, self.cut.end_sequence, self.cut.end_s)
+from cutwatch.method.samples import Recording, from_trace
 
 
 @dataclass(frozen=True)
@@ -58,8 +46,9 @@ def rerun(
         if raised & STARTED:
             first, alarm = index + 1, None
             s["joined"] = cut.disturbance == verdict.JOINED
-            if cut.air and not calibration and air_of(s) is None:
-                assume_air(s, cut.air.load, 0.0)
+            if cut.air:
+                # The lead-in may be too short, or too near the cut before, to measure it again.
+                assume_air(s, cut.air, calibration)
             air = air_of(s)
             s["untared"] = not calibration and not (air and tared)
             air_load = None if s["untared"] else air.load if air else 0.0

@@ -1,12 +1,43 @@
 """Traces and archived rows as the kernel's sample arrays."""
 
 import hashlib
+from dataclasses import dataclass
 
 import numpy as np
 
 from cutwatch.method.layout import SAMPLE, Records
-from cutwatch.method.records import Context
+from cutwatch.method.records import Context, Cut
 from cutwatch.signals import AXES, SIGNALS, Trace
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A recording, the machine that made it, and what it was cutting."""
+
+    machine: str
+    trace: Trace
+    context: Context
+    # What to call it in messages: its file, as the user spelled it.
+    name: str = "trace"
+
+
+@dataclass(frozen=True)
+class Recording:
+    """An archived cut and its `layout.RAW` rows, lead-in included."""
+
+    cut: Cut
+    rows: Records
+
+    def trace(self) -> Trace:
+        context, sequence = self.cut.context, self.rows["sequence"]
+        columns = {role: role for role in (*AXES, "cut_signal") if role in context.signals}
+        columns |= {"spindle_speed": "speed", context.load_role: "load"}
+        return Trace(
+            period_s=context.period_s,
+            time=self.cut.end_s + (sequence - self.cut.end_sequence) * context.period_s,
+            sequence=sequence,
+            signals={role: self.rows[column].astype(float) for role, column in columns.items()},
+        )
 
 
 def stream_number(stream: str) -> int:
@@ -26,9 +57,11 @@ def describe(
 ) -> Context:
     """The context of a recording. Its id comes from its content, so every replay has the same."""
     signals = tuple(role for role in SIGNALS if role in trace.signals)
-    digest = hashlib.blake2b(repr((signals, program_digest, tool, material)).encode(), digest_size=8)
+    digest = hashlib.blake2b(
+        repr((signals, program_digest, tool, material)).encode(), digest_size=8
+    )
     for column in (trace.sequence, *(trace.signals[role] for role in signals)):
-        digest.update(np.ascontiguousarray(column))
+        digest.update(column.tobytes())
     return Context(
         stream=digest.hexdigest(),
         period_s=trace.period_s,
@@ -52,15 +85,3 @@ def from_trace(trace: Trace, context: Context, layout: np.dtype[np.void] = SAMPL
         for role in set(SIGNALS).intersection(layout.names or ()):
             samples[role] = trace.signals.get(role, np.nan)
     return samples
-
-
-def to_trace(rows: Records, context: Context, sequence: int, time_s: float) -> Trace:
-    """Archived rows as a trace, given the time of one sequence number."""
-    columns = {role: role for role in (*AXES, "cut_signal") if role in context.signals}
-    columns |= {"spindle_speed": "speed", context.load_role: "load"}
-    return Trace(
-        period_s=context.period_s,
-        time=time_s + (rows["sequence"] - sequence) * context.period_s,
-        sequence=rows["sequence"],
-        signals={role: rows[column].astype(float) for role, column in columns.items()},
-    )

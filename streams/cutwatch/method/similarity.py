@@ -9,7 +9,8 @@ from functools import lru_cache
 import numpy as np
 
 from cutwatch.method.calibration import friction_at
-from cutwatch.method.records import Calibration, Machine
+from cutwatch.method.operations import SAME_PASS_MM, START_MM, Difference
+from cutwatch.method.records import Calibration, Machine, Signature
 
 # The ratios that each cost a factor of e^-1/2 in similarity.
 INERTIA_RATIO = 1.6
@@ -65,6 +66,25 @@ def objection(target: Machine, source: Machine, load_role: str) -> str | None:
     if not gain and load_role != "spindle_torque" and similarity(target, source) < SAME_DRIVE:
         return f"{source.name} has another drive, so its {load_role} is on another scale"
     return None
+
+
+def shared_levels(cuts: Iterable[tuple[str, Signature, float]]) -> list[dict[str, float]]:
+    """Group one scope's operations, each a machine, signature and level, into the same cuts.
+
+    A cut that could be either of two passes is left out: a wrong pair would bend the gains.
+    """
+    groups: list[tuple[Signature, dict[str, float]]] = []
+    for machine, signature, level in sorted(cuts, key=lambda cut: cut[0]):
+        pairs = [(Difference(signature, first), levels) for first, levels in groups]
+        alike = [(d, levels) for d, levels in pairs if d.same_data and d.along <= START_MM]
+        same = [levels for d, levels in alike if d.across <= SAME_PASS_MM]
+        if not same and len(alike) == 1 and alike[0][0].across <= START_MM:
+            same = [alike[0][1]]
+        if len(same) == 1 and machine not in same[0]:
+            same[0][machine] = level
+        else:
+            groups.append((signature, {machine: level}))
+    return [levels for _, levels in groups]
 
 
 def fit_gains(shared: Iterable[dict[str, float]]) -> dict[str, Gain]:

@@ -40,7 +40,7 @@ class Choice:
 
 @lru_cache(maxsize=16384)
 def calibration_id(calibration: Calibration | None) -> str | None:
-    return calibration and derive_id(calibration)
+    return derive_id(calibration) if calibration else None
 
 
 def choose(

@@ -1,7 +1,5 @@
 """What is said of a cut: its verdict, the reason, and the words of its alarm."""
 
-from dataclasses import dataclass
-
 from cutwatch.method.layout import (
     CRITICAL,
     FEED_TOO_LOW,
@@ -13,7 +11,7 @@ from cutwatch.method.layout import (
     State,
 )
 from cutwatch.method.margins import FEWEST_TO_ALARM
-from cutwatch.method.records import Air, Alarm, Severity, Signature, Verdict
+from cutwatch.method.records import Air, OpenCut, Severity, Verdict
 
 UNITS = {"spindle_torque": "Nm", "spindle_current": "A", "spindle_load": "%"}
 JOINED = "the stream began in mid-cut"
@@ -26,30 +24,6 @@ BLINDNESS = {
 }
 # A feed move shorter than this, with no load and no limits, only positions the tool.
 POSITIONING_S = 0.5
-
-
-@dataclass(kw_only=True)
-class OpenCut:
-    """What is known of a cut in progress, beyond the kernel's state."""
-
-    id: str
-    start_s: float
-    start_sequence: int
-    first_sequence: int
-    signature: Signature
-    air: Air | None
-    joined: bool
-    # Why the cut has no limits; if None, it has, and the fields after `learning` describe them.
-    unwatched: str | None = None
-    learning: bool = False
-    operation: str | None = None
-    overridden: bool = False
-    limit_versions: tuple[int, ...] = ()
-    source_machines: tuple[str, ...] = ()
-    references: int = 0
-    length: float = 0.0
-    visible: bool = False
-    alarm: Alarm | None = None
 
 
 def is_loaded(s: State, air: Air | None) -> bool:

@@ -1,19 +1,22 @@
 """Watch many machines' streams. `check` on a file and the live monitor both run this."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cutwatch.method.bank import NO_LOG, Bank
+from cutwatch.method.follower import Follower
 from cutwatch.method.layout import (
     ALARMED,
     COLLIDED,
     ENDED,
     GAP,
     LOST_SAMPLES,
+    RESETTLED,
     RING_FULL,
     STARTED,
     STATE,
@@ -21,30 +24,18 @@ from cutwatch.method.layout import (
     Records,
 )
 from cutwatch.method.operations import scope_of
-from cutwatch.method.records import Context, Event, derive_id
-from cutwatch.method.samples import from_trace
+from cutwatch.method.records import Context, Event, Snapshot, Track, derive_id
+from cutwatch.method.samples import Stream, from_trace
 from cutwatch.method.sources import Catalogue
-from cutwatch.method.track import Track
-from cutwatch.signals import Trace
 
 STATE_LAYOUT = derive_id(STATE.descr, TABLE_COLUMNS)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Snapshot:
-    """One machine's whole state, from which another watcher can carry on."""
-
-    track: Track
-    layout: str
-    kernel: bytes
-    table: bytes
 
 
 class Watcher:
     def __init__(self, catalogue: Catalogue, clock: Callable[[], datetime]) -> None:
         self.bank = Bank()
         self.slots: dict[str, int] = {}
-        self.tracks: dict[int, Track] = {}
+        self.tracks: dict[int, Follower] = {}
         self._free: list[int] = []
         self._catalogue = catalogue
         self._clock = clock
@@ -74,7 +65,8 @@ class Watcher:
             track is not None
             and context.event == "state"
             and same_stream
-            and (track.context.period_s, track.context.signals) == (context.period_s, context.signals)
+            and (track.context.period_s, track.context.signals)
+            == (context.period_s, context.signals)
         )
         scope = scope_of(machine, context)
         events: list[Event] = []
@@ -102,14 +94,13 @@ class Watcher:
             yield from self._events(int(slots[index]), raised)
             index, raised = self.bank.run(samples, slots, index + 1, log)
 
-    def watch(
-        self, machine: str, trace: Trace, context: Context, log: Records = NO_LOG
-    ) -> list[Event]:
-        """Judge a whole recording as one stream."""
-        events = self.apply(machine, context)
-        slots = np.full(len(trace), self.slot(machine), np.intp)
-        events += self.feed(from_trace(trace, context), slots, log)
-        return events + self.apply(machine, replace(context, event="end"))
+    def watch(self, stream: Stream, log: Records = NO_LOG) -> list[Event]:
+        """Judge a whole recording. `log`, if given, is a `layout.LOG` row for each sample."""
+        events = self.apply(stream.machine, stream.context)
+        samples = from_trace(stream.trace, stream.context)
+        samples["sent"] = self._clock().timestamp()
+        events += self.feed(samples, np.full(len(samples), self.slot(stream.machine), np.intp), log)
+        return events + self.apply(stream.machine, replace(stream.context, event="end"))
 
     def refresh(self) -> None:
         """Take up changed machine records wherever no cut is open."""
@@ -123,7 +114,7 @@ class Watcher:
         if not (track := self.tracks.get(slot)):
             return None
         return Snapshot(
-            track=replace(track, cut=track.cut and replace(track.cut)),
+            track=replace(Track(**vars(track)), cut=copy(track.cut)),
             layout=STATE_LAYOUT,
             kernel=self.bank.states[slot : slot + 1].tobytes(),
             table=self.bank.table(slot).tobytes(),
@@ -131,7 +122,7 @@ class Watcher:
 
     def restore(self, snapshot: Snapshot) -> list[Event]:
         """Carry on from a snapshot. One from another kernel keeps its stream, but not its cut."""
-        track = snapshot.track
+        track = Follower(**vars(snapshot.track))
         slot = self.slot(track.machine.name)
         self._catalogue.limits(scope_of(track.machine.name, track.context))
         if snapshot.layout != STATE_LAYOUT:
@@ -150,12 +141,12 @@ class Watcher:
 
     def _open(self, slot: int, name: str, context: Context) -> None:
         machine = self._catalogue.machine(name)
-        self.tracks[slot] = Track(machine=machine, context=context)
+        self.tracks[slot] = Follower(machine=machine, context=context)
         self.bank.open(slot, context)
         self.bank.calibrate(slot, machine.calibration_for(context.load_role))
         self.bank.states[slot]["sensitivity"] = machine.sensitivity
 
-    def _refresh(self, slot: int, track: Track) -> None:
+    def _refresh(self, slot: int, track: Follower) -> None:
         machine = self._catalogue.machine(track.machine.name)
         if machine is not track.machine:
             if machine.calibration != track.machine.calibration:
@@ -169,6 +160,8 @@ class Watcher:
             yield track.gap(s)
         if raised & STARTED:
             track.start_cut(self.bank, slot, self._catalogue)
+        if raised & RESETTLED:
+            track.name_again(self.bank, slot, self._catalogue)
         if raised & ALARMED:
             yield from track.violation(s, self._clock())
         if raised & COLLIDED:

@@ -31,6 +31,9 @@ from cutwatch.method.layout import (
     Table,
 )
 
+# Columns of the window ring: running sums of the load, its band, and the band's squared slack.
+LOAD, LEAST, MOST, BELOW, ABOVE = range(5)
+
 # The error of the chip law for each e-fold of override. Uncalibrated loads hold inertia too.
 CHIP_DOUBT = 0.08
 RAW_CHIP_DOUBT = 0.35
@@ -38,6 +41,9 @@ THINNEST_CHIP = 0.15
 OFF_PATH_MM = 2.0
 LEVEL_MEMORY_S = 1.0
 LEVEL_EVIDENCE_S = 0.12
+# The cosine of 40 degrees. Until its feed settles, a move this far off course may be the retract.
+TURNING_AWAY = 0.77
+FLAT_SHARE = 0.15
 # A load this far from what the cut itself had shown is a breakage, a collision or no tool.
 CRITICAL_SHARE = 0.4
 
@@ -45,16 +51,18 @@ CRITICAL_SHARE = 0.4
 @stage
 def on_path(s: State, limits: Table, row: int) -> bool:
     """Stop checking, and say why, once the cut goes where the references did not."""
-    if s.path > s.table_rows * s.step + s.tolerance:
-        s.blind |= PAST_END
-        s.checking = False
-    elif s.by_path:
-        squares = 0.0
-        for axis in range(3):
-            squares += (s.position[axis] - s.origin[axis] - limits[row, PLACE + axis]) ** 2
-        if squares > (OFF_PATH_MM + s.tolerance + s.step) ** 2:
-            s.blind |= OFF_PATH
+    extent = s.table_rows * s.step
+    if s.path > extent - s.step:
+        if s.end_path > extent + s.tolerance:
+            s.blind |= PAST_END
             s.checking = False
+        return False
+    squares = 0.0
+    for axis in range(3):
+        squares += (s.position[axis] - s.origin[axis] - limits[row, PLACE + axis]) ** 2
+    if squares > (OFF_PATH_MM + s.tolerance + s.step) ** 2:
+        s.blind |= OFF_PATH
+        s.checking = False
     return bool(s.checking)
 
 
@@ -72,7 +80,10 @@ def follow_chip(s: State, reference_chip: float) -> tuple[float, float]:
     override = math.log(min(max(ratio, 0.01), 4.0))
     scale = math.exp(CHIP_EXPONENT * override)
     share = s.tick_s / (s.tick_s + 0.03 + 60.0 / abs(s.speed))
-    s.chip_low = min(scale, s.chip_low + (scale - s.chip_low) * share)
+    # A feed that has not settled may be a rapid move's beginning, which adds no load.
+    rise = (scale - s.chip_low) * share if s.feed < 1.2 * s.cut_feed else 0.0
+    # Close to a stop the measured feed is mostly noise, and promises no load at all.
+    s.chip_low = min(scale, max(2.0 * scale - 0.5, 0.0), s.chip_low + rise)
     s.chip_high = max(scale, s.chip_high + (scale - s.chip_high) * share)
     return scale, min(abs(override), 1.0) * (CHIP_DOUBT if s.calibrated else RAW_CHIP_DOUBT)
 
@@ -81,13 +92,14 @@ def follow_chip(s: State, reference_chip: float) -> tuple[float, float]:
 def fit_level(s: State, limits: Table, row: int, scale: float) -> None:
     """Fit the load to the references' mean, wherever that is loaded and free of edges."""
     mean = limits[row, MEAN]
-    flat = limits[row, HIGH] - limits[row, LOW] < 0.35 * mean
+    flat = limits[row, HIGH] - limits[row, LOW] < FLAT_SHARE * mean
     if flat and mean > 0.2 * s.peak and s.chip_high - s.chip_low < 0.15 * scale and scale > 0.3:
         expected = mean * scale
         keep = 1.0 - s.tick_s / LEVEL_MEMORY_S
         s.fit_load = keep * s.fit_load + s.load * expected
         s.fit_weight = keep * s.fit_weight + expected * expected
-        s.fit_doubt = keep * s.fit_doubt + s.doubt * expected
+        doubt = s.doubt + s.floor * s.untared + (limits[row, HIGH] - limits[row, LOW]) * scale
+        s.fit_doubt = keep * s.fit_doubt + doubt * expected
         s.fit_ticks += 1.0
 
 
@@ -113,9 +125,9 @@ def window_length(s: State, window: int) -> int:
     """The window in ticks, stretched to whole revolutions, which cancel run-out and teeth."""
     ticks: int = s.window_ticks[window]
     revolution = 60.0 / (max(abs(s.speed), 1.0) * s.tick_s)
-    if 1.5 < revolution < 1.5 * ticks:
-        return min(int(math.ceil(ticks / revolution - 0.1) * revolution + 0.5), WINDOW_RING - 1)
-    return ticks
+    whole = int(math.ceil(ticks / revolution - 0.1) * revolution + 0.5)
+    # A much longer window would blur the very events that this one is for.
+    return whole if ticks <= whole <= 1.35 * ticks else ticks
 
 
 @stage
@@ -129,70 +141,79 @@ def check_windows(s: State, limits: Table, row: int, log: Records, index: int) -
             continue
         oldest = (s.checked - ticks) & (WINDOW_RING - 1)
         share = 1.0 / ticks
-        value = (s.window_ring[newest, 0] - s.window_ring[oldest, 0]) * share
-        low = (s.window_ring[newest, 1] - s.window_ring[oldest, 1]) * share
-        high = (s.window_ring[newest, 2] - s.window_ring[oldest, 2]) * share
-        margin = limits[row, MARGIN + window] * max(1.0, s.chip_high)
-        failed |= report(s, log, index, window, value, low - margin, high + margin)
+        value = (s.window_ring[newest, LOAD] - s.window_ring[oldest, LOAD]) * share
+        low = (s.window_ring[newest, LEAST] - s.window_ring[oldest, LEAST]) * share
+        high = (s.window_ring[newest, MOST] - s.window_ring[oldest, MOST]) * share
+        below = (s.window_ring[newest, BELOW] - s.window_ring[oldest, BELOW]) * share
+        above = (s.window_ring[newest, ABOVE] - s.window_ring[oldest, ABOVE]) * share
+        noise = (limits[row, MARGIN + window] * max(1.0, s.chip_high)) ** 2
+        low -= math.sqrt(noise + below)
+        high += math.sqrt(noise + above)
+        failed |= report(s, log, index, window, value, low, high)
     return failed
 
 
 @stage
-def push_band(s: State, limits: Table, row: int, least: float, most: float) -> None:
-    """Add this tick's load and band to the running sums that the windows are cut from."""
+def push_band(s: State, limits: Table, row: int, level: float, share: float) -> None:
+    """Add this tick to the running sums that the windows are cut from.
+
+    The causes of error are independent, so their squares add. A jerk's error is no random one.
+    """
     # A tool that stands in a feed hold may still rub, and a raw load never falls to zero.
-    high = limits[row, HIGH] * max(s.chip_high, 0.35 if s.calibrated else 0.7)
-    low = limits[row, LOW] * s.chip_low
-    slack = s.doubt + s.floor
+    high = limits[row, HIGH] * level * max(s.chip_high, 0.35 if s.calibrated else 0.7)
+    low = limits[row, LOW] * level * s.chip_low
+    jerk = s.jerk_share * s.jerk
+    common = (s.doubt - jerk) ** 2 + s.floor**2
+    if not s.calibrated:
+        # A raw load overshoots with the speed loop whenever the feed changes.
+        common += (0.4 * (s.chip_high - s.chip_low) * limits[row, HIGH]) ** 2
     before = s.checked & (WINDOW_RING - 1)
     s.checked += 1
     newest = s.checked & (WINDOW_RING - 1)
-    s.window_ring[newest, 0] = s.window_ring[before, 0] + s.load
-    s.window_ring[newest, 1] = s.window_ring[before, 1] + low - abs(low) * (1.0 - least) - slack
-    s.window_ring[newest, 2] = s.window_ring[before, 2] + high + abs(high) * (most - 1.0) + slack
+    s.window_ring[newest, LOAD] = s.window_ring[before, LOAD] + s.load
+    s.window_ring[newest, LEAST] = s.window_ring[before, LEAST] + low - jerk
+    s.window_ring[newest, MOST] = s.window_ring[before, MOST] + high + jerk
+    s.window_ring[newest, BELOW] = s.window_ring[before, BELOW] + common + (low * share) ** 2
+    s.window_ring[newest, ABOVE] = s.window_ring[before, ABOVE] + common + (high * share) ** 2
 
 
 @stage
 def check(s: State, limits: Table, log: Records, index: int) -> int:
     """Check one tick. `index` is the row of the log to fill in, or negative for none."""
     row = s.table_start + min(int(s.path / s.step), s.table_rows - 1)
-    if s.age < LOAD_TAPS and s.calibrated or s.by_path and s.age < s.lag:
+    warming = (s.calibrated and s.age < LOAD_TAPS) or (s.by_path and s.age < s.lag)
+    if s.by_path and (s.alignment < TURNING_AWAY or (s.paused and not s.calibrated)):
+        s.chip_low = 0.0
         return 0
-    if not on_path(s, limits, row):
+    if warming or not on_path(s, limits, row):
         return 0
     scale, chip_doubt = follow_chip(s, limits[row, CHIP])
     fit_level(s, limits, row, scale)
     expected = limits[row, MEAN] * scale
 
     level = 1.0
-    share = s.level_share + chip_doubt
-    least, most = 1.0 - share, 1.0 + share
-    known = s.fit_ticks * s.tick_s >= LEVEL_EVIDENCE_S
     failed = False
-    if known:
+    if s.fit_ticks * s.tick_s < LEVEL_EVIDENCE_S:
+        squares = s.level_share**2 + s.local_share**2 + chip_doubt**2
+        if s.severity:
+            squares += 1.0
+    else:
         level = s.fit_load / s.fit_weight
-        noise = limits[row, MARGIN + 2] * math.sqrt(s.window_ticks[2] / s.fit_weight)
-        slack = share + noise + s.fit_doubt / s.fit_weight
+        squares = limits[row, MARGIN + 2] ** 2 * s.window_ticks[2] / s.fit_weight + chip_doubt**2
         if not s.severity:
+            slack = math.sqrt(squares + s.level_share**2 + (s.fit_doubt / s.fit_weight) ** 2)
             size = max(expected, 0.2 * s.peak)
             low, high = (1.0 - slack) * size, (1.0 + slack) * size
             failed = report(s, log, index, LEVEL, level * size, low, high)
-        # After an alarm the band follows the cut, wide enough that only a new event leaves it.
-        local = noise + chip_doubt + (CRITICAL_SHARE if s.severity else s.local_share)
-        least = level - local if s.severity else max(level - local, 1.0 - slack)
-        most = level + local if s.severity else min(level + local, 1.0 + slack)
-    elif s.severity:
-        least, most = 0.0, 1.0 + share + 2.0 * CRITICAL_SHARE
+        # After an alarm the band is wide enough that only a new event leaves it.
+        squares += (CRITICAL_SHARE if s.severity else s.local_share) ** 2
 
-    push_band(s, limits, row, least, most)
+    push_band(s, limits, row, level, math.sqrt(squares))
     sudden = check_windows(s, limits, row, log, index)
     if s.severity == CRITICAL or not (sudden or failed):
         return 0
-    if s.severity:
-        s.severity = CRITICAL
-        return ALARMED
     centre = expected * (level if sudden else 1.0)
-    s.severity = CRITICAL if abs(s.value - centre) > CRITICAL_SHARE * centre else WARNING
-    if s.severity == WARNING:
-        s.checked = 0
+    critical = s.severity or abs(s.value - centre) > CRITICAL_SHARE * centre
+    s.severity = CRITICAL if critical else WARNING
+    s.checked = 0
     return ALARMED

@@ -15,7 +15,8 @@ def gather(s: State, sample: Sample, sequence: int) -> bool:
     """
     tick = sequence // s.samples_per_tick
     if s.sequence < 0:
-        s.tick = tick - 1
+        # A stream that opens part-way through a tick has lost nothing by it.
+        s.tick = (sequence - 1) // s.samples_per_tick
     s.sequence = sequence
 
     x = sample.x if s.has_axis[0] else 0.0

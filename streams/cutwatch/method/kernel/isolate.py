@@ -2,12 +2,10 @@
 
 from cutwatch.method.kernel.motion import SPEED, past
 from cutwatch.method.kernel.stage import stage
-from cutwatch.method.layout import FRICTION_KNOTS, INERTIA_TAPS, LOAD_TAPS, State
+from cutwatch.method.layout import FRICTION_KNOTS, INERTIA_TAPS, JERK_FADE, LOAD_TAPS, State
 
 # The part adds inertia that the parameterisation run did not have.
 INERTIA_DOUBT = 0.03
-# What is left, after one tick, of the doubt that a jerk casts.
-JERK_FADE = 0.6
 
 
 @stage
@@ -21,6 +19,20 @@ def friction_at(s: State, speed: float) -> float:
     below = s.friction_table[side, knot]
     friction: float = below + (s.friction_table[side, knot + 1] - below) * (place - knot)
     return friction
+
+
+@stage
+def follow_jerk(s: State) -> None:
+    """Keep the size of a commanded change of torque, around which the model is poor.
+
+    A commanded torque takes the speed with it. Under a new load the two part ways, and that is
+    just what must not be excused, unless the model is too poor to tell.
+    """
+    torque_step = (s.load_history[0] - s.load_history[1]) * s.polarity
+    inertia_step = (s.acceleration_history[0] - s.acceleration_history[1]) * s.total_inertia
+    s.jerk *= JERK_FADE
+    if s.jerk_share >= 1.0 or torque_step * inertia_step > -0.1 * torque_step * torque_step:
+        s.jerk = max(s.jerk, max(abs(torque_step), abs(inertia_step)) - s.jerk_noise)
 
 
 @stage
@@ -44,9 +56,9 @@ def isolate(s: State) -> None:
         s.acceleration_history[tap] = s.acceleration_history[tap - 1] if older else acceleration
         inertia += s.inertia_taps[tap] * s.acceleration_history[tap]
 
+    follow_jerk(s)
+
     rotation = 1.0 if s.speed >= 0.0 else -1.0
-    inertia *= rotation
-    s.jerk = max(abs(inertia - s.inertia) - s.jerk_noise, s.jerk * JERK_FADE)
-    s.inertia = inertia
-    s.net_load = load * rotation * s.polarity - inertia
+    s.inertia = inertia * rotation
+    s.net_load = load * rotation * s.polarity - s.inertia
     s.transient = INERTIA_DOUBT * abs(inertia) + s.jerk_share * s.jerk

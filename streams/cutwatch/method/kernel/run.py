@@ -81,7 +81,10 @@ def _compile(sources: str) -> Run:
             s = states[slots[index]]
             sample = samples[index]
             sequence = int(sample.sequence)
-            if not s.open or sample.stream != s.stream or sequence <= s.sequence:
+            if not s.open or sample.stream != s.stream:
+                s.strays += 1
+                continue
+            if sequence <= s.sequence:
                 continue
             events = 0
             if gather(s, sample, sequence):

@@ -8,7 +8,7 @@ import math
 
 from cutwatch.method.kernel.stage import stage
 from cutwatch.method.kernel.tare import TRUSTED_TICKS, TURNING_RPM
-from cutwatch.method.layout import ENDED, GAP, LOST_SAMPLES, STARTED, State
+from cutwatch.method.layout import ENDED, GAP, LOST_SAMPLES, RESETTLED, STARTED, State
 
 # Faster than both of these is a rapid move...
 RAPID_MM_MIN = 3000.0
@@ -23,6 +23,7 @@ CHORD_MM = 0.25
 # The cosine of 70 degrees: between the usual chamfer and the usual shoulder.
 CORNER = 0.35
 HOLD_S = 0.5
+EASING_MM = 20.0
 # Lost samples this long could hide a whole cut, or the end of one and the start of the next.
 LONG_GAP_S = 0.25
 # How long a tool may still be in the material after its cut.
@@ -61,16 +62,17 @@ def mark_end(s: State) -> None:
 def open_cut(s: State) -> int:
     s.cutting = True
     s.paused = s.held = s.checking = s.untared = False
-    s.standing = s.blind = s.checked = s.severity = s.rapid_ticks = 0
+    s.standing = s.table_rows = s.blind = s.checked = s.severity = s.rapid_ticks = 0
     s.crawl_mm = s.air_path = s.smooth_load = s.peak_load = s.least_load = 0.0
     s.fit_load = s.fit_weight = s.fit_doubt = s.fit_ticks = 0.0
     s.chip_low = 0.0
-    s.chip_high = 1.0
+    s.chip_high = s.alignment = 1.0
     s.start_tick = s.move_tick
     s.path = s.anchor_path = s.move_mm
     for axis in range(3):
         s.origin[axis] = s.move_origin[axis]
         s.anchor[axis] = s.position[axis]
+    s.named_feed = s.feed
     mark_end(s)
     return STARTED
 
@@ -112,6 +114,7 @@ def continue_cut(s: State) -> int:
     for axis in range(3):
         squares += (s.position[axis] - s.anchor[axis]) ** 2
         alignment += s.direction[axis] * s.heading[axis]
+    s.alignment = alignment
     chord = math.sqrt(squares)
     s.path = s.anchor_path + chord
     if chord > CHORD_MM:
@@ -128,10 +131,14 @@ def continue_cut(s: State) -> int:
     elif slow or (alignment < -0.5 and s.tick - s.end_tick <= 2 * s.lag):
         s.paused = True
         s.standing += 1
-    if not s.paused and (settled or s.move_mm > 1.0 and s.feed < 1.5 * s.cut_feed):
+    if not s.paused and (settled or (s.move_mm > 1.0 and s.feed < 1.5 * s.cut_feed)):
         s.held = s.held or s.standing * s.tick_s > HOLD_S
         s.standing = 0
         mark_end(s)
+        # An operator often eases into a cut with the override.
+        if not s.table_rows and s.path < EASING_MM and abs(s.feed / s.named_feed - 1.0) > 0.04:
+            s.named_feed = s.feed
+            return RESETTLED
     return 0
 
 

@@ -19,6 +19,7 @@ RELEARN_S = 30.0
 UNTARED_DOUBT = 0.7
 # The share of the tare that may not hold at another speed.
 SHAPE_DOUBT = 0.2
+RAW_SHAPE_DOUBT = 0.25
 
 
 @stage
@@ -40,14 +41,13 @@ def take_air(s: State) -> None:
         s.air_ticks = 0.0
 
     surplus = s.net_load - s.tare * s.friction
-    if s.air_ticks >= TRUSTED_TICKS:
-        if abs(surplus) > 5.0 * air_noise(s) + 0.3 * abs(s.air_load):
-            s.air_refused += 1
-            # A lower load means that the tare was taken under load: drop it soon.
-            patience = RELEARN_S / s.tick_s if surplus > 0.0 else TRUSTED_TICKS
-            if s.cutting or s.air_refused < patience:
-                return
-            s.air_ticks = 0.0
+    if s.air_ticks >= TRUSTED_TICKS and abs(surplus) > 5.0 * air_noise(s) + 0.3 * abs(s.air_load):
+        s.air_refused += 1
+        # A lower load means that the tare was taken under load: drop it soon.
+        patience = RELEARN_S / s.tick_s if surplus > 0.0 else TRUSTED_TICKS
+        if s.cutting or s.air_refused < patience:
+            return
+        s.air_ticks = 0.0
     s.air_refused = 0
     s.air_ticks = min(s.air_ticks + 1.0, MEMORY_TICKS)
     share = 1.0 / s.air_ticks
@@ -67,8 +67,11 @@ def subtract_tare(s: State) -> None:
         s.doubt = s.transient
     elif s.air_ticks > 0.0:
         s.load = s.net_load - s.tare * s.friction
-        moved = abs(s.tare - 1.0) * abs(s.friction - s.air_friction)
-        s.doubt = s.transient + s.tare_doubt * s.friction + SHAPE_DOUBT * moved
+        if s.calibrated:
+            moved = SHAPE_DOUBT * abs(s.tare - 1.0) * abs(s.friction - s.air_friction)
+        else:
+            moved = RAW_SHAPE_DOUBT * s.tare * min(abs(s.speed / s.air_speed - 1.0), 2.0)
+        s.doubt = s.transient + s.tare_doubt * s.friction + moved
     else:
         s.load = s.net_load - (s.friction if s.calibrated else 0.0)
         s.doubt = s.transient + UNTARED_DOUBT * (s.friction if s.calibrated else 0.0)

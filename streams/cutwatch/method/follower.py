@@ -1,7 +1,7 @@
 """Follow one machine's stream: turn the kernel's events into cuts and alarms."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,12 +18,12 @@ from cutwatch.method.records import (
     Cut,
     CutSamples,
     Event,
-    Machine,
+    OpenCut,
     Signature,
+    Track,
     derive_id,
 )
 from cutwatch.method.sources import Catalogue, Choice, choose
-from cutwatch.method.verdict import OpenCut
 
 # The raw samples kept around a cut, for its tare and for the filters of any method.
 LEAD_IN_S = 1.0
@@ -34,14 +34,8 @@ NOISE_ALLOWANCE = 1.3
 LATEST_TIME = 1e10
 
 
-@dataclass(kw_only=True)
-class Track:
-    """All of a machine's state that the kernel does not hold."""
-
-    machine: Machine
-    context: Context
-    cut: OpenCut | None = None
-    last_cut_end: int = -1
+class Follower(Track):
+    """A track, with what it does at each of the kernel's events."""
 
     def start_cut(self, bank: Bank, slot: int, catalogue: Catalogue) -> None:
         s = bank.states[slot]
@@ -66,12 +60,22 @@ class Track:
             cut.unwatched = verdict.JOINED
         else:
             choice = choose(catalogue, self.machine, self.context, cut.signature, cut.joined)
-            cut.operation = choice.own.operation if choice.own and choice.own.profile else None
             if choice.reason:
                 cut.unwatched = verdict.JOINED if cut.joined else choice.reason
                 cut.learning = True
             else:
                 self._pin(bank, slot, cut, choice)
+
+    def name_again(self, bank: Bank, slot: int, catalogue: Catalogue) -> None:
+        """Look for limits at the feed that the cut has now, while it has only crossed air."""
+        assert self.cut
+        s, cut = bank.states[slot], self.cut
+        signature = replace(cut.signature, feed_mm_rev=signature_of(s).feed_mm_rev)
+        choice = choose(catalogue, self.machine, self.context, signature, cut.joined)
+        profile = choice.sources[0].profile if choice.sources else None
+        if profile and s["path"] < profile.air_length + profile.tolerance:
+            cut.unwatched, cut.learning = None, False
+            self._pin(bank, slot, cut, choice)
 
     def take_samples(self, bank: Bank, slot: int, last_sequence: float = math.inf) -> list[Event]:
         """The open cut's raw samples since the last call, but none from a long standstill."""
@@ -79,7 +83,9 @@ class Track:
         rows = bank.take_rows(slot)
         s = bank.states[slot]
         stood = s["standing"] * s["samples_per_tick"] > 2 * RAW_RING
-        rows = rows[(rows["sequence"] >= self.cut.first_sequence) & (rows["sequence"] <= last_sequence)]
+        rows = rows[
+            (rows["sequence"] >= self.cut.first_sequence) & (rows["sequence"] <= last_sequence)
+        ]
         if stood or not len(rows):
             return []
         return [
@@ -101,7 +107,13 @@ class Track:
 
         loaded = verdict.is_loaded(s, cut.air)
         brief = (end - cut.start_sequence) * self.context.period_s < verdict.POSITIONING_S
-        if cut.unwatched and brief and self.context.by_path and cut.air and not (loaded or cut.joined):
+        if (
+            cut.unwatched
+            and brief
+            and self.context.by_path
+            and cut.air
+            and not (loaded or cut.joined)
+        ):
             return []
         outcome, reason = verdict.judge(cut, s)
         record = self._cut(
@@ -184,6 +196,7 @@ class Track:
             s["origin"] -= ahead * s["direction"]
             s["path"] = s["anchor_path"] = max(s["path"] + ahead, 0.0)
         bank.pin(slot, band)
+        cut.operation = choice.own.operation if choice.own and choice.own.profile else None
         cut.overridden = not Difference(cut.signature, known).same_data
         cut.limit_versions = tuple(limits.version for limits in choice.limits)
         cut.source_machines = tuple(limits.machine for limits in choice.limits)
