@@ -5,7 +5,7 @@ class CutwatchError(Exception):
     """A failure whose message is written for the person who ran the command."""
 
 
-class InputError(CutwatchError):
+class InputError(CutwatchError, ValueError):
     """A bad file, option or setting. The message names the file, the place and the cause."""
 
 

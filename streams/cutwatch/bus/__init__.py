@@ -1,0 +1,1 @@
+"""Kafka and Avro: the messages, their topics, and the clients that carry them."""

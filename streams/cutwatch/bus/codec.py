@@ -1,0 +1,101 @@
+"""Records as Avro in its single-object encoding: a marker, the schema's fingerprint, the data."""
+
+import io
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from importlib.resources import files
+from typing import Any, TypeVar
+
+import fastavro
+from fastavro.repository import AbstractSchemaRepository
+from fastavro.schema import fingerprint, load_schema, to_parsing_canonical_form
+from pydantic import TypeAdapter, ValidationError
+
+from cutwatch.method.records import Snapshot
+
+Record = TypeVar("Record")
+
+MARKER = b"\xc3\x01"
+HEADER_SIZE = 10
+
+
+class MessageError(Exception):
+    """A message that cannot be used. Its text is the cause."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checkpoint:
+    machine: str
+    offset: int
+    snapshot: Snapshot | None
+    silent: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeadLetter:
+    topic: str
+    partition: int
+    offset: int
+    key: bytes | None
+    value: bytes | None
+    cause: str
+    time: datetime
+
+
+class _Shipped(AbstractSchemaRepository):
+    """The schemas in the package: `cutwatch.CutSamples` is `cut_samples.avsc`."""
+
+    def load(self, name: str) -> Any:
+        stem = re.sub("(?<!^)(?=[A-Z])", "_", name.removeprefix("cutwatch.")).lower()
+        return json.loads((files("cutwatch_schemas") / f"{stem}.avsc").read_text("utf-8"))
+
+
+@cache
+def schema(name: str) -> Any:
+    return load_schema(f"cutwatch.{name}", repo=_Shipped())
+
+
+@cache
+def header(name: str) -> bytes:
+    return MARKER + bytes.fromhex(
+        fingerprint(to_parsing_canonical_form(schema(name)), "CRC-64-AVRO")
+    )
+
+
+# For a record class: what converts it to and from plain values, and checks them on the way in.
+adapter: Callable[[type[Any]], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def encode(record: object) -> bytes:
+    kind: type[Any] = type(record)
+    buffer = io.BytesIO()
+    buffer.write(header(kind.__name__))
+    plain = adapter(kind).dump_python(record)
+    fastavro.schemaless_writer(buffer, schema(kind.__name__), plain, disable_tuple_notation=True)
+    return buffer.getvalue()
+
+
+def decode(message: bytes | None, *kinds: type[Record]) -> Record:
+    """The record in a message, which must be of one of these classes. Raises MessageError."""
+    if not message or not message.startswith(MARKER) or len(message) < HEADER_SIZE:
+        raise MessageError("not in Avro's single-object encoding")
+    kind = next((kind for kind in kinds if message.startswith(header(kind.__name__))), None)
+    if kind is None:
+        raise MessageError(f"unknown schema fingerprint {message[2:HEADER_SIZE].hex()}")
+    buffer = io.BytesIO(message[HEADER_SIZE:])
+    try:
+        plain = fastavro.schemaless_reader(buffer, schema(kind.__name__), None)
+        record: Record = adapter(kind).validate_python(plain)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, [kind.__name__, *problem["loc"]]))
+        raise MessageError(f"{place}: {problem['msg']}") from None
+    except Exception as error:  # fastavro raises whatever damaged bytes happen to lead to.
+        raise MessageError(f"a damaged {kind.__name__}: {error!r}") from None
+    if buffer.read(1):
+        raise MessageError(f"a {kind.__name__} with bytes after its end")
+    return record

@@ -1,0 +1,105 @@
+"""A plant's topics and consumer groups, and clients that are set up for them."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient
+from confluent_kafka.cimpl import NewTopic
+
+from cutwatch.errors import ServerError
+
+log = logging.getLogger(__name__)
+
+CONNECT_S = 15.0
+DAY_MS = 86_400_000
+TOPIC_SETTINGS: dict[str, dict[str, Any]] = {
+    "samples": {"retention.ms": DAY_MS, "segment.ms": DAY_MS // 24},
+    # Small segments get compacted soon, which keeps a takeover quick.
+    "state": {
+        "cleanup.policy": "compact",
+        "segment.ms": 60_000,
+        "segment.bytes": 16 << 20,
+        "min.cleanable.dirty.ratio": 0.1,
+    },
+    "cuts": {"retention.ms": 7 * DAY_MS},
+    "alarms": {"retention.ms": 30 * DAY_MS},
+    "dead-letters": {"retention.ms": 7 * DAY_MS},
+}
+
+
+@dataclass(frozen=True)
+class Kafka:
+    bootstrap: str
+    prefix: str
+    partitions: int = 12
+    # librdkafka's built-in cluster keeps little, forgets it on exit, and creates topics itself.
+    embedded: bool = False
+
+    def name(self, topic_or_group: str) -> str:
+        return f"{self.prefix}.{topic_or_group}"
+
+    def client_settings(self) -> dict[str, Any]:
+        return {
+            "bootstrap.servers": self.bootstrap,
+            "client.id": self.prefix,
+            "socket.nagle.disable": True,
+            "reconnect.backoff.max.ms": 2000,
+            "logger": logging.getLogger("cutwatch.librdkafka"),
+        }
+
+    def consumer(self, group: str, **overrides: Any) -> Consumer:
+        """Offsets are committed only on request, and a new group starts at the oldest message."""
+        settings = {
+            "group.id": self.name(group),
+            "enable.auto.commit": False,
+            "auto.offset.reset": "earliest",
+            "partition.assignment.strategy": "cooperative-sticky",
+            # The brokers' usual minimum. The default leaves a dead member's machines for 45 s.
+            "session.timeout.ms": 6000,
+            "heartbeat.interval.ms": 1000,
+            # The embedded broker never wakes a waiting fetch.
+            "fetch.wait.max.ms": 4 if self.embedded else 200,
+            "fetch.queue.backoff.ms": 5,
+            "queued.max.messages.kbytes": 16_384,
+        }
+        return Consumer(self.client_settings() | settings | overrides)
+
+    def create_topics(self) -> None:
+        """Create what is missing. Safe to run from many processes at once."""
+        admin = AdminClient(
+            self.client_settings() | {"log_level": 0, "allow.auto.create.topics": self.embedded}
+        )
+        try:
+            if self.embedded:
+                for topic in TOPIC_SETTINGS:
+                    admin.list_topics(self.name(topic), timeout=CONNECT_S)
+                return
+            self._create(admin)
+        except KafkaException as error:
+            raise ServerError(f"Kafka at {self.bootstrap}: {error.args[0].str()}") from None
+
+    def _create(self, admin: AdminClient) -> None:
+        cluster = admin.list_topics(timeout=CONNECT_S)
+        counts = {name: len(topic.partitions) for name, topic in cluster.topics.items()}
+        # A machine's state lies in the partition that has the number of its samples'.
+        partitions = counts.get(self.name("samples"), self.partitions)
+        if counts.get(self.name("state"), partitions) < partitions:
+            raise ServerError(
+                f"{self.name('state')} needs {partitions} partitions, as the samples have"
+            )
+        missing = [
+            NewTopic(
+                self.name(topic),
+                partitions,
+                min(3, len(cluster.brokers)),
+                config={key: str(value) for key, value in settings.items()},
+            )
+            for topic, settings in TOPIC_SETTINGS.items()
+            if self.name(topic) not in counts
+        ]
+        for future in admin.create_topics(missing).values() if missing else ():
+            error = future.exception(CONNECT_S * 5)
+            if error and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                raise error

@@ -1,0 +1,50 @@
+"""How far a consumer group is behind, seen from outside it."""
+
+import time
+from contextlib import AbstractContextManager
+from typing import Any
+
+from confluent_kafka import KafkaException, TopicPartition
+
+from cutwatch.bus.kafka import CONNECT_S, Kafka
+from cutwatch.errors import ServerError
+
+# The topics that each group reads.
+GROUPS = {"monitor": ("samples",), "process": ("cuts", "alarms")}
+STALLED_S = 30.0
+
+
+class Lag(AbstractContextManager["Lag"]):
+    def __init__(self, kafka: Kafka, group: str) -> None:
+        self._group = group
+        self._consumer = kafka.consumer(group)
+        self._partitions = [
+            TopicPartition(name, number)
+            for name in map(kafka.name, GROUPS[group])
+            for number in self._consumer.list_topics(name, CONNECT_S).topics[name].partitions
+        ]
+
+    def wait(self, leaving: int = 0, patience_s: float = STALLED_S) -> None:
+        """Block until the group has committed all but `leaving` of the messages that are there now.
+
+        Raises ServerError if that takes too long.
+        """
+        deadline = time.monotonic() + patience_s
+        try:
+            spans = [
+                self._consumer.get_watermark_offsets(each, CONNECT_S) for each in self._partitions
+            ]
+            while True:
+                committed = self._consumer.committed(self._partitions, CONNECT_S)
+                pairs = zip(spans, committed, strict=True)
+                behind = sum(max(end - max(each.offset, start), 0) for (start, end), each in pairs)
+                if behind <= leaving:
+                    return
+                if time.monotonic() > deadline:
+                    raise ServerError(f"`cutwatch {self._group}` is still {behind} messages behind")
+                time.sleep(0.02)
+        except KafkaException as error:
+            raise ServerError(f"Kafka: {error.args[0].str()}") from None
+
+    def __exit__(self, *_: Any) -> None:
+        self._consumer.close()

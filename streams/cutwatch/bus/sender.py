@@ -1,0 +1,90 @@
+"""A producer that loses nothing quietly: it waits when full, and raises what was refused."""
+
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from confluent_kafka import KafkaError, Message, Producer
+
+from cutwatch.bus.codec import DeadLetter, encode
+from cutwatch.bus.kafka import Kafka
+from cutwatch.errors import ServerError
+from cutwatch.method.records import Alarm, Event
+
+FLUSH_S = 30.0
+DEAD_LETTER_BYTES = 65_536
+
+
+class Sender:
+    def __init__(self, kafka: Kafka, **overrides: Any) -> None:
+        self._kafka = kafka
+        self._failure: KafkaError | None = None
+        settings = {
+            "enable.idempotence": True,
+            "linger.ms": 0,
+            # Java's partitioner, so that any client puts a machine in the same partition.
+            "partitioner": "murmur2_random",
+            "message.timeout.ms": 0,
+            "delivery.report.only.error": True,
+            "on_delivery": self._delivered,
+        }
+        self._producer = Producer(kafka.client_settings() | settings | overrides)
+
+    def send(self, topic: str, machine: str, values: Iterable[bytes], partition: int = -1) -> None:
+        """Queue messages in order. Blocks only while the queue is full."""
+        name, key, produce = self._kafka.name(topic), machine.encode(), self._producer.produce
+        for value in values:
+            try:
+                produce(name, value, key, partition)
+            except BufferError:
+                self.flush()
+                produce(name, value, key, partition)
+
+    def publish(self, event: Event) -> None:
+        self.send("alarms" if isinstance(event, Alarm) else "cuts", event.machine, [encode(event)])
+
+    def reject(
+        self,
+        topic: str,
+        partition: int,
+        offset: int,
+        key: bytes | None,
+        value: bytes | None,
+        cause: str,
+    ) -> None:
+        """Put a message that cannot be used on the dead-letter topic."""
+        letter = DeadLetter(
+            topic=topic,
+            partition=partition,
+            offset=offset,
+            key=key and key[:DEAD_LETTER_BYTES],
+            value=value and value[:DEAD_LETTER_BYTES],
+            cause=cause[:1000],
+            time=datetime.now(UTC),
+        )
+        self.send("dead-letters", f"{topic}/{partition}", [encode(letter)])
+
+    def connect(self, *topics: str) -> None:
+        """Learn where these topics are now, so that the first message need not wait for it."""
+        for topic in topics:
+            self._producer.list_topics(self._kafka.name(topic), timeout=FLUSH_S)
+
+    def delivered(self, timeout_s: float) -> bool:
+        """Whether all that was sent has arrived by then. Raises ServerError if any was refused."""
+        deadline = time.monotonic() + timeout_s
+        # In short waits, so that Python can handle a signal in between.
+        while (
+            waiting := self._producer.flush(min(timeout_s, 0.2))
+        ) and time.monotonic() < deadline:
+            pass
+        if self._failure:
+            raise ServerError(f"Kafka refused a message: {self._failure.str()}")
+        return not waiting
+
+    def flush(self) -> None:
+        if not self.delivered(FLUSH_S):
+            raise ServerError(f"Kafka at {self._kafka.bootstrap} took nothing for {FLUSH_S:.0f} s")
+
+    def _delivered(self, error: KafkaError | None, _: Message) -> None:
+        self._failure = self._failure or error

@@ -1,0 +1,78 @@
+"""A plant's settings: `cutwatch.toml` in its home, overridden by the environment."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from cutwatch.errors import InputError
+from cutwatch.signals import ROLES
+
+FILE_NAME = "cutwatch.toml"
+VARIABLES = {
+    "kafka": "CUTWATCH_KAFKA",
+    "redis": "CUTWATCH_REDIS",
+    "database": "CUTWATCH_DATABASE",
+    "prefix": "CUTWATCH_PREFIX",
+}
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Servers(_Section):
+    """A server that is not named is embedded."""
+
+    kafka: str | None = None
+    redis: Annotated[str, Field(pattern="^(rediss?|unix)://")] | None = None
+    database: Annotated[str, Field(pattern=r"^(postgres(ql)?(\+psycopg)?|sqlite)://")] | None = None
+    prefix: Annotated[str, Field(pattern="^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")] = "cutwatch"
+    partitions: Annotated[int, Field(ge=1, le=10_000)] = 12
+
+
+class MachineSettings(_Section):
+    map: dict[str, str] = {}
+    time_unit: Literal["s", "ms", "us"] | None = None
+
+    @field_validator("map")
+    @classmethod
+    def _known_roles(cls, mapping: dict[str, str]) -> dict[str, str]:
+        if unknown := [role for role in mapping if role.lower() not in ROLES]:
+            raise ValueError(f"{unknown[0]!r} is not one of {', '.join(ROLES)}")
+        return {role.lower(): column for role, column in mapping.items()}
+
+
+class Settings(_Section):
+    home: Path
+    servers: Servers = Servers()
+    machines: dict[str, MachineSettings] = {}
+
+
+def load_settings(home: Path | str | None = None) -> Settings:
+    """With no home given: `CUTWATCH_HOME`, or else `.cutwatch` in the user's home folder."""
+    folder = Path(home or os.environ.get("CUTWATCH_HOME") or "~/.cutwatch").expanduser().absolute()
+    path = folder / FILE_NAME
+    try:
+        content = tomllib.loads(path.read_text("utf-8-sig"))
+    except FileNotFoundError:
+        content = {}
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from None
+    if "home" in content:
+        raise InputError(f"{path}: home: this is set by --home or CUTWATCH_HOME")
+
+    overrides = {name: os.environ[key] for name, key in VARIABLES.items() if os.environ.get(key)}
+    if isinstance(servers := content.setdefault("servers", {}), dict):
+        servers |= overrides
+    try:
+        return Settings(home=folder, **content)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = [str(part) for part in problem["loc"]]
+        from_variable = place[0] == "servers" and place[1:2] and place[1] in overrides
+        source = VARIABLES[place[1]] if from_variable else f"{path}: {'.'.join(place)}"
+        cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+        raise InputError(f"{source}: {cause}") from None

@@ -1,0 +1,1 @@
+"""SQL, which holds the truth, and Redis, which caches limits for the monitors."""

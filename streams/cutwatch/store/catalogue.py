@@ -1,0 +1,31 @@
+"""Machines and limits read straight from SQL, for judging files."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from cutwatch.method.records import Limits, Machine
+from cutwatch.store import machines, operations, tables
+from cutwatch.store.database import Database
+
+
+class StoredCatalogue:
+    """Reads each machine and scope once, so that one command sees one version of each."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        with database.read() as connection:
+            self.machines = {machine.name: machine for machine in machines.every(connection)}
+        self._scopes: dict[str, dict[str, list[Limits]]] = {}
+
+    def machine(self, name: str) -> Machine:
+        return self.machines.get(name) or Machine(name=name)
+
+    def limits(self, scope: str) -> Mapping[str, Sequence[Limits]]:
+        if scope not in self._scopes:
+            by_machine: dict[str, list[Limits]] = defaultdict(list)
+            with self._database.read() as connection:
+                found = operations.current_limits(connection, tables.operations.c.scope == scope)
+            for limits in sorted(found, key=lambda limits: limits.operation):
+                by_machine[limits.machine].append(limits)
+            self._scopes[scope] = dict(by_machine)
+        return self._scopes[scope]

@@ -1,0 +1,82 @@
+"""The archive of cuts and their raw samples. Storing anything twice changes nothing."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from cutwatch.method.health import Idle, idle_of
+from cutwatch.method.layout import RAW
+from cutwatch.method.records import Cut, CutSamples, Machine
+from cutwatch.method.samples import Recording
+from cutwatch.store.database import from_json, insert_new, to_json
+from cutwatch.store.tables import cut_samples, cuts, machines
+
+
+def add_samples(connection: sa.Connection, samples: CutSamples) -> None:
+    values = {"cut": samples.cut, "first_sequence": samples.first_sequence, "rows": samples.rows}
+    insert_new(connection, cut_samples, **values)
+
+
+def add(connection: sa.Connection, cut: Cut, machine: Machine, **values: Any) -> bool:
+    """True if the cut is new. One that went unjudged before takes the verdict of a later replay."""
+    idle = idle_of(cut, machine.calibration_for(cut.context.load_role))
+    judged = {"verdict": cut.verdict, "reason": cut.reason, "record": to_json(cut)}
+    new = insert_new(
+        connection,
+        cuts,
+        id=cut.id,
+        machine=cut.machine,
+        time=cut.time.astimezone(UTC),
+        part=cut.context.part,
+        idle_friction=idle and idle.friction,
+        idle_noise=idle and idle.noise,
+        **judged,
+        **values,
+    )
+    if new and idle:
+        connection.execute(sa.update(machines).filter_by(name=cut.machine).values(health_due=True))
+    if not new and cut.verdict != "unmonitored":
+        update = sa.update(cuts).filter_by(id=cut.id, verdict="unmonitored")
+        role = sa.case((cuts.c.role == "candidate", values.get("role")), else_=cuts.c.role)
+        connection.execute(update.values(awaits_limits=False, role=role, **judged))
+    return new
+
+
+def change(connection: sa.Connection, ids: list[str], **values: Any) -> None:
+    if ids:
+        connection.execute(sa.update(cuts).where(cuts.c.id.in_(ids)).values(**values))
+
+
+def newest(connection: sa.Connection, limit: int, *conditions: Any) -> list[Cut]:
+    """The newest cuts that meet the conditions, oldest first, with their present verdicts."""
+    query = sa.select(cuts.c.record, cuts.c.verdict, cuts.c.reason).where(*conditions)
+    rows = connection.execute(query.order_by(cuts.c.time.desc(), cuts.c.id).limit(limit)).all()
+    return [
+        from_json(Cut, row.record | {"verdict": row.verdict, "reason": row.reason})
+        for row in reversed(rows)
+    ]
+
+
+def recordings(connection: sa.Connection, limit: int, *conditions: Any) -> list[Recording]:
+    """As `newest`, with each cut's raw samples."""
+    found = newest(connection, limit, *conditions)
+    query = sa.select(cut_samples).where(cut_samples.c.cut.in_([cut.id for cut in found]))
+    pieces = defaultdict(list)
+    for row in connection.execute(query.order_by(cut_samples.c.cut, cut_samples.c.first_sequence)):
+        pieces[row.cut].append(row.rows)
+    return [Recording(cut, np.frombuffer(b"".join(pieces[cut.id]), RAW)) for cut in found]
+
+
+def idle_history(
+    connection: sa.Connection, machine: str, since: datetime, limit: int
+) -> list[Idle]:
+    """The machine's idle friction and noise before each cut since then, newest first."""
+    query = sa.select(cuts.c.time, cuts.c.idle_friction, cuts.c.idle_noise).where(
+        cuts.c.machine == machine, cuts.c.time >= since, cuts.c.idle_friction.is_not(None)
+    )
+    rows = connection.execute(query.order_by(cuts.c.time.desc()).limit(limit))
+    # SQLite keeps no zone; every time is stored in UTC.
+    return [Idle(time if time.tzinfo else time.replace(tzinfo=UTC), *rest) for time, *rest in rows]

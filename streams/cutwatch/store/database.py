@@ -1,0 +1,147 @@
+"""Open the plant's database, migrate it, and run transactions on it."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from cutwatch.bus.codec import adapter
+from cutwatch.errors import InputError, ServerError
+from cutwatch.settings import Settings
+
+Record = TypeVar("Record")
+
+# The newest migration. Knowing it here spares every command the import of Alembic.
+REVISION = "0001"
+FILE_NAME = "cutwatch.db"
+MIGRATION_LOCK = 0x637574
+BUSY_S = 60.0
+
+
+class Database(AbstractContextManager["Database"]):
+    def __init__(self, settings: Settings, *, create: bool = True) -> None:
+        """With `create` off, a missing embedded database is taken as empty, and left missing."""
+        try:
+            url = sa.make_url(settings.servers.database or "sqlite://")
+        except (sa.exc.ArgumentError, ValueError):
+            raise InputError("the database setting is not a valid URL") from None
+        path = settings.home / FILE_NAME
+        if not settings.servers.database and (create or path.exists()):
+            make_home(settings.home)
+            url = url.set(database=str(path))
+        self._name = url.render_as_string(hide_password=True)
+        self.engine = _sqlite(url) if url.get_backend_name() == "sqlite" else _postgresql(url)
+        with self.read() as connection:
+            revision = _revision(connection)
+        if revision != REVISION:
+            self._migrate()
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        with self._explained(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """One transaction, committed unless the block raises."""
+        with self._explained(), self.engine.begin() as connection:
+            if connection.dialect.name == "sqlite":
+                # Taking the lock first makes a second writer wait, where it would otherwise fail.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def __exit__(self, *_: object) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DataError, sa.exc.IntegrityError):
+            raise
+        except sa.exc.DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise ServerError(f"the database {self._name}: {cause}") from None
+
+    def _migrate(self) -> None:
+        from alembic import command
+        from alembic.config import Config
+        from alembic.util import CommandError
+
+        config = Config()
+        config.set_main_option("script_location", "cutwatch.store:migrations")
+        with self.write() as connection:
+            if connection.dialect.name == "postgresql":
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            config.attributes["connection"] = connection
+            try:
+                command.upgrade(config, "head")
+            except CommandError as error:
+                raise ServerError(
+                    f"the database {self._name} is from a newer cutwatch: {error}"
+                ) from None
+
+
+def make_home(home: Path) -> None:
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{home}: cannot be the plant's folder: {error.strerror}") from None
+
+
+def insert_new(connection: sa.Connection, table: sa.Table, **values: Any) -> bool:
+    """Insert a row unless its key is taken; true if it was new."""
+    dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
+    statement = dialect.insert(table).on_conflict_do_nothing().returning(*table.primary_key)
+    return connection.execute(statement, values).first() is not None
+
+
+def to_json(record: object) -> Any:
+    kind: type[Any] = type(record)
+    return adapter(kind).dump_python(record, mode="json")
+
+
+def from_json(kind: type[Record], plain: Any) -> Record:
+    record: Record = adapter(kind).validate_python(plain)
+    return record
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _postgresql(url: sa.URL) -> sa.Engine:
+    return sa.create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        pool_pre_ping=True,
+        connect_args={"connect_timeout": 10},
+    )
+
+
+def _sqlite(url: sa.URL) -> sa.Engine:
+    engine = sa.create_engine(url, connect_args={"timeout": BUSY_S})
+
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: object) -> None:
+        connection.isolation_level = None
+        connection.execute("PRAGMA foreign_keys = ON")
+        # With a write-ahead log, readers never wait for a writer. Switching to it ignores the
+        # busy timeout, so processes that create the file at once must take turns.
+        deadline = time.monotonic() + BUSY_S
+        while True:
+            try:
+                connection.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    return engine

@@ -1,0 +1,140 @@
+"""A monitor's copy of the limit cache: held in memory, and kept current by a thread."""
+
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from cutwatch.bus.codec import MessageError, decode
+from cutwatch.errors import ServerError
+from cutwatch.method.records import Limits, Machine
+from cutwatch.store.cache import Cache, Head, parse_head
+
+log = logging.getLogger(__name__)
+
+POLL_S = 0.1
+# The longest that a monitor waits for Redis, once, when it first needs a scope.
+TIMEOUT_S = 1.0
+
+Scope = dict[str, list[Limits]]
+
+
+class HeldLimits:
+    """While Redis is down, empty or being refilled, all that is held stays in use."""
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._head: Head | None = None
+        self._reachable = True
+        self._machines: dict[str, Machine] = {}
+        self._scopes: dict[str, Scope] = {}
+        self._wanted: set[str] = set()
+        # Held while talking to Redis, so that a first load and an update cannot cross.
+        self._loading = threading.Lock()
+        self._stop = threading.Event()
+        self.machine_changes = 0
+
+    def start(self) -> None:
+        self.refresh()
+        threading.Thread(target=self._follow, name="limits", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def machine(self, name: str) -> Machine:
+        return self._machines.get(name) or Machine(name=name)
+
+    def limits(self, scope: str) -> Mapping[str, Sequence[Limits]] | None:
+        if scope not in self._scopes:
+            self._wanted.add(scope)
+            if self._reachable:
+                self.refresh()
+        return self._scopes.get(scope)
+
+    def refresh(self) -> None:
+        """Fetch what changed, and any scope that was asked for. Never raises."""
+        with self._loading:
+            try:
+                with self._cache.explained():
+                    problem = (
+                        None if self._fetch() else "it is empty until `cutwatch recompute` runs"
+                    )
+            except (ServerError, MessageError) as error:
+                problem = str(error)
+            if problem and self._reachable:
+                log.warning("the limit cache is unusable, so the limits in hand stay: %s", problem)
+            elif not problem and not self._reachable:
+                log.warning("the limit cache is usable again")
+            self._reachable = not problem
+
+    def _follow(self) -> None:
+        while not self._stop.wait(POLL_S):
+            self.refresh()
+
+    def _fetch(self) -> bool:
+        """False if the cache is incomplete."""
+        cache, old, head = self._cache, self._head, self._cache.head()
+        if head is None:
+            return False
+        if head == old and not self._wanted:
+            return True
+        refilled = old is None or old.fill != head.fill
+        whole = sorted(self._wanted | set(self._scopes) if refilled else self._wanted.copy())
+        changed = [] if refilled or old is None else self._changes(old)
+
+        # One transaction, so that a machine and the limits built on its calibration come together.
+        pipeline = cache.client.pipeline()
+        for name in [*(f"limits:{scope}" for scope in whole), *(["machines"] if refilled else [])]:
+            pipeline.hvals(cache.key(name))
+        for name, field in changed:
+            pipeline.hget(cache.key(name), field)
+        pipeline.get(cache.key("head"))
+        *replies, after = pipeline.execute()
+        if (now := parse_head(after)) is None or now.fill != head.fill:
+            return False
+
+        for scope, values in zip(whole, replies, strict=False):
+            self._scopes[scope] = _merged({}, (decode(value, Limits) for value in values))
+        rest = replies[len(whole) :]
+        if refilled:
+            machines = (decode(value, Machine) for value in rest.pop(0))
+            self._machines = {machine.name: machine for machine in machines}
+            self.machine_changes += 1
+        for (name, _), value in zip(changed, rest, strict=True):
+            self._take(name, value)
+        self._wanted.difference_update(whole)
+        self._head = head
+        return True
+
+    def _changes(self, old: Head) -> list[tuple[str, str]]:
+        """The changed entries among those that are held."""
+        members = self._cache.client.zrangebyscore(
+            self._cache.key("changes"), old.change + 1, "+inf"
+        )
+        places = (member.decode().split(" ", 1) for member in members)
+        return [
+            (name, field)
+            for name, field in places
+            if name == "machines" or name.removeprefix("limits:") in self._scopes
+        ]
+
+    def _take(self, name: str, value: bytes) -> None:
+        if name == "machines":
+            machine = decode(value, Machine)
+            self._machines[machine.name] = machine
+            self.machine_changes += 1
+        else:
+            limits = decode(value, Limits)
+            self._scopes[limits.scope] = _merged(self._scopes[limits.scope], [limits])
+
+
+def _merged(scope: Scope, newer: Iterable[Limits]) -> Scope:
+    """A new mapping, so that the monitor's thread never sees one change under it."""
+    changed: dict[str, dict[str, Limits]] = defaultdict(dict)
+    for limits in newer:
+        changed[limits.machine][limits.operation] = limits
+    merged = dict(scope)
+    for machine, operations in changed.items():
+        kept = {limits.operation: limits for limits in scope.get(machine, ())} | operations
+        merged[machine] = [kept[operation] for operation in sorted(kept)]
+    return merged

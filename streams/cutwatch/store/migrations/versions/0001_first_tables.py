@@ -1,0 +1,119 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "alarms",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("category", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("severity", sa.Text(), nullable=False),
+        sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("unsent", sa.Boolean(), nullable=False),
+        sa.Column("record", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+        sa.UniqueConstraint("id"),
+    )
+    op.create_index(op.f("ix_alarms_unsent"), "alarms", ["unsent"], unique=False)
+    op.create_table(
+        "cut_samples",
+        sa.Column("cut", sa.Text(), nullable=False),
+        sa.Column("first_sequence", sa.BigInteger(), nullable=False),
+        sa.Column("rows", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("cut", "first_sequence"),
+    )
+    op.create_table(
+        "machines",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("calibration", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("calibrated", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("sensitivity", sa.Double(), nullable=False),
+        sa.Column("healthy", sa.Boolean(), nullable=False),
+        sa.Column("health_due", sa.Boolean(), nullable=False),
+        sa.Column("gain_group", sa.Text(), nullable=True),
+        sa.Column("gain", sa.Double(), nullable=False),
+        sa.Column("gain_scatter", sa.Double(), nullable=False),
+        sa.Column("published", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "limit_cache", sa.Column("head", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("head")
+    )
+    op.create_table(
+        "operations",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("program", sa.Text(), nullable=True),
+        sa.Column("tool", sa.Text(), nullable=True),
+        sa.Column("material", sa.Text(), nullable=True),
+        sa.Column("context", sa.JSON(), nullable=False),
+        sa.Column("signature", sa.JSON(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("sensitivity", sa.Double(), nullable=True),
+        sa.Column("stale", sa.Boolean(), nullable=False),
+        sa.Column("limit_version", sa.BigInteger(), nullable=True),
+        sa.Column("reference_count", sa.Integer(), nullable=False),
+        sa.Column("level", sa.Double(), nullable=True),
+        sa.Column("published", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["machine"],
+            ["machines.name"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_operations_published"), "operations", ["published"], unique=False)
+    op.create_index("ix_operations_scope_machine", "operations", ["scope", "machine"], unique=False)
+    op.create_index(op.f("ix_operations_stale"), "operations", ["stale"], unique=False)
+    op.create_table(
+        "cuts",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("operation", sa.Text(), nullable=True),
+        sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("part", sa.Text(), nullable=True),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("role", sa.Text(), nullable=True),
+        sa.Column("awaits_limits", sa.Boolean(), nullable=False),
+        sa.Column("idle_friction", sa.Double(), nullable=True),
+        sa.Column("idle_noise", sa.Double(), nullable=True),
+        sa.Column("record", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["machine"],
+            ["machines.name"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["operation"],
+            ["operations.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_cuts_awaiting", "cuts", ["awaits_limits", "operation"], unique=False)
+    op.create_index("ix_cuts_machine_time", "cuts", ["machine", "time"], unique=False)
+    op.create_index("ix_cuts_operation_role", "cuts", ["operation", "role", "time"], unique=False)
+    op.create_table(
+        "limit_versions",
+        sa.Column("version", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("operation", sa.Text(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("cuts", sa.JSON(), nullable=False),
+        sa.Column("record", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["operation"],
+            ["operations.id"],
+        ),
+        sa.PrimaryKeyConstraint("version"),
+    )
+    op.create_index(
+        op.f("ix_limit_versions_operation"), "limit_versions", ["operation"], unique=False
+    )
+    op.execute(sa.table("limit_cache", sa.column("head")).insert().values(head=""))

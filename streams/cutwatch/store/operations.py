@@ -1,0 +1,106 @@
+"""Operations and the versions of their limits in SQL."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from cutwatch.bus.codec import decode, encode
+from cutwatch.method.operations import Difference, same_operation, scope_of
+from cutwatch.method.records import Context, Cut, Limits, Signature, derive_id
+from cutwatch.store.database import from_json, insert_new, to_json
+from cutwatch.store.tables import cuts, limit_versions, operations
+
+CURRENT_LIMITS = sa.select(limit_versions.c.version, limit_versions.c.record).join(
+    operations, operations.c.limit_version == limit_versions.c.version
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operation:
+    id: str
+    machine: str
+    scope: str
+    context: Context
+    signature: Signature
+    state: str
+    sensitivity: float | None
+    limit_version: int | None
+    reference_count: int
+    # While it learns: how many of its cuts could become references.
+    candidates: int
+
+
+def select(connection: sa.Connection, *conditions: Any) -> list[Operation]:
+    candidates = sa.select(sa.func.count()).where(
+        cuts.c.operation == operations.c.id, cuts.c.role == "candidate"
+    )
+    query = sa.select(operations, candidates.scalar_subquery().label("candidates"))
+    query = query.where(*conditions).order_by(*operations.c["machine", "program", "tool", "id"])
+    return [from_json(Operation, dict(row._mapping)) for row in connection.execute(query)]
+
+
+def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | None:
+    """The id of the operation that a cut's beginning names. Its machine must be claimed."""
+    if (signature := cut.signature) is None:
+        return None
+    scope = scope_of(cut.machine, cut.context)
+    query = sa.select(operations.c.id, operations.c.signature).filter_by(
+        scope=scope, machine=cut.machine
+    )
+    known = {row.id: from_json(Signature, row.signature) for row in connection.execute(query)}
+    programmed = cut.context.program_digest is not None
+    same = [name for name, other in known.items() if same_operation(signature, other, programmed)]
+    if same or not create:
+        return min(same, key=lambda name: Difference(signature, known[name]).size, default=None)
+    name = derive_id(cut.id, "operation")[:12]
+    insert_new(
+        connection,
+        operations,
+        id=name,
+        machine=cut.machine,
+        scope=scope,
+        program=cut.context.program,
+        tool=cut.context.tool,
+        material=cut.context.material,
+        context=to_json(cut.context),
+        signature=to_json(signature),
+    )
+    return name
+
+
+def state_of(connection: sa.Connection, operation: str) -> str | None:
+    state: str | None = connection.scalar(sa.select(operations.c.state).filter_by(id=operation))
+    return state
+
+
+def change(connection: sa.Connection, operation: str, **values: Any) -> None:
+    """Change something that the operation's limits depend on."""
+    update = sa.update(operations).where(operations.c.id == operation)
+    connection.execute(update.values(stale=True, **values))
+
+
+def add_version(
+    connection: sa.Connection, limits: Limits, cuts: list[str], level: float | None, now: datetime
+) -> int:
+    """Make these the operation's current limits; returns the version that they were given."""
+    values = {"operation": limits.operation, "created": now, "cuts": cuts, "record": encode(limits)}
+    insert = sa.insert(limit_versions).returning(limit_versions.c.version)
+    version: int = connection.execute(insert, values).scalar_one()
+    connection.execute(
+        sa.update(operations).where(operations.c.id == limits.operation),
+        {
+            "limit_version": version,
+            "reference_count": len(cuts),
+            "level": level,
+            "stale": False,
+            "published": False,
+        },
+    )
+    return version
+
+
+def current_limits(connection: sa.Connection, *conditions: Any) -> list[Limits]:
+    rows = connection.execute(CURRENT_LIMITS.where(*conditions))
+    return [replace(decode(row.record, Limits), version=row.version) for row in rows]
