@@ -1,0 +1,3 @@
+from cutwatch.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What publishes a machine's samples."""

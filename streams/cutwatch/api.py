@@ -1,0 +1,146 @@
+"""The offline steps from Python: calibrate, learn, check.
+
+plant = Plant("my-plant")
+plant.learn(Run(path, "lathe-1") for path in good_traces)
+for report in plant.check([Run(Path("today.csv"), "lathe-1")]):
+    print(report.verdict, report.alarms)
+"""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from cutwatch.addresses import find_addresses
+from cutwatch.errors import CutwatchError, InputError, ServerError
+from cutwatch.jobs import calibrate, learn
+from cutwatch.jobs.check import Report, check
+from cutwatch.jobs.limits import Progress, Rebuilt
+from cutwatch.jobs.publish import publish_limits
+from cutwatch.jobs.recompute import recompute
+from cutwatch.method.records import Alarm, Calibration, Cut
+from cutwatch.method.samples import Stream, describe
+from cutwatch.settings import Settings, load_settings
+from cutwatch.signals import Trace
+from cutwatch.store import machines, operations, tables
+from cutwatch.store.cache import Cache
+from cutwatch.store.catalogue import StoredCatalogue
+from cutwatch.store.database import Database
+from cutwatch.store.operations import Operation
+from cutwatch.traces import Run, read_run_list
+from cutwatch.traces.streams import read_streams
+
+__all__ = [
+    "Alarm",
+    "Calibration",
+    "Cut",
+    "CutwatchError",
+    "InputError",
+    "Learned",
+    "Operation",
+    "Plant",
+    "Report",
+    "Run",
+    "ServerError",
+    "Stream",
+    "Trace",
+    "describe",
+    "read_run_list",
+]
+
+log = logging.getLogger(__name__)
+
+SENSITIVITY = (0.25, 4.0)
+
+# A file with what is known of it, or a trace that is already in memory.
+Recordings = Iterable[Run | Stream]
+
+
+@dataclass(frozen=True)
+class Learned:
+    operations: list[Operation]
+    # Each cut that was passed over, with the name of its trace.
+    skipped: list[tuple[str, Cut]]
+    # References that were left out as outliers, and whatever else the new limits brought to light.
+    alarms: list[Alarm]
+
+
+class Plant:
+    """A plant's machines and references. Bad input raises InputError, and stores nothing."""
+
+    def __init__(
+        self,
+        home: Path | str | Settings | None = None,
+        *,
+        mapping: Mapping[str, str] | None = None,
+        time_unit: str | None = None,
+    ) -> None:
+        """`mapping` (role to column) and `time_unit` apply to every file, over `cutwatch.toml`."""
+        self.settings = home if isinstance(home, Settings) else load_settings(home)
+        self._mapping = mapping or {}
+        self._time_unit = time_unit
+
+    def calibrate(self, runs: Recordings) -> dict[str, Calibration]:
+        """Fit each machine's friction, inertia and noise to its parameterisation runs."""
+        fitted = calibrate.fit(self.streams(runs))
+        with Database(self.settings) as database:
+            calibrate.store(database, fitted)
+            self._recompute(database)
+        return fitted
+
+    def learn(
+        self, runs: Recordings, *, replace: bool = False, progress: Progress = iter
+    ) -> Learned:
+        """Add the cuts of good runs to their operations' references, or replace those."""
+        with Database(self.settings, create=False) as database:
+            lessons = learn.read_lessons(StoredCatalogue(database), self.streams(runs))
+        with Database(self.settings) as database:
+            touched = learn.store(database, lessons, replace_old=replace)
+            rebuilt = self._recompute(database, progress)
+            with database.read() as connection:
+                names = {cut.machine for lesson in lessons for cut in lesson.cuts}
+                found = operations.select(connection, tables.operations.c.machine.in_(names))
+        skipped = [(lesson.name, cut) for lesson in lessons for cut in lesson.skipped]
+        return Learned([each for each in found if each.id in touched], skipped, rebuilt.alarms)
+
+    def check(self, runs: Recordings, *, curves: bool = False) -> Iterator[Report]:
+        """Judge runs one by one, exactly as the live monitor would. Stores nothing."""
+        with Database(self.settings, create=False) as database:
+            yield from check(StoredCatalogue(database), self.streams(runs), curves)
+
+    def recompute(self, progress: Progress = iter) -> Rebuilt:
+        """Rebuild whatever is out of date."""
+        with Database(self.settings) as database:
+            return self._recompute(database, progress)
+
+    def set_sensitivity(
+        self, value: float, *, machine: str | None = None, operation: str | None = None
+    ) -> None:
+        """Divide every margin by `value`, for a machine or, over that, for one operation."""
+        if not SENSITIVITY[0] <= value <= SENSITIVITY[1]:
+            raise InputError(
+                f"a sensitivity of {value} is not within {SENSITIVITY[0]} to {SENSITIVITY[1]}"
+            )
+        with Database(self.settings, create=False) as database:
+            with database.write() as connection:
+                if operation and operations.state_of(connection, operation):
+                    operations.change(connection, operation, sensitivity=value)
+                elif machine and not operation and machines.find(connection, machine):
+                    machines.change(connection, machine, sensitivity=value)
+                else:
+                    what = f"operation {operation!r}" if operation else f"machine {machine!r}"
+                    raise InputError(f"the plant has no {what}: see `cutwatch operations`")
+            self._recompute(database)
+
+    def streams(self, runs: Recordings) -> Iterator[Stream]:
+        """Read runs as they are needed."""
+        return read_streams(self.settings, runs, self._mapping, self._time_unit)
+
+    def _recompute(self, database: Database, progress: Progress = iter) -> Rebuilt:
+        rebuilt = recompute(database, progress)
+        if redis := find_addresses(self.settings).redis:
+            try:
+                publish_limits(database, Cache(redis, self.settings.servers.prefix))
+            except ServerError as error:
+                log.warning("stored, but monitors get it only from the next `recompute`: %s", error)
+        return rebuilt

@@ -1,0 +1,22 @@
+"""The `cutwatch` command. Each subcommand imports what it needs when it runs, so help is quick."""
+
+import click
+
+from cutwatch.cli import files, live, plant, roles
+from cutwatch.cli.common import Commands, common_options
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="cutwatch")
+@common_options
+def main() -> None:
+    """Watch CNC machines' spindle load, and raise an alarm when a cut goes wrong.
+
+    Try `cutwatch demo`. Exit status: 0 fine; 1 `check` found an alarm; 2 bad input or usage;
+    3 `check` could not watch some file.
+    """
+
+
+for module in (files, live, plant, roles):
+    for command in module.COMMANDS:
+        main.add_command(command)

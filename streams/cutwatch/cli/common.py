@@ -1,0 +1,112 @@
+"""What all subcommands share: options, errors, logging and stopping."""
+
+import logging
+import math
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from cutwatch.errors import CutwatchError
+
+if TYPE_CHECKING:
+    from cutwatch.settings import Settings
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+BAD_INPUT = 2
+# Not Python's own 1, which would tell a script that `check` had found an alarm.
+INTERNAL_ERROR = 70
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+class Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        logging.basicConfig(format="cutwatch: %(message)s", level=logging.WARNING)
+        try:
+            return super().invoke(context)
+        except CutwatchError as error:
+            click.echo(f"cutwatch: {error}", err=True)
+            context.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            context.exit(INTERRUPTED)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            context.exit(BROKEN_PIPE)
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        except Exception:
+            logging.exception("internal error")
+            context.exit(INTERNAL_ERROR)
+
+
+class Number(click.FloatRange):
+    """A number in a range. Click's own lets NaN through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value!r} is not a finite number", param, ctx)
+        return number
+
+
+def common_options(command: Command) -> Command:
+    """`--home` and `--json`, which may stand before or after the subcommand."""
+
+    def remember(context: click.Context, parameter: click.Parameter, value: object) -> None:
+        if value:
+            context.meta[f"cutwatch.{parameter.name}"] = value
+
+    home = click.option(
+        "--home",
+        type=click.Path(file_okay=False, path_type=Path),
+        expose_value=False,
+        callback=remember,
+        help="The plant's folder. [default: CUTWATCH_HOME, or ~/.cutwatch]",
+    )
+    json = click.option(
+        "--json", is_flag=True, expose_value=False, callback=remember, help="Print JSON Lines."
+    )
+    return home(json(command))
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("cutwatch.json"))
+
+
+def settings() -> "Settings":
+    from cutwatch.settings import load_settings
+
+    return load_settings(click.get_current_context().meta.get("cutwatch.home"))
+
+
+def stop_signal(supervised: bool = False) -> threading.Event:
+    """Set by SIGINT or SIGTERM and, under `up`, when standard input closes."""
+    stop = threading.Event()
+
+    def on_signal(*_: object) -> None:
+        # The interrupted code may hold the event's lock, so another thread must set it.
+        threading.Thread(target=stop.set).start()
+
+    def on_end_of_input() -> None:
+        while os.read(sys.stdin.fileno(), 1):
+            pass
+        stop.set()
+        # If the parent was killed, its embedded servers are gone, and a clean stop waits for ever.
+        deadline = threading.Timer(20.0, os._exit, [INTERNAL_ERROR])
+        deadline.daemon = True
+        deadline.start()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)
+    if supervised:
+        threading.Thread(target=on_end_of_input, daemon=True).start()
+    return stop

@@ -1,0 +1,162 @@
+"""The commands that work on files, with no server running."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from cutwatch.cli.common import common_options, wants_json
+from cutwatch.cli.naming import Named, names_traces
+from cutwatch.cli.output import (
+    COLOURS,
+    print_alarm,
+    print_json,
+    print_table,
+    printable,
+    progress,
+    tell,
+)
+from cutwatch.cli.plant import print_operations
+
+if TYPE_CHECKING:
+    from cutwatch.jobs.check import Report
+
+FOUND_ALARM = 1
+NOT_WATCHED = 3
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@common_options
+def inspect(file: Path) -> None:
+    """Show what a trace holds."""
+    from cutwatch.traces import inspect_trace
+
+    summary = inspect_trace(file)
+    if wants_json():
+        print_json(asdict(summary))
+        return
+    period = f"every {summary.period_s * 1000:g} ms" if summary.period_s else "with no time column"
+    tell(f"{summary.format}: {summary.rows} rows {period}, {summary.gaps} gap(s)\n")
+    rows = ((each.name, each.role, each.first, each.last) for each in summary.signals)
+    print_table(("Column", "Role", "First", "Last"), rows)
+
+
+@click.command()
+@names_traces
+def calibrate(named: Named) -> None:
+    """Fit a machine's friction, inertia and noise to a parameterisation run.
+
+    Only a calibrated machine can lend or borrow limits.
+    """
+    from cutwatch.method.verdict import UNITS
+
+    fitted = named.plant().calibrate(progress(named.runs, "Reading"))
+    if wants_json():
+        for machine, fit in fitted.items():
+            print_json({"machine": machine, "inertia": fit.inertia, **asdict(fit)})
+        return
+    rows = [
+        (
+            machine,
+            f"{fit.explained:.2%}",
+            f"{fit.residual:.3g} {UNITS[fit.load_role]}",
+            f"{fit.noise[0]:.3g} {UNITS[fit.load_role]}",
+            f"{fit.friction_forward[-1]:.3g} {UNITS[fit.load_role]} at {fit.top_rpm:.0f} rpm",
+            f"{1000 * fit.inertia:.3g} {UNITS[fit.load_role]} for 1000 rpm/s",
+        )
+        for machine, fit in fitted.items()
+    ]
+    print_table(("Machine", "Explained", "Residual", "Noise", "Friction", "Inertia"), rows)
+
+
+@click.command()
+@names_traces
+@click.option("--replace", is_flag=True, help="Drop the earlier references of these operations.")
+def learn(named: Named, replace: bool) -> None:
+    """Archive the cuts of good traces as references, and recompute their limits."""
+    learned = named.plant().learn(
+        progress(named.runs, "Reading"),
+        replace=replace,
+        progress=lambda names: progress(names, "Building limits"),
+    )
+    for name, cut in learned.skipped:
+        click.echo(
+            printable(f"{name}: passed over the cut at {cut.start_s:.2f} s: {cut.disturbance}"),
+            err=True,
+        )
+    print_operations(learned.operations)
+    if not wants_json():
+        for alarm in learned.alarms:
+            print_alarm(alarm)
+
+
+@click.command()
+@names_traces
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="OUT",
+    help="Draw signal, limits and alarms into this .png, .svg or .pdf; numbered for many traces.",
+)
+def check(named: Named, plot: Path | None) -> None:
+    """Judge traces exactly as the live monitor would. Stores nothing.
+
+    Exits with 1 if there is an alarm, else with 3 if some trace could not be watched.
+    """
+    if plot:
+        from cutwatch.cli.plot import draw_report, plot_paths
+
+        paths = iter(plot_paths(plot, len(named.runs)))
+    verdicts: Counter[str] = Counter()
+    for report in named.plant().check(named.runs, curves=plot is not None):
+        verdicts[report.verdict] += 1
+        _print_report(report)
+        if plot:
+            draw_report(report, next(paths))
+    if len(named.runs) > 1 and not wants_json():
+        tell(", ".join(f"{verdicts[verdict]} {verdict}" for verdict in COLOURS))
+    status = FOUND_ALARM if verdicts["alarm"] else NOT_WATCHED if verdicts["unmonitored"] else 0
+    click.get_current_context().exit(status)
+
+
+def _print_report(report: "Report") -> None:
+    if wants_json():
+        cut_fields = ("id", "start_s", "end_s", "verdict", "reason", "source_machines")
+        alarm_fields = (
+            "id",
+            "time_s",
+            "kind",
+            "severity",
+            "message",
+            "value",
+            "limit",
+            "limit_version",
+        )
+        print_json(
+            {
+                "file": report.stream.name,
+                "machine": report.stream.machine,
+                "verdict": report.verdict,
+                "cuts": [{name: getattr(cut, name) for name in cut_fields} for cut in report.cuts],
+                "alarms": [
+                    {name: getattr(each, name) for name in alarm_fields} for each in report.alarms
+                ],
+            }
+        )
+        return
+    verdict = click.style(f"{report.verdict:11}", fg=COLOURS[report.verdict])
+    click.echo(f"{verdict}  {printable(report.stream.name)}")
+    notes = [(alarm.time_s or 0.0, alarm.message) for alarm in report.alarms]
+    notes += [
+        (cut.start_s, cut.reason or "") for cut in report.cuts if cut.verdict == "unmonitored"
+    ]
+    for time_s, note in sorted(notes):
+        click.echo(f"{time_s:9.3f} s  {printable(note)}")
+    if not report.cuts:
+        click.echo(f"{'':11}  no cut was found")
+
+
+COMMANDS = (inspect, calibrate, learn, check)

@@ -1,0 +1,103 @@
+"""The commands that run or feed a plant on this host."""
+
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import click
+
+from cutwatch.cli.common import Number, common_options, settings, stop_signal
+from cutwatch.cli.naming import Named, names_traces
+from cutwatch.cli.output import counter, print_alarm, progress, tell
+
+READY = "cutwatch ready"
+TEND_S = 0.1
+
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), expose_value=False, help="Reserved for the console."
+)
+
+
+@click.command()
+@port_option
+@common_options
+def up() -> None:
+    """Run every role on this host, with embedded servers for any that are not configured."""
+    stop = stop_signal()
+    from cutwatch.host.plant import hosted
+
+    with hosted(settings()) as host:
+        if host.wait_ready(stop):
+            tell(READY)
+        while not stop.wait(TEND_S):
+            host.tend()
+
+
+@click.command()
+@click.option("--seconds", type=Number(0), help="Stop this long after it is ready.")
+@port_option
+@common_options
+def demo(seconds: float | None) -> None:
+    """Run a simulated plant in which tools fail. It never touches a real one."""
+    stop = stop_signal()
+    tell("Starting a simulated plant. The first start compiles the kernel, which takes a moment.")
+    from cutwatch import demo
+    from cutwatch.settings import Settings
+    from cutwatch.store.alarms import Feed
+    from cutwatch.store.database import Database
+
+    with tempfile.TemporaryDirectory(prefix="cutwatch-demo-") as folder:
+        own = Settings(home=Path(folder))
+        with Database(own) as database:
+            feed = Feed(database, everything=False)
+            with demo.running(own, stop) as tend:
+                if not stop.is_set():
+                    tell(READY)
+                    tell(demo.INTRODUCTION + " Ctrl-C stops.")
+                end = time.monotonic() + (float("inf") if seconds is None else seconds)
+                while not stop.wait(TEND_S) and time.monotonic() < end:
+                    tend()
+                    for alarm in feed.news():
+                        print_alarm(alarm)
+            for alarm in feed.news():
+                print_alarm(alarm)
+
+
+@click.command()
+@names_traces
+@click.option(
+    "--speed",
+    type=Number(0),
+    default=1.0,
+    show_default=True,
+    help="How many times as fast as recorded; 0 is as fast as nothing is lost.",
+)
+def replay(named: Named, speed: float) -> None:
+    """Publish traces as their machine would, each file a stream."""
+    from cutwatch.adapters.replay import replay
+    from cutwatch.addresses import find_addresses
+    from cutwatch.traces.streams import read_streams
+
+    plant = settings()
+    # Every file is read once before any is sent, so that a bad one publishes nothing.
+    checked = read_streams(plant, progress(named.runs, "Reading"), named.mapping, named.time_unit)
+    total = sum(len(stream.trace) for stream in checked)
+    runs = defaultdict(list)
+    for run in named.runs:
+        runs[run.machine].append(run)
+    machines = {
+        name: read_streams(plant, own, named.mapping, named.time_unit) for name, own in runs.items()
+    }
+
+    kafka = find_addresses(plant).need_kafka()
+    kafka.create_topics()
+    stop = stop_signal()
+    with counter(total, "Replaying") as advance:
+        replay(kafka, machines, speed, stop, advance)
+    if stop.is_set():
+        raise KeyboardInterrupt
+    tell(f"Replayed {len(named.runs)} trace(s), {total} samples.")
+
+
+COMMANDS = (up, demo, replay)

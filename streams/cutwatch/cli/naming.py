@@ -1,0 +1,97 @@
+"""The options by which `calibrate`, `learn`, `check` and `replay` name their traces."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cutwatch.cli.common import common_options, settings
+from cutwatch.errors import InputError
+
+if TYPE_CHECKING:
+    from cutwatch.api import Plant
+    from cutwatch.traces import Run
+
+OPTIONS = (
+    click.argument("files", nargs=-1, type=click.Path()),
+    click.option("--machine", metavar="ID", help="The machine that made the traces."),
+    click.option("--program", type=click.Path(path_type=Path), help="The NC program that it ran."),
+    click.option("--tool", help="The type of tool, spelled alike on all machines."),
+    click.option("--material", help="The workpiece's material."),
+    click.option(
+        "--list",
+        "run_list",
+        type=click.Path(path_type=Path),
+        help="A CSV file with the columns file, machine and, if known, program, tool, material.",
+    ),
+    click.option(
+        "--map",
+        "maps",
+        multiple=True,
+        metavar="ROLE=COLUMN",
+        help="The column that holds a signal: its name, or a part that only it has. Repeatable.",
+    ),
+    click.option(
+        "--time-unit", type=click.Choice(["s", "ms", "us"]), help="The unit of the time column."
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Named:
+    runs: list["Run"]
+    mapping: dict[str, str]
+    time_unit: str | None
+
+    def plant(self) -> "Plant":
+        from cutwatch.api import Plant
+
+        return Plant(settings(), mapping=self.mapping, time_unit=self.time_unit)
+
+
+def names_traces(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options, and hand the command a `Named` in their place."""
+
+    @functools.wraps(command)
+    def wrapper(
+        files: tuple[str, ...],
+        run_list: Path | None,
+        maps: tuple[str, ...],
+        time_unit: str | None,
+        **rest: Any,
+    ) -> None:
+        shared = {
+            name: rest.pop(name) or None for name in ("machine", "program", "tool", "material")
+        }
+        command(Named(_runs(files, run_list, shared), _mapping(maps), time_unit), **rest)
+
+    decorated: Callable[..., None] = common_options(wrapper)
+    for option in reversed(OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+def _runs(files: tuple[str, ...], run_list: Path | None, shared: dict[str, Any]) -> list["Run"]:
+    if run_list and (files or any(shared.values())):
+        raise click.UsageError(
+            "--list takes the place of files, --machine, --program, --tool and --material."
+        )
+    if not (run_list or (files and shared["machine"])):
+        raise click.UsageError("Name the traces: FILE... --machine ID, or --list runs.csv.")
+    from cutwatch.traces import Run, read_run_list
+
+    return read_run_list(run_list) if run_list else [Run(Path(f), name=f, **shared) for f in files]
+
+
+def _mapping(maps: tuple[str, ...]) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for entry in maps:
+        role, _, column = entry.partition("=")
+        if not column.strip():
+            raise InputError(f"--map {entry}: write it as ROLE=COLUMN")
+        if mapping.setdefault(role.strip().lower(), column) != column:
+            raise InputError(f"--map {entry}: {role} is mapped twice")
+    return mapping

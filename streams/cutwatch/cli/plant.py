@@ -1,0 +1,147 @@
+"""The commands that show or set what a plant has stored."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from cutwatch.cli.common import Number, common_options, settings, stop_signal, wants_json
+from cutwatch.cli.output import print_alarm, print_json, print_table, tell
+
+if TYPE_CHECKING:
+    from cutwatch.store.operations import Operation
+
+FOLLOW_S = 0.1
+
+
+@click.command()
+@click.option("--follow", is_flag=True, help="Keep listing alarms as they come.")
+@click.option("--all", "everything", is_flag=True, help="Add link and health events.")
+@click.option("--machine", metavar="ID", help="Only this machine's.")
+@common_options
+def alarms(follow: bool, everything: bool, machine: str | None) -> None:
+    """List cut alarms, oldest first."""
+    from cutwatch.store.alarms import Feed
+    from cutwatch.store.database import Database
+
+    stop = stop_signal() if follow else None
+    with Database(settings(), create=follow) as database:
+        feed = Feed(database, everything=everything, machine=machine)
+        listed = 0
+        while True:
+            for alarm in feed.news():
+                listed += 1
+                print_alarm(alarm)
+            if stop is None or stop.wait(FOLLOW_S):
+                break
+    if not (listed or follow or wants_json()):
+        tell("No alarms.")
+
+
+@click.command()
+@click.option("--machine", metavar="ID", help="Only this machine's.")
+@common_options
+def operations(machine: str | None) -> None:
+    """List the operations that limits are kept for, and which are still learning."""
+    from cutwatch.store import operations, tables
+    from cutwatch.store.database import Database
+
+    with Database(settings(), create=False) as database, database.read() as connection:
+        only = [tables.operations.c.machine == machine] if machine else []
+        print_operations(operations.select(connection, *only))
+
+
+def print_operations(found: Sequence["Operation"]) -> None:
+    if wants_json():
+        from cutwatch.store.database import to_json
+
+        for operation in found:
+            names = {
+                name: getattr(operation.context, name) for name in ("program", "tool", "material")
+            }
+            print_json(
+                {key: value for key, value in to_json(operation).items() if key != "context"}
+                | names
+            )
+        return
+    header = ("Operation", "Machine", "Program", "Tool", "Material", "Begins", "State", "Limits")
+    rows = [
+        (
+            each.id,
+            each.machine,
+            each.context.program,
+            each.context.tool,
+            each.context.material,
+            _beginning(each),
+            each.state,
+            f"{each.candidates} good cut(s) so far"
+            if each.state == "learning"
+            else f"version {each.limit_version}, {each.reference_count} reference(s)",
+        )
+        for each in found
+    ]
+    print_table(header, rows)
+
+
+def _beginning(operation: "Operation") -> str:
+    signature = operation.signature
+    speed = f"{signature.speed_rpm:.0f} rpm"
+    if not operation.context.by_path:
+        return speed
+    axes = zip("xyz", signature.start, strict=True)
+    place = " ".join(f"{a.upper()}{v:.1f}" for a, v in axes if a in operation.context.signals)
+    return f"{place}, {speed}, {signature.feed_mm_rev:.2f} mm/rev"
+
+
+@click.command()
+@click.argument("value", type=Number())
+@click.option("--machine", metavar="ID", help="For all of this machine's operations.")
+@click.option("--operation", metavar="ID", help="For one operation, over its machine's.")
+@common_options
+def sensitivity(value: float, machine: str | None, operation: str | None) -> None:
+    """Set how narrow the limits are: 1 is the default, 2 halves every margin, 0.5 doubles it."""
+    if (machine is None) == (operation is None):
+        raise click.UsageError("Give either --machine or --operation.")
+    from cutwatch.api import Plant
+
+    Plant(settings()).set_sensitivity(value, machine=machine, operation=operation)
+    tell(f"Sensitivity {value:g} holds from the next cut.")
+
+
+@click.command()
+@common_options
+def sources() -> None:
+    """Show how similar the machines are, and where each one's limits come from."""
+    from cutwatch.jobs.survey import survey
+    from cutwatch.store.database import Database, to_json
+
+    with Database(settings(), create=False) as database:
+        surveys = survey(database)
+    if wants_json():
+        for each in surveys:
+            print_json(to_json(each))
+        return
+    names = [each.machine for each in surveys]
+    matrix = (
+        (each.machine, each.status, *(f"{each.similarity[name]:.2f}" for name in names))
+        for each in surveys
+    )
+    print_table(("Similarity", "", *names), matrix)
+    tell("")
+    rows = (
+        (
+            each.machine,
+            cover.program,
+            cover.tool,
+            cover.material,
+            cover.operation,
+            ", ".join(f"{name} ({count})" for name, count in cover.references.items())
+            or cover.reason,
+        )
+        for each in surveys
+        for cover in each.covers
+    )
+    print_table(("Machine", "Program", "Tool", "Material", "Cut", "Limits from (references)"), rows)
+
+
+COMMANDS = (alarms, operations, sensitivity, sources)

@@ -1,0 +1,1 @@
+"""Running a whole plant on one host: embedded servers, and a process for each role."""

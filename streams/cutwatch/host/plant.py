@@ -1,0 +1,92 @@
+"""Start every role, keep them running, and stop them so that nothing is lost."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from cutwatch.addresses import announce, find_addresses, hold_home
+from cutwatch.bus.kafka import Kafka
+from cutwatch.bus.lag import Lag
+from cutwatch.errors import ServerError
+from cutwatch.host.embedded import embedded_kafka, embedded_redis
+from cutwatch.host.roles import Role
+from cutwatch.settings import Settings
+from cutwatch.store.cache import Cache
+from cutwatch.store.database import Database
+
+log = logging.getLogger(__name__)
+
+RECOMPUTE_S = 0.5
+DRAIN_S = 10.0
+# More restarts than this within a minute mean that restarting does not help.
+RESTARTS = 5
+
+
+class Host:
+    def __init__(self, kafka: Kafka, roles: list[Role]) -> None:
+        self.kafka = kafka
+        self._roles = roles
+        self._restarts: deque[float] = deque(maxlen=RESTARTS)
+
+    def wait_ready(self, stop: threading.Event) -> bool:
+        """Block until every consumer holds its partitions; false if stopped first."""
+        while not all(role.ready.is_set() for role in self._roles):
+            for role in self._roles:
+                if role.process.poll() is not None:
+                    raise ServerError(f"`cutwatch {role.name}` could not start")
+            if stop.wait(0.02):
+                return False
+        return True
+
+    def tend(self) -> None:
+        """Restart any role that has died."""
+        for role in self._roles:
+            if (status := role.process.poll()) is not None:
+                if len(self._restarts) == RESTARTS and time.monotonic() - self._restarts[0] < 60:
+                    raise ServerError(
+                        f"`cutwatch {role.name}` keeps failing, so nothing is watched"
+                    )
+                log.warning("%s ended with status %d; starting it again", role.name, status)
+                self._restarts.append(time.monotonic())
+                role.stop()
+                role.start()
+
+    def stop(self) -> None:
+        """Each consumer stops once it has caught up, as the embedded broker is about to forget."""
+        for role in self._roles:
+            running = role.ready.is_set() and role.process.poll() is None
+            if self.kafka.embedded and running and role.name != "recompute":
+                try:
+                    with Lag(self.kafka, role.name) as lag:
+                        lag.wait(patience_s=DRAIN_S)
+                except ServerError as error:
+                    log.warning("%s; they are lost", error)
+            role.stop()
+
+
+@contextmanager
+def hosted(settings: Settings) -> Iterator[Host]:
+    """Run a plant for the length of the block, with embedded servers for any that are not set."""
+    with ExitStack() as stack:
+        stack.enter_context(hold_home(settings))
+        stack.enter_context(Database(settings))
+        embedded = {}
+        if not settings.servers.kafka:
+            embedded["kafka"] = stack.enter_context(embedded_kafka())
+        if not settings.servers.redis:
+            embedded["redis"] = stack.enter_context(embedded_redis())
+        announce(settings, embedded)
+        addresses = find_addresses(settings)
+        addresses.need_kafka().create_topics()
+        Cache(addresses.need_redis(), settings.servers.prefix).head()
+
+        roles: list[Role] = []
+        host = Host(addresses.need_kafka(), roles)
+        stack.callback(host.stop)
+        roles.append(Role(settings, "monitor"))
+        roles.append(Role(settings, "process"))
+        roles.append(Role(settings, "recompute", "--every", str(RECOMPUTE_S)))
+        yield host

@@ -1,0 +1,51 @@
+"""One role of a plant as a child process."""
+
+import os
+import subprocess
+import sys
+import threading
+
+from cutwatch.settings import VARIABLES, Settings
+
+STOP_S = 15.0
+
+
+class Role:
+    """The child says when it is ready, and stops when its standard input closes.
+
+    So it cannot outlive this process, however that ends.
+    """
+
+    def __init__(self, settings: Settings, name: str, *options: str) -> None:
+        self.name = name
+        self._command = [sys.executable, "-P", "-m", "cutwatch", name, "--supervised", *options]
+        servers = {key: getattr(settings.servers, name) or "" for name, key in VARIABLES.items()}
+        self._environment = os.environ | servers | {"CUTWATCH_HOME": str(settings.home)}
+        self.ready = threading.Event()
+        self.start()
+
+    def start(self) -> None:
+        self.process = subprocess.Popen(
+            self._command,
+            env=self._environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # A Ctrl-C is for the parent, which stops the roles in the order that loses nothing.
+            start_new_session=True,
+        )
+        threading.Thread(target=self._listen, args=(self.process,), daemon=True).start()
+
+    def stop(self) -> None:
+        assert self.process.stdin
+        self.process.stdin.close()
+        try:
+            self.process.wait(STOP_S)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+    def _listen(self, process: "subprocess.Popen[bytes]") -> None:
+        assert process.stdout
+        with process.stdout:
+            for _ in process.stdout:
+                self.ready.set()

@@ -1,0 +1,1 @@
+"""Work that runs to an end: calibrating, learning, checking files and recomputing limits."""

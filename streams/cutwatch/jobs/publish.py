@@ -1,0 +1,74 @@
+"""Bring Redis and the alarm topic up to date with what SQL holds."""
+
+from itertools import chain, islice
+
+import sqlalchemy as sa
+
+from cutwatch.bus.sender import Sender
+from cutwatch.method.records import Limits, Machine
+from cutwatch.store import alarms, machines, operations, tables
+from cutwatch.store.cache import Cache, Head
+from cutwatch.store.database import Database
+
+
+def publish_limits(database: Database, cache: Cache) -> None:
+    """Write what changed, or everything if the cache is not as this database left it."""
+    with database.read() as connection:
+        current = connection.scalar(sa.select(tables.limit_cache)) == str(cache.head())
+        if current and not any(_has_unpublished(connection, table) for table in _PUBLISHED):
+            return
+    with database.write() as connection:
+        # The lock makes two publishers take turns.
+        expected = connection.scalar(sa.select(tables.limit_cache).with_for_update())
+        head = cache.head()
+        head = _publish(connection, cache, head if str(head) == expected else None)
+        connection.execute(sa.update(tables.limit_cache).values(head=str(head)))
+
+
+def publish_alarms(database: Database, sender: Sender) -> None:
+    """Send the alarms that jobs have raised. They are marked only once Kafka has them."""
+    while True:
+        with database.read() as connection:
+            waiting = islice(alarms.numbered(connection, tables.alarms.c.unsent), alarms.PAGE)
+            batch = [alarm for _, alarm in waiting]
+        if not batch:
+            return
+        for alarm in batch:
+            sender.publish(alarm)
+        sender.flush()
+        with database.write() as connection:
+            alarms.mark_sent(connection, [alarm.id for alarm in batch])
+
+
+_PUBLISHED = (tables.machines, tables.operations)
+
+
+def _has_unpublished(connection: sa.Connection, table: sa.Table) -> bool:
+    return bool(connection.scalar(sa.select(sa.exists().where(~table.c.published))))
+
+
+def _publish(connection: sa.Connection, cache: Cache, head: Head | None) -> Head:
+    # Marked before they are read: what changes after this is unmarked again, and goes next time.
+    names, ids = (
+        list(
+            connection.scalars(
+                sa.update(table)
+                .where(~table.c.published)
+                .values(published=True)
+                .returning(*table.primary_key)
+            )
+        )
+        for table in _PUBLISHED
+    )
+    changed = set(names)
+    known: list[Machine | Limits] = [
+        machine for machine in machines.every(connection) if head is None or machine.name in changed
+    ]
+    if head is None:
+        ids = list(connection.scalars(sa.select(tables.operations.c.id)))
+    pages = (
+        operations.current_limits(connection, tables.operations.c.id.in_(ids[start : start + 500]))
+        for start in range(0, len(ids), 500)
+    )
+    records = chain(known, chain.from_iterable(pages))
+    return cache.fill(records) if head is None else cache.update(head, records)

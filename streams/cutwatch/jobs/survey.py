@@ -1,0 +1,84 @@
+"""Where each machine's limits come from, as a monitor would choose them now."""
+
+from dataclasses import dataclass
+
+from cutwatch.method.operations import scope_of
+from cutwatch.method.records import Machine
+from cutwatch.method.similarity import similarity
+from cutwatch.method.sources import choose
+from cutwatch.store import operations
+from cutwatch.store.catalogue import StoredCatalogue
+from cutwatch.store.database import Database
+from cutwatch.store.operations import Operation
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cover:
+    """One cut on one machine, named by its own operation or else by another machine's."""
+
+    operation: str
+    program: str | None
+    tool: str | None
+    material: str | None
+    # How many references each source machine gives, best source first.
+    references: dict[str, int]
+    reason: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    machine: str
+    status: str
+    similarity: dict[str, float]
+    covers: list[Cover]
+
+
+def survey(database: Database) -> list[Survey]:
+    catalogue = StoredCatalogue(database)
+    with database.read() as connection:
+        known = operations.select(connection)
+    return [
+        Survey(
+            machine=target.name,
+            status=_status(target),
+            similarity={
+                name: similarity(target, other) for name, other in catalogue.machines.items()
+            },
+            covers=_covers(catalogue, target, known),
+        )
+        for target in catalogue.machines.values()
+    ]
+
+
+def _status(machine: Machine) -> str:
+    if machine.calibration is None:
+        return "not calibrated"
+    return "calibrated" if machine.healthy else "has left its calibration"
+
+
+def _covers(catalogue: StoredCatalogue, target: Machine, known: list[Operation]) -> list[Cover]:
+    covers: list[Cover] = []
+    listed: set[str] = set()
+    for operation in sorted(known, key=lambda each: each.machine != target.name):
+        context = operation.context
+        if operation.id in listed or scope_of(target.name, context) != operation.scope:
+            continue
+        choice = choose(catalogue, target, context, operation.signature, joined=False)
+        used = {limits.operation for limits in (*choice.limits, choice.own) if limits}
+        # The same cut on further machines leads to the same choice, and is listed once.
+        if listed.isdisjoint(used) or operation.machine == target.name:
+            sources = zip(choice.limits, choice.sources, strict=True)
+            covers.append(
+                Cover(
+                    operation=operation.id,
+                    program=context.program,
+                    tool=context.tool,
+                    material=context.material,
+                    references={
+                        limits.machine: each.profile.references for limits, each in sources
+                    },
+                    reason=choice.reason,
+                )
+            )
+        listed |= used
+    return covers

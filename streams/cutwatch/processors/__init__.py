@@ -1,0 +1,1 @@
+"""What consumes topics: the sample monitor, and the Faust app for everything slower."""

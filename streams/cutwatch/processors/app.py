@@ -1,0 +1,116 @@
+"""The Faust app, which carries everything that happens once a cut or once an alarm."""
+
+import asyncio
+import logging
+import tempfile
+import threading
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+import faust
+
+from cutwatch.bus.codec import MessageError, decode
+from cutwatch.bus.kafka import Kafka
+from cutwatch.bus.sender import Sender
+from cutwatch.errors import ServerError
+from cutwatch.method.records import Alarm, Cut, CutSamples, Event
+from cutwatch.processors.archive import archive
+from cutwatch.store.database import Database
+
+log = logging.getLogger(__name__)
+
+RETRY_S = (0.2, 5.0)
+
+
+def run_app(
+    kafka: Kafka, database: Database, stop: threading.Event, on_ready: Callable[[], None]
+) -> None:
+    """Run until stopped. `on_ready` is called once the app holds its partitions."""
+    with tempfile.TemporaryDirectory(prefix="cutwatch-faust-") as folder:
+        asyncio.run(_serve(kafka, database, folder, stop, on_ready))
+
+
+async def _serve(
+    kafka: Kafka,
+    database: Database,
+    folder: str,
+    stop: threading.Event,
+    on_ready: Callable[[], None],
+) -> None:
+    app: Any = faust.App(
+        kafka.name("process"),
+        broker=[f"kafka://{server.strip()}" for server in kafka.bootstrap.split(",")],
+        store="memory://",
+        datadir=folder,
+        web_enabled=False,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        consumer_auto_offset_reset="earliest",
+        broker_session_timeout=6.0,
+        broker_heartbeat_interval=1.0,
+        broker_commit_interval=0.2 if kafka.embedded else 1.0,
+        stream_buffer_maxsize=256,
+        stream_recovery_delay=0.0,
+        stream_wait_empty=False,
+    )
+    sender = Sender(kafka)
+    _add_agent(app, kafka.name("cuts"), (Cut, CutSamples), lambda e: archive(database, e), sender)
+    _add_agent(app, kafka.name("alarms"), (Alarm,), lambda e: archive(database, e), sender)
+
+    starting = asyncio.ensure_future(app.start())
+    ready = False
+    try:
+        while not stop.is_set():
+            if app.crashed or app.should_stop or (starting.done() and starting.exception()):
+                raise ServerError(
+                    f"the Faust app stopped: {app.crash_reason or starting.exception()!r}"
+                )
+            if not ready and starting.done() and not app.rebalancing:
+                ready = True
+                on_ready()
+            await asyncio.sleep(0.05)
+    finally:
+        starting.cancel()
+        await app.stop()
+
+
+def _add_agent(
+    app: Any,
+    topic: str,
+    kinds: tuple[type[Event], ...],
+    handle: Callable[[Event], None],
+    sender: Sender,
+) -> None:
+    """Hand each event to `handle`, in order, and acknowledge it only once that has succeeded.
+
+    Faust acknowledges an event whose body raised, and commits past one that was skipped. So no
+    exception may leave the loop: a server's is waited out, and any other makes a dead letter.
+    """
+
+    def settle(message: Any) -> None:
+        try:
+            handle(decode(message.value, *kinds))
+        except ServerError:
+            raise
+        except Exception as error:
+            cause = str(error) if isinstance(error, MessageError) else f"not stored: {error!r}"
+            place = (message.topic, message.partition, message.offset)
+            log.warning("dead letter from %s [%d] at %d: %s", *place, cause[:300])
+            sender.reject(*place, message.key, message.value, cause)
+            sender.flush()
+
+    async def agent(stream: Any) -> AsyncIterator[None]:
+        async for event in stream.noack().events():
+            wait, longest = RETRY_S
+            while True:
+                try:
+                    await asyncio.to_thread(settle, event.message)
+                    break
+                except ServerError as error:
+                    log.warning("%s; trying again in %g s", error, wait)
+                    await asyncio.sleep(wait)
+                    wait = min(2 * wait, longest)
+            await stream.ack(event)
+            yield None
+
+    app.agent(app.topic(topic, key_serializer="raw", value_serializer="raw"), name=topic)(agent)

@@ -1,0 +1,66 @@
+"""Machines' states on the compacted topic, so that another monitor can carry on mid-cut."""
+
+import logging
+import time
+
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
+
+from cutwatch.bus.codec import Checkpoint, MessageError, decode, encode
+from cutwatch.bus.kafka import CONNECT_S, Kafka
+from cutwatch.bus.sender import Sender
+from cutwatch.errors import ServerError
+
+log = logging.getLogger(__name__)
+
+STALLED_S = 60.0
+
+
+class Checkpoints:
+    def __init__(self, kafka: Kafka) -> None:
+        self._kafka = kafka
+        self._sender = Sender(kafka, **{"compression.type": "lz4"})
+
+    def write(self, partition: int, checkpoints: list[Checkpoint], timeout_s: float) -> bool:
+        """Blocks until Kafka has them; false if it has not by then."""
+        for checkpoint in checkpoints:
+            self._sender.send("state", checkpoint.machine, [encode(checkpoint)], partition)
+        return self._sender.delivered(timeout_s)
+
+    def read(self, partitions: list[int]) -> dict[int, list[Checkpoint]]:
+        """The latest checkpoint of each machine in these partitions. Blocks until all are read."""
+        found: dict[int, list[Checkpoint]] = {partition: [] for partition in partitions}
+        for (partition, key), value in self._latest(partitions).items():
+            try:
+                found[partition].append(decode(value, Checkpoint))
+            except MessageError as error:
+                log.warning("%r starts afresh, as its checkpoint is unreadable: %s", key, error)
+        return found
+
+    def _latest(self, partitions: list[int]) -> dict[tuple[int, bytes | None], bytes | None]:
+        topic = self._kafka.name("state")
+        reader = self._kafka.consumer(
+            "state", **{"enable.partition.eof": True, "fetch.wait.max.ms": 4}
+        )
+        latest: dict[tuple[int, bytes | None], bytes | None] = {}
+        try:
+            reader.assign(
+                [TopicPartition(topic, number, OFFSET_BEGINNING) for number in partitions]
+            )
+            unfinished = set(partitions)
+            heard = time.monotonic()
+            while unfinished:
+                if (message := reader.poll(CONNECT_S)) is None:
+                    if time.monotonic() - heard > STALLED_S:
+                        raise ServerError(
+                            f"Kafka: cannot read {topic}, partitions {sorted(unfinished)}"
+                        )
+                    continue
+                partition, error = message.partition() or 0, message.error()
+                if error is None:
+                    latest[partition, message.key()] = message.value()
+                    heard = time.monotonic()
+                elif error.code() == KafkaError._PARTITION_EOF:
+                    unfinished.discard(partition)
+        finally:
+            reader.close()
+        return latest

@@ -1,0 +1,230 @@
+"""The sample monitor: one member of the consumer group that watches every machine.
+
+Order makes it safe to kill at any moment: alarms and cuts reach Kafka, then the states that
+follow from them, then the offsets. Work that is done twice gives the same ids again.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
+
+from cutwatch.bus.codec import Checkpoint
+from cutwatch.bus.kafka import CONNECT_S, Kafka
+from cutwatch.bus.sender import Sender
+from cutwatch.clock import now
+from cutwatch.errors import ServerError
+from cutwatch.method.bank import warm_up
+from cutwatch.method.watcher import Watcher
+from cutwatch.processors.checkpoints import Checkpoints
+from cutwatch.processors.intake import Intake
+from cutwatch.processors.silence import Silence
+from cutwatch.store.held_limits import HeldLimits
+
+log = logging.getLogger(__name__)
+
+BATCH = 2000
+IDLE_S = 0.05
+REVIEW_S = 0.5
+CHECKPOINT_S = 5.0
+# The embedded broker keeps so little that adapters pace themselves by the committed offsets.
+EMBEDDED_CHECKPOINT_S = 0.2
+DELIVERY_S = 3.0
+
+
+class Monitor:
+    def __init__(self, kafka: Kafka, limits: HeldLimits) -> None:
+        self._kafka = kafka
+        self._topic = kafka.name("samples")
+        self._limits = limits
+        self._sender = Sender(kafka)
+        self._checkpoints = Checkpoints(kafka)
+        self._watcher = Watcher(limits, now)
+        self._intake = Intake(self._watcher, self._sender.publish, self._reject)
+        self._silence = Silence(self._watcher)
+        self._consumer = kafka.consumer("monitor")
+        self._interval = EMBEDDED_CHECKPOINT_S if kafka.embedded else CHECKPOINT_S
+        # For each partition: when its next checkpoint is due, and the offset of its last.
+        self._due: dict[int, float] = {}
+        self._committed: dict[int, int] = {}
+        # What each machine's last checkpoint held, so that an idle one is not written again.
+        self._saved: dict[str, tuple[int, bool]] = {}
+        # After a restore: the offset before which a machine's messages are in its state already.
+        # The last of these stands under None.
+        self._ahead: dict[int, dict[bytes | None, int]] = {}
+        self._machine_changes = 0
+        self._next_review = 0.0
+        self._calm_s = 0.0
+        self._backlog = False
+        self.assigned = False
+
+    def run(self, stop: threading.Event, on_ready: Callable[[], None]) -> None:
+        """Watch until stopped. `on_ready` is called once this member holds its partitions."""
+        self.start()
+        try:
+            while not (self.assigned or stop.is_set()):
+                self.step()
+            if self.assigned:
+                on_ready()
+            while not stop.is_set():
+                self.step()
+        except BaseException:
+            # What is in memory may be half updated, so it must not be checkpointed on the way out.
+            self._drop(list(self._due))
+            raise
+        finally:
+            self.close()
+
+    def start(self) -> None:
+        # The group is joined in the background while the kernel loads.
+        self._consumer.subscribe(
+            [self._topic], on_assign=self._assign, on_revoke=self._revoke, on_lost=self._lose
+        )
+        warm_up()
+        self._sender.connect("alarms", "cuts")
+        self._limits.start()
+
+    def step(self) -> int:
+        """Take in one fetch, and do what has fallen due. Returns how many messages there were."""
+        # `consume` with a timeout would wait for a whole batch.
+        messages = self._consumer.consume(BATCH, 0)
+        if not messages and (first := self._consumer.poll(IDLE_S)) is not None:
+            messages = [first, *self._consumer.consume(BATCH, 0)]
+        count = len(messages)
+        self._backlog |= count >= BATCH
+        if self._ahead:
+            messages = [message for message in messages if not self._is_restored(message)]
+        if messages:
+            self._intake.take(messages)
+        if (seconds := time.monotonic()) >= self._next_review:
+            self._next_review = seconds + min(REVIEW_S, self._interval)
+            self._review()
+        # One partition at a time, so that no alarm waits for all of them.
+        for partition, due in self._due.items():
+            if seconds >= due:
+                self._due[partition] = seconds + self._interval
+                if self._checkpoint(partition):
+                    break
+        return count
+
+    def close(self) -> None:
+        if self._kafka.embedded:
+            # No checkpoint outlives this broker, so the open cuts end here.
+            for track in list(self._watcher.tracks.values()):
+                for event in self._watcher.apply(
+                    track.machine.name, replace(track.context, event="end")
+                ):
+                    self._sender.publish(event)
+                self._intake.changed.add(track.machine.name)
+        self._consumer.close()
+        self._limits.stop()
+        self._sender.delivered(DELIVERY_S)
+
+    def _review(self) -> None:
+        if self._machine_changes != self._limits.machine_changes:
+            self._machine_changes = self._limits.machine_changes
+            self._watcher.refresh()
+        # Behind a backlog, a machine's samples may only be waiting their turn.
+        self._calm_s += 0.0 if self._backlog else min(REVIEW_S, self._interval)
+        self._backlog = False
+        for alarm in self._silence.review(self._calm_s, now()):
+            self._sender.publish(alarm)
+
+    def _reject(self, message: Message, cause: str) -> None:
+        partition, offset = message.partition() or 0, message.offset() or 0
+        self._sender.reject(self._topic, partition, offset, message.key(), message.value(), cause)
+
+    def _is_restored(self, message: Message) -> bool:
+        partition, offset = message.partition() or 0, message.offset() or 0
+        if message.error() or not (ahead := self._ahead.get(partition)):
+            return False
+        if offset + 1 >= ahead[None]:
+            del self._ahead[partition]
+        return message.key() is not None and offset < ahead.get(message.key(), 0)
+
+    def _checkpoint(self, partition: int) -> bool:
+        """True if there was anything to save."""
+        offset = self._intake.offsets.get(partition)
+        if offset is None or partition in self._ahead:
+            return False
+        sequences = self._watcher.bank.states["sequence"]
+        marks = {
+            machine: (int(sequences[self._watcher.slots[machine]]), machine in self._silence.silent)
+            for machine in self._intake.machines[partition]
+        }
+        changed = [
+            machine
+            for machine, mark in marks.items()
+            if machine in self._intake.changed or mark != self._saved.get(machine)
+        ]
+        if not changed and offset == self._committed.get(partition):
+            return False
+        if not self._sender.delivered(DELIVERY_S):
+            log.warning("Kafka is not taking alarms and cuts; they wait in memory")
+            return True
+        states = [
+            Checkpoint(
+                machine=name,
+                offset=offset,
+                snapshot=self._watcher.snapshot(name),
+                silent=marks[name][1],
+            )
+            for name in changed
+        ]
+        if self._checkpoints.write(partition, states, DELIVERY_S):
+            self._consumer.commit(offsets=[TopicPartition(self._topic, partition, offset)])
+            self._committed[partition] = offset
+            self._saved |= marks
+            self._intake.changed.difference_update(changed)
+        return True
+
+    def _assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
+        restored = self._checkpoints.read([each.partition for each in assigned])
+        for number, each in enumerate(assigned):
+            self._intake.machines[each.partition] = set()
+            self._due[each.partition] = time.monotonic() + self._interval * (number + 1) / len(
+                assigned
+            )
+            if restored[each.partition]:
+                self._restore(each, restored[each.partition])
+        self.assigned = True
+
+    def _restore(self, where: TopicPartition, checkpoints: list[Checkpoint]) -> None:
+        try:
+            [committed] = self._consumer.committed([where], CONNECT_S)
+            _, end = self._consumer.get_watermark_offsets(where, CONNECT_S)
+        except KafkaException as error:
+            raise ServerError(f"Kafka: {error.args[0].str()}") from None
+        ahead: dict[bytes | None, int] = {}
+        # A checkpoint past the end is from a topic that has since been deleted.
+        for checkpoint in (each for each in checkpoints if each.offset <= end):
+            self._intake.admit(checkpoint.machine, where.partition)
+            if checkpoint.silent:
+                self._silence.silent.add(checkpoint.machine)
+            for event in self._watcher.restore(checkpoint.snapshot) if checkpoint.snapshot else ():
+                self._sender.publish(event)
+            if checkpoint.offset > committed.offset:
+                ahead[checkpoint.machine.encode()] = checkpoint.offset
+        if ahead:
+            self._ahead[where.partition] = ahead | {None: max(ahead.values())}
+        self._machine_changes = -1
+
+    def _revoke(self, _: Consumer, revoked: list[TopicPartition]) -> None:
+        for each in revoked:
+            self._checkpoint(each.partition)
+        self._drop([each.partition for each in revoked])
+
+    def _lose(self, _: Consumer, lost: list[TopicPartition]) -> None:
+        log.warning("lost %d partition(s) to the group; their last checkpoints stand", len(lost))
+        self._drop([each.partition for each in lost])
+
+    def _drop(self, partitions: list[int]) -> None:
+        for partition in partitions:
+            for machine in self._intake.machines.get(partition, ()):
+                self._saved.pop(machine, None)
+            self._intake.release(partition)
+            for held in (self._due, self._committed, self._ahead):
+                held.pop(partition, None)

@@ -1,0 +1,63 @@
+"""Notice machines that have stopped delivering usable samples, by the time of arrival."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from cutwatch.method.follower import alarm_context
+from cutwatch.method.records import Alarm, derive_id
+from cutwatch.method.watcher import Watcher
+
+SILENT_S = 5.0
+
+
+@dataclass
+class _Heard:
+    # The stream and its last whole tick. Repeats, NaNs and heartbeats do not move it.
+    mark: tuple[int, int]
+    when: float
+
+
+class Silence:
+    """Raises one event when a machine's signal is lost, and one when it is back."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        self._watcher = watcher
+        self._heard: dict[str, _Heard] = {}
+        self.silent: set[str] = set()
+
+    def review(self, seconds: float, now: datetime) -> Iterator[Alarm]:
+        """`seconds` is a clock that runs only while the monitor has no backlog."""
+        states = self._watcher.bank.states
+        streams, ticks, strays = (states[name].tolist() for name in ("stream", "tick", "strays"))
+        before, self._heard = self._heard, {}
+        self.silent &= self._watcher.slots.keys()
+        for machine, slot in self._watcher.slots.items():
+            mark = (streams[slot], ticks[slot])
+            heard = before.get(machine)
+            # A stream that signed off is not lost, unless samples come that no context announced.
+            expected = slot in self._watcher.tracks or strays[slot]
+            if heard is None or heard.mark != mark or not expected:
+                if heard and heard.mark != mark and mark[1] > 0 and machine in self.silent:
+                    self.silent.remove(machine)
+                    yield self._event(machine, heard.mark, "signal_restored", now)
+                heard = _Heard(mark, seconds)
+            elif seconds - heard.when >= SILENT_S and machine not in self.silent:
+                self.silent.add(machine)
+                yield self._event(machine, mark, "signal_lost", now)
+            self._heard[machine] = heard
+
+    def _event(self, machine: str, mark: tuple[int, int], kind: str, now: datetime) -> Alarm:
+        track = self._watcher.tracks.get(self._watcher.slots[machine])
+        lost = kind == "signal_lost"
+        cause = f"no usable sample for {SILENT_S:.0f} s" if track else "its samples have no context"
+        return Alarm(
+            **(alarm_context(machine, track.context) if track else {"machine": machine}),
+            id=derive_id(machine, *mark, kind),
+            category="link",
+            kind=kind,
+            severity="warning" if lost else "info",
+            message=f"not watched: {cause}" if lost else "watched again",
+            time=now,
+            detected=now,
+        )

@@ -1,0 +1,46 @@
+"""Runs, as users name them, read into the streams that the method takes."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+from cutwatch.errors import InputError
+from cutwatch.method.records import check_name
+from cutwatch.method.samples import Stream, describe
+from cutwatch.settings import MachineSettings, Settings
+from cutwatch.traces.programs import program_digest
+from cutwatch.traces.reader import read_trace
+from cutwatch.traces.run_list import Run
+
+
+def read_streams(
+    settings: Settings,
+    runs: Iterable[Run | Stream],
+    mapping: Mapping[str, str],
+    time_unit: str | None,
+) -> Iterator[Stream]:
+    """Read one file at a time. `mapping` and `time_unit` override the machine's settings."""
+    digest = cache(program_digest)
+    for run in runs:
+        if isinstance(run, Stream):
+            yield run
+            continue
+        name = run.name or str(run.file)
+        own = settings.machines.get(run.machine, MachineSettings())
+        trace = read_trace(
+            Path(run.file), {**own.map, **mapping}, time_unit=time_unit or own.time_unit
+        )
+        program = Path(run.program) if run.program else None
+        content = digest(program) if program else None
+        try:
+            context = describe(
+                trace,
+                program=program.name if program else None,
+                program_digest=content,
+                tool=run.tool,
+                material=run.material,
+            )
+            stream = Stream(check_name("machine", run.machine), trace, context, name)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        yield stream

@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from cutwatch.settings import VARIABLES
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+# Only the system tests' own fixtures may reach these servers, each under a name of its own.
+CONFIGURED = {name: os.environ.pop(key, None) for name, key in VARIABLES.items()}
+os.environ.pop("CUTWATCH_HOME", None)
+
+
+@pytest.fixture(scope="session")
+def configured_servers():
+    return CONFIGURED
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("CUTWATCH_DATA", default))
+    if not folder.is_dir():
+        pytest.skip(f"the data sets are not at {folder}; set CUTWATCH_DATA")
+    return folder
