@@ -18,6 +18,7 @@ from cutwatch.jobs.check import Report, check
 from cutwatch.jobs.limits import Progress, Rebuilt
 from cutwatch.jobs.publish import publish_limits
 from cutwatch.jobs.recompute import recompute
+from cutwatch.method.paper.options import PaperOptions
 from cutwatch.method.records import Alarm, Calibration, Cut
 from cutwatch.method.samples import Stream, describe
 from cutwatch.settings import Settings, load_settings
@@ -38,6 +39,7 @@ __all__ = [
     "InputError",
     "Learned",
     "Operation",
+    "PaperOptions",
     "Plant",
     "Report",
     "Run",
@@ -103,10 +105,18 @@ class Plant:
         skipped = [(lesson.name, cut) for lesson in lessons for cut in lesson.skipped]
         return Learned([each for each in found if each.id in touched], skipped, rebuilt.alarms)
 
-    def check(self, runs: Recordings, *, curves: bool = False) -> Iterator[Report]:
-        """Judge runs one by one, exactly as the live monitor would. Stores nothing."""
+    def check(
+        self, runs: Recordings, *, curves: bool = False, paper: PaperOptions | None = None
+    ) -> Iterator[Report]:
+        """Judge runs one by one, as the live monitor or else the `paper` would. Stores nothing."""
         with Database(self.settings, create=False) as database:
-            yield from check(StoredCatalogue(database), self.streams(runs), curves)
+            if paper:
+                # Imported here: SciPy's filters are slow to load.
+                from cutwatch.jobs.check_paper import PaperCheck
+
+                yield from PaperCheck(database).check(self.streams(runs), paper, curves)
+            else:
+                yield from check(StoredCatalogue(database), self.streams(runs), curves)
 
     def recompute(self, progress: Progress = iter) -> Rebuilt:
         """Rebuild whatever is out of date."""

@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from cutwatch.cli.common import common_options, wants_json
+from cutwatch.cli.common import Number, common_options, wants_json
 from cutwatch.cli.naming import Named, names_traces
 from cutwatch.cli.output import (
     COLOURS,
@@ -19,6 +19,7 @@ from cutwatch.cli.output import (
     tell,
 )
 from cutwatch.cli.plant import print_operations
+from cutwatch.method.paper.options import RANGES, PaperOptions
 
 if TYPE_CHECKING:
     from cutwatch.jobs.check import Report
@@ -101,17 +102,54 @@ def learn(named: Named, replace: bool) -> None:
     metavar="OUT",
     help="Draw signal, limits and alarms into this .png, .svg or .pdf; numbered for many traces.",
 )
-def check(named: Named, plot: Path | None) -> None:
+@click.option(
+    "--method",
+    type=click.Choice(["default", "paper"]),
+    default="default",
+    help="`paper` is the limit-transfer paper's method, as a baseline. The next four are its own.",
+)
+@click.option(
+    "--safety",
+    type=Number(*RANGES["safety"]),
+    metavar="C",
+    help=f"Standard deviations from envelope to limit. [default: {PaperOptions.safety:g}]",
+)
+@click.option(
+    "--tolerance-ms",
+    type=Number(*RANGES["tolerance_ms"]),
+    metavar="Q",
+    help=f"The envelopes' reach either way. [default: {PaperOptions.tolerance_ms:g}]",
+)
+@click.option(
+    "--no-isolation",
+    "isolation",
+    flag_value=False,
+    default=None,
+    help="Leave friction and inertia in the load.",
+)
+@click.option(
+    "--running-mean",
+    type=click.IntRange(*RANGES["running_mean"]),
+    metavar="N",
+    help="Smooth the watched signal over N samples.",
+)
+def check(named: Named, plot: Path | None, method: str, **paper_options: Any) -> None:
     """Judge traces exactly as the live monitor would. Stores nothing.
 
     Exits with 1 if there is an alarm, else with 3 if some trace could not be watched.
     """
+    given = {name: value for name, value in paper_options.items() if value is not None}
+    if given and method != "paper":
+        raise click.UsageError(
+            "--safety, --tolerance-ms, --no-isolation and --running-mean need --method paper."
+        )
     if plot:
         from cutwatch.cli.plot import draw_report, plot_paths
 
         paths = iter(plot_paths(plot, len(named.runs)))
     verdicts: Counter[str] = Counter()
-    for report in named.plant().check(named.runs, curves=plot is not None):
+    paper = PaperOptions(**given) if method == "paper" else None
+    for report in named.plant().check(named.runs, curves=plot is not None, paper=paper):
         verdicts[report.verdict] += 1
         _print_report(report)
         if plot:

@@ -7,11 +7,29 @@ import numpy as np
 
 from cutwatch.clock import now
 from cutwatch.method.bank import NO_LOG
-from cutwatch.method.layout import LOG, Records
+from cutwatch.method.layout import LEVEL, LOG, WINDOWS_S, Records
 from cutwatch.method.records import Alarm, Cut, Verdict
 from cutwatch.method.samples import Stream
 from cutwatch.method.watcher import Watcher
+from cutwatch.signals import Floats
 from cutwatch.store.catalogue import StoredCatalogue
+
+USUAL_WINDOW = 1
+ISOLATED = "without friction and inertia"
+
+
+@dataclass(frozen=True)
+class Curves:
+    """What a method saw, over the trace's time. NaN marks where nothing was checked."""
+
+    time: Floats
+    load: Floats
+    load_name: str
+    # What was compared with the limits.
+    value: Floats
+    value_name: str
+    low: Floats
+    high: Floats
 
 
 @dataclass(frozen=True)
@@ -21,8 +39,8 @@ class Report:
     stream: Stream
     cuts: list[Cut]
     alarms: list[Alarm]
-    # A `layout.LOG` row for each sample, if curves were asked for.
-    log: Records = field(repr=False)
+    # Only if they were asked for.
+    curves: Curves | None = field(default=None, repr=False)
 
     @property
     def verdict(self) -> Verdict:
@@ -43,5 +61,25 @@ def check(catalogue: StoredCatalogue, streams: Iterable[Stream], curves: bool) -
             reason = f"the plant has no machine {stream.machine!r}: `calibrate` or `learn` adds it"
             cuts = [replace(cut, reason=reason) if cut.learning else cut for cut in cuts]
         # An escalation repeats its alarm's id, and takes its place.
-        alarms = {event.id: event for event in events if isinstance(event, Alarm)}
-        yield Report(stream, cuts, list(alarms.values()), log)
+        alarms = list({event.id: event for event in events if isinstance(event, Alarm)}.values())
+        yield Report(stream, cuts, alarms, _curves(stream, log, alarms) if curves else None)
+
+
+def _curves(stream: Stream, log: Records, alarms: list[Alarm]) -> Curves:
+    """Of the five checks, show the one that raised the first alarm."""
+    window = USUAL_WINDOW
+    if first := next((alarm for alarm in alarms if alarm.cut), None):
+        window = (
+            LEVEL
+            if first.window_s is None
+            else int(np.searchsorted(WINDOWS_S, first.window_s, "right")) - 1
+        )
+    ticks = log["load"] != 0
+    log = log[ticks]
+    checked = log["high"][:, window] != log["low"][:, window]
+    value, low, high = (
+        np.where(checked, log[name][:, window], np.nan) for name in ("value", "low", "high")
+    )
+    name = "the cut's level" if window == LEVEL else f"mean over {WINDOWS_S[window] * 1000:.0f} ms"
+    time = stream.trace.time[ticks]
+    return Curves(time, log["load"], ISOLATED, value, name, low, high)
