@@ -2,7 +2,7 @@
 
 import click
 
-from cutwatch.cli import files, live, plant, roles
+from cutwatch.cli import files, live, plant, roles, study
 from cutwatch.cli.common import Commands, common_options
 
 
@@ -17,6 +17,6 @@ def main() -> None:
     """
 
 
-for module in (files, live, plant, roles):
+for module in (files, live, plant, roles, study):
     for command in module.COMMANDS:
         main.add_command(command)

@@ -15,6 +15,18 @@ if TYPE_CHECKING:
     from cutwatch.api import Plant
     from cutwatch.traces import Run
 
+READING_OPTIONS = (
+    click.option(
+        "--map",
+        "maps",
+        multiple=True,
+        metavar="ROLE=COLUMN",
+        help="The column that holds a signal: its name, or a part that only it has. Repeatable.",
+    ),
+    click.option(
+        "--time-unit", type=click.Choice(["s", "ms", "us"]), help="The unit of the time column."
+    ),
+)
 OPTIONS = (
     click.argument("files", nargs=-1, type=click.Path()),
     click.option("--machine", metavar="ID", help="The machine that made the traces."),
@@ -27,16 +39,7 @@ OPTIONS = (
         type=click.Path(path_type=Path),
         help="A CSV file with the columns file, machine and, if known, program, tool, material.",
     ),
-    click.option(
-        "--map",
-        "maps",
-        multiple=True,
-        metavar="ROLE=COLUMN",
-        help="The column that holds a signal: its name, or a part that only it has. Repeatable.",
-    ),
-    click.option(
-        "--time-unit", type=click.Choice(["s", "ms", "us"]), help="The unit of the time column."
-    ),
+    *READING_OPTIONS,
 )
 
 
@@ -66,7 +69,7 @@ def names_traces(command: Callable[..., None]) -> Callable[..., None]:
         shared = {
             name: rest.pop(name) or None for name in ("machine", "program", "tool", "material")
         }
-        command(Named(_runs(files, run_list, shared), _mapping(maps), time_unit), **rest)
+        command(Named(_runs(files, run_list, shared), parse_mapping(maps), time_unit), **rest)
 
     decorated: Callable[..., None] = common_options(wrapper)
     for option in reversed(OPTIONS):
@@ -86,7 +89,7 @@ def _runs(files: tuple[str, ...], run_list: Path | None, shared: dict[str, Any])
     return read_run_list(run_list) if run_list else [Run(Path(f), name=f, **shared) for f in files]
 
 
-def _mapping(maps: tuple[str, ...]) -> dict[str, str]:
+def parse_mapping(maps: tuple[str, ...]) -> dict[str, str]:
     mapping: dict[str, str] = {}
     for entry in maps:
         role, _, column = entry.partition("=")
