@@ -28,6 +28,16 @@ LONGEST_PERIOD_S = 0.1
 
 
 @dataclass(frozen=True)
+class Change:
+    """What the control reported from this row of a trace on. None leaves a field as it was."""
+
+    row: int
+    program: str | None = None
+    block: int | None = None
+    tool: str | None = None
+
+
+@dataclass(frozen=True)
 class Trace:
     """One machine's signals at one sample period, in s, mm, rpm, degrees, Nm and A.
 
@@ -39,6 +49,8 @@ class Trace:
     time: Floats
     sequence: NDArray[np.int64]
     signals: Mapping[str, Floats]
+    # In the order of their rows.
+    changes: tuple[Change, ...] = ()
 
     def __len__(self) -> int:
         return len(self.time)

@@ -32,5 +32,11 @@ class Publisher:
             messages.append(self._heartbeat)
         self._sender.send("samples", self._machine, messages)
 
+    def change(self, context: Context) -> None:
+        """Announce another program, block, tool, material or part, from the next sample on."""
+        self._context = context
+        self._heartbeat = encode(replace(context, event="state"))
+        self._sender.send("samples", self._machine, [self._heartbeat])
+
     def close(self) -> None:
         self._sender.send("samples", self._machine, [encode(replace(self._context, event="end"))])

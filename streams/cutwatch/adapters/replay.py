@@ -72,11 +72,16 @@ def _play(sender: Sender, streams: Iterable[Stream], speed: float) -> Player:
         steps = np.diff(trace.sequence, prepend=trace.sequence[0]) * trace.period_s
         pace = np.minimum(steps / speed, LONGEST_PAUSE_S) if speed else np.zeros(len(steps))
         due = time.monotonic() + np.cumsum(pace)
-        with closing(Publisher(sender, stream.machine, stream.context)) as publisher:
+        sections = stream.sections()
+        rows, context = next(sections)
+        with closing(Publisher(sender, stream.machine, context)) as publisher:
             sent = 0
             while sent < len(samples):
+                if sent == rows.stop:
+                    rows, context = next(sections)
+                    publisher.change(context)
                 ready = int(np.searchsorted(due, time.monotonic(), "right"))
-                burst = samples[sent : min(max(ready, sent + 1), sent + BURST)]
+                burst = samples[sent : min(max(ready, sent + 1), sent + BURST, rows.stop)]
                 publisher.send(burst)
                 sent += len(burst)
                 # Behind schedule, it goes to the back of the queue, so that no machine starves.

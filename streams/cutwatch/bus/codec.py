@@ -67,7 +67,7 @@ def header(name: str) -> bytes:
 
 
 # For a record class: what converts it to and from plain values, and checks them on the way in.
-adapter: Callable[[type[Any]], TypeAdapter[Any]] = cache(TypeAdapter)
+adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def encode(record: object) -> bytes:

@@ -128,6 +128,7 @@ class Follower(Track):
             reason=reason,
             signature=cut.signature,
             air=cut.air,
+            load=float(s["feeding_load"] / max(s["feeding_ticks"], 1.0)),
             loaded=loaded,
             disturbance=verdict.disturbance(cut, s, loaded),
             learning=cut.learning,

@@ -130,7 +130,7 @@ STATE: Final = np.dtype(
         *_fields("i8", "start_tick end_tick standing blind"),
         *_fields("f8", "path anchor_path end_path cut_feed named_feed alignment end_time crawl_mm"),
         *_fields("f8", "origin anchor heading", 3),
-        *_fields("f8", "smooth_load peak_load least_load"),
+        *_fields("f8", "smooth_load peak_load least_load feeding_load feeding_ticks"),
         # The limits pinned for it, and the checks.
         *_fields("?", "checking untared"),
         *_fields("i8", "table_start table_rows checked severity window"),

@@ -49,10 +49,9 @@ def envelope(mean: Floats, reach: int) -> tuple[Floats, Floats]:
     A slope that runs through the whole cut, as in facing, is the cut's geometry and does not move
     with the blank's edge. A step gets the whole allowance, and more for the drive's overshoot.
     """
-    lag = min(reach, len(mean) - 1)
-    trend = (
-        np.arange(len(mean)) * float(np.median(mean[lag:] - mean[: len(mean) - lag])) / max(lag, 1)
-    )
+    lag: int = min(reach, len(mean) - 1)
+    slope = float(np.median(mean[lag:] - mean[: len(mean) - lag])) / max(lag, 1)
+    trend = slope * np.arange(len(mean))
     both = np.stack([mean, mean - trend])
     below = (both - minimum_filter1d(both, 2 * reach + 1, mode="nearest")).min(axis=0)
     above = (maximum_filter1d(both, 2 * reach + 1, mode="nearest") - both).min(axis=0)
@@ -63,7 +62,7 @@ def envelope(mean: Floats, reach: int) -> tuple[Floats, Floats]:
 def level_of(load: Floats, mean: Floats) -> float:
     """The factor by which `mean` best fits `load`, over the steps that both have."""
     both = np.isfinite(load)
-    return float(load[both] @ mean[both] / max(mean[both] @ mean[both], 1e-12))
+    return float(load[both] @ mean[both]) / max(float(mean[both] @ mean[both]), 1e-12)
 
 
 def build_profile(
@@ -169,7 +168,7 @@ def _centre(table: Floats, robust: bool) -> Floats:
         centre = (ordered[(counts - 1) // 2, steps] + ordered[counts // 2, steps]) / 2
     else:
         centre = np.nansum(table, axis=0)[steps] / present[steps]
-    return np.interp(np.arange(table.shape[1]), steps, centre)
+    return np.asarray(np.interp(np.arange(table.shape[1]), steps, centre))
 
 
 def _denoised(mean: Floats, doubt: Floats, reach: int) -> Floats:

@@ -157,6 +157,7 @@ class Cut:
     reason: str | None
     signature: Signature | None = None
     air: Air | None = None
+    load: float | None = None
     loaded: bool = False
     disturbance: str | None = None
     learning: bool = False

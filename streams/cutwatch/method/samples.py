@@ -1,7 +1,8 @@
 """Traces and archived rows as the kernel's sample arrays."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +20,24 @@ class Stream:
     context: Context
     # What to call it in messages: its file, as the user spelled it.
     name: str = "trace"
+
+    def sections(self) -> Iterator[tuple[slice, Context]]:
+        """Each stretch of rows with its context. What the user named overrides the file."""
+        context, start = self.context, 0
+        for change in self.trace.changes:
+            if change.row > start:
+                yield slice(start, change.row), context
+                context, start = replace(context, event="state"), change.row
+            reported = {name: getattr(change, name) for name in ("program", "block", "tool")}
+            context = replace(
+                context,
+                **{
+                    name: value
+                    for name, value in reported.items()
+                    if value is not None and getattr(self.context, name) is None
+                },
+            )
+        yield slice(start, len(self.trace)), context
 
 
 @dataclass(frozen=True)

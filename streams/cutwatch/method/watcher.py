@@ -96,10 +96,13 @@ class Watcher:
 
     def watch(self, stream: Stream, log: Records = NO_LOG) -> list[Event]:
         """Judge a whole recording. `log`, if given, is a `layout.LOG` row for each sample."""
-        events = self.apply(stream.machine, stream.context)
         samples = from_trace(stream.trace, stream.context)
         samples["sent"] = self._clock().timestamp()
-        events += self.feed(samples, np.full(len(samples), self.slot(stream.machine), np.intp), log)
+        slots = np.full(len(samples), self.slot(stream.machine), np.intp)
+        events: list[Event] = []
+        for rows, context in stream.sections():
+            events += self.apply(stream.machine, context)
+            events += self.feed(samples[rows], slots[rows], log[rows])
         return events + self.apply(stream.machine, replace(stream.context, event="end"))
 
     def refresh(self) -> None:

@@ -27,10 +27,13 @@ SUMMARY_S = 0.1
 
 @stage
 def summarise(s: State, log: Records, index: int) -> None:
-    """Keep the extremes of the cut's load, which tell a loaded cut from one in the air."""
+    """Keep the mean of the cut's load, and its extremes, which tell cutting from air."""
     s.smooth_load += (s.load - s.smooth_load) * s.tick_s / (SUMMARY_S + s.tick_s)
     s.peak_load = max(s.peak_load, s.smooth_load)
     s.least_load = min(s.least_load, s.smooth_load)
+    if s.end_tick == s.tick:
+        s.feeding_load += s.load
+        s.feeding_ticks += 1.0
     if index >= 0:
         log[index]["cutting"] = True
         log[index]["path"] = s.path

@@ -65,7 +65,7 @@ def open_cut(s: State) -> int:
     s.standing = s.table_rows = s.blind = s.checked = s.severity = s.rapid_ticks = 0
     s.crawl_mm = s.air_path = s.smooth_load = s.peak_load = s.least_load = 0.0
     s.fit_load = s.fit_weight = s.fit_doubt = s.fit_ticks = 0.0
-    s.chip_low = 0.0
+    s.chip_low = s.feeding_load = s.feeding_ticks = 0.0
     s.chip_high = s.alignment = 1.0
     s.start_tick = s.move_tick
     s.path = s.anchor_path = s.move_mm
