@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy.signal import firwin, kaiserord
+from scipy.signal import firwin, freqz, kaiserord
 
 from cutwatch.method.paper.equations import feed_speed
 from cutwatch.signals import AXES, Floats, Trace
@@ -15,16 +15,22 @@ ATTENUATION_DB = 60.0
 
 @lru_cache(maxsize=64)
 def low_pass_taps(period_s: float) -> Floats:
-    """The Kaiser-window FIR of the least even order that Kaiser's formula allows."""
-    nyquist_hz = 0.5 / period_s
-    if nyquist_hz <= PASSBAND_HZ + TRANSITION_HZ:
+    """The shortest Kaiser-window FIR that reaches the attenuation, from Kaiser's estimate up."""
+    nyquist_hz, stopband_hz = 0.5 / period_s, PASSBAND_HZ + TRANSITION_HZ
+    if nyquist_hz <= stopband_hz:
         # Samples this far apart hold nothing of the stopband.
         return np.ones(1)
-    count, beta = kaiserord(ATTENUATION_DB, TRANSITION_HZ / nyquist_hz)
     cutoff = (PASSBAND_HZ + TRANSITION_HZ / 2) / nyquist_hz
-    # An odd count delays by a whole number of samples.
-    taps: Floats = firwin(count | 1, cutoff, window=("kaiser", beta))
-    return taps
+    asked_db = ATTENUATION_DB
+    while True:
+        count, beta = kaiserord(asked_db, TRANSITION_HZ / nyquist_hz)
+        # An odd count delays by a whole number of samples.
+        taps: Floats = firwin(count | 1, cutoff, window=("kaiser", beta))
+        hz, response = freqz(taps, worN=8192, fs=1 / period_s)
+        if np.abs(response[hz >= stopband_hz]).max(initial=0.0) <= 10 ** (-ATTENUATION_DB / 20):
+            return taps
+        # The estimate can fall short by a decibel or so.
+        asked_db += 0.25
 
 
 def filter_delay(period_s: float) -> int:
