@@ -3,6 +3,8 @@
 import base64
 import io
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cutwatch.drawing import ALARM, BAND, INK, draw_check
@@ -21,6 +23,7 @@ def limits_figure(example: Example, origin: str) -> str:
             title = f"{setting.name}. Run labelled {run.label}: {report.verdict}"
             axes.set_title(title, loc="left", fontsize="medium", parse_math=False)
             axes.label_outer()
+    _fit_to_load(grid[0, 0], example)
     return _address(figure, origin)
 
 
@@ -31,6 +34,7 @@ def map_figure(mapped: Map, origin: str) -> str:
     axes.scatter(
         mapped.points[:count, 0], mapped.points[:count, 1], s=18, color=INK, label="reference"
     )
+    several_machines = len({run.stream.machine for run, _ in mapped.runs}) > 1
     for (x, y), (run, verdict) in zip(mapped.points[count:], mapped.runs, strict=True):
         good = run.label == GOOD
         axes.scatter(
@@ -42,9 +46,10 @@ def map_figure(mapped: Map, origin: str) -> str:
             alpha=0.8,
             label=f"{'good' if good else 'faulty'} run: {verdict}",
         )
-        axes.annotate(
-            run.stream.machine, (x, y), (6, 3), textcoords="offset points", parse_math=False
-        )
+        if several_machines:
+            axes.annotate(
+                run.stream.machine, (x, y), (6, 3), textcoords="offset points", parse_math=False
+            )
     handles, labels = axes.get_legend_handles_labels()
     legend = dict(zip(labels, handles, strict=True))
     figure.legend(legend.values(), legend.keys(), loc="outside right upper", frameon=False)
@@ -52,6 +57,16 @@ def map_figure(mapped: Map, origin: str) -> str:
     axes.set(xlabel="MDS 1", ylabel="MDS 2")
     axes.spines[["top", "right"]].set_visible(False)
     return _address(figure, origin)
+
+
+def _fit_to_load(axes: Axes, example: Example) -> None:
+    """The paper's limits spike at every step in the load, which would flatten all the rest."""
+    reports = [report for _, by_setting in example.checks for report in by_setting.values()]
+    loads = np.concatenate([report.curves.load for report in reports if report.curves])
+    low, high = np.nanmin(loads), np.nanmax(loads)
+    if high > low:
+        # With room above for the legend.
+        axes.set_ylim(low - 0.1 * (high - low), high + 0.8 * (high - low))
 
 
 def _address(figure: Figure, origin: str) -> str:
