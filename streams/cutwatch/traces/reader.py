@@ -10,6 +10,7 @@ from cutwatch.errors import InputError
 from cutwatch.signals import AXES, LONGEST_PERIOD_S, SHORTEST_PERIOD_S, SIGNALS, Floats, Trace
 from cutwatch.traces import slow_signals, spindle, units
 from cutwatch.traces.clock import Indices, read_clock
+from cutwatch.traces.described import CONTEXT, Signal
 from cutwatch.traces.files import about
 from cutwatch.traces.roles import assign_roles, replaceable
 from cutwatch.traces.tables import open_table
@@ -27,7 +28,8 @@ def read_trace(
     """Read a trace, with `mapping` from role to column. A bad file raises InputError."""
     with about(path):
         table = open_table(path)
-        columns = assign_roles(table.names, mapping)
+        columns = assign_roles([Signal(name) for name in table.names], mapping)
+        columns = {role: column for role, column in columns.items() if role not in CONTEXT}
         values = table.read(list(columns.values()))
         time_column = columns.pop("time")
         clock = read_clock(values[time_column], [values[column] for column in columns.values()])

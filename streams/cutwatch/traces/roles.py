@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence, Set
 
 from cutwatch.errors import InputError
 from cutwatch.signals import AXES, LOADS, ROLES
+from cutwatch.traces.described import CONTEXT, Signal, stated_roles
 from cutwatch.traces.units import split_unit
 
 # A trace needs one role of each group.
@@ -39,20 +40,32 @@ _ROLE_BY_NAME = {plain(role): role for role in ROLES} | {"timestamp": "time"}
 
 def named_role(column: str) -> str | None:
     """The role whose name the column has, with or without a unit."""
+    if plain(column) in CONTEXT:
+        return plain(column)
     return _ROLE_BY_NAME.get(plain(split_unit(column)[0]))
 
 
-def assign_roles(names: Sequence[str], mapping: Mapping[str, str]) -> dict[str, int]:
+def unaided_roles(signals: Sequence[Signal], mapped: Mapping[str, int]) -> dict[str, list[int]]:
+    """The columns that have a role by their name or, failing that, by their description."""
+    found: dict[str, list[int]] = {}
+    for index, signal in enumerate(signals):
+        # A description outranks a name: MTConnect items called `x` or `block` can be anything.
+        role = None if signal.quantity else named_role(signal.name)
+        if role and role not in mapped and index not in mapped.values():
+            found.setdefault(role, []).append(index)
+    return found | {role: [index] for role, index in stated_roles(signals, mapped).items()}
+
+
+def assign_roles(signals: Sequence[Signal], mapping: Mapping[str, str]) -> dict[str, int]:
     """The column of each role. One error lists all that is wrong or missing."""
+    names = [signal.name for signal in signals]
+    aliases = [signal.alias or "" for signal in signals]
     columns: dict[str, int] = {}
     problems: list[str] = []
     wanted = {_role(role): text for role, text in mapping.items()}
-    found = {role: _matches(names, text) for role, text in wanted.items()}
-    mapped = {matches[0] for matches in found.values() if len(matches) == 1}
-    for index, name in enumerate(names):
-        role = named_role(name)
-        if role and role not in wanted and index not in mapped:
-            found.setdefault(role, []).append(index)
+    found = {role: _matches(names, aliases, text) for role, text in wanted.items()}
+    mapped = {role: matches[0] for role, matches in found.items() if len(matches) == 1}
+    found |= {r: at for r, at in unaided_roles(signals, mapped).items() if r not in wanted}
 
     for role, matches in found.items():
         subject = f"{role}={wanted[role]}" if role in wanted else role
@@ -89,12 +102,14 @@ def replaceable(empty: Set[str], roles: Set[str]) -> list[str]:
 
 
 def _role(text: str) -> str:
+    if plain(text) in CONTEXT:
+        return plain(text)
     if plain(text) not in _ROLE_BY_NAME:
-        raise InputError(f"'{text}' is not a role; the roles are {', '.join(ROLES)}")
+        raise InputError(f"'{text}' is not a role; the roles are {', '.join(ROLES + CONTEXT)}")
     return _ROLE_BY_NAME[plain(text)]
 
 
-def _matches(names: Sequence[str], text: str) -> list[int]:
+def _matches(names: Sequence[str], aliases: Sequence[str], text: str) -> list[int]:
     """The columns with that name, else with that name and a unit, else with that part."""
     key = plain(text)
     if not key:
@@ -102,6 +117,7 @@ def _matches(names: Sequence[str], text: str) -> list[int]:
     return (
         [i for i, name in enumerate(names) if name == text]
         or [i for i, name in enumerate(names) if plain(name) == key]
+        or [i for i, alias in enumerate(aliases) if plain(alias) == key]
         or [i for i, name in enumerate(names) if plain(split_unit(name)[0]) == key]
         or [i for i, name in enumerate(names) if key in plain(name)]
     )

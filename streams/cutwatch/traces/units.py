@@ -5,6 +5,7 @@ import re
 
 from cutwatch.errors import InputError
 from cutwatch.signals import AXES, LOADS
+from cutwatch.traces.described import Signal
 
 
 def _spellings(factors: dict[str, float]) -> dict[str, float]:
@@ -23,21 +24,22 @@ TIME = _spellings(
 )
 _LENGTH = _spellings(
     {"mm": 1.0, "um μm micron microns": 1e-3, "cm": 10.0, "m": 1e3, "in inch inches": 25.4}
+    | {"ft": 304.8}
 )
 _SPEED = _spellings(
     {
-        "rpm 1/min /min min-1 min^-1 min⁻¹ u/min r/min rev/min": 1.0,
+        "rpm umdr/min 1/min /min min-1 min^-1 min⁻¹ u/min r/min rev/min": 1.0,
         "1/s rps rev/s u/s hz": 60.0,
-        "deg/s °/s": 1 / 6,
-        "deg/min °/min": 1 / 360,
+        "deg/s °/s grad/s": 1 / 6,
+        "deg/min °/min grad/min": 1 / 360,
         "rad/s": 30 / math.pi,
     }
 )
 _ANGLE = _spellings({"deg ° degree degrees grad": 1.0, "rad": 180 / math.pi, "rev": 360.0})
 # A load is compared only with itself, so any load role may hold any of these.
 _LOAD = _spellings(
-    {"nm n·m n*m n.m a amp amps %": 1.0, "ncm": 1e-2, "ma": 1e-3, "knm": 1e3}
-    | {"lbf·ft lbf-ft lb-ft ft-lb ft-lbf lbft": 1.3558179}
+    {"nm n·m n*m n.m a amp amps ampere %": 1.0, "ncm": 1e-2, "ma": 1e-3, "knm": 1e3}
+    | {"lbf·ft lbf-ft lb-ft ft-lb ft-lbf lbft": 1.3558179, "lbf-in": 0.112984829}
 )
 _BY_ROLE = {
     "time": TIME,
@@ -81,6 +83,16 @@ def stated_factor(role: str, name: str) -> float | None:
     if "\ufffd" in unit and role in ("time", *AXES):
         raise InputError(f"the unit of column '{name}' is not UTF-8; save the file as CSV in UTF-8")
     return None
+
+
+def factor_of(role: str, signal: Signal) -> float:
+    """The factor to the role's own unit, from the signal's description or else its name."""
+    if signal.unit is None:
+        return stated_factor(role, signal.name) or 1.0
+    factors, unit = _BY_ROLE.get(role, _LOAD), spelling(signal.unit)
+    if unit not in factors and factors is not _LOAD:
+        raise InputError(f"'{signal.name}' is in {signal.unit}, which is not a unit of {role}")
+    return factors.get(unit, 1.0)
 
 
 def unknown_unit(role: str, name: str) -> str | None:
