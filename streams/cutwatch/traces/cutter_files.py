@@ -1,0 +1,130 @@
+"""A cutter's recordings and their lists, which need no speed, position or machine."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+import numpy as np
+
+from cutwatch.cutter.recording import CHANNELS, STATES, Cutting, Recording
+from cutwatch.errors import InputError
+from cutwatch.signals import LOADS, Floats
+from cutwatch.traces import slow_signals, units
+from cutwatch.traces.clock import Indices, read_clock
+from cutwatch.traces.files import about
+from cutwatch.traces.roles import assign_roles, plain
+from cutwatch.traces.run_list import Run, read_run_list
+from cutwatch.traces.tables import open_table
+from cutwatch.traces.timing import in_seconds, seconds_per_unit
+
+_NEEDS = {"a time column": ("time",), "a spindle load": LOADS}
+# So many missing samples in a row are bridged. A longer gap ends the window.
+BRIDGED = 2
+_STATES = {plain(state): state for state in STATES}
+_UNITS = {"spindle_speed": "rpm", "feed": "mm/min", "depth": "mm"}
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A row of a cutter list. `state` is None if it was not asked for."""
+
+    run: Run
+    cutting: Cutting
+    state: str | None = None
+
+
+def read_cutter_list(path: Path, *, labelled: bool) -> list[Listed]:
+    """The rows in order. With `labelled`, each must have a state."""
+    runs = read_run_list(path, required=("file",))
+    with about(path):
+        return [Listed(run, cutting_of(run), _state_of(run) if labelled else None) for run in runs]
+
+
+def cutting_of(run: Run) -> Cutting:
+    """The cutting data in a list's further columns."""
+    try:
+        return Cutting(**{each.name: _number(run, each.name) for each in fields(Cutting)})
+    except InputError as error:
+        raise InputError(f"the row of '{run.name}': {error}") from None
+
+
+def _number(run: Run, name: str) -> float | None:
+    for column, cell in run.extra.items():
+        stem, unit = units.split_unit(column)
+        if plain(stem) != plain(name) or not cell:
+            continue
+        if unit not in (None, _UNITS[name]):
+            raise InputError(f"the column '{column}' must be in {_UNITS[name]}")
+        # 1,500 may be a speed with its thousands marked, or a depth with a decimal comma.
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell) or (
+            name == "spindle_speed" and re.fullmatch(r"[1-9]\d?\.\d{3}", cell)
+        ):
+            raise InputError(f"the {name} '{cell}' is ambiguous; write it with no thousands mark")
+        try:
+            return float(cell.replace(",", "."))
+        except ValueError:
+            raise InputError(f"the {name} '{cell}' is not a number of {_UNITS[name]}") from None
+    return None
+
+
+def _state_of(run: Run) -> str:
+    if "state" not in run.extra:
+        raise InputError("the list needs a column 'state'")
+    if state := _STATES.get(plain(run.extra["state"])):
+        return state
+    raise InputError(
+        f"the row of '{run.name}': the state '{run.extra['state']}' is not one of "
+        + ", ".join(STATES)
+    )
+
+
+def read_recording(
+    path: Path, cutting: Cutting, mapping: Mapping[str, str] = {}, time_unit: str | None = None
+) -> tuple[Recording, Floats | None]:
+    """The recording, and the spindle's speed at each sample if the file has it.
+
+    That speed stands in for one that `cutting` lacks.
+    """
+    with about(path):
+        table = open_table(path)
+        columns = assign_roles(table.names, mapping, _NEEDS)
+        time = columns["time"]
+        columns = {role: columns[role] for role in (*CHANNELS, "spindle_speed") if role in columns}
+        values = table.read([time, *columns.values()])
+        clock = read_clock(values[time], [values[column] for column in columns.values()])
+        factor = seconds_per_unit(path, table, time, clock.period, time_unit)
+        signals = {}
+        for role, column in columns.items():
+            own = values[column][clock.rows] * (units.stated_factor(role, table.names[column]) or 1)
+            if np.isfinite(own).any():
+                signals[role] = _evenly(own, clock.sequence)
+        speed = signals.pop("spindle_speed", None)
+        recording = Recording(1 / in_seconds(clock.period, factor), signals, cutting)
+    return with_speed(recording, speed), speed
+
+
+def with_speed(recording: Recording, speed: Floats | None) -> Recording:
+    """With the speed at which the spindle mostly turned, unless one was given."""
+    if recording.cutting.spindle_speed or speed is None:
+        return recording
+    turning = np.abs(speed[(np.abs(speed) > 1) & (np.abs(speed) < 1e6)])
+    if not len(turning):
+        return recording
+    cutting = replace(recording.cutting, spindle_speed=float(np.median(turning)))
+    return replace(recording, cutting=cutting)
+
+
+def _evenly(values: Floats, sequence: Indices) -> Floats:
+    """One value a sample, with brief gaps bridged and long ones marked by a few NaN."""
+    if (stride := slow_signals.stride_of(values, sequence)) > 1:
+        values = slow_signals.hold(values, sequence, stride)
+    places = np.concatenate(([0], np.cumsum(np.minimum(np.diff(sequence), BRIDGED + 2))))
+    known = np.isfinite(values)
+    if known.all() and places[-1] == len(values) - 1:
+        return values
+    every, at = np.arange(places[-1] + 1), places[known]
+    even: Floats = np.interp(every, at, values[known], np.nan, np.nan)
+    after = np.searchsorted(at, every).clip(max=len(at) - 1)
+    even[(at[after] != every) & (at[after] - at[after - 1] > BRIDGED + 1)] = np.nan
+    return even
