@@ -1,4 +1,4 @@
-"""Lathes simulated from physics, with faults that can be injected. Seeded, and free of I/O.
+"""Lathes and a mill simulated from physics, with faults. Seeded, and free of I/O.
 
 >>> run = simulate(build_fleet(seed=1)[0], facing(1), "breakage", seed=7)
 >>> run.trace.load_role
@@ -9,6 +9,14 @@ from cutwatch.sim.cases import FAULT_CASES, GOOD_CASES
 from cutwatch.sim.catalogue import CONDITIONS, facing, turning
 from cutwatch.sim.job import Job
 from cutwatch.sim.lathes import MODELS, Lathe, build_fleet, build_lathe
+from cutwatch.sim.mill import (
+    MILL_CUTS,
+    Cutter,
+    MillCut,
+    build_cutter,
+    random_mill_cut,
+    simulate_mill,
+)
 from cutwatch.sim.parameterisation import parameterisation_run
 from cutwatch.sim.run import SimulatedRun, simulate
 
@@ -16,14 +24,20 @@ __all__ = [
     "CONDITIONS",
     "FAULT_CASES",
     "GOOD_CASES",
+    "MILL_CUTS",
     "MODELS",
+    "Cutter",
     "Job",
     "Lathe",
+    "MillCut",
     "SimulatedRun",
+    "build_cutter",
     "build_fleet",
     "build_lathe",
     "facing",
     "parameterisation_run",
+    "random_mill_cut",
     "simulate",
+    "simulate_mill",
     "turning",
 ]

@@ -12,6 +12,7 @@ from cutwatch.errors import InputError
 from cutwatch.signals import LOADS, Floats
 from cutwatch.traces import slow_signals, units
 from cutwatch.traces.clock import Indices, read_clock
+from cutwatch.traces.described import Signal
 from cutwatch.traces.files import about
 from cutwatch.traces.roles import assign_roles, plain
 from cutwatch.traces.run_list import Run, read_run_list
@@ -88,7 +89,7 @@ def read_recording(
     """
     with about(path):
         table = open_table(path)
-        columns = assign_roles(table.names, mapping, _NEEDS)
+        columns = assign_roles([Signal(name) for name in table.names], mapping, _NEEDS)
         time = columns["time"]
         columns = {role: columns[role] for role in (*CHANNELS, "spindle_speed") if role in columns}
         values = table.read([time, *columns.values()])

@@ -56,7 +56,11 @@ def unaided_roles(signals: Sequence[Signal], mapped: Mapping[str, int]) -> dict[
     return found | {role: [index] for role, index in stated_roles(signals, mapped).items()}
 
 
-def assign_roles(signals: Sequence[Signal], mapping: Mapping[str, str]) -> dict[str, int]:
+def assign_roles(
+    signals: Sequence[Signal],
+    mapping: Mapping[str, str],
+    needs: Mapping[str, tuple[str, ...]] = _NEEDS,
+) -> dict[str, int]:
     """The column of each role. One error lists all that is wrong or missing."""
     names = [signal.name for signal in signals]
     aliases = [signal.alias or "" for signal in signals]
@@ -78,7 +82,7 @@ def assign_roles(signals: Sequence[Signal], mapping: Mapping[str, str]) -> dict[
         else:
             columns[role] = matches[0]
 
-    unmet = {need: roles for need, roles in _NEEDS.items() if not found.keys() & roles}
+    unmet = {need: roles for need, roles in needs.items() if not found.keys() & roles}
     if unmet:
         problems.append("the trace lacks " + "; ".join(_need(*item) for item in unmet.items()))
     if problems:

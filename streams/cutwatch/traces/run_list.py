@@ -27,14 +27,14 @@ class Run:
     extra: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
-def read_run_list(path: Path) -> list[Run]:
+def read_run_list(path: Path, required: Sequence[str] = ("file", "machine")) -> list[Run]:
     """The runs in order, with paths relative to the list. Every value stays text."""
     with about(path):
-        header, *rows = _table(_text(path))
+        header, *rows = _table(_text(path), required)
         names = _column_names(header)
         if not rows:
             raise InputError(f"there are no runs below the header on line {header.line}")
-        return [_run(path.parent, names, row) for row in rows]
+        return [_run(path.parent, names, row, required) for row in rows]
 
 
 def _text(path: Path) -> str:
@@ -47,19 +47,19 @@ def _text(path: Path) -> str:
         raise InputError(f"line {line} is not UTF-8; save the list as CSV in UTF-8") from None
 
 
-def _table(text: str) -> list[Row]:
+def _table(text: str, required: Sequence[str]) -> list[Row]:
     """The header and the rows below it, split by the separator that gives such a header."""
     if not text.strip():
         raise InputError("the file is empty")
-    lacking = "the columns 'file' and 'machine'"
+    lacking = f"the column{'s' * (len(required) > 1)} {' and '.join(map(repr, required))}"
     for separator in SEPARATORS:
         rows = filled_rows(text, separator)
         for row in rows:
             names = {plain(cell) for cell in row.cells}
-            if {"file", "machine"} <= names:
+            if names.issuperset(required):
                 return [row, *rows]
-            if len(names) > 1 and (present := names & {"file", "machine"}):
-                absent = "machine" if "file" in present else "file"
+            if len(names) > 1 and not names.isdisjoint(required):
+                absent = next(name for name in required if name not in names)
                 lacking = f"a column '{absent}'; line {row.line} has {', '.join(row.cells)}"
     raise InputError(f"a run list needs a header with {lacking}")
 
@@ -74,7 +74,7 @@ def _column_names(header: Row) -> list[str]:
     return names
 
 
-def _run(folder: Path, names: Sequence[str], row: Row) -> Run:
+def _run(folder: Path, names: Sequence[str], row: Row, required: Sequence[str]) -> Run:
     if any(row.cells[len(names) :]):
         raise InputError(
             f"line {row.line} has more cells than the header's {len(names)}; "
@@ -84,12 +84,12 @@ def _run(folder: Path, names: Sequence[str], row: Row) -> Run:
     for name, cell in cells.items():
         if re.search("[\r\n]", cell) and name in _COLUMNS:
             raise InputError(f"line {row.line}: the {name} spans lines; a quote is not closed")
-    for name in ("file", "machine"):
+    for name in required:
         if not cells[name]:
             raise InputError(f"line {row.line}: the {name} is empty")
     return Run(
         file=_existing(folder, cells, "file", row.line),
-        machine=cells["machine"],
+        machine=cells.get("machine", ""),
         program=_existing(folder, cells, "program", row.line) if cells.get("program") else None,
         tool=cells.get("tool") or None,
         material=cells.get("material") or None,
