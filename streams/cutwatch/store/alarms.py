@@ -1,13 +1,20 @@
 """Alarms in SQL: one row an id, at the highest severity that it has had."""
 
 from collections.abc import Iterator
-from datetime import UTC
+from dataclasses import asdict
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
+from cutwatch import clock
+from cutwatch.method import life_cycle
+from cutwatch.method.life_cycle import RANK, SYSTEM, AlarmEvent, Standing, Status
 from cutwatch.method.records import Alarm
-from cutwatch.store.database import Database, from_json, insert_new, to_json
+from cutwatch.store import alarm_events, alarm_list
+from cutwatch.store.alarm_actions import act, set_state
+from cutwatch.store.alarm_list import OPEN, Filter
+from cutwatch.store.database import Database, from_json, to_json
 from cutwatch.store.tables import alarms
 
 PAGE = 1000
@@ -43,24 +50,67 @@ class Feed:
 
 
 def add(connection: sa.Connection, alarm: Alarm, *, unsent: bool = False) -> bool:
-    """True if the alarm is new. `unsent` leaves it for the batch job to put on the alarm topic."""
-    record = to_json(alarm)
-    new = insert_new(
-        connection,
-        alarms,
-        id=alarm.id,
-        machine=alarm.machine,
-        category=alarm.category,
-        kind=alarm.kind,
-        severity=alarm.severity,
-        time=alarm.time.astimezone(UTC),
-        unsent=unsent,
-        record=record,
+    """Begin an alarm's life, or escalate it; a repeat changes nothing. True if it is new.
+
+    `unsent` leaves it for the batch job to put on the alarm topic.
+    """
+    alarm_events.lock(connection)
+    now = clock.now()
+    if known := alarm_list.find(connection, alarm.id):
+        if alarm.escalated and RANK[alarm.severity] > RANK[known.alarm.severity]:
+            _escalate(connection, known, alarm, now)
+        return False
+    status = _fold(connection, alarm, now)
+    row = {name: getattr(alarm, name) for name in ("id", "machine", "category", "kind", "cut")}
+    row |= {"time": alarm.time.astimezone(UTC), "latest": alarm.detected.astimezone(UTC)}
+    connection.execute(sa.insert(alarms), row | _changing(alarm, status) | {"unsent": unsent})
+    _record(connection, alarm, status, now)
+    if ended := life_cycle.ENDS.get(alarm.kind):
+        only = Filter(machines=[alarm.machine], kinds=[ended], states=OPEN, folded=False)
+        for each in alarm_list.select(connection, *only.conditions()):
+            step = life_cycle.return_to_normal
+            act(connection, each.alarm.id, "cleared", step, SYSTEM, alarm.message, now)
+    return True
+
+
+def _escalate(connection: sa.Connection, known: Standing, alarm: Alarm, now: datetime) -> None:
+    """Whatever was done about the warning, the critical alarm calls for a person again."""
+    if lead := known.status.folded_into:
+        connection.execute(sa.update(alarms).filter_by(id=lead).values(count=alarms.c["count"] - 1))
+        status = _fold(connection, alarm, now)
+    else:
+        status = Status(count=known.status.count)
+        set_state(connection, alarm.id, status)
+    connection.execute(sa.update(alarms).filter_by(id=alarm.id).values(_changing(alarm, status)))
+    if not known.alarm.escalated:
+        _record(connection, alarm, status, now)
+
+
+def _fold(connection: sa.Connection, alarm: Alarm, now: datetime) -> Status:
+    """Count the alarm into the flood that it belongs to, if any, and give its status."""
+    own = Filter(machines=[alarm.machine], folded=False).conditions()
+    detected = alarm.detected.astimezone(UTC)
+    recent = (alarms.c.state == "raised", alarms.c.latest >= detected - life_cycle.FLOOD)
+    candidates = alarm_list.select(connection, *own, *recent)
+    candidates += alarm_list.select(connection, *own, alarms.c.state == "shelved")
+    if lead := life_cycle.choose_lead(alarm, candidates, now):
+        update = sa.update(alarms).filter_by(id=lead.alarm.id)
+        connection.execute(
+            update.values(count=lead.status.count + 1, latest=max(lead.latest, detected))
+        )
+    return life_cycle.first_status(alarm, lead)
+
+
+def _changing(alarm: Alarm, status: Status) -> dict[str, Any]:
+    return asdict(status) | {"severity": alarm.severity, "record": to_json(alarm)}
+
+
+def _record(connection: sa.Connection, alarm: Alarm, status: Status, now: datetime) -> None:
+    name, change = life_cycle.arrival(alarm)
+    event = AlarmEvent(
+        id=name, change=change, time=now, who=SYSTEM, why=None, status=status, alarm=alarm
     )
-    if not new and alarm.escalated:
-        update = sa.update(alarms).filter_by(id=alarm.id, severity="warning")
-        connection.execute(update.values(severity=alarm.severity, record=record))
-    return new
+    alarm_events.append(connection, event)
 
 
 def numbered(

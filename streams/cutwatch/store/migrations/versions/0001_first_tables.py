@@ -19,10 +19,58 @@ def upgrade() -> None:
         sa.Column("time", sa.DateTime(timezone=True), nullable=False),
         sa.Column("unsent", sa.Boolean(), nullable=False),
         sa.Column("record", sa.JSON(), nullable=False),
+        sa.Column("cut", sa.Text(), nullable=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("acknowledged", sa.Boolean(), nullable=False),
+        sa.Column("shelved_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("folded_into", sa.Text(), nullable=True),
+        sa.Column("count", sa.Integer(), nullable=False),
+        sa.Column("latest", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("number"),
         sa.UniqueConstraint("id"),
     )
     op.create_index(op.f("ix_alarms_unsent"), "alarms", ["unsent"], unique=False)
+    op.create_index(op.f("ix_alarms_cut"), "alarms", ["cut"])
+    op.create_index(op.f("ix_alarms_shelved_until"), "alarms", ["shelved_until"])
+    op.create_index("ix_alarms_machine", "alarms", ["machine", "number"])
+    op.create_index("ix_alarms_folded", "alarms", ["folded_into", "number"])
+    op.create_index("ix_alarms_state", "alarms", ["state", "folded_into", "number"])
+    op.create_index(
+        "ix_alarms_machine_state", "alarms", ["machine", "state", "folded_into", "latest"]
+    )
+    op.create_table(
+        "alarm_events",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("alarm", sa.Text(), nullable=False),
+        sa.Column("record", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+        sa.UniqueConstraint("id"),
+    )
+    op.create_index(op.f("ix_alarm_events_alarm"), "alarm_events", ["alarm"])
+    op.create_table(
+        "subscriptions",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=True),
+        sa.Column("beat", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "deliveries",
+        sa.Column("subscriber", sa.Text(), nullable=False),
+        sa.Column("event", sa.BigInteger(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("refused", sa.Boolean(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("refusals", sa.Integer(), nullable=False),
+        sa.Column("due", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("subscriber", "event"),
+    )
+    op.create_index(
+        "ix_deliveries_queue", "deliveries", ["subscriber", "refused", "machine", "event"]
+    )
     op.create_table(
         "cut_samples",
         sa.Column("cut", sa.Text(), nullable=False),

@@ -1,0 +1,140 @@
+"""An alarm's life after ISA-18.2: its states, what moves it between them, and which alarms fold.
+
+ISA-18.2's "returned to normal, unacknowledged" is `cleared` with `acknowledged` false.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Literal
+
+from cutwatch.errors import InputError
+from cutwatch.method.records import Alarm, Severity, check_name
+
+State = Literal["raised", "acknowledged", "shelved", "cleared"]
+Change = Literal["raised", "escalated", "acknowledged", "shelved", "unshelved", "cleared"]
+
+RANK: dict[Severity, int] = {"info": 0, "warning": 1, "critical": 2}
+# Who made a change that no person made.
+SYSTEM = "cutwatch"
+# A flood ends with a pause this long.
+FLOOD = timedelta(minutes=10)
+LONGEST_SHELF = timedelta(days=7)
+LONGEST_REASON = 2000
+# The kinds of event that end a machine's alarms of another kind.
+ENDS = {"signal_restored": "signal_lost"}
+# This tells of a cut that may be long past, so it stands apart from what a machine does now.
+OUTLIER = "reference_outlier"
+
+
+class StateError(InputError):
+    """The alarm's state does not allow what was asked."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """Where an alarm stands. A folded alarm follows the one that it is folded into."""
+
+    state: State = "raised"
+    acknowledged: bool = False
+    shelved_until: datetime | None = None
+    folded_into: str | None = None
+    # The alarm itself and those that are folded into it.
+    count: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """An alarm as it is now. `latest` is when it, or the last one folded into it, was detected."""
+
+    alarm: Alarm
+    status: Status
+    latest: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlarmEvent:
+    """One step in an alarm's life, with the alarm and its status as that step left them."""
+
+    id: str
+    change: Change
+    time: datetime
+    who: str
+    why: str | None
+    status: Status
+    alarm: Alarm
+
+
+def arrival(alarm: Alarm) -> tuple[str, Change]:
+    """The id and change of the event that a record on the alarm topic is."""
+    return (f"{alarm.id}-escalated", "escalated") if alarm.escalated else (alarm.id, "raised")
+
+
+def check_author(who: str, why: str | None) -> tuple[str, str | None]:
+    """Who acts and why, fit to store. A blank reason is none."""
+    if why and (
+        len(why) > LONGEST_REASON or re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]", why)
+    ):
+        raise InputError(f"the reason must be text of at most {LONGEST_REASON} characters")
+    return check_name("user", who), (why or "").strip() or None
+
+
+def first_status(alarm: Alarm, lead: Standing | None) -> Status:
+    if lead:
+        return replace(lead.status, folded_into=lead.alarm.id, count=1)
+    # Information asks nothing of anyone.
+    return Status(state="cleared", acknowledged=True) if alarm.severity == "info" else Status()
+
+
+def choose_lead(alarm: Alarm, candidates: Iterable[Standing], now: datetime) -> Standing | None:
+    """Which of its machine's unfolded alarms this one folds into, if any."""
+    fitting = [lead for lead in candidates if _covers(lead, alarm, now)]
+    return max(fitting, key=lambda lead: (RANK[lead.alarm.severity], lead.latest), default=None)
+
+
+def _covers(lead: Standing, alarm: Alarm, now: datetime) -> bool:
+    first = lead.alarm
+    if (
+        alarm.category == "link"
+        or alarm.severity == "info"
+        or (first.category, first.simulated) != (alarm.category, alarm.simulated)
+        or RANK[first.severity] < RANK[alarm.severity]
+    ):
+        return False
+    if until := lead.status.shelved_until:
+        # A shelf covers the nuisance that the person saw, and nothing else.
+        return now < until and (first.kind, first.tool) == (alarm.kind, alarm.tool)
+    kinds = {first.kind, alarm.kind}
+    alike = len(kinds) == 1 or (alarm.category == "cut" and OUTLIER not in kinds)
+    # Once a person has answered, the next alarm must call them again.
+    return alike and lead.status.state == "raised" and abs(alarm.detected - lead.latest) <= FLOOD
+
+
+def acknowledge(status: Status) -> Status:
+    state = "acknowledged" if status.state == "raised" else status.state
+    return replace(status, state=state, acknowledged=True)
+
+
+def clear(status: Status) -> Status:
+    """A person who clears an alarm has also seen it."""
+    return acknowledge(return_to_normal(status))
+
+
+def return_to_normal(status: Status) -> Status:
+    return replace(status, state="cleared", shelved_until=None)
+
+
+def shelve(status: Status, until: datetime, now: datetime) -> Status:
+    if until.utcoffset() is None:
+        raise InputError("the end of a shelf needs a time zone")
+    if not now < until <= now + LONGEST_SHELF:
+        raise InputError(f"a shelf must end in the future, within {LONGEST_SHELF.days} days")
+    if status.state == "cleared":
+        raise StateError("a cleared alarm cannot be shelved")
+    return replace(status, state="shelved", shelved_until=until)
+
+
+def unshelve(status: Status) -> Status:
+    """An alarm comes off its shelf unacknowledged, as more may have folded into it meanwhile."""
+    return Status(count=status.count) if status.state == "shelved" else status

@@ -1,0 +1,54 @@
+"""The log of every step in every alarm's life."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from cutwatch.method.life_cycle import AlarmEvent
+from cutwatch.store.database import from_json, to_json
+from cutwatch.store.tables import alarm_events
+
+WRITER_LOCK = 0x616C61
+
+
+def lock(connection: sa.Connection) -> None:
+    """Become the only writer of alarms until the transaction ends, as on SQLite one always is.
+
+    Alarms and events are then numbered in the order of their commits, so a reader that goes on
+    from a number misses none. A transaction that also claims a machine must claim it first.
+    """
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(WRITER_LOCK)))
+
+
+def append(connection: sa.Connection, event: AlarmEvent) -> None:
+    """The caller holds the lock."""
+    row = {"id": event.id, "alarm": event.alarm.id, "record": to_json(event)}
+    connection.execute(sa.insert(alarm_events), row)
+
+
+def head(connection: sa.Connection) -> int:
+    """The newest event's number, or 0. No alarm has changed while this has not."""
+    return connection.scalar(sa.select(sa.func.max(alarm_events.c.number))) or 0
+
+
+def since(connection: sa.Connection, after: int, limit: int) -> list[tuple[int, AlarmEvent]]:
+    """The events after this number, oldest first. Going on from the last one misses none."""
+    return _select(connection, alarm_events.c.number > after, limit)
+
+
+def of_alarms(connection: sa.Connection, ids: list[str]) -> list[tuple[int, AlarmEvent]]:
+    return _select(connection, alarm_events.c.alarm.in_(ids), None)
+
+
+def _select(
+    connection: sa.Connection, condition: Any, limit: int | None
+) -> list[tuple[int, AlarmEvent]]:
+    query = sa.select(alarm_events).where(condition).order_by("number").limit(limit)
+    return [(row.number, from_json(AlarmEvent, row.record)) for row in connection.execute(query)]
+
+
+def stored_time(time: datetime) -> datetime:
+    """SQLite gives back the UTC that was stored without its zone, PostgreSQL in the server's."""
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
