@@ -12,7 +12,7 @@ from cutwatch.method.margins import FEWEST_TO_ALARM, level_at_chip
 from cutwatch.method.records import Alarm, Limits
 from cutwatch.method.rerun import rerun
 from cutwatch.method.sources import calibration_id
-from cutwatch.store import alarms, cuts, machines, operations, tables
+from cutwatch.store import alarms, cuts, machines, operations, tables, verdicts
 from cutwatch.store.database import Database
 
 Progress = Callable[[list[str]], Iterable[str]]
@@ -60,6 +60,14 @@ def judge_late(database: Database) -> list[Alarm]:
     return raised
 
 
+def level_of(limits: Limits) -> float | None:
+    """The references' load, where it can be compared between machines."""
+    profile = limits.profile
+    if not (profile and limits.calibration and profile.references >= FEWEST_TO_ALARM):
+        return None
+    return level_at_chip(profile) if references.own_band(profile).visible else None
+
+
 def _rebuild(connection: sa.Connection, name: str, rebuilt: Rebuilt) -> None:
     this = tables.operations.c.id == name
     machine = machines.claim(
@@ -74,7 +82,7 @@ def _rebuild(connection: sa.Connection, name: str, rebuilt: Rebuilt) -> None:
             tables.cuts.c.operation == name,
             tables.cuts.c.role == "reference",
         )
-        built = references.build(recordings, calibration)
+        built = references.build(recordings, calibration, verdicts.vouched(connection, name))
         limits = Limits(
             operation=name,
             version=0,
@@ -86,12 +94,7 @@ def _rebuild(connection: sa.Connection, name: str, rebuilt: Rebuilt) -> None:
             profile=built.profile if built else None,
         )
         used = [recording.cut.id for recording in built.used] if built else []
-        level = None
-        if built and calibration and len(used) >= FEWEST_TO_ALARM:
-            level = (
-                level_at_chip(built.profile) if references.own_band(built.profile).visible else None
-            )
-        version = operations.add_version(connection, limits, used, level, now())
+        version = operations.add_version(connection, limits, used, level_of(limits), now())
         rebuilt.operations.append(name)
         for outlier in built.outliers if built else ():
             cuts.change(connection, [str(outlier.cut)], role="outlier")

@@ -24,6 +24,7 @@ from cutwatch.method.layout import (
 )
 from cutwatch.method.profile import ROW, envelope, peak_of, rows_of
 from cutwatch.method.records import Profile
+from cutwatch.method.vouched import admit
 from cutwatch.signals import Floats
 
 FULL_SET = 9
@@ -99,6 +100,9 @@ def build_band(
     few = 1.0 + 0.5 * max(FULL_SET - references, 0) / (FULL_SET - FEWEST_TO_WATCH)
     peak = max(float(np.quantile(mean, 0.95, method="higher")), 1e-9)
     level_share = few * _level_share(sources, shares, references) / sensitivity
+    if sources[0].own and first.vouched:
+        reach = int(np.ceil(tolerance / first.step))
+        level_share = max(level_share, admit(table, first.vouched, reach))
     floor = few * FLOOR_SHARE * peak / sensitivity
     if first.air_load is None:
         # With no air to tare in, the lower loads may be mostly friction, which changes with warmth.

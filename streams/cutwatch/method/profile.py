@@ -1,5 +1,6 @@
 """Condense one machine's reference cuts into a profile: mean load and spread along the path."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,6 +73,7 @@ def build_profile(
     by_path: bool,
     noise: tuple[float, ...],
     robust: bool = False,
+    vouched: Sequence[int] = (),
 ) -> Profile:
     """`noise` is the machine's own. A robust profile uses medians, so an outlier cannot bend it."""
     lengths = np.sort([curve.ticks["path"].max() for curve in curves])
@@ -143,6 +145,9 @@ def build_profile(
         noise=noise,
         freedom=tuple(freedom),
         rows=rows.tobytes(),
+        vouched=tuple(
+            np.where(np.isnan(loads[i]), mean, loads[i]).astype("<f4").tobytes() for i in vouched
+        ),
     )
 
 

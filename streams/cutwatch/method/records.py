@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -52,6 +52,7 @@ class Context:
     tool: str | None = None
     material: str | None = None
     part: str | None = None
+    order: str | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch("[0-9a-f]{16}", self.stream):
@@ -61,7 +62,7 @@ class Context:
         needs = (("spindle_speed",), LOADS, (*AXES, "cut_signal"))
         if lacking := [roles for roles in needs if set(roles).isdisjoint(self.signals)]:
             raise InputError(f"the stream has no {' or '.join(lacking[0])}")
-        for name in ("program", "program_digest", "tool", "material", "part"):
+        for name in ("program", "program_digest", "tool", "material", "part", "order"):
             if (text := getattr(self, name)) is not None:
                 check_name(name, text)
 
@@ -104,6 +105,26 @@ class Calibration:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Work:
+    """What an MES says that a machine is working on."""
+
+    order: str | None = None
+    part: str | None = None
+    material: str | None = None
+    tool: str | None = None
+
+    def over(self, context: Context) -> Context:
+        """The MES knows the workpiece best; the control knows best which tool is cutting."""
+        return replace(
+            context,
+            order=self.order or context.order,
+            part=self.part or context.part,
+            material=self.material or context.material,
+            tool=context.tool or self.tool,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
 class Machine:
     """What a monitor must know of a machine."""
 
@@ -115,6 +136,11 @@ class Machine:
     gain_group: str | None = None
     gain: float = 1.0
     gain_scatter: float = 0.0
+    work: Work | None = None
+
+    def complete(self, reported: Context) -> Context:
+        """A stream's context with what the MES has said."""
+        return self.work.over(reported) if self.work else reported
 
     def calibration_for(self, load_role: str) -> Calibration | None:
         fits = self.calibration and self.calibration.load_role == load_role
@@ -225,6 +251,8 @@ class Profile:
     noise: tuple[float, ...]
     freedom: tuple[float, ...]
     rows: bytes
+    # The load at each step, as float32, of each reference that a person vouched for.
+    vouched: tuple[bytes, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -273,6 +301,8 @@ class Track:
     context: Context
     cut: OpenCut | None = None
     last_cut_end: int = -1
+    # The context as the stream gave it, before the machine's `work` was laid over it.
+    reported: Context | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

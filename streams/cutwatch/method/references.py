@@ -1,6 +1,6 @@
 """Build an operation's profile from its references, leaving out any that the rest contradict."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from cutwatch.method.calibration import at_tick
@@ -38,8 +38,10 @@ def own_band(profile: Profile, sensitivity: float = 1.0) -> Band:
     return build_band.__wrapped__((Source(profile),), profile.noise, profile.period_s, sensitivity)
 
 
-def build(recordings: Sequence[Recording], calibration: Calibration | None) -> Built | None:
-    """None if no reference has its samples."""
+def build(
+    recordings: Sequence[Recording], calibration: Calibration | None, vouched: Collection[str] = ()
+) -> Built | None:
+    """None if no reference has its samples. The cuts in `vouched` are kept however odd they are."""
     # Cuts with and without a tare are on different scales, so use it only if all have one.
     tared = all(recording.cut.air for recording in recordings)
     reruns = [(each, rerun(each, calibration, tared=tared)) for each in recordings]
@@ -57,6 +59,7 @@ def build(recordings: Sequence[Recording], calibration: Calibration | None) -> B
             by_path=contexts[0].by_path,
             noise=noise or (0.0,) * WINDOWS,
             robust=robust,
+            vouched=[i for i, (each, _) in enumerate(members) if each.cut.id in vouched],
         )
 
     outliers: list[Alarm] = []
@@ -64,6 +67,7 @@ def build(recordings: Sequence[Recording], calibration: Calibration | None) -> B
         band = own_band(profile_of(usable, robust=True))
         judged = (rerun(recording, calibration, band) for recording, _ in usable)
         outliers = [again.alarm for again in judged if again and again.alarm]
+        outliers = [alarm for alarm in outliers if alarm.cut not in vouched]
         if len(outliers) > MOST_OUTLIERS * len(usable):
             outliers = []
     odd = {alarm.cut for alarm in outliers}

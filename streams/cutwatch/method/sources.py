@@ -97,5 +97,8 @@ def _ranked(
 
 
 def _agrees(best: Source, other: Source) -> bool:
+    if best.own and len(best.profile.vouched) == best.profile.references:
+        # Cuts that were called good after an alarm are unusual ones, and no measure of the rest.
+        return True
     level, other_level = (level_at_chip(s.profile) * (s.gain or 1.0) for s in (best, other))
     return abs(other_level - level) <= POOLED_LEVEL * level

@@ -68,6 +68,9 @@ class Watcher:
             and (track.context.period_s, track.context.signals)
             == (context.period_s, context.signals)
         )
+        # An open cut keeps the work that it began with.
+        known = track.machine if track and carries_on else self._catalogue.machine(machine)
+        reported, context = context, known.complete(context)
         scope = scope_of(machine, context)
         events: list[Event] = []
         if track and track.cut and not (carries_on and scope == scope_of(machine, track.context)):
@@ -81,6 +84,7 @@ class Watcher:
             track.context = context
         else:
             self._open(slot, machine, context)
+        self.tracks[slot].reported = reported
         # Asked for now, the limits are at hand when the first cut begins.
         self._catalogue.limits(scope)
         return events
@@ -155,6 +159,9 @@ class Watcher:
             if machine.calibration != track.machine.calibration:
                 self.bank.calibrate(slot, machine.calibration_for(track.context.load_role))
             self.bank.states[slot]["sensitivity"] = machine.sensitivity
+            if machine.work != track.machine.work:
+                track.context = machine.complete(track.reported or track.context)
+                self._catalogue.limits(scope_of(machine.name, track.context))
             track.machine = machine
 
     def _events(self, slot: int, raised: int) -> Iterator[Event]:

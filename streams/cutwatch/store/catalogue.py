@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from cutwatch.method.records import Limits, Machine
 from cutwatch.store import machines, operations, tables
@@ -14,7 +15,8 @@ class StoredCatalogue:
     def __init__(self, database: Database) -> None:
         self._database = database
         with database.read() as connection:
-            self.machines = {machine.name: machine for machine in machines.every(connection)}
+            # What an MES says of the machines now is not true of a file.
+            self.machines = {m.name: replace(m, work=None) for m in machines.every(connection)}
         self._scopes: dict[str, dict[str, list[Limits]]] = {}
 
     def machine(self, name: str) -> Machine:

@@ -22,6 +22,7 @@ machines = sa.Table(
     sa.Column("gain_group", sa.Text),
     sa.Column("gain", sa.Double, nullable=False, default=1.0),
     sa.Column("gain_scatter", sa.Double, nullable=False, default=0.0),
+    sa.Column("work", sa.JSON(none_as_null=True)),
     sa.Column("published", sa.Boolean, nullable=False, default=False),
 )
 
@@ -78,6 +79,40 @@ cuts = sa.Table(
     sa.Index("ix_cuts_machine_time", "machine", "time"),
     sa.Index("ix_cuts_operation_role", "operation", "role", "time"),
     sa.Index("ix_cuts_awaiting", "awaits_limits", "operation"),
+    sa.Index("ix_cuts_time", "time"),
+    sa.Index("ix_cuts_part_time", "part", "time"),
+    sa.Index("ix_cuts_operation_time", "operation", "time"),
+    sa.Index("ix_cuts_verdict_time", "verdict", "time"),
+)
+
+# What a person last said of a cut, or of an alarm that has no cut.
+verdicts = sa.Table(
+    "verdicts",
+    metadata,
+    sa.Column("subject", sa.Text, primary_key=True),
+    sa.Column("good", sa.Boolean, nullable=False),
+    sa.Column("who", sa.Text, nullable=False),
+    sa.Column("comment", sa.Text),
+    sa.Column("time", Time, nullable=False),
+)
+
+accounts = sa.Table(
+    "accounts",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    # user or token.
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("created", Time, nullable=False),
+)
+
+sign_ins = sa.Table(
+    "sign_ins",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("account", sa.Text, nullable=False),
+    sa.Column("expires", Time, nullable=False),
 )
 
 cut_samples = sa.Table(

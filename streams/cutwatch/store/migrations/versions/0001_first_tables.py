@@ -89,6 +89,7 @@ def upgrade() -> None:
         sa.Column("gain_group", sa.Text(), nullable=True),
         sa.Column("gain", sa.Double(), nullable=False),
         sa.Column("gain_scatter", sa.Double(), nullable=False),
+        sa.Column("work", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("published", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
     )
@@ -146,6 +147,32 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_cuts_awaiting", "cuts", ["awaits_limits", "operation"], unique=False)
+    op.create_index("ix_cuts_time", "cuts", ["time"])
+    op.create_index("ix_cuts_part_time", "cuts", ["part", "time"])
+    op.create_index("ix_cuts_operation_time", "cuts", ["operation", "time"])
+    op.create_index("ix_cuts_verdict_time", "cuts", ["verdict", "time"])
+    op.create_table(
+        "verdicts",
+        sa.Column("subject", sa.Text(), primary_key=True),
+        sa.Column("good", sa.Boolean(), nullable=False),
+        sa.Column("who", sa.Text(), nullable=False),
+        sa.Column("comment", sa.Text()),
+        sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+    )
+    op.create_table(
+        "accounts",
+        sa.Column("name", sa.Text(), primary_key=True),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False, unique=True),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+    )
+    op.create_table(
+        "sign_ins",
+        sa.Column("digest", sa.Text(), primary_key=True),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("expires", sa.DateTime(timezone=True), nullable=False),
+    )
     op.create_index("ix_cuts_machine_time", "cuts", ["machine", "time"], unique=False)
     op.create_index("ix_cuts_operation_role", "cuts", ["operation", "role", "time"], unique=False)
     op.create_table(

@@ -1,0 +1,35 @@
+"""Widen a band until it holds the cuts that a person has called good after an alarm.
+
+One odd cut among many references hardly moves their mean and spread, so without this the same
+false alarm would come again. The band grows only where, and on the side that, the cut left it.
+"""
+
+import numpy as np
+
+from cutwatch.method.layout import HIGH, LOW, MARGIN, MEAN, Table
+from cutwatch.method.profile import envelope
+
+# Room beyond a vouched cut's level, for the next one like it.
+LEVEL_ROOM = 0.12
+# A smaller departure, as a share of the peak load, is within the margins already.
+NOTICEABLE = 0.06
+
+
+def admit(table: Table, curves: tuple[bytes, ...], reach: int) -> float:
+    """Widen `table` in place. Returns the least share by which the level must be free to differ."""
+    mean = table[:, MEAN].astype(float)
+    noticeable = np.maximum(NOTICEABLE * np.abs(mean).max(), table[:, MARGIN] / 2)
+    loaded = np.flatnonzero(mean > 0.2 * np.quantile(mean, 0.95))
+    share = 0.0
+    for curve in curves if len(loaded) else ():
+        load = np.frombuffer(curve, "<f4").astype(float)
+        # The kernel scales the band by the level that it finds at the start of the cut.
+        first = loaded[: len(loaded) // 4 + 1]
+        level = max(float(np.median(load[first] / mean[first])), 0.1)
+        share = max(share, abs(level - 1.0) + LEVEL_ROOM)
+        shape = load / level
+        departs = (shape < table[:, LOW] - noticeable) | (shape > table[:, HIGH] + noticeable)
+        low, high = envelope(np.where(departs, shape, mean), reach)
+        table[:, LOW] = np.minimum(table[:, LOW], low)
+        table[:, HIGH] = np.maximum(table[:, HIGH], high)
+    return share

@@ -1,0 +1,44 @@
+"""What people have said of cuts and alarms. The latest word on each stands."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from cutwatch.store.tables import cuts, verdicts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """`good` says that nothing was wrong, so that any alarm was false."""
+
+    good: bool
+    who: str
+    comment: str | None
+    time: datetime
+
+
+def record(connection: sa.Connection, subject: str, call: Call) -> None:
+    connection.execute(sa.delete(verdicts).filter_by(subject=subject))
+    connection.execute(sa.insert(verdicts).values(subject=subject, **asdict(call)))
+
+
+def of(connection: sa.Connection, subjects: Collection[str]) -> dict[str, Call]:
+    rows = connection.execute(sa.select(verdicts).where(verdicts.c.subject.in_(subjects)))
+    return {
+        row.subject: Call(good=row.good, who=row.who, comment=row.comment, time=in_utc(row.time))
+        for row in rows
+    }
+
+
+def vouched(connection: sa.Connection, operation: str) -> set[str]:
+    """The operation's references that a person has called good."""
+    query = sa.select(cuts.c.id).filter_by(operation=operation, role="reference")
+    called = sa.exists().where(verdicts.c.subject == cuts.c.id, verdicts.c.good)
+    return set(connection.scalars(query.where(called)))
+
+
+def in_utc(time: datetime) -> datetime:
+    """SQLite keeps no zone; every time is stored in UTC."""
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
