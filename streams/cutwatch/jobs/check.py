@@ -65,21 +65,25 @@ def check(catalogue: StoredCatalogue, streams: Iterable[Stream], curves: bool) -
         yield Report(stream, cuts, alarms, _curves(stream, log, alarms) if curves else None)
 
 
-def _curves(stream: Stream, log: Records, alarms: list[Alarm]) -> Curves:
-    """Of the five checks, show the one that raised the first alarm."""
+def shown_check(log: Records, alarm: Alarm | None) -> tuple[Floats, str, Floats, Floats]:
+    """Of the five checks, the one that raised the alarm: its values, its name and its limits."""
     window = USUAL_WINDOW
-    if first := next((alarm for alarm in alarms if alarm.cut), None):
+    if alarm:
         window = (
             LEVEL
-            if first.window_s is None
-            else int(np.searchsorted(WINDOWS_S, first.window_s, "right")) - 1
+            if alarm.window_s is None
+            else int(np.searchsorted(WINDOWS_S, alarm.window_s, "right")) - 1
         )
-    ticks = log["load"] != 0
-    log = log[ticks]
     checked = log["high"][:, window] != log["low"][:, window]
     value, low, high = (
         np.where(checked, log[name][:, window], np.nan) for name in ("value", "low", "high")
     )
     name = "the cut's level" if window == LEVEL else f"mean over {WINDOWS_S[window] * 1000:.0f} ms"
-    time = stream.trace.time[ticks]
-    return Curves(time, log["load"], ISOLATED, value, name, low, high)
+    return value, name, low, high
+
+
+def _curves(stream: Stream, log: Records, alarms: list[Alarm]) -> Curves:
+    ticks = log["load"] != 0
+    log = log[ticks]
+    first = next((alarm for alarm in alarms if alarm.cut), None)
+    return Curves(stream.trace.time[ticks], log["load"], ISOLATED, *shown_check(log, first))

@@ -62,6 +62,7 @@ def add(connection: sa.Connection, alarm: Alarm, *, unsent: bool = False) -> boo
         return False
     status = _fold(connection, alarm, now)
     row = {name: getattr(alarm, name) for name in ("id", "machine", "category", "kind", "cut")}
+    row["part"] = alarm.part
     row |= {"time": alarm.time.astimezone(UTC), "latest": alarm.detected.astimezone(UTC)}
     connection.execute(sa.insert(alarms), row | _changing(alarm, status) | {"unsent": unsent})
     _record(connection, alarm, status, now)

@@ -137,6 +137,7 @@ alarms = sa.Table(
     sa.Column("unsent", sa.Boolean, nullable=False, default=False, index=True),
     sa.Column("record", sa.JSON, nullable=False),
     sa.Column("cut", sa.Text, index=True),
+    sa.Column("part", sa.Text, index=True),
     # The fields of `life_cycle.Status`, and `Standing.latest`.
     sa.Column("state", sa.Text, nullable=False, default="raised"),
     sa.Column("acknowledged", sa.Boolean, nullable=False, default=False),

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 import sqlalchemy as sa
 
+from cutwatch.store.alarm_events import stored_time
 from cutwatch.store.tables import cuts, verdicts
 
 
@@ -27,7 +28,9 @@ def record(connection: sa.Connection, subject: str, call: Call) -> None:
 def of(connection: sa.Connection, subjects: Collection[str]) -> dict[str, Call]:
     rows = connection.execute(sa.select(verdicts).where(verdicts.c.subject.in_(subjects)))
     return {
-        row.subject: Call(good=row.good, who=row.who, comment=row.comment, time=in_utc(row.time))
+        row.subject: Call(
+            good=row.good, who=row.who, comment=row.comment, time=stored_time(row.time)
+        )
         for row in rows
     }
 
@@ -37,8 +40,3 @@ def vouched(connection: sa.Connection, operation: str) -> set[str]:
     query = sa.select(cuts.c.id).filter_by(operation=operation, role="reference")
     called = sa.exists().where(verdicts.c.subject == cuts.c.id, verdicts.c.good)
     return set(connection.scalars(query.where(called)))
-
-
-def in_utc(time: datetime) -> datetime:
-    """SQLite keeps no zone; every time is stored in UTC."""
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)

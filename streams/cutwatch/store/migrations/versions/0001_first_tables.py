@@ -18,6 +18,7 @@ def upgrade() -> None:
         sa.Column("severity", sa.Text(), nullable=False),
         sa.Column("time", sa.DateTime(timezone=True), nullable=False),
         sa.Column("unsent", sa.Boolean(), nullable=False),
+        sa.Column("part", sa.Text()),
         sa.Column("record", sa.JSON(), nullable=False),
         sa.Column("cut", sa.Text(), nullable=True),
         sa.Column("state", sa.Text(), nullable=False),
@@ -147,6 +148,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_cuts_awaiting", "cuts", ["awaits_limits", "operation"], unique=False)
+    op.create_index("ix_alarms_part", "alarms", ["part"])
     op.create_index("ix_cuts_time", "cuts", ["time"])
     op.create_index("ix_cuts_part_time", "cuts", ["part", "time"])
     op.create_index("ix_cuts_operation_time", "cuts", ["operation", "time"])
