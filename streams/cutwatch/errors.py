@@ -11,3 +11,7 @@ class InputError(CutwatchError, ValueError):
 
 class ServerError(CutwatchError):
     """Kafka, Redis or the database cannot be reached, or refused what was asked."""
+
+
+class NotFoundError(InputError):
+    """Nothing has the name or id that was asked for."""
