@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from cutwatch.adapters.feed import LiveMachine
 from cutwatch.addresses import find_addresses
 from cutwatch.errors import CutwatchError, InputError, ServerError
 from cutwatch.jobs import calibrate, learn
@@ -38,6 +39,7 @@ __all__ = [
     "CutwatchError",
     "InputError",
     "Learned",
+    "LiveMachine",
     "Operation",
     "PaperOptions",
     "Plant",

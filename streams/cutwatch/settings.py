@@ -7,8 +7,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from cutwatch.adapter_settings import Adapter, AdapterLimits
 from cutwatch.errors import InputError
 from cutwatch.signals import ROLES
+from cutwatch.subscribers import Mqtt, Name, Webhook
 
 FILE_NAME = "cutwatch.toml"
 VARIABLES = {
@@ -36,12 +38,14 @@ class Servers(_Section):
 class MachineSettings(_Section):
     map: dict[str, str] = {}
     time_unit: Literal["s", "ms", "us"] | None = None
+    adapter: Adapter | None = None
 
     @field_validator("map")
     @classmethod
     def _known_roles(cls, mapping: dict[str, str]) -> dict[str, str]:
-        if unknown := [role for role in mapping if role.lower() not in ROLES]:
-            raise ValueError(f"{unknown[0]!r} is not one of {', '.join(ROLES)}")
+        roles = (*ROLES, "program", "block", "tool")
+        if unknown := [role for role in mapping if role.lower() not in roles]:
+            raise ValueError(f"{unknown[0]!r} is not one of {', '.join(roles)}")
         return {role.lower(): column for role, column in mapping.items()}
 
 
@@ -49,6 +53,9 @@ class Settings(_Section):
     home: Path
     servers: Servers = Servers()
     machines: dict[str, MachineSettings] = {}
+    webhooks: dict[Name, Webhook] = {}
+    mqtt: dict[Name, Mqtt] = {}
+    adapters: AdapterLimits = AdapterLimits()
 
 
 def load_settings(home: Path | str | None = None) -> Settings:

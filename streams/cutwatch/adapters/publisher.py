@@ -26,11 +26,14 @@ class Publisher:
     def send(self, samples: Records) -> None:
         """Publish `sample_codec.WIRE` rows, stamped with the time of sending."""
         samples["sent"] = time.time()
-        messages = encode_samples(samples)
+        self._sender.send("samples", self._machine, encode_samples(samples))
+        self.beat()
+
+    def beat(self) -> None:
+        """Repeat the context, if that is due."""
         if time.monotonic() - self._last_beat >= HEARTBEAT_S:
             self._last_beat = time.monotonic()
-            messages.append(self._heartbeat)
-        self._sender.send("samples", self._machine, messages)
+            self._sender.send("samples", self._machine, [self._heartbeat])
 
     def change(self, context: Context) -> None:
         """Announce another program, block, tool, material or part, from the next sample on."""

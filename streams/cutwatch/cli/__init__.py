@@ -2,7 +2,18 @@
 
 import click
 
-from cutwatch.cli import files, live, plant, roles, study
+from cutwatch.cli import (
+    adapter,
+    alarms,
+    deliveries,
+    files,
+    inspect,
+    live,
+    plan,
+    plant,
+    roles,
+    study,
+)
 from cutwatch.cli.common import Commands, common_options
 
 
@@ -17,6 +28,6 @@ def main() -> None:
     """
 
 
-for module in (files, live, plant, roles, study):
+for module in (alarms, deliveries, adapter, files, inspect, live, plan, plant, roles, study):
     for command in module.COMMANDS:
         main.add_command(command)

@@ -9,13 +9,14 @@ from contextlib import ExitStack, contextmanager
 
 from cutwatch.addresses import announce, find_addresses, hold_home
 from cutwatch.bus.kafka import Kafka
-from cutwatch.bus.lag import Lag
+from cutwatch.bus.lag import GROUPS, Lag
 from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_kafka, embedded_redis
 from cutwatch.host.roles import Role
 from cutwatch.settings import Settings
 from cutwatch.store.cache import Cache
 from cutwatch.store.database import Database
+from cutwatch.subscribers import check_secrets
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,7 @@ class Host:
         """Each consumer stops once it has caught up, as the embedded broker is about to forget."""
         for role in self._roles:
             running = role.ready.is_set() and role.process.poll() is None
-            if self.kafka.embedded and running and role.name != "recompute":
+            if self.kafka.embedded and running and role.name in GROUPS:
                 try:
                     with Lag(self.kafka, role.name) as lag:
                         lag.wait(patience_s=DRAIN_S)
@@ -70,6 +71,7 @@ class Host:
 @contextmanager
 def hosted(settings: Settings) -> Iterator[Host]:
     """Run a plant for the length of the block, with embedded servers for any that are not set."""
+    check_secrets(settings.webhooks, settings.mqtt)
     with ExitStack() as stack:
         stack.enter_context(hold_home(settings))
         stack.enter_context(Database(settings))
@@ -86,6 +88,9 @@ def hosted(settings: Settings) -> Iterator[Host]:
         roles: list[Role] = []
         host = Host(addresses.need_kafka(), roles)
         stack.callback(host.stop)
+        # First, so that its streams have signed off when the monitor stops.
+        if any(machine.adapter for machine in settings.machines.values()):
+            roles.append(Role(settings, "adapter"))
         roles.append(Role(settings, "monitor"))
         roles.append(Role(settings, "process"))
         roles.append(Role(settings, "recompute", "--every", str(RECOMPUTE_S)))

@@ -1,0 +1,164 @@
+"""A folder into which a control exports traces: each is published once, when it is complete."""
+
+import asyncio
+import hashlib
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import replace
+from fnmatch import fnmatch
+from pathlib import Path
+
+from cutwatch.adapter_settings import Folder, in_home
+from cutwatch.adapters.context import Naming
+from cutwatch.adapters.ledger import Ledger, Taken
+from cutwatch.adapters.link import Link
+from cutwatch.adapters.retry import connected, keep_connected
+from cutwatch.errors import InputError
+from cutwatch.method.samples import Stream, describe
+from cutwatch.settings import Settings
+from cutwatch.signals import Trace
+from cutwatch.traces import read_trace
+from cutwatch.traces.files import about
+
+LONGEST_POLL_S = 1.0
+UNFINISHED = (".*", "~*", "*.tmp", "*.part", "*.partial", "*.filepart", "*.crdownload")
+LITTER = ("thumbs.db", "desktop.ini")
+
+# A file's size and time of change.
+Version = tuple[int, int]
+# Blocks until Kafka has the whole stream; false if it was stopped first.
+Publish = Callable[[Stream], bool]
+
+
+class Watched:
+    """The folder is polled, because a network share reports no changes."""
+
+    def __init__(
+        self, link: Link, source: Folder, settings: Settings, worker: Executor, publish: Publish
+    ) -> None:
+        self._link, self._source, self._settings = link, source, settings
+        self._worker, self._publish = worker, publish
+        self._folder = in_home(settings.home, source.path)
+        # Since when each file has been as it is, and the versions that need no more work.
+        self._seen: dict[str, tuple[Version, float]] = {}
+        self._done: dict[str, Version] = {}
+
+    async def run(self) -> None:
+        await keep_connected([self._link], str(self._folder), self._session)
+
+    async def _session(self) -> None:
+        listing = await self._list()
+        connected(self._link, str(self._folder))
+        while True:
+            # Between files nothing is expected, so no stream stays open.
+            self._link.close()
+            for name in self.settled(listing, time.monotonic()):
+                try:
+                    self._link.samples += await asyncio.get_running_loop().run_in_executor(
+                        self._worker, self.take, name, listing[name]
+                    )
+                except InputError as error:
+                    self._link.notices.report(
+                        "bad_file", f"not watched: {error}", name, listing[name]
+                    )
+                self._done[name] = listing[name]
+            await asyncio.sleep(min(self._source.settle_s / 2, LONGEST_POLL_S))
+            listing = await self._list()
+
+    async def _list(self) -> dict[str, Version]:
+        try:
+            return await asyncio.to_thread(self.listing)
+        except OSError:
+            self._link.expect()
+            raise
+
+    def listing(self) -> dict[str, Version]:
+        found = {}
+        with os.scandir(self._folder) as entries:
+            for entry in entries:
+                name = entry.name.casefold()
+                passed_over = any(fnmatch(name, each) for each in (*UNFINISHED, *LITTER))
+                if fnmatch(name, self._source.pattern.casefold()) and not passed_over:
+                    try:
+                        if entry.is_file() and (status := entry.stat()).st_size:
+                            found[entry.name] = (status.st_size, status.st_mtime_ns)
+                    except FileNotFoundError:
+                        continue
+        return found
+
+    def settled(self, listing: dict[str, Version], now: float) -> list[str]:
+        """The new files that have not changed for `settle_s`, oldest first."""
+        self._done = {name: v for name, v in self._done.items() if listing.get(name) == v}
+        self._seen = {
+            name: seen if (seen := self._seen.get(name)) and seen[0] == version else (version, now)
+            for name, version in listing.items()
+            if name not in self._done
+        }
+        ready = [n for n, (_, since) in self._seen.items() if now - since >= self._source.settle_s]
+        return sorted(ready, key=lambda name: (listing[name][1], name))
+
+    def take(self, name: str, version: Version) -> int:
+        """Publish what is new in a file, and return how many samples that was. Blocks."""
+        ledger = Ledger(self._settings.home, self._link.machine)
+        try:
+            return self._take(self._folder / name, version, ledger)
+        finally:
+            ledger.close()
+
+    def _take(self, path: Path, version: Version, ledger: Ledger) -> int:
+        name = os.fsencode(path.name)
+        before = ledger.latest(name)
+        if before and (before.size, before.modified_ns) == version:
+            return 0
+        with about(path):
+            digest = _digest(path, version[0])
+            # A writer that paused for longer than `settle_s` has had its first part taken.
+            grew = (
+                before and before.size < version[0] and _digest(path, before.size) == before.digest
+            )
+        if (rows := ledger.rows_of(digest)) is not None:
+            ledger.add(name, Taken(*version, digest, rows))
+            return 0
+        own = self._settings.machines[self._link.machine]
+        trace = read_trace(path, {**own.map, **self._source.map}, time_unit=own.time_unit)
+        with about(path):
+            status = path.stat()
+        if (status.st_size, status.st_mtime_ns) != version:
+            return 0
+        new = _from_row(trace, before.rows if before and grew else 0)
+        if len(new):
+            if not self._publish(self._stream(new, path)):
+                return 0
+            self._link.notices.tell(f"took {len(new)} samples from {path.name}")
+        ledger.add(name, Taken(*version, digest, len(trace)))
+        return len(new)
+
+    def _stream(self, trace: Trace, path: Path) -> Stream:
+        notices = self._link.notices
+        naming = Naming(self._source, self._settings.home, lambda t: notices.warn("program", t))
+        # A recording's stream has one digest, so it is that of the first program that it names.
+        naming.update({"program": next((c.program for c in trace.changes if c.program), None)})
+        fields = {field: value for field, value in naming.fields.items() if field != "block"}
+        with about(path):
+            return Stream(self._link.machine, trace, describe(trace, **fields), path.name)
+
+
+def _digest(path: Path, size: int) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while size > 0 and (chunk := file.read(min(size, 1 << 20))):
+            digest.update(chunk)
+            size -= len(chunk)
+    return digest.hexdigest()
+
+
+def _from_row(trace: Trace, row: int) -> Trace:
+    return replace(
+        trace,
+        time=trace.time[row:],
+        sequence=trace.sequence[row:],
+        signals={role: values[row:] for role, values in trace.signals.items()},
+        changes=tuple(replace(each, row=max(each.row - row, 0)) for each in trace.changes),
+    )
