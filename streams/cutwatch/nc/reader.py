@@ -1,63 +1,74 @@
-"""From a plain program's text to its plan."""
+"""From a program's text to its plan."""
 
-import math
-import re
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 
-from cutwatch.nc.model import Feature, Plan, PlannedCut, Point
+from cutwatch.errors import InputError
+from cutwatch.nc.cuts import planned_cut
+from cutwatch.nc.dialect import detect
+from cutwatch.nc.features.lathe import name_lathe_cuts
+from cutwatch.nc.features.mill import name_mill_cuts
+from cutwatch.nc.flow import Flow
+from cutwatch.nc.geometry import X, Y, Z
+from cutwatch.nc.iso import grammar as iso_grammar
+from cutwatch.nc.iso.control import IsoControl
+from cutwatch.nc.journal import Journal
+from cutwatch.nc.machine import Machine
+from cutwatch.nc.model import Plan
+from cutwatch.nc.sinumerik import grammar as sinumerik_grammar
+from cutwatch.nc.sinumerik.control import SinumerikControl
+from cutwatch.nc.source import Source, normalised
+from cutwatch.nc.subprograms import Subprograms
+from cutwatch.nc.variables import LINUXCNC_FUNCTIONS, Variables
 
-WORD = re.compile(r'(LIMS|[A-Z])=?("[^"]*"|[-+]?[\d.]+)')
+_POSITIONS = {"#<_X>": X, "#<_Y>": Y, "#<_Z>": Z, "#5420": X, "#5421": Y, "#5422": Z}
+# A plan is for a real run from the first block.
+_OFF_IN_A_RUN = frozenset({"$P_SIM", "$P_SEARCH", "$P_ISTEST", "$P_DRYRUN"})
 
 
 def read_program(text: str, name: str, load: Callable[[str], str | None]) -> Plan:
-    """The cuts of a turning program made of straight moves."""
-    cuts: list[PlannedCut] = []
-    rapids = []
-    at: Point = (0.0, 0.0, 0.0)
-    held: dict[str, float] = {}
-    tool, rapid, constant, after_rapid = None, True, False, True
-    scale = 1.0 if "DIAMOF" in text else 0.5
-    for line, block in enumerate(text.splitlines(), 1):
-        words = {}
-        for letter, value in WORD.findall(block.split(";")[0].upper()):
-            if letter == "T":
-                tool = value.strip('"')
-            elif letter == "G":
-                rapid = float(value) == 0 if float(value) < 4 else rapid
-                constant = float(value) == 96 if float(value) in (96, 97) else constant
-            else:
-                words[letter] = held[letter] = float(value)
-        end = (held.get("X", 0.0) * scale, 0.0, held.get("Z", 0.0))
-        if end != at and rapid:
-            rapids.append((at, end))
-            after_rapid = True
-        elif end != at:
-            speed, feed, girth = held["S"], held["F"], 2e-3 * math.pi * max(abs(at[0]), 1e-6)
-            rpm = min(speed / girth, held.get("LIMS", math.inf)) if constant else speed
-            feature: Feature = "facing" if end[2] == at[2] else "turning"
-            number = int(words["N"]) if "N" in words else None
-            cut = PlannedCut(
-                line=line,
-                block=number,
-                blocks=() if number is None else (number,),
-                feature=feature,
-                tool=tool,
-                feed_mm_rev=feed,
-                feed_mm_min=feed * rpm,
-                cutting_speed_m_min=speed if constant else speed * girth,
-                speed_rpm=rpm,
-                constant_cutting_speed=constant,
-                speed_limit_rpm=held.get("LIMS"),
-                path=(at, end),
-                length_mm=math.dist(at, end),
-                duration_s=60 * math.dist(at, end) / (feed * rpm),
-                first_after_rapid=after_rapid,
-            )
-            axis = 2 if feature == "facing" else 0
-            before = [c.path[0][axis] for c in cuts if c.feature == feature]
-            depth = (before[-1] if before else 0.0) - at[axis]
-            cuts.append(replace(cut, depth_mm=depth if depth > 0 else None))
-            after_rapid = False
-        at = end
-    return Plan(cuts=tuple(cuts), lathe=True, rapids=tuple(rapids))
+    """The cuts that a program will make.
+
+    `name` is the file's name. `load` gives the text of a subprogram from its name without a
+    suffix, or None. Raises InputError if the text is no program, or at a limit on loops or calls.
+    """
+    dialect = detect(normalised(text), name)
+    sinumerik = dialect.language == "sinumerik"
+    parse = sinumerik_grammar.parse_block if sinumerik else iso_grammar.parse_block
+    main = Source(name, text, parse)
+    _refuse_other_files(main)
+
+    journal = Journal()
+    journal.allow(len(main.blocks))
+    machine = Machine(dialect, journal)
+    functions = LINUXCNC_FUNCTIONS if dialect.language == "linuxcnc" else {}
+    flow = Flow(main, machine, Variables(journal, partial(_system_variable, machine), functions))
+    control = SinumerikControl if sinumerik else IsoControl
+    flow.execute = control(flow, Subprograms(flow, load, parse)).execute
+    flow.run(flow.frame)
+
+    recorder = machine.recorder
+    recorder.interrupt()
+    (name_lathe_cuts if dialect.lathe else name_mill_cuts)(recorder.runs, machine.stock)
+    return Plan(
+        cuts=tuple(map(planned_cut, recorder.runs)),
+        notes=journal.notes,
+        lathe=dialect.lathe,
+        rapids=tuple(recorder.rapids),
+    )
+
+
+def _refuse_other_files(main: Source) -> None:
+    codes = [block.code for block in main.blocks]
+    if any(code.words or code.commands for code in codes):
+        return
+    if any(code.unreadable for code in codes):
+        raise InputError("no line is a block of a Sinumerik or ISO program")
+    if not any(block.comment or block.label for block in main.blocks):
+        raise InputError("the program is empty")
+
+
+def _system_variable(machine: Machine, name: str) -> float | None:
+    if (axis := _POSITIONS.get(name)) is not None:
+        return (machine.position[axis] - machine.modes.shift[axis]) / machine.modes.unit_mm
+    return 0.0 if name in _OFF_IN_A_RUN else None

@@ -1,0 +1,1 @@
+"""Names each cut as a machinist would, and finds its depth."""

@@ -1,0 +1,1 @@
+"""ISO programs, as Fanuc, Haas and LinuxCNC controls read them."""

@@ -1,0 +1,66 @@
+"""Finds subprograms, in the file or beside it, and runs them."""
+
+from collections.abc import Callable, Sequence
+
+from cutwatch.nc.flow import Flow, Frame
+from cutwatch.nc.moves import Tag
+from cutwatch.nc.source import Source
+from cutwatch.nc.syntax import Block
+from cutwatch.nc.variables import Value
+
+Entry = tuple[Source, int]
+
+
+class Subprograms:
+    def __init__(
+        self, flow: Flow, load: Callable[[str], str | None], parse: Callable[[str], Block]
+    ) -> None:
+        self._flow, self._load, self._parse = flow, load, parse
+        self._files: dict[str, Source | None] = {}
+
+    def find(self, mark: str, file_names: Sequence[str] = ()) -> Entry | None:
+        """The first block after `mark` in a file already open, or else in a file of its own."""
+        flow = self._flow
+        for source in (flow.frame.source, flow.main):
+            if (index := source.find(mark)) is not None:
+                return source, index + (source.command(index).verb == "sub")
+        for name in file_names:
+            if file := self._file(name):
+                index = file.find(mark)
+                return file, 0 if index is None else index + 1
+        return None
+
+    def call(
+        self, name: str, entry: Entry | None, passes: float = 1, given: Sequence[Value | None] = ()
+    ) -> None:
+        flow = self._flow
+        if entry is None:
+            self.miss(f"subprogram {name} is not in this file or beside it")
+            return
+        source, first = entry
+        for _ in range(flow.passes(passes)):
+            with flow.journal.nested(call=True):
+                flow.run(Frame(source, first, len(source.blocks), list(given)))
+
+    def miss(self, cause: str) -> None:
+        """Something unseen runs. With the spindle turning, it may cut."""
+        machine = self._flow.machine
+        why, modes = machine.journal.note(cause), machine.modes
+        if modes.spindle_on:
+            speeds = modes.rpm, modes.cutting_speed
+            modes.rpm = modes.cutting_speed = why
+            with machine.feeding(why), machine.tagged(Tag(None, "unknown", None, why.why)):
+                machine.feed_blind(machine.position, why)
+            modes.rpm, modes.cutting_speed = speeds
+        machine.leave(why)
+
+    def _file(self, name: str) -> Source | None:
+        main = self._flow.main
+        if name.upper() == main.name.upper().rpartition(".")[0]:
+            return main
+        if name not in self._files:
+            text = self._load(name)
+            source = None if text is None else Source(name, text, self._parse)
+            self._flow.journal.allow(len(source.blocks) if source else 0)
+            self._files[name] = source
+        return self._files[name]
