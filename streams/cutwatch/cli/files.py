@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cutwatch.cli.common import Number, common_options, wants_json
+from cutwatch.cli.common import Number, wants_json
 from cutwatch.cli.naming import Named, names_traces
 from cutwatch.cli.output import (
     COLOURS,
@@ -26,23 +26,6 @@ if TYPE_CHECKING:
 
 FOUND_ALARM = 1
 NOT_WATCHED = 3
-
-
-@click.command()
-@click.argument("file", type=click.Path(path_type=Path))
-@common_options
-def inspect(file: Path) -> None:
-    """Show what a trace holds."""
-    from cutwatch.traces import inspect_trace
-
-    summary = inspect_trace(file)
-    if wants_json():
-        print_json(asdict(summary))
-        return
-    period = f"every {summary.period_s * 1000:g} ms" if summary.period_s else "with no time column"
-    tell(f"{summary.format}: {summary.rows} rows {period}, {summary.gaps} gap(s)\n")
-    rows = ((each.name, each.role, each.first, each.last) for each in summary.signals)
-    print_table(("Column", "Role", "First", "Last"), rows)
 
 
 @click.command()
@@ -197,4 +180,4 @@ def _print_report(report: "Report") -> None:
         click.echo(f"{'':11}  no cut was found")
 
 
-COMMANDS = (inspect, calibrate, learn, check)
+COMMANDS = (calibrate, learn, check)

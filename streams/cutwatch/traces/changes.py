@@ -20,7 +20,7 @@ def reported(row: int, role: str, value: object) -> Change:
     if role == "block":
         match = _BLOCK.match(text)
         return Change(row, block=int(match[1] or match[2]) if match else None)
-    if text in ("", "UNAVAILABLE", "NaN"):
+    if text in ("", "UNAVAILABLE", "NaN", "nan"):
         return Change(row)
     # A spreadsheet writes tool 6 as 6.0.
     name = whole[1] if (whole := _WHOLE.fullmatch(text)) else text

@@ -43,7 +43,7 @@ def read_clock(time: Floats, signals: Sequence[Floats]) -> Clock:
     if not len(steps):
         raise InputError("a trace needs at least two rows with different times")
     if np.ptp(steps) <= 1e-4 * steps[0] and steps[0] > 0:
-        period = _roundest(float(steps.mean()), 0.0)
+        period = roundest(float(steps.mean()), 0.0)
         return Clock(period, np.arange(len(steps) + 1), rows)
 
     period, coarse = _rough_period(steps)
@@ -53,7 +53,7 @@ def read_clock(time: Floats, signals: Sequence[Floats]) -> Clock:
     if regular.any():
         # Within a stretch the errors of the steps cancel, and only its two ends count.
         kept, stretches = steps[regular], 1 + np.count_nonzero(~regular)
-        period = _roundest(float(kept.mean()), 3 * kept.std() * stretches**0.5 / len(kept))
+        period = roundest(float(kept.mean()), 3 * kept.std() * stretches**0.5 / len(kept))
     return Clock(period, np.concatenate(([0], np.cumsum(counts))), rows)
 
 
@@ -105,7 +105,7 @@ def _sample_counts(steps: Floats) -> Indices:
     return counts
 
 
-def _roundest(value: float, error: float) -> float:
+def roundest(value: float, error: float) -> float:
     """The number with the fewest digits that the measurement allows, so that files agree."""
     error = min(max(error, 1e-4 * value), 0.05 * value)
     rounded = (float(f"{value:.{digits}g}") for digits in range(1, 7))

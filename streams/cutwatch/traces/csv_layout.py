@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,10 +14,12 @@ from cutwatch.traces import units
 
 # A comma comes last, because the other two go with decimal commas.
 SEPARATORS = "\t;,"
-_SAMPLED_ROWS = 120
+_SAMPLED_ROWS = 200
 _VOTING_ROWS = 9
 
 _VALUE = re.compile(r"[-+]?(?:[.,]?\d[-+\d.,:/\sTZeE]*|nan|inf)", re.IGNORECASE)
+# Sinumerik Operate heads a column with its field and its signal's key, as in f1\s1.
+_KEYS = re.compile(r"f\d+(?:[\\/]s\d+)?|s\d+")
 _DECIMAL = re.compile(r"[-+]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
 
 
@@ -32,6 +34,8 @@ class Layout:
     names: tuple[str, ...]
     lines_above_data: int
     sample: Sequence[Row]
+    # What the header calls a column that a table of signals above it names.
+    keys: Mapping[int, str] = field(default_factory=dict)
 
     def first_value(self, column: int) -> str:
         return next((cell for _, cell in self._cells(column) if cell), "")
@@ -70,19 +74,20 @@ def find_layout(head: str) -> Layout:
     """The layout of a table that starts with these whole lines."""
     if not head.strip(SEPARATORS + " \r\n"):
         raise InputError("the file is empty")
-    if head.lstrip().startswith(("<", "{")):
-        raise InputError("this is XML or JSON, not a CSV table")
     separator, rows, width = _split(head)
     position = _header_position(rows, width)
     header, sample = rows[position], rows[position + 1 :]
     names = (_names(header.cells, separator) + [""] * width)[:width]
+    listed = _listed_names(rows[:position], names, separator)
+    keys = {column: names[column] for column in listed}
+    names = [listed.get(column, name) for column, name in enumerate(names)]
     if sample and _is_unit_row(sample[0].cells):
         header, sample = sample[0], sample[1:]
         stated = [cell.strip("[]()-") for cell in header.cells] + [""] * width
         names = [f"{n} [{unit}]" if unit else n for n, unit in zip(names, stated, strict=False)]
     if not sample:
         raise InputError(f"there are no rows below the header on line {header.line}")
-    return Layout(separator, tuple(names), header.line, sample)
+    return Layout(separator, tuple(names), header.line, sample, keys)
 
 
 def _split(head: str) -> tuple[str, list[Row], int]:
@@ -103,10 +108,39 @@ def _header_position(rows: Sequence[Row], width: int) -> int:
     """The first of the rows with the most words: a title has fewer, and data has numbers."""
     words = [_word_count(row.cells) for row in rows]
     position = words.index(max(words))
+    # A table of signals above the data has more words than the header that starts with time.
+    for later in range(position + 1, len(rows) - 1):
+        timed = units.split_unit(rows[later].cells[0])[0].casefold() == "time"
+        if timed and words[later] > 1 and _VALUE.fullmatch(rows[later + 1].cells[0]):
+            if any(not words[earlier] for earlier in range(position, later)):
+                break
+            return later
     if words[position] < 2:
         line = next(row.line for row in rows if len(row.cells) == width)
         raise InputError(f"there is no header: line {line} holds values, not column names")
     return position
+
+
+def _listed_names(above: Sequence[Row], names: Sequence[str], separator: str) -> dict[int, str]:
+    """For each column that is headed by a key, the name in the table of signals above."""
+    if not any(map(_KEYS.fullmatch, names)):
+        return {}
+    by_key: dict[str, str] = {}
+    at = None
+    for row in above:
+        cells = _names(row.cells, separator)
+        titles = [cell.casefold() for cell in cells]
+        if "name" in titles:
+            at = titles.index("name")
+            continue
+        addresses = [cell for cell in cells if "/" in cell[:2] or cell.startswith("$")]
+        for name in (addresses or (cells[at : at + 1] if at is not None else []))[:1]:
+            by_key |= {cell: name for cell in cells if name and _KEYS.fullmatch(cell)}
+    found = {
+        column: [by_key[key] for key in (name, *re.split(r"[\\/]", name)[::-1]) if key in by_key]
+        for column, name in enumerate(names)
+    }
+    return {column: listed[0] for column, listed in found.items() if listed}
 
 
 def _word_count(cells: Sequence[str]) -> int:

@@ -1,33 +1,54 @@
 """Plain and Sinumerik CSV files as tables. Polars does the parsing."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from cutwatch.errors import InputError
-from cutwatch.signals import Floats
-from cutwatch.traces import csv_cells
-from cutwatch.traces.csv_layout import find_layout
+from cutwatch.traces import csv_cells, sinumerik
+from cutwatch.traces.csv_layout import Layout, find_layout
+from cutwatch.traces.described import Signal
+from cutwatch.traces.frames import changes_in, survey_columns
+from cutwatch.traces.tables import Columns, Survey, refuse_signals
 
-_SINUMERIK_NAME = re.compile(r"/(Nck|Channel|Plc|Drive\w*)/|\[u\d+[;,]", re.IGNORECASE)
 _CHUNK_BYTES = 2**18
+
+
+def _newline(head: bytes) -> str:
+    return "\r" if b"\r" in head and b"\n" not in head else "\n"
+
+
+def whole_lines(head: bytes, whole: bool) -> bytes:
+    """A file's first bytes, without the line that they cut."""
+    return head if whole else head[: head.rfind(_newline(head).encode()) + 1] or head
 
 
 class CsvTable:
     """A CSV file whose header has been read."""
 
-    def __init__(self, path: Path, head: bytes, *, whole: bool) -> None:
-        self._path = path
-        self._newline = "\r" if b"\r" in head and b"\n" not in head else "\n"
-        if not whole:
-            head = head[: head.rfind(self._newline.encode()) + 1] or head
-        self._layout = find_layout(head.decode("utf-8-sig", errors="replace"))
-        self._data_start = sum(map(len, head.splitlines(True)[: self._layout.lines_above_data]))
-        self.names: Sequence[str] = self._layout.names
-        self.format = "sinumerik-csv" if any(map(_SINUMERIK_NAME.search, self.names)) else "csv"
+    @classmethod
+    def open(cls, path: Path, head: bytes, *, whole: bool) -> Self:
+        text = whole_lines(head, whole).decode("utf-8-sig", errors="replace")
+        return cls(path, head, find_layout(text))
+
+    def __init__(self, path: Path, head: bytes, layout: Layout) -> None:
+        self._path, self._layout, self._newline = path, layout, _newline(head)
+        self._data_start = sum(map(len, head.splitlines(True)[: layout.lines_above_data]))
+        self.names: Sequence[str] = layout.names
+        refuse_signals(len(self.names))
+        self.format = "sinumerik-csv" if any(map(sinumerik.is_sinumerik, self.names)) else "csv"
+        self.signals: Sequence[Signal] = [
+            Signal(name, unit="s")
+            if self.holds_timestamps(column)
+            else sinumerik.describe(name, layout.keys.get(column))
+            for column, name in enumerate(self.names)
+        ]
+
+    def survey(self) -> Survey:
+        return survey_columns(self._path, self, self.count_rows)
 
     def holds_timestamps(self, column: int) -> bool:
         return csv_cells.is_timestamp(self._layout.first_value(column))
@@ -36,23 +57,29 @@ class CsvTable:
         filled = pl.any_horizontal(pl.all().str.strip_chars() != "")
         return int(self._parse_as_text(range(len(self.names))).select(filled.sum()).item())
 
-    def read(self, columns: Sequence[int], *, lenient: bool = False) -> Mapping[int, Floats]:
+    def read(
+        self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
+    ) -> Columns:
         self._refuse_unnamed_cells()
-        columns = sorted(columns)
         mark = self._layout.decimal_mark(columns)
         stamped = [column for column in columns if self.holds_timestamps(column)]
+        wanted = sorted({*columns, *context.values()})
         try:
-            frame = self._parse(columns, as_text=stamped, decimal_comma=mark == ",")
+            frame = self._parse(
+                wanted, as_text=[*stamped, *context.values()], decimal_comma=mark == ","
+            )
         except pl.exceptions.PolarsError:
             # Some cell is not a plain number: reading text finds which, or what it means.
-            frame = self._parse_as_text(columns)
+            frame = self._parse_as_text(wanted)
         self._refuse_ragged_rows(frame)
         values = {}
-        for column, cells in zip(columns, frame, strict=True):
+        for column in columns:
+            cells = frame[str(column)]
             if cells.dtype == pl.String:
                 cells = self._convert(column, cells, mark, lenient)
             values[column] = cells.to_numpy(writable=True)
-        return values
+        changes = [each for r, c in context.items() for each in changes_in(r, frame[str(c)])]
+        return Columns(values, changes)
 
     def _parse(
         self, columns: Sequence[int], *, as_text: Sequence[int], decimal_comma: bool = False

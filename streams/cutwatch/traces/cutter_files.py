@@ -12,11 +12,10 @@ from cutwatch.errors import InputError
 from cutwatch.signals import LOADS, Floats
 from cutwatch.traces import slow_signals, units
 from cutwatch.traces.clock import Indices, read_clock
-from cutwatch.traces.described import Signal
 from cutwatch.traces.files import about
+from cutwatch.traces.formats import open_table
 from cutwatch.traces.roles import assign_roles, plain
 from cutwatch.traces.run_list import Run, read_run_list
-from cutwatch.traces.tables import open_table
 from cutwatch.traces.timing import in_seconds, seconds_per_unit
 
 _NEEDS = {"a time column": ("time",), "a spindle load": LOADS}
@@ -89,15 +88,16 @@ def read_recording(
     """
     with about(path):
         table = open_table(path)
-        columns = assign_roles([Signal(name) for name in table.names], mapping, _NEEDS)
+        columns = assign_roles(table.signals, mapping, _NEEDS)
         time = columns["time"]
         columns = {role: columns[role] for role in (*CHANNELS, "spindle_speed") if role in columns}
-        values = table.read([time, *columns.values()])
-        clock = read_clock(values[time], [values[column] for column in columns.values()])
-        factor = seconds_per_unit(path, table, time, clock.period, time_unit)
+        data = table.read([time, *columns.values()])
+        values = data.values
+        clock = data.clock or read_clock(values[time], [values[c] for c in columns.values()])
+        factor = seconds_per_unit(path, table.signals[time], clock.period, time_unit)
         signals = {}
         for role, column in columns.items():
-            own = values[column][clock.rows] * (units.stated_factor(role, table.names[column]) or 1)
+            own = values[column][clock.rows] * units.factor_of(role, table.signals[column])
             if np.isfinite(own).any():
                 signals[role] = _evenly(own, clock.sequence)
         speed = signals.pop("spindle_speed", None)

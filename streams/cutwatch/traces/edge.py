@@ -119,7 +119,8 @@ def unwrap_cycles(cycles: Floats | Indices, previous: int | None = None) -> Indi
     raw = cycles.astype(np.int64)
     start = raw[0] if previous is None else previous
     steps = (np.diff(raw, prepend=start) + CYCLE_RANGE // 2) % CYCLE_RANGE - CYCLE_RANGE // 2
-    return start + np.cumsum(steps)
+    counted: Indices = start + np.cumsum(steps)
+    return counted
 
 
 class Events:

@@ -8,6 +8,7 @@ from pathlib import Path
 from cutwatch.errors import InputError
 
 MIB = 2**20
+_CHUNK_BYTES = 2**16
 
 
 @contextmanager
@@ -39,3 +40,12 @@ def read_bytes(path: Path, limit_mib: int, count: int = -1) -> bytes:
 def refuse_binary(content: bytes) -> None:
     if b"\0" in content:
         raise InputError("this is a binary or UTF-16 file, not CSV text; save it as CSV in UTF-8")
+
+
+def xml_chunks(path: Path) -> Iterator[bytes]:
+    """A file in pieces, from its first tag on. The lines above that stay, so that lines count."""
+    with path.open("rb") as file:
+        above, mark, rest = file.read(_CHUNK_BYTES).partition(b"<")
+        yield (b"" if rest.startswith(b"?xml") else b"\n" * above.count(b"\n")) + mark + rest
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk

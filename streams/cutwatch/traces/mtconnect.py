@@ -20,10 +20,11 @@ from cutwatch.traces.safe_xml import Element, local_name
 UNAVAILABLE = "UNAVAILABLE"
 
 # A type's quantity, its rank, and the unit that the standard gives it.
-_TYPES = {
+_TYPES: dict[str, tuple[str | None, int, str | None]] = {
     "POSITION": ("position", 0, "MILLIMETER"),
     "PATH_POSITION": ("position", 4, "MILLIMETER"),
-    "ANGLE": ("position", 0, "DEGREE"),
+    # An angle that comes on change is too coarse to give a speed, so it has no role unasked.
+    "ANGLE": (None, 0, "DEGREE"),
     "ROTARY_VELOCITY": ("speed", 0, "REVOLUTION/MINUTE"),
     "SPINDLE_SPEED": ("speed", 1, "REVOLUTION/MINUTE"),
     "TORQUE": ("torque", 0, "NEWTON_METER"),
@@ -42,6 +43,7 @@ _TYPES = {
 }
 # Other subtypes, such as OVERRIDE and PROGRAMMED, are not what the machine is doing.
 _SUB_TYPE_RANKS = {"ACTUAL": 0, "MAIN": 0, "": 1, "ALTERNATING": 1, "ACTIVE": 2, "COMMANDED": 20}
+_SPEEDS = ("ROTARY_VELOCITY", "SPINDLE_SPEED")
 _UNITS = {
     "MILLIMETER": "mm",
     "CENTIMETER": "cm",
@@ -171,6 +173,17 @@ def roles(device: Device, mapping: Mapping[str, str] = {}) -> dict[str, Channel]
     }
 
 
+def with_spindles(items: Mapping[str, DataItem]) -> dict[str, DataItem]:
+    """For items known only from a streams document: a Rotary that has a speed is a spindle."""
+    turning = {i.component_name for i in items.values() if i.type in _SPEEDS}
+    return {
+        key: replace(item, on_spindle=True)
+        if item.component == "Rotary" and item.component_name in turning
+        else item
+        for key, item in items.items()
+    }
+
+
 def positive(text: str | None) -> float | None:
     """An attribute such as `sampleRate`, if it holds a number above zero."""
     try:
@@ -190,7 +203,7 @@ def _items(device: Element) -> Iterator[DataItem]:
         component = group.getparent()
         kind, name = local_name(component), component.get("name", "")
         modes = {v.text for v in group.iterfind("*[@type='ROTARY_MODE']/{*}Constraints/{*}Value")}
-        turns = any(i.get("type") in ("ROTARY_VELOCITY", "SPINDLE_SPEED") for i in group)
+        turns = any(i.get("type") in _SPEEDS for i in group)
         spindle = kind == "Spindle" or (
             kind == "Rotary" and ("SPINDLE" in modes if modes else turns or is_spindle_name(name))
         )
@@ -231,7 +244,7 @@ def _signal(item: DataItem, native: bool) -> Signal:
         item.name or item.id,
         quantity,
         axis or ("spindle" if on_spindle else None),
-        _UNITS.get(unit or "", unit),
+        _UNITS.get(unit or "", unit or None),
         rank - 100 * item.time_series,
         on_spindle,
         item.id,

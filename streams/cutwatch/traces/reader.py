@@ -1,19 +1,30 @@
 """From a file to a trace in cutwatch's roles and units."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from cutwatch.errors import InputError
-from cutwatch.signals import AXES, LONGEST_PERIOD_S, SHORTEST_PERIOD_S, SIGNALS, Floats, Trace
+from cutwatch.signals import (
+    AXES,
+    LOADS,
+    LONGEST_PERIOD_S,
+    SHORTEST_PERIOD_S,
+    SIGNALS,
+    Change,
+    Floats,
+    Trace,
+)
 from cutwatch.traces import slow_signals, spindle, units
-from cutwatch.traces.clock import Indices, read_clock
-from cutwatch.traces.described import CONTEXT, Signal
+from cutwatch.traces.changes import condense
+from cutwatch.traces.clock import Clock, Indices, read_clock
+from cutwatch.traces.described import CONTEXT, Signal, spindles
 from cutwatch.traces.files import about
-from cutwatch.traces.roles import assign_roles, replaceable
-from cutwatch.traces.tables import open_table
+from cutwatch.traces.formats import open_table
+from cutwatch.traces.roles import assign_roles, plain, replaceable
 from cutwatch.traces.timing import in_seconds, seconds_per_unit
 
 log = logging.getLogger(__name__)
@@ -23,46 +34,81 @@ _FAST_SPINDLE_RPM = 15_000
 
 
 def read_trace(
-    path: Path, mapping: Mapping[str, str] = {}, *, time_unit: str | None = None
+    path: Path, mapping: Mapping[str, str] = {}, *, time_unit: str | None = None, chain: bool = True
 ) -> Trace:
-    """Read a trace, with `mapping` from role to column. A bad file raises InputError."""
-    with about(path):
-        table = open_table(path)
-        columns = assign_roles([Signal(name) for name in table.names], mapping)
-        columns = {role: column for role, column in columns.items() if role not in CONTEXT}
-        values = table.read(list(columns.values()))
-        time_column = columns.pop("time")
-        clock = read_clock(values[time_column], [values[column] for column in columns.values()])
-        factor = seconds_per_unit(path, table, time_column, clock.period, time_unit)
+    """Read a trace of any format, with `mapping` from role to column. Raises InputError.
+
+    A Sinumerik Edge file is read with the others of its chain, unless `chain` is false.
+    """
+    # A damaged number can overflow. It ends as a missing value, and needs no warning of numpy's.
+    with about(path), np.errstate(all="ignore"):
+        table = open_table(path, chain=chain)
+        if table.format == "mtconnect-devices":
+            table.read([])  # Says what the file is, before any talk of missing roles.
+        columns = assign_roles(table.signals, mapping)
+        _note_other_spindles(path, table.signals, columns, mapping)
+        context = {role: columns.pop(role) for role in CONTEXT if role in columns}
+        data = table.read(list(columns.values()), context)
+        values, time_column = data.values, columns.pop("time")
+        clock = data.clock or read_clock(values[time_column], [values[c] for c in columns.values()])
+        factor = seconds_per_unit(path, table.signals[time_column], clock.period, time_unit)
         period_s = in_seconds(clock.period, factor)
-        if not SHORTEST_PERIOD_S <= period_s <= LONGEST_PERIOD_S:
-            raise InputError(
-                f"column '{table.names[time_column]}' gives a sample period of "
-                f"{period_s * 1e3:g} ms, and cutwatch works from {SHORTEST_PERIOD_S * 1e3:g} to "
-                f"{LONGEST_PERIOD_S * 1e3:g} ms; if the unit is wrong, state it in the header, "
-                "as in 'time [us]'"
-            )
+        _refuse_period(table.signals[time_column], period_s)
         time = values[time_column][clock.rows]
         if factor != 1:
             # Dividing gives the float that the same time has when it is written in seconds.
             time /= round(1 / factor, 6) if factor < 1 else 1 / factor
         recorded = {
-            role: _in_own_unit(path, role, table.names[column], values[column][clock.rows])
+            role: _in_own_unit(path, role, table.signals[column], values[column][clock.rows])
             for role in SIGNALS
             if (column := columns.get(role)) is not None
         }
         recorded = _without_empty(path, recorded)
         signals = _complete(path, recorded, clock.sequence, period_s)
-        trace = Trace(period_s, time, clock.sequence, signals)
-        _refuse_slow_load(trace, recorded[trace.load_role])
+        trace = Trace(period_s, time, clock.sequence, signals, _placed(data.changes, clock))
+        interval_s = data.intervals_s.get(columns[trace.load_role], 0.0)
+        _refuse_slow_load(trace, recorded[trace.load_role], interval_s)
         return trace
 
 
-def _in_own_unit(path: Path, role: str, name: str, values: Floats) -> Floats:
-    if unit := units.unknown_unit(role, name):
+def _note_other_spindles(
+    path: Path, signals: Sequence[Signal], columns: Mapping[str, int], mapping: Mapping[str, str]
+) -> None:
+    named = spindles(signals)
+    if len(named) > 1 and not any(plain(role).startswith("spindle") for role in mapping):
+        load = next(role for role in LOADS if role in columns)
+        log.warning(
+            "%s: of the spindles %s, the one with '%s' is watched; for another, map %s",
+            *(path, ", ".join(named), signals[columns[load]].name, load),
+        )
+
+
+def _refuse_period(time: Signal, period_s: float) -> None:
+    if SHORTEST_PERIOD_S <= period_s <= LONGEST_PERIOD_S:
+        return
+    limits = f"cutwatch works from {SHORTEST_PERIOD_S * 1e3:g} to {LONGEST_PERIOD_S * 1e3:g} ms"
+    if time.quantity:
+        raise InputError(f"the sample period is {period_s * 1e3:g} ms, and {limits}")
+    advice = "; if the unit is wrong, give --time-unit or state it in the header, as in 'time [us]'"
+    raise InputError(
+        f"column '{time.name}' gives a sample period of {period_s * 1e3:g} ms, and {limits}"
+        + ("" if time.unit else advice)
+    )
+
+
+def _placed(changes: Sequence[Change], clock: Clock) -> tuple[Change, ...]:
+    """The changes by the trace's rows, which lack those that the clock dropped."""
+    if not isinstance(clock.rows, slice):
+        rows = np.searchsorted(clock.rows, [change.row for change in changes]).tolist()
+        changes = [replace(change, row=row) for change, row in zip(changes, rows, strict=True)]
+    return condense(change for change in changes if change.row < len(clock.sequence))
+
+
+def _in_own_unit(path: Path, role: str, signal: Signal, values: Floats) -> Floats:
+    name = signal.name
+    if not (signal.unit or signal.quantity) and (unit := units.unknown_unit(role, name)):
         log.warning("%s: '%s' in column '%s' is no known unit, and is ignored", path, unit, name)
-    factor = units.stated_factor(role, name)
-    if factor not in (None, 1):
+    if (factor := units.factor_of(role, signal)) != 1:
         values *= factor
     if (infinite := np.isinf(values)).any():
         values[infinite] = np.nan
@@ -101,8 +147,9 @@ def _complete(
     return signals
 
 
-def _refuse_slow_load(trace: Trace, load: Floats) -> None:
+def _refuse_slow_load(trace: Trace, load: Floats, interval_s: float) -> None:
     period_s = in_seconds(slow_signals.stride_of(load, trace.sequence), trace.period_s)
+    period_s = max(period_s, round(interval_s, 3))
     if period_s > LONGEST_PERIOD_S:
         raise InputError(
             f"{trace.load_role} has a value only every {period_s * 1e3:g} ms, "

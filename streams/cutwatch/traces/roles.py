@@ -20,13 +20,18 @@ _NEEDS = {
 _HINTS = {
     "time": r"time|zeit|^t$|^sample$",
     "spindle_speed": r"speed|rpm|drehzahl",
-    "spindle_angle": r"angle|winkel",
+    "spindle_angle": r"angle|winkel|actpos|enc\d?pos",
     "spindle_torque": r"torque|moment",
-    "spindle_current": r"curr|strom",
+    "spindle_current": r"curr(?!enttool)|strom",
     "spindle_load": r"load|power",
-    **{axis: rf"^{axis}(pos|act|axis)|(pos|position|act|axis){axis}$" for axis in AXES},
+    **{
+        axis: rf"^{axis}\d?(pos|act|abs|axis)|(pos|position|act|axis){axis}$"
+        "|actpos"
+        for axis in AXES
+    },
     "cut_signal": r"^cut",
 }
+_MAIN_SPINDLE = r"s1?(speed|rpm|load)$"
 _MOST_LISTED = 40
 
 
@@ -56,6 +61,12 @@ def unaided_roles(signals: Sequence[Signal], mapped: Mapping[str, int]) -> dict[
     return found | {role: [index] for role, index in stated_roles(signals, mapped).items()}
 
 
+def role_of_each(signals: Sequence[Signal]) -> list[str | None]:
+    """What each signal would be with no mapping."""
+    roles = {i: role for role, indices in unaided_roles(signals, {}).items() for i in indices}
+    return [roles.get(index) for index in range(len(signals))]
+
+
 def assign_roles(
     signals: Sequence[Signal],
     mapping: Mapping[str, str],
@@ -63,11 +74,10 @@ def assign_roles(
 ) -> dict[str, int]:
     """The column of each role. One error lists all that is wrong or missing."""
     names = [signal.name for signal in signals]
-    aliases = [signal.alias or "" for signal in signals]
     columns: dict[str, int] = {}
     problems: list[str] = []
     wanted = {_role(role): text for role, text in mapping.items()}
-    found = {role: _matches(names, aliases, text) for role, text in wanted.items()}
+    found = {role: matching(signals, text) for role, text in wanted.items()}
     mapped = {role: matches[0] for role, matches in found.items() if len(matches) == 1}
     found |= {r: at for r, at in unaided_roles(signals, mapped).items() if r not in wanted}
 
@@ -89,7 +99,12 @@ def assign_roles(
         free = [i for i, name in enumerate(names) if name and i not in columns.values()]
         groups = [(role,) for role in found if role not in columns] + list(unmet.values())
         kept = [(role, text) for role, text in wanted.items() if role in columns]
-        offered = [_suggestion(roles, names, free) for roles in groups]
+        offered = []
+        for roles in groups:
+            role, likely = _candidates(roles, names, free)
+            offered.append((role, names[likely[0]] if len(likely) == 1 else "COLUMN"))
+            if len(likely) > 1 and role not in found:
+                problems.append(f"Candidates for {role}: {_listed(names, likely)}")
         line = " ".join(f"--map {shlex.quote(f'{role}={text}')}" for role, text in kept + offered)
         raise InputError(
             "\n  ".join(problems)
@@ -113,15 +128,15 @@ def _role(text: str) -> str:
     return _ROLE_BY_NAME[plain(text)]
 
 
-def _matches(names: Sequence[str], aliases: Sequence[str], text: str) -> list[int]:
+def matching(signals: Sequence[Signal], text: str) -> list[int]:
     """The columns with that name, else with that name and a unit, else with that part."""
-    key = plain(text)
+    names, key = [signal.name for signal in signals], plain(text)
     if not key:
         return []
     return (
         [i for i, name in enumerate(names) if name == text]
         or [i for i, name in enumerate(names) if plain(name) == key]
-        or [i for i, alias in enumerate(aliases) if plain(alias) == key]
+        or [i for i, signal in enumerate(signals) if plain(signal.alias or "") == key]
         or [i for i, name in enumerate(names) if plain(split_unit(name)[0]) == key]
         or [i for i, name in enumerate(names) if key in plain(name)]
     )
@@ -131,15 +146,19 @@ def _need(need: str, roles: Sequence[str]) -> str:
     return f"{need} ({' or '.join(roles)})"
 
 
-def _suggestion(roles: Sequence[str], names: Sequence[str], free: Sequence[int]) -> tuple[str, str]:
+def _candidates(
+    roles: Sequence[str], names: Sequence[str], free: Sequence[int]
+) -> tuple[str, list[int]]:
     for role in roles:
         if role not in _HINTS:
             continue
-        likely = [names[i] for i in free if re.search(_HINTS[role], plain(names[i]))]
-        likely = [name for name in likely if "main" in plain(name)] or likely
+        likely = [i for i in free if re.search(_HINTS[role], plain(names[i]))]
+        if role.startswith("spindle"):
+            likely = [i for i in likely if re.match(_MAIN_SPINDLE, plain(names[i]))] or likely
+        likely = [i for i in likely if "main" in plain(names[i])] or likely
         if likely:
-            return role, likely[0] if len(likely) == 1 else "COLUMN"
-    return roles[0], "COLUMN"
+            return role, likely
+    return roles[0], []
 
 
 def _listed(names: Sequence[str], indices: Sequence[int]) -> str:

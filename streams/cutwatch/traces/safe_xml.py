@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 from lxml import etree
 
 from cutwatch.errors import InputError
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 
 def local_name(element: Element) -> str:

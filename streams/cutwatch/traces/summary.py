@@ -1,59 +1,89 @@
 """What a file holds, before anything is mapped."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from cutwatch.errors import InputError
-from cutwatch.signals import Floats
-from cutwatch.traces.clock import read_clock
+from cutwatch.signals import SIGNALS, Floats
+from cutwatch.traces.described import Signal
 from cutwatch.traces.files import about
-from cutwatch.traces.roles import named_role
-from cutwatch.traces.tables import open_table
-from cutwatch.traces.timing import in_seconds, seconds_per_unit
+from cutwatch.traces.formats import open_table
+from cutwatch.traces.roles import matching, role_of_each, unaided_roles
+from cutwatch.traces.tables import Value
+
+MOST_PLOTTED = 12
 
 
 @dataclass(frozen=True)
 class SignalSummary:
-    """A column's first and last number as the file has them; None if it holds no number."""
+    """A signal's first and last value as the file has them; None if it has none."""
 
     name: str
-    first: float | None
-    last: float | None
+    first: Value
+    last: Value
     role: str | None
+    axis: str | None = None
+    unit: str | None = None
 
 
 @dataclass(frozen=True)
 class Summary:
-    """`signals` has every named column. `period_s` is None if no time column gives one."""
+    """`signals` has every named signal. `period_s` is None if the file's times give none."""
 
     format: str
     rows: int
     period_s: float | None
     gaps: int
     signals: tuple[SignalSummary, ...]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Signals in the file's own units. Without a time column, `time` counts rows."""
+
+    time_signal: Signal | None
+    time: Floats
+    values: Sequence[tuple[Signal, Floats]]
 
 
 def inspect_trace(path: Path) -> Summary:
-    """Describe any readable table, whether or not it could be monitored."""
-    with about(path):
+    """Describe any readable file, whether or not it could be monitored."""
+    with about(path), np.errstate(all="ignore"):
         table = open_table(path)
-        names = {column: name for column, name in enumerate(table.names) if name}
-        values = table.read(list(names), lenient=True)
-        signals = tuple(_summarise(name, values[column]) for column, name in names.items())
-        time = next((column for column, name in names.items() if named_role(name) == "time"), None)
-        if time is None:
-            return Summary(table.format, table.count_rows(), None, 0, signals)
-        try:
-            clock = read_clock(values[time], list(values.values()))
-        except InputError:
-            return Summary(table.format, table.count_rows(), None, 0, signals)
-        period_s = in_seconds(clock.period, seconds_per_unit(path, table, time, clock.period))
-        return Summary(table.format, len(clock.sequence), period_s, clock.gaps, signals)
+        survey = table.survey()
+    roles = survey.roles or role_of_each([signal for signal, _, _ in survey.ends])
+    signals = tuple(
+        SignalSummary(signal.name, first, last, role, signal.axis, signal.unit)
+        for (signal, first, last), role in zip(survey.ends, roles, strict=True)
+    )
+    return Summary(table.format, survey.rows, survey.period_s, survey.gaps, signals, survey.notes)
 
 
-def _summarise(name: str, values: Floats) -> SignalSummary:
-    known = values[np.isfinite(values)]
-    first, last = (float(known[0]), float(known[-1])) if len(known) else (None, None)
-    return SignalSummary(name, first, last, named_role(name))
+def read_curves(path: Path, summary: Summary, wanted: Sequence[str] = ()) -> Curves:
+    """The signals whose names hold one of `wanted`; or those with a role, then those that move."""
+    with about(path), np.errstate(all="ignore"):
+        table = open_table(path)
+        time = unaided_roles(table.signals, {}).get("time", [])[:1]
+        if not summary.rows:
+            raise InputError("there are no samples to plot")
+        if unknown := [text for text in wanted if not matching(table.signals, text)]:
+            raise InputError(f"no signal is called '{unknown[0]}'")
+        numeric = [each for each in summary.signals if isinstance(each.first, float)]
+        numeric.sort(key=lambda each: (each.role not in SIGNALS, each.first == each.last))
+        by_name = {signal.name: column for column, signal in enumerate(table.signals)}
+        chosen = [c for text in wanted for c in matching(table.signals, text)] or [
+            by_name[each.name] for each in numeric if each.name in by_name
+        ]
+        columns = [column for column in dict.fromkeys(chosen) if column not in time][:MOST_PLOTTED]
+        if not columns:
+            raise InputError("no signal holds numbers to plot")
+        values = table.read([*time, *columns], lenient=True).values
+    return Curves(
+        table.signals[time[0]] if time else None,
+        values[time[0]] if time else np.arange(float(len(values[columns[0]]))),
+        [(table.signals[column], values[column]) for column in columns],
+    )

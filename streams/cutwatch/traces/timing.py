@@ -6,22 +6,22 @@ from pathlib import Path
 from cutwatch.errors import InputError
 from cutwatch.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
 from cutwatch.traces import units
-from cutwatch.traces.tables import Table
+from cutwatch.traces.described import Signal
 
 log = logging.getLogger(__name__)
 
 
 def seconds_per_unit(
-    path: Path, table: Table, column: int, period: float, time_unit: str | None = None
+    path: Path, signal: Signal, period: float, time_unit: str | None = None
 ) -> float:
-    """From `time_unit`, else the header, else the only unit in which the period is possible."""
+    """From the format, else `time_unit`, the header, or the only unit that the period allows."""
     if time_unit is not None and units.spelling(time_unit) not in units.TIME:
         raise InputError(f"'{time_unit}' is not a time unit; use s, ms or us")
-    if table.holds_timestamps(column):
-        return 1.0
+    if signal.unit:
+        return units.factor_of("time", signal)
     if time_unit is not None:
         return units.TIME[units.spelling(time_unit)]
-    name = table.names[column]
+    name = signal.name
     if stated := units.stated_factor("time", name):
         return stated
     if SHORTEST_PERIOD_S <= in_seconds(period, 1e-3) <= LONGEST_PERIOD_S:

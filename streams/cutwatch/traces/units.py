@@ -26,7 +26,7 @@ _LENGTH = _spellings(
     {"mm": 1.0, "um μm micron microns": 1e-3, "cm": 10.0, "m": 1e3, "in inch inches": 25.4}
     | {"ft": 304.8}
 )
-_SPEED = _spellings(
+SPEED = _spellings(
     {
         "rpm umdr/min 1/min /min min-1 min^-1 min⁻¹ u/min r/min rev/min": 1.0,
         "1/s rps rev/s u/s hz": 60.0,
@@ -43,12 +43,12 @@ _LOAD = _spellings(
 )
 _BY_ROLE = {
     "time": TIME,
-    "spindle_speed": _SPEED,
+    "spindle_speed": SPEED,
     "spindle_angle": _ANGLE,
     **dict.fromkeys(AXES, _LENGTH),
     **dict.fromkeys((*LOADS, "x_current", "y_current", "z_current"), _LOAD),
 }
-KNOWN = {*TIME, *_LENGTH, *_SPEED, *_ANGLE, *_LOAD, "mm/min", "m/min", "mm/s", "ft/min", "sfm"}
+KNOWN = {*TIME, *_LENGTH, *SPEED, *_ANGLE, *_LOAD, "mm/min", "m/min", "mm/s", "ft/min", "sfm"}
 
 # Sinumerik's `[u1; 2]` and a plain `[2]` are addresses: a unit has no separator and is no number.
 _BRACKETED = re.compile(r"(.*?)\s*[\[(](?!\s*\d*\s*[\])])([^\[\]();,]+)[\])]")
@@ -88,7 +88,8 @@ def stated_factor(role: str, name: str) -> float | None:
 def factor_of(role: str, signal: Signal) -> float:
     """The factor to the role's own unit, from the signal's description or else its name."""
     if signal.unit is None:
-        return stated_factor(role, signal.name) or 1.0
+        # In a name that has been understood, such as $VA_IM[M], brackets hold no unit.
+        return 1.0 if signal.quantity else stated_factor(role, signal.name) or 1.0
     factors, unit = _BY_ROLE.get(role, _LOAD), spelling(signal.unit)
     if unit not in factors and factors is not _LOAD:
         raise InputError(f"'{signal.name}' is in {signal.unit}, which is not a unit of {role}")
