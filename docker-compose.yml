@@ -10,6 +10,8 @@ x-cutwatch: &cutwatch
     CUTWATCH_KAFKA: kafka:19092
     CUTWATCH_REDIS: redis://redis:6379/0
     CUTWATCH_DATABASE: postgresql://cutwatch@postgres:5432/cutwatch
+    CUTWATCH_WEBHOOK_URL: ${CUTWATCH_WEBHOOK_URL:-}
+    CUTWATCH_WEBHOOK_SECRET: ${CUTWATCH_WEBHOOK_SECRET:-}
     # Outside the URL, so that no character needs escaping.
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?choose a database password and put it in .env}
   depends_on:

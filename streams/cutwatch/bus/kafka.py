@@ -25,6 +25,7 @@ TOPIC_SETTINGS: dict[str, dict[str, Any]] = {
     },
     "cuts": {"retention.ms": 7 * DAY_MS},
     "alarms": {"retention.ms": 30 * DAY_MS},
+    "alarm-events": {"retention.ms": 30 * DAY_MS},
     "dead-letters": {"retention.ms": 7 * DAY_MS},
 }
 

@@ -7,9 +7,11 @@ from typing import Any
 
 from confluent_kafka import KafkaError, Message, Producer
 
+from cutwatch.bus.cloud_events import kafka_headers
 from cutwatch.bus.codec import DeadLetter, encode
 from cutwatch.bus.kafka import Kafka
 from cutwatch.errors import ServerError
+from cutwatch.method.life_cycle import AlarmEvent
 from cutwatch.method.records import Alarm, Event
 
 FLUSH_S = 30.0
@@ -41,8 +43,20 @@ class Sender:
                 self.flush()
                 produce(name, value, key, partition)
 
-    def publish(self, event: Event) -> None:
-        self.send("alarms" if isinstance(event, Alarm) else "cuts", event.machine, [encode(event)])
+    def publish(self, event: Event | AlarmEvent) -> None:
+        if not isinstance(event, Alarm | AlarmEvent):
+            self.send("cuts", event.machine, [encode(event)])
+            return
+        topic, alarm = (
+            ("alarms", event) if isinstance(event, Alarm) else ("alarm-events", event.alarm)
+        )
+        message = (self._kafka.name(topic), encode(event), alarm.machine.encode())
+        headers = kafka_headers(self._kafka.prefix, event)
+        try:
+            self._producer.produce(*message, headers=headers)
+        except BufferError:
+            self.flush()
+            self._producer.produce(*message, headers=headers)
 
     def reject(
         self,

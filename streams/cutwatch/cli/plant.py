@@ -5,37 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cutwatch.cli.common import Number, common_options, settings, stop_signal, wants_json
-from cutwatch.cli.output import print_alarm, print_json, print_table, tell
+from cutwatch.cli.common import Number, common_options, settings, wants_json
+from cutwatch.cli.output import print_json, print_table, tell
 
 if TYPE_CHECKING:
     from cutwatch.store.operations import Operation
-
-FOLLOW_S = 0.1
-
-
-@click.command()
-@click.option("--follow", is_flag=True, help="Keep listing alarms as they come.")
-@click.option("--all", "everything", is_flag=True, help="Add link and health events.")
-@click.option("--machine", metavar="ID", help="Only this machine's.")
-@common_options
-def alarms(follow: bool, everything: bool, machine: str | None) -> None:
-    """List cut alarms, oldest first."""
-    from cutwatch.store.alarms import Feed
-    from cutwatch.store.database import Database
-
-    stop = stop_signal() if follow else None
-    with Database(settings(), create=follow) as database:
-        feed = Feed(database, everything=everything, machine=machine)
-        listed = 0
-        while True:
-            for alarm in feed.news():
-                listed += 1
-                print_alarm(alarm)
-            if stop is None or stop.wait(FOLLOW_S):
-                break
-    if not (listed or follow or wants_json()):
-        tell("No alarms.")
 
 
 @click.command()
@@ -64,7 +38,7 @@ def print_operations(found: Sequence["Operation"]) -> None:
                 | names
             )
         return
-    header = ("Operation", "Machine", "Program", "Tool", "Material", "Begins", "State", "Limits")
+    header = ("Operation", "Machine", "Program", "Tool", "Material", "Cut", "State", "Limits")
     rows = [
         (
             each.id,
@@ -84,6 +58,8 @@ def print_operations(found: Sequence["Operation"]) -> None:
 
 
 def _beginning(operation: "Operation") -> str:
+    if feature := operation.feature:
+        return f"{feature.kind}, line {feature.line}"
     signature = operation.signature
     speed = f"{signature.speed_rpm:.0f} rpm"
     if not operation.context.by_path:
@@ -135,13 +111,16 @@ def sources() -> None:
             cover.tool,
             cover.material,
             cover.operation,
+            cover.watch,
             ", ".join(f"{name} ({count})" for name, count in cover.references.items())
             or cover.reason,
         )
         for each in surveys
         for cover in each.covers
     )
-    print_table(("Machine", "Program", "Tool", "Material", "Cut", "Limits from (references)"), rows)
+    print_table(
+        ("Machine", "Program", "Tool", "Material", "Cut", "Watch", "Limits from (references)"), rows
+    )
 
 
-COMMANDS = (alarms, operations, sensitivity, sources)
+COMMANDS = (operations, sensitivity, sources)

@@ -36,15 +36,19 @@ def monitor(supervised: bool) -> None:
 @supervised_option
 @common_options
 def process(supervised: bool) -> None:
-    """Run the Faust app, which archives cuts and alarms and learns new operations."""
+    """Run the Faust app, which archives cuts and alarms, learns, and tells subscribers."""
     stop = stop_signal(supervised)
+    from cutwatch.mes.notifier import configured, notifying
     from cutwatch.processors.app import run_app
     from cutwatch.store.database import Database
 
     plant = settings()
     kafka = _kafka(plant)
-    with Database(plant) as database:
-        run_app(kafka, database, stop, _ready("process"))
+    with (
+        Database(plant) as database,
+        notifying(database, configured(plant, kafka, database)) as wake,
+    ):
+        run_app(kafka, database, stop, _ready("process"), wake)
 
 
 @click.command()

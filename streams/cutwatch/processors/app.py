@@ -5,6 +5,7 @@ import logging
 import tempfile
 import threading
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 from typing import Any
 
 import faust
@@ -14,7 +15,9 @@ from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
 from cutwatch.method.records import Alarm, Cut, CutSamples, Event
+from cutwatch.processors.alarms import archive_alarm
 from cutwatch.processors.archive import archive
+from cutwatch.processors.quick_fetch import QuickConsumer
 from cutwatch.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -23,11 +26,15 @@ RETRY_S = (0.2, 5.0)
 
 
 def run_app(
-    kafka: Kafka, database: Database, stop: threading.Event, on_ready: Callable[[], None]
+    kafka: Kafka,
+    database: Database,
+    stop: threading.Event,
+    on_ready: Callable[[], None],
+    on_alarm: Callable[[], None] = lambda: None,
 ) -> None:
     """Run until stopped. `on_ready` is called once the app holds its partitions."""
     with tempfile.TemporaryDirectory(prefix="cutwatch-faust-") as folder:
-        asyncio.run(_serve(kafka, database, folder, stop, on_ready))
+        asyncio.run(_serve(kafka, database, folder, stop, on_ready, on_alarm))
 
 
 async def _serve(
@@ -36,6 +43,7 @@ async def _serve(
     folder: str,
     stop: threading.Event,
     on_ready: Callable[[], None],
+    on_alarm: Callable[[], None],
 ) -> None:
     app: Any = faust.App(
         kafka.name("process"),
@@ -53,9 +61,12 @@ async def _serve(
         stream_recovery_delay=0.0,
         stream_wait_empty=False,
     )
+    if kafka.embedded:
+        app.transport.Consumer = QuickConsumer
     sender = Sender(kafka)
     _add_agent(app, kafka.name("cuts"), (Cut, CutSamples), lambda e: archive(database, e), sender)
-    _add_agent(app, kafka.name("alarms"), (Alarm,), lambda e: archive(database, e), sender)
+    store_alarm = partial(archive_alarm, database, on_stored=on_alarm)
+    _add_agent(app, kafka.name("alarms"), (Alarm,), store_alarm, sender)
 
     starting = asyncio.ensure_future(app.start())
     ready = False
@@ -78,7 +89,7 @@ def _add_agent(
     app: Any,
     topic: str,
     kinds: tuple[type[Event], ...],
-    handle: Callable[[Event], None],
+    handle: Callable[[Any], None],
     sender: Sender,
 ) -> None:
     """Hand each event to `handle`, in order, and acknowledge it only once that has succeeded.

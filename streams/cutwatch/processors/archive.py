@@ -4,22 +4,20 @@ import sqlalchemy as sa
 
 from cutwatch.method import references
 from cutwatch.method.margins import FULL_SET
-from cutwatch.method.records import Alarm, Cut, CutSamples, Event, Machine, check_name
+from cutwatch.method.records import Cut, CutSamples, Machine, check_name
 from cutwatch.method.verdict import JOINED, STANDING
-from cutwatch.store import alarms, cuts, machines, operations, tables
+from cutwatch.store import cuts, machines, operations, tables
 from cutwatch.store.database import Database
 
 # The references are sought among this many of the latest candidates.
 CANDIDATES = 2 * FULL_SET
 
 
-def archive(database: Database, event: Event) -> None:
+def archive(database: Database, event: Cut | CutSamples) -> None:
     """Store an event in one transaction. Storing it again changes nothing."""
     check_name("machine", event.machine)
     with database.write() as connection:
-        if isinstance(event, Alarm):
-            alarms.add(connection, event)
-        elif isinstance(event, CutSamples):
+        if isinstance(event, CutSamples):
             cuts.add_samples(connection, event)
         else:
             _archive_cut(connection, event)
@@ -42,7 +40,7 @@ def _archive_cut(connection: sa.Connection, cut: Cut) -> None:
         machine,
         operation=operation,
         role="candidate" if candidate else None,
-        awaits_limits=cut.learning and operation is not None,
+        awaits_limits=cut.learning and cut.verdict != "alarm" and operation is not None,
     )
     if operation and candidate:
         _promote(connection, operation, machine, cut)

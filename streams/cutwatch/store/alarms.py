@@ -65,7 +65,7 @@ def add(connection: sa.Connection, alarm: Alarm, *, unsent: bool = False) -> boo
     row["part"] = alarm.part
     row |= {"time": alarm.time.astimezone(UTC), "latest": alarm.detected.astimezone(UTC)}
     connection.execute(sa.insert(alarms), row | _changing(alarm, status) | {"unsent": unsent})
-    _record(connection, alarm, status, now)
+    _record(connection, alarm, status)
     if ended := life_cycle.ENDS.get(alarm.kind):
         only = Filter(machines=[alarm.machine], kinds=[ended], states=OPEN, folded=False)
         for each in alarm_list.select(connection, *only.conditions()):
@@ -84,7 +84,7 @@ def _escalate(connection: sa.Connection, known: Standing, alarm: Alarm, now: dat
         set_state(connection, alarm.id, status)
     connection.execute(sa.update(alarms).filter_by(id=alarm.id).values(_changing(alarm, status)))
     if not known.alarm.escalated:
-        _record(connection, alarm, status, now)
+        _record(connection, alarm, status)
 
 
 def _fold(connection: sa.Connection, alarm: Alarm, now: datetime) -> Status:
@@ -106,10 +106,16 @@ def _changing(alarm: Alarm, status: Status) -> dict[str, Any]:
     return asdict(status) | {"severity": alarm.severity, "record": to_json(alarm)}
 
 
-def _record(connection: sa.Connection, alarm: Alarm, status: Status, now: datetime) -> None:
+def _record(connection: sa.Connection, alarm: Alarm, status: Status) -> None:
     name, change = life_cycle.arrival(alarm)
     event = AlarmEvent(
-        id=name, change=change, time=now, who=SYSTEM, why=None, status=status, alarm=alarm
+        id=name,
+        change=change,
+        time=alarm.detected,
+        who=SYSTEM,
+        why=None,
+        status=status,
+        alarm=alarm,
     )
     alarm_events.append(connection, event)
 

@@ -1,0 +1,1 @@
+"""Telling an MES of alarms and their life: over Kafka, webhooks and MQTT."""

@@ -1,0 +1,192 @@
+"""Deliver one subscriber's events: in order for each machine, at least once, by one worker."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+from cutwatch.clock import now
+from cutwatch.errors import ServerError
+from cutwatch.mes import policy
+from cutwatch.mes.channel import Channel
+from cutwatch.mes.policy import UndeliveredError
+from cutwatch.store.deliveries import Delivery
+from cutwatch.store.outbox import Outbox
+from cutwatch.subscribers import Interest
+
+log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+BEAT_S = 1.0
+# A holder whose beat has stood still this long is dead. No two hosts' clocks are compared.
+LEASE_S = 5.0
+AT_ONCE = 8
+# Keeps a thousand machines' retries from hammering an endpoint that is trying to come back.
+PAUSE_S = 0.2
+LAST_CHANCE_S = 5.0
+
+
+class Courier:
+    """`run` takes a thread and an event loop for itself, so no subscriber waits for another."""
+
+    def __init__(self, name: str, interest: Interest, channel: Channel, outbox: Outbox) -> None:
+        self.name = name
+        self._wanted = partial(policy.wants, interest)
+        self._channel, self._outbox = channel, outbox
+        self._loop = asyncio.new_event_loop()
+        self._sql = ThreadPoolExecutor(1, f"{name} SQL")
+        self._woken, self._stopping = asyncio.Event(), asyncio.Event()
+        self._slots = asyncio.Semaphore(AT_ONCE)
+        self._reported: str | None = None
+
+    def run(self) -> None:
+        with self._sql, asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._keep_serving())
+
+    def wake(self) -> None:
+        """There are new events. Any thread may call this."""
+        self._call_soon(self._woken.set, self._channel.notice)
+
+    def stop(self) -> None:
+        """Give what is queued a last chance, and then end `run`."""
+        self._call_soon(self._stopping.set, self._woken.set, self._channel.notice)
+
+    def _call_soon(self, *callbacks: Callable[[], None]) -> None:
+        with suppress(RuntimeError):  # The loop is closed.
+            for callback in callbacks:
+                self._loop.call_soon_threadsafe(callback)
+
+    async def _keep_serving(self) -> None:
+        while True:
+            try:
+                if await self._take_lease():
+                    async with self._channel.opened():
+                        await self._serve()
+                    await self._ask(self._outbox.release)
+            except* ServerError as errors:
+                first: BaseException = errors
+                while isinstance(first, BaseExceptionGroup):
+                    first = first.exceptions[0]
+                self._report(str(first))
+            except* Exception:
+                log.exception("%s: internal error; starting again", self.name)
+            if self._stopping.is_set():
+                return
+            await _wait(self._stopping, BEAT_S)
+
+    async def _take_lease(self) -> bool:
+        """False if stopped while another worker holds it."""
+        seen, since = None, 0.0
+        while True:
+            if (beat := await self._ask(self._outbox.beat)) != seen:
+                seen, since = beat, time.monotonic()
+            dead = time.monotonic() - since >= LEASE_S
+            if await self._ask(self._outbox.take, seen if dead else None):
+                return True
+            if self._stopping.is_set():
+                return False
+            await _wait(self._stopping, BEAT_S / 2)
+
+    async def _serve(self) -> None:
+        """Until stopped, or until the lease is lost."""
+        lanes: dict[str, asyncio.Task[None]] = {}
+        waiting: set[str] = set()
+        next_beat = 0.0
+
+        def lane_ended(_: object) -> None:
+            if waiting:
+                self._woken.set()
+
+        async with asyncio.TaskGroup() as tasks:
+            while not self._stopping.is_set():
+                self._woken.clear()
+                waiting |= await self._ask(self._outbox.fill, self._wanted)
+                if time.monotonic() >= next_beat:
+                    if not await self._ask(self._outbox.renew):
+                        break
+                    waiting |= await self._ask(self._outbox.machines_due, now())
+                    next_beat = time.monotonic() + BEAT_S
+                lanes = {machine: lane for machine, lane in lanes.items() if not lane.done()}
+                # A machine whose lane is running stays waiting, as that lane may be about to end.
+                for machine in waiting - lanes.keys():
+                    waiting.remove(machine)
+                    lanes[machine] = tasks.create_task(self._lane(machine))
+                    lanes[machine].add_done_callback(lane_ended)
+                await _wait(self._woken, next_beat - time.monotonic())
+            else:
+                await self._last_chance(lanes)
+            for lane in lanes.values():
+                lane.cancel()
+
+    async def _last_chance(self, lanes: dict[str, asyncio.Task[None]]) -> None:
+        async def finish(machine: str) -> None:
+            if machine in lanes:
+                await lanes[machine]
+            await self._lane(machine, early=True)
+
+        await self._ask(self._outbox.fill, self._wanted)
+        ever = now() + timedelta(days=1)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LAST_CHANCE_S), asyncio.TaskGroup() as tasks:
+                for machine in await self._ask(self._outbox.machines_due, ever):
+                    tasks.create_task(finish(machine))
+        if left := await self._ask(self._outbox.machines_due, ever):
+            log.warning("%s has not taken the events of %d machine(s)", self.name, len(left))
+
+    async def _lane(self, machine: str, *, early: bool = False) -> None:
+        """Send the machine's events, oldest first, until one fails or is not due."""
+        while True:
+            async with self._slots:
+                delivery = await self._ask(self._outbox.oldest, machine)
+                if delivery is None or (delivery.due and delivery.due > now() and not early):
+                    return
+                if failure := await self._attempt(delivery):
+                    await self._postpone(delivery, failure)
+                    await _wait(self._stopping, PAUSE_S)
+                    return
+                await self._ask(self._outbox.delivered, delivery)
+                if delivery.attempts:
+                    self._report(None)
+
+    async def _attempt(self, delivery: Delivery) -> UndeliveredError | None:
+        try:
+            async with asyncio.timeout(self._channel.timeout_s):
+                await self._channel.send(delivery.event)
+        except UndeliveredError as error:
+            return error
+        except TimeoutError:
+            return UndeliveredError(f"no answer within {self._channel.timeout_s:g} s")
+        except Exception as error:  # One odd event must not stop the other machines'.
+            return UndeliveredError(f"it cannot be sent ({type(error).__name__})", refused=True)
+        return None
+
+    async def _postpone(self, delivery: Delivery, failure: UndeliveredError) -> None:
+        refusals = delivery.refusals + failure.refused
+        wait = policy.retry_after(delivery.attempts, refusals, failure.asked_s)
+        due = None if wait is None else now() + timedelta(seconds=wait)
+        await self._ask(self._outbox.failed, delivery, str(failure), refusals, due)
+        if due:
+            self._report(str(failure))
+        else:
+            log.warning("%s keeps refusing the event %s; set aside", self.name, delivery.event.id)
+
+    def _report(self, problem: str | None) -> None:
+        """An outage is logged when it begins and when it ends, not at each attempt."""
+        if problem != self._reported:
+            said = f"{problem}; trying again" if problem else "delivering again"
+            log.warning("%s: %s", self.name, said)
+        self._reported = problem
+
+    async def _ask(self, call: Callable[..., Result], *arguments: Any) -> Result:
+        return await self._loop.run_in_executor(self._sql, call, *arguments)
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

@@ -1,0 +1,52 @@
+"""What a PLC or an andon light needs to know of a machine, from its open alarms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cutwatch.method.life_cycle import OUTLIER, RANK, Standing
+from cutwatch.method.records import Severity
+
+# These say that the tool in the spindle may be unfit for the next cut.
+HOLDING = ("cut", "cutter")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MachineState:
+    machine: str
+    hold: bool
+    link_lost: bool
+    open: int
+    unacknowledged: int
+    # Of the alarm that most needs a person.
+    alarm: str | None
+    severity: Severity | None
+    kind: str | None
+    message: str | None
+
+
+def state_of(machine: str, open_alarms: Sequence[Standing]) -> MachineState:
+    shown = [each for each in open_alarms if each.status.state != "shelved"]
+    worst = max(shown, key=_urgency).alarm if shown else None
+    return MachineState(
+        machine=machine,
+        hold=any(map(_holds, shown)),
+        # Shelving quiets the alarm, but the machine is no better watched for that.
+        link_lost=any(each.alarm.kind == "signal_lost" for each in open_alarms),
+        open=len(shown),
+        unacknowledged=sum(not each.status.acknowledged for each in shown),
+        alarm=worst.id if worst else None,
+        severity=worst.severity if worst else None,
+        kind=worst.kind if worst else None,
+        message=worst.message if worst else None,
+    )
+
+
+def _holds(each: Standing) -> bool:
+    """A critical alarm holds until it is cleared; a warning about the tool, until it is seen."""
+    alarm = each.alarm
+    about_tool = alarm.category in HOLDING and alarm.kind != OUTLIER
+    return alarm.severity == "critical" or (about_tool and not each.status.acknowledged)
+
+
+def _urgency(each: Standing) -> tuple[object, ...]:
+    return RANK[each.alarm.severity], _holds(each), not each.status.acknowledged, each.latest

@@ -1,0 +1,162 @@
+"""MQTT at QoS 1: each event, a retained state for each machine, and whether those are current."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+import aiomqtt
+import sqlalchemy as sa
+from pydantic_core import to_json
+
+from cutwatch.bus.cloud_events import as_json
+from cutwatch.mes.channel import Channel, tls_context
+from cutwatch.mes.machine_state import MachineState, state_of
+from cutwatch.mes.policy import UndeliveredError
+from cutwatch.method.life_cycle import AlarmEvent
+from cutwatch.store import alarm_events, alarm_list, tables
+from cutwatch.store.database import Database
+from cutwatch.subscribers import Mqtt
+
+log = logging.getLogger(__name__)
+
+RECONNECT_S = 1.0
+# The broker takes a client for dead after one and a half of these.
+KEEPALIVE_S = 10
+# How soon a new machine that has had no alarm gets its state.
+REVIEW_S = 5.0
+# With more events than this to catch up on, every machine is reviewed instead.
+MANY_EVENTS = 200
+FAREWELL_S = 2.0
+
+
+def topic_level(name: str) -> str:
+    """A name as one level of a topic, and never a wildcard. Percent-decoding gives it back."""
+    return "".join(
+        quote(letter, safe="") if letter in "/+#%" or not letter.isprintable() else letter
+        for letter in name
+    )
+
+
+class MqttChannel(Channel):
+    def __init__(self, name: str, mqtt: Mqtt, prefix: str, home: Path, database: Database) -> None:
+        self._name, self._prefix, self._database = name, prefix, database
+        self._root, self._machines = mqtt.topic.rstrip("/"), mqtt.machines
+        url = urlsplit(mqtt.url)
+        secure = url.scheme == "mqtts"
+        self._connect = partial(
+            aiomqtt.Client,
+            str(url.hostname),
+            url.port or (8883 if secure else 1883),
+            username=mqtt.username,
+            password=mqtt.find_password(),
+            # The same in every worker, so that a dead one's will cannot follow its heir's "online".
+            identifier=f"{prefix}-{name}-{self._root}",
+            will=aiomqtt.Will(f"{self._root}/status", "offline", qos=1, retain=True),
+            keepalive=KEEPALIVE_S,
+            tls_context=tls_context(home, mqtt.ca_file) if secure else None,
+        )
+        self._client: aiomqtt.Client | None = None
+        self._problem = ""
+        self._news, self._tried = asyncio.Event(), asyncio.Event()
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        self._tried.clear()
+        async with asyncio.TaskGroup() as tasks:
+            connection = tasks.create_task(self._stay_connected())
+            yield
+            connection.cancel()
+
+    def notice(self) -> None:
+        self._news.set()
+
+    async def send(self, event: AlarmEvent) -> None:
+        await self._tried.wait()
+        if self._client is None:
+            raise UndeliveredError(self._problem)
+        topic = self._topic(event.alarm.machine, "events")
+        try:
+            await self._client.publish(topic, as_json(self._prefix, event), qos=1)
+        except aiomqtt.MqttError as error:
+            raise UndeliveredError(str(error)) from None
+
+    async def _stay_connected(self) -> None:
+        while True:
+            try:
+                async with self._connect() as client:
+                    await self._serve(client)
+            except* aiomqtt.MqttError as errors:
+                problem = f"no connection to the broker: {errors.exceptions[0]}"
+                if problem != self._problem:
+                    log.warning("%s: %s; trying again", self._name, problem)
+                self._problem = problem
+            self._tried.set()
+            if (task := asyncio.current_task()) and task.cancelling():
+                return
+            await asyncio.sleep(RECONNECT_S)
+
+    async def _serve(self, client: aiomqtt.Client) -> None:
+        self._client, self._problem = client, "the connection to the broker was lost"
+        self._tried.set()
+        status = partial(client.publish, f"{self._root}/status", qos=1, retain=True)
+        retained = _Retained()
+        try:
+            # All of them first: the broker may have forgotten, or hold what is no longer so.
+            await self._publish_states(client, retained)
+            await status("online")
+            async with asyncio.TaskGroup() as tasks:
+                # Nothing is subscribed to, so this only raises when the connection is lost.
+                tasks.create_task(client.messages.__anext__())
+                while True:
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(REVIEW_S):
+                            await self._news.wait()
+                    self._news.clear()
+                    await self._publish_states(client, retained)
+        finally:
+            self._client = None
+            # A clean disconnection does not set off the will.
+            with suppress(aiomqtt.MqttError):
+                await status("offline", timeout=FAREWELL_S)
+
+    async def _publish_states(self, client: aiomqtt.Client, retained: "_Retained") -> None:
+        for state in await asyncio.to_thread(retained.changes, self._database):
+            if self._machines is None or state.machine in self._machines:
+                topic = self._topic(state.machine, "state")
+                await client.publish(topic, to_json(state), qos=1, retain=True)
+
+    def _topic(self, machine: str, leaf: str) -> str:
+        return f"{self._root}/machines/{topic_level(machine)}/{leaf}"
+
+
+class _Retained:
+    """The states that one connection has published."""
+
+    def __init__(self) -> None:
+        self._states: dict[str, MachineState] = {}
+        self._position: int | None = None
+
+    def changes(self, database: Database) -> list[MachineState]:
+        by_machine = defaultdict(list)
+        with database.read() as connection:
+            names = self._stale(connection)
+            few = sorted(names) if len(names) <= MANY_EVENTS else ()
+            for each in alarm_list.open_alarms(connection, few) if names else ():
+                by_machine[each.alarm.machine].append(each)
+        states = [state_of(name, by_machine[name]) for name in sorted(names)]
+        changed = [state for state in states if self._states.get(state.machine) != state]
+        self._states |= {state.machine: state for state in changed}
+        return changed
+
+    def _stale(self, connection: sa.Connection) -> set[str]:
+        after, self._position = self._position, alarm_events.head(connection)
+        known = set(connection.scalars(sa.select(tables.machines.c.name)))
+        if after is None or self._position - after > MANY_EVENTS:
+            return known | set(connection.scalars(sa.select(tables.alarms.c.machine).distinct()))
+        events = alarm_events.since(connection, after, MANY_EVENTS)
+        return (known - self._states.keys()) | {event.alarm.machine for _, event in events}

@@ -1,0 +1,99 @@
+"""Run a courier for each subscriber, and end shelves on time. Part of every `cutwatch process`."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from cutwatch.bus.kafka import Kafka
+from cutwatch.clock import now
+from cutwatch.errors import ServerError
+from cutwatch.mes.channel import Channel
+from cutwatch.mes.courier import LAST_CHANCE_S, Courier
+from cutwatch.mes.kafka import KafkaChannel
+from cutwatch.mes.mqtt import MqttChannel
+from cutwatch.mes.webhook import WebhookChannel
+from cutwatch.settings import Settings
+from cutwatch.store import alarm_actions, alarm_events
+from cutwatch.store.database import Database
+from cutwatch.store.outbox import Outbox, subscribe
+from cutwatch.subscribers import Interest, webhook_from_variables
+
+log = logging.getLogger(__name__)
+
+# How soon what another process wrote is noticed.
+WATCH_S = 0.1
+SHELVES_S = 1.0
+
+Subscribers = dict[str, tuple[Interest, Channel]]
+
+
+def configured(settings: Settings, kafka: Kafka, database: Database) -> Subscribers:
+    """Raises InputError for a missing secret or certificate."""
+    prefix, home = settings.servers.prefix, settings.home
+    found: Subscribers = {"kafka": (Interest(), KafkaChannel(kafka))}
+    for section, webhook in (settings.webhooks | webhook_from_variables()).items():
+        name = ".".join(filter(None, ["webhooks", section]))
+        found[name] = (webhook, WebhookChannel(webhook, prefix, home))
+    for section, mqtt in settings.mqtt.items():
+        name = f"mqtt.{section}"
+        found[name] = (mqtt, MqttChannel(name, mqtt, prefix, home, database))
+    return found
+
+
+@contextmanager
+def notifying(database: Database, subscribers: Subscribers) -> Iterator[Callable[[], None]]:
+    """Deliver for the length of the block. Calling what it is given sends new events at once."""
+    subscribe(database, subscribers)
+    couriers = [
+        Courier(name, interest, channel, Outbox(database, name))
+        for name, (interest, channel) in subscribers.items()
+    ]
+
+    def wake() -> None:
+        for courier in couriers:
+            courier.wake()
+
+    stop = threading.Event()
+    threads = [threading.Thread(target=_watch, args=(database, wake, stop), daemon=True)]
+    threads += [threading.Thread(target=each.run, name=each.name, daemon=True) for each in couriers]
+    for thread in threads:
+        thread.start()
+    try:
+        yield wake
+    finally:
+        stop.set()
+        for courier in couriers:
+            courier.stop()
+        deadline = time.monotonic() + LAST_CHANCE_S + 3
+        for thread in threads:
+            thread.join(deadline - time.monotonic())
+
+
+def _watch(database: Database, wake: Callable[[], None], stop: threading.Event) -> None:
+    seen, next_shelves = 0, 0.0
+    while not stop.wait(WATCH_S):
+        try:
+            if time.monotonic() >= next_shelves:
+                next_shelves = time.monotonic() + SHELVES_S
+                _end_shelves(database)
+            with database.read() as connection:
+                head = alarm_events.head(connection)
+        except Exception as error:
+            # The couriers tell of a database that is down.
+            if not isinstance(error, ServerError):
+                log.exception("internal error while watching for alarm events")
+            stop.wait(SHELVES_S)
+            continue
+        if head != seen:
+            seen = head
+            wake()
+
+
+def _end_shelves(database: Database) -> None:
+    with database.read() as connection:
+        if not alarm_actions.shelves_ended(connection, now()):
+            return
+    with database.write() as connection:
+        alarm_actions.end_shelves(connection, now())

@@ -1,0 +1,39 @@
+"""Which events a subscriber gets, and when one that failed is tried again."""
+
+from cutwatch.method.life_cycle import RANK, AlarmEvent
+from cutwatch.subscribers import Interest
+
+# The last is the cap. It is low, as an alarm is worth less with every second.
+RETRY_S = (1.0, 2.0, 4.0, 8.0)
+LONGEST_ASKED_S = 60.0
+# About four minutes of being told that the event itself is unacceptable.
+MOST_REFUSALS = 30
+
+
+class UndeliveredError(Exception):
+    """Its text is stored and logged, so it holds no URL and nothing that the receiver wrote."""
+
+    def __init__(self, cause: str, *, refused: bool = False, asked_s: float = 0.0) -> None:
+        super().__init__(cause)
+        self.refused = refused
+        self.asked_s = asked_s
+
+
+def wants(interest: Interest, event: AlarmEvent) -> bool:
+    alarm = event.alarm
+    pairs = (
+        (interest.machines, alarm.machine),
+        (interest.categories, alarm.category),
+        (interest.kinds, alarm.kind),
+        (interest.changes, event.change),
+    )
+    return RANK[alarm.severity] >= RANK[interest.min_severity] and all(
+        allowed is None or value in allowed for allowed, value in pairs
+    )
+
+
+def retry_after(earlier_attempts: int, refusals: int, asked_s: float) -> float | None:
+    """Seconds until the next attempt; None to set the event aside. An outage never does that."""
+    if refusals >= MOST_REFUSALS:
+        return None
+    return max(RETRY_S[min(earlier_attempts, len(RETRY_S) - 1)], min(asked_s, LONGEST_ASKED_S))

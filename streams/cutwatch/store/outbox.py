@@ -1,0 +1,128 @@
+"""One subscriber's queue in SQL, as the worker that delivers to it sees it."""
+
+import secrets
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from cutwatch.method.life_cycle import AlarmEvent
+from cutwatch.store import alarm_events
+from cutwatch.store.database import Database, insert_new
+from cutwatch.store.deliveries import Delivery, select
+from cutwatch.store.tables import deliveries, subscriptions
+
+PAGE = 500
+
+
+def subscribe(database: Database, names: Iterable[str]) -> None:
+    """A new subscriber gets the events that nobody has been sent yet, and all that follow."""
+    with database.write() as connection:
+        position = connection.scalar(sa.select(sa.func.max(subscriptions.c.position))) or 0
+        for name in sorted(names):
+            insert_new(connection, subscriptions, name=name, position=position)
+
+
+class Outbox:
+    """Each call is a transaction of its own. Only the holder of the lease is given work."""
+
+    def __init__(self, database: Database, subscriber: str) -> None:
+        self._database = database
+        self._subscriber = subscriber
+        self._holder = secrets.token_hex(8)
+        self._own = subscriptions.c.name == subscriber
+        self._held = self._own & (subscriptions.c.holder == self._holder)
+        self._queued = (deliveries.c.subscriber == subscriber) & ~deliveries.c.refused
+
+    def beat(self) -> int:
+        """A count that rises for as long as the lease's holder lives."""
+        with self._database.read() as connection:
+            beat: int = connection.scalars(sa.select(subscriptions.c.beat).where(self._own)).one()
+        return beat
+
+    def take(self, stopped_at: int | None) -> bool:
+        """Take the lease if it is free, or if its beat still stands at `stopped_at`."""
+        free = subscriptions.c.holder.is_(None) | (subscriptions.c.beat == stopped_at)
+        return self._hold(self._held | (self._own & free), self._holder)
+
+    def renew(self) -> bool:
+        """False if another worker has taken over."""
+        return self._hold(self._held, self._holder)
+
+    def release(self) -> None:
+        self._hold(self._held, None)
+
+    def fill(self, wanted: Callable[[AlarmEvent], bool]) -> set[str]:
+        """Queue the new events that are wanted, and return their machines."""
+        machines: set[str] = set()
+        while True:
+            with self._database.read() as connection:
+                start = connection.scalar(sa.select(subscriptions.c.position).where(self._held))
+                events = [] if start is None else alarm_events.since(connection, start, PAGE)
+            if not events:
+                return machines
+            rows = [
+                {"subscriber": self._subscriber, "event": number, "machine": event.alarm.machine}
+                for number, event in events
+                if wanted(event)
+            ]
+            move = sa.update(subscriptions).where(self._held, subscriptions.c.position == start)
+            move = move.values(position=events[-1][0], beat=subscriptions.c.beat + 1)
+            with self._database.write() as connection:
+                if connection.execute(move).rowcount and rows:
+                    connection.execute(sa.insert(deliveries), rows)
+            machines.update(str(row["machine"]) for row in rows)
+            if len(events) < PAGE:
+                return machines
+
+    def machines_due(self, now: datetime) -> set[str]:
+        """Those whose oldest queued event should be tried by then."""
+        oldest = sa.select(sa.func.min(deliveries.c.event)).where(self._queued).group_by("machine")
+        due = deliveries.c.due.is_(None) | (deliveries.c.due <= now.astimezone(UTC))
+        query = sa.select(deliveries.c.machine).where(
+            deliveries.c.subscriber == self._subscriber,
+            deliveries.c.event.in_(oldest.correlate(None)),
+            due,
+        )
+        with self._database.read() as connection:
+            return set(connection.scalars(query))
+
+    def oldest(self, machine: str) -> Delivery | None:
+        first = sa.select(sa.func.min(deliveries.c.event)).where(
+            self._queued, deliveries.c.machine == machine
+        )
+        with self._database.read() as connection:
+            found = select(
+                connection,
+                deliveries.c.subscriber == self._subscriber,
+                deliveries.c.event == first.correlate(None).scalar_subquery(),
+                sa.exists().where(self._held),
+                limit=1,
+            )
+        return next(iter(found), None)
+
+    def delivered(self, delivery: Delivery) -> None:
+        with self._database.write() as connection:
+            connection.execute(sa.delete(deliveries).filter_by(**self._key(delivery)))
+
+    def failed(self, delivery: Delivery, error: str, refusals: int, due: datetime | None) -> None:
+        """With no `due` it is set aside, and the machine's later events go ahead."""
+        update = sa.update(deliveries).filter_by(**self._key(delivery))
+        update = update.values(
+            attempts=deliveries.c.attempts + 1,
+            refusals=refusals,
+            error=error,
+            due=due and due.astimezone(UTC),
+            refused=due is None,
+        )
+        with self._database.write() as connection:
+            connection.execute(update)
+
+    def _key(self, delivery: Delivery) -> dict[str, object]:
+        return {"subscriber": self._subscriber, "event": delivery.number}
+
+    def _hold(self, condition: sa.ColumnElement[bool], holder: str | None) -> bool:
+        update = sa.update(subscriptions).where(condition)
+        with self._database.write() as connection:
+            values = {"holder": holder, "beat": subscriptions.c.beat + 1}
+            return bool(connection.execute(update.values(values)).rowcount)

@@ -1,0 +1,145 @@
+"""Who is told of alarms: the `[webhooks.NAME]` and `[mqtt.NAME]` sections, and two variables."""
+
+import base64
+import os
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+
+from cutwatch.errors import InputError
+
+URL_VARIABLE = "CUTWATCH_WEBHOOK_URL"
+SECRET_VARIABLE = "CUTWATCH_WEBHOOK_SECRET"
+# The section name of the webhook that those variables subscribe, which no file can have.
+FROM_VARIABLES = ""
+
+Name = Annotated[str, Field(pattern="^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+Change = Literal["raised", "escalated", "acknowledged", "shelved", "unshelved", "cleared"]
+
+
+class Interest(BaseModel):
+    """Which events a subscriber wants. A list that is left out lets all through."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    machines: Annotated[frozenset[str], Field(min_length=1)] | None = None
+    categories: Annotated[frozenset[str], Field(min_length=1)] | None = None
+    kinds: Annotated[frozenset[str], Field(min_length=1)] | None = None
+    changes: Annotated[frozenset[Change], Field(min_length=1)] | None = None
+    min_severity: Literal["info", "warning", "critical"] = "info"
+
+
+class Webhook(Interest):
+    # A URL may carry a password or a token.
+    url: SecretStr
+    secret: SecretStr | None = None
+    secret_variable: str | None = None
+    ca_file: Path | None = None
+    timeout_s: Annotated[float, Field(gt=0, le=60)] = 15.0
+
+    @field_validator("url")
+    @classmethod
+    def _usable_url(cls, url: SecretStr) -> SecretStr:
+        return SecretStr(_check_url(url.get_secret_value(), "http"))
+
+    @model_validator(mode="after")
+    def _one_secret(self) -> Self:
+        if (self.secret is None) == (self.secret_variable is None):
+            raise ValueError("give either secret or secret_variable")
+        if self.secret is not None:
+            _keys(self.secret.get_secret_value())
+        return self
+
+    def keys(self) -> list[bytes]:
+        """What to sign with. Only `process` asks, so no other role needs the variable."""
+        if self.secret is not None:
+            return _keys(self.secret.get_secret_value())
+        try:
+            return _keys(_variable(str(self.secret_variable)))
+        except ValueError as error:
+            raise InputError(f"{self.secret_variable}: {error}") from None
+
+
+class Mqtt(Interest):
+    url: str
+    topic: Annotated[str, Field(pattern=r"^[^$+#/\p{C}][^+#\p{C}]*$", max_length=200)] = "cutwatch"
+    username: str | None = None
+    password: SecretStr | None = None
+    password_variable: str | None = None
+    ca_file: Path | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _usable_url(cls, url: str) -> str:
+        url = _check_url(url, "mqtt")
+        if "@" in url or urlsplit(url).path.strip("/"):
+            raise ValueError("give only host and port; username, password and topic are settings")
+        return url
+
+    @model_validator(mode="after")
+    def _used(self) -> Self:
+        if (self.password or self.password_variable) and not self.username:
+            raise ValueError("a password needs a username")
+        if self.ca_file and urlsplit(self.url).scheme != "mqtts":
+            raise ValueError("ca_file needs an mqtts:// URL")
+        return self
+
+    def find_password(self) -> str | None:
+        if not self.password_variable:
+            return self.password.get_secret_value() if self.password else None
+        try:
+            return _variable(self.password_variable)
+        except ValueError as error:
+            raise InputError(f"{self.password_variable}: {error}") from None
+
+
+def webhook_from_variables() -> dict[str, Webhook]:
+    if not (url := os.environ.get(URL_VARIABLE)):
+        return {}
+    try:
+        url = _check_url(url, "http")
+    except ValueError as error:
+        raise InputError(f"{URL_VARIABLE}: {error}") from None
+    return {FROM_VARIABLES: Webhook(url=SecretStr(url), secret_variable=SECRET_VARIABLE)}
+
+
+def check_secrets(webhooks: dict[str, Webhook], brokers: dict[str, Mqtt]) -> None:
+    """Raise InputError if `process` would lack one."""
+    for webhook in (webhooks | webhook_from_variables()).values():
+        webhook.keys()
+    for broker in brokers.values():
+        broker.find_password()
+
+
+def _variable(name: str) -> str:
+    if not (value := os.environ.get(name)):
+        raise ValueError("a subscriber needs this variable, which is not set")
+    return value
+
+
+def _check_url(url: str, scheme: str) -> str:
+    """No message repeats the URL."""
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in (scheme, f"{scheme}s") and parts.hostname and parts.port != 0
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        usable = False
+    if not usable or not url.isprintable() or " " in url:
+        raise ValueError(f"not a valid {scheme}:// or {scheme}s:// URL")
+    return url
+
+
+def _keys(secrets: str) -> list[bytes]:
+    """Several secrets, apart by spaces, all sign: the receiver can change over at its own time."""
+    texts = [secret.removeprefix("whsec_").rstrip("=") for secret in secrets.split()]
+    try:
+        keys = [base64.b64decode(text + "=" * (-len(text) % 4), validate=True) for text in texts]
+    except ValueError:
+        keys = []
+    if not (keys and all(keys)):
+        raise ValueError("a secret is whsec_ and then base64, as from `openssl rand -base64 32`")
+    return keys
