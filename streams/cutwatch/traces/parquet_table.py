@@ -1,10 +1,15 @@
-"""Parquet files as tables. Only the columns that are asked for are decoded."""
+"""Parquet files as tables. Only the columns that are asked for are decoded.
+
+Arrow decodes them, because some damaged files make polars' own reader abort the process.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from cutwatch.errors import InputError
 from cutwatch.traces import csv_cells, sinumerik
@@ -13,6 +18,7 @@ from cutwatch.traces.frames import changes_in, survey_columns
 from cutwatch.traces.tables import Columns, Survey, refuse_rows, refuse_signals
 
 _CLOCKS = (pl.Datetime, pl.Duration, pl.Time)
+_TEXTS = (pa.string(), pa.large_string(), pa.string_view())
 
 
 class ParquetTable:
@@ -25,22 +31,22 @@ class ParquetTable:
             if file.read() != b"PAR1":
                 raise InputError("this Parquet file has no footer at its end, so it is truncated")
         with _decoding():
-            self._frame = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-            self._types = self._frame.collect_schema().dtypes()
-            self._rows: int = self._frame.select(pl.len()).collect().item()
+            self._file = pq.ParquetFile(path, page_checksum_verification=True)
+            self._rows: int = self._file.metadata.num_rows
+            schema = self._file.schema_arrow
             refuse_rows(self._rows)
-            refuse_signals(len(self._types))
-            texts = self._frame.select(pl.col(pl.String)).head(1).collect()
-            self._stamps = {
-                cells.name: cells[0]
-                for cells in texts
-                if len(cells) and csv_cells.is_timestamp(cells[0] or "")
-            }
+            refuse_signals(len(schema))
+            if len(set(schema.names)) < len(schema):
+                raise InputError("two columns have the same name")
+            texts = [field.name for field in schema if field.type in _TEXTS]
+            first = next(self._file.iter_batches(1, columns=texts), None) if texts else None
+            cells = first.to_pylist()[0] if first else {}
+            self._stamps = {n: c for n, c in cells.items() if csv_cells.is_timestamp(c or "")}
             self.signals: Sequence[Signal] = [
-                Signal(name, unit="s")
-                if isinstance(kind, _CLOCKS) or name in self._stamps
-                else sinumerik.describe(name)
-                for name, kind in self._frame.collect_schema().items()
+                Signal(field.name, unit="s")
+                if _is_clock(field.type) or field.name in self._stamps
+                else sinumerik.describe(field.name)
+                for field in schema
             ]
 
     def survey(self) -> Survey:
@@ -51,8 +57,14 @@ class ParquetTable:
     ) -> Columns:
         wanted = sorted({*columns, *context.values()})
         with _decoding():
-            frame = self._frame.select(pl.nth(wanted)).collect()
-            cells = dict(zip(wanted, frame, strict=True))
+            table = self._file.read([self.signals[column].name for column in wanted])
+            table.validate(full=True)
+            if table.num_rows != self._rows:
+                raise InputError("this Parquet file is damaged: it lacks rows that it announces")
+            names = {column: self.signals[column].name for column in wanted}
+            if missing := set(names.values()) - set(table.column_names):
+                raise InputError(f"this Parquet file is damaged: '{missing.pop()}' has no data")
+            cells = {column: pl.Series(name, table[name]) for column, name in names.items()}
             return Columns(
                 {c: self._numbers(cells[c], lenient).to_numpy(writable=True) for c in columns},
                 [change for role, c in context.items() for change in changes_in(role, cells[c])],
@@ -84,10 +96,14 @@ class ParquetTable:
         return values
 
 
+def _is_clock(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_duration(kind) or pa.types.is_time(kind))
+
+
 @contextmanager
 def _decoding() -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except (pa.ArrowException, OSError, UnicodeError, pl.exceptions.PolarsError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"this Parquet file is damaged: {cause}") from None
