@@ -16,25 +16,30 @@ from cutwatch.addresses import find_addresses
 from cutwatch.errors import CutwatchError, InputError, ServerError
 from cutwatch.jobs import calibrate, learn
 from cutwatch.jobs.check import Report, check
+from cutwatch.jobs.cover import CoveredCut, cover
 from cutwatch.jobs.limits import Progress, Rebuilt
 from cutwatch.jobs.publish import publish_limits
 from cutwatch.jobs.recompute import recompute
 from cutwatch.method.paper.options import PaperOptions
 from cutwatch.method.records import Alarm, Calibration, Cut
 from cutwatch.method.samples import Stream, describe
+from cutwatch.nc.model import Plan
 from cutwatch.settings import Settings, load_settings
 from cutwatch.signals import Trace
-from cutwatch.store import machines, operations, tables
+from cutwatch.store import machines, operations, programs, tables
 from cutwatch.store.cache import Cache
 from cutwatch.store.catalogue import StoredCatalogue
 from cutwatch.store.database import Database
 from cutwatch.store.operations import Operation
 from cutwatch.traces import Run, read_run_list
+from cutwatch.traces.plans import to_program
+from cutwatch.traces.programs import load_plan, program_digest
 from cutwatch.traces.streams import read_streams
 
 __all__ = [
     "Alarm",
     "Calibration",
+    "CoveredCut",
     "Cut",
     "CutwatchError",
     "InputError",
@@ -65,7 +70,7 @@ class Learned:
     operations: list[Operation]
     # Each cut that was passed over, with the name of its trace.
     skipped: list[tuple[str, Cut]]
-    # References that were left out as outliers, and whatever else the new limits brought to light.
+    # References that were left out as outliers, and whatever else the traces brought to light.
     alarms: list[Alarm]
 
 
@@ -104,8 +109,9 @@ class Plant:
             with database.read() as connection:
                 names = {cut.machine for lesson in lessons for cut in lesson.cuts}
                 found = operations.select(connection, tables.operations.c.machine.in_(names))
+        alarms = [alarm for lesson in lessons for alarm in lesson.collisions] + rebuilt.alarms
         skipped = [(lesson.name, cut) for lesson in lessons for cut in lesson.skipped]
-        return Learned([each for each in found if each.id in touched], skipped, rebuilt.alarms)
+        return Learned([each for each in found if each.id in touched], skipped, alarms)
 
     def check(
         self, runs: Recordings, *, curves: bool = False, paper: PaperOptions | None = None
@@ -119,6 +125,27 @@ class Plant:
                 yield from PaperCheck(database).check(self.streams(runs), paper, curves)
             else:
                 yield from check(StoredCatalogue(database), self.streams(runs), curves)
+
+    def prepare(
+        self,
+        program: Path,
+        machine: str,
+        material: str | None = None,
+        tool: str | None = None,
+        *,
+        plan: Plan | None = None,
+    ) -> list[CoveredCut]:
+        """Say how each cut of a program will be watched on a machine, and tell the monitors."""
+        plan, digest = plan or load_plan(program), program_digest(program)
+        with Database(self.settings, create=False) as database:
+            catalogue = StoredCatalogue(database)
+            if machine not in catalogue.machines:
+                raise InputError(f"the plant has no machine {machine!r}: `calibrate` adds it")
+            covered = cover(catalogue, plan, digest, machine, material, tool)
+            with database.write() as connection:
+                programs.add(connection, to_program(plan, digest))
+            self._recompute(database)
+        return covered
 
     def recompute(self, progress: Progress = iter) -> Rebuilt:
         """Rebuild whatever is out of date."""

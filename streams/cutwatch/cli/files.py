@@ -145,7 +145,7 @@ def check(named: Named, plot: Path | None, method: str, **paper_options: Any) ->
 
 def _print_report(report: "Report") -> None:
     if wants_json():
-        cut_fields = ("id", "start_s", "end_s", "verdict", "reason", "source_machines")
+        cut_fields = ("id", "start_s", "end_s", "verdict", "reason", "watch", "source_machines")
         alarm_fields = (
             "id",
             "time_s",

@@ -82,7 +82,10 @@ def replay(named: Named, speed: float) -> None:
     plant = settings()
     # Every file is read once before any is sent, so that a bad one publishes nothing.
     checked = read_streams(plant, progress(named.runs, "Reading"), named.mapping, named.time_unit)
-    total = sum(len(stream.trace) for stream in checked)
+    total, programs = 0, set()
+    for stream in checked:
+        total += len(stream.trace)
+        programs |= {stream.program} if stream.program else set()
     runs = defaultdict(list)
     for run in named.runs:
         runs[run.machine].append(run)
@@ -92,6 +95,10 @@ def replay(named: Named, speed: float) -> None:
 
     kafka = find_addresses(plant).need_kafka()
     kafka.create_topics()
+    if programs:
+        from cutwatch.jobs.programs import announce
+
+        announce(plant, find_addresses(plant).redis, programs)
     stop = stop_signal()
     with counter(total, "Replaying") as advance:
         replay(kafka, machines, speed, stop, advance)

@@ -40,6 +40,10 @@ def draw_report(report: "Report", path: Path) -> None:
     for alarm in report.alarms:
         raw.axvline(alarm.time_s or 0.0, color=ALARM, linewidth=0.8)
     draw_check(process, report)
+    save(figure, path)
+
+
+def save(figure: Figure, path: Path) -> None:
     try:
         figure.savefig(path, dpi=110)
     except OSError as error:

@@ -54,6 +54,7 @@ class Report:
 def check(catalogue: StoredCatalogue, streams: Iterable[Stream], curves: bool) -> Iterator[Report]:
     watcher = Watcher(catalogue, now)
     for stream in streams:
+        catalogue.include(stream.program)
         log = np.zeros(len(stream.trace), LOG) if curves else NO_LOG
         events = watcher.watch(stream, log)
         cuts = [event for event in events if isinstance(event, Cut)]

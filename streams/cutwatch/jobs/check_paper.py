@@ -62,6 +62,8 @@ class PaperCheck:
 
     def references(self, cut: Cut, options: PaperOptions) -> dict[str, Segment]:
         """The segments that a cut is judged by, under the ids of their cuts."""
+        if cut.watch == "scaled":
+            return {}
         sources = {
             machine: self._segments_of(version, options.isolation)
             for machine, version in zip(cut.source_machines, cut.limit_versions, strict=True)

@@ -1,11 +1,12 @@
 """Measure each machine's gain on the cuts that it shares with others."""
 
 from collections import defaultdict
+from itertools import chain
 
 import sqlalchemy as sa
 
-from cutwatch.method.records import Signature
-from cutwatch.method.similarity import fit_gains, shared_levels
+from cutwatch.method.records import Feature, Signature
+from cutwatch.method.similarity import fit_gains, shared_features, shared_levels
 from cutwatch.store import machines
 from cutwatch.store.database import Database, from_json
 from cutwatch.store.tables import operations
@@ -22,12 +23,17 @@ def update_gains(database: Database) -> None:
         .group_by("scope")
         .having(sa.func.count(operations.c.machine.distinct()) > 1)
     )
-    query = sa.select(*operations.c["scope", "machine", "signature", "level"]).order_by("id")
-    scopes = defaultdict(list)
+    columns = operations.c["scope", "machine", "signature", "feature", "level"]
+    query = sa.select(*columns).where(levelled, operations.c.scope.in_(shared)).order_by("id")
+    planned, others = defaultdict(list), defaultdict(list)
     with database.read() as connection:
-        for row in connection.execute(query.where(levelled, operations.c.scope.in_(shared))):
-            scopes[row.scope].append((row.machine, from_json(Signature, row.signature), row.level))
-    gains = fit_gains(levels for cuts in scopes.values() for levels in shared_levels(cuts))
+        for scope, machine, signature, feature, level in connection.execute(query):
+            if feature:
+                planned[scope].append((machine, from_json(Feature, feature), level))
+            else:
+                others[scope].append((machine, from_json(Signature, signature), level))
+    tables = [*map(shared_features, planned.values()), *map(shared_levels, others.values())]
+    gains = fit_gains(chain.from_iterable(tables))
 
     with database.write() as connection:
         for machine in machines.every(connection):

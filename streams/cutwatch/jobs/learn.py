@@ -7,11 +7,12 @@ import sqlalchemy as sa
 
 from cutwatch.clock import now
 from cutwatch.errors import InputError
-from cutwatch.method.records import Alarm, Cut, CutSamples, Limits, Machine
+from cutwatch.method.records import Alarm, Cut, CutSamples, Limits, Machine, Program
 from cutwatch.method.samples import Stream
 from cutwatch.method.sources import Catalogue
 from cutwatch.method.watcher import Watcher
-from cutwatch.store import cuts, machines, operations, tables
+from cutwatch.store import cuts, machines, operations, programs, tables
+from cutwatch.store.catalogue import StoredCatalogue
 from cutwatch.store.database import Database
 
 
@@ -24,6 +25,8 @@ class Lesson:
     samples: list[CutSamples]
     # The cuts that were passed over, with their `disturbance`.
     skipped: list[Cut]
+    collisions: list[Alarm]
+    program: Program | None
 
 
 @dataclass(frozen=True)
@@ -38,24 +41,27 @@ class _WithoutLimits:
     def limits(self, scope: str) -> Mapping[str, Sequence[Limits]]:
         return {}
 
+    def program(self, digest: str) -> Program | None:
+        return self.known.program(digest)
 
-def read_lessons(catalogue: Catalogue, streams: Iterable[Stream]) -> list[Lesson]:
+
+def read_lessons(catalogue: StoredCatalogue, streams: Iterable[Stream]) -> list[Lesson]:
     """Find the cuts. Raises InputError if a trace holds none, or no trace a usable one."""
     watcher = Watcher(_WithoutLimits(catalogue), now)
     lessons = []
     for stream in streams:
+        catalogue.include(stream.program)
         events = watcher.watch(stream)
-        if alarm := next((event for event in events if isinstance(event, Alarm)), None):
-            raise InputError(
-                f"{stream.name}: at {alarm.time_s:.3f} s: not a good run: {alarm.message}"
-            )
+        collisions = [event for event in events if isinstance(event, Alarm) and not event.cut]
         found = [event for event in events if isinstance(event, Cut)]
         if not found and stream.context.by_path:
             raise InputError(f"{stream.name}: no cut found: no axis feeds while the spindle turns")
         usable = {cut.id: cut for cut in found if not cut.disturbance}
         samples = [each for each in events if isinstance(each, CutSamples) and each.cut in usable]
         skipped = [cut for cut in found if cut.disturbance]
-        lessons.append(Lesson(stream.name, list(usable.values()), samples, skipped))
+        lessons.append(
+            Lesson(stream.name, list(usable.values()), samples, skipped, collisions, stream.program)
+        )
     if lessons and not any(lesson.cuts for lesson in lessons):
         first = lessons[0]
         cause = first.skipped[0].disturbance if first.skipped else "the cut signal is never on"
@@ -69,6 +75,8 @@ def store(database: Database, lessons: Sequence[Lesson], *, replace_old: bool) -
     with database.write() as connection:
         names = sorted({cut.machine for lesson in lessons for cut in lesson.cuts})
         claimed = {name: machines.claim(connection, name) for name in names}
+        for program in {lesson.program for lesson in lessons if lesson.program}:
+            programs.add(connection, program)
         for lesson in lessons:
             for samples in lesson.samples:
                 cuts.add_samples(connection, samples)

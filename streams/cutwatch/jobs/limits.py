@@ -89,6 +89,7 @@ def _rebuild(connection: sa.Connection, name: str, rebuilt: Rebuilt) -> None:
             scope=operation.scope,
             machine=machine.name,
             signature=operation.signature,
+            feature=operation.feature,
             calibration=calibration_id(calibration),
             sensitivity=operation.sensitivity,
             profile=built.profile if built else None,

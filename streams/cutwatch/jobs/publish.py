@@ -5,9 +5,8 @@ from itertools import chain, islice
 import sqlalchemy as sa
 
 from cutwatch.bus.sender import Sender
-from cutwatch.method.records import Limits, Machine
-from cutwatch.store import alarms, machines, operations, tables
-from cutwatch.store.cache import Cache, Head
+from cutwatch.store import alarms, machines, operations, programs, tables
+from cutwatch.store.cache import Cache, Cached, Head
 from cutwatch.store.database import Database
 
 
@@ -40,7 +39,7 @@ def publish_alarms(database: Database, sender: Sender) -> None:
             alarms.mark_sent(connection, [alarm.id for alarm in batch])
 
 
-_PUBLISHED = (tables.machines, tables.operations)
+_PUBLISHED = (tables.machines, tables.operations, tables.programs)
 
 
 def _has_unpublished(connection: sa.Connection, table: sa.Table) -> bool:
@@ -49,7 +48,7 @@ def _has_unpublished(connection: sa.Connection, table: sa.Table) -> bool:
 
 def _publish(connection: sa.Connection, cache: Cache, head: Head | None) -> Head:
     # Marked before they are read: what changes after this is unmarked again, and goes next time.
-    names, ids = (
+    names, ids, digests = (
         list(
             connection.scalars(
                 sa.update(table)
@@ -61,14 +60,16 @@ def _publish(connection: sa.Connection, cache: Cache, head: Head | None) -> Head
         for table in _PUBLISHED
     )
     changed = set(names)
-    known: list[Machine | Limits] = [
+    known: list[Cached] = [
         machine for machine in machines.every(connection) if head is None or machine.name in changed
     ]
     if head is None:
         ids = list(connection.scalars(sa.select(tables.operations.c.id)))
+        digests = list(connection.scalars(sa.select(tables.programs.c.digest)))
+    plans = (programs.select(connection, tables.programs.c.digest == each) for each in digests)
     pages = (
         operations.current_limits(connection, tables.operations.c.id.in_(ids[start : start + 500]))
         for start in range(0, len(ids), 500)
     )
-    records = chain(known, chain.from_iterable(pages))
+    records = chain(known, chain.from_iterable(pages), chain.from_iterable(plans))
     return cache.fill(records) if head is None else cache.update(head, records)

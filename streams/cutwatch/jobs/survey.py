@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cutwatch.method.operations import scope_of
-from cutwatch.method.records import Machine
+from cutwatch.method.records import Machine, WatchLevel
 from cutwatch.method.similarity import similarity
 from cutwatch.method.sources import choose
 from cutwatch.store import operations
@@ -22,6 +22,7 @@ class Cover:
     material: str | None
     # How many references each source machine gives, best source first.
     references: dict[str, int]
+    watch: WatchLevel
     reason: str | None
 
 
@@ -61,10 +62,14 @@ def _covers(catalogue: StoredCatalogue, target: Machine, known: list[Operation])
     listed: set[str] = set()
     for operation in sorted(known, key=lambda each: each.machine != target.name):
         context = operation.context
-        if operation.id in listed or scope_of(target.name, context) != operation.scope:
+        if (
+            operation.id in listed
+            or scope_of(target.name, context, operation.feature) != operation.scope
+        ):
             continue
-        choice = choose(catalogue, target, context, operation.signature, joined=False)
-        used = {limits.operation for limits in (*choice.limits, choice.own) if limits}
+        choice = choose(catalogue, target, context, operation.signature, False, operation.feature)
+        same = () if choice.watch == "scaled" else choice.limits
+        used = {limits.operation for limits in (*same, choice.own) if limits}
         # The same cut on further machines leads to the same choice, and is listed once.
         if listed.isdisjoint(used) or operation.machine == target.name:
             sources = zip(choice.limits, choice.sources, strict=True)
@@ -77,6 +82,7 @@ def _covers(catalogue: StoredCatalogue, target: Machine, known: list[Operation])
                     references={
                         limits.machine: each.profile.references for limits, each in sources
                     },
+                    watch=choice.watch,
                     reason=choice.reason,
                 )
             )

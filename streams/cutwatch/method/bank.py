@@ -94,6 +94,8 @@ class Bank:
             "step",
             "tolerance",
             "air_path",
+            "entry_path",
+            "ramp",
             "peak",
             "level_share",
             "local_share",

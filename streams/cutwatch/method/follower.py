@@ -8,7 +8,8 @@ from typing import Any
 from cutwatch.method import verdict
 from cutwatch.method.bank import Bank, air_of
 from cutwatch.method.calibration import at_tick
-from cutwatch.method.layout import RAW_RING, WINDOWS, State
+from cutwatch.method.labels import AIR, label
+from cutwatch.method.layout import LOST_SAMPLES, RAW_RING, WINDOWS, State
 from cutwatch.method.margins import FEWEST_TO_ALARM, build_band
 from cutwatch.method.operations import Difference
 from cutwatch.method.records import (
@@ -25,12 +26,14 @@ from cutwatch.method.records import (
 )
 from cutwatch.method.sources import Catalogue, Choice, choose
 
-# The raw samples kept around a cut, for its tare and for the filters of any method.
+# The most that is kept around a cut, for its tare and for the filters of any method.
 LEAD_IN_S = 1.0
 LEAD_OUT_S = 0.3
 TURNING_RPM = 10.0
 # Air noise is measured on few samples, so only a clear rise over the calibration's counts.
 NOISE_ALLOWANCE = 1.3
+# A cut that was joined this near its start has had no less watch than any other.
+UNSEEN_MM = 0.5
 LATEST_TIME = 1e10
 
 
@@ -59,19 +62,26 @@ class Follower(Track):
         elif cut.joined and not self.context.by_path:
             cut.unwatched = verdict.JOINED
         else:
-            choice = choose(catalogue, self.machine, self.context, cut.signature, cut.joined)
+            doubt = self._label(cut, catalogue)
+            choice = self._choose(cut, cut.signature, catalogue)
             if choice.reason:
                 cut.unwatched = verdict.JOINED if cut.joined else choice.reason
                 cut.learning = True
+                cut.watch = "breakage" if s["air_ticks"] else None
             else:
-                self._pin(bank, slot, cut, choice)
+                unsure = (replace(x, doubt=math.hypot(x.doubt, doubt)) for x in choice.sources)
+                self._pin(
+                    bank, slot, cut, replace(choice, sources=tuple(unsure)) if doubt else choice
+                )
 
     def name_again(self, bank: Bank, slot: int, catalogue: Catalogue) -> None:
         """Look for limits at the feed that the cut has now, while it has only crossed air."""
         assert self.cut
         s, cut = bank.states[slot], self.cut
+        if cut.feature or cut.alarm:
+            return
         signature = replace(cut.signature, feed_mm_rev=signature_of(s).feed_mm_rev)
-        choice = choose(catalogue, self.machine, self.context, signature, cut.joined)
+        choice = self._choose(cut, signature, catalogue)
         profile = choice.sources[0].profile if choice.sources else None
         if profile and s["path"] < profile.air_length + profile.tolerance:
             cut.unwatched, cut.learning = None, False
@@ -109,7 +119,7 @@ class Follower(Track):
         brief = (end - cut.start_sequence) * self.context.period_s < verdict.POSITIONING_S
         if (
             cut.unwatched
-            and brief
+            and (brief or cut.planned_air)
             and self.context.by_path
             and cut.air
             and not (loaded or cut.joined)
@@ -126,7 +136,9 @@ class Follower(Track):
             length=float(s["end_path"]),
             verdict=outcome,
             reason=reason,
+            watch=cut.watch,
             signature=cut.signature,
+            feature=cut.feature,
             air=cut.air,
             load=float(s["feeding_load"] / max(s["feeding_ticks"], 1.0)),
             loaded=loaded,
@@ -158,7 +170,7 @@ class Follower(Track):
     def violation(self, s: State, now: datetime) -> list[Event]:
         """The cut's one alarm, or the same again, escalated."""
         assert self.cut
-        if self.cut.references < FEWEST_TO_ALARM:
+        if s["checking"] and self.cut.references < FEWEST_TO_ALARM:
             return []
         kind, message = verdict.describe_violation(s, self.context.load_role)
         alarm = self._alarm(
@@ -171,7 +183,9 @@ class Follower(Track):
             cut=self.cut.id,
             window_s=verdict.window_of(s),
             path=float(s["path"]),
-            limit_version=max(self.cut.limit_versions),
+            line=self.cut.feature.line if self.cut.feature else None,
+            watch=self.cut.watch if s["checking"] else "breakage",
+            limit_version=max(self.cut.limit_versions, default=None),
             source_machines=self.cut.source_machines,
         )
         if first := self.cut.alarm:
@@ -185,20 +199,51 @@ class Follower(Track):
         name = derive_id(self.machine.name, self.context.stream, int(s["rapid_tick"]), kind)
         return self._alarm(s, now, id=name, kind=kind, message=message, severity="critical")
 
+    def _label(self, cut: OpenCut, catalogue: Catalogue) -> float:
+        """Match the cut to its program's plan; returns the doubt that this leaves on its load."""
+        digest = self.context.program_digest
+        program = catalogue.program(digest) if digest and self.context.by_path else None
+        if program is None:
+            return 0.0
+        if not (
+            found := label(program, cut.signature, self.context.block, self.guesses, cut.joined)
+        ):
+            return 0.0
+        self.guesses, feature = found.guesses, found.feature
+        cut.planned_air = feature.kind == AIR
+        if cut.planned_air:
+            return 0.0
+        cut.feature = feature
+        planned = replace(
+            cut.signature,
+            speed_rpm=feature.speed_rpm or 0.0,
+            feed_mm_rev=feature.feed_mm_rev or 1.0,
+        )
+        cut.overridden = not Difference(cut.signature, planned).same_data
+        return found.doubt
+
+    def _choose(self, cut: OpenCut, signature: Signature, catalogue: Catalogue) -> Choice:
+        return choose(catalogue, self.machine, self.context, signature, cut.joined, cut.feature)
+
     def _pin(self, bank: Bank, slot: int, cut: OpenCut, choice: Choice) -> None:
         s = bank.states[slot]
-        sensitivity = (choice.own and choice.own.sensitivity) or self.machine.sensitivity
         noise = self._noise(float(s["tick_s"]), cut.air)
-        band = build_band(choice.sources, noise, self.context.period_s, sensitivity)
+        band = build_band(
+            choice.sources, noise, self.context.period_s, choice.sensitivity(self.machine)
+        )
         known = choice.limits[0].signature
-        if cut.joined:
+        if cut.joined and not cut.feature:
             # The path counts from where the references began, which this stream did not see.
             ahead = float((s["origin"] - known.start) @ known.direction)
             s["origin"] -= ahead * s["direction"]
             s["path"] = s["anchor_path"] = max(s["path"] + ahead, 0.0)
+            if ahead > band.air_path + UNSEEN_MM:
+                s["blind"] |= LOST_SAMPLES
         bank.pin(slot, band)
         cut.operation = choice.own.operation if choice.own and choice.own.profile else None
-        cut.overridden = not Difference(cut.signature, known).same_data
+        cut.watch = choice.watch
+        if not cut.feature:
+            cut.overridden = not Difference(cut.signature, known).same_data
         cut.limit_versions = tuple(limits.version for limits in choice.limits)
         cut.source_machines = tuple(limits.machine for limits in choice.limits)
         cut.references, cut.length, cut.visible = band.references, band.length, band.visible

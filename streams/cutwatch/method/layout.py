@@ -134,11 +134,14 @@ STATE: Final = np.dtype(
         # The limits pinned for it, and the checks.
         *_fields("?", "checking untared"),
         *_fields("i8", "table_start table_rows checked severity window"),
-        *_fields("f8", "step tolerance air_path peak level_share local_share floor"),
+        *_fields("f8", "step tolerance air_path entry_path ramp"),
+        *_fields("f8", "peak level_share local_share floor"),
         *_fields("f8", "chip_low chip_high fit_load fit_weight fit_doubt fit_ticks"),
         *_fields("f8", "value limit"),
         *_fields("i8", "window_ticks", WINDOWS),
-        # Collisions.
+        # Breakage without limits, and collisions.
+        *_fields("f8", "plateau plateau_variance recent_load"),
+        *_fields("i8", "plateau_ticks spike_ticks"),
         *_fields("f8", "fading_load"),
         *_fields("i8", "struck rapid_tick"),
         *_fields("?", "collided"),

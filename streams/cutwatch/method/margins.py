@@ -45,12 +45,25 @@ UNTARED_SHARE = 0.3
 
 
 @dataclass(frozen=True)
+class OpenEnds:
+    """For a blank whose edges no reference shows: where the load cannot be demanded, in mm."""
+
+    latest_entry: float
+    # How long the load takes to build up, from wherever the tool meets the material.
+    ramp: float
+    leaving: float
+
+
+@dataclass(frozen=True)
 class Source:
     """A profile, and the factor that brings it to the target's scale: None if never measured."""
 
     profile: Profile
     gain: float | None = 1.0
     own: bool = True
+    # The share by which the level may be off because the profile is that of another cut.
+    doubt: float = 0.0
+    ends: OpenEnds | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +76,8 @@ class Band:
     length: float
     air_path: float
     air_load: float | None
+    entry_path: float
+    ramp: float
     peak: float
     level_share: float
     local_share: float
@@ -93,6 +108,8 @@ def build_band(
     table = np.empty((len(mean), TABLE_COLUMNS), np.float32)
     table[:, MEAN] = mean
     table[:, LOW], table[:, HIGH] = envelope(mean, int(np.ceil(tolerance / first.step)))
+    if (ends := sources[0].ends) and ends.leaving:
+        table[-int(np.ceil(ends.leaving / first.step)) :, LOW] = -0.15 * mean.max()
     table[:, CHIP] = rows_of(first)["chip"]
     table[:, PLACE:MARGIN] = rows_of(first)["place"]
     table[:, MARGIN:] = sigmas * np.sqrt(process + uncertain + np.square(noise)) / sensitivity
@@ -107,7 +124,9 @@ def build_band(
     if first.air_load is None:
         # With no air to tare in, the lower loads may be mostly friction, which changes with warmth.
         floor = float(np.hypot(floor, UNTARED_SHARE * np.quantile(mean, 0.25) / sensitivity))
-    slack = np.hypot(np.hypot(table[:, LOW] * level_share, floor), table[:, MARGIN:].min(axis=1))
+    slack = np.hypot(
+        np.hypot(table[:, LOW] * min(level_share, 0.6), floor), table[:, MARGIN:].min(axis=1)
+    )
     return Band(
         table=table,
         step=first.step,
@@ -115,6 +134,8 @@ def build_band(
         length=min(source.profile.length for source in sources),
         air_path=min(source.profile.air_length for source in sources),
         air_load=first.air_load,
+        entry_path=ends.latest_entry if ends else 0.0,
+        ramp=ends.ramp if ends else 0.0,
         peak=peak,
         level_share=level_share,
         local_share=few * LOCAL_SHARE / sensitivity,
@@ -163,4 +184,5 @@ def _level_share(sources: tuple[Source, ...], shares: Floats, references: int) -
     )
     # Half of a gain error is the target's, common to all sources; their own halves average out.
     gain = ((shares @ errors) ** 2 + np.sum((shares * errors) ** 2)) / 2
-    return float(np.sqrt(BATCH_SHARE**2 + (spreads * spread) ** 2 + gain))
+    doubt = max(source.doubt for source in sources)
+    return float(np.sqrt(BATCH_SHARE**2 + (spreads * spread) ** 2 + gain + doubt**2))

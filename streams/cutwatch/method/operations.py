@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from cutwatch.method.profile import peak_of
-from cutwatch.method.records import Context, Limits, Signature, derive_id
+from cutwatch.method.records import Context, Feature, Limits, Signature, derive_id
 
 # The cosine of 10 degrees.
 PARALLEL = 0.985
@@ -16,13 +16,37 @@ FEED_OVERRIDE = (math.log(0.25), math.log(2.1))
 START_MM = 2.0
 # Passes of one program lie further apart than this; tool corrections move them less.
 SAME_PASS_MM = 0.25
+# Planned positions that differ by less are one position, rounded differently.
+SAME_PLACE_MM = 0.05
 
 
-def scope_of(machine: str, context: Context) -> str:
-    """The key under which limits are kept. With no tool or material it is this machine's alone."""
-    owner = None if context.tool and context.material else machine
-    names = (name and name.strip().casefold() for name in (context.tool, context.material))
-    return derive_id(owner, context.program_digest, *names, context.load_role, context.by_path)
+def scope_of(machine: str, context: Context, feature: Feature | None = None) -> str:
+    """The key under which limits are kept: by kind of feature where that is known, else by program.
+
+    With no tool or material it is this machine's alone, as it is with only a station's number.
+    """
+    tool = context.tool or (feature.tool if feature else None)
+    shared = context.material and (context.tool or (tool and not tool.isdigit()))
+    names = (name and name.strip().casefold() for name in (tool, context.material))
+    cuts = (feature.kind, feature.lathe) if feature else context.program_digest
+    return derive_id(None if shared else machine, cuts, *names, context.load_role, context.by_path)
+
+
+def same_feature(one: Feature, other: Feature) -> bool:
+    """Whether two planned cuts of one scope are the same, whatever their programs and lines."""
+    numbers: tuple[str, ...] = ("feed_mm_rev", "speed_rpm", "depth_mm")
+    numbers += ("speed_limit_rpm",) if one.constant_cutting_speed else ()
+    return (
+        math.dist(one.start, other.start) < SAME_PLACE_MM
+        and math.dist(one.direction, other.direction) * one.length < SAME_PLACE_MM
+        and abs(one.length - other.length) < SAME_PLACE_MM
+        and (one.shape, one.constant_cutting_speed) == (other.shape, other.constant_cutting_speed)
+        and all(_about(getattr(one, name), getattr(other, name)) for name in numbers)
+    )
+
+
+def _about(one: float | None, other: float | None) -> bool:
+    return math.isclose(one or 0.0, other or 0.0, rel_tol=0.01)
 
 
 class Difference:

@@ -113,22 +113,31 @@ def build_profile(
     levels = np.array([level_of(load, mean) for load in loads])
 
     low, high = envelope(mean, reach)
-    excesses = [
-        _excess(t, scale * np.clip(level, 0.5, 2.0), mean[b], (high - low)[b])
+    deviations = [
+        t["load"] - scale * np.clip(level, 0.5, 2.0) * mean[b]
         for t, scale, level, b in zip(ticks, scales, levels, bins, strict=True)
+    ]
+    usual = float(np.median(np.abs(np.nan_to_num(np.concatenate(deviations)))))
+    excesses = [
+        _excess(t, deviation, (high - low)[b], usual)
+        for t, deviation, b in zip(ticks, deviations, bins, strict=True)
     ]
     count = len(curves)
     freedom = []
     for window, length in enumerate(window_ticks(tick_length(period_s))):
         local = along([excess[window] for excess, _ in excesses])
-        clear = along([clear[window] for _, clear in excesses])
+        clear = _centre(along([clear[window] for _, clear in excesses]), False)
         values_a_step = max(count - 1, 1) * step / max(pace, 1e-9) / length
         width = int(np.clip(POOLED_FREEDOM / values_a_step, 1, size))
         rows["variance"][:, window] = (
             _pooled(local, clear, width, reach, robust) * count / max(count - 1, 1)
         )
         freedom.append(values_a_step * width)
+    # A short cut holds few of the longest windows; white noise would leave at least this much.
+    rows["variance"][:, -1] = np.maximum(rows["variance"][:, -1], rows["variance"][:, -2] / 4)
 
+    # A reference that ends early says little about the level.
+    levels = levels[np.isfinite(loads).mean(axis=1) > 0.3]
     air_loads = [curve.air_load for curve in curves if curve.air_load is not None]
     spread = 1.5 * np.median(np.abs(levels - np.median(levels))) if robust else np.std(levels)
     return Profile(
@@ -183,13 +192,15 @@ def _denoised(mean: Floats, doubt: Floats, reach: int) -> Floats:
     return np.asarray(np.where(np.abs(mean - smooth) > 4 * noise + doubt, mean, smooth))
 
 
-def _excess(ticks: Records, scale: Floats, mean: Floats, width: Floats) -> tuple[Floats, Floats]:
+def _excess(
+    ticks: Records, deviation: Floats, width: Floats, noise: float
+) -> tuple[Floats, Floats]:
     """For each window: the squared deviation that no shifted edge explains; 1 if none is near."""
-    deviation = np.nan_to_num(ticks["load"] - scale * mean)
-    noise = np.median(np.abs(deviation))
     explained = np.maximum(width - 3 * noise, 0.0) + np.maximum(ticks["doubt"] - 3 * noise, 0.0)
     sums = np.zeros((2, len(ticks) + 1))
-    sums[:, 1:] = np.cumsum([deviation, explained + np.isnan(scale) * noise], axis=1)
+    sums[:, 1:] = np.cumsum(
+        [np.nan_to_num(deviation), explained + np.isnan(deviation) * noise], axis=1
+    )
     newest = np.arange(1, len(ticks) + 1)
     lengths = ticks["ticks"].T
     means = (sums[:, None, newest] - sums[:, np.maximum(newest - lengths, 0)]) / lengths
@@ -202,7 +213,7 @@ def _pooled(local: Floats, clear: Floats, width: int, reach: int, robust: bool) 
 
     Near an edge, noise cannot be told from a shift, so the nearest clear stretch speaks for it.
     """
-    weights = np.nan_to_num(clear)
+    weights = np.isfinite(local) * clear
     if weights.mean() < 0.1:
         weights = np.isfinite(local).astype(float)
     sums, counts = uniform_filter1d([np.nan_to_num(local) * weights, weights], width, axis=2)

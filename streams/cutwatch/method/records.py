@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
@@ -12,6 +12,8 @@ from cutwatch.signals import AXES, LOADS, LONGEST_PERIOD_S, SHORTEST_PERIOD_S
 Vector = tuple[float, float, float]
 Verdict = Literal["ok", "alarm", "unmonitored"]
 Severity = Literal["info", "warning", "critical"]
+# Judged by the machine's own references, by another's, by those of a different cut, or by none.
+WatchLevel = Literal["own", "borrowed", "scaled", "breakage"]
 Category = Literal["cut", "link", "health"]
 
 
@@ -158,6 +160,46 @@ class Signature:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Feature:
+    """A cut as its NC program plans it, in work coordinates. None is what that leaves open."""
+
+    kind: str
+    line: int
+    blocks: tuple[int, ...]
+    lathe: bool
+    tool: str | None
+    feed_mm_rev: float | None
+    cutting_speed_m_min: float | None
+    speed_rpm: float | None
+    constant_cutting_speed: bool
+    speed_limit_rpm: float | None
+    depth_mm: float | None
+    start: Vector
+    direction: Vector
+    length: float
+    shape: str | None
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the program gives enough of the cut to find it again in another."""
+        return bool(self.length and self.feed_mm_rev and self.speed_rpm)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Program:
+    digest: str
+    features: tuple[Feature, ...] = field(hash=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guess:
+    """A planned cut that the last observed one may have been, and the work offset if so."""
+
+    index: int
+    offset: Vector
+
+
+@dataclass(frozen=True, kw_only=True)
 class Air:
     """The idle load before a cut."""
 
@@ -181,7 +223,9 @@ class Cut:
     length: float
     verdict: Verdict
     reason: str | None
+    watch: WatchLevel | None = None
     signature: Signature | None = None
+    feature: Feature | None = None
     air: Air | None = None
     load: float | None = None
     loaded: bool = False
@@ -219,6 +263,7 @@ class Alarm:
     cut: str | None = None
     stream: str | None = None
     sequence: int | None = None
+    line: int | None = None
     program: str | None = None
     block: int | None = None
     tool: str | None = None
@@ -229,6 +274,7 @@ class Alarm:
     limit: float | None = None
     window_s: float | None = None
     path: float | None = None
+    watch: WatchLevel | None = None
     limit_version: int | None = None
     source_machines: tuple[str, ...] = ()
 
@@ -264,6 +310,7 @@ class Limits:
     scope: str
     machine: str
     signature: Signature
+    feature: Feature | None = None
     calibration: str | None
     sensitivity: float | None = None
     profile: Profile | None = None
@@ -280,6 +327,9 @@ class OpenCut:
     signature: Signature
     air: Air | None
     joined: bool
+    feature: Feature | None = None
+    planned_air: bool = False
+    watch: WatchLevel | None = None
     # Why the cut has no limits; if None, it has, and the fields after `learning` describe them.
     unwatched: str | None = None
     learning: bool = False
@@ -301,6 +351,7 @@ class Track:
     context: Context
     cut: OpenCut | None = None
     last_cut_end: int = -1
+    guesses: tuple[Guess, ...] = ()
     # The context as the stream gave it, before the machine's `work` was laid over it.
     reported: Context | None = None
 

@@ -29,7 +29,8 @@ class Built:
 
 def is_candidate(cut: Cut) -> bool:
     """Whether a live cut may become a reference: undisturbed, loaded, and within any limits."""
-    return cut.loaded and cut.disturbance is None and (cut.verdict == "ok" or cut.learning)
+    passed = cut.verdict == "ok" or (cut.learning and cut.verdict != "alarm")
+    return cut.loaded and cut.disturbance is None and passed
 
 
 def own_band(profile: Profile, sensitivity: float = 1.0) -> Band:

@@ -54,7 +54,7 @@ def rerun(
             air_load = None if s["untared"] else air.load if air else 0.0
             if band:
                 bank.pin(0, band)
-        if raised & ALARMED and alarm is None:
+        if raised & ALARMED and band and alarm is None:
             alarm = _late_alarm(cut, bank.states, cut.time)
         if raised & (STARTED | ENDED) == 0:
             s["raw_pending"] = 0
@@ -79,6 +79,8 @@ def _late_alarm(cut: Cut, states: Records, time: datetime) -> Alarm:
         detected=time,
         time_s=float(s["time"]),
         late=True,
+        line=cut.feature.line if cut.feature else None,
+        watch="own",
         cut=cut.id,
         sequence=int(s["sequence"]),
         value=float(s["value"]),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cutwatch.method.layout import SAMPLE, Records
-from cutwatch.method.records import Context, Cut
+from cutwatch.method.records import Context, Cut, Program
 from cutwatch.signals import AXES, SIGNALS, Trace
 
 
@@ -20,6 +20,8 @@ class Stream:
     context: Context
     # What to call it in messages: its file, as the user spelled it.
     name: str = "trace"
+    # The plan of the program that the context names.
+    program: Program | None = None
 
     def sections(self) -> Iterator[tuple[slice, Context]]:
         """Each stretch of rows with its context. What the user named overrides the file."""

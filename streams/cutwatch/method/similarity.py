@@ -9,8 +9,8 @@ from functools import lru_cache
 import numpy as np
 
 from cutwatch.method.calibration import friction_at
-from cutwatch.method.operations import SAME_PASS_MM, START_MM, Difference
-from cutwatch.method.records import Calibration, Machine, Signature
+from cutwatch.method.operations import SAME_PASS_MM, START_MM, Difference, same_feature
+from cutwatch.method.records import Calibration, Feature, Machine, Signature
 
 # The ratios that each cost a factor of e^-1/2 in similarity.
 INERTIA_RATIO = 1.6
@@ -66,6 +66,18 @@ def objection(target: Machine, source: Machine, load_role: str) -> str | None:
     if not gain and load_role != "spindle_torque" and similarity(target, source) < SAME_DRIVE:
         return f"{source.name} has another drive, so its {load_role} is on another scale"
     return None
+
+
+def shared_features(cuts: Iterable[tuple[str, Feature, float]]) -> list[dict[str, float]]:
+    """Group one scope's planned operations, each a machine, feature and level, by their cut."""
+    nearby: dict[tuple[int, ...], list[tuple[Feature, dict[str, float]]]] = defaultdict(list)
+    for machine, feature, level in cuts:
+        groups = nearby[tuple(round(value) for value in feature.start)]
+        if same := next((levels for f, levels in groups if same_feature(feature, f)), None):
+            same[machine] = level
+        else:
+            groups.append((feature, {machine: level}))
+    return [levels for groups in nearby.values() for _, levels in groups]
 
 
 def shared_levels(cuts: Iterable[tuple[str, Signature, float]]) -> list[dict[str, float]]:

@@ -5,9 +5,20 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
 
+from cutwatch.method import scaling
 from cutwatch.method.margins import FEWEST_TO_WATCH, FULL_SET, Source, level_at_chip
-from cutwatch.method.operations import match, scope_of
-from cutwatch.method.records import Calibration, Context, Limits, Machine, Signature, derive_id
+from cutwatch.method.operations import match, same_feature, scope_of
+from cutwatch.method.records import (
+    Calibration,
+    Context,
+    Feature,
+    Limits,
+    Machine,
+    Program,
+    Signature,
+    WatchLevel,
+    derive_id,
+)
 from cutwatch.method.similarity import gain_between, objection, similarity
 
 # Several sources average their gain errors out, as long as they are about as similar as the best.
@@ -27,6 +38,8 @@ class Catalogue(Protocol):
     def limits(self, scope: str) -> Mapping[str, Sequence[Limits]] | None:
         """Each machine's operations in a scope, or None if they cannot be had now."""
 
+    def program(self, digest: str) -> Program | None: ...
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -36,6 +49,10 @@ class Choice:
     sources: tuple[Source, ...] = ()
     own: Limits | None = None
     reason: str | None = None
+    watch: WatchLevel = "breakage"
+
+    def sensitivity(self, target: Machine) -> float:
+        return (self.own.sensitivity if self.own else None) or target.sensitivity
 
 
 @lru_cache(maxsize=16384)
@@ -44,14 +61,30 @@ def calibration_id(calibration: Calibration | None) -> str | None:
 
 
 def choose(
-    catalogue: Catalogue, target: Machine, context: Context, signature: Signature, joined: bool
+    catalogue: Catalogue,
+    target: Machine,
+    context: Context,
+    signature: Signature,
+    joined: bool,
+    feature: Feature | None = None,
 ) -> Choice:
-    """`joined` says that the cut's start was not seen, so only its position can name it."""
-    known = catalogue.limits(scope_of(target.name, context))
+    """A cut is named by its planned `feature` if it has one, and else by how it begins.
+
+    `joined` says that its start was not seen, so that only its position can name it.
+    """
+    known = catalogue.limits(scope_of(target.name, context, feature))
     if known is None:
         return Choice(reason="the limit cache cannot be reached")
     programmed = context.program_digest is not None
-    own = match(signature, known.get(target.name, ()), programmed=programmed, any_offset=False)
+
+    def same_cut(machine: str) -> Limits | None:
+        among = known.get(machine, ())
+        if feature:
+            return next((x for x in among if x.feature and same_feature(feature, x.feature)), None)
+        any_offset = machine != target.name and not joined
+        return match(signature, among, programmed=programmed, any_offset=any_offset)
+
+    own = same_cut(target.name)
     chosen: list[tuple[Limits, Source]] = []
     reason = LEARNING
     if own and own.profile:
@@ -66,7 +99,7 @@ def choose(
         enough = len(chosen) >= POOLED_SOURCES or score < POOLED_SIMILARITY * best
         if references >= FULL_SET and enough:
             break
-        limits = match(signature, known[source.name], programmed=programmed, any_offset=not joined)
+        limits = same_cut(source.name)
         if not (limits and limits.profile):
             continue
         if why := objection(target, source, context.load_role):
@@ -77,9 +110,38 @@ def choose(
                 chosen.append((limits, borrowed))
                 best = max(best, score)
 
-    if sum(source.profile.references for _, source in chosen) < FEWEST_TO_WATCH:
-        return Choice(own=own, reason=reason)
-    return Choice(tuple(limits for limits, _ in chosen), tuple(each for _, each in chosen), own)
+    if sum(source.profile.references for _, source in chosen) >= FEWEST_TO_WATCH:
+        used, sources = zip(*chosen, strict=True)
+        return Choice(used, sources, own, watch="own" if used == (own,) else "borrowed")
+    if feature and (nearest := _scaled(catalogue, target, context.load_role, feature, known)):
+        return Choice((nearest[0],), (nearest[1],), own, watch="scaled")
+    return Choice(own=own, reason=reason)
+
+
+def _scaled(
+    catalogue: Catalogue,
+    target: Machine,
+    load_role: str,
+    feature: Feature,
+    known: Mapping[str, Sequence[Limits]],
+) -> tuple[Limits, Source] | None:
+    """The nearest other cut that the target may use, scaled to this one."""
+    usable: list[tuple[float, Limits]] = []
+    for name, among in sorted(known.items()):
+        source = target if name == target.name else catalogue.machine(name)
+        if source is target or not objection(target, source, load_role):
+            unlike = 0.0 if source is target else 0.1 + 0.2 * (1.0 - similarity(target, source))
+            current = calibration_id(source.calibration_for(load_role))
+            usable += [(unlike, each) for each in among if scaling.can_scale(each, current)]
+    distances = ((scaling.distance(feature, limits), unlike, limits) for unlike, limits in usable)
+    ranked = [(far + unlike, limits) for far, unlike, limits in distances if far is not None]
+    if not ranked:
+        return None
+    _, nearest = min(ranked, key=lambda pair: pair[0])
+    own = nearest.machine == target.name
+    gain = 1.0 if own else gain_between(target, catalogue.machine(nearest.machine))
+    law = scaling.fit_law(tuple(limits for _, limits in usable))
+    return nearest, scaling.scale(feature, nearest, law, gain, own)
 
 
 def _ranked(

@@ -75,7 +75,8 @@ def describe_violation(s: State, load_role: str) -> tuple[str, str]:
     """The kind of an alarm and its message, which say what was seen and claim no cause."""
     verb = "rose" if s["value"] > s["limit"] else "fell"
     place = f"{s['path']:.1f} mm" if s["by_path"] else f"{s['path']:.2f} s"
-    return f"load_{verb}", f"load {verb} to {_against_limit(s, load_role)}, {place} into the cut"
+    seen = f"load {verb}" if s["checking"] else "load spiked and fell"
+    return f"load_{verb}", f"{seen} to {_against_limit(s, load_role)}, {place} into the cut"
 
 
 def describe_collision(s: State, load_role: str) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cutwatch.method.bank import NO_LOG, Bank
 from cutwatch.method.follower import Follower
+from cutwatch.method.labels import kinds_of
 from cutwatch.method.layout import (
     ALARMED,
     COLLIDED,
@@ -29,6 +30,10 @@ from cutwatch.method.samples import Stream, from_trace
 from cutwatch.method.sources import Catalogue
 
 STATE_LAYOUT = derive_id(STATE.descr, TABLE_COLUMNS)
+
+
+def _job(context: Context) -> tuple[str | None, ...]:
+    return context.program_digest, context.tool, context.material
 
 
 class Watcher:
@@ -71,9 +76,9 @@ class Watcher:
         # An open cut keeps the work that it began with.
         known = track.machine if track and carries_on else self._catalogue.machine(machine)
         reported, context = context, known.complete(context)
-        scope = scope_of(machine, context)
+        same_job = track and carries_on and _job(context) == _job(track.context)
         events: list[Event] = []
-        if track and track.cut and not (carries_on and scope == scope_of(machine, track.context)):
+        if track and track.cut and not same_job:
             events = track.end_cut(self.bank, slot)
 
         if context.event == "end":
@@ -81,12 +86,14 @@ class Watcher:
             self.bank.reserve(slot)
             return events
         if track and carries_on:
+            if context.program_digest != track.context.program_digest:
+                track.guesses = ()
             track.context = context
         else:
             self._open(slot, machine, context)
         self.tracks[slot].reported = reported
-        # Asked for now, the limits are at hand when the first cut begins.
-        self._catalogue.limits(scope)
+        if not same_job:
+            self._prefetch(machine, context)
         return events
 
     def feed(
@@ -131,7 +138,7 @@ class Watcher:
         """Carry on from a snapshot. One from another kernel keeps its stream, but not its cut."""
         track = Follower(**vars(snapshot.track))
         slot = self.slot(track.machine.name)
-        self._catalogue.limits(scope_of(track.machine.name, track.context))
+        self._prefetch(track.machine.name, track.context)
         if snapshot.layout != STATE_LAYOUT:
             self._open(slot, track.machine.name, replace(track.context, event="state"))
             if not track.cut:
@@ -145,6 +152,12 @@ class Watcher:
         table = np.frombuffer(snapshot.table, np.float32).reshape(-1, TABLE_COLUMNS)
         self.bank.load_table(slot, table)
         return []
+
+    def _prefetch(self, machine: str, context: Context) -> None:
+        """Ask for the limits now, so that they are at hand when the first cut begins."""
+        program = context.program_digest and self._catalogue.program(context.program_digest)
+        for feature in (None, *(kinds_of(program) if program else ())):
+            self._catalogue.limits(scope_of(machine, context, feature))
 
     def _open(self, slot: int, name: str, context: Context) -> None:
         machine = self._catalogue.machine(name)
@@ -161,7 +174,7 @@ class Watcher:
             self.bank.states[slot]["sensitivity"] = machine.sensitivity
             if machine.work != track.machine.work:
                 track.context = machine.complete(track.reported or track.context)
-                self._catalogue.limits(scope_of(machine.name, track.context))
+                self._prefetch(machine.name, track.context)
             track.machine = machine
 
     def _events(self, slot: int, raised: int) -> Iterator[Event]:

@@ -1,6 +1,7 @@
 """The layout of the limit cache in Redis, and writing to it.
 
     PREFIX:machines        hash: name -> Avro Machine
+    PREFIX:programs        hash: digest -> Avro Program
     PREFIX:limits:SCOPE    hash: operation -> Avro Limits
     PREFIX:changes         sorted set: "KEY FIELD", scored by the change that last wrote it
     PREFIX:head            "FILL CHANGE", written last
@@ -23,7 +24,9 @@ from redis.retry import Retry
 
 from cutwatch.bus.codec import encode
 from cutwatch.errors import InputError, ServerError
-from cutwatch.method.records import Limits, Machine
+from cutwatch.method.records import Limits, Machine, Program
+
+Cached = Machine | Limits | Program
 
 BATCH = 500
 
@@ -64,13 +67,13 @@ class Cache:
         with self.explained():
             return parse_head(self.client.get(self.key("head")))
 
-    def fill(self, records: Iterable[Machine | Limits]) -> Head:
+    def fill(self, records: Iterable[Cached]) -> Head:
         """Replace all that the cache holds."""
         with self.explained():
             self.client.delete(self.key("head"))
             for key in self.client.scan_iter(self.key("limits:*"), BATCH):
                 self.client.delete(key)
-            self.client.delete(self.key("machines"), self.key("changes"))
+            self.client.delete(*map(self.key, ("machines", "programs", "changes")))
             remaining = iter(records)
             while batch := list(islice(remaining, BATCH)):
                 pipeline = self.client.pipeline(transaction=False)
@@ -82,7 +85,7 @@ class Cache:
             self.client.set(self.key("head"), str(head))
         return head
 
-    def update(self, head: Head, records: Iterable[Machine | Limits]) -> Head:
+    def update(self, head: Head, records: Iterable[Cached]) -> Head:
         """Write changes as one transaction. It fails if the cache is no longer at `head`."""
         after = Head(head.fill, head.change + 1)
         with self.explained(), self.client.pipeline() as pipeline:
@@ -104,7 +107,9 @@ def parse_head(stored: bytes | None) -> Head | None:
     return Head(found[1].decode(), int(found[2])) if found else None
 
 
-def _place(record: Machine | Limits) -> tuple[str, str]:
+def _place(record: Cached) -> tuple[str, str]:
     if isinstance(record, Machine):
         return "machines", record.name
+    if isinstance(record, Program):
+        return "programs", record.digest
     return f"limits:{record.scope}", record.operation

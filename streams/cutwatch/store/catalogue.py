@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from cutwatch.method.records import Limits, Machine
-from cutwatch.store import machines, operations, tables
+from cutwatch.method.records import Limits, Machine, Program
+from cutwatch.store import machines, operations, programs, tables
 from cutwatch.store.database import Database
 
 
@@ -18,6 +18,19 @@ class StoredCatalogue:
             # What an MES says of the machines now is not true of a file.
             self.machines = {m.name: replace(m, work=None) for m in machines.every(connection)}
         self._scopes: dict[str, dict[str, list[Limits]]] = {}
+        self._programs: dict[str, Program | None] = {}
+
+    def include(self, program: Program | None) -> None:
+        """Know a program that came with a file, without storing it."""
+        if program:
+            self._programs[program.digest] = program
+
+    def program(self, digest: str) -> Program | None:
+        if digest not in self._programs:
+            with self._database.read() as connection:
+                found = programs.select(connection, tables.programs.c.digest == digest)
+            self._programs[digest] = found[0] if found else None
+        return self._programs[digest]
 
     def machine(self, name: str) -> Machine:
         return self.machines.get(name) or Machine(name=name)

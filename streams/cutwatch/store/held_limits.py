@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from cutwatch.bus.codec import MessageError, decode
 from cutwatch.errors import ServerError
-from cutwatch.method.records import Limits, Machine
+from cutwatch.method.records import Limits, Machine, Program
 from cutwatch.store.cache import Cache, Head, parse_head
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,9 @@ class HeldLimits:
         self._machines: dict[str, Machine] = {}
         self._scopes: dict[str, Scope] = {}
         self._wanted: set[str] = set()
+        # None for a program that Redis does not have.
+        self._programs: dict[str, Program | None] = {}
+        self._wanted_programs: set[str] = set()
         # Held while talking to Redis, so that a first load and an update cannot cross.
         self._loading = threading.Lock()
         self._stop = threading.Event()
@@ -50,6 +53,13 @@ class HeldLimits:
             if self._reachable:
                 self.refresh()
         return self._scopes.get(scope)
+
+    def program(self, digest: str) -> Program | None:
+        if digest not in self._programs:
+            self._wanted_programs.add(digest)
+            if self._reachable:
+                self.refresh()
+        return self._programs.get(digest)
 
     def refresh(self) -> None:
         """Fetch what changed, and any scope that was asked for. Never raises."""
@@ -76,11 +86,13 @@ class HeldLimits:
         cache, old, head = self._cache, self._head, self._cache.head()
         if head is None:
             return False
-        if head == old and not self._wanted:
+        if head == old and not (self._wanted or self._wanted_programs):
             return True
         refilled = old is None or old.fill != head.fill
         whole = sorted(self._wanted | set(self._scopes) if refilled else self._wanted.copy())
         changed = [] if refilled or old is None else self._changes(old)
+        digests = self._wanted_programs | (set(self._programs) if refilled else set())
+        changed += [("programs", digest) for digest in digests]
 
         # One transaction, so that a machine and the limits built on its calibration come together.
         pipeline = cache.client.pipeline()
@@ -100,8 +112,9 @@ class HeldLimits:
             machines = (decode(value, Machine) for value in rest.pop(0))
             self._machines = {machine.name: machine for machine in machines}
             self.machine_changes += 1
-        for (name, _), value in zip(changed, rest, strict=True):
-            self._take(name, value)
+        for (name, field), value in zip(changed, rest, strict=True):
+            self._take(name, field, value)
+        self._wanted_programs -= digests
         self._wanted.difference_update(whole)
         self._head = head
         return True
@@ -115,11 +128,15 @@ class HeldLimits:
         return [
             (name, field)
             for name, field in places
-            if name == "machines" or name.removeprefix("limits:") in self._scopes
+            if name == "machines"
+            or field in self._programs
+            or name.removeprefix("limits:") in self._scopes
         ]
 
-    def _take(self, name: str, value: bytes) -> None:
-        if name == "machines":
+    def _take(self, name: str, field: str, value: bytes | None) -> None:
+        if name == "programs":
+            self._programs[field] = decode(value, Program) if value else None
+        elif name == "machines":
             machine = decode(value, Machine)
             self._machines[machine.name] = machine
             self.machine_changes += 1

@@ -7,8 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from cutwatch.bus.codec import decode, encode
-from cutwatch.method.operations import Difference, same_operation, scope_of
-from cutwatch.method.records import Context, Cut, Limits, Signature, derive_id
+from cutwatch.method.operations import Difference, same_feature, same_operation, scope_of
+from cutwatch.method.records import Context, Cut, Feature, Limits, Signature, derive_id
 from cutwatch.store.database import from_json, insert_new, to_json
 from cutwatch.store.tables import cuts, limit_versions, operations
 
@@ -24,6 +24,7 @@ class Operation:
     scope: str
     context: Context
     signature: Signature
+    feature: Feature | None
     state: str
     sensitivity: float | None
     limit_version: int | None
@@ -42,18 +43,23 @@ def select(connection: sa.Connection, *conditions: Any) -> list[Operation]:
 
 
 def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | None:
-    """The id of the operation that a cut's beginning names. Its machine must be claimed."""
+    """The operation that a cut's feature, or else its start, names. Claim its machine first."""
     if (signature := cut.signature) is None:
         return None
-    scope = scope_of(cut.machine, cut.context)
-    query = sa.select(operations.c.id, operations.c.signature).filter_by(
-        scope=scope, machine=cut.machine
-    )
-    known = {row.id: from_json(Signature, row.signature) for row in connection.execute(query)}
-    programmed = cut.context.program_digest is not None
-    same = [name for name, other in known.items() if same_operation(signature, other, programmed)]
+    scope = scope_of(cut.machine, cut.context, cut.feature)
+    query = sa.select(*operations.c["id", "signature", "feature"]).order_by("id")
+    rows = connection.execute(query.filter_by(scope=scope, machine=cut.machine)).all()
+    if cut.feature:
+        same = [
+            row.id for row in rows if same_feature(cut.feature, from_json(Feature, row.feature))
+        ]
+    else:
+        known = {row.id: from_json(Signature, row.signature) for row in rows}
+        programmed = cut.context.program_digest is not None
+        same = [name for name in known if same_operation(signature, known[name], programmed)]
+        same.sort(key=lambda name: Difference(signature, known[name]).size)
     if same or not create:
-        return min(same, key=lambda name: Difference(signature, known[name]).size, default=None)
+        return str(same[0]) if same else None
     name = derive_id(cut.id, "operation")[:12]
     insert_new(
         connection,
@@ -66,6 +72,7 @@ def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | 
         material=cut.context.material,
         context=to_json(cut.context),
         signature=to_json(signature),
+        feature=to_json(cut.feature) if cut.feature else None,
     )
     return name
 

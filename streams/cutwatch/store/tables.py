@@ -37,6 +37,7 @@ operations = sa.Table(
     sa.Column("material", sa.Text),
     sa.Column("context", sa.JSON, nullable=False),
     sa.Column("signature", sa.JSON, nullable=False),
+    sa.Column("feature", sa.JSON(none_as_null=True)),
     # learning, provisional (it chose its own references) or confirmed (a person did).
     sa.Column("state", sa.Text, nullable=False, default="learning"),
     sa.Column("sensitivity", sa.Double),
@@ -47,6 +48,15 @@ operations = sa.Table(
     sa.Column("level", sa.Double),
     sa.Column("published", sa.Boolean, nullable=False, default=True, index=True),
     sa.Index("ix_operations_scope_machine", "scope", "machine"),
+)
+
+programs = sa.Table(
+    "programs",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    # An Avro Program record.
+    sa.Column("record", sa.LargeBinary, nullable=False),
+    sa.Column("published", sa.Boolean, nullable=False, default=False, index=True),
 )
 
 limit_versions = sa.Table(

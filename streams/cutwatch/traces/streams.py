@@ -8,7 +8,7 @@ from cutwatch.errors import InputError
 from cutwatch.method.records import check_name
 from cutwatch.method.samples import Stream, describe
 from cutwatch.settings import MachineSettings, Settings
-from cutwatch.traces.programs import program_digest
+from cutwatch.traces.plans import read_program
 from cutwatch.traces.reader import read_trace
 from cutwatch.traces.run_list import Run
 
@@ -20,7 +20,7 @@ def read_streams(
     time_unit: str | None,
 ) -> Iterator[Stream]:
     """Read one file at a time. `mapping` and `time_unit` override the machine's settings."""
-    digest = cache(program_digest)
+    plan_of = cache(read_program)
     for run in runs:
         if isinstance(run, Stream):
             yield run
@@ -31,16 +31,16 @@ def read_streams(
             Path(run.file), {**own.map, **mapping}, time_unit=time_unit or own.time_unit
         )
         program = Path(run.program) if run.program else None
-        content = digest(program) if program else None
+        planned = plan_of(program) if program else None
         try:
             context = describe(
                 trace,
                 program=program.name if program else None,
-                program_digest=content,
+                program_digest=planned.digest if planned else None,
                 tool=run.tool,
                 material=run.material,
             )
-            stream = Stream(check_name("machine", run.machine), trace, context, name)
+            stream = Stream(check_name("machine", run.machine), trace, context, name, planned)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         yield stream

@@ -43,6 +43,8 @@ LEVEL_MEMORY_S = 1.0
 LEVEL_EVIDENCE_S = 0.12
 # The cosine of 40 degrees. Until its feed settles, a move this far off course may be the retract.
 TURNING_AWAY = 0.77
+# However little is known of the level, less than this share of it is no cut at all.
+LEAST_LEVEL = 0.15
 FLAT_SHARE = 0.15
 # A load this far from what the cut itself had shown is a breakage, a collision or no tool.
 CRITICAL_SHARE = 0.4
@@ -188,8 +190,13 @@ def check(s: State, limits: Table, log: Records, index: int) -> int:
     if warming or not on_path(s, limits, row):
         return 0
     scale, chip_doubt = follow_chip(s, limits[row, CHIP])
-    fit_level(s, limits, row, scale)
     expected = limits[row, MEAN] * scale
+    if s.path < s.entry_path:
+        # Where the blank begins is unknown, so no load is due until some has been seen.
+        s.chip_low = 0.0
+        if s.smooth_load > 0.3 * expected + s.doubt:
+            s.entry_path = min(s.entry_path, s.path + s.ramp)
+    fit_level(s, limits, row, scale)
 
     level = 1.0
     failed = False
@@ -203,7 +210,7 @@ def check(s: State, limits: Table, log: Records, index: int) -> int:
         if not s.severity:
             slack = math.sqrt(squares + s.level_share**2 + (s.fit_doubt / s.fit_weight) ** 2)
             size = max(expected, 0.2 * s.peak)
-            low, high = (1.0 - slack) * size, (1.0 + slack) * size
+            low, high = max(1.0 - slack, LEAST_LEVEL) * size, (1.0 + slack) * size
             failed = report(s, log, index, LEVEL, level * size, low, high)
         # After an alarm the band is wide enough that only a new event leaves it.
         squares += (CRITICAL_SHARE if s.severity else s.local_share) ** 2

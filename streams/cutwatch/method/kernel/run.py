@@ -10,6 +10,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from cutwatch.method import layout
+from cutwatch.method.kernel.breakage import watch_breakage
 from cutwatch.method.kernel.check import check, window_length
 from cutwatch.method.kernel.collision import watch_collision
 from cutwatch.method.kernel.gather import gather
@@ -57,6 +58,8 @@ def advance(s: State, limits: Table, log: Records, index: int) -> int:
         summarise(s, log, index)
         if s.checking:
             events |= check(s, limits, log, index)
+        elif not events:
+            events = watch_breakage(s)
     if s.by_path:
         events |= watch_collision(s)
     if in_air(s) and s.struck == 0:
@@ -102,7 +105,8 @@ def _compile(sources: str) -> Run:
 
 
 def _digest() -> str:
-    parts = (layout, check, watch_collision, gather, isolate, measure_motion, segment, take_air)
+    stages = (gather, measure_motion, isolate, take_air, segment)
+    parts = (layout, *stages, check, watch_breakage, watch_collision)
     modules = [inspect.getmodule(getattr(part, "py_func", part)) for part in parts]
     text = "".join(inspect.getsource(module) for module in modules if module)
     return hashlib.sha256(text.encode()).hexdigest()

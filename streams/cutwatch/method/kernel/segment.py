@@ -67,6 +67,7 @@ def open_cut(s: State) -> int:
     s.fit_load = s.fit_weight = s.fit_doubt = s.fit_ticks = 0.0
     s.chip_low = s.feeding_load = s.feeding_ticks = 0.0
     s.chip_high = s.alignment = 1.0
+    s.plateau_ticks = s.spike_ticks = 0
     s.start_tick = s.move_tick
     s.path = s.anchor_path = s.move_mm
     for axis in range(3):
@@ -80,6 +81,9 @@ def open_cut(s: State) -> int:
 @stage
 def close_cut(s: State) -> int:
     s.cutting = False
+    # A tare from the first moments of a move may have been taken under load.
+    if s.air_ticks <= TRUSTED_TICKS:
+        s.air_ticks = 0.0
     s.wander_ticks = 0
     s.wander_mm = 0.0
     s.air_holdoff = max(0, int(LEAVING_S / s.tick_s) + 1 - s.standing)

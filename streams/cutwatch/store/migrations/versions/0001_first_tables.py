@@ -9,6 +9,12 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "programs",
+        sa.Column("digest", sa.Text(), primary_key=True),
+        sa.Column("record", sa.LargeBinary(), nullable=False),
+        sa.Column("published", sa.Boolean(), nullable=False, index=True),
+    )
+    op.create_table(
         "alarms",
         sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -107,6 +113,7 @@ def upgrade() -> None:
         sa.Column("material", sa.Text(), nullable=True),
         sa.Column("context", sa.JSON(), nullable=False),
         sa.Column("signature", sa.JSON(), nullable=False),
+        sa.Column("feature", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("sensitivity", sa.Double(), nullable=True),
         sa.Column("stale", sa.Boolean(), nullable=False),

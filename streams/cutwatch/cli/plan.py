@@ -1,0 +1,127 @@
+"""The command that reads an NC program ahead of its job."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cutwatch.cli.common import common_options, settings, wants_json
+from cutwatch.cli.output import print_json, print_table, printable, tell
+
+if TYPE_CHECKING:
+    from cutwatch.jobs.cover import CoveredCut
+    from cutwatch.nc.model import PlannedCut
+
+FIELDS = (
+    "line",
+    "block",
+    "feature",
+    "tool",
+    "feed_mm_rev",
+    "cutting_speed_m_min",
+    "speed_rpm",
+    "depth_mm",
+    "length_mm",
+    "duration_s",
+    "cycle",
+    "unknown",
+)
+HEADER = ("Line", "Feature", "Tool", "mm/rev", "m/min", "Depth", "Length", "Time (s)")
+
+
+@click.command()
+@click.argument("program", type=click.Path(path_type=Path))
+@click.option("--machine", metavar="ID", help="Show where this machine's limits will come from.")
+@click.option("--material", help="The workpiece's material; without it, nothing is borrowed.")
+@click.option("--tool", help="The type of tool, where the program gives only a station's number.")
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="OUT",
+    help="Draw the path, coloured by cover, into this .png, .svg or .pdf.",
+)
+@common_options
+def plan(
+    program: Path, machine: str | None, material: str | None, tool: str | None, plot: Path | None
+) -> None:
+    """List the cuts that an NC program will make.
+
+    With --machine, also how each will be watched, and the monitors are told of the program.
+    """
+    if not machine and (material or tool):
+        raise click.UsageError("--material and --tool need --machine.")
+    if plot:
+        from cutwatch.cli.plot import plot_paths
+
+        plot_paths(plot, 1)
+    from cutwatch.traces.programs import load_plan
+
+    planned = load_plan(program)
+    rows: list[tuple[PlannedCut, CoveredCut | None]]
+    if machine:
+        from cutwatch.api import Plant
+
+        covered = Plant(settings()).prepare(program, machine, material, tool, plan=planned)
+        rows = [(each.cut, each) for each in covered]
+    else:
+        rows = [(cut, None) for cut in planned.cuts if not cut.in_air]
+
+    if wants_json():
+        for cut, cover in rows:
+            print_json({name: getattr(cut, name) for name in FIELDS} | _cover_fields(cover))
+    elif rows:
+        print_table(
+            (*HEADER, "Watch", "Limits") if machine else HEADER, (_row(*row) for row in rows)
+        )
+    else:
+        tell("The program makes no cuts.")
+    for note in planned.notes:
+        click.echo(printable(f"{program.name}: line {note.line}: {note.text}"), err=True)
+    if machine:
+        _tell_share(covered)
+    if plot:
+        from cutwatch.cli.plan_plot import draw_plan
+
+        draw_plan(
+            planned,
+            [(cut, _watch(cover) if cover else None) for cut, cover in rows],
+            program.name,
+            plot,
+        )
+
+
+def _watch(cover: "CoveredCut") -> str:
+    return "breakage" if cover.reason else cover.watch
+
+
+def _cover_fields(cover: "CoveredCut | None") -> dict[str, Any]:
+    names = ("watch", "source_machines", "margin", "reason")
+    return {name: getattr(cover, name) for name in names} if cover else {}
+
+
+def _row(cut: "PlannedCut", cover: "CoveredCut | None") -> list[Any]:
+    numbers = (
+        cut.feed_mm_rev,
+        cut.cutting_speed_m_min,
+        cut.depth_mm,
+        cut.length_mm,
+        cut.duration_s,
+    )
+    feature = f"{cut.feature} ({cut.cycle})" if cut.cycle else cut.feature
+    row = [cut.line, feature, cut.tool or "?", *("?" if n is None else f"{n:.4g}" for n in numbers)]
+    if cover:
+        sources = f"from {', '.join(cover.source_machines)}, level within {cover.margin or 0:.0%}"
+        row += [cover.watch, cover.reason or sources]
+    return row
+
+
+def _tell_share(covered: list["CoveredCut"]) -> None:
+    from cutwatch.jobs.cover import covered_share
+
+    untimed = sum(each.cut.duration_s is None for each in covered)
+    if (share := covered_share(covered)) is not None:
+        rest = f", leaving aside {untimed} cut(s) of unknown duration" if untimed else ""
+        tell(f"\nLimits cover {share:.0%} of the cutting time{rest}.")
+
+
+COMMANDS = (plan,)

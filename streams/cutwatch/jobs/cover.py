@@ -1,0 +1,92 @@
+"""Before a job runs: where each planned cut's limits will come from, or why there are none."""
+
+from dataclasses import dataclass
+
+from cutwatch.method.labels import AIR
+from cutwatch.method.margins import FEWEST_TO_ALARM, build_band
+from cutwatch.method.records import Context, Feature, Machine, Signature, WatchLevel
+from cutwatch.method.sources import Catalogue, choose
+from cutwatch.nc.model import Plan, PlannedCut
+from cutwatch.signals import AXES, LOADS
+from cutwatch.traces.plans import to_program
+
+PERIOD_S = 0.008
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoveredCut:
+    cut: PlannedCut
+    watch: WatchLevel
+    source_machines: tuple[str, ...] = ()
+    # By what share the load's level may differ from the expected before there is an alarm.
+    margin: float | None = None
+    reason: str | None = None
+
+
+def cover(
+    catalogue: Catalogue,
+    plan: Plan,
+    digest: str,
+    machine: str,
+    material: str | None,
+    tool: str | None = None,
+) -> list[CoveredCut]:
+    """The choice that a monitor would make now for each cut. `tool` overrides the program's."""
+    target = catalogue.machine(machine)
+    contexts = [
+        Context(
+            stream="0" * 16,
+            period_s=PERIOD_S,
+            signals=(*AXES, "spindle_speed", role),
+            program_digest=digest,
+            tool=tool,
+            material=material,
+        )
+        for role in ([target.calibration.load_role] if target.calibration else LOADS)
+    ]
+    covered = []
+    for cut, feature in zip(plan.cuts, to_program(plan, digest).features, strict=True):
+        if feature.kind != AIR:
+            # An uncalibrated machine's load signal is whichever it has references of.
+            options = [_cover(catalogue, target, context, cut, feature) for context in contexts]
+            covered.append(min(options, key=lambda option: option.reason is not None))
+    return covered
+
+
+def covered_share(cuts: list[CoveredCut]) -> float | None:
+    """The share of the cutting time that has limits, among the cuts whose time is known."""
+    total = sum(each.cut.duration_s or 0.0 for each in cuts)
+    watched = sum(each.cut.duration_s or 0.0 for each in cuts if each.reason is None)
+    return watched / total if total else None
+
+
+def _cover(
+    catalogue: Catalogue, target: Machine, context: Context, cut: PlannedCut, feature: Feature
+) -> CoveredCut:
+    if not (feature.is_known and feature.feed_mm_rev and feature.speed_rpm):
+        why = "; ".join(cut.unknown) or f"the control works out the passes of {cut.cycle}"
+        only = f"only references of this very program can watch it: {why}"
+        return CoveredCut(cut=cut, watch="breakage", reason=only)
+    signature = Signature(
+        start=feature.start,
+        direction=feature.direction,
+        speed_rpm=feature.speed_rpm,
+        feed_mm_rev=feature.feed_mm_rev,
+    )
+    choice = choose(catalogue, target, context, signature, joined=False, feature=feature)
+    if choice.reason:
+        return CoveredCut(cut=cut, watch="breakage", reason=choice.reason)
+    noise = target.calibration.noise if target.calibration else choice.sources[0].profile.noise
+    band = build_band(choice.sources, noise, PERIOD_S, choice.sensitivity(target))
+    reason: str | None = None
+    if not band.visible:
+        reason = "the cut is too light or too short to tell from the air"
+    elif band.references < FEWEST_TO_ALARM:
+        reason = f"{band.references} references are too few to raise an alarm"
+    return CoveredCut(
+        cut=cut,
+        watch=choice.watch,
+        source_machines=tuple(limits.machine for limits in choice.limits),
+        margin=band.level_share,
+        reason=reason,
+    )

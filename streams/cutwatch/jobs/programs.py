@@ -1,0 +1,27 @@
+"""Make NC programs known to the monitors before their first cut."""
+
+import logging
+from collections.abc import Iterable
+
+from cutwatch.errors import ServerError
+from cutwatch.jobs.publish import publish_limits
+from cutwatch.method.records import Program
+from cutwatch.settings import Settings
+from cutwatch.store import programs
+from cutwatch.store.cache import Cache
+from cutwatch.store.database import Database
+
+log = logging.getLogger(__name__)
+
+
+def announce(settings: Settings, redis: str | None, known: Iterable[Program]) -> None:
+    """Store the plans, and return once Redis has them. A server that is down stops no machine."""
+    try:
+        with Database(settings) as database:
+            with database.write() as connection:
+                for program in known:
+                    programs.add(connection, program)
+            if redis:
+                publish_limits(database, Cache(redis, settings.servers.prefix))
+    except ServerError as error:
+        log.warning("monitors may lack the program's plan, and leave its cuts unwatched: %s", error)

@@ -1,0 +1,73 @@
+"""An NC program's plan, reduced to what a monitor needs for labelling cuts."""
+
+import logging
+import math
+from itertools import pairwise
+from pathlib import Path
+
+from cutwatch.errors import InputError
+from cutwatch.method.labels import AIR
+from cutwatch.method.records import Feature, Program, derive_id
+from cutwatch.nc.model import Plan, PlannedCut, Point
+from cutwatch.traces.programs import load_plan, program_digest
+
+log = logging.getLogger(__name__)
+
+# A monitor reads a cut's direction about this far from its start.
+HEADING_MM = 0.4
+STRAIGHT_MM = 0.01
+LONGEST_TOOL = 200
+
+
+def read_program(path: Path) -> Program:
+    """A program that cannot be planned has no features; its content still names its cuts."""
+    digest = program_digest(path)
+    try:
+        return to_program(load_plan(path), digest)
+    except InputError as error:
+        log.warning("%s; its cuts are watched only by references of the same program", error)
+        return Program(digest=digest, features=())
+
+
+def to_program(plan: Plan, digest: str) -> Program:
+    return Program(digest=digest, features=tuple(_feature(cut, plan.lathe) for cut in plan.cuts))
+
+
+def _feature(cut: PlannedCut, lathe: bool) -> Feature:
+    length = sum(math.dist(*chord) for chord in pairwise(cut.path))
+    start = cut.path[0] if length else (0.0, 0.0, 0.0)
+    tool = "".join(filter(str.isprintable, cut.tool or ""))[:LONGEST_TOOL]
+    return Feature(
+        kind=AIR if cut.in_air else cut.feature,
+        line=cut.line,
+        blocks=cut.blocks,
+        lathe=lathe,
+        tool=tool or None,
+        feed_mm_rev=_positive(cut.feed_mm_rev),
+        cutting_speed_m_min=_positive(cut.cutting_speed_m_min),
+        speed_rpm=_positive(cut.speed_rpm),
+        constant_cutting_speed=cut.constant_cutting_speed,
+        speed_limit_rpm=_positive(cut.speed_limit_rpm),
+        depth_mm=_positive(cut.depth_mm),
+        start=start,
+        direction=_heading(cut.path) if length else (0.0, 0.0, 0.0),
+        length=length,
+        shape=_shape(cut.path, length) if length else None,
+    )
+
+
+def _positive(value: float | None) -> float | None:
+    return value if value and 0 < value < math.inf else None
+
+
+def _heading(path: tuple[Point, ...]) -> Point:
+    ahead = max(path, key=lambda point: min(math.dist(point, path[0]), HEADING_MM))
+    x, y, z = ((a - b) / math.dist(ahead, path[0]) for a, b in zip(ahead, path[0], strict=True))
+    return x, y, z
+
+
+def _shape(path: tuple[Point, ...], length: float) -> str | None:
+    """None for a straight path; else the same for every path that is this one, moved."""
+    if length - math.dist(path[0], path[-1]) < STRAIGHT_MM:
+        return None
+    return derive_id(*(round((a - b) * 50) for p in path for a, b in zip(p, path[0], strict=True)))
