@@ -16,8 +16,11 @@ class Role:
     So it cannot outlive this process, however that ends.
     """
 
-    def __init__(self, settings: Settings, name: str, *options: str) -> None:
+    def __init__(
+        self, settings: Settings, name: str, *options: str, inherits: tuple[int, ...] = ()
+    ) -> None:
         self.name = name
+        self._inherits = inherits
         self._command = [sys.executable, "-P", "-m", "cutwatch", name, "--supervised", *options]
         servers = {key: getattr(settings.servers, name) or "" for name, key in VARIABLES.items()}
         self._environment = os.environ | servers | {"CUTWATCH_HOME": str(settings.home)}
@@ -30,6 +33,7 @@ class Role:
             env=self._environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            pass_fds=self._inherits,
             # A Ctrl-C is for the parent, which stops the roles in the order that loses nothing.
             start_new_session=True,
         )
