@@ -23,6 +23,7 @@ TOPIC_SETTINGS: dict[str, dict[str, Any]] = {
         "segment.bytes": 16 << 20,
         "min.cleanable.dirty.ratio": 0.1,
     },
+    "waveforms": {"retention.ms": DAY_MS // 4, "segment.ms": DAY_MS // 24},
     "cuts": {"retention.ms": 7 * DAY_MS},
     "alarms": {"retention.ms": 30 * DAY_MS},
     "alarm-events": {"retention.ms": 30 * DAY_MS},

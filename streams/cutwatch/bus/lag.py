@@ -10,7 +10,7 @@ from cutwatch.bus.kafka import CONNECT_S, Kafka
 from cutwatch.errors import ServerError
 
 # The topics that each group reads.
-GROUPS = {"monitor": ("samples",), "process": ("cuts", "alarms")}
+GROUPS = {"monitor": ("samples",), "process": ("cuts", "waveforms", "alarms")}
 STALLED_S = 30.0
 
 

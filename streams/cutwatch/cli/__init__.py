@@ -5,6 +5,7 @@ import click
 from cutwatch.cli import (
     adapter,
     alarms,
+    cutter,
     deliveries,
     files,
     inspect,
@@ -13,6 +14,7 @@ from cutwatch.cli import (
     plant,
     roles,
     study,
+    tools,
 )
 from cutwatch.cli.common import Commands, common_options
 
@@ -28,6 +30,19 @@ def main() -> None:
     """
 
 
-for module in (alarms, deliveries, adapter, files, inspect, live, plan, plant, roles, study):
+for module in (
+    alarms,
+    deliveries,
+    adapter,
+    files,
+    inspect,
+    live,
+    plan,
+    plant,
+    roles,
+    study,
+    cutter,
+    tools,
+):
     for command in module.COMMANDS:
         main.add_command(command)

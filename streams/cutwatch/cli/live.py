@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
@@ -50,7 +50,7 @@ def demo(seconds: float | None) -> None:
     with tempfile.TemporaryDirectory(prefix="cutwatch-demo-") as folder:
         own = Settings(home=Path(folder))
         with Database(own) as database:
-            feed = Feed(database, everything=False)
+            feed = Feed(database, everything=True)
             with demo.running(own, stop) as tend:
                 if not stop.is_set():
                     tell(READY)
@@ -73,25 +73,26 @@ def demo(seconds: float | None) -> None:
     show_default=True,
     help="How many times as fast as recorded; 0 is as fast as nothing is lost.",
 )
-def replay(named: Named, speed: float) -> None:
-    """Publish traces as their machine would, each file a stream."""
+@click.option("--spindle-speed", type=Number(), help="In rpm, for the cutter classifier.")
+@click.option("--feed", type=Number(), help="In mm/min, for the cutter classifier.")
+@click.option("--depth", type=Number(), help="In mm, for the cutter classifier.")
+def replay(named: Named, speed: float, **cutting: float | None) -> None:
+    """Publish traces as their machine would, each file a stream.
+
+    A recording at 250 Hz or more goes to the cutter classifier too, even if it is no whole trace.
+    """
     from cutwatch.adapters.replay import replay
+    from cutwatch.adapters.waveform_replay import replay_waveforms
     from cutwatch.addresses import find_addresses
-    from cutwatch.traces.streams import read_streams
+    from cutwatch.cutter.recording import Cutting
+    from cutwatch.traces.replay_files import ReplayReader
 
     plant = settings()
-    # Every file is read once before any is sent, so that a bad one publishes nothing.
-    checked = read_streams(plant, progress(named.runs, "Reading"), named.mapping, named.time_unit)
-    total, programs = 0, set()
-    for stream in checked:
-        total += len(stream.trace)
-        programs |= {stream.program} if stream.program else set()
-    runs = defaultdict(list)
-    for run in named.runs:
-        runs[run.machine].append(run)
-    machines = {
-        name: read_streams(plant, own, named.mapping, named.time_unit) for name, own in runs.items()
-    }
+    reader = ReplayReader(plant, named.mapping, named.time_unit, Cutting(**cutting))
+    found = reader.sort(progress(named.runs, "Reading"))
+    total, programs = found.samples, found.programs
+    machines = {name: reader.streams(runs) for name, runs in found.traces.items()}
+    mills = {name: reader.takes(runs) for name, runs in found.waveforms.items()}
 
     kafka = find_addresses(plant).need_kafka()
     kafka.create_topics()
@@ -100,11 +101,21 @@ def replay(named: Named, speed: float) -> None:
 
         announce(plant, find_addresses(plant).redis, programs)
     stop = stop_signal()
-    with counter(total, "Replaying") as advance:
-        replay(kafka, machines, speed, stop, advance)
+    with counter(total, "Replaying") as advance, ThreadPoolExecutor(1) as pool:
+        waveforms = mills and pool.submit(replay_waveforms, kafka, mills, speed, stop)
+        try:
+            if machines:
+                replay(kafka, machines, speed, stop, advance)
+        except BaseException:
+            stop.set()
+            raise
+    if waveforms:
+        waveforms.result()
     if stop.is_set():
         raise KeyboardInterrupt
-    tell(f"Replayed {len(named.runs)} trace(s), {total} samples.")
+    recordings = sum(map(len, found.waveforms.values()))
+    also = f"; {recordings} as waveforms" if recordings else ""
+    tell(f"Replayed {len(named.runs)} trace(s), {total} samples{also}.")
 
 
 COMMANDS = (up, demo, replay)

@@ -1,6 +1,8 @@
 """Features that do not depend on where a window starts. Sizes are logarithms."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
 
 import numpy as np
 
@@ -29,69 +31,88 @@ class Layout:
     floors: Array
 
 
+class Kind(Enum):
+    # Grows with the cutting force.
+    FORCE = auto()
+    # A size that holds noise or friction too.
+    LEVEL = auto()
+    # One size against another, which neither the depth of cut nor the drive's gain changes.
+    RATIO = auto()
+    # A phase or a direction, from -1 to 1.
+    SENSE = auto()
+
+
 @dataclass(frozen=True)
 class Features:
-    """A row a window. `forces` marks the columns that grow with the cutting force."""
+    """A row a window, and a name and a kind for each column."""
 
     values: Floats
     names: list[str]
-    forces: Floats
+    kinds: list[Kind]
+
+    def of_kind(self, *kinds: Kind) -> list[int]:
+        return [index for index, kind in enumerate(self.kinds) if kind in kinds]
+
+
+Columns = dict[str, tuple[Floats, Kind]]
 
 
 def features_of(spectra: Spectra, layout: Layout) -> Features:
-    columns: dict[str, tuple[Floats, bool]] = {}
+    load = np.abs(spectra.mean[:, 0])
+    net = _size(np.maximum(load - _idle(spectra, layout), 0.02 * load), layout.floors[0])
+    columns: Columns = {
+        "level": (_size(load, layout.floors[0]), Kind.LEVEL),
+        "load above air": (net, Kind.FORCE),
+    }
     for index, role in enumerate(layout.channels):
-        for name, column in _channel(spectra, index, layout).items():
-            columns[f"{role} {name}"] = column
-    return Features(
-        np.column_stack([values for values, _ in columns.values()]),
-        list(columns),
-        np.array([force for _, force in columns.values()], dtype=float),
-    )
+        for name, (values, kind) in _channel(spectra, index, layout).items():
+            columns[f"{role} {name}"] = (values, kind)
+            if kind is Kind.FORCE:
+                columns[f"{role} {name} against load"] = (values - net, Kind.RATIO)
+        if index:
+            # Up and down milling load an axis differently.
+            columns[f"{role} direction"] = (np.sign(spectra.mean[:, index]), Kind.SENSE)
+    values = np.column_stack([values for values, _ in columns.values()])
+    return Features(values, list(columns), [kind for _, kind in columns.values()])
 
 
-def _channel(spectra: Spectra, index: int, layout: Layout) -> dict[str, tuple[Floats, bool]]:
-    def size(values: Floats) -> Floats:
-        logarithm: Floats = np.log(np.hypot(values, layout.floors[index]))
-        return logarithm
+def _size(values: Floats, floor: float) -> Floats:
+    logarithm: Floats = np.log(np.hypot(values, floor))
+    return logarithm
 
+
+def _channel(spectra: Spectra, index: int, layout: Layout) -> Columns:
+    size = partial(_size, floor=layout.floors[index])
     orders = spectra.orders[:, index, : layout.orders]
     numbers = np.arange(1, layout.orders + 1)
     amplitudes = np.abs(orders)
     of_teeth = numbers % layout.teeth == 0
     periodic = size(np.linalg.norm(amplitudes, axis=1))
     teeth = size(np.linalg.norm(amplitudes[:, of_teeth], axis=1))
+    uneven = size(np.linalg.norm(amplitudes[:, ~of_teeth], axis=1))
     # One revolution, with all that does not repeat averaged out.
     angles = np.linspace(0, 2 * np.pi, PROFILE_POINTS, endpoint=False)
     profile = (orders @ np.exp(1j * np.outer(numbers, angles))).real
     peak, trough = size(profile.max(axis=1)), size(profile.min(axis=1))
 
-    columns = {f"order {k}": (size(amplitudes[:, k - 1]), True) for k in numbers}
+    columns: Columns = {f"order {k}": (size(amplitudes[:, k - 1]), Kind.FORCE) for k in numbers}
     columns |= {
-        "tooth orders": (teeth, True),
-        "peak": (peak, True),
-        "tooth imbalance": (size(np.linalg.norm(amplitudes[:, ~of_teeth], axis=1)) - teeth, False),
-        "crest": (peak - trough, False),
-        "periodic share": (periodic - size(spectra.ripple[:, index]), False),
+        "tooth orders": (teeth, Kind.FORCE),
+        "peak": (peak, Kind.FORCE),
+        "tooth imbalance": (uneven - teeth, Kind.RATIO),
+        "crest": (peak - trough, Kind.RATIO),
+        "periodic share": (periodic - size(spectra.ripple[:, index]), Kind.RATIO),
     }
     # A tooth's pulse changes shape as its edge rubs, which shows in its overtones.
     base = orders[:, layout.teeth - 1]
     for multiple in range(2, min(layout.orders // layout.teeth, 3) + 1):
         overtone = orders[:, multiple * layout.teeth - 1]
         phase = np.angle(overtone) - multiple * np.angle(base)
-        columns[f"overtone {multiple}"] = (size(np.abs(overtone)) - size(np.abs(base)), False)
-        columns[f"overtone {multiple} cosine"] = (np.cos(phase), False)
-        columns[f"overtone {multiple} sine"] = (np.sin(phase), False)
+        columns[f"overtone {multiple}"] = (size(np.abs(overtone)) - size(np.abs(base)), Kind.RATIO)
+        columns[f"overtone {multiple} cosine"] = (np.cos(phase), Kind.SENSE)
+        columns[f"overtone {multiple} sine"] = (np.sin(phase), Kind.SENSE)
     for level, band in enumerate(spectra.bands[:, index].T, 1):
-        columns[f"wavelet band {level}"] = (size(band), False)
-    if index == 0:
-        load = np.abs(spectra.mean[:, 0])
-        net = size(np.maximum(load - _idle(spectra, layout), 0.02 * load))
-        columns |= {
-            "level": (size(load), False),
-            "load above air": (net, True),
-            "teeth against load": (teeth - net, False),
-        }
+        columns[f"wavelet band {level}"] = (size(band), Kind.LEVEL)
     return columns
 
 

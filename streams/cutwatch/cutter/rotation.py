@@ -55,7 +55,20 @@ def estimate_rpm(signals: Floats, rate_hz: float, usual: tuple[float, float] | N
         family = clarity[near].max(axis=1).clip(max=3.0)[:MOST_TEETH]
         return float(8.0 * explained + family.sum())
 
-    return 60 * step_hz * max(candidates, key=merit)
+    best = max(candidates, key=merit)
+    if not usual:
+        best = _fundamental(best, clarity, lowest)
+    return 60 * step_hz * best
+
+
+def _fundamental(spacing: float, clarity: Floats, lowest: float) -> float:
+    """A tooth frequency's own fundamental, if run-out has left lines between its orders."""
+    for teeth in range(2, MOST_TEETH + 1):
+        between = [k for k in range(1, 2 * teeth) if k != teeth]
+        places = np.rint(np.array(between) * spacing / teeth).astype(int)
+        if places[0] >= lowest and np.all(clarity.take(places, mode="clip") > 0):
+            return spacing / teeth
+    return spacing
 
 
 def _spectrum(signals: Floats, rate_hz: float) -> tuple[Floats, float, int]:

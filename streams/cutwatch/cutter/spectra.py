@@ -14,8 +14,10 @@ from cutwatch.cutter.rotation import estimate_rpm
 from cutwatch.signals import Floats
 
 MOST_ORDERS = 12
+LOW_ORDERS = 6
+MAINS_HZ = (50.0, 60.0)
 BANDS = 5
-PADDING = 8
+PADDING = 4
 # A motor slips under load, and a speed found from the spectrum is rough.
 SPEED_TOLERANCE = 0.04
 RATE_TOLERANCE = 0.02
@@ -47,12 +49,24 @@ def channels_of(recording: Recording, channels: Sequence[str], rate_hz: float) -
     signals[~(np.abs(signals) < LARGEST_VALUE)] = np.nan
     if signals.shape[1] < 32 or np.isnan(signals).any(axis=0).all():
         raise NoCuttingError("there are too few values")
-    if recording.rate_hz > (1 + RATE_TOLERANCE) * rate_hz:
+    if rate_of(recording, rate_hz) != recording.rate_hz:
         from scipy.signal import resample_poly
 
         ratio = Fraction(rate_hz / recording.rate_hz).limit_denominator(1000)
         signals = resample_poly(signals, *ratio.as_integer_ratio(), axis=1, padtype="edge")
     return signals
+
+
+def rate_of(recording: Recording, rate_hz: float) -> float:
+    """The rate of what `channels_of` gives: a nearly equal one is not resampled."""
+    return recording.rate_hz if recording.rate_hz <= (1 + RATE_TOLERANCE) * rate_hz else rate_hz
+
+
+def refuse_air(signals: Floats, rate_hz: float, least_load: float) -> None:
+    """Air has no rotation to find, and must not pass for a foreign signal."""
+    level = passes.find_blocks(signals, rate_hz, None).level
+    if len(level) and not np.any(level > least_load):
+        raise NoCuttingError("the load is that of air")
 
 
 def speed_of(
@@ -113,7 +127,7 @@ def _levels(length: int) -> int:
 def _orders(tapered: Floats, rate_hz: float, rpm: float) -> NDArray[np.complex128]:
     """A window's orders, at the speed near `rpm` at which they hold the most power."""
     length = tapered.shape[1]
-    size = PADDING // 2 << (length - 1).bit_length()
+    size = PADDING << (length - 1).bit_length()
     power = np.abs(np.fft.rfft(tapered, size)) ** 2
     power = (power / (power.sum(axis=1, keepdims=True) + 1e-300)).sum(axis=0)
     numbers = np.arange(1, orders_within(rate_hz, rpm) + 1)
@@ -121,6 +135,9 @@ def _orders(tapered: Floats, rate_hz: float, rpm: float) -> NDArray[np.complex12
     steps = int(SPEED_TOLERANCE * nominal * size * len(numbers)) + 4
     speeds = nominal * (1 + np.linspace(-SPEED_TOLERANCE, SPEED_TOLERANCE, 2 * steps + 1))
     combs = np.interp(np.outer(speeds, numbers) * size, np.arange(len(power)), power)
+    # A high order would otherwise be drawn to the mains' hum, and take the low ones with it.
+    hum = np.abs(np.outer(speeds, numbers)[..., None] * rate_hz - MAINS_HZ).min(axis=2)
+    combs[(hum < 3 * rate_hz / length) & (numbers > LOW_ORDERS)] = 0.0
     speed = speeds[combs.sum(axis=1).argmax()]
     turn = np.exp(-2j * np.pi * speed * (np.arange(length) - (length - 1) / 2))
     waves = np.cumprod(np.broadcast_to(turn, (len(numbers), length)), axis=0)

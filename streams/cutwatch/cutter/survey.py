@@ -57,18 +57,21 @@ def survey(examples: Sequence[Example]) -> tuple[Layout, list[Spectra]]:
         with about(example):
             signals = spectra.channels_of(example.recording, channels, rate_hz)
             cutting = example.recording.cutting
-            rpm = spectra.speed_of(signals, rate_hz, cutting, usual)
-            runs.append(spectra.measure(signals, rate_hz, rpm, cutting, 0.0, WINDOWS_A_RUN))
+            own_hz = spectra.rate_of(example.recording, rate_hz)
+            rpm = spectra.speed_of(signals, own_hz, cutting, usual)
+            runs.append(spectra.measure(signals, own_hz, rpm, cutting, 0.0, WINDOWS_A_RUN))
 
     orders = spectra.orders_within(rate_hz, max(run.rpm for run in runs))
     best = states_of(examples)[0]
     sound = [run for run, example in zip(runs, examples, strict=True) if example.state == best]
+    teeth = _teeth(sound, orders)
     ripple = np.median([np.median(run.ripple, axis=0) for run in runs], axis=0)
     layout = Layout(
         channels=channels,
         rate_hz=rate_hz,
-        orders=orders,
-        teeth=_teeth(sound, orders),
+        # Higher orders hold little of the force, and cross the mains' hum as the speed changes.
+        orders=min(orders, max(3 * teeth, spectra.LOW_ORDERS)),
+        teeth=teeth,
         usual_rpm=usual,
         idle=None,
         least_load=0.0,
@@ -98,11 +101,12 @@ def _usual_rpm(
         raise InputError("no rotation shows in the signals; give a column 'spindle_speed'")
     # An estimate is more often a multiple of the speed than a part of it.
     anchor = float(np.quantile(found, 0.25, method="lower"))
-    kin = [rpm for rpm in found if anchor / 1.6 < rpm < 1.6 * anchor]
-    return min(kin) / 1.12, max(kin) * 1.12
+    slowest = min(rpm for rpm in found if rpm > anchor / 1.6)
+    return slowest / 1.12, max(rpm for rpm in found if rpm < 1.6 * slowest) * 1.12
 
 
 def _teeth(runs: Sequence[Spectra], orders: int) -> int:
     power = np.array([np.mean(np.abs(run.orders[..., :orders]) ** 2, axis=0) for run in runs])
     shares = power / (power.sum(axis=2, keepdims=True) + 1e-300)
-    return int(shares.sum(axis=(0, 1)).argmax()) + 1
+    # Hum that falls on a high order must not pass for that many teeth.
+    return int((shares.sum(axis=(0, 1)) / np.arange(1, orders + 1)).argmax()) + 1

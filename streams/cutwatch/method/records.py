@@ -14,7 +14,7 @@ Verdict = Literal["ok", "alarm", "unmonitored"]
 Severity = Literal["info", "warning", "critical"]
 # Judged by the machine's own references, by another's, by those of a different cut, or by none.
 WatchLevel = Literal["own", "borrowed", "scaled", "breakage"]
-Category = Literal["cut", "link", "health"]
+Category = Literal["cut", "link", "health", "wear", "cutter"]
 
 
 LONGEST_NAME = 200

@@ -13,11 +13,14 @@ import faust
 from cutwatch.bus.codec import MessageError, decode
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.sender import Sender
+from cutwatch.cutter.waveform import Waveform
 from cutwatch.errors import ServerError
 from cutwatch.method.records import Alarm, Cut, CutSamples, Event
 from cutwatch.processors.alarms import archive_alarm
 from cutwatch.processors.archive import archive
+from cutwatch.processors.cutter import CutterAgent
 from cutwatch.processors.quick_fetch import QuickConsumer
+from cutwatch.processors.wear import follow_wear
 from cutwatch.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -64,7 +67,20 @@ async def _serve(
     if kafka.embedded:
         app.transport.Consumer = QuickConsumer
     sender = Sender(kafka)
-    _add_agent(app, kafka.name("cuts"), (Cut, CutSamples), lambda e: archive(database, e), sender)
+
+    def raise_alarm(alarm: Alarm) -> None:
+        sender.publish(alarm)
+        sender.flush()
+
+    def take_cut(event: Cut | CutSamples) -> None:
+        # The trend comes second, as it needs the operation that the archive names.
+        archive(database, event)
+        if isinstance(event, Cut):
+            follow_wear(database, raise_alarm, event)
+
+    _add_agent(app, kafka.name("cuts"), (Cut, CutSamples), take_cut, sender)
+    classify = CutterAgent(database, raise_alarm)
+    _add_agent(app, kafka.name("waveforms"), (Waveform,), classify, sender)
     store_alarm = partial(archive_alarm, database, on_stored=on_alarm)
     _add_agent(app, kafka.name("alarms"), (Alarm,), store_alarm, sender)
 
@@ -88,7 +104,7 @@ async def _serve(
 def _add_agent(
     app: Any,
     topic: str,
-    kinds: tuple[type[Event], ...],
+    kinds: tuple[type[Event | Waveform], ...],
     handle: Callable[[Any], None],
     sender: Sender,
 ) -> None:

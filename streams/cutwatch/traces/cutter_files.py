@@ -7,13 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from cutwatch.cutter.recording import CHANNELS, STATES, Cutting, Recording
+from cutwatch.cutter.recording import CHANNELS, SLOWEST_HZ, STATES, Cutting, Recording
+from cutwatch.cutter.take import Take
 from cutwatch.errors import InputError
 from cutwatch.signals import LOADS, Floats
 from cutwatch.traces import slow_signals, units
 from cutwatch.traces.clock import Indices, read_clock
 from cutwatch.traces.files import about
 from cutwatch.traces.formats import open_table
+from cutwatch.traces.reader import placed
 from cutwatch.traces.roles import assign_roles, plain
 from cutwatch.traces.run_list import Run, read_run_list
 from cutwatch.traces.timing import in_seconds, seconds_per_unit
@@ -79,48 +81,51 @@ def _state_of(run: Run) -> str:
     )
 
 
-def read_recording(
-    path: Path, cutting: Cutting, mapping: Mapping[str, str] = {}, time_unit: str | None = None
-) -> tuple[Recording, Floats | None]:
-    """The recording, and the spindle's speed at each sample if the file has it.
-
-    That speed stands in for one that `cutting` lacks.
-    """
-    with about(path):
+def read_take(
+    path: Path,
+    cutting: Cutting,
+    mapping: Mapping[str, str] = {},
+    time_unit: str | None = None,
+    tool: str | None = None,
+) -> Take:
+    """A recording in any format. The file's own speed and tools stand in for those not given."""
+    with about(path), np.errstate(all="ignore"):
         table = open_table(path)
-        columns = assign_roles(table.signals, mapping, _NEEDS)
-        time = columns["time"]
-        columns = {role: columns[role] for role in (*CHANNELS, "spindle_speed") if role in columns}
-        data = table.read([time, *columns.values()])
+        roles = assign_roles(table.signals, mapping, _NEEDS)
+        time = roles["time"]
+        columns = {role: roles[role] for role in (*CHANNELS, "spindle_speed") if role in roles}
+        context = {"tool": roles["tool"]} if "tool" in roles and not tool else {}
+        data = table.read([time, *columns.values()], context)
         values = data.values
         clock = data.clock or read_clock(values[time], [values[c] for c in columns.values()])
         factor = seconds_per_unit(path, table.signals[time], clock.period, time_unit)
+        # A long gap is kept as a short one: either ends a window.
+        places = np.cumsum(np.diff(clock.sequence, prepend=clock.sequence[0]).clip(max=BRIDGED + 2))
         signals = {}
         for role, column in columns.items():
             own = values[column][clock.rows] * units.factor_of(role, table.signals[column])
+            if (stride := slow_signals.stride_of(own, clock.sequence)) > 1:
+                own = slow_signals.hold(own, clock.sequence, stride)
             if np.isfinite(own).any():
-                signals[role] = _evenly(own, clock.sequence)
+                signals[role] = _evenly(own, places)
         speed = signals.pop("spindle_speed", None)
-        recording = Recording(1 / in_seconds(clock.period, factor), signals, cutting)
-    return with_speed(recording, speed), speed
+        rate_hz = 1 / in_seconds(clock.period, factor)
+        if rate_hz < SLOWEST_HZ:
+            raise InputError(
+                f"time gives {rate_hz:g} samples a second, and a cutter's recording needs "
+                f"{SLOWEST_HZ:g} or more; if the unit is wrong, give --time-unit"
+            )
+        recording = Recording(rate_hz, signals, cutting)
+    tools = tuple((int(places[c.row]), c.tool) for c in placed(data.changes, clock) if c.tool)
+    if cutting.spindle_speed:
+        return Take(recording, tool, tools)
+    take = Take(recording, tool, tools, speed)
+    cutting = replace(cutting, spindle_speed=take.speed_within(slice(None)))
+    return replace(take, recording=replace(recording, cutting=cutting))
 
 
-def with_speed(recording: Recording, speed: Floats | None) -> Recording:
-    """With the speed at which the spindle mostly turned, unless one was given."""
-    if recording.cutting.spindle_speed or speed is None:
-        return recording
-    turning = np.abs(speed[(np.abs(speed) > 1) & (np.abs(speed) < 1e6)])
-    if not len(turning):
-        return recording
-    cutting = replace(recording.cutting, spindle_speed=float(np.median(turning)))
-    return replace(recording, cutting=cutting)
-
-
-def _evenly(values: Floats, sequence: Indices) -> Floats:
-    """One value a sample, with brief gaps bridged and long ones marked by a few NaN."""
-    if (stride := slow_signals.stride_of(values, sequence)) > 1:
-        values = slow_signals.hold(values, sequence, stride)
-    places = np.concatenate(([0], np.cumsum(np.minimum(np.diff(sequence), BRIDGED + 2))))
+def _evenly(values: Floats, places: Indices) -> Floats:
+    """Each value in its place, with brief gaps bridged and NaN in longer ones."""
     known = np.isfinite(values)
     if known.all() and places[-1] == len(values) - 1:
         return values

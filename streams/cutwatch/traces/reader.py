@@ -65,7 +65,7 @@ def read_trace(
         }
         recorded = _without_empty(path, recorded)
         signals = _complete(path, recorded, clock.sequence, period_s)
-        trace = Trace(period_s, time, clock.sequence, signals, _placed(data.changes, clock))
+        trace = Trace(period_s, time, clock.sequence, signals, placed(data.changes, clock))
         interval_s = data.intervals_s.get(columns[trace.load_role], 0.0)
         _refuse_slow_load(trace, recorded[trace.load_role], interval_s)
         return trace
@@ -96,7 +96,7 @@ def _refuse_period(time: Signal, period_s: float) -> None:
     )
 
 
-def _placed(changes: Sequence[Change], clock: Clock) -> tuple[Change, ...]:
+def placed(changes: Sequence[Change], clock: Clock) -> tuple[Change, ...]:
     """The changes by the trace's rows, which lack those that the clock dropped."""
     if not isinstance(clock.rows, slice):
         rows = np.searchsorted(clock.rows, [change.row for change in changes]).tolist()

@@ -200,4 +200,56 @@ def upgrade() -> None:
     op.create_index(
         op.f("ix_limit_versions_operation"), "limit_versions", ["operation"], unique=False
     )
+    op.create_table(
+        "cutter_models",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("format", sa.Integer(), nullable=False),
+        sa.Column("summary", sa.JSON(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+        sa.UniqueConstraint("name", "version"),
+    )
+    op.create_table(
+        "cutter_choices",
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=True),
+        sa.PrimaryKeyConstraint("machine"),
+    )
+    op.create_table(
+        "cutter_states",
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("tool", sa.Text(), nullable=False),
+        sa.Column("record", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("machine", "tool"),
+    )
+    op.create_table(
+        "tool_changes",
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("tool", sa.Text(), nullable=False),
+        sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("told", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("machine", "tool", "time"),
+    )
+    op.create_table(
+        "wear_trends",
+        sa.Column("operation", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("tool", sa.Text(), nullable=True),
+        sa.Column("record", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("operation"),
+    )
+    op.create_index("ix_wear_trends_tool", "wear_trends", ["machine", "tool"], unique=False)
+    op.create_table(
+        "wear_cuts",
+        sa.Column("cut", sa.Text(), nullable=False),
+        sa.Column("operation", sa.Text(), nullable=False),
+        sa.Column("time", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("load", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("cut"),
+    )
+    op.create_index("ix_wear_cuts_operation", "wear_cuts", ["operation", "time"], unique=False)
     op.execute(sa.table("limit_cache", sa.column("head")).insert().values(head=""))

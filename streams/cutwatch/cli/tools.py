@@ -1,0 +1,78 @@
+"""The commands that show how worn each tool is, and record that one was replaced."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from cutwatch.cli.common import common_options, settings, wants_json
+from cutwatch.cli.output import print_json, print_table, printable, tell
+
+if TYPE_CHECKING:
+    from cutwatch.store.tool_health import ToolHealth
+
+
+@click.command()
+@click.option("--machine", metavar="ID", help="Only this machine's.")
+@common_options
+def tools(machine: str | None) -> None:
+    """Show each tool's wear trend and its cutter's state."""
+    from cutwatch import clock
+    from cutwatch.store.database import Database, to_json
+    from cutwatch.store.tool_health import tool_health
+
+    with Database(settings(), create=False) as database, database.read() as connection:
+        found = tool_health(connection, clock.now(), machine)
+    if wants_json():
+        for each in found:
+            print_json(to_json(each))
+    elif found:
+        header = ("Machine", "Tool", "Cutter", "Operation", "Cuts", "Load", "Cuts left")
+        print_table(header, (row for each in found for row in _rows(each)))
+    else:
+        tell("No tool has been seen yet.")
+
+
+def _rows(tool: "ToolHealth") -> Iterator[tuple[object, ...]]:
+    from cutwatch.method.wear import describe_remaining
+
+    state = None
+    if cutter := tool.cutter:
+        state = f"{cutter.state} ({cutter.reason or f'{cutter.confidence:.0%}'})"
+        state += f", was {cutter.last_state}" if cutter.reason and cutter.last_state else ""
+    if not tool.wear:
+        yield tool.machine, tool.tool, state
+    for each in tool.wear:
+        load = "learning" if each.rise is None else f"{each.rise:+.1%}{', warned' * each.warned}"
+        left = describe_remaining(each.remaining)
+        yield tool.machine, tool.tool, state, each.operation, each.cuts, load, left
+
+
+@click.command("tool-change")
+@click.option("--machine", metavar="ID", required=True, help="The machine that holds the tool.")
+@click.option("--tool", help="The tool that was replaced. [default: all of the machine's]")
+@common_options
+def tool_change(machine: str, tool: str | None) -> None:
+    """Record that a tool was replaced, so that its wear trend and state start again."""
+    from cutwatch import clock
+    from cutwatch.errors import InputError
+    from cutwatch.store.database import Database
+    from cutwatch.store.tool_changes import record_tool_change
+    from cutwatch.store.tool_health import tool_health
+
+    now = clock.now()
+    with Database(settings(), create=False) as database, database.write() as connection:
+        # A misspelt name would leave the real tool's trend running.
+        known = [each.tool for each in tool_health(connection, now, machine)]
+        if not known:
+            raise InputError(f"no tool has been seen on a machine {machine!r}")
+        if tool is not None and tool not in known:
+            names = printable(", ".join(filter(None, known)) or "unnamed")
+            raise InputError(f"{machine} has no tool {tool!r}; its tools are {names}")
+        record_tool_change(connection, machine, tool, now)
+    if wants_json():
+        print_json({"machine": machine, "tool": tool, "time": now.isoformat()})
+    tell(printable(f"{tool or 'Every tool'} on {machine} counts as new from now."))
+
+
+COMMANDS = (tools, tool_change)

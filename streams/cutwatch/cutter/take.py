@@ -1,0 +1,33 @@
+"""A recording as a machine played it: with its tools, and its speed from moment to moment."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from cutwatch.cutter.recording import Recording
+from cutwatch.signals import Floats
+
+
+@dataclass(frozen=True)
+class Take:
+    recording: Recording
+    tool: str | None = None
+    # The rows from which other tools cut, in order.
+    tools: tuple[tuple[int, str], ...] = ()
+    speed: Floats | None = None
+    simulated: bool = False
+
+    def windows(self, length: int) -> Iterator[tuple[slice, str | None]]:
+        """Stretches of at most this many rows, each with its one tool."""
+        marks = [(0, self.tool), *self.tools, (len(self.recording), None)]
+        for (first, tool), (end, _) in pairwise(marks):
+            for start in range(first, end, length):
+                yield slice(start, min(start + length, end)), tool
+
+    def speed_within(self, rows: slice) -> float | None:
+        """The speed at which the spindle mostly turned there, if that was recorded."""
+        speeds = np.empty(0) if self.speed is None else np.abs(self.speed[rows])
+        turning = speeds[(speeds > 1) & (speeds < 1e6)]
+        return float(np.median(turning)) if len(turning) else None

@@ -1,0 +1,45 @@
+"""Train and store cutter models from the files that a list names."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from cutwatch import clock
+from cutwatch.cutter.model import FORMAT, Model, to_text
+from cutwatch.cutter.paper import PaperModel
+from cutwatch.cutter.recording import Example
+from cutwatch.store import cutter_models
+from cutwatch.store.cutter_models import Version
+from cutwatch.store.database import Database
+from cutwatch.traces.cutter_files import Listed, read_take
+
+
+def read_examples(
+    rows: Iterable[Listed], mapping: Mapping[str, str], time_unit: str | None
+) -> list[Example]:
+    return [
+        Example(
+            row.run.name,
+            read_take(row.run.file, row.cutting, mapping, time_unit).recording,
+            row.state or "",
+            row.run.tool,
+        )
+        for row in rows
+    ]
+
+
+def store_model(database: Database, name: str, model: Model, runs: Sequence[Example]) -> Version:
+    """As the name's next version, which the live classifier uses from its next waveform on."""
+    summary: dict[str, object] = {
+        "method": model.method,
+        "runs": dict(Counter(run.state for run in runs)),
+    }
+    if isinstance(model, PaperModel):
+        summary |= {"signals": [model.channel], "rate_hz": model.rate_hz, "network": model.network}
+    else:
+        blend = {each.name: round(each.weight, 2) for each in model.judges[0].members}
+        summary |= {"signals": list(model.layout.channels), "rate_hz": model.layout.rate_hz}
+        summary |= {"tooth_order": model.layout.teeth, "blend": blend}
+    with database.write() as connection:
+        return cutter_models.add(
+            connection, name, to_text(model), created=clock.now(), format=FORMAT, summary=summary
+        )

@@ -1,0 +1,136 @@
+"""Classify waveforms, and raise an alarm when a cutter's state changes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cutwatch import clock
+from cutwatch.cutter import tracking
+from cutwatch.cutter.evidence import Evidence
+from cutwatch.cutter.recording import NoCuttingError, Recording, UnjudgedError
+from cutwatch.cutter.tracking import Belief
+from cutwatch.cutter.waveform import Waveform
+from cutwatch.errors import InputError
+from cutwatch.method.records import Alarm, Severity, check_name, derive_id
+from cutwatch.store import cutter_models, cutter_states
+from cutwatch.store.cutter_models import Version
+from cutwatch.store.cutter_states import CutterState
+from cutwatch.store.database import Database
+
+if TYPE_CHECKING:
+    from cutwatch.cutter.model import Model
+
+NO_MODEL = "no model has been trained"
+STREAMS_REMEMBERED = 32
+MODELS_KEPT = 128
+SEVERITIES: dict[str, Severity] = {"good": "info", "broken": "critical"}
+
+
+class CutterAgent:
+    def __init__(self, database: Database, raise_alarm: Callable[[Alarm], None]) -> None:
+        self._database = database
+        self._raise_alarm = raise_alarm
+        self._loaded: dict[str, Model] = {}
+
+    def __call__(self, waveform: Waveform) -> None:
+        """Take in a waveform. Taking it in again changes nothing.
+
+        An alarm is sent before the state is stored: a crash between the two repeats it, same id.
+        """
+        machine, time = check_name("machine", waveform.machine), waveform.time
+        tool = waveform.tool and check_name("tool", waveform.tool)
+        check_name("stream", waveform.stream)
+        recording = waveform.recording()
+        with self._database.read() as connection:
+            version, chosen = cutter_models.for_machine(connection, machine)
+            state = cutter_states.find(connection, machine, tool, time)
+        state = state or CutterState(machine=machine, tool=tool or None, since=time, time=time)
+        if any(
+            stream == waveform.stream and waveform.sequence <= sequence and time <= sent
+            for stream, sequence, sent in state.heard
+        ):
+            return
+
+        before, model = state.belief, version and str(version)
+        if model != state.model or not state.heard or state.heard[-1][0] != waveform.stream:
+            before = replace(before, windows=())
+        if state.model is None:
+            before = replace(before, blind=None)
+        after = self._judge(before, version, recording, waveform.last)
+        # The default model may be meant for other machines, so that it is foreign here is no news.
+        events = _events(before, after, expected=chosen or before.state is not None)
+        for number, (kind, severity, message) in enumerate(events, state.events):
+            name = derive_id(machine, tool, waveform.stream, waveform.sequence, kind, number)
+            self._raise_alarm(_alarm(waveform, name, kind, severity, f"{message} (model {model})"))
+
+        heard = [each for each in state.heard if each[0] != waveform.stream]
+        heard.append((waveform.stream, waveform.sequence, time))
+        state = replace(state, time=time, model=model, events=state.events + len(events))
+        with self._database.write() as connection:
+            cutter_states.save(
+                connection, replace(state, belief=after, heard=heard[-STREAMS_REMEMBERED:])
+            )
+
+    def _judge(
+        self, belief: Belief, version: Version | None, recording: Recording, last: bool
+    ) -> Belief:
+        if version is None:
+            return replace(belief, blind=NO_MODEL)
+        try:
+            model = self._model(version)
+        except InputError as error:
+            return replace(belief, blind=str(error))
+        cause = None
+        try:
+            belief = tracking.with_evidence(belief, model.evidence(recording))
+        except NoCuttingError:
+            if not last:
+                return belief
+        except UnjudgedError as error:
+            cause = str(error)
+            foreign = np.zeros((tracking.FEW // 2, len(model.states)))
+            belief = tracking.with_evidence(belief, Evidence(foreign, belief.sharpness))
+        belief = tracking.review(belief, model.states, ending=last, cause=cause)
+        return replace(belief, windows=()) if last else belief
+
+    def _model(self, version: Version) -> "Model":
+        if (key := str(version)) not in self._loaded:
+            if len(self._loaded) >= MODELS_KEPT:
+                del self._loaded[next(iter(self._loaded))]
+            with self._database.read() as connection:
+                self._loaded[key] = cutter_models.load(connection, version)
+        return self._loaded[key]
+
+
+def _events(before: Belief, after: Belief, *, expected: bool) -> list[tuple[str, Severity, str]]:
+    events: list[tuple[str, Severity, str]] = []
+    if expected and after.blind and not before.blind and after.blind != NO_MODEL:
+        events.append(("cutter_unknown", "warning", f"the cutter is not judged: {after.blind}"))
+    if expected and before.blind and not after.blind:
+        events.append(("cutter_recognised", "info", "the cutter is judged again"))
+    if after.state and after.state != (before.state or "good"):
+        was = f", and was {before.state}" if before.state else ""
+        message = f"the cutter looks {after.state} with {after.confidence:.0%} confidence{was}"
+        severity = SEVERITIES.get(after.state, "warning")
+        events.append((f"cutter_{after.state}", severity, message.replace("_", " ")))
+    return events
+
+
+def _alarm(waveform: Waveform, name: str, kind: str, severity: Severity, message: str) -> Alarm:
+    return Alarm(
+        id=name,
+        machine=waveform.machine,
+        category="cutter",
+        kind=kind,
+        severity=severity,
+        message=message,
+        time=waveform.time,
+        detected=clock.now(),
+        time_s=waveform.sequence / waveform.rate_hz,
+        simulated=waveform.simulated,
+        stream=waveform.stream,
+        sequence=waveform.sequence,
+        tool=waveform.tool,
+    )
