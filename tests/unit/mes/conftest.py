@@ -1,0 +1,20 @@
+import pytest
+
+from cutwatch.processors.alarms import archive_alarm
+from cutwatch.settings import Settings
+from cutwatch.store.database import Database
+
+
+@pytest.fixture
+def database(tmp_path):
+    with Database(Settings(home=tmp_path)) as database:
+        yield database
+
+
+@pytest.fixture
+def store(database):
+    def store(*alarms):
+        for alarm in alarms:
+            archive_alarm(database, alarm)
+
+    return store

@@ -1,0 +1,96 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from cutwatch.cli import main
+from cutwatch.settings import load_settings
+from cutwatch.store.outbox import Outbox, subscribe
+from receivers import SECRET, alarm, link
+
+HOOK = '[webhooks.mes]\nurl = "http://127.0.0.1/hush"\n'
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, ["--home", str(tmp_path), *arguments])
+        assert result.exit_code == status, result.output
+        if "--json" in arguments:
+            return [json.loads(line) for line in result.stdout.splitlines()]
+        return result.output
+
+    return run
+
+
+def test_every_cut_alarm_is_listed_while_a_flood_is_answered_as_one(run, store):
+    store(alarm("a"), alarm("b"), link("lost", "signal_lost"))
+    assert [line["id"] for line in run("alarms", "--json")] == ["a", "b"]
+    assert [(e["id"], e["count"]) for e in run("alarms", "open", "--json")] == [
+        *[("a", 2), ("lost", 1)]
+    ]
+    assert "a is acknowledged, with 1 folded" in run("alarms", "acknowledge", "b", "--who", "Ana")
+    run("alarms", "shelve", "a", "--minutes", "30", "--why", "trial \x9b2J")
+    assert "shelved until" in run("alarms", "open")
+    run("alarms", "unshelve", "a")
+    run("alarms", "clear", "a", "lost")
+    assert "No open alarms" in run("alarms", "open")
+    assert "trial ?2J" in run("alarms", "history", "a")
+    assert len(run("alarms", "history", "a", "--json")) == 5
+    assert len(run("alarms", "--json")) == 2
+
+
+def test_a_bad_answer_changes_nothing(run, store):
+    store(alarm("a"))
+    assert "no alarm has the id 'b'" in run("alarms", "clear", "a", "b", status=2)
+    for options in ([], ["--until", "noon"], ["--until", "2001-01-01"], ["--minutes", "1e30"]):
+        run("alarms", "shelve", "a", *options, status=2)
+    assert len(run("alarms", "history", "a", "--json")) == 1
+
+
+def test_what_was_not_delivered_is_seen_resent_and_dropped(run, store, database):
+    subscribe(database, ["mes"])
+    outbox = Outbox(database, "mes")
+    outbox.take(None)
+    store(alarm("a"), alarm("b"))
+    outbox.fill(bool)
+    outbox.failed(outbox.oldest("A1"), "HTTP 422", 30, None)
+    assert [each["state"] for each in run("deliveries", "--json")] == ["refused", "waiting"]
+    assert "HTTP 422" in run("deliveries")
+    assert run("deliveries", "resend", "mes", "--event", "a", "--json") == [{"events": 1}]
+    assert outbox.oldest("A1").event.id == "a"
+    assert run("deliveries", "drop", "mes", "--json") == [{"events": 2}]
+    assert "Nothing is waiting" in run("deliveries")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (HOOK, "either secret or secret_variable"),
+        (HOOK + 'secret = "hush!"', "base64"),
+        (HOOK + 'secret_variable = "NO_SUCH_SECRET"', "NO_SUCH_SECRET: a subscriber needs"),
+        (HOOK + f'secret = "{SECRET}"\nmachines = "A1"', "webhooks.mes.machines"),
+        (HOOK + f'secret = "{SECRET}"\nkinds = []', "webhooks.mes.kinds"),
+        (HOOK.replace("http", "ftp") + f'secret = "{SECRET}"', "webhooks.mes.url"),
+        ('[mqtt.andon]\nurl = "mqtt://me:hush@127.0.0.1"', "mqtt.andon.url"),
+        ('[mqtt.andon]\nurl = "mqtt://127.0.0.1"\ntopic = "a/#"', "mqtt.andon.topic"),
+    ],
+)
+def test_a_bad_subscriber_stops_the_start_and_shows_no_secret(run, tmp_path, text, said):
+    (tmp_path / "cutwatch.toml").write_text(text)
+    output = run("up", status=2)
+    assert said in output
+    assert "hush" not in output
+
+
+def test_the_variables_need_each_other(run, monkeypatch):
+    monkeypatch.setenv("CUTWATCH_WEBHOOK_URL", "http://127.0.0.1/hush")
+    monkeypatch.delenv("CUTWATCH_WEBHOOK_SECRET", raising=False)
+    assert "CUTWATCH_WEBHOOK_SECRET" in run("up", status=2)
+
+
+def test_printed_settings_show_no_secret(tmp_path):
+    (tmp_path / "cutwatch.toml").write_text(HOOK + f'secret = "{SECRET}"')
+    shown = repr(load_settings(tmp_path))
+    assert "hush" not in shown
+    assert SECRET not in shown
