@@ -1,5 +1,6 @@
 """Runs blocks in the order that jumps, loops and calls give them."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -9,6 +10,8 @@ from cutwatch.nc.source import Source
 from cutwatch.nc.syntax import Block, Command, Expression, Operation
 from cutwatch.nc.unknown import Unknown, known, whole
 from cutwatch.nc.variables import Value, Variables
+
+_ASSIGNED = re.compile(r"(#[0-9]+|#<\w+>|R[0-9]+|[A-Z_]\w+) *=(?!=)")
 
 
 @dataclass
@@ -89,6 +92,9 @@ class Flow:
                 self._assign(command, test)
             else:
                 self._structure(command)
+        if text := block.code.unreadable:
+            for name in _ASSIGNED.findall(text):
+                self.variables.set(name, self.journal.unknown(f"cannot read the value of {name}"))
         self.execute(block)
         for command, test in jumps:
             if test and self._jump(command, test):

@@ -49,6 +49,11 @@ class Journal:
                 "loops once a part, plan a copy without the jump back"
             )
 
+    def spend_if_repeating(self, blocks: float) -> None:
+        """For work that is costly in an endless loop, but that a long program may do throughout."""
+        if self._allowance < MAX_REPEATED_BLOCKS:
+            self.spend(blocks)
+
     @contextmanager
     def nested(self, *, call: bool) -> Iterator[None]:
         if self.depth == MAX_CALL_DEPTH:

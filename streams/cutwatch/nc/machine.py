@@ -17,6 +17,7 @@ from cutwatch.nc.unknown import Unknown, known
 
 INCH_MM = 25.4
 FOOT_M = 0.3048
+COARSEST_FEED_MM_REV = 13.0
 NOWHERE: Point = (math.nan, math.nan, math.nan)
 ORIGIN: Point = (0.0, 0.0, 0.0)
 
@@ -45,6 +46,7 @@ class Modes:
     motion: float | None = None
     unit_mm: float = 1.0
     incremental: bool = False
+    feed_mode_given: bool = False
     constant_cutting_speed: bool = False
     speed_limit: float | None = None
     spindle_on: bool | None = None
@@ -158,8 +160,16 @@ class Machine:
         self.recorder.interrupt()
         self.modes, self.position, self.recorder = outer
 
+    def set_feed(self, feed: float) -> None:
+        modes = self.modes
+        if modes.per_revolution and not modes.feed_mode_given and feed > COARSEST_FEED_MM_REV:
+            self.journal.note("no feed mode comes first; so high an F is read as feed a minute")
+            modes.per_revolution = False
+        modes.feed = feed
+
     def set_feed_mode(self, *, per_revolution: bool) -> None:
         modes = self.modes
+        modes.feed_mode_given = True
         if per_revolution != modes.per_revolution and known(modes.feed):
             modes.feed = self.journal.unknown("the kind of feed changes, and no new F follows")
         modes.per_revolution = per_revolution
@@ -218,6 +228,7 @@ class Machine:
         if centre is not None:
             points = geometry.arc(start, end, centre, self.modes.plane, clockwise, max(turns, 0))
         if points:
+            self.journal.spend_if_repeating(len(points) / 8)
             self.follow(points, _step(start, end), corner)
             return
         causes = [v for v in (*start, *end, *(centre or ())) if isinstance(v, Unknown)]

@@ -73,4 +73,6 @@ def _lifts_off(shape: Shape, before: Shape, front: float, inside: bool) -> bool:
         return off_the_face or shape.length <= LIFT_MM
     away = (abs(shape.end[X]) - abs(shape.start[X])) * (-1 if inside else 1)
     reach = max(abs(shape.travel[X]), abs(shape.travel[Z]))
-    return away > 0 and shape.travel[Z] >= 0 and reach <= LIFT_MM
+    # CAM systems feed up the step that the pass left, and then back off at an angle.
+    backs_off = shape.last_step[Z] > 0 and shape.first_step[Z] == 0
+    return away > 0 and shape.travel[Z] >= 0 and reach <= (CLEARANCE_MM if backs_off else LIFT_MM)

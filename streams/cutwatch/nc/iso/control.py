@@ -85,7 +85,7 @@ class IsoControl:
             modes.motion = _BOXES_B.get(whole(code), code)
         elif code in (90, 91):
             modes.incremental = code == 91
-        elif code in (94, 95) or (code in (98, 99) and self._dialect.system_a):
+        elif code in (94, 95) or (code in (98, 99) and self._sets_feed_mode(words)):
             machine.set_feed_mode(per_revolution=code in (95, 99))
             self._inverse_time = None
         elif code in (98, 99):
@@ -118,6 +118,10 @@ class IsoControl:
             return code in _HARMLESS
         return True
 
+    def _sets_feed_mode(self, words: Words) -> bool:
+        """Otherwise G98 and G99 choose the level to which a drilling cycle returns."""
+        return self._dialect.system_a or (self._fanuc_lathe and HOLE_CYCLES.isdisjoint(words.g))
+
     def _is_box(self, code: float, words: Words) -> bool:
         if code in _BOXES_B:
             return self._fanuc_lathe
@@ -130,7 +134,7 @@ class IsoControl:
     def _set_data(self, words: Words, actions: list[float]) -> None:
         machine, modes = self._machine, self._machine.modes
         if (feed := words.length("F")) is not None and 4 not in actions:
-            modes.feed = self._inverse_time or feed
+            machine.set_feed(self._inverse_time or feed)
         if (speed := words.get("S")) is not None:
             if 50 in actions or 92 in actions:
                 modes.speed_limit = speed

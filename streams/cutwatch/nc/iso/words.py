@@ -17,8 +17,8 @@ class Words:
         self.m: list[float] = []
         self.values: dict[str, float] = {}
         for letter, given in words:
-            plain = type(given) is float and -LARGEST < given < LARGEST
-            value = given if plain and isinstance(given, float) else variables.number(given)
+            plain = given if isinstance(given, float) else LARGEST
+            value = plain if abs(plain) < LARGEST else variables.number(given)
             if letter == "G":
                 self.g.append(value)
             elif letter == "M":

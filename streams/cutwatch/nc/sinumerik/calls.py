@@ -12,7 +12,7 @@ from cutwatch.nc.passes import strokes_of
 from cutwatch.nc.sinumerik import cycles
 from cutwatch.nc.sinumerik.arguments import Arguments
 from cutwatch.nc.sinumerik.keywords import is_keyword
-from cutwatch.nc.subprograms import Subprograms
+from cutwatch.nc.subprograms import Entry, Subprograms
 from cutwatch.nc.syntax import Command, Expression
 from cutwatch.nc.unknown import known, whole
 
@@ -70,8 +70,13 @@ class Calls:
             cycles.stock_removal(machine, arguments, partial(self._contour, arguments.text(0)))
         elif name != "CYCLE62" and not cycles.run(machine, name, arguments):
             with self._flow.variables.scope({}):
-                entry = self._subprograms.find("", _file_names(name))
+                entry = self._find(name)
                 self._subprograms.call(name, entry, passes, arguments.values)
+
+    def _find(self, name: str) -> Entry | None:
+        """An archive holds its subprograms in the same file, each under its own header."""
+        names = _file_names(name)
+        return self._subprograms.find(f"%{names[0]}", names) if names else None
 
     def _declare_stock(self, arguments: Arguments) -> None:
         shape, front = arguments.text(3).upper(), arguments.length(5)
@@ -84,7 +89,7 @@ class Calls:
         flow, source = self._flow, self._flow.frame.source
         labels = name.upper().split(":")
         first, last = source.find(labels[0]), source.find(labels[-1])
-        if len(labels) == 1 and (entry := self._subprograms.find("", _file_names(name))):
+        if len(labels) == 1 and (entry := self._find(name)):
             source, first, last = *entry, len(entry[0].blocks) - 1
         elif len(labels) == 1 and first is not None:
             last = source.find(f"{labels[0]}_END")

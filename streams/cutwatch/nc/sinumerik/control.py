@@ -136,7 +136,7 @@ class SinumerikControl:
         machine, modes = self._machine, self._machine.modes
         for letter, given in words.items():
             if letter == "F":
-                modes.feed = self._number(given) * self._calls.feed_unit_mm
+                machine.set_feed(self._number(given) * self._calls.feed_unit_mm)
             elif letter == "LIMS":
                 modes.speed_limit = self._number(given)
             elif letter == "RNDM":

@@ -49,7 +49,9 @@ _THREADS = {
 }
 _HOLES: dict[str, Feature] = {
     **{f"CYCLE{number}": "drilling" for number in (81, 82, 83, 830, 85, 87, 88, 89)},
-    "CYCLE84": "threading", "CYCLE840": "threading", "CYCLE86": "boring",
+    "CYCLE84": "threading",
+    "CYCLE840": "threading",
+    "CYCLE86": "boring",
 }
 # ISO 261, by nominal diameter.
 _COARSE_PITCHES = {3: 0.5, 4: 0.7, 5: 0.8, 6: 1, 8: 1.25, 10: 1.5, 12: 1.75, 14: 2, 16: 2}

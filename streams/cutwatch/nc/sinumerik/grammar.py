@@ -34,13 +34,13 @@ structure: _WHILE expression -> while_loop
          | _CASE expression _OF branch+ -> case
          | _CALL expression -> call_by_name
          | EDGE -> edge
-branch: (WHOLE | DEFAULT) jump
+branch: (WHOLE | DEFAULT) GOTO TARGET
 declaration: _DEF _TYPE defined ("," defined)*
            | _PROC TARGET ["(" [parameter] ("," parameter)* ")"] NAME* -> procedure
 defined: variable ["=" expression]
 parameter: _TYPE variable ["=" expression]
 
-?text: STRING -> string | text JOIN signed -> binary
+?text: STRING -> string | text JOIN sum -> binary
 ?expression: joined | expression LOGIC joined -> binary
 ?joined: comparison | joined JOIN comparison -> binary
 ?comparison: sum | comparison COMPARE sum -> binary
@@ -91,8 +91,10 @@ SIGN: /[-+]/
 
 _PIECES = re.compile(r'("[^"]*")|;(.*)|([^";]+|")')
 _HEAD = re.compile(r"(/[0-9]?)? *(?:[N:] *([0-9]{1,9}))? *(/)? *(?:([A-Z_][A-Z0-9_]*) *:)? *")
-# Headers, prototypes and synchronised actions move nothing.
-_IGNORED = re.compile(r"%|(EXTERN|WHEN|WHENEVER|EVERY|DO)\b|IDS? *=")
+# Headers, prototypes, synchronised actions and writes to system variables move nothing.
+_IGNORED = re.compile(r"%|(EXTERN|WHEN|WHENEVER|EVERY|DO)\b|IDS? *=|\$")
+_STRUCTURE_HEAD = re.compile(r"(IF|WHILE)\b")
+_FILE_HEADER = re.compile(r"%_N_(\w+)_SPF")
 _ADDRESSES = frozenset(
     {"LIMS", "CR", "AR", "AP", "RP", "RPL", "ANG", "CHF", "CHR", "RND", "RNDM", "TURN"}
 )
@@ -148,8 +150,8 @@ class _SinumerikBuilder(Builder):
         direction = {"GOTOF": "forward", "GOTOB": "backward"}.get(verb, "either")
         return Command("goto", direction, (str(target) if isinstance(target, Token) else target,))
 
-    def branch(self, value: Token, jump: Command) -> tuple[Token, Command]:
-        return value, jump
+    def branch(self, value: Token, verb: Token, target: Token) -> tuple[Token, Command]:
+        return value, self.jump(verb, target)
 
     def case(self, subject: Expression, *branches: tuple[Token, Command]) -> list[Command]:
         commands = []
@@ -200,7 +202,15 @@ def parser() -> Lark:
 def _code(text: str) -> Code:
     if _IGNORED.match(text):
         return Code()
-    return plain_code(text) or parsed_code(parser(), text)
+    code = plain_code(text) or parsed_code(parser(), text)
+    if not code.unreadable:
+        return code
+    if (head := _STRUCTURE_HEAD.match(text)) and "GOTO" not in text:
+        # Its ENDIF or ENDWHILE must still find it.
+        return Code(commands=(Command(head[0].lower(), "", (Operation("this test", ()),)),))
+    # Some post-processors write ISO comments.
+    words, bracket, _ = text.partition("(")
+    return (bracket and plain_code(words)) or code
 
 
 def parse_block(line: str) -> Block:
@@ -210,6 +220,8 @@ def parse_block(line: str) -> Block:
         text += string or " ".join(f"|{code.upper()}|".split())[1:-1]
         comment += remark
     text = text.strip()
+    if header := _FILE_HEADER.match(text):
+        return Block(Code(), label=f"%{header[1]}")
     head = _HEAD.match(text)
     assert head
     number = int(head[2]) if head[2] else None
