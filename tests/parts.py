@@ -8,6 +8,7 @@ import numpy as np
 from cutwatch import sim
 from cutwatch.method.samples import Stream, describe
 from cutwatch.traces import Run, write_trace
+from cutwatch.traces.plans import program_from_text
 
 FLEET = {lathe.name: lathe for lathe in sim.build_fleet(3, ("A", "A", "A", "B", "C"))}
 FACING = sim.facing(4)
@@ -28,6 +29,13 @@ def run_of(lathe, case, seed, job=FACING, period_s=0.008):
 def part(lathe, case="ok", seed=100, job=FACING, period_s=0.008, machine=None, **context):
     trace = run_of(lathe, case, seed, job, period_s).trace
     return stream_of(machine or lathe, trace, job, **context)
+
+
+def planned(stream, text):
+    """The stream as a run of this NC program, which the method may then read."""
+    program = program_from_text(text, "job.mpf")
+    context = replace(stream.context, program="job.mpf", program_digest=program.digest)
+    return _with_trace(replace(stream, context=context, program=program), stream.trace)
 
 
 def good_parts(lathe, count=9, first=0, **options):

@@ -1,6 +1,5 @@
 """A simulated plant in which tools fail, run through the same servers and roles as a real one."""
 
-import hashlib
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,27 +8,33 @@ from itertools import count
 
 from cutwatch import sim
 from cutwatch.adapters.replay import replay
+from cutwatch.addresses import find_addresses
 from cutwatch.api import Plant
 from cutwatch.host.plant import hosted
+from cutwatch.jobs.programs import announce
 from cutwatch.method.margins import FULL_SET
 from cutwatch.method.samples import Stream, describe
 from cutwatch.settings import Settings
+from cutwatch.traces.plans import program_from_text
 
 SEED = 1
 FLEET = sim.build_fleet(SEED)
-JOB = sim.facing(4)
-TEACHER = FLEET[0]
-# What befalls each lathe's parts, over and over. Only the first lathe has cut this job before.
+TEACHER, NEWCOMER = FLEET[0], FLEET[-1]
+FACING = sim.facing(4)
+OLD_SHAFT = sim.shaft(25.0, sim.CONDITIONS[1], [sim.Condition(0.3, 2.0, 180.0)] * 2, 16.0)
+NEW_SHAFT = sim.shaft(22.0, sim.CONDITIONS[5], [sim.Condition(0.25, 1.5, 200.0)] * 2, 20.0)
+PROGRAMS = {job: program_from_text(job.program, job.name) for job in (FACING, OLD_SHAFT, NEW_SHAFT)}
+# What befalls each lathe's parts, over and over.
 STORIES = (
     ("ok", "ok", "hold", "ok", "worn", "ok"),
-    ("breakage", "ok", "ok", "slow", "ok", "ok", "ok"),
+    ("breakage", "ok", "ok", "slow", "ok", "ok", "missing", "ok"),
     ("cold", "groove", "ok", "ok", "ok", "ok", "ok", "ok"),
     ("ok", "fast", "collision", "ok", "ok", "ok", "ok"),
-    ("ok", "ok", "ok", "missing", "ok", "ok", "inclusion", "ok", "ok"),
+    ("ok", "breakage", "ok", "ok", "ok"),
 )
 INTRODUCTION = (
-    f"{len(FLEET)} simulated lathes are facing a shaft. Only {TEACHER.name} has made it before; "
-    "the others borrow its limits."
+    f"{len(FLEET)} simulated lathes. Only {TEACHER.name} has references, and the others borrow its "
+    f"limits. {NEWCOMER.name} makes a shaft that no machine has made before."
 )
 
 
@@ -41,7 +46,10 @@ def running(settings: Settings, stop: threading.Event) -> Iterator[Callable[[], 
     plant.calibrate(Stream(lathe.name, run, describe(run, simulated=True)) for lathe, run in runs)
     shifts = {lathe.name: _shift(lathe, story) for lathe, story in zip(FLEET, STORIES, strict=True)}
     with hosted(settings) as host, ThreadPoolExecutor(1) as pool:
-        plant.learn(_part(TEACHER, "ok", number) for number in range(FULL_SET))
+        plant.learn(
+            _part(TEACHER, job, "ok", n) for job in (FACING, OLD_SHAFT) for n in range(FULL_SET)
+        )
+        announce(settings, find_addresses(settings).redis, PROGRAMS.values())
         host.wait_ready(stop)
         production = pool.submit(replay, host.kafka, shifts, 1.0, stop)
 
@@ -58,18 +66,19 @@ def running(settings: Settings, stop: threading.Event) -> Iterator[Callable[[], 
 
 def _shift(lathe: sim.Lathe, story: tuple[str, ...]) -> Iterator[Stream]:
     for number in count():
-        yield _part(lathe, story[number % len(story)], FULL_SET + number)
+        job = NEW_SHAFT if lathe is NEWCOMER else FACING
+        yield _part(lathe, job, story[number % len(story)], FULL_SET + number)
 
 
-def _part(lathe: sim.Lathe, case: str, number: int) -> Stream:
-    trace = sim.simulate(lathe, JOB, case, seed=number).trace
+def _part(lathe: sim.Lathe, job: sim.Job, case: str, number: int) -> Stream:
+    trace = sim.simulate(lathe, job, case, seed=number).trace
     context = describe(
         trace,
-        program=JOB.name,
-        program_digest=hashlib.sha256(JOB.program.encode()).hexdigest(),
-        tool=JOB.tool,
-        material=JOB.material,
+        program=job.name,
+        program_digest=PROGRAMS[job].digest,
+        tool=job.tool,
+        material=job.material,
         part=f"{lathe.name}-{number + 1:04}",
         simulated=True,
     )
-    return Stream(lathe.name, trace, context)
+    return Stream(lathe.name, trace, context, program=PROGRAMS[job])

@@ -11,7 +11,7 @@ from cutwatch.method.calibration import at_tick
 from cutwatch.method.labels import AIR, label
 from cutwatch.method.layout import LOST_SAMPLES, RAW_RING, WINDOWS, State
 from cutwatch.method.margins import FEWEST_TO_ALARM, build_band
-from cutwatch.method.operations import Difference
+from cutwatch.method.operations import SAME_FEED, Difference
 from cutwatch.method.records import (
     Air,
     Alarm,
@@ -214,12 +214,8 @@ class Follower(Track):
         if cut.planned_air:
             return 0.0
         cut.feature = feature
-        planned = replace(
-            cut.signature,
-            speed_rpm=feature.speed_rpm or 0.0,
-            feed_mm_rev=feature.feed_mm_rev or 1.0,
-        )
-        cut.overridden = not Difference(cut.signature, planned).same_data
+        feed = cut.signature.feed_mm_rev
+        cut.overridden = abs(math.log(feed / (feature.feed_mm_rev or feed))) > SAME_FEED
         return found.doubt
 
     def _choose(self, cut: OpenCut, signature: Signature, catalogue: Catalogue) -> Choice:

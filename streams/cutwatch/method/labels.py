@@ -65,17 +65,19 @@ def label(
     feed = math.log(signature.feed_mm_rev) - table.log_feed
     speed = np.abs(math.log(signature.speed_rpm) - table.log_speed)
     # An unknown feed or speed is NaN, which rules nothing out.
-    plausible = ~((feed < FEED_OVERRIDE[0]) | (feed > FEED_OVERRIDE[1]) | (speed > SPEED_OVERRIDE))
+    plausible = ~((feed < FEED_OVERRIDE[0]) | (feed > FEED_OVERRIDE[1]))
     parallel = table.direction @ signature.direction > PARALLEL
     found = np.flatnonzero(plausible & (parallel | ~table.placed))
     if block is not None:
         found = _narrowed(found, np.isin(found, table.by_block.get(block, ())))
-    within_cycle = not table.placed[found].all()
-    found = found[table.placed[found]]
     offsets = np.subtract(signature.start, table.start)
 
-    guesses = _continued(program, table, offsets, found, before)
+    guesses = _continued(program, table, offsets, found[table.placed[found]], before)
     if not guesses:
+        # Speed counts only here: after a rapid move, the spindle may still be on its way.
+        found = found[~(speed[found] > SPEED_OVERRIDE)]
+        within_cycle = not table.placed[found].all()
+        found = found[table.placed[found]]
         distance = np.linalg.norm(offsets, axis=1)
         if joined or within_cycle:
             found = found[distance[found] < NEAR_MM]

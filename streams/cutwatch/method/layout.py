@@ -140,7 +140,7 @@ STATE: Final = np.dtype(
         *_fields("f8", "value limit"),
         *_fields("i8", "window_ticks", WINDOWS),
         # Breakage without limits, and collisions.
-        *_fields("f8", "plateau plateau_variance recent_load"),
+        *_fields("f8", "plateau plateau_slope plateau_variance recent_load"),
         *_fields("i8", "plateau_ticks spike_ticks"),
         *_fields("f8", "fading_load"),
         *_fields("i8", "struck rapid_tick"),

@@ -6,7 +6,7 @@
 """
 
 from cutwatch.sim.cases import FAULT_CASES, GOOD_CASES
-from cutwatch.sim.catalogue import CONDITIONS, facing, turning
+from cutwatch.sim.catalogue import CONDITIONS, Condition, facing, shaft, turning
 from cutwatch.sim.job import Job
 from cutwatch.sim.lathes import MODELS, Lathe, build_fleet, build_lathe
 from cutwatch.sim.mill import (
@@ -26,6 +26,7 @@ __all__ = [
     "GOOD_CASES",
     "MILL_CUTS",
     "MODELS",
+    "Condition",
     "Cutter",
     "Job",
     "Lathe",
@@ -37,6 +38,7 @@ __all__ = [
     "facing",
     "parameterisation_run",
     "random_mill_cut",
+    "shaft",
     "simulate",
     "simulate_mill",
     "turning",

@@ -1,12 +1,14 @@
 """The jobs that come with the simulator."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cutwatch.errors import InputError
 from cutwatch.sim.job import Blank, ConstantCuttingSpeed, ConstantRpm, Job, Move, SpindleSpeed
 
 SPEED_LIMIT_RPM = 3000.0
+HOME = (35.0, 20.0)
+CLEARANCE_MM = 2.5
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,36 @@ def turning(*, rpm: float | None = None) -> Job:
         raise InputError(f"the speed must be 100 to {SPEED_LIMIT_RPM:g} rpm, not {rpm:g}")
     # Drawn bar with a sawn end.
     blank = Blank(radius_mm=25.0, radius_tolerance_mm=0.04, face_tolerance_mm=0.3)
-    home, clear_z, shoulder_z, lift = (35.0, 20.0), 2.5, -16.0, 1.0
+    moves = _turning_moves(blank.radius_mm, TURNING_PASSES, 0.0, 16.0, rpm)
+    name = "turning" if rpm is None else f"turning-{rpm:g}rpm"
+    return Job(name, "DNMG150608", "42CrMo4", blank, HOME, moves)
+
+
+def shaft(radius_mm: float, face: Condition, passes: Sequence[Condition], length_mm: float) -> Job:
+    """Face a bar, then turn a step on it, with the tool and material of `facing`."""
+    speed = ConstantCuttingSpeed(face.cutting_speed_m_min, SPEED_LIMIT_RPM)
+    blank = Blank(radius_mm, radius_tolerance_mm=0.04, face_tolerance_mm=0.01)
+    clear_x, z = radius_mm + CLEARANCE_MM, -face.depth_mm
+    moves = (
+        Move(clear_x, z, speed),
+        Move(-0.5, z, speed, face.feed_mm_rev),
+        Move(-0.5, z + CLEARANCE_MM, speed),
+        *_turning_moves(radius_mm, passes, z, length_mm, None),
+    )
+    return Job(f"shaft-{2 * radius_mm:g}", "CNMG120408", "S355JR", blank, HOME, moves)
+
+
+def _turning_moves(
+    radius_mm: float,
+    passes: Sequence[Condition],
+    face_z: float,
+    length_mm: float,
+    rpm: float | None,
+) -> tuple[Move, ...]:
+    clear_z, shoulder_z, lift = face_z + CLEARANCE_MM, face_z - length_mm, 1.0
     moves: list[Move] = []
-    x = blank.radius_mm
-    for data in TURNING_PASSES:
+    x = radius_mm
+    for data in passes:
         speed: SpindleSpeed = (
             ConstantCuttingSpeed(data.cutting_speed_m_min, SPEED_LIMIT_RPM)
             if rpm is None
@@ -76,6 +104,4 @@ def turning(*, rpm: float | None = None) -> Job:
             Move(x + lift, shoulder_z + lift, speed),
             Move(x + lift, clear_z, speed),
         ]
-    moves.append(Move(*home, moves[-1].speed))
-    name = "turning" if rpm is None else f"turning-{rpm:g}rpm"
-    return Job(name, "DNMG150608", "42CrMo4", blank, home, tuple(moves))
+    return (*moves, Move(*HOME, moves[-1].speed))

@@ -5,6 +5,7 @@ import math
 from itertools import pairwise
 from pathlib import Path
 
+from cutwatch import nc
 from cutwatch.errors import InputError
 from cutwatch.method.labels import AIR
 from cutwatch.method.records import Feature, Program, derive_id
@@ -27,6 +28,11 @@ def read_program(path: Path) -> Program:
     except InputError as error:
         log.warning("%s; its cuts are watched only by references of the same program", error)
         return Program(digest=digest, features=())
+
+
+def program_from_text(text: str, name: str) -> Program:
+    """The same for a program that is no file, and so has no subprograms."""
+    return to_program(nc.read_program(text, name, lambda _: None), derive_id(text))
 
 
 def to_program(plan: Plan, digest: str) -> Program:

@@ -10,10 +10,10 @@ from cutwatch.method.kernel.stage import stage
 from cutwatch.method.kernel.tare import air_noise
 from cutwatch.method.layout import ALARMED, CRITICAL, State
 
-STEADY_S = 0.15
+STEADY_S = 0.08
 SETTLING_S = 0.25
-SPIKE_SHARE = 0.3
-SPIKE_SIGMAS = 4.0
+SPIKE_SHARE = 0.2
+SPIKE_SIGMAS = 3.5
 # The load must collapse within this time of the spike, to this share of what it was.
 COLLAPSE_S = 0.1
 COLLAPSE_SHARE = 0.5
@@ -27,8 +27,9 @@ def watch_breakage(s: State) -> int:
         return 0
     if s.plateau_ticks == 0:
         s.plateau = s.recent_load = s.load
-        s.plateau_variance = 0.0
+        s.plateau_variance = s.plateau_slope = 0.0
     s.plateau_ticks += 1
+    s.plateau += s.plateau_slope
     s.recent_load += 0.5 * (s.load - s.recent_load)
     noise = max(math.sqrt(s.plateau_variance), air_noise(s))
     surplus = s.load - s.plateau
@@ -52,7 +53,11 @@ def watch_breakage(s: State) -> int:
     if surplus > max(s.plateau, 6.0 * noise):
         # The tool is entering the material.
         s.plateau_ticks = 0
+    elif settled:
+        # The first tick of a spike must not raise the bar for the next.
+        surplus = min(max(surplus, -3.0 * noise), 3.0 * noise)
     share = max(s.tick_s / (STEADY_S + s.tick_s), 1.0 / max(s.plateau_ticks, 1))
     s.plateau += surplus * share
+    s.plateau_slope += surplus * 0.25 * (s.tick_s / (STEADY_S + s.tick_s)) ** 2
     s.plateau_variance += (surplus * surplus - s.plateau_variance) * share
     return 0
