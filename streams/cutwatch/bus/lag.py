@@ -31,20 +31,22 @@ class Lag(AbstractContextManager["Lag"]):
         """
         deadline = time.monotonic() + patience_s
         try:
-            spans = [
-                self._consumer.get_watermark_offsets(each, CONNECT_S) for each in self._partitions
-            ]
-            while True:
-                committed = self._consumer.committed(self._partitions, CONNECT_S)
-                pairs = zip(spans, committed, strict=True)
-                behind = sum(max(end - max(each.offset, start), 0) for (start, end), each in pairs)
-                if behind <= leaving:
-                    return
+            spans = self.spans()
+            while (behind := self.behind(spans)) > leaving:
                 if time.monotonic() > deadline:
                     raise ServerError(f"`cutwatch {self._group}` is still {behind} messages behind")
                 time.sleep(0.02)
         except KafkaException as error:
             raise ServerError(f"Kafka: {error.args[0].str()}") from None
+
+    def spans(self) -> list[tuple[int, int]]:
+        """Each partition's first offset and its end, now."""
+        return [self._consumer.get_watermark_offsets(each, CONNECT_S) for each in self._partitions]
+
+    def behind(self, spans: list[tuple[int, int]]) -> int:
+        """How many messages within these the group has yet to commit."""
+        pairs = zip(spans, self._consumer.committed(self._partitions, CONNECT_S), strict=True)
+        return sum(max(end - max(each.offset, start), 0) for (start, end), each in pairs)
 
     def __exit__(self, *_: Any) -> None:
         self._consumer.close()

@@ -13,6 +13,7 @@ from cutwatch.cli import (
     plan,
     plant,
     roles,
+    serve,
     study,
     tools,
 )
@@ -40,6 +41,7 @@ for module in (
     plan,
     plant,
     roles,
+    serve,
     study,
     cutter,
     tools,

@@ -4,6 +4,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,55 +12,66 @@ from cutwatch.cli.common import Number, common_options, settings, stop_signal
 from cutwatch.cli.naming import Named, names_traces
 from cutwatch.cli.output import counter, print_alarm, progress, tell
 
+if TYPE_CHECKING:
+    from cutwatch.host.console import Console
+
 READY = "cutwatch ready"
 TEND_S = 0.1
 
 port_option = click.option(
-    "--port", type=click.IntRange(0, 65535), expose_value=False, help="Reserved for the console."
+    "--port",
+    type=click.IntRange(0, 65535),
+    help="The console's port on loopback. [default: 8640, or any if that is taken]",
 )
 
 
 @click.command()
 @port_option
 @common_options
-def up() -> None:
+def up(port: int | None) -> None:
     """Run every role on this host, with embedded servers for any that are not configured."""
     stop = stop_signal()
+    from cutwatch.host.console import Console
     from cutwatch.host.plant import hosted
 
-    with hosted(settings()) as host:
+    plant = settings()
+    with hosted(plant) as host, Console(plant, port) as console:
         if host.wait_ready(stop):
-            tell(READY)
+            _announce(console)
         while not stop.wait(TEND_S):
             host.tend()
+            console.tend()
 
 
 @click.command()
 @click.option("--seconds", type=Number(0), help="Stop this long after it is ready.")
 @port_option
 @common_options
-def demo(seconds: float | None) -> None:
+def demo(seconds: float | None, port: int | None) -> None:
     """Run a simulated plant in which tools fail. It never touches a real one."""
     stop = stop_signal()
     tell("Starting a simulated plant. The first start compiles the kernel, which takes a moment.")
     from cutwatch import demo
+    from cutwatch.host.console import Console
     from cutwatch.settings import Settings
     from cutwatch.store.alarms import Feed
     from cutwatch.store.database import Database
 
     with tempfile.TemporaryDirectory(prefix="cutwatch-demo-") as folder:
         own = Settings(home=Path(folder))
-        with Database(own) as database:
+        with Database(own) as database, Console(own, port) as console:
             feed = Feed(database, everything=True)
             with demo.running(own, stop) as tend:
                 if not stop.is_set():
-                    tell(READY)
+                    _announce(console)
                     tell(demo.INTRODUCTION + " Ctrl-C stops.")
                 end = time.monotonic() + (float("inf") if seconds is None else seconds)
                 while not stop.wait(TEND_S) and time.monotonic() < end:
                     tend()
+                    console.tend()
                     for alarm in feed.news():
                         print_alarm(alarm)
+                console.stop()
             for alarm in feed.news():
                 print_alarm(alarm)
 
@@ -116,6 +128,13 @@ def replay(named: Named, speed: float, **cutting: float | None) -> None:
     recordings = sum(map(len, found.waveforms.values()))
     also = f"; {recordings} as waveforms" if recordings else ""
     tell(f"Replayed {len(named.runs)} trace(s), {total} samples{also}.")
+
+
+def _announce(console: "Console") -> None:
+    """The console starts only now, so that it takes no time from the roles that watch."""
+    console.start()
+    tell(READY)
+    tell(f"The console is at {console.address}")
 
 
 COMMANDS = (up, demo, replay)

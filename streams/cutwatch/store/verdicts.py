@@ -6,6 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from cutwatch.method.records import Alarm
 from cutwatch.store.alarm_events import stored_time
 from cutwatch.store.tables import cuts, verdicts
 
@@ -18,6 +19,11 @@ class Call:
     who: str
     comment: str | None
     time: datetime
+
+
+def subject_of(alarm: Alarm) -> str:
+    """To call an alarm false is to call its cut good."""
+    return alarm.cut if alarm.cut and alarm.category == "cut" else alarm.id
 
 
 def record(connection: sa.Connection, subject: str, call: Call) -> None:

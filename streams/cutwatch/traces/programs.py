@@ -27,10 +27,10 @@ def program_digest(path: Path) -> str:
 def load_plan(path: Path) -> Plan:
     """The cuts that the program will make. Subprograms come only from the files beside it."""
     with about(path):
-        return read_program(_text(path), path.name, _Neighbours(path).text)
+        return read_program(program_text(path), path.name, _Neighbours(path).text)
 
 
-def _text(path: Path) -> str:
+def program_text(path: Path) -> str:
     return read_bytes(path, PLAN_LIMIT_MIB).decode("utf-8-sig", errors="replace")
 
 
@@ -54,5 +54,5 @@ class _Neighbours:
         for suffix in (".spf", self._program.suffix, *SUBPROGRAM_SUFFIXES):
             if file := self._files.get((name + suffix).casefold()):
                 with about(Path(file.name)):
-                    return _text(file)
+                    return program_text(file)
         return None

@@ -1,0 +1,122 @@
+"""Alarms and cuts as CSV and Parquet, a page at a time, so that any number fit in memory."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from cutwatch.store import alarm_list, cut_list, verdicts
+from cutwatch.store.database import Database
+from cutwatch.store.verdicts import Call
+
+PAGE = 2000
+# A spreadsheet runs a cell that begins with one of these. One that is set to semicolons, as in
+# much of Europe, also begins a cell after each semicolon, whatever the quotes.
+FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+
+_CALL = {"called": str, "called_by": str, "comment": str}
+ALARM_COLUMNS: dict[str, type] = {
+    **dict.fromkeys(("id", "machine"), str),
+    "time": datetime,
+    **dict.fromkeys(("category", "kind", "severity", "message", "state"), str),
+    "acknowledged": bool,
+    "count": int,
+    **dict.fromkeys(("folded_into", "cut", "program"), str),
+    **dict.fromkeys(("line", "block"), int),
+    **dict.fromkeys(("tool", "material", "part", "signal"), str),
+    **dict.fromkeys(("value", "limit", "path"), float),
+    "limit_version": int,
+    **dict.fromkeys(("watch", "source_machines"), str),
+    "simulated": bool,
+    **_CALL,
+}
+CUT_COLUMNS: dict[str, type] = {
+    **dict.fromkeys(("id", "machine"), str),
+    "time": datetime,
+    **dict.fromkeys(("verdict", "reason", "watch", "program", "tool", "material"), str),
+    **dict.fromkeys(("order", "part", "operation", "role"), str),
+    **dict.fromkeys(("duration_s", "length", "load"), float),
+    **dict.fromkeys(("signal", "limit_versions", "source_machines"), str),
+    "simulated": bool,
+    **_CALL,
+}
+
+
+def alarm_frames(database: Database, only: alarm_list.Filter) -> Iterator[pl.DataFrame]:
+    """Oldest first. There is always a first frame, if only an empty one."""
+    cursor, more = None, True
+    while more:
+        with database.read() as connection:
+            page = alarm_list.page(connection, only, cursor=cursor, limit=PAGE)
+            subjects = [verdicts.subject_of(each.alarm) for each in page.alarms]
+            calls = verdicts.of(connection, subjects)
+        rows = (
+            vars(each.alarm) | vars(each.status) | _called(calls.get(subject), "false", "true")
+            for each, subject in zip(page.alarms, subjects, strict=True)
+        )
+        yield _frame(rows, ALARM_COLUMNS)
+        cursor, more = page.cursor, page.more
+
+
+def cut_frames(database: Database, only: cut_list.Filter) -> Iterator[pl.DataFrame]:
+    """Newest first. There is always a first frame, if only an empty one."""
+    cursor, more = None, True
+    while more:
+        with database.read() as connection:
+            page = cut_list.page(connection, only, cursor=cursor, limit=PAGE)
+        rows = (
+            vars(each.cut.context)
+            | vars(each.cut)
+            | {"role": each.role, "signal": each.cut.context.load_role}
+            | {"duration_s": each.cut.end_s - each.cut.start_s}
+            | _called(each.call, "good", "bad")
+            for each in page.cuts
+        )
+        yield _frame(rows, CUT_COLUMNS)
+        cursor, more = page.cursor, page.cursor is not None
+
+
+def as_csv(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    """With the mark by which Excel knows UTF-8, and an apostrophe before what it would run."""
+    for number, frame in enumerate(frames):
+        texts = [
+            pl.Series(name, [text and FORMULA.sub(r"\1'", text) for text in frame[name]], pl.String)
+            for name, kind in frame.schema.items()
+            if kind == pl.String
+        ]
+        content = frame.with_columns(texts).write_csv(
+            include_header=not number,
+            line_terminator="\r\n",
+            datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ",
+        )
+        yield (b"" if number else codecs.BOM_UTF8) + content.encode()
+
+
+def write_parquet(frames: Iterable[pl.DataFrame], folder: Path) -> Path:
+    """One file in this empty folder, with every text exactly as it is."""
+    pages = []
+    for number, frame in enumerate(frames):
+        pages.append(folder / f"{number}.parquet")
+        frame.write_parquet(pages[-1])
+    pl.scan_parquet(pages, glob=False).sink_parquet(whole := folder / "whole.parquet")
+    return whole
+
+
+def _called(call: Call | None, good: str, bad: str) -> dict[str, str | None]:
+    if call is None:
+        return {}
+    return {"called": good if call.good else bad, "called_by": call.who, "comment": call.comment}
+
+
+def _frame(rows: Iterable[dict[str, Any]], columns: dict[str, type]) -> pl.DataFrame:
+    schema: dict[str, Any] = columns | {"time": pl.Datetime("us", "UTC")}
+    cells = [[_cell(row.get(name)) for name in columns] for row in rows]
+    return pl.DataFrame(cells, schema=schema, orient="row")
+
+
+def _cell(value: Any) -> Any:
+    return ", ".join(map(str, value)) or None if isinstance(value, tuple) else value

@@ -1,0 +1,111 @@
+"""Read archived cuts as they stand: one, a page, or each machine's last."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from cutwatch.errors import InputError, NotFoundError
+from cutwatch.method.records import Cut, Verdict
+from cutwatch.store import verdicts
+from cutwatch.store.alarm_events import stored_time
+from cutwatch.store.database import from_json
+from cutwatch.store.tables import cuts, machines
+from cutwatch.store.verdicts import Call
+
+EPOCH = datetime.fromtimestamp(0, UTC)
+MICROSECOND = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Archived:
+    """A cut with its present verdict and operation, its part in the limits, and a person's word."""
+
+    cut: Cut
+    role: str | None
+    call: Call | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filter:
+    machine: str | None = None
+    operation: str | None = None
+    part: str | None = None
+    verdict: Verdict | None = None
+    role: str | None = None
+    since: datetime | None = None
+    before: datetime | None = None
+
+    def conditions(self) -> list[Any]:
+        names = ("machine", "operation", "part", "verdict", "role")
+        found: list[Any] = [cuts.c[name] == vars(self)[name] for name in names if vars(self)[name]]
+        if self.since:
+            found.append(cuts.c.time >= self.since.astimezone(UTC))
+        if self.before:
+            found.append(cuts.c.time < self.before.astimezone(UTC))
+        return found
+
+
+@dataclass(frozen=True)
+class Page:
+    cuts: list[Archived]
+    # Where the next page begins; None after the last.
+    cursor: str | None
+
+
+def page(
+    connection: sa.Connection, only: Filter, *, cursor: str | None = None, limit: int = 100
+) -> Page:
+    """Newest first."""
+    query = sa.select(cuts).where(*only.conditions())
+    if cursor:
+        time, last = _place(cursor)
+        query = query.where(cuts.c.time <= time, (cuts.c.time < time) | (cuts.c.id < last))
+    query = query.order_by(cuts.c.time.desc(), cuts.c.id.desc()).limit(limit + 1)
+    rows = connection.execute(query).all()
+    shown = rows[:limit]
+    onward = None
+    if len(rows) > limit:
+        onward = f"{(stored_time(shown[-1].time) - EPOCH) // MICROSECOND}_{shown[-1].id}"
+    return Page(_archived(connection, shown), onward)
+
+
+def find(connection: sa.Connection, cut_id: str) -> Archived | None:
+    rows = connection.execute(sa.select(cuts).filter_by(id=cut_id)).all()
+    return next(iter(_archived(connection, rows)), None)
+
+
+def get(connection: sa.Connection, cut_id: str) -> Archived:
+    if not (found := find(connection, cut_id)):
+        raise NotFoundError(f"no archived cut has the id {cut_id[:40]!r}")
+    return found
+
+
+def last_of_each(connection: sa.Connection) -> dict[str, Cut | None]:
+    """Every machine, with its newest cut."""
+    own = cuts.alias()
+    newest = sa.select(own.c.id).where(own.c.machine == machines.c.name)
+    newest = newest.order_by(own.c.time.desc()).limit(1).correlate(machines)
+    query = sa.select(machines.c.name, *cuts.c["record", "verdict", "reason", "operation"])
+    joined = machines.outerjoin(cuts, cuts.c.id == newest.scalar_subquery())
+    rows = connection.execute(query.select_from(joined))
+    return {row.name: _cut(row) if row.record else None for row in rows}
+
+
+def _archived(connection: sa.Connection, rows: Any) -> list[Archived]:
+    calls = verdicts.of(connection, [row.id for row in rows])
+    return [Archived(cut=_cut(row), role=row.role, call=calls.get(row.id)) for row in rows]
+
+
+def _cut(row: sa.Row[Any]) -> Cut:
+    present = {"verdict": row.verdict, "reason": row.reason, "operation": row.operation}
+    return from_json(Cut, row.record | present)
+
+
+def _place(cursor: str) -> tuple[datetime, str]:
+    time, _, last = cursor.partition("_")
+    try:
+        return EPOCH + int(time) * MICROSECOND, last
+    except (ValueError, OverflowError):
+        raise InputError(f"{cursor[:40]!r} is not a cursor that a page of cuts gave") from None

@@ -1,0 +1,42 @@
+"""The history of an operation's limits."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from cutwatch.bus.codec import decode
+from cutwatch.errors import NotFoundError
+from cutwatch.method.records import Limits
+from cutwatch.store import operations, tables
+from cutwatch.store.alarm_events import stored_time
+from cutwatch.store.operations import Operation
+from cutwatch.store.tables import limit_versions
+
+
+@dataclass(frozen=True)
+class Version:
+    limits: Limits
+    created: datetime
+    # The references that it was built from.
+    cuts: list[str]
+
+
+def select(connection: sa.Connection, *conditions: Any, limit: int = 100) -> list[Version]:
+    """Newest first."""
+    query = sa.select(limit_versions).where(*conditions).order_by(limit_versions.c.version.desc())
+    return [
+        Version(
+            replace(decode(row.record, Limits), version=row.version),
+            stored_time(row.created),
+            row.cuts,
+        )
+        for row in connection.execute(query.limit(limit))
+    ]
+
+
+def get_operation(connection: sa.Connection, operation: str) -> Operation:
+    if not (found := operations.select(connection, tables.operations.c.id == operation)):
+        raise NotFoundError(f"the plant has no operation {operation[:40]!r}")
+    return found[0]

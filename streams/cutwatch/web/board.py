@@ -1,0 +1,100 @@
+"""Every machine at a glance. It is worked out at most once a second, however many are looking."""
+
+import math
+import threading
+import time
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from cutwatch.method.life_cycle import RANK
+from cutwatch.method.records import Cut
+from cutwatch.store import alarm_events, cut_list, open_alarms
+from cutwatch.store.database import Database
+from cutwatch.store.open_alarms import Open
+from cutwatch.web.activity import Activity, activity_of
+from cutwatch.web.reports import Report, Reports
+
+FRESH_S = 1.0
+BEHIND = "its alarms cannot be shown, as `cutwatch process` is stopped or behind"
+NO_ALARMS = Open(0, 0, 0, None)
+ORDER: tuple[Activity, ...] = ("unwatched", "learning", "cutting", "idle")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Glance:
+    name: str
+    activity: Activity
+    # Why it is learning or unwatched.
+    reason: str | None
+    alarms: Open
+    program: str | None
+    tool: str | None
+    material: str | None
+    order: str | None
+    part: str | None
+    simulated: bool
+    last_cut: datetime | None
+
+
+class Board:
+    def __init__(self, database: Database, reports: Reports) -> None:
+        self._database = database
+        self._reports = reports
+        self._lock = threading.Lock()
+        self._glances: dict[str, Glance] = {}
+        self._alarms: dict[str, Open] = {}
+        self._head = -1
+        self._made = -math.inf
+
+    def glances(self) -> dict[str, Glance]:
+        """Alarms first, the most urgent leading; then what is not watched; then the rest."""
+        with self._lock:
+            if time.monotonic() - self._made > FRESH_S:
+                self._glances = self._make()
+                self._made = time.monotonic()
+            return self._glances
+
+    def expire(self) -> None:
+        """So that a person sees at once what they have just done."""
+        with self._lock:
+            self._made = -math.inf
+
+    def _make(self) -> dict[str, Glance]:
+        with self._database.read() as connection:
+            last = cut_list.last_of_each(connection)
+            if (head := alarm_events.head(connection)) != self._head:
+                self._alarms, self._head = open_alarms.by_machine(connection), head
+        reports = self._reports.latest.copy()
+        glances = (
+            _glance(name, reports.get(name), last.get(name), self._alarms.get(name, NO_ALARMS))
+            for name in last.keys() | reports.keys() | self._alarms.keys()
+        )
+        if self._reports.archive_is_behind:
+            glances = (replace(each, activity="unwatched", reason=BEHIND) for each in glances)
+        return {glance.name: glance for glance in sorted(glances, key=_place)}
+
+
+def _glance(name: str, report: Report | None, last: Cut | None, alarms: Open) -> Glance:
+    checkpoint = report.checkpoint if report else None
+    age_s = time.time() - report.written if report else math.inf
+    activity, reason = activity_of(checkpoint, age_s, last)
+    context = checkpoint.snapshot.track.context if checkpoint and checkpoint.snapshot else None
+    names = ("program", "tool", "material", "order", "part")
+    return Glance(
+        name=name,
+        activity=activity,
+        reason=reason,
+        alarms=alarms,
+        **{each: getattr(context, each, None) for each in names},
+        simulated=context.simulated if context else bool(last and last.context.simulated),
+        last_cut=last.time if last else None,
+    )
+
+
+def _place(glance: Glance) -> tuple[int, int, int, str]:
+    first = glance.alarms.first
+    waiting = 2 if first is None else int(first.status.state != "raised")
+    severity = -RANK[first.alarm.severity] if first else 0
+    # Cutting and idle share a place, or tiles would jump with every cut.
+    activity = 0 if first else min(ORDER.index(glance.activity), ORDER.index("cutting"))
+    return waiting, severity, activity, glance.name

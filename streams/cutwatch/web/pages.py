@@ -1,0 +1,187 @@
+"""The console's pages. They only read; their buttons call the API."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import Response
+
+from cutwatch.method.wear import LIMIT_RISE
+from cutwatch.store import alarm_list, cut_list, operations, tables, versions
+from cutwatch.store.tool_health import load_history
+from cutwatch.web.board import Glance
+from cutwatch.web.render import render
+from cutwatch.web.routes import alarms, cuts, deliveries, machines
+from cutwatch.web.routes import operations as limits
+from cutwatch.web.routes.shapes import Position
+from cutwatch.web.services import Served
+
+router = APIRouter()
+
+ROWS = 50
+RECENT = 12
+TREND_CUTS = 120
+
+
+@router.get("/")
+def plant(request: Request, services: Served, show: str = "", find: str = "") -> Response:
+    every = list(services.board.glances().values())
+    counts = Counter(group for glance in every for group in _groups(glance))
+    shown = [
+        glance
+        for glance in every
+        if (not show or show in _groups(glance)) and find.casefold() in glance.name.casefold()
+    ]
+    return render(
+        request, "plant", machines=shown, total=len(every), counts=counts, show=show, find=find
+    )
+
+
+@router.get("/machine")
+def machine(request: Request, services: Served, name: str) -> Response:
+    detail, tools = machines.get_machine(services, name), machines.list_tools(services, name)
+    waiting = alarm_list.Filter(machines=[name], states=alarm_list.OPEN, folded=False)
+    with services.database.read() as connection:
+        loads = {
+            wear.operation: load_history(connection, wear.operation, TREND_CUTS)
+            for tool in tools
+            for wear in tool.wear
+        }
+    return render(
+        request,
+        "machine",
+        machine=detail,
+        alarms=alarms.list_alarms(services, waiting, limit=RECENT // 2, newest_first=True),
+        cuts=cuts.list_cuts(services, cut_list.Filter(machine=name), limit=RECENT).cuts,
+        tools=tools,
+        loads=loads,
+        worn_rise=LIMIT_RISE,
+    )
+
+
+@router.get("/alarms")
+def alarm_table(
+    request: Request,
+    services: Served,
+    only: alarms.Chosen,
+    show: Literal["open", "all"] = "open",
+    cursor: Position | None = None,
+) -> Response:
+    if not only.folded_into:
+        only = replace(only, states=alarm_list.OPEN, folded=False) if show == "open" else only
+    found = alarms.list_alarms(services, only, cursor, ROWS, newest_first=True)
+    machine = next(iter(only.machines), "")
+    return render(
+        request, "alarms", found=found, show=show, machine=machine, flood=only.folded_into
+    )
+
+
+@router.get("/alarm")
+def alarm(
+    request: Request, services: Served, alarm_id: Annotated[str, Query(alias="id")]
+) -> Response:
+    shown = alarms.get_alarm(services, alarm_id)
+    with services.database.read() as connection:
+        archived = cut_list.find(connection, shown.cut) if shown.cut else None
+        numbers = archived.cut.limit_versions if archived else ()
+        return render(
+            request,
+            "alarm",
+            alarm=shown,
+            history=alarm_list.history(connection, alarm_id),
+            archived=archived,
+            origins=_origins(connection, numbers or (shown.limit_version or 0,)),
+            operation=_operation(connection, archived.cut.operation if archived else None),
+        )
+
+
+@router.get("/cuts")
+def cut_table(
+    request: Request,
+    services: Served,
+    machine: str = "",
+    part: str = "",
+    operation: str = "",
+    verdict: Literal["", "ok", "alarm", "unmonitored"] = "",
+    cursor: str | None = None,
+) -> Response:
+    only = cut_list.Filter(machine=machine, part=part, operation=operation, verdict=verdict or None)
+    return render(request, "cuts", found=cuts.list_cuts(services, only, cursor, ROWS), only=only)
+
+
+@router.get("/cut")
+def cut(request: Request, services: Served, cut_id: Annotated[str, Query(alias="id")]) -> Response:
+    shown = cuts.get_cut(services, cut_id)
+    with services.database.read() as connection:
+        return render(
+            request,
+            "cut",
+            cut=shown,
+            alarms=alarms.list_alarms(services, alarm_list.Filter(cuts=[cut_id])).alarms,
+            origins=_origins(connection, shown.limit_versions),
+            operation=_operation(connection, shown.operation),
+        )
+
+
+@router.get("/part")
+def part(request: Request, services: Served, name: str) -> Response:
+    return render(request, "part", part=cuts.get_part(services, name))
+
+
+@router.get("/operations")
+def operation_table(
+    request: Request, services: Served, machine: str = "", cursor: str = ""
+) -> Response:
+    found = limits.list_operations(services, machine, cursor, 4 * ROWS)
+    return render(request, "operations", found=found, machine=machine)
+
+
+@router.get("/operation")
+def operation(
+    request: Request, services: Served, name: Annotated[str, Query(alias="id")]
+) -> Response:
+    shown = limits.get_operation(services, name)
+    return render(
+        request,
+        "operation",
+        operation=shown,
+        machine=machines.get_machine(services, shown.machine),
+        versions=limits.list_versions(services, name, ROWS),
+        members=[
+            each
+            for role in ("reference", "outlier", "candidate")
+            for each in cuts.list_cuts(services, cut_list.Filter(operation=name, role=role)).cuts
+        ],
+    )
+
+
+@router.get("/similarity")
+def similarity(request: Request, services: Served, machine: str = "") -> Response:
+    names = sorted(services.board.glances())
+    machine = machine or next(iter(names), "")
+    others = machines.get_similarity(services, machine, ROWS) if machine else []
+    return render(request, "similarity", machine=machine, names=names, others=others)
+
+
+@router.get("/uploads")
+def uploads(request: Request, services: Served) -> Response:
+    return render(request, "uploads", names=sorted(services.board.glances()))
+
+
+@router.get("/deliveries")
+def delivery_table(request: Request, services: Served) -> Response:
+    return render(request, "deliveries", found=deliveries.list_deliveries(services, limit=ROWS))
+
+
+def _groups(glance: Glance) -> tuple[str, ...]:
+    return (glance.activity, "alarm") if glance.alarms.first else (glance.activity,)
+
+
+def _origins(connection: sa.Connection, numbers: tuple[int, ...]) -> list[versions.Version]:
+    return versions.select(connection, tables.limit_versions.c.version.in_(numbers))
+
+
+def _operation(connection: sa.Connection, name: str | None) -> operations.Operation | None:
+    return versions.get_operation(connection, name) if name else None

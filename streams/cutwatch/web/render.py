@@ -1,0 +1,52 @@
+"""Fill a page's template. Everything in it is escaped."""
+
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from cutwatch.method.verdict import UNITS
+from cutwatch.method.wear import describe_remaining
+
+# Each state has a sign and a word as well as its colour.
+STATES = {
+    "critical": ("✖", "Critical"),
+    "warning": ("▲", "Warning"),
+    "info": ("●", "Information"),
+    "alarm": ("✖", "Alarm"),
+    "unwatched": ("⊘", "Not watched"),
+    "unmonitored": ("⊘", "Not watched"),
+    "learning": ("◔", "Learning"),
+    "cutting": ("▶", "Cutting"),
+    "idle": ("■", "Idle"),
+    "ok": ("✔", "OK"),
+    "good": ("✔", "Good"),
+    "worn": ("▲", "Worn"),
+    "broken": ("✖", "Broken"),
+    "unknown": ("⊘", "Unknown"),
+}
+
+
+def link(path: str, **query: Any) -> str:
+    """Names travel in the query, where no character of theirs can change the path."""
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given, doseq=True)}" if given else path
+
+
+_templates = Environment(
+    loader=PackageLoader("cutwatch.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=lambda value: "" if value is None else value,
+)
+_templates.globals |= {"link": link, "STATES": STATES, "UNITS": UNITS}
+_templates.filters |= {"segment": lambda text: quote(text, ""), "remaining": describe_remaining}
+
+
+def render(request: Request, page: str, /, status: int = 200, **values: Any) -> HTMLResponse:
+    shared = {"account": request.state.account, "signed_in": request.state.sign_in, "page": page}
+    return HTMLResponse(_templates.get_template(f"{page}.html").render(shared | values), status)

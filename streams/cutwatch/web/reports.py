@@ -1,0 +1,89 @@
+"""The monitors' checkpoints, which they write anyway, as news of each machine.
+
+They are far fewer than the samples, and they prove more: that a monitor has seen those samples.
+"""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+
+from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+
+from cutwatch.addresses import Addresses
+from cutwatch.bus.codec import Checkpoint, MessageError, decode
+from cutwatch.bus.lag import Lag
+from cutwatch.errors import ServerError
+
+BATCH = 200
+POLL_S = 0.1
+METADATA_S = 2.0
+ARCHIVE_S = 20.0
+PAUSE_S = 3.0
+
+
+@dataclass(frozen=True)
+class Report:
+    partition: int
+    # Unix time.
+    written: float
+    message: bytes
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint | None:
+        """Decoded only if someone looks."""
+        try:
+            return decode(self.message, Checkpoint)
+        except MessageError:
+            return None
+
+
+class Reports:
+    def __init__(self) -> None:
+        self.latest: dict[str, Report] = {}
+        # Since when `cutwatch process` has owed the archive something, on the monotonic clock.
+        self._owing_since = math.inf
+
+    @property
+    def archive_is_behind(self) -> bool:
+        """If so, an alarm may have been raised that no page can show."""
+        return time.monotonic() - self._owing_since > ARCHIVE_S
+
+    def follow_archive(self, addresses: Addresses, go_on: Callable[[], bool]) -> None:
+        with Lag(addresses.need_kafka(), "process") as lag:
+            while go_on():
+                spans, asked = lag.spans(), time.monotonic()
+                while go_on() and lag.behind(spans):
+                    self._owing_since = asked
+                    _pause(go_on)
+                self._owing_since = math.inf
+                _pause(go_on)
+
+    def read(self, addresses: Addresses, go_on: Callable[[], bool]) -> None:
+        kafka = addresses.need_kafka()
+        topic = kafka.name("state")
+        # Partitions are assigned by hand, so it joins no group.
+        with closing(kafka.consumer("console", **{"fetch.wait.max.ms": 50})) as consumer:
+            partitions = consumer.list_topics(topic, METADATA_S).topics[topic].partitions
+            if not partitions:
+                raise ServerError(f"Kafka has no topic {topic} yet: no monitor has run")
+            consumer.assign([TopicPartition(topic, each, OFFSET_BEGINNING) for each in partitions])
+            try:
+                while go_on():
+                    for message in consumer.consume(BATCH, POLL_S):
+                        key, value = message.key(), message.value()
+                        if key and value and not message.error():
+                            # A monitor's clock that runs ahead must not keep its news fresh.
+                            written = min(message.timestamp()[1] / 1000, time.time())
+                            report = Report(message.partition() or 0, written, value)
+                            self.latest[key.decode(errors="replace")] = report
+            finally:
+                self.latest = {}
+
+
+def _pause(go_on: Callable[[], bool]) -> None:
+    end = time.monotonic() + PAUSE_S
+    while go_on() and time.monotonic() < end:
+        time.sleep(POLL_S)

@@ -1,0 +1,186 @@
+"""Alarms: list them, follow their events, answer them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Depends, Query
+from pydantic import AwareDatetime, Field, model_validator
+
+from cutwatch.clock import now
+from cutwatch.jobs.verdicts import call_alarm
+from cutwatch.method.life_cycle import LONGEST_SHELF, AlarmEvent, Standing, State, Status
+from cutwatch.method.records import Alarm, Category, Severity
+from cutwatch.store import alarm_actions, alarm_events, alarm_list, verdicts
+from cutwatch.store.verdicts import Call
+from cutwatch.web.access import Caller, Operator
+from cutwatch.web.routes.shapes import Judgement, Limit, Position, Remark, Time, settle
+from cutwatch.web.services import Served, Services
+
+router = APIRouter(tags=["alarms"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class StandingAlarm(Alarm):
+    status: Status
+    call: Call | None
+
+
+@dataclass(frozen=True)
+class AlarmPage:
+    alarms: list[StandingAlarm]
+    cursor: int | None
+    more: bool
+
+
+@dataclass(frozen=True)
+class EventPage:
+    events: list[AlarmEvent]
+    cursor: int
+    more: bool
+
+
+class Shelf(Remark):
+    until: AwareDatetime | None = None
+    minutes: float | None = Field(None, gt=0, le=LONGEST_SHELF.total_seconds() / 60)
+
+    @model_validator(mode="after")
+    def _one_end(self) -> Self:
+        if (self.until is None) == (self.minutes is None):
+            raise ValueError("give either until or minutes")
+        return self
+
+
+class AlarmVerdict(Remark):
+    alarm: Literal["true", "false"] | bool = Field(description="Whether something was wrong.")
+
+
+def chosen_alarms(
+    machine: Annotated[list[str] | None, Query()] = None,
+    category: Annotated[list[Category] | None, Query()] = None,
+    kind: Annotated[list[str] | None, Query()] = None,
+    severity: Annotated[list[Severity] | None, Query()] = None,
+    state: Annotated[list[State] | None, Query()] = None,
+    folded: Annotated[bool | None, Query(description="false gives a flood as one alarm.")] = None,
+    folded_into: str | None = None,
+    since: Time | None = None,
+    before: Time | None = None,
+) -> alarm_list.Filter:
+    return alarm_list.Filter(
+        machines=[name for name in machine or () if name],
+        categories=category or (),
+        kinds=kind or (),
+        severities=severity or (),
+        states=state or (),
+        folded=folded,
+        folded_into=folded_into,
+        since=since,
+        before=before,
+    )
+
+
+Chosen = Annotated[alarm_list.Filter, Depends(chosen_alarms)]
+
+
+@router.get("/alarms")
+def list_alarms(
+    services: Served,
+    only: Chosen,
+    cursor: Position | None = None,
+    limit: Limit = 100,
+    newest_first: bool = False,
+) -> AlarmPage:
+    """In order of arrival. Keep the last `cursor`: it later gives exactly the alarms since."""
+    with services.database.read() as connection:
+        page = alarm_list.page(
+            connection, only, cursor=cursor, limit=limit, newest_first=newest_first
+        )
+        return AlarmPage(with_calls(connection, page.alarms), page.cursor, page.more)
+
+
+@router.get("/events")
+def list_events(services: Served, cursor: Position = 0, limit: Limit = 100) -> EventPage:
+    """Every step in every alarm's life, under the ids that subscribers get."""
+    with services.database.read() as connection:
+        found = alarm_events.since(connection, cursor, limit + 1)
+    shown = found[:limit]
+    last = shown[-1][0] if shown else cursor
+    return EventPage([event for _, event in shown], last, len(found) > limit)
+
+
+@router.get("/alarms/{alarm_id}")
+def get_alarm(services: Served, alarm_id: str) -> StandingAlarm:
+    with services.database.read() as connection:
+        return with_calls(connection, [alarm_list.get(connection, alarm_id)])[0]
+
+
+@router.get("/alarms/{alarm_id}/history")
+def get_history(services: Served, alarm_id: str) -> list[AlarmEvent]:
+    """Who did what, when and why."""
+    with services.database.read() as connection:
+        return alarm_list.history(connection, alarm_id)
+
+
+@router.post("/alarms/{alarm_id}/acknowledge")
+def acknowledge(
+    services: Served, caller: Operator, alarm_id: str, remark: Remark | None = None
+) -> StandingAlarm:
+    """This and the other actions apply to the alarm's whole flood, and can be repeated."""
+    return _act(services, alarm_actions.acknowledge, caller, remark, alarm_id)
+
+
+@router.post("/alarms/{alarm_id}/clear")
+def clear(
+    services: Served, caller: Operator, alarm_id: str, remark: Remark | None = None
+) -> StandingAlarm:
+    return _act(services, alarm_actions.clear, caller, remark, alarm_id)
+
+
+@router.post("/alarms/{alarm_id}/shelve")
+def shelve(services: Served, caller: Operator, alarm_id: str, shelf: Shelf) -> StandingAlarm:
+    until = shelf.until or now() + timedelta(minutes=shelf.minutes or 0)
+    return _act(services, alarm_actions.shelve, caller, shelf, alarm_id, until)
+
+
+@router.post("/alarms/{alarm_id}/unshelve")
+def unshelve(
+    services: Served, caller: Operator, alarm_id: str, remark: Remark | None = None
+) -> StandingAlarm:
+    return _act(services, alarm_actions.unshelve, caller, remark, alarm_id)
+
+
+@router.post("/alarms/{alarm_id}/verdict")
+def judge_alarm(
+    services: Served, caller: Operator, alarm_id: str, verdict: AlarmVerdict
+) -> Judgement:
+    """A false alarm's cut becomes a reference, so that a cut like it passes."""
+    call = verdict.call(caller, good=verdict.alarm in ("false", False))
+    with services.database.write() as connection:
+        outcome = call_alarm(connection, alarm_id, call)
+    return settle(services, outcome)
+
+
+def with_calls(connection: sa.Connection, found: list[Standing]) -> list[StandingAlarm]:
+    subjects = [verdicts.subject_of(each.alarm) for each in found]
+    calls = verdicts.of(connection, subjects)
+    return [
+        StandingAlarm(**vars(each.alarm), status=each.status, call=calls.get(subject))
+        for each, subject in zip(found, subjects, strict=True)
+    ]
+
+
+def _act(
+    services: Services,
+    action: Callable[..., Standing],
+    caller: Caller,
+    remark: Remark | None,
+    *arguments: Any,
+) -> StandingAlarm:
+    who, why = caller.name(remark.who if remark else None), remark.why if remark else None
+    with services.database.write() as connection:
+        standing = action(connection, *arguments, who=who, why=why, now=now())
+        [shown] = with_calls(connection, [standing])
+    services.board.expire()
+    return shown

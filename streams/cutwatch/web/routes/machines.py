@@ -1,0 +1,128 @@
+"""Machines: what they are doing, how alike they are, and what an MES says that they work on."""
+
+from dataclasses import dataclass, replace
+
+from fastapi import APIRouter
+
+from cutwatch.clock import now
+from cutwatch.method.records import Machine, Work
+from cutwatch.method.similarity import objection, similarity
+from cutwatch.store import machines
+from cutwatch.store.database import to_json
+from cutwatch.store.tool_changes import record_tool_change
+from cutwatch.store.tool_health import ToolHealth, tool_health
+from cutwatch.web.access import OPERATOR
+from cutwatch.web.board import Glance
+from cutwatch.web.routes.shapes import Body, Limit, OptionalName, Time
+from cutwatch.web.services import Served
+from cutwatch.web.shadow import LiveCut
+
+router = APIRouter(tags=["machines"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class MachineDetail(Glance):
+    calibrated: bool
+    healthy: bool
+    sensitivity: float
+    work: Work | None
+
+
+@dataclass(frozen=True)
+class LiveView:
+    cut: LiveCut | None
+    # Seconds since its last sample; null if none has come since the first look.
+    quiet_s: float | None
+
+
+@dataclass(frozen=True)
+class Likeness:
+    machine: str
+    similarity: float
+    # Why its limits are not borrowed, if they are not.
+    objection: str | None
+
+
+class WorkChange(Body):
+    """A field that is left out stays as it is; null withdraws it."""
+
+    order: OptionalName = None
+    part: OptionalName = None
+    material: OptionalName = None
+    tool: OptionalName = None
+
+
+class ToolChange(Body):
+    """With no tool, all of the machine's; with no time, now."""
+
+    tool: OptionalName = None
+    time: Time | None = None
+
+
+@router.get("/machines")
+def list_machines(services: Served) -> list[Glance]:
+    """Alarms first, then those that are not watched."""
+    return list(services.board.glances().values())
+
+
+@router.get("/machines/{machine:path}")
+def get_machine(services: Served, machine: str) -> MachineDetail:
+    glance = services.glance(machine)
+    with services.database.read() as connection:
+        known = machines.find(connection, machine) or Machine(name=machine)
+    return MachineDetail(
+        **vars(glance),
+        calibrated=known.calibration is not None,
+        healthy=known.healthy,
+        sensitivity=known.sensitivity,
+        work=known.work,
+    )
+
+
+@router.post("/machines/{machine:path}/work", dependencies=[OPERATOR])
+def set_work(services: Served, machine: str, change: WorkChange) -> Work:
+    """Order, part, material and tool for the machine's next cuts. A new machine is created."""
+    with services.database.write() as connection:
+        before = machines.claim(connection, machine).work or Work()
+        work = replace(before, **change.model_dump(exclude_unset=True))
+        machines.change(connection, machine, work=to_json(work))
+    services.publish()
+    return work
+
+
+@router.post("/machines/{machine:path}/tool-change", dependencies=[OPERATOR])
+def change_tool(services: Served, machine: str, change: ToolChange) -> list[ToolHealth]:
+    """A tool was replaced, so its wear trend and its cutter's state start again."""
+    services.glance(machine)
+    with services.database.write() as connection:
+        # A time in the future would leave the worn tool's trend running until then.
+        record_tool_change(connection, machine, change.tool, min(change.time or now(), now()))
+    return list_tools(services, machine)
+
+
+@router.get("/tools")
+def list_tools(services: Served, machine: str | None = None) -> list[ToolHealth]:
+    """Each tool's wear trend and cutter state."""
+    with services.database.read() as connection:
+        return tool_health(connection, now(), machine)
+
+
+@router.get("/live")
+def get_live(services: Served, machine: str) -> LiveView:
+    """The cut in progress between its limits. Ask again to keep the machine followed."""
+    return LiveView(*services.live.look(services.glance(machine).name))
+
+
+@router.get("/similarity")
+def get_similarity(services: Served, machine: str, limit: Limit = 20) -> list[Likeness]:
+    """The other machines, most similar first, from 0 to 1."""
+    services.glance(machine)
+    with services.database.read() as connection:
+        known = {each.name: each for each in machines.every(connection)}
+    target = known.pop(machine, Machine(name=machine))
+    role = target.calibration.load_role if target.calibration else ""
+    found = (
+        Likeness(name, similarity(target, other), objection(target, other, role))
+        for name, other in known.items()
+    )
+    return sorted(found, key=lambda each: -each.similarity)[:limit]

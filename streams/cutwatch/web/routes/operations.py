@@ -1,0 +1,117 @@
+"""Operations and their limits: versions, roll-back and sensitivity."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from cutwatch.api import SENSITIVITY
+from cutwatch.jobs import review
+from cutwatch.jobs.verdicts import roll_back
+from cutwatch.store import machines, operations, tables, versions
+from cutwatch.store.operations import Operation
+from cutwatch.web.access import ENGINEER
+from cutwatch.web.routes.shapes import Body, Limit, Position
+from cutwatch.web.services import Served
+
+router = APIRouter(tags=["limits"])
+
+MOST_PREVIEWED = 200
+
+Sensitivity = Annotated[float, Field(ge=SENSITIVITY[0], le=SENSITIVITY[1])]
+
+
+@dataclass(frozen=True)
+class OperationPage:
+    operations: list[Operation]
+    cursor: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LimitVersion:
+    version: int
+    current: bool
+    created: datetime
+    references: list[str]
+    # How many of them were called good by a person.
+    vouched: int
+    sensitivity: float | None
+
+
+class SensitivityChange(Body):
+    sensitivity: Sensitivity | None = Field(description="null gives it the machine's again.")
+
+
+class RollBack(Body):
+    version: Position
+
+
+@router.get("/operations")
+def list_operations(
+    services: Served, machine: str | None = None, cursor: str = "", limit: Limit = 100
+) -> OperationPage:
+    column = tables.operations.c
+    query = tables.operations.select().with_only_columns(column.id).where(column.id > cursor)
+    query = query.where(column.machine == machine) if machine else query
+    with services.database.read() as connection:
+        ids = connection.scalars(query.order_by(column.id).limit(limit + 1)).all()
+        found = operations.select(connection, column.id.in_(ids[:limit]))
+    return OperationPage(found, ids[limit - 1] if len(ids) > limit else None)
+
+
+@router.get("/operations/{operation}")
+def get_operation(services: Served, operation: str) -> Operation:
+    with services.database.read() as connection:
+        return versions.get_operation(connection, operation)
+
+
+@router.get("/operations/{operation}/limits")
+def list_versions(services: Served, operation: str, limit: Limit = 100) -> list[LimitVersion]:
+    """Newest first."""
+    with services.database.read() as connection:
+        current = versions.get_operation(connection, operation).limit_version
+        own = tables.limit_versions.c.operation == operation
+        return [
+            LimitVersion(
+                version=each.limits.version,
+                current=each.limits.version == current,
+                created=each.created,
+                references=each.cuts,
+                vouched=len(each.limits.profile.vouched) if each.limits.profile else 0,
+                sensitivity=each.limits.sensitivity,
+            )
+            for each in versions.select(connection, own, limit=limit)
+        ]
+
+
+@router.post("/operations/{operation}/roll-back", dependencies=[ENGINEER])
+def roll_back_limits(services: Served, operation: str, to: RollBack) -> Operation:
+    """Make a version current again, with its references and sensitivity."""
+    with services.database.write() as connection:
+        roll_back(connection, operation, to.version)
+    services.publish()
+    return get_operation(services, operation)
+
+
+@router.get("/operations/{operation}/preview")
+def preview_sensitivity(
+    services: Served,
+    operation: str,
+    sensitivity: Sensitivity,
+    cuts: Annotated[int, Query(ge=1, le=MOST_PREVIEWED)] = 100,
+) -> list[review.Previewed]:
+    """What the present limits make of the newest cuts at this sensitivity. It stores nothing."""
+    with services.heavy_job():
+        return review.preview(services.database, operation, sensitivity, cuts)
+
+
+@router.post("/operations/{operation}/sensitivity", dependencies=[ENGINEER])
+def set_sensitivity(services: Served, operation: str, change: SensitivityChange) -> Operation:
+    """Every margin is divided by it."""
+    with services.database.write() as connection:
+        machines.claim(connection, versions.get_operation(connection, operation).machine)
+        operations.change(connection, operation, sensitivity=change.sensitivity)
+    services.rebuild()
+    return get_operation(services, operation)

@@ -1,0 +1,73 @@
+"""What several routes take in and give out."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from cutwatch.clock import now
+from cutwatch.jobs.verdicts import Outcome
+from cutwatch.method.life_cycle import LONGEST_REASON
+from cutwatch.method.records import LONGEST_NAME, check_name
+from cutwatch.store import versions
+from cutwatch.store.verdicts import Call
+from cutwatch.web.access import Caller
+from cutwatch.web.services import Services
+
+LARGEST_PAGE = 1000
+LARGEST_NUMBER = 2**63 - 1
+
+
+def _in_utc(time: datetime) -> datetime:
+    if not 1970 <= time.year < 9999:
+        raise ValueError("the year must be from 1970 to 9998")
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+Name = Annotated[
+    str, Field(max_length=LONGEST_NAME), AfterValidator(lambda text: check_name("text", text))
+]
+# An MES and a form both send an empty field for none.
+OptionalName = Annotated[Name | None, BeforeValidator(lambda text: None if text == "" else text)]
+Time = Annotated[datetime, AfterValidator(_in_utc), Field(description="With no zone, UTC.")]
+Limit = Annotated[int, Query(ge=1, le=LARGEST_PAGE)]
+Position = Annotated[int, Field(ge=0, le=LARGEST_NUMBER)]
+
+
+class Body(BaseModel):
+    """A misspelt field is refused, not passed over."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class Remark(Body):
+    who: OptionalName = Field(None, description="For whom a token acts. A user is who signed in.")
+    why: str | None = Field(None, max_length=LONGEST_REASON)
+
+    def call(self, caller: Caller, *, good: bool) -> Call:
+        return Call(good=good, who=caller.name(self.who), comment=self.why or None, time=now())
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What a verdict did, and the operation's new limit version if it has one."""
+
+    message: str
+    operation: str | None
+    limit_version: int | None
+
+
+def settle(services: Services, outcome: Outcome) -> Judgement:
+    if not outcome.operation:
+        services.board.expire()
+        return Judgement(outcome.message, None, None)
+    services.rebuild()
+    with services.database.read() as connection:
+        operation = versions.get_operation(connection, outcome.operation)
+    return Judgement(outcome.message, operation.id, operation.limit_version)

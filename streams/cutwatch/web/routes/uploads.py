@@ -1,0 +1,121 @@
+"""Traces to check, learn or calibrate from, and programs to plan."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, File, UploadFile
+from pydantic import Field
+
+from cutwatch.api import Plant
+from cutwatch.errors import InputError
+from cutwatch.jobs.cover import CoveredCut, covered_share
+from cutwatch.method.records import Alarm, Calibration, Cut, Verdict
+from cutwatch.method.samples import Stream
+from cutwatch.store.operations import Operation
+from cutwatch.traces import Run
+from cutwatch.web.access import ENGINEER
+from cutwatch.web.routes.shapes import Body, Name, OptionalName
+from cutwatch.web.services import Served, Services
+from cutwatch.web.uploaded import plan_of, saved, streams_of
+
+router = APIRouter(prefix="/uploads", tags=["uploads"], dependencies=[ENGINEER])
+
+
+class _Job(Body):
+    machine: Name
+    tool: OptionalName = None
+    material: OptionalName = None
+    subprograms: list[UploadFile] = Field(default_factory=list)
+
+
+class ProgramUpload(_Job):
+    program: UploadFile
+
+
+class TraceUpload(_Job):
+    traces: list[UploadFile] = Field(min_length=1)
+    program: UploadFile | None = None
+    map: str = Field("", description="ROLE=COLUMN, one a line.")
+    time_unit: Literal["s", "ms", "us"] | None = None
+
+    def mapping(self) -> dict[str, str]:
+        lines = [line.partition("=") for line in self.map.splitlines() if line.strip()]
+        found = {role.strip().lower(): column.strip() for role, _, column in lines}
+        if len(found) < len(lines) or not all(found.values()):
+            raise InputError("map: give each role once, as ROLE=COLUMN, one a line")
+        return found
+
+
+@dataclass(frozen=True)
+class Checked:
+    file: str
+    verdict: Verdict
+    cuts: list[Cut]
+    alarms: list[Alarm]
+
+
+@dataclass(frozen=True)
+class Taught:
+    operations: list[Operation]
+    # Cuts that were passed over, and references that were left out.
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Cover:
+    cuts: list[CoveredCut]
+    # Of the cutting time that is known, the share that has limits.
+    share: float | None
+    notes: list[str]
+
+
+Traces = Annotated[TraceUpload, File()]
+
+
+@router.post("/check")
+def check_traces(services: Served, upload: Traces) -> list[Checked]:
+    """Judge traces as the live monitor would. It stores nothing."""
+    with _read(services, upload) as (plant, streams):
+        return [Checked(r.stream.name, r.verdict, r.cuts, r.alarms) for r in plant.check(streams)]
+
+
+@router.post("/learn")
+def learn_traces(services: Served, upload: Traces) -> Taught:
+    """Take the cuts of good traces as references: all of them, or on an error none."""
+    with _read(services, upload) as (plant, streams):
+        learned = plant.learn(streams)
+    notes = [f"{name}: passed over a cut: {cut.disturbance}" for name, cut in learned.skipped]
+    return Taught(learned.operations, notes + [alarm.message for alarm in learned.alarms])
+
+
+@router.post("/calibrate")
+def calibrate_machine(services: Served, upload: Traces) -> Calibration:
+    """Fit the machine's friction, inertia and noise to its parameterisation runs."""
+    with _read(services, upload) as (plant, streams):
+        return plant.calibrate(streams)[upload.machine]
+
+
+@router.post("/program")
+def cover_program(services: Served, upload: Annotated[ProgramUpload, File()]) -> Cover:
+    """How each of the program's cuts will be watched. The monitors are told of the program."""
+    with services.heavy_job(), saved([upload.program], upload.subprograms) as ([program], others):
+        plan = plan_of(program, others)
+        covered = Plant(services.settings).prepare(
+            program.path, upload.machine, upload.material, upload.tool, plan=plan
+        )
+    cuts = [replace(each, cut=replace(each.cut, path=())) for each in covered]
+    notes = [f"line {note.line}: {note.text}" for note in plan.notes]
+    return Cover(cuts, covered_share(covered), notes)
+
+
+@contextmanager
+def _read(services: Services, upload: TraceUpload) -> Iterator[tuple[Plant, Iterator[Stream]]]:
+    plant = Plant(services.settings, mapping=upload.mapping(), time_unit=upload.time_unit)
+    named = Run(Path(), upload.machine, tool=upload.tool, material=upload.material)
+    groups = (upload.traces, [upload.program] if upload.program else [], upload.subprograms)
+    with services.heavy_job(), saved(*groups) as (traces, programs, subprograms):
+        yield plant, streams_of(plant, traces, named, next(iter(programs), None), subprograms)
+    services.board.expire()

@@ -1,0 +1,93 @@
+"""All that a request may need, made once."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from cutwatch.addresses import find_addresses
+from cutwatch.errors import NotFoundError, ServerError
+from cutwatch.jobs.limits import rebuild_stale
+from cutwatch.jobs.publish import publish_limits
+from cutwatch.settings import Settings
+from cutwatch.store.cache import Cache
+from cutwatch.store.database import Database
+from cutwatch.web.access import Attempts
+from cutwatch.web.board import Board, Glance
+from cutwatch.web.live import Live
+from cutwatch.web.readers import keep_reading
+from cutwatch.web.reports import Reports
+
+log = logging.getLogger(__name__)
+
+# Uploads and previews at once. More would take the threads that alarms are answered on.
+HEAVY_JOBS = 2
+
+
+class Services:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self.settings = settings
+        self.database = database
+        self.reports = Reports()
+        self.board = Board(database, self.reports)
+        self.live = Live(self.reports)
+        self.attempts = Attempts()
+        self._heavy = threading.BoundedSemaphore(HEAVY_JOBS)
+
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        """Follow the plant's Kafka for the length of the block."""
+        stop = threading.Event()
+        threads = [
+            threading.Thread(target=keep_reading, args=(self.settings, reader, stop))
+            for reader in (self.reports.read, self.reports.follow_archive, self.live.read)
+        ]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            for thread in threads:
+                thread.join()
+
+    @contextmanager
+    def heavy_job(self) -> Iterator[None]:
+        if not self._heavy.acquire(blocking=False):
+            raise ServerError(f"{HEAVY_JOBS} uploads or previews are running; try again shortly")
+        try:
+            yield
+        finally:
+            self._heavy.release()
+
+    def glance(self, machine: str) -> Glance:
+        if machine not in self.board.glances():
+            self.board.expire()
+        if not (found := self.board.glances().get(machine)):
+            raise NotFoundError(f"the plant has no machine {machine[:40]!r}")
+        return found
+
+    def rebuild(self) -> None:
+        """Build the limits that a change has outdated now, so that the answer can show them."""
+        rebuild_stale(self.database)
+        self.publish()
+
+    def publish(self) -> None:
+        """Tell the monitors now, where `recompute` would at its next turn."""
+        self.board.expire()
+        if redis := find_addresses(self.settings).redis:
+            try:
+                publish_limits(self.database, Cache(redis, self.settings.servers.prefix))
+            except ServerError as error:
+                log.warning("stored, but monitors get it only from the next `recompute`: %s", error)
+
+
+async def _services(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
+
+
+Served = Annotated[Services, Depends(_services)]

@@ -1,0 +1,115 @@
+// Keep the page current, say when it is not, and send its buttons and forms to the API.
+
+import { startCharts } from "./charts.js";
+import { localTime, morph, request, sleep } from "./dom.js";
+import { RESULTS } from "./results.js";
+
+const PATIENCE_S = 4;
+const NOTICE_S = 8;
+const every = Number(document.body.dataset.refreshS);
+const [stale, notice] = ["stale", "notice"].map((id) => document.getElementById(id));
+let updated = Date.now();
+let noticeTimer;
+
+function localise(page) {
+  for (const time of page.querySelectorAll("time")) time.textContent = localTime(time.dateTime);
+}
+
+async function refresh() {
+  const asked = Date.now();
+  const response = await fetch(location.href, { signal: AbortSignal.timeout(30_000) });
+  if (response.redirected) return location.reload();
+  if (!response.ok) return;
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (asked < updated) return;
+  localise(page);
+  morph(document.querySelector("main"), page.querySelector("main"));
+  document.title = page.title;
+  updated = asked;
+  startCharts();
+  showAge();
+}
+
+function showAge() {
+  const old = Date.now() - updated > 1000 * (2 * every + PATIENCE_S);
+  const text = `▲ This page is stale: nothing since ${localTime(updated)}. Trying again.`;
+  if (old && stale.textContent !== text) stale.textContent = text;
+  stale.hidden = !old;
+  document.body.classList.toggle("stale", old);
+  document.getElementById("updated").textContent = `Updated ${localTime(updated)}`;
+}
+
+function tell(text, failed = false) {
+  notice.textContent = failed ? `✖ Not done: ${text}` : `✔ ${text}`;
+  notice.classList.toggle("failed", failed);
+  notice.hidden = false;
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => (notice.hidden = true), 1000 * NOTICE_S * (failed ? 3 : 1));
+}
+
+const asJson = (body) => ({
+  method: "POST",
+  headers: { "Content-Type": "application/json" },
+  body: JSON.stringify(body),
+});
+const confirmed = (button) => !button.dataset.confirm || confirm(button.dataset.confirm);
+
+async function press(button) {
+  const body = JSON.parse(button.dataset.body);
+  const remark = button.closest("[data-with]") && document.getElementById("remark");
+  for (const input of remark?.querySelectorAll("input") ?? []) {
+    if (input.value.trim()) body[input.name] = input.value.trim();
+  }
+  const answer = await request(button.dataset.post, asJson(body));
+  if (body.who) sessionStorage.setItem("who", body.who);
+  if (remark) remark.querySelector("[name=why]").value = "";
+  tell(answer.message ?? "Done.");
+}
+
+async function submit(form, button) {
+  const data = new FormData();
+  for (const [name, value] of new FormData(form)) {
+    if (value instanceof File ? value.name : value) data.append(name, value);
+  }
+  const result = document.getElementById(form.dataset.result);
+  result.replaceChildren("Working…");
+  try {
+    const answer = await (form.enctype === "multipart/form-data"
+      ? request(button.formAction, { method: "POST", body: data })
+      : button.formMethod === "get"
+        ? request(`${button.formAction}?${new URLSearchParams(data)}`)
+        : request(button.formAction, asJson(Object.fromEntries(data))));
+    result.replaceChildren(...(RESULTS[button.dataset.show]?.(answer) ?? ["✔ Done."]));
+  } catch (error) {
+    result.replaceChildren(`✖ Not done: ${error.message}`);
+  }
+}
+
+document.addEventListener("click", async ({ target }) => {
+  const button = target.closest("button[data-post]");
+  if (!button || !confirmed(button)) return;
+  await press(button).catch((error) => tell(error.message, true));
+  await refresh().catch(showAge);
+});
+
+document.addEventListener("submit", async (event) => {
+  if (!event.target.dataset.result) return;
+  event.preventDefault();
+  if (!confirmed(event.submitter)) return;
+  await submit(event.target, event.submitter);
+  await refresh().catch(showAge);
+});
+
+localise(document);
+startCharts();
+const who = document.querySelector("#remark [name=who]");
+if (who) who.value = sessionStorage.getItem("who") ?? "";
+if (every) {
+  showAge();
+  setInterval(showAge, 1000);
+  document.addEventListener("visibilitychange", () => document.hidden || refresh().catch(showAge));
+  for (;;) {
+    await sleep(every);
+    await refresh().catch(showAge);
+  }
+}

@@ -1,0 +1,61 @@
+// Making and updating elements. Text only ever enters a page as text.
+
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.map((child) => child ?? ""));
+  return made;
+}
+
+const STATES = {
+  ok: "✔ OK",
+  cutting: "▶ Cutting",
+  learning: "◔ Learning",
+  alarm: "✖ Alarm",
+  unwatched: "⊘ Not watched",
+  unmonitored: "⊘ Not watched",
+};
+
+export const badge = (state) => element("span", { className: `badge ${state}` }, STATES[state]);
+
+export function localTime(text) {
+  const time = new Date(text);
+  const clock = time.toLocaleTimeString([], { hourCycle: "h23" });
+  if (time.toDateString() === new Date().toDateString()) return clock;
+  return `${time.toLocaleDateString([], { dateStyle: "medium" })} ${clock}`;
+}
+
+// Change only what differs, so that focus, typing and a finger on a button survive an update.
+// An element with data-own is filled by a script, and stays until that attribute changes.
+export function morph(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  const same =
+    old instanceof Element &&
+    old.nodeName === fresh.nodeName &&
+    old.id === fresh.id &&
+    old.dataset.own === fresh.dataset.own &&
+    // What is being pressed must never turn into a way to something else.
+    ["href", "data-post"].every((name) => old.getAttribute(name) === fresh.getAttribute(name));
+  if (!same) return old.replaceWith(fresh);
+  if (old.dataset.own) return;
+  for (const name of old.getAttributeNames()) {
+    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  const [before, after] = [[...old.childNodes], [...fresh.childNodes]];
+  after.forEach((child, index) => (before[index] ? morph(before[index], child) : old.append(child)));
+  before.slice(after.length).forEach((child) => child.remove());
+}
+
+// The answer of the API, or an Error with its message.
+export async function request(address, options) {
+  const response = await fetch(address, options).catch(() => {
+    throw new Error("the server did not answer");
+  });
+  const answer = await response.json().catch(() => ({}));
+  if (!response.ok) throw new Error(answer.detail ?? `the server answered ${response.status}`);
+  return answer;
+}
+
+export const sleep = (seconds) => new Promise((done) => setTimeout(done, seconds * 1000));

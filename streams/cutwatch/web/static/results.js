@@ -1,0 +1,74 @@
+// What a preview or an upload gave, as elements.
+
+import { badge, element, localTime } from "./dom.js";
+
+const note = (...text) => element("p", {}, ...text);
+const link = (page, id, text) => element("a", { href: `/${page}?${new URLSearchParams({ id })}` }, text);
+const percent = (share) => `${Math.round(100 * share)}%`;
+
+function table(header, rows) {
+  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  const head = element("thead", {}, row("th", header));
+  const body = element("tbody", {}, ...rows.map((cells) => row("td", cells)));
+  return rows.length ? element("div", { className: "scroll" }, element("table", {}, head, body)) : "";
+}
+
+export const RESULTS = {
+  preview(cuts) {
+    const alarms = cuts.filter((cut) => cut.would_be === "alarm");
+    const before = cuts.filter((cut) => cut.was === "alarm");
+    const shown = cuts.filter((cut) => cut.would_be !== cut.was || cut.would_be === "alarm");
+    const called = { true: "good", false: "bad" };
+    return [
+      note(element("b", {}, `${alarms.length} of ${cuts.length} cuts would have alarmed; ${before.length} did.`)),
+      table(
+        ["Time", "Part", "Was", "Called", "Would be", "Why"],
+        shown.map((cut) => [
+          link("cut", cut.cut, localTime(cut.time)),
+          cut.part,
+          badge(cut.was),
+          called[cut.called_good],
+          badge(cut.would_be),
+          cut.reason,
+        ]),
+      ),
+    ];
+  },
+
+  cover({ cuts, share, notes }) {
+    const limits = (each) =>
+      `✔ ${each.watch}, from ${each.source_machines.join(", ")}; level within ${percent(each.margin)}`;
+    const summary = share === null ? `${cuts.length} cut(s).` : `Limits cover ${percent(share)} of the cutting time.`;
+    return [
+      note(element("b", {}, summary)),
+      table(
+        ["Line", "Feature", "Tool", "mm/rev", "Time (s)", "Limits"],
+        cuts.map((each) => [
+          each.cut.line,
+          each.cut.feature,
+          each.cut.tool,
+          each.cut.feed_mm_rev?.toFixed(2),
+          each.cut.duration_s?.toFixed(1),
+          each.reason ? `⊘ Breakage and collision only: ${each.reason}` : limits(each),
+        ]),
+      ),
+      ...notes.map((text) => note(text)),
+    ];
+  },
+
+  checked(files) {
+    const why = ({ alarms, cuts }) => {
+      const reasons = [...alarms.map((alarm) => alarm.message), ...cuts.map((cut) => cut.reason)];
+      return cuts.length + alarms.length ? [...new Set(reasons.filter(Boolean))].join("; ") : "no cut was found";
+    };
+    const rows = files.map((each) => [each.file, badge(each.verdict), each.cuts.length, why(each)]);
+    return [table(["File", "Verdict", "Cuts", "Why"], rows)];
+  },
+
+  taught({ operations, notes }) {
+    const rows = operations.map((each) => [link("operation", each.id, each.id), each.limit_version, each.reference_count]);
+    return [table(["Operation", "Limit version", "References"], rows), ...notes.map((text) => note(text))];
+  },
+
+  calibration: ({ explained }) => [note(`✔ Calibrated. Friction and inertia explain ${percent(explained)} of the run's load.`)],
+};

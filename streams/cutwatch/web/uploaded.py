@@ -1,0 +1,94 @@
+"""Uploaded files as traces and plans. A file's name is only ever a label, never a path."""
+
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fastapi import UploadFile
+
+from cutwatch import nc
+from cutwatch.api import Plant
+from cutwatch.errors import InputError
+from cutwatch.method.records import LONGEST_NAME, Program
+from cutwatch.method.samples import Stream, describe
+from cutwatch.traces import Run
+from cutwatch.traces.files import about
+from cutwatch.traces.plans import to_program
+from cutwatch.traces.programs import program_digest, program_text
+
+
+@dataclass(frozen=True)
+class Saved:
+    path: Path
+    label: str
+
+
+@contextmanager
+def saved(*groups: Sequence[UploadFile]) -> Iterator[list[list[Saved]]]:
+    """Each group's files, on disk for the length of the block, whose errors name their labels."""
+    with TemporaryDirectory(prefix="cutwatch-upload-") as folder:
+        labels: dict[str, str] = {}
+
+        def save(upload: UploadFile) -> Saved:
+            path = Path(folder) / f"{len(labels)}.upload"
+            with path.open("wb") as file:
+                shutil.copyfileobj(upload.file, file)
+            name = re.split(r"[/\\]", upload.filename or "")[-1]
+            label = "".join(filter(str.isprintable, name)).strip()[:LONGEST_NAME] or "upload"
+            labels[str(path)] = label
+            return Saved(path, label)
+
+        try:
+            yield [[save(upload) for upload in group] for group in groups]
+        except InputError as error:
+            message = str(error)
+            for path, label in labels.items():
+                message = message.replace(path, label)
+            raise type(error)(message) from None
+
+
+def plan_of(program: Saved, subprograms: Sequence[Saved]) -> nc.Plan:
+    by_name: Mapping[str, Saved] = {
+        name.casefold(): each
+        for each in subprograms
+        for name in (each.label, each.label.rpartition(".")[0])
+    }
+
+    def load(name: str) -> str | None:
+        return program_text(found.path) if (found := by_name.get(name.casefold())) else None
+
+    with about(program.path):
+        return nc.read_program(program_text(program.path), program.label, load)
+
+
+def streams_of(
+    plant: Plant,
+    traces: Sequence[Saved],
+    named: Run,
+    program: Saved | None,
+    subprograms: Sequence[Saved],
+) -> Iterator[Stream]:
+    """As the commands read the same files. `named` gives the machine, tool and material."""
+    planned = _program(program, subprograms) if program else None
+    for stream in plant.streams(replace(named, file=each.path, name=each.label) for each in traces):
+        context = describe(
+            stream.trace,
+            program=program.label if program else None,
+            program_digest=planned.digest if planned else None,
+            tool=named.tool,
+            material=named.material,
+        )
+        yield replace(stream, context=context, program=planned)
+
+
+def _program(program: Saved, subprograms: Sequence[Saved]) -> Program:
+    digest = program_digest(program.path)
+    try:
+        return to_program(plan_of(program, subprograms), digest)
+    except InputError:
+        # Its content still names its cuts.
+        return Program(digest=digest, features=())
