@@ -1,4 +1,4 @@
-"""Train by a method's name, and cross-validate with whole runs, cutters or cutting data held out."""
+"""Train by a method's name, and cross-validate with runs, cutters or cutting data held out."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -65,7 +65,7 @@ def cross_validate(
     folds: Sequence[Fold],
     on_fold: Callable[[int], None] = lambda count: None,
 ) -> Score:
-    verdicts = {}
+    verdicts: dict[int, Verdict] = {}
     for kept, held in folds:
         model = train([examples[run] for run in kept], method)
         verdicts |= {run: classify(model, examples[run].recording) for run in held}

@@ -7,6 +7,7 @@ import numpy as np
 from minisom import MiniSom
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
 
 from cutwatch.cutter.arrays import Indices
 from cutwatch.cutter.learners import Map, Network, nearest
@@ -59,7 +60,10 @@ def _perceptron(inputs: Floats, labels: Indices, layers: tuple[int, int]) -> Net
         n_iter_no_change=EPOCHS,
         random_state=0,
     )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with (
+        threadpool_limits(1),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
         fitted.fit(inputs, labels)
     return Network(weights=tuple(fitted.coefs_), biases=tuple(fitted.intercepts_))
 

@@ -52,10 +52,10 @@ def review(belief: Belief, states: Sequence[str], *, ending: bool, cause: str | 
     whole = pool(Evidence(windows, belief.sharpness), states)
     if whole.state == UNKNOWN:
         return replace(belief, blind=cause or whole.reason)
-    if whole.confidence >= CONFIDENT or whole.state == belief.state:
-        # The older windows must not overrule the newest, which may show a fresh breakage.
-        if _rank(whole.state) >= _rank(belief.state) or recent.state == whole.state:
-            return _settled(belief, whole)
+    # The older windows must not overrule the newest, which may show a fresh breakage.
+    believable = _rank(whole.state) > _rank(belief.state) or recent.state == whole.state
+    if whole.state == belief.state or (believable and whole.confidence >= CONFIDENT):
+        return _settled(belief, whole)
     return replace(belief, blind=None)
 
 

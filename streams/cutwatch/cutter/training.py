@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from cutwatch.cutter.arrays import Indices
 from cutwatch.cutter.evidence import sharpened
@@ -72,10 +73,12 @@ def train_orders(examples: Sequence[Example]) -> OrdersModel:
         for train, held in split([each.state for each in examples], _groups(examples), INNER_FOLDS)
         if len(set(labels[train])) == len(states)
     ]
-    judges = (
-        _judge(features, data, labels, uses, trials)
-        for uses in ([stated, stated[:1]] if len(stated) > 1 else [stated])
-    )
+    # On matrices this small, further threads only wait for each other, and starve the monitor.
+    with threadpool_limits(1):
+        judges = [
+            _judge(features, data, labels, uses, trials)
+            for uses in ([stated, stated[:1]] if len(stated) > 1 else [stated])
+        ]
     return OrdersModel(states=states, layout=layout, judges=tuple(judges))
 
 
@@ -176,7 +179,8 @@ def _blend(
     _, first, run, counts = np.unique(np.concatenate(runs), True, True, True)
     by_window = np.concatenate(said, axis=1)
     means = np.zeros((len(candidates), len(counts), by_window.shape[2]))
-    np.add.at(means, (slice(None), run), by_window / counts[run, None])
+    for own, windows_said in zip(means, by_window, strict=True):
+        np.add.at(own, run, windows_said / counts[run, None])
     states = windows.states[np.searchsorted(windows.runs, np.concatenate(runs)[first])]
     # As in Platt's scaling: a few runs, all judged rightly, do not prove certainty.
     count = means.shape[2]
@@ -207,7 +211,7 @@ def _linear(windows: Windows, _: int) -> Network:
 
 def _forest(windows: Windows, trees: int) -> Forest:
     fitted = ExtraTreesClassifier(
-        trees, max_features=0.3, min_samples_leaf=2, max_leaf_nodes=MOST_LEAVES, random_state=0
+        trees, max_features=0.3, max_leaf_nodes=MOST_LEAVES, random_state=0
     )
     fitted.fit(windows.inputs, windows.states, windows.weights())
     return as_forest([each.tree_ for each in fitted.estimators_])

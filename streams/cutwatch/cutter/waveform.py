@@ -30,6 +30,9 @@ class Waveform:
         """Raises InputError if the fields make no recording."""
         if any(len(values) % VALUE.itemsize for values in self.signals.values()):
             raise InputError("a signal is not a whole number of 32-bit values")
-        signals = {role: np.frombuffer(values, VALUE) for role, values in self.signals.items()}
+        signals = {
+            role: np.frombuffer(values, VALUE).astype(float)
+            for role, values in self.signals.items()
+        }
         cutting = Cutting(spindle_speed=self.spindle_speed, feed=self.feed, depth=self.depth)
         return Recording(self.rate_hz, signals, cutting)

@@ -66,7 +66,7 @@ def follow(trend: Trend, load: float) -> Trend:
     trend = replace(
         trend, cuts=trend.cuts + 1, first=(*trend.first, load)[:FULL_SET], latest=latest
     )
-    if _stepped_down(trend):
+    if _stepped_down(trend) or _has_recovered(trend):
         fresh = latest[-STEP_CUTS:]
         return Trend(cuts=STEP_CUTS, first=fresh, latest=fresh)
     if trend.warned_at is None and _has_risen(trend):
@@ -91,13 +91,22 @@ def _has_risen(trend: Trend) -> bool:
     return bool(rise >= needed or lately >= LATEST_WARNING_RISE)
 
 
+def _has_recovered(trend: Trend) -> bool:
+    """A load that is back where it began must be able to warn again, however it got there."""
+    lately = np.median(trend.latest[-FULL_SET:]) / np.median(trend.first) - 1
+    settled = trend.warned_at and trend.cuts >= trend.warned_at + FULL_SET
+    return bool(settled and lately < WARNING_RISE / 4)
+
+
 def _stepped_down(trend: Trend) -> bool:
     before, after = trend.latest[:-STEP_CUTS], trend.latest[-STEP_CUTS:]
     if len(before) < FEWEST:
         return False
     level = float(np.median(before[-FEWEST:]))
     step = 1 - float(np.mean(after)) / level
-    if max(after) > (1 - STEP) * level or step < 0.75 * SIGMAS * _scatter(before):
+    # After a warning a new tool is expected, and takes less to believe.
+    sigmas = SIGMAS * (0.75 if trend.warned_at else 1.25)
+    if max(after) > (1 - STEP) * level or step < sigmas * _scatter(before):
         return False
     # A step that leaves most of the rise is no new tool, and to start again would hide that rise.
     risen = 1 - float(np.median(trend.first)) / level
@@ -118,7 +127,7 @@ def remaining(trend: Trend) -> Remaining | None:
     # The baseline and the line's end are both uncertain.
     gap, gap_error = LIMIT_RISE - now, _scatter(trend.latest) * np.sqrt(1.5 / FULL_SET + 4 / count)
     # Wear speeds up towards a tool's end, so the interval reaches further on the early side.
-    fastest, slowest = 1.5 * (slope + 1.65 * slope_error), slope - 1.65 * slope_error
+    fastest, slowest = 2.0 * (slope + 1.65 * slope_error), slope - 1.65 * slope_error
     return Remaining(
         round(gap / slope),
         int(max(gap - 1.65 * gap_error, 0) / fastest),
@@ -127,7 +136,7 @@ def remaining(trend: Trend) -> Remaining | None:
 
 
 def _line(values: Floats) -> tuple[float, float, float]:
-    """A line's value at the last point, its slope and the slope's error. Odd points are reined in."""
+    """A line's last value, its slope and the slope's error. Odd points are reined in."""
     places = np.arange(1.0 - len(values), 1.0)
     for _ in range(3):
         slope, now = np.polyfit(places, values, 1)

@@ -26,6 +26,8 @@ NO_MODEL = "no model has been trained"
 STREAMS_REMEMBERED = 32
 MODELS_KEPT = 128
 SEVERITIES: dict[str, Severity] = {"good": "info", "broken": "critical"}
+# A kind, a severity and a message.
+News = list[tuple[str, Severity, str]]
 
 
 class CutterAgent:
@@ -53,14 +55,17 @@ class CutterAgent:
         ):
             return
 
-        before, model = state.belief, version and str(version)
+        before, model = state.belief, str(version) if version else None
         if model != state.model or not state.heard or state.heard[-1][0] != waveform.stream:
             before = replace(before, windows=())
-        if state.model is None:
+        if before.blind == NO_MODEL:
             before = replace(before, blind=None)
         after = self._judge(before, version, recording, waveform.last)
         # The default model may be meant for other machines, so that it is foreign here is no news.
-        events = _events(before, after, expected=chosen or before.state is not None)
+        expected = chosen or state.told_blind or before.state is not None
+        blind = expected and after.blind is not None
+        events = _blindness(after.blind) if blind != state.told_blind else []
+        events += _change(before, after)
         for number, (kind, severity, message) in enumerate(events, state.events):
             name = derive_id(machine, tool, waveform.stream, waveform.sequence, kind, number)
             self._raise_alarm(_alarm(waveform, name, kind, severity, f"{message} (model {model})"))
@@ -68,10 +73,9 @@ class CutterAgent:
         heard = [each for each in state.heard if each[0] != waveform.stream]
         heard.append((waveform.stream, waveform.sequence, time))
         state = replace(state, time=time, model=model, events=state.events + len(events))
+        state = replace(state, belief=after, told_blind=blind, heard=heard[-STREAMS_REMEMBERED:])
         with self._database.write() as connection:
-            cutter_states.save(
-                connection, replace(state, belief=after, heard=heard[-STREAMS_REMEMBERED:])
-            )
+            cutter_states.save(connection, state)
 
     def _judge(
         self, belief: Belief, version: Version | None, recording: Recording, last: bool
@@ -104,18 +108,19 @@ class CutterAgent:
         return self._loaded[key]
 
 
-def _events(before: Belief, after: Belief, *, expected: bool) -> list[tuple[str, Severity, str]]:
-    events: list[tuple[str, Severity, str]] = []
-    if expected and after.blind and not before.blind and after.blind != NO_MODEL:
-        events.append(("cutter_unknown", "warning", f"the cutter is not judged: {after.blind}"))
-    if expected and before.blind and not after.blind:
-        events.append(("cutter_recognised", "info", "the cutter is judged again"))
-    if after.state and after.state != (before.state or "good"):
-        was = f", and was {before.state}" if before.state else ""
-        message = f"the cutter looks {after.state} with {after.confidence:.0%} confidence{was}"
-        severity = SEVERITIES.get(after.state, "warning")
-        events.append((f"cutter_{after.state}", severity, message.replace("_", " ")))
-    return events
+def _blindness(cause: str | None) -> News:
+    if cause:
+        return [("cutter_unknown", "warning", f"the cutter is not judged: {cause}")]
+    return [("cutter_recognised", "info", "the cutter is judged again")]
+
+
+def _change(before: Belief, after: Belief) -> News:
+    if after.state is None or after.state == (before.state or "good"):
+        return []
+    was = f", and was {before.state}" if before.state else ""
+    message = f"the cutter looks {after.state} with {after.confidence:.0%} confidence{was}"
+    severity = SEVERITIES.get(after.state, "warning")
+    return [(f"cutter_{after.state}", severity, message.replace("_", " "))]
 
 
 def _alarm(waveform: Waveform, name: str, kind: str, severity: Severity, message: str) -> Alarm:

@@ -61,6 +61,7 @@ def _already_warned(database: Database, own: ToolTrend, cut: Cut) -> bool:
 def _warning(trend: wear.Trend, cut: Cut) -> Alarm:
     assert trend.baseline
     level = max(trend.level or 0.0, min(trend.latest[-wear.STEP_CUTS :]))
+    left = wear.describe_remaining(wear.remaining(trend))
     return Alarm(
         **alarm_context(cut.machine, cut.context),
         id=derive_id(cut.id, "wear"),
@@ -68,7 +69,7 @@ def _warning(trend: wear.Trend, cut: Cut) -> Alarm:
         kind="wear_warning",
         severity="warning",
         message=f"load is {level / trend.baseline - 1:.0%} above the tool's first cuts, after "
-        f"{trend.cuts}; cuts left before the limits: {wear.describe_remaining(wear.remaining(trend))}",
+        f"{trend.cuts}; cuts left before the limits: {left}",
         time=cut.time,
         detected=clock.now(),
         value=level,

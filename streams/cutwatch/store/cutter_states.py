@@ -18,8 +18,10 @@ class CutterState:
     # When this cutter was put in, or first heard; and its latest waveform's time.
     since: datetime
     time: datetime
-    belief: Belief = Belief()
+    belief: Belief = field(default_factory=Belief)
     model: str | None = None
+    # Whether an event has said that the cutter is not being judged.
+    told_blind: bool = False
     # How many events it has raised, which makes their ids.
     events: int = 0
     # For its latest streams, oldest first: the last waveform's sequence and time.
@@ -55,4 +57,6 @@ def _as_of(connection: sa.Connection, state: CutterState, time: datetime) -> Cut
     changed = changed_between(
         connection, state.machine, state.tool, state.since, time, only_told=True
     )
-    return replace(state, since=changed, belief=Belief()) if changed else state
+    return (
+        replace(state, since=changed, belief=Belief(blind=state.belief.blind)) if changed else state
+    )

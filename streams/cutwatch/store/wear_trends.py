@@ -1,6 +1,6 @@
 """Each operation's wear trend in SQL, and the loads that it has followed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -22,7 +22,7 @@ class ToolTrend:
     # When this tool was put in, or first seen; and its latest cut's time.
     since: datetime
     time: datetime
-    trend: Trend = Trend()
+    trend: Trend = field(default_factory=Trend)
 
 
 def select(connection: sa.Connection, now: datetime, **equal: Any) -> list[ToolTrend]:

@@ -1,0 +1,9 @@
+import pytest
+
+import mills
+from cutwatch.cutter.training import train_orders
+
+
+@pytest.fixture(scope="session")
+def model():
+    return train_orders(mills.taught())
