@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
 
-from cutwatch import sim
+from cutwatch import demo_mill, sim
 from cutwatch.adapters.replay import replay
 from cutwatch.addresses import find_addresses
 from cutwatch.api import Plant
@@ -34,7 +34,8 @@ STORIES = (
 )
 INTRODUCTION = (
     f"{len(FLEET)} simulated lathes. Only {TEACHER.name} has references, and the others borrow its "
-    f"limits. {NEWCOMER.name} makes a shaft that no machine has made before."
+    f"limits. {NEWCOMER.name} makes a shaft that no machine has made before. "
+    f"The cutter of a mill, {demo_mill.MACHINE}, wears and then chips."
 )
 
 
@@ -45,18 +46,20 @@ def running(settings: Settings, stop: threading.Event) -> Iterator[Callable[[], 
     runs = ((lathe, sim.parameterisation_run(lathe, seed=SEED)) for lathe in FLEET)
     plant.calibrate(Stream(lathe.name, run, describe(run, simulated=True)) for lathe, run in runs)
     shifts = {lathe.name: _shift(lathe, story) for lathe, story in zip(FLEET, STORIES, strict=True)}
-    with hosted(settings) as host, ThreadPoolExecutor(1) as pool:
+    with hosted(settings) as host, ThreadPoolExecutor(2) as pool:
         plant.learn(
             _part(TEACHER, job, "ok", n) for job in (FACING, OLD_SHAFT) for n in range(FULL_SET)
         )
         announce(settings, find_addresses(settings).redis, PROGRAMS.values())
         host.wait_ready(stop)
         production = pool.submit(replay, host.kafka, shifts, 1.0, stop)
+        milling = pool.submit(demo_mill.run_mill, settings, host.kafka, stop)
 
         def tend() -> None:
             host.tend()
-            if production.done():
-                production.result()
+            for work in (production, milling):
+                if work.done():
+                    work.result()
 
         try:
             yield tend

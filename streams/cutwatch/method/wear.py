@@ -102,10 +102,10 @@ def _stepped_down(trend: Trend) -> bool:
     before, after = trend.latest[:-STEP_CUTS], trend.latest[-STEP_CUTS:]
     if len(before) < FEWEST:
         return False
-    level = float(np.median(before[-FEWEST:]))
+    # After a warning a new tool is expected, and takes less to believe than the end of a blip.
+    count, sigmas = (FEWEST, 0.75 * SIGMAS) if trend.warned_at else (MOST, SIGMAS)
+    level = float(np.median(before[-count:]))
     step = 1 - float(np.mean(after)) / level
-    # After a warning a new tool is expected, and takes less to believe.
-    sigmas = SIGMAS * (0.75 if trend.warned_at else 1.25)
     if max(after) > (1 - STEP) * level or step < sigmas * _scatter(before):
         return False
     # A step that leaves most of the rise is no new tool, and to start again would hide that rise.
