@@ -41,6 +41,13 @@ services:
     <<: *role
     command: [recompute, --every, "2"]
 
+  # It starts once there is a user: docker compose run --rm cli users add NAME --role engineer
+  serve:
+    <<: *role
+    command: [serve, --host, 0.0.0.0]
+    ports:
+      - ${CONSOLE_ADDRESS:-127.0.0.1}:${CONSOLE_PORT:-8640}:8640
+
   cli:
     <<: *cutwatch
     profiles: [cli]
