@@ -103,7 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
 class Mosquitto:
     """A broker on a free loopback port, which keeps its sessions in `folder` while it is down."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, options="allow_anonymous true\n"):
         self._program = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
         if not self._program:
             pytest.skip("Mosquitto is not installed")
@@ -113,7 +113,7 @@ class Mosquitto:
         self.memory = folder / "mosquitto.db"
         self._file = folder / "mosquitto.conf"
         self._file.write_text(
-            f"listener {self.port} 127.0.0.1\nallow_anonymous true\nlog_dest none\n"
+            f"listener {self.port} 127.0.0.1\n{options}log_dest none\n"
             f"persistence true\npersistence_location {folder}/\n"
             # As root it would otherwise become a user who cannot write to the folder.
             "user root\n"

@@ -26,6 +26,9 @@ BEAT_S = 1.0
 # A holder whose beat has stood still this long is dead. No two hosts' clocks are compared.
 LEASE_S = 5.0
 AT_ONCE = 8
+# A backlog is struck off in batches. What went but is not yet struck off is repeated after a crash.
+BATCH = 20
+UNRECORDED_S = 0.25
 # Keeps a thousand machines' retries from hammering an endpoint that is trying to come back.
 PAUSE_S = 0.2
 LAST_CHANCE_S = 5.0
@@ -140,18 +143,32 @@ class Courier:
 
     async def _lane(self, machine: str, *, early: bool = False) -> None:
         """Send the machine's events, oldest first, until one fails or is not due."""
-        while True:
+        more = True
+        while more:
             async with self._slots:
-                delivery = await self._ask(self._outbox.oldest, machine)
-                if delivery is None or (delivery.due and delivery.due > now() and not early):
+                batch = await self._ask(self._outbox.oldest, machine, BATCH)
+                if not batch or (batch[0].due and batch[0].due > now() and not early):
                     return
-                if failure := await self._attempt(delivery):
-                    await self._postpone(delivery, failure)
+                sent, failure = await self._send(batch)
+                if sent:
+                    await self._ask(self._outbox.delivered, [each.number for each in batch[:sent]])
+                if failure:
+                    await self._postpone(batch[sent], failure)
                     await _wait(self._stopping, PAUSE_S)
                     return
-                await self._ask(self._outbox.delivered, delivery)
-                if delivery.attempts:
+                if batch[0].attempts:
                     self._report(None)
+                more = sent < len(batch) or len(batch) == BATCH
+
+    async def _send(self, batch: list[Delivery]) -> tuple[int, UndeliveredError | None]:
+        """How many went, one after the other, before a failure or the time to record them."""
+        end = time.monotonic() + UNRECORDED_S
+        for sent, delivery in enumerate(batch):
+            if sent and time.monotonic() > end:
+                return sent, None
+            if failure := await self._attempt(delivery):
+                return sent, failure
+        return len(batch), None
 
     async def _attempt(self, delivery: Delivery) -> UndeliveredError | None:
         try:

@@ -8,6 +8,8 @@ from cutwatch.method.records import Severity
 
 # These say that the tool in the spindle may be unfit for the next cut.
 HOLDING = ("cut", "cutter")
+NOT_ABOUT_THE_TOOL = (OUTLIER, "cutter_unknown")
+BLIND = ("signal_lost", "source_unusable", "source_too_slow")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +33,7 @@ def state_of(machine: str, open_alarms: Sequence[Standing]) -> MachineState:
         machine=machine,
         hold=any(map(_holds, shown)),
         # Shelving quiets the alarm, but the machine is no better watched for that.
-        link_lost=any(each.alarm.kind == "signal_lost" for each in open_alarms),
+        link_lost=any(each.alarm.kind in BLIND for each in open_alarms),
         open=len(shown),
         unacknowledged=sum(not each.status.acknowledged for each in shown),
         alarm=worst.id if worst else None,
@@ -44,7 +46,7 @@ def state_of(machine: str, open_alarms: Sequence[Standing]) -> MachineState:
 def _holds(each: Standing) -> bool:
     """A critical alarm holds until it is cleared; a warning about the tool, until it is seen."""
     alarm = each.alarm
-    about_tool = alarm.category in HOLDING and alarm.kind != OUTLIER
+    about_tool = alarm.category in HOLDING and alarm.kind not in NOT_ABOUT_THE_TOOL
     return alarm.severity == "critical" or (about_tool and not each.status.acknowledged)
 
 

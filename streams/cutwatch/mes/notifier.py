@@ -5,16 +5,18 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import get_args
 
 from cutwatch.bus.kafka import Kafka
 from cutwatch.clock import now
-from cutwatch.errors import ServerError
+from cutwatch.errors import InputError, ServerError
 from cutwatch.mes.channel import Channel
 from cutwatch.mes.courier import LAST_CHANCE_S, Courier
 from cutwatch.mes.kafka import KafkaChannel
 from cutwatch.mes.mqtt import MqttChannel
 from cutwatch.mes.webhook import WebhookChannel
-from cutwatch.settings import Settings
+from cutwatch.method.records import Category
+from cutwatch.settings import FILE_NAME, Settings
 from cutwatch.store import alarm_actions, alarm_events
 from cutwatch.store.database import Database
 from cutwatch.store.outbox import Outbox, subscribe
@@ -30,7 +32,7 @@ Subscribers = dict[str, tuple[Interest, Channel]]
 
 
 def configured(settings: Settings, kafka: Kafka, database: Database) -> Subscribers:
-    """Raises InputError for a missing secret or certificate."""
+    """Raises InputError for a missing secret or certificate, or a filter that cannot match."""
     prefix, home = settings.servers.prefix, settings.home
     found: Subscribers = {"kafka": (Interest(), KafkaChannel(kafka))}
     for section, webhook in (settings.webhooks | webhook_from_variables()).items():
@@ -39,6 +41,12 @@ def configured(settings: Settings, kafka: Kafka, database: Database) -> Subscrib
     for section, mqtt in settings.mqtt.items():
         name = f"mqtt.{section}"
         found[name] = (mqtt, MqttChannel(name, mqtt, prefix, home, database))
+    for name, (interest, _) in found.items():
+        # A filter with a slip in it would keep an MES in the dark, and say nothing.
+        if unknown := sorted((interest.categories or set()) - set(get_args(Category))):
+            known = ", ".join(get_args(Category))
+            place = f"{home / FILE_NAME}: {name}.categories"
+            raise InputError(f"{place}: {unknown[0]!r} is not one of {known}")
     return found
 
 

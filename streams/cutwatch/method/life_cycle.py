@@ -96,17 +96,17 @@ def choose_lead(alarm: Alarm, candidates: Iterable[Standing], now: datetime) -> 
 def _covers(lead: Standing, alarm: Alarm, now: datetime) -> bool:
     first = lead.alarm
     if (
-        alarm.category == "link"
+        alarm.kind == "signal_lost"
         or alarm.severity == "info"
         or (first.category, first.simulated) != (alarm.category, alarm.simulated)
         or RANK[first.severity] < RANK[alarm.severity]
     ):
         return False
+    repeat = (first.kind, first.tool) == (alarm.kind, alarm.tool)
     if until := lead.status.shelved_until:
         # A shelf covers the nuisance that the person saw, and nothing else.
-        return now < until and (first.kind, first.tool) == (alarm.kind, alarm.tool)
-    kinds = {first.kind, alarm.kind}
-    alike = len(kinds) == 1 or (alarm.category == "cut" and OUTLIER not in kinds)
+        return now < until and repeat
+    alike = repeat or (alarm.category == "cut" and OUTLIER not in (first.kind, alarm.kind))
     # Once a person has answered, the next alarm must call them again.
     return alike and lead.status.state == "raised" and abs(alarm.detected - lead.latest) <= FLOOD
 

@@ -59,6 +59,8 @@ def add(connection: sa.Connection, alarm: Alarm, *, unsent: bool = False) -> boo
     if known := alarm_list.find(connection, alarm.id):
         if alarm.escalated and RANK[alarm.severity] > RANK[known.alarm.severity]:
             _escalate(connection, known, alarm, now)
+            if unsent:
+                connection.execute(sa.update(alarms).filter_by(id=alarm.id).values(unsent=True))
         return False
     status = _fold(connection, alarm, now)
     row = {name: getattr(alarm, name) for name in ("id", "machine", "category", "kind", "cut")}

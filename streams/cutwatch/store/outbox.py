@@ -87,27 +87,25 @@ class Outbox:
         with self._database.read() as connection:
             return set(connection.scalars(query))
 
-    def oldest(self, machine: str) -> Delivery | None:
-        first = sa.select(sa.func.min(deliveries.c.event)).where(
-            self._queued, deliveries.c.machine == machine
-        )
+    def oldest(self, machine: str, count: int) -> list[Delivery]:
+        first = sa.select(deliveries.c.event).where(self._queued, deliveries.c.machine == machine)
         with self._database.read() as connection:
-            found = select(
+            return select(
                 connection,
                 deliveries.c.subscriber == self._subscriber,
-                deliveries.c.event == first.correlate(None).scalar_subquery(),
+                deliveries.c.event.in_(first.order_by("event").limit(count).correlate(None)),
                 sa.exists().where(self._held),
-                limit=1,
+                limit=count,
             )
-        return next(iter(found), None)
 
-    def delivered(self, delivery: Delivery) -> None:
+    def delivered(self, numbers: list[int]) -> None:
+        done = sa.delete(deliveries).where(deliveries.c.event.in_(numbers))
         with self._database.write() as connection:
-            connection.execute(sa.delete(deliveries).filter_by(**self._key(delivery)))
+            connection.execute(done.filter_by(subscriber=self._subscriber))
 
     def failed(self, delivery: Delivery, error: str, refusals: int, due: datetime | None) -> None:
         """With no `due` it is set aside, and the machine's later events go ahead."""
-        update = sa.update(deliveries).filter_by(**self._key(delivery))
+        update = sa.update(deliveries).filter_by(subscriber=self._subscriber, event=delivery.number)
         update = update.values(
             attempts=deliveries.c.attempts + 1,
             refusals=refusals,
@@ -117,9 +115,6 @@ class Outbox:
         )
         with self._database.write() as connection:
             connection.execute(update)
-
-    def _key(self, delivery: Delivery) -> dict[str, object]:
-        return {"subscriber": self._subscriber, "event": delivery.number}
 
     def _hold(self, condition: sa.ColumnElement[bool], holder: str | None) -> bool:
         update = sa.update(subscriptions).where(condition)

@@ -108,6 +108,15 @@ def test_a_lost_link_stands_alone_until_the_signal_is_back(sql):
     assert (status.state, status.acknowledged) == ("cleared", True)
 
 
+def test_other_events_fold_only_with_their_own_repeats(sql):
+    wear = {"category": "wear", "kind": "wear_warning"}
+    add(sql, alarm("a"), *(alarm(name, tool=name[0], **wear) for name in ("1a", "1b", "2a")))
+    add(sql, *(alarm(name, category="link", kind="samples_lost") for name in "xy"))
+    add(sql, link("lost", "signal_lost"))
+    counts = {name: count for name, (_, count) in shown(sql).items()}
+    assert counts == {"a": 1, "1a": 2, "2a": 1, "x": 2, "lost": 1}
+
+
 def test_a_shelf_takes_only_repeats_and_ends_on_time(sql):
     until = (now() + HOUR).astimezone(timezone(-5 * HOUR))
     add(sql, alarm("a", tool="T1"))

@@ -90,6 +90,15 @@ def test_a_failing_event_holds_back_only_its_own_machine(database, store, mes, q
     assert len({request.body for request in mes.requests if request.event["id"] == "a"}) == 1
 
 
+def test_a_backlog_of_several_batches_keeps_its_order_past_a_failure(database, store, mes, quick):
+    names = [f"a{n}" for n in range(2 * courier.BATCH + 5)]
+    store(*map(alarm, names))
+    mes.answer = lambda event: 500 if len(mes.requests) == 7 else 204
+    with notifying(database, {"mes": hook(mes.url)}):
+        eventually(lambda: len(mes.requests) > len(names))
+    assert mes.ids() == names
+
+
 def test_a_hanging_or_dead_endpoint_delays_no_other(database, store, mes, quick, caplog):
     with socket.create_server(("127.0.0.1", 0)) as silent, Endpoint() as dead:
         hooks = {
@@ -191,7 +200,7 @@ def test_a_worker_that_lost_its_lease_is_given_no_work(database, store):
     assert new.take(new.beat())
     store(alarm("a"))
     assert (old.fill(bool), new.fill(bool)) == (set(), {"A1"})
-    assert (old.renew(), old.oldest("A1"), new.oldest("A1").event.id) == (False, None, "a")
+    assert (old.renew(), old.oldest("A1", 9), len(new.oldest("A1", 9))) == (False, [], 1)
 
 
 def test_retries_begin_soon_back_off_to_a_low_cap_and_outlast_any_outage():
