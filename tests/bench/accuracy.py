@@ -102,7 +102,8 @@ def sources_noise():
 
 
 def one_window(s, table):
-    table[:, MARGIN + 1 :] = 1e6
+    s["window_ticks"] = 1
+    table[:, MARGIN + 1 :] = table[:, MARGIN, None]
 
 
 def no_tare(s, table):

@@ -141,7 +141,7 @@ def build_band(
         local_share=few * LOCAL_SHARE / sensitivity,
         floor=floor,
         references=references,
-        visible=bool(np.any(table[:, LOW] > 1.2 * slack)),
+        visible=bool(np.any((table[:, LOW] > 1.2 * slack)[int(tolerance / first.step) + 1 :])),
     )
 
 

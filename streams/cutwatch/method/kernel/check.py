@@ -129,7 +129,7 @@ def window_length(s: State, window: int) -> int:
     revolution = 60.0 / (max(abs(s.speed), 1.0) * s.tick_s)
     whole = int(math.ceil(ticks / revolution - 0.1) * revolution + 0.5)
     # A much longer window would blur the very events that this one is for.
-    return whole if ticks <= whole <= 1.35 * ticks else ticks
+    return whole if ticks <= whole <= 1.2 * ticks else ticks
 
 
 @stage
@@ -183,7 +183,9 @@ def push_band(s: State, limits: Table, row: int, level: float, share: float) -> 
 def check(s: State, limits: Table, log: Records, index: int) -> int:
     """Check one tick. `index` is the row of the log to fill in, or negative for none."""
     row = s.table_start + min(int(s.path / s.step), s.table_rows - 1)
-    warming = (s.calibrated and s.age < LOAD_TAPS) or (s.by_path and s.age < s.lag)
+    # A cut signal may come on while the spindle is still settling from its run-up.
+    settling = s.age < s.lag if s.by_path else s.path < s.tolerance
+    warming = settling or (s.calibrated and s.age < LOAD_TAPS)
     if s.by_path and (s.alignment < TURNING_AWAY or (s.paused and not s.calibrated)):
         s.chip_low = 0.0
         return 0
