@@ -23,6 +23,7 @@ from cutwatch.traces import read_trace
 from cutwatch.traces.files import about
 
 LONGEST_POLL_S = 1.0
+HUNG_S = 10.0
 UNFINISHED = (".*", "~*", "*.tmp", "*.part", "*.partial", "*.filepart", "*.crdownload")
 LITTER = ("thumbs.db", "desktop.ini")
 
@@ -44,6 +45,7 @@ class Watched:
         # Since when each file has been as it is, and the versions that need no more work.
         self._seen: dict[str, tuple[Version, float]] = {}
         self._done: dict[str, Version] = {}
+        self._lost = False
 
     async def run(self) -> None:
         await keep_connected([self._link], str(self._folder), self._session)
@@ -52,27 +54,44 @@ class Watched:
         listing = await self._list()
         connected(self._link, str(self._folder))
         while True:
-            # Between files nothing is expected, so no stream stays open.
-            self._link.close()
             for name in self.settled(listing, time.monotonic()):
-                try:
-                    self._link.samples += await asyncio.get_running_loop().run_in_executor(
-                        self._worker, self.take, name, listing[name]
-                    )
-                except InputError as error:
-                    self._link.notices.report(
-                        "bad_file", f"not watched: {error}", name, listing[name]
-                    )
-                self._done[name] = listing[name]
+                await self._hand_over(name, listing[name])
             await asyncio.sleep(min(self._source.settle_s / 2, LONGEST_POLL_S))
             listing = await self._list()
 
-    async def _list(self) -> dict[str, Version]:
+    async def _hand_over(self, name: str, version: Version) -> None:
+        loop, notices = asyncio.get_running_loop(), self._link.notices
         try:
-            return await asyncio.to_thread(self.listing)
-        except OSError:
-            self._link.expect()
+            self._link.samples += await loop.run_in_executor(self._worker, self.take, name, version)
+        except InputError as error:
+            notices.report("bad_file", f"not watched: {error}", name, version)
+        except OSError as error:
+            # Its writer may still hold it locked, so it is tried again.
+            notices.alert("source_unusable", f"not watched yet: {error}")
+            self._seen.pop(name)
+            return
+        self._done[name] = version
+
+    async def _list(self) -> dict[str, Version]:
+        """No stream is open between files, so it is not the monitor that can notice a loss."""
+        listing = asyncio.create_task(asyncio.to_thread(self.listing))
+        try:
+            # A share whose server has gone may hang instead of failing.
+            if not (await asyncio.wait([listing], timeout=HUNG_S))[0]:
+                self._lose("it does not answer")
+            found = await listing
+        except OSError as error:
+            self._lose(error.strerror or str(error))
             raise
+        if self._lost:
+            self._lost = False
+            self._link.notices.publish("signal_restored", "watched again", severity="info")
+        return found
+
+    def _lose(self, cause: str) -> None:
+        if not self._lost:
+            self._lost = True
+            self._link.notices.publish("signal_lost", f"not watched: {self._folder}: {cause}")
 
     def listing(self) -> dict[str, Version]:
         found = {}
@@ -112,19 +131,14 @@ class Watched:
         before = ledger.latest(name)
         if before and (before.size, before.modified_ns) == version:
             return 0
-        with about(path):
-            digest = _digest(path, version[0])
-            # A writer that paused for longer than `settle_s` has had its first part taken.
-            grew = (
-                before and before.size < version[0] and _digest(path, before.size) == before.digest
-            )
+        digest = _digest(path, version[0])
+        # A writer that paused for longer than `settle_s` has had its first part taken.
+        grew = before and before.size < version[0] and _digest(path, before.size) == before.digest
         if (rows := ledger.rows_of(digest)) is not None:
             ledger.add(name, Taken(*version, digest, rows))
             return 0
-        own = self._settings.machines[self._link.machine]
-        trace = read_trace(path, {**own.map, **self._source.map}, time_unit=own.time_unit)
-        with about(path):
-            status = path.stat()
+        trace = self._read(path)
+        status = path.stat()
         if (status.st_size, status.st_mtime_ns) != version:
             return 0
         new = _from_row(trace, before.rows if before and grew else 0)
@@ -134,6 +148,18 @@ class Watched:
             self._link.notices.tell(f"took {len(new)} samples from {path.name}")
         ledger.add(name, Taken(*version, digest, len(trace)))
         return len(new)
+
+    def _read(self, path: Path) -> Trace:
+        own = self._settings.machines[self._link.machine]
+        try:
+            # Each file of an Edge recording is taken as it comes, and not again with the next.
+            return read_trace(
+                path, own.map | self._source.map, time_unit=own.time_unit, chain=False
+            )
+        except InputError:
+            raise
+        except Exception as error:  # Not even a reader's own fault may hold up the files behind.
+            raise InputError(f"{path}: {error!r}") from None
 
     def _stream(self, trace: Trace, path: Path) -> Stream:
         notices = self._link.notices

@@ -163,7 +163,9 @@ class Grid:
 
     def _changes(self, time: Floats, until: float) -> list[tuple[int, Work]]:
         due = []
-        while self._pending and self._pending[0][0] <= until + SAME_S:
+        # A change that is stamped by another clock, far ahead, must not wait for ever.
+        soon = max(self._heard[-1:], default=math.inf) + 2 * IDLE_DELAY_S
+        while self._pending and not until + SAME_S < self._pending[0][0] < soon:
             moment, work = self._pending.popleft()
             due.append((int(time.searchsorted(moment - SAME_S)), work))
         return due

@@ -80,7 +80,9 @@ class History:
         """A signal that was changing just now is waited for; one that has gone quiet is not."""
         if not self.times:
             return newest
-        patience = 2.5 * max(self._step_s, self._period_s) + 2.5 * self._batch_s
+        paced = self.regular or (self._role in AXES and self._steps)
+        patience = CONSECUTIVE * max(self._step_s if paced else 0.0, self._period_s)
+        patience += 2.5 * self._batch_s
         last = self.times[-1] - (self._period_s / 2 if self._averaged else 0.0)
         return last if newest - self.times[-1] < patience else newest
 
@@ -89,12 +91,12 @@ class History:
         as it is, or the mean of a period if they come faster than that."""
         if not self.times:
             return np.full(len(moments), np.nan)
-        times, values = np.array(self.times), np.array(self.values)
+        times, values = np.array(self.times), np.array(self.values, np.float64)
         before = times.searchsorted(moments + SAME_S, "right") - 1
         after = np.minimum(before + 1, len(times) - 1)
         start, end = times[before], times[after]
         between = moments - start > SAME_S
-        apart = end - start > CONSECUTIVE * self._step_s
+        apart = end - start > CONSECUTIVE * max(self._step_s, self._period_s)
         if self._role in AXES:
             # After a pause, the axis stood until one step before it was seen to have moved.
             start = np.where(apart, end - self._step_s, start)

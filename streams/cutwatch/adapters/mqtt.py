@@ -77,7 +77,7 @@ class Subscriber:
     def _decode(self, items: list[dict[str, Any]]) -> bool:
         try:
             self._decoder.take(items)
-        except InputError as error:
+        except Exception as error:  # Nothing that one machine sends may cost the others their link.
             self._refuse(error)
             return False
         return True
@@ -107,9 +107,10 @@ class Broker:
             while True:
                 status = self._read(client)
                 self._dispatch()
-                status = status or client.loop_write() or client.loop_misc()
-                if self._failure or status:
-                    raise self._failure or ConnectionError(paho.error_string(status).rstrip("."))
+                if self._failure:
+                    raise self._failure
+                if status := status or client.loop_write() or client.loop_misc():
+                    raise ConnectionError(paho.error_string(status).rstrip("."))
                 await asyncio.sleep(POLL_S)
         finally:
             if socket := client.socket():

@@ -118,7 +118,8 @@ class Agent:
             # An agent that cannot stream answers once, and is asked again.
             self._take(await _whole(response))
             self._link.notices.resolve("connection", f"connected to {self._url} again")
-        if self._position and self._position.next_sequence > self._position.last_sequence:
+        now = self._position
+        if now and not position.next_sequence < now.next_sequence <= now.last_sequence:
             await asyncio.sleep(self._interval_ms / 1e3)
 
     def _take(self, root: Element) -> None:

@@ -59,8 +59,6 @@ class Observations:
         self, device: Device, mapping: Mapping[str, str], period_s: float, hold_s: float
     ) -> None:
         channels = mtconnect.roles(device, mapping)
-        # An angle is of no use here, and one that is UNAVAILABLE or slow must not hold up the rest.
-        channels.pop("spindle_angle", None)
         self._uuid = device.uuid
         self._channels: dict[str, list[tuple[str, Channel | None]]] = defaultdict(list)
         for role, channel in channels.items():

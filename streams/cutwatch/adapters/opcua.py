@@ -84,7 +84,9 @@ class Subscription:
                     message = (await results.get()).NotificationMessage
             except TimeoutError:
                 raise ConnectionError(f"nothing has come for {SILENT_S:.0f} s") from None
-            if message.NotificationData:
+            if any(
+                isinstance(d, ua.DataChangeNotification) for d in message.NotificationData or ()
+            ):
                 # The counter wraps to 1. Subscribing again is what brings every current value.
                 if expected and message.SequenceNumber not in (expected, 1):
                     raise ConnectionError("a notification went missing")

@@ -11,7 +11,15 @@ from cutwatch.signals import Floats, Trace
 LATHE = sim.build_fleet(1)[0]
 _TURNING = sim.turning(rpm=1500)
 # It ends where it starts, at one speed, so that parts join with no jump in any signal.
-JOB = replace(_TURNING, name="SHAFT.MPF", moves=(*_TURNING.moves[:3], _TURNING.moves[-1]))
+# It feeds from a standstill: at 100 ms, the end of a rapid approach would blur where a cut starts.
+_APPROACH, _PASS, _LIFT = _TURNING.moves[:3]
+_CLEAR_Z = 4.0
+JOB = replace(
+    _TURNING,
+    name="SHAFT.MPF",
+    start=(_PASS.x, _CLEAR_Z),
+    moves=(_PASS, _LIFT, replace(_LIFT, z=_CLEAR_Z), replace(_APPROACH, z=_CLEAR_Z)),
+)
 FAULTS = ("breakage", "groove", "missing", "worn", "inclusion")
 
 Section = dict[str, object]

@@ -103,6 +103,7 @@ class MqttSender:
         self._broker, self._port, self._period_s = broker, port, period_s
         self._recorder = EdgeRecorder(period_s) if edge else None
         self._client = paho.Client(CallbackAPIVersion.VERSION2)
+        self._client.max_queued_messages_set(1000)
         self._stack = ExitStack()
 
     async def start(self) -> Section:
@@ -114,7 +115,6 @@ class MqttSender:
             self._client.connect(address.hostname or "", address.port or 1883)
         except ValueError:
             raise InputError("--broker: write it as mqtt://HOST:PORT, with no login") from None
-        self._client.max_queued_messages_set(1000)
         self._client.loop_start()
         self._stack.callback(self._client.loop_stop)
         self._stack.callback(self._client.disconnect)

@@ -2,10 +2,10 @@
 
 import asyncio
 import json
-import math
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,24 +50,35 @@ async def serve(
     try:
         section = await control.start()
         on_ready(section | {"material": JOB.material, "simulated": True})
-        period_s, began, made = options.period_s, time.time(), 0
-        size = max(1, round(USUAL_MS[options.protocol][1] / 1e3 / period_s))
-        end = began + (math.inf if seconds is None else seconds)
-        for number, case in enumerate(cases, 1):
-            trace = part(case, number, period_s)
-            on_part(number, case)
-            for row in range(0, len(trace), size):
-                signals = {role: values[row : row + size] for role, values in trace.signals.items()}
-                times = began + period_s * (made + np.arange(len(signals["x"])))
-                await asyncio.sleep(times[-1] - time.time())
-                if stop.is_set() or time.time() > end:
-                    return
-                await control.report(Burst(made, times, signals, row + size >= len(trace)))
-                made += len(times)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(produce(control, options, cases, stop, on_part), seconds)
     except OSError as error:
         raise InputError(f"the simulated {options.protocol} control: {error}") from None
     finally:
         await control.stop()
+
+
+async def produce(
+    control: Control,
+    options: Options,
+    cases: Iterator[str],
+    stop: threading.Event,
+    on_part: Callable[[int, str], None] = lambda number, case: None,
+) -> None:
+    """Make a part of each case in real time, until stopped."""
+    period_s, began, made = options.period_s, time.time(), 0
+    size = max(1, round(USUAL_MS[options.protocol][1] / 1e3 / period_s))
+    for number, case in enumerate(cases, 1):
+        trace = part(case, number, period_s)
+        on_part(number, case)
+        for row in range(0, len(trace), size):
+            signals = {role: values[row : row + size] for role, values in trace.signals.items()}
+            times = began + period_s * (made + np.arange(len(signals["x"])))
+            await asyncio.sleep(times[-1] - time.time())
+            if stop.is_set():
+                return
+            await control.report(Burst(made, times, signals, row + size >= len(trace)))
+            made += len(times)
 
 
 def control_for(options: Options) -> Control:

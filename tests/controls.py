@@ -1,0 +1,129 @@
+"""What the adapters' tests and benchmark share: a stand-in for Kafka, and a cable to pull."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+from pydantic import TypeAdapter
+
+from cutwatch.adapter_settings import Adapter
+from cutwatch.adapters.link import Link
+from cutwatch.adapters.outbox import Nowhere
+from cutwatch.bus.codec import decode
+from cutwatch.bus.sample_codec import HEADER, WIRE
+from cutwatch.method.records import Context
+from cutwatch.serve_sim.lathe import Burst
+from cutwatch.serve_sim.mqtt import find_mosquitto
+from sites import PATIENCE_S
+
+EPOCH = 1_700_000_000.0
+needs_mosquitto = pytest.mark.skipif(not find_mosquitto(), reason="Mosquitto is not installed")
+
+
+class Heard(Nowhere):
+    """Keeps what an adapter publishes."""
+
+    def __init__(self):
+        super().__init__()
+        self.messages, self.events = [], []
+
+    def send(self, topic, machine, values, partition=-1):
+        self.messages += values
+
+    def publish(self, event):
+        self.events.append(event)
+
+    @property
+    def samples(self):
+        return samples_in(self.messages)
+
+    @property
+    def contexts(self):
+        return [decode(m, Context) for m in self.messages if not m.startswith(HEADER)]
+
+    @property
+    def streams(self):
+        return len(set(self.samples["stream"]))
+
+
+def samples_in(messages):
+    return np.frombuffer(b"".join(m for m in messages if m.startswith(HEADER)), WIRE)
+
+
+def linked(section, home=Path()):
+    """A machine's link, its adapter's settings, and what it publishes."""
+    source, heard = TypeAdapter(Adapter).validate_python(section), Heard()
+    return Link(heard, "lathe", source, home), source, heard
+
+
+def ramp(first, count, period_s=0.008, start=EPOCH):
+    """Samples in which every value tells its own number."""
+    rows = np.arange(first, first + count)
+    signals = {"x": 0.01 * rows, "z": -0.02 * rows, "spindle_speed": 1000.0 + rows}
+    return Burst(first, start + rows * period_s, signals | {"spindle_torque": 1.0 * rows})
+
+
+async def until(probe, what="the condition"):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (found := probe()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        await asyncio.sleep(0.02)
+    return found
+
+
+@asynccontextmanager
+async def reading(adapter):
+    task = asyncio.create_task(adapter.run())
+    try:
+        yield
+    finally:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+
+
+class Cable:
+    """A relay to a server on loopback. Pulled, it drops its connections and takes no new ones."""
+
+    def __init__(self):
+        self._writers, self._plugged = set(), True
+
+    async def lay(self, url):
+        address = urlsplit(url)
+        self._far = (address.hostname, address.port)
+        self._server = await asyncio.start_server(self._relay, "127.0.0.1", 0)
+        return f"{address.scheme}://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+
+    def pull(self):
+        self._plugged = False
+        for writer in self._writers:
+            writer.transport.abort()
+        self._writers.clear()
+
+    def plug(self):
+        self._plugged = True
+
+    def remove(self):
+        self.pull()
+        self._server.close()
+
+    async def _relay(self, near_in, near_out):
+        with suppress(OSError, asyncio.CancelledError):
+            far_in, far_out = await asyncio.open_connection(*self._far)
+            self._writers |= {near_out, far_out}
+            if not self._plugged:
+                self.pull()
+            await asyncio.gather(_copy(near_in, far_out), _copy(far_in, near_out))
+        near_out.close()
+
+
+async def _copy(reader, writer):
+    try:
+        while data := await reader.read(65536):
+            writer.write(data)
+    finally:
+        writer.close()

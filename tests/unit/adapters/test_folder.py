@@ -1,0 +1,111 @@
+import asyncio
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from controls import linked, reading, until
+from cutwatch.adapters.folder import Watched
+from cutwatch.errors import ServerError
+from cutwatch.settings import Settings
+from cutwatch.traces import write_trace
+from parts import part
+
+
+class Plant:
+    def __init__(self, home):
+        self.home, self.folder, self.published = home, home / "traces", []
+        self.folder.mkdir()
+        self.start()
+
+    def start(self, publish=None):
+        section = {"protocol": "folder", "path": "traces", "settle_s": 0.1, "tool": "CNMG"}
+        link, source, self.heard = linked(section, self.home)
+        settings = Settings(home=self.home, machines={"lathe": {"adapter": source}})
+        self.watched = Watched(link, source, settings, ThreadPoolExecutor(1), publish or self.keep)
+
+    def keep(self, stream):
+        self.published.append(stream)
+        return True
+
+    def export(self, name, seed=0):
+        write_trace(part("A1", seed=seed).trace, self.folder / name)
+        return self.folder / name
+
+    def take_all(self):
+        return sum(self.watched.take(*each) for each in self.watched.listing().items())
+
+
+@pytest.fixture
+def plant(tmp_path):
+    return Plant(tmp_path)
+
+
+def test_a_file_is_taken_only_once_it_has_stopped_changing(plant):
+    path, settled = plant.export("a.csv"), plant.watched.settled
+    plant.export("b.csv.part", 1)
+
+    assert settled(plant.watched.listing(), 0.0) == []
+    path.write_bytes(path.read_bytes()[:-100])
+    assert settled(plant.watched.listing(), 0.15) == []
+    assert settled(plant.watched.listing(), 0.3) == ["a.csv"]
+
+
+def test_a_restart_a_touch_or_a_copy_takes_nothing_again_but_a_new_export_is_taken(plant):
+    path = plant.export("trace.csv")
+    plant.take_all()
+
+    plant.start()
+    os.utime(path, (1, 1))
+    shutil.copy(path, plant.folder / "copy.csv")
+    assert plant.take_all() == 0
+    plant.export("trace.csv", 1)
+    plant.take_all()
+
+    assert [len(stream.trace) for stream in plant.published] == [
+        len(part("A1", seed=seed).trace) for seed in (0, 1)
+    ]
+    assert plant.published[0].context.tool == "CNMG"
+
+
+def test_a_file_that_grows_after_a_long_pause_gives_each_sample_once(plant):
+    path = plant.export("trace.csv")
+    lines = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join(lines[:200]))
+    plant.take_all()
+    path.write_bytes(b"".join(lines))
+    plant.take_all()
+
+    sequences = [n for stream in plant.published for n in stream.trace.sequence]
+    assert sequences == list(range(len(lines) - 1))
+
+
+def test_a_file_that_kafka_did_not_get_is_taken_again(plant):
+    def refuse(stream):
+        raise ServerError("away")
+
+    plant.export("trace.csv")
+    plant.start(refuse)
+    with pytest.raises(ServerError):
+        plant.take_all()
+    plant.start()
+
+    assert plant.take_all() > 0
+
+
+def test_a_bad_file_is_reported_once_and_blocks_no_other(plant):
+    (plant.folder / "bad.csv").write_text("time,x\n0,1\n")
+    plant.export("good.csv")
+
+    async def scenario():
+        async with reading(plant.watched):
+            await until(lambda: plant.published)
+            plant.export("later.csv", 1)
+            await until(lambda: len(plant.published) == 2)
+
+    asyncio.run(scenario())
+
+    [event] = plant.heard.events
+    assert event.kind == "bad_file"
+    assert "bad.csv" in event.message

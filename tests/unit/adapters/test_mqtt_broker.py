@@ -1,0 +1,76 @@
+"""The MQTT adapter against Mosquitto on loopback."""
+
+import asyncio
+import getpass
+import json
+import subprocess
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
+from paho.mqtt.publish import single
+
+from controls import Cable, linked, needs_mosquitto, ramp, reading, until
+from cutwatch.adapters import opcua_security
+from cutwatch.adapters.mqtt import Broker, Subscriber
+from cutwatch.serve_sim.mqtt import mosquitto, plain_message
+
+pytestmark = needs_mosquitto
+PLAIN = {"protocol": "mqtt", "topic": "plant/a/#", "period_ms": 8}
+
+
+def publish(port, first, hostname="127.0.0.1", **options):
+    content = json.dumps(plain_message(ramp(first, 10)))
+    single("plant/a/samples", content, 1, hostname=hostname, port=port, **options)
+
+
+async def subscribed(port, heard, **options):
+    await until(lambda: publish(port, 0, **options) or len(heard.samples))
+
+
+@pytest.mark.parametrize(("version", "kept"), [("5", [*range(10, 30)]), ("3.1.1", [])])
+def test_machines_share_a_connection_and_a_reconnect_keeps_their_streams(version, kept):
+    async def scenario(port):
+        cable = Cable()
+        section = PLAIN | {"url": await cable.lay(f"mqtt://127.0.0.1:{port}"), "version": version}
+        (link, source, heard), other = linked(section), linked(section | {"topic": "plant/b"})
+        async with reading(Broker([Subscriber(link, source), Subscriber(*other[:2])], None)):
+            await subscribed(port, heard)
+            cable.pull()
+            await until(lambda: "connection" in link.notices.problems)
+            for first in (0, 10, 20):
+                publish(port, first)
+            cable.plug()
+            await until(lambda: publish(port, 30) or heard.samples["sequence"][-1] == 39)
+        cable.remove()
+
+        assert heard.samples["spindle_torque"].tolist() == [*range(10), *kept, *range(30, 40)]
+        assert (heard.streams, link.gaps) == (1, 0 if kept else 1)
+        assert not other[2].messages
+
+    with mosquitto() as port:
+        asyncio.run(scenario(port))
+
+
+def test_tls_and_a_password_are_checked(tmp_path, monkeypatch):
+    monkeypatch.setattr(opcua_security.socket, "gethostname", lambda: "localhost")
+    der, key = opcua_security.own_certificate(tmp_path, "broker")
+    pem, users = tmp_path / "ca.pem", tmp_path / "users"
+    pem.write_bytes(x509.load_der_x509_certificate(der.read_bytes()).public_bytes(Encoding.PEM))
+    subprocess.run(["mosquitto_passwd", "-c", "-b", users, "me", "hunter2"], check=True)
+    lines = f"certfile {pem}\nkeyfile {key}\npassword_file {users}\nuser {getpass.getuser()}"
+
+    async def scenario(port):
+        login = {"username": "me", "password": "hunter2"}
+        good = PLAIN | login | {"url": f"mqtts://localhost:{port}", "ca_file": "ca.pem"}
+        causes = {"Not authorized": {"password": "hunter3"}, "not trusted": {"ca_file": None}}
+        for cause, changed in causes.items():
+            link, source, heard = linked(good | changed)
+            async with reading(Broker([Subscriber(link, source)], tmp_path)):
+                assert cause in (await until(heard.events.copy))[0].message
+        link, source, heard = linked(good)
+        async with reading(Broker([Subscriber(link, source)], tmp_path)):
+            await subscribed(port, heard, hostname="localhost", auth=login, tls={"ca_certs": pem})
+
+    with mosquitto(configuration=lines) as port:
+        asyncio.run(scenario(port))

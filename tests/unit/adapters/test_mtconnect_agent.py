@@ -1,0 +1,145 @@
+"""The MTConnect adapter against an agent on loopback."""
+
+import asyncio
+import re
+from contextlib import asynccontextmanager
+
+import numpy as np
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer as Server
+
+from controls import EPOCH, Cable, linked, ramp, reading, until
+from cutwatch.adapters.mtconnect import Agent
+from cutwatch.serve_sim.mtconnect import LatheAgent
+
+
+@asynccontextmanager
+async def following(buffer_size=4096):
+    """An agent whose first 100 samples have arrived, with the cable to it."""
+    agent, cable = LatheAgent(0, 0.008, buffer_size), Cable()
+    section = await agent.start()
+    link, source, heard = linked(section | {"url": await cable.lay(section["url"])})
+    await agent.report(ramp(0, 1))
+    try:
+        async with reading(Agent(link, source, None)):
+            await until(lambda: agent._streams)
+            await send(agent, 1, 100)
+            await until(lambda: len(heard.samples) == 100)
+            yield agent, cable, heard
+    finally:
+        cable.remove()
+        await agent.stop()
+
+
+async def send(agent, first, end):
+    for row in range(first, end, 11):
+        await agent.report(ramp(row, min(11, end - row)))
+
+
+async def arrived(heard, row):
+    await until(lambda: heard.samples["spindle_torque"][-1] == row)
+    samples = heard.samples
+    assert samples["x"] == pytest.approx(0.01 * samples["spindle_torque"], abs=1e-3)
+    return samples["spindle_torque"].tolist()
+
+
+def test_a_reconnect_resumes_by_sequence_with_nothing_lost_or_repeated():
+    async def scenario():
+        async with following() as (agent, cable, heard):
+            cable.pull()
+            await send(agent, 100, 400)
+            cable.plug()
+
+            assert await arrived(heard, 399) == list(range(400))
+            assert heard.streams == 1
+            assert (heard.contexts[-1].program, heard.contexts[-1].tool) == ("SHAFT.MPF", "1")
+
+    asyncio.run(scenario())
+
+
+def test_a_buffer_that_has_moved_on_gives_a_gap_in_the_same_stream():
+    async def scenario():
+        async with following(buffer_size=512) as (agent, cable, heard):
+            cable.pull()
+            await send(agent, 100, 1000)
+            await until(lambda: not agent._streams)
+            cable.plug()
+            await until(lambda: agent._streams)
+            await send(agent, 1000, 1100)
+
+            assert await arrived(heard, 1099) == [*range(100), *range(999, 1100)]
+            assert (heard.samples["sequence"] == heard.samples["spindle_torque"]).all()
+
+    asyncio.run(scenario())
+
+
+def test_a_new_instance_is_a_new_stream_even_where_its_sequence_fits():
+    async def scenario():
+        async with following() as (agent, _, heard):
+            agent.restart()
+            await send(agent, 5000, 5200)
+            for row in range(5200, 9000, 10):
+                await send(agent, row, row + 10)
+                await asyncio.sleep(0.02)
+                if heard.streams == 2:
+                    break
+
+            rows = await arrived(heard, row + 9)
+            assert heard.streams == 2
+            assert rows[100] >= 5199
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("item", ["avail", "spindle_speed"])
+def test_nothing_is_published_for_the_time_that_is_unavailable(item):
+    async def scenario():
+        async with following() as (agent, _, heard):
+            agent.observe("Samples", "Any", item, EPOCH + 100 * 0.008, "UNAVAILABLE")
+            await send(agent, 130, 200)
+
+            assert await arrived(heard, 199) == [*range(100), *range(130, 200)]
+
+    asyncio.run(scenario())
+
+
+def haas(shared_data, mapping, expected):
+    """A server that answers with a real control's documents, and does not stream."""
+    folder = shared_data / "formats" / "mtconnect"
+    samples = (folder / "haas-samples.xml").read_text()
+    # The files were saved minutes apart, so `current` is made to end where the samples begin.
+    current = re.sub(
+        r'timestamp="[^"]*"',
+        'timestamp="2023-05-10T17:40:53.240Z"',
+        (folder / "haas-current.xml").read_text(),
+    )
+    current = re.sub(r'nextSequence="\d+"', 'nextSequence="5160"', current)
+    documents = {"probe": (folder / "haas-probe.xml").read_text(), "current": current}
+
+    async def answer(request):
+        return web.Response(text=documents.get(request.match_info["request"], samples))
+
+    async def scenario():
+        app = web.Application()
+        app.router.add_get("/TM-1P/{request}", answer)
+        async with Server(app) as server:
+            section = {"protocol": "mtconnect", "url": str(server.make_url("/")), "device": "TM-1P"}
+            link, source, heard = linked(section | {"map": mapping})
+            async with reading(Agent(link, source, None)):
+                await until(lambda: heard.events)
+        assert [event.kind for event in heard.events] == [expected]
+        assert not len(heard.samples)
+        return heard.events[0].message
+
+    return asyncio.run(scenario())
+
+
+def test_a_real_haas_is_reported_to_have_no_spindle_load(shared_data):
+    assert "spindle load" in haas(shared_data, {}, "source_unusable")
+
+
+def test_a_real_haas_is_measured_at_one_second_and_refused(shared_data):
+    message = haas(shared_data, {"spindle_load": "FeedrateOverride"}, "source_too_slow")
+
+    assert np.isclose(int(re.search(r"every (\d+) ms", message)[1]), 1000, atol=5)

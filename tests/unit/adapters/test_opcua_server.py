@@ -1,0 +1,127 @@
+"""The OPC UA adapter against asyncua's server on loopback."""
+
+import asyncio
+import stat
+from types import SimpleNamespace
+
+import pytest
+from asyncua import ua
+from asyncua.crypto.permission_rules import User, UserRole
+
+from controls import EPOCH, Cable, linked, ramp, reading, until
+from cutwatch.adapters.opcua import Subscription
+from cutwatch.adapters.opcua_security import own_certificate
+from cutwatch.serve_sim.opcua import NODES, SinumerikServer
+
+PERIOD_S = 0.02
+LOGIN = {"username": "operator", "password": "hunter2", "security": "Basic256Sha256"}
+
+
+def only_the_operator(_, username=None, password=None, certificate=None):
+    return User(role=UserRole.User) if (username, password) == ("operator", "hunter2") else None
+
+
+@pytest.fixture(scope="module")
+def control(tmp_path_factory):
+    """One server with encryption and a login, as its start takes seconds."""
+    server = SinumerikServer(0, PERIOD_S)
+    server.server.set_security_policy([ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt])
+    server.server.iserver.set_user_manager(SimpleNamespace(get_user=only_the_operator))
+    certificate, key = own_certificate(tmp_path_factory.mktemp("server"), "server")
+    with asyncio.Runner() as runner:
+        runner.run(server.server.load_certificate(certificate))
+        runner.run(server.server.load_private_key(key))
+        section = runner.run(server.start()) | LOGIN
+        yield SimpleNamespace(server=server, section=section, run=runner.run, own=certificate)
+        runner.run(server.stop())
+
+
+async def produce(server, rows, done):
+    """Report samples at their own pace until `done`; returns the next row."""
+    for row in rows:
+        await server.report(ramp(row, 1, PERIOD_S))
+        await asyncio.sleep(PERIOD_S)
+        if done():
+            return row + 1
+    raise AssertionError("the samples did not arrive")
+
+
+def test_the_preset_follows_a_lathe_through_a_bad_value_and_a_reconnect(control, tmp_path):
+    async def scenario():
+        cable, server = Cable(), control.server
+        url = await cable.lay(server.url)
+        link, source, heard = linked(control.section | {"url": url}, tmp_path)
+        async with reading(Subscription(link, source, tmp_path)):
+            row = await produce(server, range(4000), lambda: link.samples > 30)
+            bad = ua.StatusCodes.BadSensorFailure
+            await server.write(NODES["spindle_torque"], None, EPOCH + row * PERIOD_S, bad)
+            row = await produce(server, range(row + 5, 4000), lambda: link.samples > 60)
+            assert link.gaps == 1
+            cable.pull()
+            await until(lambda: "connection" in link.notices.problems)
+            cable.plug()
+            await produce(server, range(row + 10, 4000), lambda: link.samples > 90)
+        cable.remove()
+        return link, heard
+
+    link, heard = control.run(scenario())
+
+    samples, context = heard.samples, heard.contexts[-1]
+    assert (heard.streams, link.gaps, heard.events) == (1, 2, [])
+    assert len(set(samples["spindle_load"] - samples["sequence"])) == 1
+    assert samples["z"] == pytest.approx(-0.02 * samples["spindle_load"], abs=1e-3)
+    assert context.signals == ("x", "z", "spindle_speed", "spindle_load")
+    assert (context.program, context.tool) == ("SHAFT.MPF", "DNMG150608")
+    assert link.pace_s == pytest.approx(PERIOD_S, rel=0.05)
+    key = tmp_path / "adapters" / "opcua" / "cutwatch-key.pem"
+    assert stat.S_IMODE(key.stat().st_mode) == 0o600
+
+
+def refusal(control, home, **changed):
+    async def scenario():
+        link, source, heard = linked(control.section | changed, home)
+        async with reading(Subscription(link, source, home)):
+            [event] = await until(lambda: heard.events)
+        assert (event.kind, link.samples) == ("source_unusable", 0)
+        return event.message
+
+    return control.run(scenario())
+
+
+@pytest.mark.parametrize(
+    ("changed", "cause"),
+    [
+        ({"password": "hunter3"}, "BadUserAccessDenied"),
+        ({"security": "none"}, 'it offers security = "Basic256Sha256"'),
+        ({"map": {"spindle_torque": "ns=2;s=Typo"}}, "BadNodeIdUnknown"),
+        ({"map": {"x": "Position X"}}, "map.x"),
+        ({"server_certificate": "missing.der"}, "no such file"),
+    ],
+)
+def test_what_a_person_must_mend_is_named(control, tmp_path, changed, cause):
+    message = refusal(control, tmp_path, **changed)
+
+    assert cause in message
+    assert "hunter" not in message
+
+
+def test_a_server_with_another_certificate_than_at_first_is_refused(control, tmp_path):
+    refusal(control, tmp_path, password="hunter3")
+    [kept] = tmp_path.glob("adapters/opcua/server-*.der")
+    assert kept.read_bytes() == control.own.read_bytes()
+    kept.write_bytes(own_certificate(tmp_path, "earlier")[0].read_bytes())
+
+    assert "is not the one in" in refusal(control, tmp_path)
+
+
+def test_a_server_that_grants_only_a_slow_interval_is_refused(control, tmp_path, monkeypatch):
+    service = control.server.server.iserver.subscription_service
+    create = service.create_subscription
+
+    async def slowly(parameters, *others, **named):
+        parameters.RequestedPublishingInterval = 500
+        return await create(parameters, *others, **named)
+
+    monkeypatch.setattr(service, "create_subscription", slowly)
+
+    assert "only every 500 ms" in refusal(control, tmp_path)
