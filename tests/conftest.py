@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from cutwatch import security
 from cutwatch.settings import VARIABLES
 
 settings.register_profile(
@@ -17,7 +18,10 @@ settings.load_profile("quick")
 
 # Only the system tests' own fixtures may reach these servers, each under a name of its own.
 CONFIGURED = {name: os.environ.pop(key, None) for name, key in VARIABLES.items()}
-os.environ.pop("CUTWATCH_HOME", None)
+for key in ("CUTWATCH_HOME", "CUTWATCH_METRICS_PORT", "CUTWATCH_LOG_FORMAT"):
+    os.environ.pop(key, None)
+for key in security.VARIABLES.values():
+    os.environ.pop(key, None)
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,9 @@
 set -euo pipefail
 
 readonly STARTUP_SECONDS=120 SHUTDOWN_SECONDS=30
-readonly PORT_NAMES=(KAFKA_PORT KAFKA_CONTROLLER_PORT REDIS_PORT POSTGRES_PORT)
+readonly PORT_NAMES=(KAFKA_PORT KAFKA_CONTROLLER_PORT REDIS_PORT POSTGRES_PORT
+    KAFKA_SASL_PORT KAFKA_MTLS_PORT REDIS_TLS_PORT)
+readonly JAAS=org.apache.kafka.common.security
 here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 
 usage() {
@@ -95,11 +97,11 @@ find_programs() {
     local program missing=()
     # Debian keeps PostgreSQL's server programs off the PATH.
     PATH=$PATH:$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
-    for program in java mvn redis-server redis-cli initdb postgres psql python3; do
+    for program in java mvn redis-server redis-cli initdb postgres psql python3 openssl; do
         command -v "$program" >/dev/null || missing+=("$program")
     done
     ((${#missing[@]} == 0)) || fail "missing: ${missing[*]}. On Debian:" \
-        "apt-get install default-jre-headless maven redis-server postgresql python3"
+        "apt-get install default-jre-headless maven redis-server postgresql python3 openssl"
 }
 
 claim_folder() {
@@ -120,7 +122,16 @@ claim_folder() {
 choose_ports() {
     local chosen
     chosen=$(python3 "$here/ports.py" "$dir/ports" "${PORT_NAMES[@]}")
-    read -r kafka_port controller_port redis_port postgres_port <<<"$chosen"
+    read -r kafka_port controller_port redis_port postgres_port \
+        sasl_port mtls_port redis_tls_port <<<"$chosen"
+}
+
+make_certificates() {
+    if [[ ! -s $dir/tls/password ]]; then
+        rm -rf "$dir/tls"
+        prepare tls "$here/certificates.sh" "$dir/tls"
+    fi
+    tls_password=$(<"$dir/tls/password")
 }
 
 # Kafka
@@ -136,13 +147,26 @@ start_kafka() {
             dependency:copy-dependencies -DoutputDirectory="$home/libs"
         cp "$here/pom.xml" "$home/pom.xml"
     fi
+    local listeners=PLAINTEXT://127.0.0.1:$kafka_port
+    listeners+=,SASL_SSL://127.0.0.1:$sasl_port,SSL://127.0.0.1:$mtls_port
+    install -m 600 /dev/null "$home/server.properties"
     cat >"$home/server.properties" <<END
 process.roles=broker,controller
 node.id=1
 controller.quorum.voters=1@127.0.0.1:$controller_port
 controller.listener.names=CONTROLLER
-listeners=PLAINTEXT://127.0.0.1:$kafka_port,CONTROLLER://127.0.0.1:$controller_port
-advertised.listeners=PLAINTEXT://127.0.0.1:$kafka_port
+listeners=$listeners,CONTROLLER://127.0.0.1:$controller_port
+advertised.listeners=$listeners
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT
+ssl.keystore.type=PEM
+ssl.keystore.location=tls/keystore.pem
+ssl.truststore.type=PEM
+ssl.truststore.location=tls/ca.pem
+listener.name.ssl.ssl.client.auth=required
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+listener.name.sasl_ssl.plain.sasl.jaas.config=$JAAS.plain.PlainLoginModule required user_cutwatch="$tls_password";
+listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=$JAAS.scram.ScramLoginModule required;
+listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=$JAAS.scram.ScramLoginModule required;
 # Relative to the broker's working folder, so that no path needs escaping.
 log.dirs=kafka/data
 # cutwatch creates its topics; one that it forgot must show.
@@ -159,7 +183,9 @@ END
         cluster_id=$("${java[@]}" kafka.tools.StorageTool random-uuid 2>>"$dir/kafka.log") ||
             fail_with_log kafka "could not be set up (it needs Java 17 or newer)"
         prepare kafka "${java[@]}" kafka.tools.StorageTool format \
-            --cluster-id "$cluster_id" --config "$home/server.properties"
+            --cluster-id "$cluster_id" --config "$home/server.properties" \
+            --add-scram "SCRAM-SHA-256=[name=cutwatch,password=$tls_password]" \
+            --add-scram "SCRAM-SHA-512=[name=cutwatch,password=$tls_password]"
     fi
     launch kafka "${java[@]}" kafka.Kafka "$home/server.properties"
 }
@@ -177,6 +203,19 @@ start_redis() {
     mkdir -p "$dir/redis"
     # A cache that cutwatch rebuilds from SQL needs no snapshots.
     launch redis redis-server --bind 127.0.0.1 --port "$redis_port" --dir "$dir/redis" --save ''
+}
+
+# Redis has one password for all its ports, so the guarded one is a second server.
+start_redis_tls() {
+    (umask 077 && echo "requirepass $tls_password" >"$dir/tls/redis.conf")
+    launch redis-tls redis-server "$dir/tls/redis.conf" --bind 127.0.0.1 --port 0 \
+        --dir "$dir/redis" --save '' --tls-port "$redis_tls_port" --tls-auth-clients no \
+        --tls-cert-file "$dir/tls/server.pem" --tls-key-file "$dir/tls/server.key"
+}
+
+redis_tls_answers() {
+    [[ $(REDISCLI_AUTH=$tls_password timeout 2 redis-cli --tls --cacert "$dir/tls/ca.pem" \
+        -h 127.0.0.1 -p "$redis_tls_port" ping) == PONG ]]
 }
 
 redis_answers() {
@@ -204,8 +243,11 @@ END
 
 start_postgres() {
     [[ -e $dir/password ]] || create_database
+    install -m 600 "$dir/tls/server.key" "$dir/postgres/server.key"
+    install -m 600 "$dir/tls/server.pem" "$dir/postgres/server.crt"
+    chown --reference "$dir/postgres" "$dir/postgres"/server.{key,crt}
     launch postgres "${as_postgres[@]}" postgres -D "$dir/postgres" -p "$postgres_port" \
-        -c listen_addresses=127.0.0.1 -c unix_socket_directories=
+        -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c ssl=on
 }
 
 postgres_answers() {
@@ -217,19 +259,22 @@ postgres_answers() {
 
 start() {
     local name
-    for name in kafka redis postgres; do
+    for name in kafka redis redis-tls postgres; do
         ! running "$name" || fail "$name already runs from $dir; stop it first"
     done
     find_programs
     claim_folder
     choose_ports
+    make_certificates
 
     # All three or none.
     trap stop EXIT
     start_kafka
     start_redis
+    start_redis_tls
     start_postgres
     await redis redis_answers
+    await redis-tls redis_tls_answers
     await postgres postgres_answers
     await kafka kafka_answers
     trap - EXIT
@@ -239,6 +284,7 @@ start() {
 stop() {
     halt kafka TERM
     halt redis TERM
+    halt redis-tls TERM
     # On TERM, PostgreSQL would wait for its clients to leave.
     halt postgres INT
 }
@@ -248,11 +294,13 @@ print_env() {
     for name in kafka redis postgres; do
         running "$name" || fail "$name does not run from $dir"
     done
-    read -r kafka_port _ redis_port postgres_port <"$dir/ports"
+    read -r kafka_port _ redis_port postgres_port _ <"$dir/ports"
     password=$(<"$dir/password")
     echo "export CUTWATCH_KAFKA=127.0.0.1:$kafka_port"
     echo "export CUTWATCH_REDIS=redis://127.0.0.1:$redis_port/0"
     echo "export CUTWATCH_DATABASE=postgresql://cutwatch:$password@127.0.0.1:$postgres_port/cutwatch"
+    # The tests of TLS and passwords find the other ports, and the certificates, in this folder.
+    ! running redis-tls || printf 'export CUTWATCH_LOCAL_SERVERS=%q\n' "$dir"
 }
 
 [[ $# == 2 && -n $2 ]] || usage

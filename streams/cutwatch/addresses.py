@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from filelock import FileLock, Timeout
 
 from cutwatch.bus.kafka import Kafka
 from cutwatch.errors import InputError, ServerError
+from cutwatch.security import KafkaAccess
 from cutwatch.settings import VARIABLES, Settings
 from cutwatch.store.database import make_home
 
@@ -19,7 +20,8 @@ ANNOUNCEMENT = "up.json"
 @dataclass(frozen=True)
 class Addresses:
     kafka: Kafka | None
-    redis: str | None
+    # It may hold a password.
+    redis: str | None = field(repr=False)
 
     def need_kafka(self) -> Kafka:
         if self.kafka is None:
@@ -35,12 +37,14 @@ class Addresses:
 def find_addresses(settings: Settings) -> Addresses:
     servers, embedded = settings.servers, _announced(settings)
     bootstrap = servers.kafka or embedded.get("kafka")
+    access = settings.security.kafka if servers.kafka else KafkaAccess()
     kafka = (
-        Kafka(bootstrap, servers.prefix, servers.partitions, not servers.kafka)
+        Kafka(bootstrap, servers.prefix, servers.partitions, not servers.kafka, access)
         if bootstrap
         else None
     )
-    return Addresses(kafka, servers.redis or embedded.get("redis"))
+    redis = servers.redis and settings.security.redis.secured(servers.redis)
+    return Addresses(kafka, redis or embedded.get("redis"))
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from cutwatch.adapter_settings import Adapter, AdapterLimits
 from cutwatch.errors import InputError
+from cutwatch.security import Security, lay_variables_over
 from cutwatch.signals import ROLES
 from cutwatch.subscribers import Mqtt, Name, Webhook
 
@@ -19,6 +20,8 @@ VARIABLES = {
     "database": "CUTWATCH_DATABASE",
     "prefix": "CUTWATCH_PREFIX",
 }
+
+Days = Annotated[float, Field(ge=1)]
 
 
 class _Section(BaseModel):
@@ -33,6 +36,16 @@ class Servers(_Section):
     database: Annotated[str, Field(pattern=r"^(postgres(ql)?(\+psycopg)?|sqlite)://")] | None = None
     prefix: Annotated[str, Field(pattern="^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")] = "cutwatch"
     partitions: Annotated[int, Field(ge=1, le=10_000)] = 12
+
+
+class Retention(_Section):
+    """How long the archive keeps what nothing rests on. `inf` is for ever."""
+
+    samples_days: Days = 14
+    cuts_days: Days = 400
+    versions_days: Days = 400
+    versions_kept: Annotated[int, Field(ge=1, le=1_000_000)] = 10
+    events_days: Days = 400
 
 
 class MachineSettings(_Section):
@@ -52,6 +65,8 @@ class MachineSettings(_Section):
 class Settings(_Section):
     home: Path
     servers: Servers = Servers()
+    security: Security = Security()
+    retention: Retention = Retention()
     machines: dict[str, MachineSettings] = {}
     webhooks: dict[Name, Webhook] = {}
     mqtt: dict[Name, Mqtt] = {}
@@ -74,6 +89,7 @@ def load_settings(home: Path | str | None = None) -> Settings:
     overrides = {name: os.environ[key] for name, key in VARIABLES.items() if os.environ.get(key)}
     if isinstance(servers := content.setdefault("servers", {}), dict):
         servers |= overrides
+    sources = lay_variables_over(content.setdefault("security", {}), folder)
     try:
         return Settings(home=folder, **content)
     except ValidationError as error:
@@ -81,5 +97,6 @@ def load_settings(home: Path | str | None = None) -> Settings:
         place = [str(part) for part in problem["loc"]]
         from_variable = place[0] == "servers" and place[1:2] and place[1] in overrides
         source = VARIABLES[place[1]] if from_variable else f"{path}: {'.'.join(place)}"
+        source = sources.get(tuple(place), source)
         cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
         raise InputError(f"{source}: {cause}") from None

@@ -1,7 +1,9 @@
 """A plant's topics and consumer groups, and clients that are set up for them."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException
@@ -9,10 +11,12 @@ from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
 from cutwatch.errors import ServerError
+from cutwatch.security import KafkaAccess
 
 log = logging.getLogger(__name__)
 
 CONNECT_S = 15.0
+_TELLING = (KafkaError._AUTHENTICATION, KafkaError._SSL, KafkaError._RESOLVE, KafkaError._TRANSPORT)
 DAY_MS = 86_400_000
 TOPIC_SETTINGS: dict[str, dict[str, Any]] = {
     "samples": {"retention.ms": DAY_MS, "segment.ms": DAY_MS // 24},
@@ -38,6 +42,7 @@ class Kafka:
     partitions: int = 12
     # librdkafka's built-in cluster keeps little, forgets it on exit, and creates topics itself.
     embedded: bool = False
+    access: KafkaAccess = field(default_factory=KafkaAccess)
 
     def name(self, topic_or_group: str) -> str:
         return f"{self.prefix}.{topic_or_group}"
@@ -49,6 +54,7 @@ class Kafka:
             "socket.nagle.disable": True,
             "reconnect.backoff.max.ms": 2000,
             "logger": logging.getLogger("cutwatch.librdkafka"),
+            **self.access.librdkafka(),
         }
 
     def consumer(self, group: str, **overrides: Any) -> Consumer:
@@ -70,17 +76,29 @@ class Kafka:
 
     def create_topics(self) -> None:
         """Create what is missing. Safe to run from many processes at once."""
-        admin = AdminClient(
-            self.client_settings() | {"log_level": 0, "allow.auto.create.topics": self.embedded}
-        )
-        try:
+        with self.admin() as admin:
             if self.embedded:
                 for topic in TOPIC_SETTINGS:
                     admin.list_topics(self.name(topic), timeout=CONNECT_S)
                 return
             self._create(admin)
+
+    @contextmanager
+    def admin(self) -> Iterator[AdminClient]:
+        """A failure in the block raises ServerError, with what the broker had against us."""
+        causes: dict[int, str] = {}
+        admin = AdminClient(
+            self.client_settings()
+            | {"log_level": 0, "allow.auto.create.topics": self.embedded}
+            | {"error_cb": lambda error: causes.setdefault(error.code(), error.str())}
+        )
+        try:
+            yield admin
         except KafkaException as error:
-            raise ServerError(f"Kafka at {self.bootstrap}: {error.args[0].str()}") from None
+            # The request itself only says that it got no answer.
+            admin.poll(0)
+            cause = next((causes[code] for code in _TELLING if code in causes), error.args[0].str())
+            raise ServerError(f"Kafka at {self.bootstrap}: {cause}") from None
 
     def _create(self, admin: AdminClient) -> None:
         cluster = admin.list_topics(timeout=CONNECT_S)

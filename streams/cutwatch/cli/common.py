@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from cutwatch.errors import CutwatchError
+from cutwatch.telemetry.logs import LINES, start_logging
 
 if TYPE_CHECKING:
     from cutwatch.settings import Settings
@@ -28,11 +29,11 @@ BROKEN_PIPE = 141
 
 class Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
-        logging.basicConfig(format="cutwatch: %(message)s", level=logging.WARNING)
         try:
+            start_logging()
             return super().invoke(context)
         except CutwatchError as error:
-            click.echo(f"cutwatch: {error}", err=True)
+            click.echo(LINES.last_words(error), err=True)
             context.exit(BAD_INPUT)
         except KeyboardInterrupt:
             context.exit(INTERRUPTED)

@@ -24,6 +24,7 @@ class Role:
         self._command = [sys.executable, "-P", "-m", "cutwatch", name, "--supervised", *options]
         servers = {key: getattr(settings.servers, name) or "" for name, key in VARIABLES.items()}
         self._environment = os.environ | servers | {"CUTWATCH_HOME": str(settings.home)}
+        self._environment |= settings.security.variables()
         self.ready = threading.Event()
         self.start()
 

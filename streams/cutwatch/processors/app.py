@@ -21,6 +21,7 @@ from cutwatch.processors.archive import archive
 from cutwatch.processors.cutter import CutterAgent
 from cutwatch.processors.quick_fetch import QuickConsumer
 from cutwatch.processors.wear import follow_wear
+from cutwatch.security import KafkaAccess
 from cutwatch.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -51,6 +52,7 @@ async def _serve(
     app: Any = faust.App(
         kafka.name("process"),
         broker=[f"kafka://{server.strip()}" for server in kafka.bootstrap.split(",")],
+        broker_credentials=_credentials(kafka.access),
         store="memory://",
         datadir=folder,
         web_enabled=False,
@@ -99,6 +101,18 @@ async def _serve(
     finally:
         starting.cancel()
         await app.stop()
+
+
+def _credentials(access: KafkaAccess) -> Any:
+    context = access.tls_context() if access.uses_tls else None
+    if not access.username:
+        return context and faust.SSLCredentials(context)
+    return faust.SASLCredentials(
+        username=access.username,
+        password=access.find_password(),
+        mechanism=access.mechanism,
+        ssl_context=context,
+    )
 
 
 def _add_agent(

@@ -12,6 +12,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from cutwatch.bus.codec import adapter
 from cutwatch.errors import InputError, ServerError
+from cutwatch.security import DatabaseAccess
 from cutwatch.settings import Settings
 
 Record = TypeVar("Record")
@@ -34,8 +35,9 @@ class Database(AbstractContextManager["Database"]):
         if not settings.servers.database and (create or path.exists()):
             make_home(settings.home)
             url = url.set(database=str(path))
-        self._name = url.render_as_string(hide_password=True)
-        self.engine = _sqlite(url) if url.get_backend_name() == "sqlite" else _postgresql(url)
+        self._name = url.difference_update_query(["password"]).render_as_string(hide_password=True)
+        embedded = url.get_backend_name() == "sqlite"
+        self.engine = _sqlite(url) if embedded else _postgresql(url, settings.security.database)
         with self.read() as connection:
             revision = _revision(connection)
         if revision != REVISION:
@@ -117,11 +119,11 @@ def _revision(connection: sa.Connection) -> str | None:
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
 
-def _postgresql(url: sa.URL) -> sa.Engine:
+def _postgresql(url: sa.URL, access: DatabaseAccess) -> sa.Engine:
     return sa.create_engine(
         url.set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
-        connect_args={"connect_timeout": 10},
+        connect_args={"connect_timeout": 10, **access.libpq()},
     )
 
 
