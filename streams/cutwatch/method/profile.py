@@ -1,6 +1,5 @@
 """Condense one machine's reference cuts into a profile: mean load and spread along the path."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,7 +72,6 @@ def build_profile(
     by_path: bool,
     noise: tuple[float, ...],
     robust: bool = False,
-    vouched: Sequence[int] = (),
 ) -> Profile:
     """`noise` is the machine's own. A robust profile uses medians, so an outlier cannot bend it."""
     lengths = np.sort([curve.ticks["path"].max() for curve in curves])
@@ -154,10 +152,17 @@ def build_profile(
         noise=noise,
         freedom=tuple(freedom),
         rows=rows.tobytes(),
-        vouched=tuple(
-            np.where(np.isnan(loads[i]), mean, loads[i]).astype("<f4").tobytes() for i in vouched
-        ),
     )
+
+
+def load_along(profile: Profile, curve: Curve) -> bytes:
+    """A cut's load at each of a profile's steps, and at its chip; its mean past the cut's end."""
+    rows = rows_of(profile)
+    ticks = _within(curve.ticks, len(rows) * profile.step)
+    bins = np.minimum((ticks["path"] / profile.step).astype(int), len(rows) - 1)
+    scale = np.clip(ticks["chip"] / rows["chip"][bins], 0.6, 1.6) ** CHIP_EXPONENT
+    load = _binned(bins, ticks["load"] / scale, np.ones(len(bins)), len(rows))
+    return np.where(np.isnan(load), rows["mean"], load).astype("<f4").tobytes()
 
 
 def _within(ticks: Records, extent: float) -> Records:

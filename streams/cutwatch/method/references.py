@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from cutwatch.method.calibration import at_tick
 from cutwatch.method.layout import WINDOWS, tick_length
 from cutwatch.method.margins import FULL_SET, Band, Source, build_band
-from cutwatch.method.profile import Curve, build_profile
+from cutwatch.method.profile import Curve, build_profile, load_along
 from cutwatch.method.records import Alarm, Calibration, Cut, Profile, derive_id
 from cutwatch.method.rerun import rerun
 from cutwatch.method.samples import Recording
@@ -60,7 +60,6 @@ def build(
             by_path=contexts[0].by_path,
             noise=noise or (0.0,) * WINDOWS,
             robust=robust,
-            vouched=[i for i, (each, _) in enumerate(members) if each.cut.id in vouched],
         )
 
     outliers: list[Alarm] = []
@@ -73,7 +72,12 @@ def build(
             outliers = []
     odd = {alarm.cut for alarm in outliers}
     kept = [(recording, curve) for recording, curve in usable if recording.cut.id not in odd]
-    return Built(profile_of(kept), [recording for recording, _ in kept], outliers)
+    usual = [(recording, curve) for recording, curve in kept if recording.cut.id not in vouched]
+    # While they are few, vouched cuts stay out of the spread, which would widen both sides.
+    profile = profile_of(usual if len(usual) > max(len(kept) / 2, FEWEST_TO_SCREEN) else kept)
+    loads = tuple(load_along(profile, curve) for each, curve in kept if each.cut.id in vouched)
+    profile = replace(profile, references=len(kept), vouched=loads)
+    return Built(profile, [recording for recording, _ in kept], outliers)
 
 
 def first_agreeing(

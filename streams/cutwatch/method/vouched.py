@@ -5,9 +5,9 @@ false alarm would come again. The band grows only where, and on the side that, t
 """
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from cutwatch.method.layout import HIGH, LOW, MARGIN, MEAN, Table
-from cutwatch.method.profile import envelope
 
 # Room beyond a vouched cut's level, for the next one like it.
 LEVEL_ROOM = 0.12
@@ -28,8 +28,8 @@ def admit(table: Table, curves: tuple[bytes, ...], reach: int) -> float:
         level = max(float(np.median(load[first] / mean[first])), 0.1)
         share = max(share, abs(level - 1.0) + LEVEL_ROOM)
         shape = load / level
-        departs = (shape < table[:, LOW] - noticeable) | (shape > table[:, HIGH] + noticeable)
-        low, high = envelope(np.where(departs, shape, mean), reach)
-        table[:, LOW] = np.minimum(table[:, LOW], low)
-        table[:, HIGH] = np.maximum(table[:, HIGH], high)
+        dips = np.where(shape < table[:, LOW] - noticeable, shape, np.inf)
+        peaks = np.where(shape > table[:, HIGH] + noticeable, shape, -np.inf)
+        table[:, LOW] = np.minimum(table[:, LOW], minimum_filter1d(dips, 2 * reach + 1))
+        table[:, HIGH] = np.maximum(table[:, HIGH], maximum_filter1d(peaks, 2 * reach + 1))
     return share
