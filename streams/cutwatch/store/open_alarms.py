@@ -44,7 +44,7 @@ def by_machine(connection: sa.Connection) -> dict[str, Open]:
     }
 
 
-def _urgency(row: sa.Row[Any]) -> tuple[int, ...]:
+def _urgency(row: Any) -> tuple[int, ...]:
     # A lost link shows in the machine's state anyway, so it must hide no other alarm.
     waiting = -alarm_list.OPEN.index(row.state)
     return row.state != "shelved", row.category != "link", waiting, RANK[row.severity], row.newest

@@ -25,7 +25,12 @@ from cutwatch.web.routes.shapes import Problem
 from cutwatch.web.services import Services
 
 ROUTES = (alarms, machines, cuts, operations, uploads, exports, deliveries)
-STATUS = {NotFoundError: 404, NoSuchAlarmError: 404, StateError: 409, ServerError: 503}
+STATUS: dict[type[Exception], int] = {
+    NotFoundError: 404,
+    NoSuchAlarmError: 404,
+    StateError: 409,
+    ServerError: 503,
+}
 # Only describes the token in OpenAPI; the guard has checked it.
 TOKEN = HTTPBearer(auto_error=False, description="From `cutwatch tokens add`; none on loopback.")
 

@@ -1,6 +1,6 @@
 """Archived cuts, and the parts that they made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends
@@ -97,7 +97,7 @@ def get_part(services: Served, part: str) -> Part:
     """Was every archived cut of this part watched, and was each ok?"""
     with services.database.read() as connection:
         record = parts.record_of(connection, part)
-    return Part(**vars(record) | {"cuts": [_flat(each) for each in record.cuts]})
+    return replace(Part(**vars(record)), cuts=[_flat(each) for each in record.cuts])
 
 
 def _flat(each: Archived) -> ArchivedCut:

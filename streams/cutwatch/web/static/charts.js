@@ -33,7 +33,7 @@ async function follow(chart) {
       }
       const answer = await request(live ?? curve, { signal: AbortSignal.timeout(live ? 5000 : 60_000) });
       await library;
-      chart.classList.toggle("stale", Boolean(live) && !(answer.quiet_s < QUIET_S));
+      chart.classList.toggle("stale", Boolean(live) && (answer.quiet_s ?? QUIET_S) >= QUIET_S);
       caption.replaceChildren(...(live ? liveCaption(answer) : archivedCaption(answer, curve)));
       const cut = live ? answer.cut : answer;
       if (cut) await draw(plot, cut.curve, cut.length, Boolean(live));

@@ -25,7 +25,7 @@ export const RESULTS = {
         ["Time", "Part", "Was", "Called", "Would be", "Why"],
         shown.map((cut) => [
           link("cut", cut.cut, localTime(cut.time)),
-          cut.part,
+          element("span", { className: "id" }, cut.part),
           badge(cut.was),
           called[cut.called_good],
           badge(cut.would_be),

@@ -1,0 +1,68 @@
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from fastapi.testclient import TestClient
+
+from cutwatch.api import Plant
+from cutwatch.clock import now
+from cutwatch.method.records import Alarm, Cut
+from cutwatch.method.watcher import Watcher
+from cutwatch.processors.archive import archive
+from cutwatch.store import accounts
+from cutwatch.store.catalogue import StoredCatalogue
+from cutwatch.store.database import Database
+from cutwatch.web.app import create_app
+from cutwatch.web.services import Services
+
+
+class Shop:
+    """A taught plant behind the app, with no Kafka: `make` stands in for monitor and archive."""
+
+    def __init__(self, plant, database):
+        self.plant, self.database = plant, database
+        self.services = Services(plant.settings, database)
+        self.client = self.open(sign_in=False)
+
+    def open(self, *, sign_in, address="http://localhost:8640"):
+        app = create_app(self.services, sign_in=sign_in)
+        return TestClient(app, base_url=address, follow_redirects=False)
+
+    @contextmanager
+    def writing(self):
+        with self.database.write() as connection:
+            yield connection
+        self.services.board.expire()
+
+    def make(self, stream):
+        """Returns the stream's last cut and its first alarm."""
+        events = Watcher(StoredCatalogue(self.database), now).watch(stream)
+        for event in events:
+            archive(self.database, event)
+        self.services.board.expire()
+        cut = [event for event in events if isinstance(event, Cut)][-1]
+        return cut, next((event for event in events if isinstance(event, Alarm)), None)
+
+    def verdict(self, stream):
+        return next(self.plant.check([stream])).verdict
+
+    def token(self, role):
+        with self.writing() as connection:
+            return {"Authorization": f"Bearer {accounts.add_token(connection, role, role, now())}"}
+
+    def get(self, path, status=200, **query):
+        return self._answer(self.client.get(f"/api/{path}", params=query), status)
+
+    def post(self, path, status=200, **body):
+        return self._answer(self.client.post(f"/api/{path}", json=body), status)
+
+    def _answer(self, response, status):
+        assert response.status_code == status, response.text
+        return response.json()
+
+
+@pytest.fixture
+def shop(taught, tmp_path):
+    plant = Plant(shutil.copytree(taught.settings.home, tmp_path / "home"))
+    with Database(plant.settings) as database:
+        yield Shop(plant, database)

@@ -1,0 +1,92 @@
+"""What the plant page says of a machine, from its monitor's checkpoint."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cutwatch.bus.codec import Checkpoint, encode
+from cutwatch.clock import now
+from cutwatch.method.records import Cut, Machine, Work
+from cutwatch.method.samples import from_trace
+from cutwatch.method.watcher import Watcher
+from cutwatch.store.catalogue import StoredCatalogue
+from cutwatch.web.activity import OVERDUE_S, activity_of
+from cutwatch.web.reports import Report, Reports
+from parts import part
+
+
+def feed(watcher, stream, rows):
+    samples = from_trace(stream.trace, stream.context)[rows]
+    return list(watcher.feed(samples, np.full(len(samples), watcher.slot(stream.machine), np.intp)))
+
+
+def checkpoint(catalogue, stream, share):
+    watcher = Watcher(catalogue, now)
+    watcher.apply(stream.machine, stream.context)
+    feed(watcher, stream, slice(int(share * len(stream.trace))))
+    snapshot = watcher.snapshot(stream.machine)
+    return Checkpoint(machine=stream.machine, offset=0, snapshot=snapshot, silent=False)
+
+
+def test_only_a_cut_with_limits_is_shown_as_cutting(catalogue):
+    assert activity_of(checkpoint(catalogue, part("A2"), 0.6), 1, None) == ("cutting", None)
+    assert activity_of(checkpoint(catalogue, part("A2", tool="new"), 0.6), 1, None)[0] == "learning"
+
+
+def test_between_cuts_a_machine_is_idle_only_if_its_last_cut_was_watched(taught, catalogue):
+    idle = checkpoint(catalogue, part("A2"), 0.05)
+    [good], [new] = (report.cuts for report in taught.check([part("A2"), part("A2", tool="new")]))
+    lost = replace(good, verdict="unmonitored", reason="samples were lost")
+
+    assert [activity_of(idle, 1, last)[0] for last in (good, new, lost, None)] == [
+        "idle",
+        "learning",
+        "unwatched",
+        "learning",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "age_s", "reason"),
+    [
+        ({"silent": True}, 1, "signal is lost"),
+        ({"snapshot": None}, 1, "signed off"),
+        ({}, OVERDUE_S + 1, "stopped reporting"),
+    ],
+)
+def test_silence_is_never_shown_as_fine(catalogue, change, age_s, reason):
+    cutting = checkpoint(catalogue, part("A2"), 0.6)
+    activity, why = activity_of(replace(cutting, **change), age_s, None)
+    assert activity == "unwatched"
+    assert reason in why
+
+
+def test_while_the_archive_is_behind_no_machine_is_shown_as_fine(shop, catalogue, monkeypatch):
+    message = encode(checkpoint(catalogue, part("A2"), 0.6))
+    shop.services.reports.latest["A2"] = Report(0, now().timestamp(), message)
+    assert shop.get("machines/A2")["activity"] == "cutting"
+
+    monkeypatch.setattr(Reports, "archive_is_behind", True)
+    shop.services.board.expire()
+
+    assert "cutwatch process" in shop.get("machines/A2")["reason"]
+
+
+def test_work_from_the_mes_holds_from_the_next_cut_and_leaves_the_open_one_alone(shop):
+    catalogue, stream = StoredCatalogue(shop.database), part("A1", part="from the control")
+    watcher, count = Watcher(catalogue, now), len(stream.trace)
+    work = Work(order="17", part="from the MES", tool="another")
+    watcher.apply("A1", stream.context)
+    events = feed(watcher, stream, slice(int(0.6 * count)))
+
+    catalogue.machines["A1"] = Machine(**vars(catalogue.machine("A1")) | {"work": work})
+    watcher.refresh()
+    events += watcher.apply("A1", replace(stream.context, event="state", block=20))
+    events += feed(watcher, stream, slice(int(0.6 * count), count))
+    between = watcher.snapshot("A1").track.context
+    events += watcher.watch(part("A1", seed=101))
+
+    made = [(e.verdict, e.context.order, e.context.part) for e in events if isinstance(e, Cut)]
+    assert made == [("ok", None, "from the control"), ("ok", "17", "from the MES")]
+    assert (between.part, between.tool) == ("from the MES", stream.context.tool)
