@@ -79,7 +79,7 @@ def main(rows):
                 ours, bare = cpu_s(lambda p=path: read_trace(p), lambda p=path: pl.read_csv(p))
                 against_polars.append(ours / bare)
     print("\nCSV against polars.read_csv: " + " and ".join(f"{r:.2f}" for r in against_polars))
-    return max(against_polars) > 2
+    return int(max(against_polars) > 2)
 
 
 if __name__ == "__main__":

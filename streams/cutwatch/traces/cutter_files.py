@@ -66,7 +66,7 @@ def _number(run: Run, name: str) -> float | None:
         try:
             return float(cell.replace(",", "."))
         except ValueError:
-            raise InputError(f"the {name} '{cell}' is not a number of {_UNITS[name]}") from None
+            raise InputError(f"the {name} {cell!r} is not a number of {_UNITS[name]}") from None
     return None
 
 
@@ -76,7 +76,7 @@ def _state_of(run: Run) -> str:
     if state := _STATES.get(plain(run.extra["state"])):
         return state
     raise InputError(
-        f"the row of '{run.name}': the state '{run.extra['state']}' is not one of "
+        f"the row of '{run.name}': the state {run.extra['state']!r} is not one of "
         + ", ".join(STATES)
     )
 

@@ -1,20 +1,47 @@
-"""Finding the MTConnect devices file that says what a log's keys are."""
+"""MTConnect devices files: the one that says what a log's keys are, or one on its own."""
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cutwatch.errors import InputError
 from cutwatch.traces import mtconnect, safe_xml
+from cutwatch.traces.described import Signal
 from cutwatch.traces.files import about, read_bytes, xml_chunks
 from cutwatch.traces.mtconnect import DataItem, Device
+from cutwatch.traces.roles import role_of_each
+from cutwatch.traces.tables import Columns, Survey
 
 log = logging.getLogger(__name__)
 
 LIMIT_MIB = 64
 # A folder may hold thousands of saved documents. The likeliest names are tried first.
 _MOST_TRIED = 50
+
+
+class DevicesTable:
+    """A description of machines, which holds no values."""
+
+    format = "mtconnect-devices"
+    _KIND = "an MTConnect devices (probe) document: it describes signals, and holds no samples"
+
+    def __init__(self, path: Path) -> None:
+        self._devices = read_devices_file(path)
+        own = [[c.signal for c in mtconnect.channels(device.items)] for device in self._devices]
+        self._roles = [role for signals in own for role in role_of_each(signals)]
+        self.signals: Sequence[Signal] = [signal for signals in own for signal in signals]
+
+    def survey(self) -> Survey:
+        names = ", ".join(device.name for device in self._devices)
+        notes = (f"This is {self._KIND}. Devices: {names}.",)
+        ends = [(signal, None, None) for signal in self.signals]
+        return Survey(ends, 0, notes=notes, roles=self._roles)
+
+    def read(
+        self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
+    ) -> Columns:
+        raise InputError(f"this is {self._KIND}; keep it beside an SHDR log or a streams document")
 
 
 def read_devices_file(path: Path) -> list[Device]:

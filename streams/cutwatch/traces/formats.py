@@ -10,7 +10,7 @@ from cutwatch.traces.files import read_bytes, refuse_binary
 from cutwatch.traces.tables import Table
 
 # A day of eight Sinumerik signals at 2 ms is about 3,300 MiB as CSV, and 7,000 MiB as XML.
-LIMIT_MIB = 64 * 1024
+LIMIT_MIB = 16 * 1024
 HEAD_BYTES = 2**18
 
 # An adapter's commands, then a time (or milliseconds, or nothing), a key and a value.
@@ -34,8 +34,8 @@ def open_table(path: Path, *, chain: bool = True) -> Table:
             raise InputError(f"this is a binary file, {kind}; unpack it, or save it as CSV")
     refuse_binary(head)
     text = head.removeprefix(codecs.BOM_UTF8).lstrip()
-    # A browser puts this sentence above the XML that it shows.
-    if text.startswith((b"<", b"This XML file")):
+    # A browser puts this sentence above the XML that it shows, and a streaming agent a boundary.
+    if text.startswith((b"<", b"This XML file")) or re.match(rb"--[^<]+<(\?xml|MTConnect)", text):
         return _open_xml(path)
     if re.match(rb'\{|\[\s*[\[{"]', text):
         from cutwatch.traces.edge_table import EdgeTable
@@ -54,7 +54,7 @@ def open_table(path: Path, *, chain: bool = True) -> Table:
 
 
 def _open_xml(path: Path) -> Table:
-    from cutwatch.traces import mtconnect_table, safe_xml
+    from cutwatch.traces import devices_files, mtconnect_table, safe_xml
     from cutwatch.traces.files import xml_chunks
     from cutwatch.traces.trace_xml_table import TraceXmlTable
 
@@ -64,7 +64,7 @@ def _open_xml(path: Path) -> Table:
     if root == "MTConnectStreams":
         return mtconnect_table.open_streams(path)
     if root == "MTConnectDevices":
-        return mtconnect_table.DevicesTable(path)
+        return devices_files.DevicesTable(path)
     raise InputError(
         f"this XML starts with <{root[:40]}>, so it is neither a Sinumerik trace "
         "(<traceSession>) nor MTConnect samples (<MTConnectStreams>)"

@@ -15,7 +15,7 @@ from cutwatch.signals import Floats
 from cutwatch.traces import mtconnect, observations, on_change
 from cutwatch.traces.changes import reported
 from cutwatch.traces.described import Signal
-from cutwatch.traces.devices_files import described_beside, read_devices_file
+from cutwatch.traces.devices_files import described_beside
 from cutwatch.traces.files import xml_chunks
 from cutwatch.traces.mtconnect import UNAVAILABLE, DataItem
 from cutwatch.traces.observations import Observation
@@ -24,9 +24,6 @@ from cutwatch.traces.roles import role_of_each
 from cutwatch.traces.tables import TIME, Columns, Survey, Value, raw_value, refuse_signals
 
 log = logging.getLogger(__name__)
-
-# So many of the busiest signals show `inspect` the period and the gaps.
-_SURVEYED = 8
 
 Source = Callable[[], Iterator[Observation]]
 
@@ -143,9 +140,9 @@ class ObservedTable:
                 roles.append(" ".join(filter(None, parts)) or None)
             if not channel.part and each.numbers and channel.item.category == "SAMPLE":
                 numeric[column] = each.count
-        busiest = sorted(numeric, key=lambda column: -numeric[column])[:_SURVEYED]
-        series = list(self._series(busiest, {}, lenient=True)[0].values())
-        grid = on_change.grid(series, beyond_busiest=False)
+        busiest = sorted(numeric, key=lambda column: -numeric[column])[:1]
+        series, _, alive = self._series(busiest, {}, lenient=True)
+        grid = on_change.grid(list(series.values()), alive, beyond_busiest=False)
         notes = (self._note,) if self._note else ()
         if grid is None:
             return Survey(ends, max(numeric.values(), default=1), notes=notes, roles=roles)
@@ -155,8 +152,9 @@ class ObservedTable:
         self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
     ) -> Columns:
         time_column = len(self._channels)
-        series, events = self._series([c for c in columns if c != time_column], context, lenient)
-        grid = on_change.grid(list(series.values()))
+        kept = [column for column in columns if column != time_column]
+        series, events, alive = self._series(kept, context, lenient)
+        grid = on_change.grid(list(series.values()), alive)
         if grid is None:
             raise InputError("no signal has values at two different times, so this is no trace")
         times, clock = grid
@@ -173,16 +171,18 @@ class ObservedTable:
 
     def _series(
         self, columns: Sequence[int], context: Mapping[str, int], lenient: bool
-    ) -> tuple[dict[int, Series], list[tuple[float, str, str]]]:
+    ) -> tuple[dict[int, Series], list[tuple[float, str, str]], list[float]]:
+        """The columns' values, the context's events, and a time in each second with any value."""
         stored = {column: (array("d"), array("d")) for column in columns}
         by_key: dict[str | None, list[int]] = defaultdict(list)
         for column in columns:
             by_key[self._channels[column].item.source].append(column)
         roles = {self._channels[column].item.source: role for role, column in context.items()}
-        events = []
+        events, alive = [], {}
         for each in self._source():
             if math.isnan(each.time):
                 continue
+            alive[int(each.time)] = each.time
             for column in by_key.get(each.key, ()):
                 self._store(each, column, *stored[column], lenient)
             if each.key in roles:
@@ -192,7 +192,7 @@ class ObservedTable:
             order = np.argsort(times, kind="stable")
             scale = self._channels[column].item.native_scale if self._native else 1.0
             series[column] = Series(np.array(times)[order], np.array(values)[order] / scale)
-        return series, events
+        return series, events, list(alive.values())
 
     def _store(
         self,
@@ -225,27 +225,3 @@ def _series_times(last: float, count: int, rate: float | None, before: "array[fl
     if before and abs(last - before[-1] - count * step) < count * step / 4:
         last = before[-1] + count * step
     return last - np.arange(count - 1.0, -1, -1) * step
-
-
-class DevicesTable:
-    """A description of machines, which holds no values."""
-
-    format = "mtconnect-devices"
-    _KIND = "an MTConnect devices (probe) document: it describes signals, and holds no samples"
-
-    def __init__(self, path: Path) -> None:
-        self._devices = read_devices_file(path)
-        own = [[c.signal for c in mtconnect.channels(device.items)] for device in self._devices]
-        self._roles = [role for signals in own for role in role_of_each(signals)]
-        self.signals: Sequence[Signal] = [signal for signals in own for signal in signals]
-
-    def survey(self) -> Survey:
-        names = ", ".join(device.name for device in self._devices)
-        notes = (f"This is {self._KIND}. Devices: {names}.",)
-        ends = [(signal, None, None) for signal in self.signals]
-        return Survey(ends, 0, notes=notes, roles=self._roles)
-
-    def read(
-        self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
-    ) -> Columns:
-        raise InputError(f"this is {self._KIND}; keep it beside an SHDR log or a streams document")

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import groupby
 from typing import NamedTuple
 
 from cutwatch.errors import InputError
@@ -17,6 +18,7 @@ _OUT_OF_ORDER_S = 2.0
 # After a longer step back the log goes on this much later, which makes it a gap.
 _AFTER_RESET_S = 60.0
 
+_DOCUMENT_END = b"</MTConnectStreams>"
 _LEVELS = {"NORMAL", "WARNING", "FAULT", "UNAVAILABLE"}
 _NUMBER_OR_EMPTY = re.compile(r"[\d.]*")
 _UNESCAPED_BAR = re.compile(r"(?<!\\)\|")
@@ -46,7 +48,7 @@ def in_streams(
     chunks: Iterable[bytes], items: dict[str, tuple[str, DataItem]]
 ) -> Iterator[Observation]:
     """The samples and events. `items` gains each one's device, and what the document says of it."""
-    for element in safe_xml.walk(chunks):
+    for element in _elements(chunks):
         if (key := element.get("dataItemId")) is None:
             continue
         if key not in items:
@@ -59,6 +61,33 @@ def in_streams(
             text, rate = (element.text or "").strip(), positive(element.get("sampleRate"))
             yield Observation(key, time, text, line, item.time_series, rate)
         safe_xml.forget(element)
+
+
+def _elements(chunks: Iterable[bytes]) -> Iterator[Element]:
+    """A file may hold many documents in a row, as a streaming request delivers them."""
+    for number, pieces in groupby(_by_document(chunks), key=lambda piece: piece[0]):
+        try:
+            yield from safe_xml.walk(piece for _, piece in pieces)
+        except InputError as error:
+            raise InputError(f"document {number}, {error}" if number > 1 else str(error)) from None
+
+
+def _by_document(chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    """The bytes with their document's number, without what stands between two documents."""
+    number, between, tail = 1, False, b""
+    for chunk in chunks:
+        while chunk:
+            if between:
+                chunk = chunk[start:] if (start := chunk.find(b"<")) >= 0 else b""
+                between = not chunk
+                continue
+            # The closing tag may have begun in the chunk before.
+            found = (tail + chunk).find(_DOCUMENT_END)
+            end = len(chunk) if found < 0 else found + len(_DOCUMENT_END) - len(tail)
+            yield number, chunk[:end]
+            tail, chunk = (tail + chunk)[-len(_DOCUMENT_END) :], chunk[end:]
+            if found >= 0:
+                number, between, tail = number + 1, True, b""
 
 
 def _item(element: Element) -> tuple[str, DataItem]:

@@ -43,17 +43,21 @@ class Series:
         return roundest(float(usual.mean()), 3 * usual.std() / len(usual) ** 0.5)
 
 
-def grid(signals: Sequence[Series], *, beyond_busiest: bool = True) -> tuple[Floats, Clock] | None:
+def grid(
+    signals: Sequence[Series], alive: Sequence[float], *, beyond_busiest: bool = True
+) -> tuple[Floats, Clock] | None:
     """The times of the busiest signal's values, with those that it left out filled in.
 
-    With `beyond_busiest` they also reach to the other signals' first and last values.
+    `alive` has times at which the source said anything at all. With `beyond_busiest` the times
+    also reach to the other signals' first and last values.
     """
     busiest = max(signals, key=lambda series: len(series.steps), default=None)
     if busiest is None or (period := busiest.period) is None:
         return None
     heard = np.unique(np.concatenate([series.times for series in signals]))
-    if not beyond_busiest:
-        heard = heard[(heard >= busiest.times[0]) & (heard <= busiest.times[-1])]
+    start, stop = (heard if beyond_busiest else busiest.times)[[0, -1]]
+    heard = np.union1d(heard, alive)
+    heard = heard[(heard >= start) & (heard <= stop)]
     breaks = np.flatnonzero(np.diff(heard) > max(SILENCE_S, _SILENT_PERIODS * period))
     starts, stops = heard[np.append(0, breaks + 1)], heard[np.append(breaks, -1)]
     # A lone value, such as the state before a recording began, is not a stretch of samples.

@@ -46,7 +46,6 @@ def read_trace(
         if table.format == "mtconnect-devices":
             table.read([])  # Says what the file is, before any talk of missing roles.
         columns = assign_roles(table.signals, mapping)
-        _note_other_spindles(path, table.signals, columns, mapping)
         context = {role: columns.pop(role) for role in CONTEXT if role in columns}
         data = table.read(list(columns.values()), context)
         values, time_column = data.values, columns.pop("time")
@@ -68,6 +67,7 @@ def read_trace(
         trace = Trace(period_s, time, clock.sequence, signals, placed(data.changes, clock))
         interval_s = data.intervals_s.get(columns[trace.load_role], 0.0)
         _refuse_slow_load(trace, recorded[trace.load_role], interval_s)
+        _note_other_spindles(path, table.signals, columns, mapping)
         return trace
 
 

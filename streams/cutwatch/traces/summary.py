@@ -78,7 +78,9 @@ def read_curves(path: Path, summary: Summary, wanted: Sequence[str] = ()) -> Cur
         chosen = [c for text in wanted for c in matching(table.signals, text)] or [
             by_name[each.name] for each in numeric if each.name in by_name
         ]
-        columns = [column for column in dict.fromkeys(chosen) if column not in time][:MOST_PLOTTED]
+        texts = {each.name for each in summary.signals if isinstance(each.first, str)}
+        columns = [c for c in dict.fromkeys(chosen) if table.signals[c].name not in texts]
+        columns = [column for column in columns if column not in time][:MOST_PLOTTED]
         if not columns:
             raise InputError("no signal holds numbers to plot")
         values = table.read([*time, *columns], lenient=True).values

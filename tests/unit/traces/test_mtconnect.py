@@ -125,3 +125,23 @@ def test_a_paths_position_stands_in_for_an_axis_without_its_own():
     text = exports.DEVICES.replace('<DataItem id="t"', vector + '<DataItem id="t"')
     roles = mtconnect.roles(mtconnect.read_devices(safe_xml.parse(text.encode()))[0])
     assert (roles["x"].item.name, roles["y"].value("1 2 3")) == ("Xact", 2)
+
+
+@pytest.mark.parametrize("chunk_bytes", [100, 107, 2**16])
+def test_documents_of_a_streaming_request(save, monkeypatch, chunk_bytes):
+    monkeypatch.setattr("cutwatch.traces.files._CHUNK_BYTES", chunk_bytes)
+    text = exports.streams(CUT)
+    part = '--b0\r\nContent-type: text/xml\r\n\r\n<?xml version="1.0"?>\n'
+    saved = "".join(part + text.replace("T07:", f"T0{hour}:") for hour in (7, 8, 9))
+    assert list(read_trace(save(saved + "--b0--")).signals["x"]) == list(CUT["x"]) * 3
+    with pytest.raises(InputError, match=r"document 3, line \d+: .*truncated"):
+        read_trace(save(saved[:-100]))
+
+
+@pytest.mark.parametrize(("other", "gaps"), [("", 1), ("|coolant|20", 0)])
+def test_a_standstill_is_a_gap_only_if_the_source_falls_silent(described, other, gaps):
+    idle = "".join(f"{stamp(row)}{other}\n" for row in range(500, 7500, 500) if other)
+    path = described(LOG + idle + LOG.replace("T07:08", "T07:09"))
+    assert (
+        inspect_trace(path).gaps == np.count_nonzero(np.diff(read_trace(path).sequence) > 1) == gaps
+    )
