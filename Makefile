@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt
 # The schemas are copied at install. Their folder is listed so that a removed file counts too.
-INSTALL_INPUTS := pyproject.toml constraints.txt $(wildcard schemas schemas/*.avsc)
+INSTALL_INPUTS := pyproject.toml constraints.txt $(wildcard schemas schemas/*.avsc schemas/earlier/*)
 
 .PHONY: help demo test lint bench constraints
 

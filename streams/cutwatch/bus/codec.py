@@ -21,6 +21,7 @@ Record = TypeVar("Record")
 
 MARKER = b"\xc3\x01"
 HEADER_SIZE = 10
+EARLIER = files("cutwatch_schemas") / "earlier"
 
 
 class MessageError(Exception):
@@ -61,9 +62,19 @@ def schema(name: str) -> Any:
 
 @cache
 def header(name: str) -> bytes:
-    return MARKER + bytes.fromhex(
-        fingerprint(to_parsing_canonical_form(schema(name)), "CRC-64-AVRO")
-    )
+    return header_of(schema(name))
+
+
+def header_of(parsed: Any) -> bytes:
+    return MARKER + bytes.fromhex(fingerprint(to_parsing_canonical_form(parsed), "CRC-64-AVRO"))
+
+
+@cache
+def earlier(name: str) -> dict[bytes, Any]:
+    """The forms that a schema had in earlier releases, by their headers."""
+    kept = (each for each in EARLIER.iterdir() if each.name.startswith(f"{name}-"))
+    schemas = (fastavro.parse_schema(json.loads(each.read_text("utf-8"))) for each in kept)
+    return {header_of(each): each for each in schemas}
 
 
 # For a record class: what converts it to and from plain values, and checks them on the way in.
@@ -83,12 +94,10 @@ def decode(message: bytes | None, *kinds: type[Record]) -> Record:
     """The record in a message, which must be of one of these classes. Raises MessageError."""
     if not message or not message.startswith(MARKER) or len(message) < HEADER_SIZE:
         raise MessageError("not in Avro's single-object encoding")
-    kind = next((kind for kind in kinds if message.startswith(header(kind.__name__))), None)
-    if kind is None:
-        raise MessageError(f"unknown schema fingerprint {message[2:HEADER_SIZE].hex()}")
+    kind, written_as, read_as = _schemas(message[:HEADER_SIZE], kinds)
     buffer = io.BytesIO(message[HEADER_SIZE:])
     try:
-        plain = fastavro.schemaless_reader(buffer, schema(kind.__name__), None)
+        plain = fastavro.schemaless_reader(buffer, written_as, read_as)
         record: Record = adapter(kind).validate_python(plain)
     except ValidationError as error:
         problem = error.errors()[0]
@@ -99,3 +108,14 @@ def decode(message: bytes | None, *kinds: type[Record]) -> Record:
     if buffer.read(1):
         raise MessageError(f"a {kind.__name__} with bytes after its end")
     return record
+
+
+def _schemas(start: bytes, kinds: tuple[type[Record], ...]) -> tuple[type[Record], Any, Any]:
+    """A header's class, its schema and, if that is an earlier one, the schema to resolve it to."""
+    for kind in kinds:
+        if start == header(kind.__name__):
+            return kind, schema(kind.__name__), None
+    for kind in kinds:
+        if start in earlier(kind.__name__):
+            return kind, earlier(kind.__name__)[start], schema(kind.__name__)
+    raise MessageError(f"unknown schema fingerprint {start[2:].hex()}")
