@@ -1,7 +1,7 @@
 """TLS and passwords for Kafka, Redis and PostgreSQL: `[security.SERVER]`, or variables.
 
 Each setting has a variable, as CUTWATCH_KAFKA_CA_FILE. Paths are relative to the plant's home.
-Files are read only by a role that talks to that server, so an adapter needs only Kafka's.
+They apply to the servers that are configured, and never to embedded ones.
 """
 
 import os

@@ -21,6 +21,9 @@ class Outbox(Sender):
         self.bound = bound
         self._full = False
 
+    def fullness(self) -> float:
+        return len(self._producer) / self.bound
+
     def has_room(self, count: int) -> bool:
         """Once full, it has none until it is half empty: one long gap, not many short ones."""
         if self._full or len(self._producer) + count > self.bound:

@@ -23,6 +23,8 @@ from cutwatch.errors import InputError, ServerError
 from cutwatch.method.records import derive_id
 from cutwatch.method.samples import Stream
 from cutwatch.settings import FILE_NAME, Settings
+from cutwatch.telemetry import metrics
+from cutwatch.telemetry.health import HEALTH
 from cutwatch.traces.files import about
 
 TEND_S = 0.1
@@ -54,12 +56,19 @@ def run_adapters(
     """Until stopped; then every stream signs off. Raises ServerError if samples are left over."""
     outbox = Outbox(kafka, settings.adapters.buffer_samples)
     links = _links(settings, sources, outbox)
+    filed = dict.fromkeys(sources, 0)
 
     def publish(stream: Stream) -> bool:
         replay(kafka, {stream.machine: [stream]}, 0, stop)
+        filed[stream.machine] += len(stream.trace)
         return not stop.is_set()
 
-    with _claimed(settings.home, sources):
+    readings: dict[metrics.Reading, Callable[[], metrics.Values]] = {
+        metrics.ADAPTER_SAMPLES: lambda: {k.machine: k.samples + filed[k.machine] for k in links},
+        metrics.ADAPTER_GAPS: lambda: {link.machine: link.gaps for link in links},
+        metrics.ADAPTER_BUFFER: outbox.fullness,
+    }
+    with _claimed(settings.home, sources), metrics.reading(readings):
         outbox.connect("samples", "alarms")
         on_ready()
         asyncio.run(_serve(settings, sources, links, outbox, publish, stop))
@@ -138,6 +147,7 @@ async def _serve(
                 for link in links:
                     link.beat()
                 outbox.delivered(0)
+                HEALTH.beat()
                 await asyncio.sleep(TEND_S)
         finally:
             stop.set()

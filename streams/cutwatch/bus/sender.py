@@ -13,6 +13,7 @@ from cutwatch.bus.kafka import Kafka
 from cutwatch.errors import ServerError
 from cutwatch.method.life_cycle import AlarmEvent
 from cutwatch.method.records import Alarm, Event
+from cutwatch.telemetry import metrics
 
 FLUSH_S = 30.0
 DEAD_LETTER_BYTES = 65_536
@@ -57,6 +58,8 @@ class Sender:
         except BufferError:
             self.flush()
             self._producer.produce(*message, headers=headers)
+        if isinstance(event, Alarm):
+            metrics.ALARMS.labels(event.category, event.kind, event.severity).inc()
 
     def reject(
         self,
@@ -78,6 +81,7 @@ class Sender:
             time=datetime.now(UTC),
         )
         self.send("dead-letters", f"{topic}/{partition}", [encode(letter)])
+        metrics.DEAD_LETTERS.inc()
 
     def connect(self, *topics: str) -> None:
         """Learn where these topics are now, so that the first message need not wait for it."""

@@ -5,8 +5,10 @@ import click
 from cutwatch.cli import (
     adapter,
     alarms,
+    backup,
     cutter,
     deliveries,
+    doctor,
     files,
     inspect,
     live,
@@ -33,7 +35,9 @@ def main() -> None:
 
 for module in (
     alarms,
+    backup,
     deliveries,
+    doctor,
     adapter,
     files,
     inspect,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cutwatch.cli.common import Number, common_options, settings, stop_signal, wants_json
+from cutwatch.cli.observed import observed, when_ready
 from cutwatch.cli.output import print_json, print_table, tell
 from cutwatch.cli.roles import supervised_option
 
@@ -27,6 +28,7 @@ UNWATCHED = 3
 )
 @supervised_option
 @common_options
+@observed
 def adapter(machines: tuple[str, ...], test: float | None, supervised: bool) -> None:
     """Publish the machines that have an adapter in cutwatch.toml."""
     stop = stop_signal(supervised)
@@ -53,7 +55,7 @@ def adapter(machines: tuple[str, ...], test: float | None, supervised: bool) -> 
         sources,
         kafka,
         stop,
-        lambda: click.echo("cutwatch adapter ready", err=to_errors),
+        when_ready("cutwatch adapter ready", to_errors=to_errors),
         announce_stop=not supervised,
     )
 

@@ -10,6 +10,7 @@ import click
 
 from cutwatch.cli.common import Number, common_options, settings, stop_signal
 from cutwatch.cli.naming import Named, names_traces
+from cutwatch.cli.observed import hand_down, metrics_options
 from cutwatch.cli.output import counter, print_alarm, progress, tell
 
 if TYPE_CHECKING:
@@ -27,14 +28,16 @@ port_option = click.option(
 
 @click.command()
 @port_option
+@metrics_options
 @common_options
-def up(port: int | None) -> None:
+def up(port: int | None, metrics_port: int | None, metrics_host: str) -> None:
     """Run every role on this host, with embedded servers for any that are not configured."""
     stop = stop_signal()
     from cutwatch.host.console import Console
     from cutwatch.host.plant import hosted
 
     plant = settings()
+    hand_down(metrics_port, metrics_host)
     with hosted(plant) as host, Console(plant, port) as console:
         if host.wait_ready(stop):
             _announce(console)
@@ -57,6 +60,7 @@ def demo(seconds: float | None, port: int | None) -> None:
     from cutwatch.store.alarms import Feed
     from cutwatch.store.database import Database
 
+    hand_down(None)
     with tempfile.TemporaryDirectory(prefix="cutwatch-demo-") as folder:
         own = Settings(home=Path(folder))
         with Database(own) as database, Console(own, port) as console:

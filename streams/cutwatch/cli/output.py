@@ -59,7 +59,7 @@ def progress(items: Sequence[Item], doing: str) -> Iterable[Item]:
 
 
 @contextmanager
-def counter(total: int, doing: str) -> Iterator[Callable[[int], None]]:
+def counter(total: int | None, doing: str) -> Iterator[Callable[[int], None]]:
     """As `progress`, for work that counts its own steps."""
     from rich.console import Console
     from rich.progress import Progress

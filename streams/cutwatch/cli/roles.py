@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cutwatch.cli.common import Number, common_options, settings, stop_signal, wants_json
+from cutwatch.cli.observed import observed, when_ready
 from cutwatch.cli.output import print_alarm, progress, tell
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ supervised_option = click.option("--supervised", is_flag=True, hidden=True)
 @click.command()
 @supervised_option
 @common_options
+@observed
 def monitor(supervised: bool) -> None:
     """Run a sample monitor. Start more to share the machines out."""
     stop = stop_signal(supervised)
@@ -35,18 +37,23 @@ def monitor(supervised: bool) -> None:
 @click.command()
 @supervised_option
 @common_options
+@observed
 def process(supervised: bool) -> None:
     """Run the Faust app, which archives cuts and alarms, learns, and tells subscribers."""
     stop = stop_signal(supervised)
     from cutwatch.mes.notifier import configured, notifying
     from cutwatch.processors.app import run_app
     from cutwatch.store.database import Database
+    from cutwatch.store.readings import unanswered_alarms, waiting_deliveries
+    from cutwatch.telemetry.metrics import DELIVERIES, OPEN_ALARMS, reading
 
     plant = settings()
     kafka = _kafka(plant)
     with (
         Database(plant) as database,
         notifying(database, configured(plant, kafka, database)) as wake,
+        reading({DELIVERIES: lambda: waiting_deliveries(database)}),
+        reading({OPEN_ALARMS: lambda: unanswered_alarms(database)}),
     ):
         run_app(kafka, database, stop, _ready("process"), wake)
 
@@ -55,15 +62,19 @@ def process(supervised: bool) -> None:
 @click.option("--every", type=Number(0.1), metavar="SECONDS", help="Keep running, this often.")
 @supervised_option
 @common_options
+@observed
 def recompute(every: float | None, supervised: bool) -> None:
-    """Recompute the limits whose references changed, and publish them."""
+    """Recompute the limits whose references changed, publish them, and prune the archive."""
     stop = stop_signal(supervised) if every else None
     from cutwatch.addresses import find_addresses
     from cutwatch.bus.sender import Sender
     from cutwatch.jobs.publish import publish_alarms, publish_limits
     from cutwatch.jobs.recompute import recompute, run_schedule
+    from cutwatch.jobs.retention import Sweeper
     from cutwatch.store.cache import Cache
     from cutwatch.store.database import Database
+    from cutwatch.store.readings import stale_operations
+    from cutwatch.telemetry.metrics import STALE_OPERATIONS, reading
 
     plant = settings()
     addresses = find_addresses(plant)
@@ -73,7 +84,9 @@ def recompute(every: float | None, supervised: bool) -> None:
                 logging.WARNING if supervised else logging.INFO
             )
             cache = Cache(addresses.need_redis(), plant.servers.prefix)
-            run_schedule(database, cache, Sender(_kafka(plant)), every, stop, _ready("recompute"))
+            sender, ready = Sender(_kafka(plant)), _ready("recompute")
+            with reading({STALE_OPERATIONS: lambda: stale_operations(database)}):
+                run_schedule(database, cache, sender, every, stop, ready, plant.retention)
             return
         rebuilt = recompute(database, lambda names: progress(names, "Building limits"))
         tell(f"Rebuilt the limits of {len(rebuilt.operations)} operation(s).")
@@ -83,6 +96,8 @@ def recompute(every: float | None, supervised: bool) -> None:
             publish_limits(database, Cache(addresses.redis, plant.servers.prefix))
         if addresses.kafka:
             publish_alarms(database, Sender(_kafka(plant)))
+        for table, count in Sweeper(database, plant.retention).work().items():
+            tell(f"Retention removed {count} row(s) of {table}.")
 
 
 def _kafka(plant: "Settings") -> "Kafka":
@@ -94,8 +109,7 @@ def _kafka(plant: "Settings") -> "Kafka":
 
 
 def _ready(role: str) -> Callable[[], None]:
-    to_errors = wants_json()
-    return lambda: click.echo(f"cutwatch {role} ready", err=to_errors)
+    return when_ready(f"cutwatch {role} ready", to_errors=wants_json())
 
 
 COMMANDS = (monitor, process, recompute)

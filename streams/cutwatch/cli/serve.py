@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cutwatch.cli.common import common_options, settings, stop_signal, wants_json
+from cutwatch.cli.observed import observed, when_ready
 from cutwatch.cli.output import print_json, print_table, tell
 from cutwatch.cli.roles import supervised_option
 
@@ -36,6 +37,7 @@ role_option = click.option(
 @click.option("--socket", "inherited", type=int, hidden=True)
 @supervised_option
 @common_options
+@observed
 def serve(
     host: str,
     port: int | None,
@@ -63,10 +65,8 @@ def serve(
         else:
             listener = socket.socket(fileno=inherited)
         address = address_of(listener, "https" if certificate else "http")
-
-        def announce() -> None:
-            click.echo(f"cutwatch serve ready\nThe console is at {address}", err=to_errors)
-
+        lines = f"cutwatch serve ready\nThe console is at {address}"
+        announce = when_ready(lines, to_errors=to_errors)
         with listener:
             tls = (certificate, key) if certificate else None
             run_server(plant, database, listener, guarded, tls, stop, announce)

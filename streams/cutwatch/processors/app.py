@@ -4,6 +4,8 @@ import asyncio
 import logging
 import tempfile
 import threading
+import time
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import Any
@@ -23,10 +25,16 @@ from cutwatch.processors.quick_fetch import QuickConsumer
 from cutwatch.processors.wear import follow_wear
 from cutwatch.security import KafkaAccess
 from cutwatch.store.database import Database
+from cutwatch.telemetry import metrics
+from cutwatch.telemetry.health import HEALTH
 
 log = logging.getLogger(__name__)
 
 RETRY_S = (0.2, 5.0)
+
+# By topic: the messages settled, and when the one in hand was sent.
+_settled: Counter[str] = Counter()
+_in_hand: dict[str, float | None] = {}
 
 
 def run_app(
@@ -37,8 +45,16 @@ def run_app(
     on_alarm: Callable[[], None] = lambda: None,
 ) -> None:
     """Run until stopped. `on_ready` is called once the app holds its partitions."""
-    with tempfile.TemporaryDirectory(prefix="cutwatch-faust-") as folder:
+    with (
+        tempfile.TemporaryDirectory(prefix="cutwatch-faust-") as folder,
+        metrics.reading({metrics.LAG: _lags, metrics.MESSAGES: _settled.copy}),
+    ):
         asyncio.run(_serve(kafka, database, folder, stop, on_ready, on_alarm))
+
+
+def _lags() -> dict[str, float]:
+    now = time.time()
+    return {topic: max(now - (sent or now), 0.0) for topic, sent in _in_hand.copy().items()}
 
 
 async def _serve(
@@ -97,6 +113,8 @@ async def _serve(
             if not ready and starting.done() and not app.rebalancing:
                 ready = True
                 on_ready()
+            HEALTH.report("group", "its partitions are moving" if app.rebalancing else None)
+            HEALTH.beat()
             await asyncio.sleep(0.05)
     finally:
         starting.cancel()
@@ -128,6 +146,9 @@ def _add_agent(
     exception may leave the loop: a server's is waited out, and any other makes a dead letter.
     """
 
+    label = topic.rpartition(".")[2]
+    _settled[label], _in_hand[label] = 0, None
+
     def settle(message: Any) -> None:
         try:
             handle(decode(message.value, *kinds))
@@ -143,14 +164,19 @@ def _add_agent(
     async def agent(stream: Any) -> AsyncIterator[None]:
         async for event in stream.noack().events():
             wait, longest = RETRY_S
+            _in_hand[label] = event.message.timestamp
             while True:
                 try:
                     await asyncio.to_thread(settle, event.message)
                     break
                 except ServerError as error:
                     log.warning("%s; trying again in %g s", error, wait)
+                    HEALTH.report(topic, f"it cannot store {label}")
                     await asyncio.sleep(wait)
                     wait = min(2 * wait, longest)
+            HEALTH.report(topic, None)
+            _settled[label] += 1
+            _in_hand[label] = None
             await stream.ack(event)
             yield None
 

@@ -37,6 +37,14 @@ class HeldLimits:
         self._stop = threading.Event()
         self.machine_changes = 0
 
+    @property
+    def is_loaded(self) -> bool:
+        return self._head is not None
+
+    @property
+    def is_current(self) -> bool:
+        return self._reachable
+
     def start(self) -> None:
         self.refresh()
         threading.Thread(target=self._follow, name="limits", daemon=True).start()

@@ -2,6 +2,8 @@
 
 import sqlalchemy as sa
 
+from cutwatch.clock import now
+
 metadata = sa.MetaData()
 # SQLite numbers rows by itself only for a key that is plainly INTEGER.
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
@@ -131,6 +133,8 @@ cut_samples = sa.Table(
     sa.Column("cut", sa.Text, primary_key=True),
     sa.Column("first_sequence", sa.BigInteger, primary_key=True),
     sa.Column("rows", sa.LargeBinary, nullable=False),
+    # By this host's clock, for retention.
+    sa.Column("stored", Time, nullable=False, default=now, index=True),
 )
 
 alarms = sa.Table(

@@ -83,8 +83,10 @@ def upgrade() -> None:
         sa.Column("cut", sa.Text(), nullable=False),
         sa.Column("first_sequence", sa.BigInteger(), nullable=False),
         sa.Column("rows", sa.LargeBinary(), nullable=False),
+        sa.Column("stored", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("cut", "first_sequence"),
     )
+    op.create_index("ix_cut_samples_stored", "cut_samples", ["stored"])
     op.create_table(
         "machines",
         sa.Column("name", sa.Text(), nullable=False),

@@ -1,0 +1,188 @@
+"""Remove what has aged out of the archive, a batch to a transaction, and never what is needed.
+
+Each function yields the table and the number of rows after every batch, with no lock held. What
+may go is decided under the machine's lock, which all that makes a cut a reference also holds.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from cutwatch.store import alarm_events as event_log
+from cutwatch.store import machines
+from cutwatch.store.database import Database
+from cutwatch.store.tables import (
+    alarm_events,
+    alarms,
+    cut_samples,
+    cuts,
+    deliveries,
+    limit_versions,
+    operations,
+    subscriptions,
+    verdicts,
+    wear_cuts,
+)
+
+BATCH = 500
+
+Pruned = Iterator[tuple[str, int]]
+
+_IS_EVIDENCE = (cuts.c.verdict == "alarm") | sa.exists().where(alarms.c.cut == cuts.c.id)
+_IS_NEEDED = (
+    _IS_EVIDENCE
+    | sa.func.coalesce(cuts.c.role, "").in_(("reference", "outlier"))
+    | sa.exists().where(verdicts.c.subject == cuts.c.id)
+)
+_IS_PENDING = cuts.c.role.is_not(None) | cuts.c.awaits_limits
+
+
+class Foundations:
+    """The cuts that limit versions rest on. Each version is read once."""
+
+    def __init__(self) -> None:
+        self._cuts: set[str] = set()
+        self._newest: dict[str, int] = {}
+
+    def free(self, connection: sa.Connection, machine: str, *conditions: Any) -> list[str]:
+        """Lock the machine, and name those of these cuts that nothing needs."""
+        machines.claim(connection, machine)
+        versions = (
+            sa.select(limit_versions.c.version, limit_versions.c.cuts)
+            .join(operations, operations.c.id == limit_versions.c.operation)
+            .where(operations.c.machine == machine)
+            .where(limit_versions.c.version > self._newest.get(machine, 0))
+        )
+        for row in connection.execute(versions.order_by(limit_versions.c.version)):
+            self._newest[machine] = row.version
+            self._cuts.update(row.cuts)
+        unneeded = connection.scalars(sa.select(cuts.c.id).where(~_IS_NEEDED, *conditions))
+        return [cut for cut in unneeded if cut not in self._cuts]
+
+
+def old_versions(database: Database, before: datetime, kept: int) -> Pruned:
+    """All but the newest `kept` of an operation's older versions, its current, and an alarm's."""
+    version, operation = limit_versions.c.version, limit_versions.c.operation
+    place = sa.func.row_number().over(partition_by=operation, order_by=version.desc())
+    old = sa.select(version, operation, place.label("place"))
+    ranked = old.where(limit_versions.c.created < before).subquery()
+    surplus = sa.select(ranked.c.version, operations.c.machine).where(
+        ranked.c.place > kept, operations.c.id == ranked.c.operation
+    )
+    with database.read() as connection:
+        rows = connection.execute(surplus).all()
+        evidence = _versions_behind_alarms(connection) if rows else set()
+    for machine, numbers in _by_machine([r for r in rows if r.version not in evidence]):
+        for start in range(0, len(numbers), BATCH):
+            with database.write() as connection:
+                machines.claim(connection, machine)
+                current = sa.exists().where(
+                    operations.c.id == operation, operations.c.limit_version == version
+                )
+                chosen = version.in_(numbers[start : start + BATCH])
+                done = _delete(connection, limit_versions, chosen, ~current)
+            yield done
+
+
+def old_samples(
+    database: Database, foundations: Foundations, before: datetime, pending_before: datetime
+) -> Pruned:
+    """By when they were archived, as a machine's clock may be wrong. Those with no cut go too.
+
+    A cut that may yet become a reference, or be judged, has until `pending_before`.
+    """
+    piece = cut_samples.c
+    query = sa.select(piece.cut, cuts.c.machine, piece.stored, piece.first_sequence).outerjoin(
+        cuts, cuts.c.id == piece.cut
+    )
+    key = (piece.stored, piece.cut, piece.first_sequence)
+    overdue = sa.exists().where(piece.cut == cuts.c.id, piece.stored < pending_before)
+    for page in _pages(database, query.where(piece.stored < before), key):
+        for machine, ids in _by_machine(page):
+            with database.write() as connection:
+                if machine is None:
+                    claimed = sa.exists().where(alarms.c.cut == piece.cut)
+                    claimed |= sa.exists().where(cuts.c.id == piece.cut)
+                    chosen = (piece.cut.in_(ids), piece.stored < before, ~claimed)
+                    done = _delete(connection, cut_samples, *chosen)
+                else:
+                    ripe = ~_IS_PENDING | overdue
+                    free = foundations.free(connection, machine, cuts.c.id.in_(ids), ripe)
+                    given_up = sa.update(cuts).where(cuts.c.id.in_(free), _IS_PENDING)
+                    connection.execute(given_up.values(role=None, awaits_limits=False))
+                    done = _delete(connection, cut_samples, piece.cut.in_(free))
+            yield done
+
+
+def old_cuts(database: Database, foundations: Foundations, before: datetime) -> Pruned:
+    """Only once their samples have gone."""
+    bare = ~sa.exists().where(cut_samples.c.cut == cuts.c.id)
+    query = sa.select(cuts.c.id, cuts.c.machine, cuts.c.time).where(cuts.c.time < before)
+    for page in _pages(database, query, (cuts.c.time, cuts.c.id)):
+        for machine, ids in _by_machine(page):
+            with database.write() as connection:
+                free = foundations.free(connection, machine, cuts.c.id.in_(ids), bare)
+                _delete(connection, wear_cuts, wear_cuts.c.cut.in_(free))
+                done = _delete(connection, cuts, cuts.c.id.in_(free))
+            yield done
+
+
+def old_events(database: Database, before: datetime) -> Pruned:
+    """The whole history of a cleared alarm, once every subscriber has had it. The alarm stays."""
+    event = alarm_events.c
+    query = sa.select(alarms.c.id, alarms.c.number).where(
+        alarms.c.state == "cleared",
+        alarms.c.latest < before,
+        sa.exists().where(event.alarm == alarms.c.id),
+    )
+    for page in _pages(database, query, (alarms.c.number,)):
+        with database.write() as connection:
+            event_log.lock(connection)
+            # The newest event stays, or SQLite would give its number out again.
+            newest = event_log.head(connection)
+            reached = connection.scalar(sa.select(sa.func.min(subscriptions.c.position))) or 0
+            queued = set(connection.scalars(sa.select(deliveries.c.event).distinct()))
+            ids = {row.id for row in page}
+            ids -= {
+                step.alarm.id
+                for number, step in event_log.of_alarms(connection, list(ids))
+                if step.time >= before or number > reached or number == newest or number in queued
+            }
+            done = _delete(connection, alarm_events, event.alarm.in_(ids))
+        yield done
+
+
+def _versions_behind_alarms(connection: sa.Connection) -> set[int]:
+    named = sa.select(alarms.c.record["limit_version"].as_integer()).distinct()
+    pinned = sa.select(cuts.c.record["limit_versions"])
+    alarmed = (cuts.c.verdict == "alarm", cuts.c.id.in_(sa.select(alarms.c.cut)))
+    lists = (each for found in alarmed for each in connection.scalars(pinned.where(found)))
+    return {*connection.scalars(named), *(number for each in lists for number in each)}
+
+
+def _pages(database: Database, query: Any, key: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    """Each page goes on from the last one's key, so rows that stay are passed only once."""
+    rest = query
+    while True:
+        with database.read() as connection:
+            page = connection.execute(rest.order_by(*key).limit(BATCH)).all()
+        if not page:
+            return
+        last = [sa.literal(page[-1]._mapping[column], column.type) for column in key]
+        # The first condition is the one that an index can use.
+        rest = query.where(key[0] >= last[0], sa.tuple_(*key) > sa.tuple_(*last))
+        yield page
+
+
+def _by_machine(rows: Sequence[Any]) -> Iterator[tuple[Any, list[Any]]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row.machine].append(row[0])
+    return iter(groups.items())
+
+
+def _delete(connection: sa.Connection, table: sa.Table, *conditions: Any) -> tuple[str, int]:
+    return table.name, connection.execute(sa.delete(table).where(*conditions)).rowcount
