@@ -18,15 +18,12 @@ Category = Literal["cut", "link", "health", "wear", "cutter"]
 
 
 LONGEST_NAME = 200
+UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def check_name(what: str, text: str) -> str:
     """A name may be any printable text, so that every store and terminal can hold it."""
-    if (
-        not text.strip()
-        or len(text) > LONGEST_NAME
-        or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", text)
-    ):
+    if not text.strip() or len(text) > LONGEST_NAME or UNPRINTABLE.search(text):
         raise InputError(
             f"the {what} {text[:40]!r} must be 1 to {LONGEST_NAME} printable characters"
         )

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
 
@@ -12,19 +13,32 @@ from cutwatch.errors import ServerError
 
 log = logging.getLogger(__name__)
 
+DELIVERY_S = 3.0
 STALLED_S = 60.0
 
 
 class Checkpoints:
-    def __init__(self, kafka: Kafka) -> None:
+    def __init__(self, kafka: Kafka, effects: Sender) -> None:
+        """`effects` carries the alarms and cuts, which must be safe before any state after them."""
         self._kafka = kafka
-        self._sender = Sender(kafka, **{"compression.type": "lz4"})
+        self._effects = effects
+        self._sender = Sender(kafka, **{"compression.type": "lz4", "linger.ms": 20})
+        self._writer = ThreadPoolExecutor(1, "checkpoints")
 
-    def write(self, partition: int, checkpoints: list[Checkpoint], timeout_s: float) -> bool:
-        """Blocks until Kafka has them; false if it has not by then."""
+    def write(self, partition: int, checkpoints: list[Checkpoint]) -> Future[bool]:
+        """Save in the background, so that no alarm waits. The result is false if Kafka is down."""
+        return self._writer.submit(self._write, partition, checkpoints)
+
+    def _write(self, partition: int, checkpoints: list[Checkpoint]) -> bool:
+        if not self._effects.delivered(DELIVERY_S):
+            log.warning("Kafka is not taking alarms and cuts; they wait in memory")
+            return False
+        # States that are still on their way from an earlier try must not pile up.
+        if not self._sender.delivered(DELIVERY_S):
+            return False
         for checkpoint in checkpoints:
             self._sender.send("state", checkpoint.machine, [encode(checkpoint)], partition)
-        return self._sender.delivered(timeout_s)
+        return self._sender.delivered(DELIVERY_S)
 
     def read(self, partitions: list[int]) -> dict[int, list[Checkpoint]]:
         """The latest checkpoint of each machine in these partitions. Blocks until all are read."""

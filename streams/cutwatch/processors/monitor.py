@@ -4,11 +4,14 @@ Order makes it safe to kill at any moment: alarms and cuts reach Kafka, then the
 follow from them, then the offsets. Work that is done twice gives the same ids again.
 """
 
+import gc
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
 
 from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 
@@ -19,8 +22,9 @@ from cutwatch.clock import now
 from cutwatch.errors import ServerError
 from cutwatch.method.bank import warm_up
 from cutwatch.method.watcher import Watcher
-from cutwatch.processors.checkpoints import Checkpoints
+from cutwatch.processors.checkpoints import DELIVERY_S, Checkpoints
 from cutwatch.processors.intake import Intake
+from cutwatch.processors.readings import Readings
 from cutwatch.processors.silence import Silence
 from cutwatch.store.held_limits import HeldLimits
 
@@ -32,7 +36,18 @@ REVIEW_S = 0.5
 CHECKPOINT_S = 5.0
 # The embedded broker keeps so little that adapters pace themselves by the committed offsets.
 EMBEDDED_CHECKPOINT_S = 0.2
-DELIVERY_S = 3.0
+# How long the threads that write checkpoints and follow Redis may keep the interpreter.
+SWITCH_S = 0.0003
+
+
+@dataclass(frozen=True)
+class _Saving:
+    """A partition's checkpoint on its way to Kafka."""
+
+    partition: int
+    offset: int
+    marks: dict[str, tuple[int, bool]]
+    done: Future[bool]
 
 
 class Monitor:
@@ -41,9 +56,10 @@ class Monitor:
         self._topic = kafka.name("samples")
         self._limits = limits
         self._sender = Sender(kafka)
-        self._checkpoints = Checkpoints(kafka)
+        self._checkpoints = Checkpoints(kafka, self._sender)
         self._watcher = Watcher(limits, now)
-        self._intake = Intake(self._watcher, self._sender.publish, self._reject)
+        self._readings = Readings(self._watcher, self._sender.publish)
+        self._intake = Intake(self._watcher, self._readings.publish, self._reject)
         self._silence = Silence(self._watcher)
         self._consumer = kafka.consumer("monitor")
         self._interval = EMBEDDED_CHECKPOINT_S if kafka.embedded else CHECKPOINT_S
@@ -55,6 +71,8 @@ class Monitor:
         # After a restore: the offset before which a machine's messages are in its state already.
         # The last of these stands under None.
         self._ahead: dict[int, dict[bytes | None, int]] = {}
+        self._saving: _Saving | None = None
+        self._next_due = 0.0
         self._machine_changes = 0
         self._next_review = 0.0
         self._calm_s = 0.0
@@ -69,8 +87,9 @@ class Monitor:
                 self.step()
             if self.assigned:
                 on_ready()
-            while not stop.is_set():
-                self.step()
+            with self._readings.offered(self._silence, self._due):
+                while not stop.is_set():
+                    self.step()
         except BaseException:
             # What is in memory may be half updated, so it must not be checkpointed on the way out.
             self._drop(list(self._due))
@@ -86,14 +105,20 @@ class Monitor:
         warm_up()
         self._sender.connect("alarms", "cuts")
         self._limits.start()
+        sys.setswitchinterval(SWITCH_S)
+        # Each fetch makes thousands of objects, which would set off a collection every time.
+        gc.freeze()
+        gc.set_threshold(20 * BATCH)
 
     def step(self) -> int:
         """Take in one fetch, and do what has fallen due. Returns how many messages there were."""
         # `consume` with a timeout would wait for a whole batch.
         messages = self._consumer.consume(BATCH, 0)
-        if not messages and (first := self._consumer.poll(IDLE_S)) is not None:
+        patience = IDLE_S / 10 if self._saving else IDLE_S
+        if not messages and (first := self._consumer.poll(patience)) is not None:
             messages = [first, *self._consumer.consume(BATCH, 0)]
         count = len(messages)
+        self._readings.fetched(messages)
         self._backlog |= count >= BATCH
         if self._ahead:
             messages = [message for message in messages if not self._is_restored(message)]
@@ -102,12 +127,14 @@ class Monitor:
         if (seconds := time.monotonic()) >= self._next_review:
             self._next_review = seconds + min(REVIEW_S, self._interval)
             self._review()
-        # One partition at a time, so that no alarm waits for all of them.
-        for partition, due in self._due.items():
-            if seconds >= due:
+        if self._saving and self._saving.done.done():
+            self._finish_checkpoint()
+        if not self._saving and seconds >= self._next_due and self._due:
+            partition = min(self._due, key=self._due.__getitem__)
+            if seconds >= self._due[partition]:
                 self._due[partition] = seconds + self._interval
-                if self._checkpoint(partition):
-                    break
+                self._begin_checkpoint(partition)
+            self._next_due = min(self._due.values())
         return count
 
     def close(self) -> None:
@@ -124,6 +151,7 @@ class Monitor:
         self._sender.delivered(DELIVERY_S)
 
     def _review(self) -> None:
+        self._readings.review(self._limits, in_group=self.assigned)
         if self._machine_changes != self._limits.machine_changes:
             self._machine_changes = self._limits.machine_changes
             self._watcher.refresh()
@@ -145,11 +173,10 @@ class Monitor:
             del self._ahead[partition]
         return message.key() is not None and offset < ahead.get(message.key(), 0)
 
-    def _checkpoint(self, partition: int) -> bool:
-        """True if there was anything to save."""
+    def _begin_checkpoint(self, partition: int) -> None:
         offset = self._intake.offsets.get(partition)
         if offset is None or partition in self._ahead:
-            return False
+            return
         sequences = self._watcher.bank.states["sequence"]
         marks = {
             machine: (int(sequences[self._watcher.slots[machine]]), machine in self._silence.silent)
@@ -161,10 +188,11 @@ class Monitor:
             if machine in self._intake.changed or mark != self._saved.get(machine)
         ]
         if not changed and offset == self._committed.get(partition):
-            return False
-        if not self._sender.delivered(DELIVERY_S):
-            log.warning("Kafka is not taking alarms and cuts; they wait in memory")
-            return True
+            return
+        for name in changed:
+            # Until this checkpoint is known to have arrived, the next must hold them too.
+            self._saved.pop(name, None)
+            self._intake.changed.discard(name)
         states = [
             Checkpoint(
                 machine=name,
@@ -174,12 +202,16 @@ class Monitor:
             )
             for name in changed
         ]
-        if self._checkpoints.write(partition, states, DELIVERY_S):
-            self._consumer.commit(offsets=[TopicPartition(self._topic, partition, offset)])
-            self._committed[partition] = offset
-            self._saved |= marks
-            self._intake.changed.difference_update(changed)
-        return True
+        self._saving = _Saving(partition, offset, marks, self._checkpoints.write(partition, states))
+
+    def _finish_checkpoint(self) -> None:
+        """Wait for the checkpoint under way, if any, and commit its offset."""
+        saving, self._saving = self._saving, None
+        if saving and saving.done.result():
+            where = TopicPartition(self._topic, saving.partition, saving.offset)
+            self._consumer.commit(offsets=[where])
+            self._committed[saving.partition] = saving.offset
+            self._saved |= saving.marks
 
     def _assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
         restored = self._checkpoints.read([each.partition for each in assigned])
@@ -190,6 +222,7 @@ class Monitor:
             )
             if restored[each.partition]:
                 self._restore(each, restored[each.partition])
+        self._next_due = 0.0
         self.assigned = True
 
     def _restore(self, where: TopicPartition, checkpoints: list[Checkpoint]) -> None:
@@ -213,15 +246,20 @@ class Monitor:
         self._machine_changes = -1
 
     def _revoke(self, _: Consumer, revoked: list[TopicPartition]) -> None:
+        self._finish_checkpoint()
         for each in revoked:
-            self._checkpoint(each.partition)
+            self._begin_checkpoint(each.partition)
+            self._finish_checkpoint()
         self._drop([each.partition for each in revoked])
 
     def _lose(self, _: Consumer, lost: list[TopicPartition]) -> None:
         log.warning("lost %d partition(s) to the group; their last checkpoints stand", len(lost))
+        self.assigned = False
         self._drop([each.partition for each in lost])
 
     def _drop(self, partitions: list[int]) -> None:
+        if self._saving and self._saving.partition in partitions:
+            self._saving = None
         for partition in partitions:
             for machine in self._intake.machines.get(partition, ()):
                 self._saved.pop(machine, None)

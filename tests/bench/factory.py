@@ -1,0 +1,249 @@
+"""The monitor against its peers on real Apache Kafka. The last line printed is JSON.
+
+    python factory.py PEERS_PYTHON [cpu] [latency] [scale] [archive] [soak]
+
+The soak takes 20 minutes, and runs only if it is named.
+"""
+
+import json
+import multiprocessing
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from common import servers
+from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from load import PERIOD_S, Factory
+
+from cutwatch.bus.codec import decode
+from cutwatch.bus.lag import Lag
+from cutwatch.bus.sample_codec import WIRE
+from cutwatch.bus.sender import Sender
+from cutwatch.method.records import Alarm
+from cutwatch.processors.monitor import Monitor
+from cutwatch.store.cache import Cache
+from cutwatch.store.held_limits import HeldLimits
+
+# Faust is given less of the backlog, or it alone would take minutes.
+ENGINES = {
+    "consume_only": 1.0,
+    "plain_loop": 1.0,
+    "bytewax": 1.0,
+    "quix_streams": 0.5,
+    "faust": 0.05,
+}
+ROUNDS = 2
+LIVE_MACHINES = 500
+LIVE_S = 20
+WARM_UP_S = 4
+SOAK_S = 1200
+SPAWN = multiprocessing.get_context("spawn")
+
+
+def report(name, **figures):
+    print(name, json.dumps({key: round(value, 3) for key, value in figures.items()}), flush=True)
+    return figures
+
+
+def resident_kb(pid="self"):
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize() // 1024
+
+
+def cpu_s(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def drain(kafka, redis, total, results):
+    """The shipped monitor on a backlog: CPU microseconds a message, and its memory at the end."""
+    worker = Monitor(kafka, HeldLimits(Cache(redis, kafka.prefix)))
+    worker.start()
+    while not (first := worker.step()):
+        pass
+    done, began = first, time.process_time()
+    while done < total:
+        done += worker.step()
+    kilobytes = resident_kb()
+    # Closing writes the last checkpoint of every machine, which counts too.
+    worker.close()
+    results.put(((time.process_time() - began) / (total - first) * 1e6, kilobytes))
+
+
+def monitor_cost(kafka, redis, total):
+    results = SPAWN.Queue()
+    SPAWN.Process(target=drain, args=(kafka, redis, total, results)).start()
+    return results.get(timeout=300)
+
+
+def cpu(peers_python):
+    rounds = []
+    for _ in range(ROUNDS):
+        with servers() as (site, kafka, redis):
+            total, _ = Factory(site, kafka, redis, 100, faulty_every=10).publish(15_000, live=False)
+            costs = {"monitor": monitor_cost(kafka, redis, total)[0]}
+            for engine, share in ENGINES.items():
+                command = [
+                    peers_python,
+                    Path(__file__).with_name("peers.py"),
+                    engine,
+                    kafka.bootstrap,
+                ]
+                command += [kafka.name("samples"), str(int(total * share))]
+                done = subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=200)
+                costs[engine] = float(done.stdout.split()[-1])
+        fastest = min(
+            cost for name, cost in costs.items() if name not in ("monitor", "consume_only")
+        )
+        ratios = {
+            "times_fastest_peer": fastest / costs["monitor"],
+            "over_consuming": costs["monitor"] / costs["consume_only"],
+        }
+        rounds.append(report("CPU us a sample", **costs, **ratios))
+    return {name: statistics.median(each[name] for each in rounds) for name in ratios}
+
+
+def run_monitor(kafka, redis, stop, ready):
+    stopping = threading.Event()
+    threading.Thread(target=lambda: (stop.wait(), stopping.set()), daemon=True).start()
+    Monitor(kafka, HeldLimits(Cache(redis, kafka.prefix))).run(stopping, ready.set)
+
+
+def run_relay(kafka, redis, stop, ready):
+    """Consumes, and passes on the marked samples, with the monitor's client settings."""
+    consumer, sender = kafka.consumer("monitor"), Sender(kafka)
+    sender.connect("alarms")
+    consumer.subscribe([kafka.name("samples")], on_assign=lambda *_: ready.set())
+    while not stop.is_set():
+        if (first := consumer.poll(0.05)) is not None:
+            for message in (first, *consumer.consume(2000, 0)):
+                if (value := message.value())[-1] == 0x80 and len(value) == WIRE.itemsize:
+                    sender.send("alarms", message.key().decode(), [value])
+    consumer.close()
+
+
+def subscribe(kafka, stop, ready, results):
+    """When each alarm's sample was due, and when the alarm arrived."""
+    consumer, topic = kafka.consumer("subscriber"), kafka.name("alarms")
+    consumer.assign([TopicPartition(topic, n, OFFSET_BEGINNING) for n in range(kafka.partitions)])
+    consumer.poll(1)
+    ready.set()
+    arrivals = []
+    while not stop.is_set():
+        if (message := consumer.poll(0.1)) is not None:
+            arrivals.append((message.value(), time.time()))
+    times = []
+    for value, arrived in arrivals:
+        if len(value) == WIRE.itemsize:
+            times.append((np.frombuffer(value, WIRE)["sent"][0], arrived))
+        elif (alarm := decode(value, Alarm)).category == "cut" and not alarm.escalated:
+            times.append((alarm.time.timestamp(), arrived))
+    results.put(times)
+
+
+@contextmanager
+def running(target, *arguments, results=()):
+    stop, ready = SPAWN.Event(), SPAWN.Event()
+    process = SPAWN.Process(target=target, args=(*arguments, stop, ready, *results))
+    process.start()
+    try:
+        assert ready.wait(120)
+        yield process
+    finally:
+        stop.set()
+
+
+def live(worker, machines, seconds=LIVE_S):
+    """Every second part is faulty, so that there are alarms enough for a percentile."""
+    with servers() as (site, kafka, redis):
+        factory = Factory(site, kafka, redis, machines, faulty_every=2)
+        results = SPAWN.Queue()
+        with running(worker, kafka, redis) as process, running(subscribe, kafka, results=[results]):
+            began, used, own = time.time(), cpu_s(process.pid), time.process_time()
+            _, latest = factory.publish(int(seconds / PERIOD_S), live=True)
+            elapsed = time.time() - began
+            shares = {
+                "worker_cores": cpu_s(process.pid) - used,
+                "adapter_cores": time.process_time() - own,
+            }
+            time.sleep(2)
+        due, arrived = np.array(results.get()).T
+        process.join()
+    delays = (arrived - due)[due > began + WARM_UP_S] * 1000
+    return report(
+        f"{worker.__name__}, {machines} machines",
+        alarms=len(delays),
+        p50_ms=np.median(delays),
+        p99_ms=np.quantile(delays, 0.99),
+        adapter_latest_ms=latest * 1000,
+        **{name: value / elapsed for name, value in shares.items()},
+    )
+
+
+def latency(_):
+    """It gives way where the median alarm takes longer than a sample period."""
+    pairs = [[live(worker, LIVE_MACHINES) for worker in (run_relay, run_monitor)] for _ in range(2)]
+    ratio = statistics.median(ours["p99_ms"] / relay["p99_ms"] for relay, ours in pairs)
+    held = LIVE_MACHINES if all(ours["p50_ms"] <= PERIOD_S * 1000 for _, ours in pairs) else 0
+    for machines in (1000, 1500, 2000, 3000, 4000) if held else ():
+        if live(run_monitor, machines, 12)["p50_ms"] > PERIOD_S * 1000:
+            break
+        held = machines
+    return {"p99_over_relay": ratio, "machines": held}
+
+
+def scale(_):
+    """The same number of samples from few machines and from many."""
+    found = {}
+    for machines, ticks in ((100, 100_000), (10_000, 1000)):
+        with servers() as (site, kafka, redis):
+            total, _ = Factory(site, kafka, redis, machines, faulty_every=10).publish(
+                ticks, live=False
+            )
+            found[machines] = monitor_cost(kafka, redis, total)
+    (few, little), (many, much) = found.values()
+    return report("scale", us_at_100=few, us_at_10000=many, kb_a_machine=(much - little) / 9900)
+
+
+def archive(_):
+    """How many machines' cuts one `cutwatch process` takes in."""
+    machines, ticks = 1000, 2500
+    with servers() as (site, kafka, redis):
+        total, _ = Factory(site, kafka, redis, machines, faulty_every=10).publish(ticks, live=False)
+        monitor_cost(kafka, redis, total)
+        with site.started("process"), Lag(kafka, "process") as lag:
+            began = time.monotonic()
+            lag.wait(patience_s=300)
+            seconds = time.monotonic() - began
+    return report("archive", machines_archived=machines * ticks * PERIOD_S / seconds)
+
+
+def soak(_):
+    with servers() as (site, kafka, redis):
+        factory = Factory(site, kafka, redis, 200, faulty_every=10)
+        with running(run_monitor, kafka, redis) as process:
+            adapter = threading.Thread(target=factory.publish, args=(int(SOAK_S / PERIOD_S), True))
+            adapter.start()
+            sizes = []
+            for _ in range(SOAK_S // 60):
+                time.sleep(60)
+                sizes.append(resident_kb(process.pid) // 1024)
+            adapter.join()
+        process.join()
+    print("resident MB each minute:", sizes)
+    return {"soak_growth_mb": sizes[-1] - sizes[1]}
+
+
+if __name__ == "__main__":
+    if not os.environ.get("CUTWATCH_KAFKA"):
+        sys.exit("This needs Apache Kafka: use `make bench`, or set CUTWATCH_KAFKA.")
+    figures = {}
+    for name in sys.argv[2:] or ("cpu", "latency", "scale", "archive"):
+        figures |= globals()[name](sys.argv[1])
+    print(json.dumps({name: round(value, 2) for name, value in figures.items()}))
