@@ -130,8 +130,8 @@ def replay(named: Named, speed: float, **cutting: float | None) -> None:
     if stop.is_set():
         raise KeyboardInterrupt
     recordings = sum(map(len, found.waveforms.values()))
-    also = f"; {recordings} as waveforms" if recordings else ""
-    tell(f"Replayed {len(named.runs)} trace(s), {total} samples{also}.")
+    parts = [f"{total} samples"] * bool(total) + [f"{recordings} as waveforms"] * bool(recordings)
+    tell(f"Replayed {len(named.runs)} trace(s), {'; '.join(parts)}.")
 
 
 def _announce(console: "Console") -> None:

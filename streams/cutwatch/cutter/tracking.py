@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutwatch.cutter.evidence import Evidence, pool
+from cutwatch.cutter.evidence import DOUBT, Evidence, pool
 from cutwatch.cutter.recording import STATES, UNKNOWN, Verdict
 
 # Windows: about 4 s of cutting, which can show a turn for the worse, and about 30 s.
@@ -60,7 +60,9 @@ def review(belief: Belief, states: Sequence[str], *, ending: bool, cause: str | 
 
 
 def _settled(belief: Belief, verdict: Verdict) -> Belief:
-    return replace(belief, state=verdict.state, confidence=verdict.confidence, blind=None)
+    # A few clear windows are the best of many that were tried, and prove less than they seem to.
+    confidence = min(verdict.confidence, 1 - DOUBT)
+    return replace(belief, state=verdict.state, confidence=confidence, blind=None)
 
 
 def _rank(state: str | None) -> int:
