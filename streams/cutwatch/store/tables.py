@@ -95,6 +95,7 @@ cuts = sa.Table(
     sa.Index("ix_cuts_part_time", "part", "time"),
     sa.Index("ix_cuts_operation_time", "operation", "time"),
     sa.Index("ix_cuts_verdict_time", "verdict", "time"),
+    sa.Index("ix_cuts_machine_verdict_time", "machine", "verdict", "time"),
 )
 
 # What a person last said of a cut, or of an alarm that has no cut.

@@ -158,6 +158,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_cuts_awaiting", "cuts", ["awaits_limits", "operation"], unique=False)
     op.create_index("ix_alarms_part", "alarms", ["part"])
+    op.create_index("ix_cuts_machine_verdict_time", "cuts", ["machine", "verdict", "time"])
     op.create_index("ix_cuts_time", "cuts", ["time"])
     op.create_index("ix_cuts_part_time", "cuts", ["part", "time"])
     op.create_index("ix_cuts_operation_time", "cuts", ["operation", "time"])
