@@ -15,6 +15,8 @@ from cutwatch.traces.frames import changes_in, survey_columns
 from cutwatch.traces.tables import Columns, Survey, refuse_signals
 
 _CHUNK_BYTES = 2**18
+# A lone quote in a column of numbers makes polars panic, which is no Exception.
+_PARSE_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def _newline(head: bytes) -> str:
@@ -68,7 +70,7 @@ class CsvTable:
             frame = self._parse(
                 wanted, as_text=[*stamped, *context.values()], decimal_comma=mark == ","
             )
-        except pl.exceptions.PolarsError:
+        except _PARSE_ERRORS:
             # Some cell is not a plain number: reading text finds which, or what it means.
             frame = self._parse_as_text(wanted)
         self._refuse_ragged_rows(frame)
@@ -108,7 +110,7 @@ class CsvTable:
     def _parse_as_text(self, columns: Sequence[int]) -> pl.DataFrame:
         try:
             return self._parse(columns, as_text=columns)
-        except pl.exceptions.PolarsError as error:
+        except _PARSE_ERRORS as error:
             self._find_ragged_row()
             raise InputError(f"this is not valid CSV: {str(error).splitlines()[0]}") from None
 

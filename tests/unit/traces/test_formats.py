@@ -140,3 +140,8 @@ def test_plot_of_chosen_signals(save, tmp_path):
     assert "spindle_speed" not in (tmp_path / "plot.svg").read_text()
     result = CliRunner().invoke(main, [*command, "--signal", "feed"])
     assert (result.exit_code, "no signal is called 'feed'" in result.stderr) == (2, True)
+
+
+def test_csv_that_ends_in_a_lone_quote(save):
+    with pytest.raises(InputError):
+        read_trace(save(exports.csv(CUT) + '0.48,1,2,3,"'))
