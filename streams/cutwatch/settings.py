@@ -31,11 +31,11 @@ class _Section(BaseModel):
 class Servers(_Section):
     """A server that is not named is embedded."""
 
-    kafka: str | None = None
+    kafka: Annotated[str, Field(pattern=r"\S")] | None = None
     redis: Annotated[str, Field(pattern="^(rediss?|unix)://")] | None = None
     database: Annotated[str, Field(pattern=r"^(postgres(ql)?(\+psycopg)?|sqlite)://")] | None = None
     prefix: Annotated[str, Field(pattern="^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")] = "cutwatch"
-    partitions: Annotated[int, Field(ge=1, le=10_000)] = 12
+    partitions: Annotated[int, Field(ge=1, le=10_000, strict=True)] = 12
 
 
 class Retention(_Section):
@@ -59,7 +59,10 @@ class MachineSettings(_Section):
         roles = (*ROLES, "program", "block", "tool")
         if unknown := [role for role in mapping if role.lower() not in roles]:
             raise ValueError(f"{unknown[0]!r} is not one of {', '.join(roles)}")
-        return {role.lower(): column for role, column in mapping.items()}
+        lowered = {role.lower(): column for role, column in mapping.items()}
+        if len(lowered) < len(mapping):
+            raise ValueError("a role is mapped twice")
+        return lowered
 
 
 class Settings(_Section):
@@ -71,6 +74,15 @@ class Settings(_Section):
     webhooks: dict[Name, Webhook] = {}
     mqtt: dict[Name, Mqtt] = {}
     adapters: AdapterLimits = AdapterLimits()
+
+    def of_machine(self, name: str) -> MachineSettings:
+        """Raises InputError if its entry is spelled almost, but not quite, like its name."""
+        if name not in self.machines:
+            for other in self.machines:
+                if other.strip().casefold() == name.strip().casefold():
+                    cause = f"[machines.{other}] does not apply to {name!r}: spell both alike"
+                    raise InputError(f"{self.home / FILE_NAME}: {cause}")
+        return self.machines.get(name, MachineSettings())
 
 
 def load_settings(home: Path | str | None = None) -> Settings:

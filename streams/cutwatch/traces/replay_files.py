@@ -9,7 +9,7 @@ from cutwatch.cutter.take import Take
 from cutwatch.errors import InputError
 from cutwatch.method.records import Program, check_name
 from cutwatch.method.samples import Stream
-from cutwatch.settings import MachineSettings, Settings
+from cutwatch.settings import Settings
 from cutwatch.traces.cutter_files import cutting_of, read_take
 from cutwatch.traces.run_list import Run
 from cutwatch.traces.streams import read_streams
@@ -70,7 +70,7 @@ class ReplayReader:
         return replace(self.cutting, **listed)
 
     def _take(self, run: Run, cutting: Cutting) -> Take:
-        own = self.settings.machines.get(run.machine, MachineSettings())
+        own = self.settings.of_machine(run.machine)
         mapping, time_unit = {**own.map, **self.mapping}, self.time_unit or own.time_unit
         tool = run.tool and check_name("tool", run.tool)
         return read_take(run.file, cutting, mapping, time_unit, tool)

@@ -7,7 +7,7 @@ from pathlib import Path
 from cutwatch.errors import InputError
 from cutwatch.method.records import check_name
 from cutwatch.method.samples import Stream, describe
-from cutwatch.settings import MachineSettings, Settings
+from cutwatch.settings import Settings
 from cutwatch.traces.plans import read_program
 from cutwatch.traces.reader import read_trace
 from cutwatch.traces.run_list import Run
@@ -26,7 +26,7 @@ def read_streams(
             yield run
             continue
         name = run.name or str(run.file)
-        own = settings.machines.get(run.machine, MachineSettings())
+        own = settings.of_machine(run.machine)
         trace = read_trace(
             Path(run.file), {**own.map, **mapping}, time_unit=time_unit or own.time_unit
         )

@@ -67,6 +67,7 @@ def test_a_machines_columns_can_be_mapped_in_the_settings(run, home, tmp_path):
     home.mkdir()
     (home / "cutwatch.toml").write_text('[machines.A1]\nmap = { spindle_torque = "Moment" }\n')
 
+    assert "spell both alike" in run("learn", saved.file, "--machine", "a1", status=2).stderr
     assert lines(run("learn", saved.file, "--machine", "A1", "--json"))[0]["reference_count"] == 1
 
 
@@ -74,6 +75,9 @@ def test_a_machines_columns_can_be_mapped_in_the_settings(run, home, tmp_path):
     ("settings", "message"),
     [
         ("[servers\n", "line 1"),
+        ('[servers]\nkafka = ""\n', "servers.kafka"),
+        ("[servers]\npartitions = true\n", "servers.partitions"),
+        ('[machines.A1]\nmap = { X = "a", x = "b" }\n', "mapped twice"),
         ('[servers]\nkafak = "x"\n', "servers.kafak: no such setting"),
         ('[servers]\nprefix = "a b"\n', "servers.prefix"),
         ('[machines.A1]\nmap = { torque = "x" }\n', "'torque' is not one of"),
