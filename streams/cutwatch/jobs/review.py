@@ -54,7 +54,7 @@ def redraw(database: Database, cut_id: str, *, current: bool) -> Redrawn:
         raised = alarm_list.select(connection, tables.alarms.c.cut == cut_id)
         ours = [each.alarm for each in raised if each.alarm.category == "cut"]
         alarm = min(ours, key=lambda alarm: alarm.kind == OUTLIER, default=None)
-        late = alarm and alarm.late and alarm.limit_version
+        late = cut.learning and alarm and alarm.late and alarm.limit_version
         numbers = (late,) if late else cut.limit_versions
         pinned = versions.select(connection, tables.limit_versions.c.version.in_(numbers))
     catalogue = _Altered(database)

@@ -21,6 +21,7 @@ from cutwatch.bus.sender import Sender
 from cutwatch.clock import now
 from cutwatch.errors import ServerError
 from cutwatch.method.bank import warm_up
+from cutwatch.method.records import Alarm, Event
 from cutwatch.method.watcher import Watcher
 from cutwatch.processors.checkpoints import DELIVERY_S, Checkpoints
 from cutwatch.processors.intake import Intake
@@ -34,6 +35,8 @@ BATCH = 2000
 IDLE_S = 0.05
 REVIEW_S = 0.5
 CHECKPOINT_S = 5.0
+# An alarm is late if its sample was sent longer ago than this.
+LATE_S = 1.0
 # The embedded broker keeps so little that adapters pace themselves by the committed offsets.
 EMBEDDED_CHECKPOINT_S = 0.2
 # How long the threads that write checkpoints and follow Redis may keep the interpreter.
@@ -59,7 +62,7 @@ class Monitor:
         self._checkpoints = Checkpoints(kafka, self._sender)
         self._watcher = Watcher(limits, now)
         self._readings = Readings(self._watcher, self._sender.publish)
-        self._intake = Intake(self._watcher, self._readings.publish, self._reject)
+        self._intake = Intake(self._watcher, self._publish, self._reject)
         self._silence = Silence(self._watcher)
         self._consumer = kafka.consumer("monitor")
         self._interval = EMBEDDED_CHECKPOINT_S if kafka.embedded else CHECKPOINT_S
@@ -160,6 +163,14 @@ class Monitor:
         self._backlog = False
         for alarm in self._silence.review(self._calm_s, now()):
             self._sender.publish(alarm)
+
+    def _publish(self, event: Event) -> None:
+        if isinstance(event, Alarm):
+            # The kernel still stands at the sample that raised it.
+            sent = self._watcher.bank.states["sent"][self._watcher.slots[event.machine]]
+            if 0 < sent < time.time() - LATE_S:
+                event = replace(event, late=True)
+        self._readings.publish(event)
 
     def _reject(self, message: Message, cause: str) -> None:
         partition, offset = message.partition() or 0, message.offset() or 0
