@@ -10,6 +10,7 @@ import asyncio
 import json
 import multiprocessing
 import resource
+import socket
 import sys
 import tempfile
 import threading
@@ -44,8 +45,9 @@ from cutwatch.traces import write_trace
 from parts import part, with_rows
 
 SIZES = (20, 200)
-SETTLE_S, MEASURE_S = 12, 10
+SETTLE_S, MEASURE_S = 10, 10
 PERIOD_MS = {"mqtt": 8, "edge": 8, "mtconnect": 8, "opcua": 100}
+BROKER = "allow_anonymous true\nmax_queued_messages 100000"
 SPAWN = multiprocessing.get_context("spawn")
 
 
@@ -99,15 +101,15 @@ def carry(section, count, kafka):
 
 def load():
     print("protocol   machines  due/s  sent/s  cores  µs/sample  gaps  MB")
-    with servers() as (_, kafka, _), mosquitto() as port:
+    with servers() as (_, kafka, _), mosquitto(configuration=BROKER) as port:
         for protocol, period_ms in PERIOD_MS.items():
             for count in SIZES:
                 (here, there), stop = SPAWN.Pipe(), SPAWN.Event()
                 if protocol in ("mqtt", "edge"):
                     arguments = (protocol, port, count, there, stop)
-                    server = SPAWN.Process(target=publish, args=arguments)
+                    server = SPAWN.Process(target=publish, args=arguments, daemon=True)
                 else:
-                    server = SPAWN.Process(target=serve, args=(protocol, there, stop))
+                    server = SPAWN.Process(target=serve, args=(protocol, there, stop), daemon=True)
                 server.start()
                 rate, cores, each, gaps, memory = apart(carry, here.recv(), count, kafka)
                 stop.set()
@@ -119,21 +121,33 @@ def load():
                 )
 
 
+def packet(kind, body):
+    """An MQTT 3.1.1 packet of under 16 kB."""
+    size = len(body)
+    return bytes([kind, *([size] if size < 128 else [size & 127 | 128, size >> 7])]) + body
+
+
 def publish(protocol, port, count, pipe, stop):
-    """One lathe's messages, on a topic for each machine."""
+    """One lathe's messages on a topic for each machine. A client library could not keep up."""
+    wire = socket.create_connection(("127.0.0.1", port))
+    wire.sendall(packet(0x10, b"\0\4MQTT\4\2\0\0\0\0"))
+    topics = [f"{protocol}/{number}".encode() for number in range(count)]
+    recorder = EdgeRecorder(0.008)
 
-    async def main():
-        options = Options(protocol, "lathe", broker=f"mqtt://127.0.0.1:{port}", period_ms=8)
-        control = control_for(options)
-        send = control._client.publish
-        control._client.publish = lambda topic, payload=None, qos=0, retain=False: [
-            send(f"{topic}/{protocol}/{number}", payload, retain=retain) for number in range(count)
-        ]
-        section = await control.start()
-        pipe.send(section | {"topic": f"{section['topic']}/{protocol}/NUMBER"})
-        await produce(control, options, iter(lambda: "ok", None), stop)
+    def send(content, retain=False):
+        payload = json.dumps(content).encode()
+        bodies = (len(topic).to_bytes(2) + topic + payload for topic in topics)
+        wire.sendall(b"".join(packet(0x30 | retain, body) for body in bodies))
 
-    asyncio.run(main())
+    async def report(burst):
+        send(recorder.payload(burst) if protocol == "edge" else plain_message(burst))
+
+    if protocol == "edge":
+        send(recorder.header(), retain=True)
+    section = {"protocol": "mqtt", "url": f"mqtt://127.0.0.1:{port}", "topic": f"{protocol}/NUMBER"}
+    pipe.send(section | ({"format": "edge"} if protocol == "edge" else {"period_ms": 8}))
+    options, control = Options(protocol, "lathe", period_ms=8), SimpleNamespace(report=report)
+    asyncio.run(produce(control, options, iter(lambda: "ok", None), stop))
 
 
 def bursts(seconds, size):

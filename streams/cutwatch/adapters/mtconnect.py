@@ -34,12 +34,14 @@ MOST_HEADER_LINES = 50
 class Agent:
     """A reconnect resumes by sequence, so loses nothing that the agent's buffer still holds."""
 
-    def __init__(self, link: Link, source: MTConnect, home: Path) -> None:
+    def __init__(self, link: Link, source: MTConnect, home: Path, crowd: int = 1) -> None:
+        """`crowd` is how many agents this process follows."""
         self._link, self._source, self._home = link, source, home
         self._url = source.url.rstrip("/").removesuffix("/probe").removesuffix("/current")
         if source.device:
             self._url += f"/{quote(source.device, safe='')}"
-        self._interval_ms = max(round(source.period_ms), SHORTEST_INTERVAL_MS)
+        # A document costs much the same whatever it holds, so a crowd is asked for fewer.
+        self._interval_ms = max(round(source.period_ms), SHORTEST_INTERVAL_MS, min(2 * crowd, 900))
         # None until the device is probed, and whenever its agent has started again.
         self._observations: Observations | None = None
         self._instance = ""

@@ -14,6 +14,8 @@ class Outbox(Sender):
 
     def __init__(self, kafka: Kafka, bound: int) -> None:
         limits = {
+            # Sent in batches, 200 machines' samples cost the producer a fraction of the CPU.
+            "linger.ms": 2,
             "queue.buffering.max.messages": bound + RESERVE,
             "queue.buffering.max.kbytes": 2**31 - 1,
         }

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any
@@ -35,6 +34,7 @@ class PlainSamples:
         self._link, self._period_s, self._mapping = link, period_s, mapping
         self._layouts: dict[tuple[str, ...], _Layout] = {}
         self._roles: set[str] = set()
+        self._work: list[tuple[str, object]] = []
         self._timing: Counted | Grid | None = None
 
     def take(self, samples: Sequence[Sample]) -> None:
@@ -45,14 +45,12 @@ class PlainSamples:
                 self._layouts[keys] = _Layout(keys, self._mapping)
             layout = self._layouts[keys]
             for work, rows in groupby(alike, layout.work):
-                for field, value in work:
-                    self._announce(field, value)
+                if work != self._work:
+                    self._work = work
+                    for field, value in work:
+                        self._link.naming.update(work_of(field, value))
                 if layout.signals:
                     self._send(layout, list(rows))
-
-    def _announce(self, field: str, value: object) -> None:
-        # Resampling is behind by one sample at most, which is not worth a queue.
-        self._link.naming.update(work_of(field, value))
 
     def _send(self, layout: "_Layout", rows: list[Sample]) -> None:
         signals = {role: _numbers(rows, key) * by for role, (key, by) in layout.signals.items()}
@@ -77,7 +75,7 @@ class PlainSamples:
             counted = counters.astype(np.int64)
             block = self._timing.take(counted, signals, time.monotonic(), time.time())
             if stamps is not None and len(block.time):
-                block = replace(block, time=block.time + (stamps[-1] - block.time[-1]))
+                block.time[:] += stamps[-1] - block.time[-1]
             self._link.send(block)
         else:
             assert stamps is not None

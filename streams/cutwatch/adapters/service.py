@@ -164,6 +164,7 @@ def _readers(
     publish: Publish,
 ) -> Iterator[Coroutine[Any, Any, None]]:
     brokers = defaultdict(list)
+    agents = sum(isinstance(source, MTConnect) for source in sources.values())
     for link, source in zip(links, sources.values(), strict=True):
         if isinstance(source, Folder):
             yield Watched(link, source, settings, worker, publish).run()
@@ -172,7 +173,7 @@ def _readers(
         if isinstance(source, Mqtt):
             brokers[broker_of(source)].append(Subscriber(link, source))
         elif isinstance(source, MTConnect):
-            yield Agent(link, source, settings.home).run()
+            yield Agent(link, source, settings.home, agents).run()
         else:
             # Imported here: the library takes a second and 50 MB to load.
             from cutwatch.adapters.opcua import Subscription

@@ -48,7 +48,7 @@ def mosquitto(port: int = 0, configuration: str = "allow_anonymous true") -> Ite
     with TemporaryDirectory() as folder:
         settings = Path(folder) / "mosquitto.conf"
         settings.write_text(f"listener {port} {HOST}\nlog_dest none\n{configuration}\n")
-        with subprocess.Popen([program, "-c", settings], start_new_session=True) as broker:
+        with subprocess.Popen([program, "-c", settings]) as broker:
             try:
                 deadline = time.monotonic() + START_S
                 while not _listens(port):
