@@ -2,10 +2,12 @@ from contextlib import ExitStack
 
 import pytest
 
+from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_redis
 from cutwatch.jobs.publish import publish_limits
 from cutwatch.method.operations import scope_of
-from cutwatch.store.cache import Cache
+from cutwatch.method.records import Machine
+from cutwatch.store.cache import BATCH, Cache
 from cutwatch.store.database import Database
 from cutwatch.store.held_limits import HeldLimits
 from parts import good_parts, parameterisation, part
@@ -77,3 +79,37 @@ def test_with_redis_down_a_monitor_keeps_the_limits_that_it_holds(site):
 
     assert held_references(held) == {"A1": 9}
     assert held.limits("a scope that it never held") is None
+
+
+def test_a_cache_that_is_emptied_while_it_is_filled_stays_incomplete(cache):
+    def machines():
+        for number in range(2 * BATCH):
+            if number == BATCH + 1:
+                cache.client.delete(*cache.client.scan_iter(cache.key("*")))
+            yield Machine(name=f"lathe-{number}")
+
+    with pytest.raises(ServerError, match="while it was being written"):
+        cache.fill(machines())
+    assert cache.head() is None
+
+
+def test_a_change_that_lands_while_a_monitor_reads_is_taken_whole(cache, monkeypatch):
+    def both(sensitivity):
+        return [Machine(name=name, sensitivity=sensitivity) for name in "AB"]
+
+    held = HeldLimits(cache)
+    head = cache.fill(both(1.0))
+    held.refresh()
+    head = cache.update(head, both(2.0)[:1])
+    listing = cache.client.zrangebyscore
+
+    def list_then_change(*arguments):
+        monkeypatch.undo()
+        listed = listing(*arguments)
+        cache.update(head, both(3.0))
+        return listed
+
+    monkeypatch.setattr(cache.client, "zrangebyscore", list_then_change)
+    held.refresh()
+
+    assert [held.machine(name) for name in "AB"] == both(3.0)

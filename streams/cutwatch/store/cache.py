@@ -4,10 +4,10 @@
     PREFIX:programs        hash: digest -> Avro Program
     PREFIX:limits:SCOPE    hash: operation -> Avro Limits
     PREFIX:changes         sorted set: "KEY FIELD", scored by the change that last wrote it
-    PREFIX:head            "FILL CHANGE", written last
+    PREFIX:head            "FILL CHANGE", written last; until then, FILL alone
 
 FILL is new each time that the cache is filled from nothing, and CHANGE counts the writes since.
-With no head, the cache is incomplete and nothing is read from it.
+With no whole head, the cache is incomplete and nothing is read from it.
 """
 
 import re
@@ -69,8 +69,10 @@ class Cache:
 
     def fill(self, records: Iterable[Cached]) -> Head:
         """Replace all that the cache holds."""
+        head = Head(secrets.token_hex(8), 0)
         with self.explained():
-            self.client.delete(self.key("head"))
+            # A flush, or another fill, takes this mark away, and the head is then not written.
+            self.client.set(self.key("head"), head.fill)
             for key in self.client.scan_iter(self.key("limits:*"), BATCH):
                 self.client.delete(key)
             self.client.delete(*map(self.key, ("machines", "programs", "changes")))
@@ -81,25 +83,31 @@ class Cache:
                     name, field = _place(record)
                     pipeline.hset(self.key(name), field, encode(record))
                 pipeline.execute()
-            head = Head(secrets.token_hex(8), 0)
-            self.client.set(self.key("head"), str(head))
+        with self._moving_head(head.fill, head):
+            pass
         return head
 
     def update(self, head: Head, records: Iterable[Cached]) -> Head:
         """Write changes as one transaction. It fails if the cache is no longer at `head`."""
         after = Head(head.fill, head.change + 1)
-        with self.explained(), self.client.pipeline() as pipeline:
-            pipeline.watch(self.key("head"))
-            if parse_head(pipeline.get(self.key("head"))) != head:
-                raise redis.WatchError("the limit cache changed while it was being written")
-            pipeline.multi()
+        with self._moving_head(str(head), after) as pipeline:
             for record in records:
                 name, field = _place(record)
                 pipeline.hset(self.key(name), field, encode(record))
                 pipeline.zadd(self.key("changes"), {f"{name} {field}": after.change})
+        return after
+
+    @contextmanager
+    def _moving_head(self, before: str, after: Head) -> Iterator[Any]:
+        """A transaction that ends by writing the head, and fails unless that is as `before`."""
+        with self.explained(), self.client.pipeline() as pipeline:
+            pipeline.watch(self.key("head"))
+            if pipeline.get(self.key("head")) != before.encode():
+                raise redis.WatchError("the limit cache changed while it was being written")
+            pipeline.multi()
+            yield pipeline
             pipeline.set(self.key("head"), str(after))
             pipeline.execute()
-        return after
 
 
 def parse_head(stored: bytes | None) -> Head | None:

@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 POLL_S = 0.1
 # The longest that a monitor waits for Redis, once, when it first needs a scope.
 TIMEOUT_S = 1.0
+# A read that a write overtakes is made again, and after so many left to the next poll.
+READS = 3
 
 Scope = dict[str, list[Limits]]
 
@@ -89,7 +91,7 @@ class HeldLimits:
         while not self._stop.wait(POLL_S):
             self.refresh()
 
-    def _fetch(self) -> bool:
+    def _fetch(self, reads: int = READS) -> bool:
         """False if the cache is incomplete."""
         cache, old, head = self._cache, self._head, self._cache.head()
         if head is None:
@@ -112,6 +114,9 @@ class HeldLimits:
         *replies, after = pipeline.execute()
         if (now := parse_head(after)) is None or now.fill != head.fill:
             return False
+        if now != head:
+            # The replies hold a part of a change that was not listed.
+            return reads == 1 or self._fetch(reads - 1)
 
         for scope, values in zip(whole, replies, strict=False):
             self._scopes[scope] = _merged({}, (decode(value, Limits) for value in values))
@@ -120,8 +125,7 @@ class HeldLimits:
             machines = (decode(value, Machine) for value in rest.pop(0))
             self._machines = {machine.name: machine for machine in machines}
             self.machine_changes += 1
-        for (name, field), value in zip(changed, rest, strict=True):
-            self._take(name, field, value)
+        self._take(zip(changed, rest, strict=True))
         self._wanted_programs -= digests
         self._wanted.difference_update(whole)
         self._head = head
@@ -141,16 +145,24 @@ class HeldLimits:
             or name.removeprefix("limits:") in self._scopes
         ]
 
-    def _take(self, name: str, field: str, value: bytes | None) -> None:
-        if name == "programs":
-            self._programs[field] = decode(value, Program) if value else None
-        elif name == "machines":
-            machine = decode(value, Machine)
-            self._machines[machine.name] = machine
-            self.machine_changes += 1
-        else:
-            limits = decode(value, Limits)
-            self._scopes[limits.scope] = _merged(self._scopes[limits.scope], [limits])
+    def _take(self, entries: Iterable[tuple[tuple[str, str], bytes | None]]) -> None:
+        """Decode all of a change before any of it is shown to the monitor's thread."""
+        programs: dict[str, Program | None] = {}
+        machines: dict[str, Machine] = {}
+        newer: dict[str, list[Limits]] = defaultdict(list)
+        for (name, field), value in entries:
+            if name == "programs":
+                programs[field] = decode(value, Program) if value else None
+            elif name == "machines":
+                machines[field] = decode(value, Machine)
+            else:
+                limits = decode(value, Limits)
+                newer[limits.scope].append(limits)
+        scopes = {scope: _merged(self._scopes[scope], each) for scope, each in newer.items()}
+        self._programs |= programs
+        self._scopes |= scopes
+        self._machines |= machines
+        self.machine_changes += len(machines)
 
 
 def _merged(scope: Scope, newer: Iterable[Limits]) -> Scope:
