@@ -63,23 +63,27 @@ def test_extreme_lines(line, name):
     check(f"G1 X1\n{line}", name, lambda _: None)
 
 
+def damage(original, rng):
+    lines = list(original)
+    for _ in range(rng.randint(1, 25)):
+        index, damage = rng.randrange(len(lines)), rng.random()
+        if damage < 0.6:
+            lines.insert(index, rng.choice(EXTRA_BLOCKS))
+        elif damage < 0.9:
+            lines[index] = re.sub(
+                r"(?<![A-Z\d.]{2})-?[\d.]+",
+                lambda match: rng.choice(NUMBERS) if rng.random() < 0.3 else match[0],
+                lines[index],
+            )
+        else:
+            lines[index] = lines[index][: rng.randrange(20)]
+    return "\n".join(lines)
+
+
 @pytest.mark.parametrize("sample", ["welle.mpf", "buchse.mpf", "platte.mpf", "flange.nc"])
 def test_damaged_programs(samples, sample):
     rng = random.Random(sample)
     original = (samples / sample).read_text("utf-8").splitlines()
     contour = (samples / "KONTUR.SPF").read_text("utf-8")
     for _ in range(ROUNDS):
-        lines = list(original)
-        for _ in range(rng.randint(1, 25)):
-            index, damage = rng.randrange(len(lines)), rng.random()
-            if damage < 0.6:
-                lines.insert(index, rng.choice(EXTRA_BLOCKS))
-            elif damage < 0.9:
-                lines[index] = re.sub(
-                    r"(?<![A-Z\d.]{2})-?[\d.]+",
-                    lambda match: rng.choice(NUMBERS) if rng.random() < 0.3 else match[0],
-                    lines[index],
-                )
-            else:
-                lines[index] = lines[index][: rng.randrange(20)]
-        check("\n".join(lines), rng.choice(NAMES), {"KONTUR": contour}.get)
+        check(damage(original, rng), rng.choice(NAMES), {"KONTUR": contour}.get)
