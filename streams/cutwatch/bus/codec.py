@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from fnmatch import fnmatch
 from functools import cache
 from importlib.resources import files
 from typing import Any, TypeVar
@@ -72,7 +73,7 @@ def header_of(parsed: Any) -> bytes:
 @cache
 def earlier(name: str) -> dict[bytes, Any]:
     """The forms that a schema had in earlier releases, by their headers."""
-    kept = (each for each in EARLIER.iterdir() if each.name.startswith(f"{name}-"))
+    kept = (each for each in EARLIER.iterdir() if fnmatch(each.name, f"{name}-*.avsc"))
     schemas = (fastavro.parse_schema(json.loads(each.read_text("utf-8"))) for each in kept)
     return {header_of(each): each for each in schemas}
 

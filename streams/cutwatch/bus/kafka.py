@@ -87,11 +87,10 @@ class Kafka:
     def admin(self) -> Iterator[AdminClient]:
         """A failure in the block raises ServerError, with what the broker had against us."""
         causes: dict[int, str] = {}
-        admin = AdminClient(
-            self.client_settings()
-            | {"log_level": 0, "allow.auto.create.topics": self.embedded}
-            | {"error_cb": lambda error: causes.setdefault(error.code(), error.str())}
-        )
+        settings = self.client_settings()
+        settings |= {"log_level": 0, "allow.auto.create.topics": self.embedded}
+        settings["error_cb"] = lambda error: causes.setdefault(error.code(), error.str())
+        admin = AdminClient(settings)
         try:
             yield admin
         except KafkaException as error:

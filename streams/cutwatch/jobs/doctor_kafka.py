@@ -4,7 +4,11 @@ import time
 from collections.abc import Iterator
 
 from confluent_kafka import Consumer, TopicPartition
-from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    ClusterMetadata,
+    ConfigResource,
+)
 
 from cutwatch.bus.codec import DeadLetter, MessageError, decode
 from cutwatch.bus.kafka import TOPIC_SETTINGS, Kafka

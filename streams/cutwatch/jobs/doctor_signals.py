@@ -11,8 +11,8 @@ from confluent_kafka import OFFSET_END, Message, TopicPartition
 from cutwatch.bus.codec import MessageError, decode
 from cutwatch.bus.kafka import CONNECT_S, Kafka
 from cutwatch.bus.sample_codec import HEADER, WIRE, decode_samples, earlier_sample, sample_fault
-from cutwatch.jobs.findings import Finding, clock_finding
-from cutwatch.method.layout import INVALID, SAMPLE, Records
+from cutwatch.jobs.findings import Finding, Level, clock_finding
+from cutwatch.method.layout import INVALID, Records
 from cutwatch.method.records import Context
 from cutwatch.method.samples import stream_number
 from cutwatch.signals import AXES
@@ -73,7 +73,7 @@ def examine(machine: str, heard: Heard, *, timely: bool = True) -> list[Finding]
     """With `timely` off, the samples were read late, which says nothing about a clock."""
     subject = f"machine {machine}"
     samples, sound = decode_samples(bytes(heard.samples))
-    found = [Finding(level, subject, *texts) for level, *texts in _faults(heard, samples[sound])]  # type: ignore[arg-type]
+    found = [Finding(level, subject, *texts) for level, *texts in _faults(heard, samples[sound])]
     if not (context := heard.context) or not len(own := _of_stream(samples[sound], context)):
         return found or [Finding("ok", subject, "its stream has signed off")]
     if timely:
@@ -92,7 +92,7 @@ def _of_stream(samples: Records, context: Context) -> Records:
     return own
 
 
-def _faults(heard: Heard, samples: Records) -> Iterator[tuple[str, str, str]]:
+def _faults(heard: Heard, samples: Records) -> Iterator[tuple[Level, str, str]]:
     if heard.fault:
         advice = "Mend what publishes it: schemas/ defines a Sample and a Context."
         yield "problem", f"it sends messages that cannot be used: {heard.fault}", advice
@@ -114,17 +114,15 @@ def _faults(heard: Heard, samples: Records) -> Iterator[tuple[str, str, str]]:
     yield from _signal_faults(own, context)
 
 
-def _signal_faults(own: Records, context: Context) -> Iterator[tuple[str, str, str]]:
+def _signal_faults(own: Records, context: Context) -> Iterator[tuple[Level, str, str]]:
     sequence = np.unique(own["sequence"])
     expected = sequence[-1] - sequence[0] + 1
     if missing := expected - len(sequence):
-        level = "problem" if missing > MOST_MISSING * expected else "warning"
+        level: Level = "problem" if missing > MOST_MISSING * expected else "warning"
         advice = "A cut with a gap is not judged. Check the network, or lengthen the period."
         yield level, f"{missing:.0f} of {expected:.0f} samples are missing", advice
     needed = (*AXES, "spindle_speed", "cut_signal", context.load_role)
-    for role in (
-        role for role in context.signals if role in needed and role in (SAMPLE.names or ())
-    ):
+    for role in (role for role in context.signals if role in needed):
         if empty := np.count_nonzero(~np.isfinite(own[role])):
             yield "problem", f"{role} has no value in {empty} of {len(own)} samples", TRY_ADAPTER
     if invalid := np.count_nonzero(own["flags"] & INVALID):

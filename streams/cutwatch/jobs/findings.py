@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Level = Literal["ok", "warning", "problem"]
+
 # Alarms carry these clocks' times, and latency and lag are measured between them.
 CLOCK_TOLERANCE_S = 2.0
 
@@ -11,7 +13,7 @@ CLOCK_TOLERANCE_S = 2.0
 class Finding:
     """A `problem` means that something is not watched, or that an alarm would not arrive."""
 
-    level: Literal["ok", "warning", "problem"]
+    level: Level
     subject: str
     message: str
     advice: str | None = None

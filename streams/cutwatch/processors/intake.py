@@ -8,7 +8,7 @@ from confluent_kafka import Message
 from numpy.typing import NDArray
 
 from cutwatch.bus.codec import MessageError, decode
-from cutwatch.bus.sample_codec import WIRE, decode_samples, sample_fault
+from cutwatch.bus.sample_codec import WIRE, decode_samples, earlier_sample, sample_fault
 from cutwatch.errors import InputError
 from cutwatch.method.layout import Records
 from cutwatch.method.records import Context, Event, check_name
@@ -108,6 +108,9 @@ class Intake:
 
     def _apply(self, message: Message) -> None:
         key, value = message.key() or b"", message.value()
+        if sample := earlier_sample(value):
+            self._feed(decode_samples(sample)[0], np.array([self._slots[key]], np.intp))
+            return
         try:
             if fault := sample_fault(value):
                 raise MessageError(fault)

@@ -1,4 +1,4 @@
-"""What a monitor tells of itself. It notes fetches and events, and works out the rest on request."""
+"""What a monitor tells of itself. It notes fetches and events; a scrape works out the rest."""
 
 import time
 from collections.abc import Callable, Collection, Sequence

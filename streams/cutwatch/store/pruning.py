@@ -104,8 +104,8 @@ def old_samples(
         for machine, ids in _by_machine(page):
             with database.write() as connection:
                 if machine is None:
-                    claimed = sa.exists().where(alarms.c.cut == piece.cut)
-                    claimed |= sa.exists().where(cuts.c.id == piece.cut)
+                    alarmed = sa.exists().where(alarms.c.cut == piece.cut)
+                    claimed = alarmed | sa.exists().where(cuts.c.id == piece.cut)
                     chosen = (piece.cut.in_(ids), piece.stored < before, ~claimed)
                     done = _delete(connection, cut_samples, *chosen)
                 else:
