@@ -4,13 +4,14 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constrain
 # The schemas are copied at install. Their folder is listed so that a removed file counts too.
 INSTALL_INPUTS := pyproject.toml constraints.txt $(wildcard schemas schemas/*.avsc schemas/earlier/*)
 
-.PHONY: help demo test lint bench constraints
+.PHONY: help demo test lint bench stored constraints
 
 help:
 	@echo 'make demo         watch a simulated plant in which tools fail'
 	@echo 'make test         run the tests'
 	@echo 'make lint         check style, types and layers'
 	@echo 'make bench        measure the monitor'
+	@echo 'make stored       store data of this version, for later ones to be tested against'
 	@echo 'make constraints  pin the newest dependencies (needs Python 3.11)'
 	@echo 'ARGS="..." is passed on by demo, test and bench; PYTHON=... picks the interpreter.'
 
@@ -28,6 +29,9 @@ lint: .venv/installed-lint
 
 bench: .venv/installed
 	$(BIN)/python tests/bench/monitor.py $(ARGS)
+
+stored: .venv/installed
+	$(BIN)/python tests/stored/generate.py
 
 # Resolved on the oldest supported Python, as a newer one would pick versions that it cannot run.
 constraints:

@@ -6,14 +6,23 @@ x-cutwatch: &cutwatch
     context: .
     dockerfile: deploy/Dockerfile
   init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  logging: &logging
+    driver: local
   environment:
     CUTWATCH_KAFKA: kafka:19092
     CUTWATCH_REDIS: redis://redis:6379/0
     CUTWATCH_DATABASE: postgresql://cutwatch@postgres:5432/cutwatch
     CUTWATCH_WEBHOOK_URL: ${CUTWATCH_WEBHOOK_URL:-}
     CUTWATCH_WEBHOOK_SECRET: ${CUTWATCH_WEBHOOK_SECRET:-}
-    # Outside the URL, so that no character needs escaping.
-    PGPASSWORD: &password ${POSTGRES_PASSWORD:?choose a database password and put it in .env}
+    # Outside the URLs, so that no character needs escaping.
+    CUTWATCH_DATABASE_PASSWORD: &password ${POSTGRES_PASSWORD:?choose one and put it in .env}
+    CUTWATCH_REDIS_PASSWORD: &redis-password ${REDIS_PASSWORD:?choose one and put it in .env}
+    CUTWATCH_LOG_FORMAT: ${CUTWATCH_LOG_FORMAT:-text}
+    # Reached only from the other containers, so replicas need no ports of their own.
+    CUTWATCH_METRICS_PORT: 9640
+    CUTWATCH_METRICS_HOST: 0.0.0.0
   depends_on:
     kafka: { condition: service_healthy }
     redis: { condition: service_healthy }
@@ -24,6 +33,23 @@ x-role: &role
   restart: unless-stopped
   # Time to flush, checkpoint and leave the consumer group.
   stop_grace_period: 30s
+  healthcheck:
+    # Straight to the port, past any proxy that Docker hands the container.
+    test:
+      - CMD
+      - python
+      - -c
+      - |
+        import http.client, sys
+        role = http.client.HTTPConnection("127.0.0.1", 9640)
+        role.request("GET", "/readyz")
+        answer = role.getresponse()
+        print(answer.read().decode())
+        sys.exit(answer.status != 200)
+    interval: 10s
+    timeout: 5s
+    # The first start compiles the kernel.
+    start_period: 120s
   volumes:
     - home:/var/lib/cutwatch
     - kernel-cache:/var/cache/cutwatch
@@ -32,6 +58,8 @@ services:
   monitor:
     <<: *role
     command: [monitor]
+    deploy:
+      replicas: ${MONITORS:-1}
 
   process:
     <<: *role
@@ -48,6 +76,27 @@ services:
     ports:
       - ${CONSOLE_ADDRESS:-127.0.0.1}:${CONSOLE_PORT:-8640}:8640
 
+  # For the machines that have an adapter in cutwatch.toml. Never more than one.
+  adapter:
+    <<: *role
+    profiles: [adapter]
+    command: [adapter]
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    profiles: [prometheus]
+    restart: unless-stopped
+    logging: *logging
+    ports:
+      - 127.0.0.1:${PROMETHEUS_PORT:-9090}:9090
+    volumes:
+      - ./deploy/prometheus:/etc/prometheus:ro
+      - prometheus:/prometheus
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
+      interval: 10s
+      timeout: 5s
+
   cli:
     <<: *cutwatch
     profiles: [cli]
@@ -63,6 +112,7 @@ services:
 
   kafka:
     image: apache/kafka:4.4.0
+    logging: *logging
     restart: unless-stopped
     stop_grace_period: 30s
     environment:
@@ -93,9 +143,12 @@ services:
 
   redis:
     image: redis:7-alpine
+    logging: *logging
     restart: unless-stopped
     # A cache that cutwatch rebuilds from SQL needs no snapshots and no volume.
-    command: [redis-server, --save, ""]
+    command: [redis-server, --save, "", --requirepass, *redis-password]
+    environment:
+      REDISCLI_AUTH: *redis-password
     ports:
       - 127.0.0.1:${REDIS_PORT:-6379}:6379
     healthcheck:
@@ -105,6 +158,7 @@ services:
 
   postgres:
     image: postgres:17-alpine
+    logging: *logging
     restart: unless-stopped
     environment:
       POSTGRES_USER: cutwatch
@@ -126,3 +180,4 @@ volumes:
   kernel-cache:
   kafka:
   postgres:
+  prometheus:

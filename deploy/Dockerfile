@@ -9,11 +9,12 @@ RUN /opt/cutwatch/bin/pip install --no-cache-dir -c constraints.txt .
 
 FROM python:3.13-slim
 COPY --from=build /opt/cutwatch /opt/cutwatch
-# numba would cache beside the source, where this user cannot write.
+# These caches go where this user can write, even with a read-only root.
 ENV PATH=/opt/cutwatch/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     CUTWATCH_HOME=/var/lib/cutwatch \
-    NUMBA_CACHE_DIR=/var/cache/cutwatch
+    NUMBA_CACHE_DIR=/var/cache/cutwatch \
+    MPLCONFIGDIR=/var/cache/cutwatch/matplotlib
 RUN useradd --uid 10001 --create-home cutwatch \
     && install -d -o cutwatch -g cutwatch "$CUTWATCH_HOME" "$NUMBA_CACHE_DIR"
 USER 10001
