@@ -1,0 +1,113 @@
+"""Store what this version writes, so that every later one is tested against it.
+
+    python tests/stored/generate.py
+
+It replaces the folder that is named for the version in pyproject.toml: never run it for a version
+that has been released. All of it is simulated.
+"""
+
+# ruff: noqa: E402
+import gzip
+import json
+import shutil
+import sys
+import tempfile
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+HERE = Path(__file__).parent
+sys.path.insert(0, str(HERE.parent))
+
+from archives import fill_plant
+from cutwatch import sim
+from cutwatch.api import Plant
+from cutwatch.bus.codec import Checkpoint, DeadLetter, encode, header, schema
+from cutwatch.bus.sample_codec import WIRE, encode_samples
+from cutwatch.clock import now
+from cutwatch.cutter.waveform import Waveform
+from cutwatch.jobs.backup import back_up
+from cutwatch.method.records import Guess, Work
+from cutwatch.method.samples import from_trace
+from cutwatch.method.watcher import Watcher
+from cutwatch.store import alarm_events, operations
+from cutwatch.store.catalogue import StoredCatalogue
+from cutwatch.store.database import Database
+from cutwatch.traces.plans import program_from_text
+from parts import part
+
+
+def checkpoint_mid_cut(database, stream):
+    watcher = Watcher(StoredCatalogue(database), now)
+    watcher.apply(stream.machine, stream.context)
+    samples, slot = from_trace(stream.trace, stream.context), watcher.slot(stream.machine)
+    for row in range(len(samples)):
+        list(watcher.feed(samples[row : row + 1], np.array([slot])))
+        if (cut := watcher.tracks[slot].cut) and cut.limit_versions:
+            snapshot = watcher.snapshot(stream.machine)
+            return Checkpoint(machine=stream.machine, offset=row, snapshot=snapshot, silent=False)
+    raise AssertionError("the part has no cut with limits")
+
+
+def records_of(plant, events):
+    """A record of every schema but the sample's."""
+    with Database(plant.settings) as database:
+        checkpoint = checkpoint_mid_cut(database, part("A1"))
+        with database.read() as connection:
+            limits = operations.current_limits(connection)[0]
+            [(_, event)] = alarm_events.since(connection, 0, 1)
+    track, program = checkpoint.snapshot.track, program_from_text(sim.turning().program, "job.mpf")
+    work = Work(order="4711", part="shaft-1", material="C45", tool="T1")
+    place = {"topic": "cutwatch.samples", "partition": 1, "offset": 2}
+    take = {"machine": "mill", "stream": track.context.stream, "sequence": 0, "rate_hz": 1000.0}
+    return [
+        *{type(each): each for each in events}.values(),
+        *(checkpoint, checkpoint.snapshot, track, track.context, track.cut),
+        *(track.cut.signature, track.cut.air, track.machine.calibration),
+        *(replace(track.machine, work=work), work, Guess(index=1, offset=(0.0, 0.0, 2.5))),
+        *(limits, limits.profile, program, program.features[0], event),
+        DeadLetter(**place, key=b"A1", value=b"?", cause="not Avro", time=now()),
+        Waveform(**take, time=now(), signals={"spindle_current": bytes(16)}),
+    ]
+
+
+def sample_message():
+    stream, row = part("A1"), np.zeros(1, WIRE)
+    sample = from_trace(stream.trace, stream.context)[200]
+    for name in sample.dtype.names:
+        row[name] = sample[name]
+    return encode_samples(row)[0]
+
+
+def main():
+    project = tomllib.loads((HERE.parents[1] / "pyproject.toml").read_text())["project"]
+    with tempfile.TemporaryDirectory() as scratch:
+        plant, backup = Plant(Path(scratch, "home")), Path(scratch, "backup")
+        records = records_of(plant, fill_plant(plant))
+        back_up(plant.settings, backup)
+        database = gzip.compress(backup.read_bytes(), mtime=0)
+    messages = {type(record).__name__: encode(record) for record in records}
+    messages["Sample"] = sample_message()
+
+    folder = HERE / project["version"]
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    (folder / "cutwatch.db.gz").write_bytes(database)
+    for name, message in messages.items():
+        stem = f"{name}-{header(name)[2:].hex()}"
+        (folder / f"{stem}.avsc").write_text(json.dumps(bare(schema(name))) + "\n")
+        (folder / f"{stem}.bin").write_bytes(message)
+    print(f"Stored a database and {len(messages)} messages in {folder}")
+
+
+def bare(node):
+    """A schema without its documentation, and without what fastavro notes in it."""
+    if isinstance(node, dict):
+        return {k: bare(v) for k, v in node.items() if k != "doc" and not k.startswith("__")}
+    return [bare(each) for each in node] if isinstance(node, list) else node
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cutwatch.bus.codec import encode
+from cutwatch.bus.sample_codec import WIRE, encode_samples
+from cutwatch.jobs.doctor_signals import Heard, examine
+from cutwatch.method.samples import from_trace
+from parts import part
+
+NOW = 1_800_000_000.0
+CONTEXT = replace(part("A1").context, recorded=False)
+
+
+def live():
+    recorded = from_trace(part("A1").trace, CONTEXT)
+    rows = np.zeros(len(recorded), WIRE)
+    for name in recorded.dtype.names:
+        rows[name] = recorded[name]
+    rows["time"] = rows["sent"] = NOW + rows["time"] - rows["time"][-1]
+    return rows
+
+
+def findings(rows, *others):
+    heard = Heard()
+    for message in (*others, *encode_samples(rows.copy())):
+        heard.take(message, NOW)
+    return examine("A1", heard)
+
+
+def changed(**columns):
+    rows = live()
+    for name, change in columns.items():
+        rows[name] = change(rows[name])
+    return rows
+
+
+def test_a_sound_signal_is_ok():
+    assert [each.level for each in findings(live(), encode(CONTEXT))] == ["ok"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "level", "message"),
+    [
+        (lambda: live()[:0], "problem", "gets no samples"),
+        (lambda: np.delete(live(), 100), "warning", "1 of"),
+        (lambda: live()[::2], "problem", "samples are missing"),
+        (lambda: changed(spindle_torque=lambda v: v * np.nan), "problem", "torque has no value"),
+        (lambda: changed(spindle_torque=lambda _: 3), "warning", "stays at 3"),
+        (lambda: changed(flags=lambda _: 1), "problem", "invalid"),
+        (lambda: changed(time=lambda v: v - 3600), "warning", "control's clock is 3600.0 s behind"),
+        (
+            lambda: changed(time=lambda v: v + 9, sent=lambda v: v + 9),
+            "warning",
+            "adapter's clock is 9.0 s ahead",
+        ),
+        (
+            lambda: np.column_stack([live(), changed(stream=lambda _: 7)]).ravel(),
+            "problem",
+            "two sources",
+        ),
+    ],
+)
+def test_each_fault_gives_one_finding_with_advice(rows, level, message):
+    [finding] = findings(rows(), encode(CONTEXT))
+
+    assert (finding.level, message in finding.message) == (level, True), finding
+    assert finding.advice
+
+
+def test_samples_with_no_context_and_messages_that_are_not_avro_are_problems():
+    [unannounced] = findings(live())
+    [garbled] = findings(live()[:0], b'{"x": 1}')
+
+    assert "no context" in unannounced.message
+    assert "Avro" in garbled.message
