@@ -17,6 +17,7 @@ from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 
 from cutwatch.bus.codec import Checkpoint
 from cutwatch.bus.kafka import CONNECT_S, Kafka
+from cutwatch.bus.reach import Reach
 from cutwatch.bus.sender import Sender
 from cutwatch.clock import now
 from cutwatch.errors import ServerError
@@ -64,6 +65,7 @@ class Monitor:
         self._readings = Readings(self._watcher, self._sender.publish)
         self._intake = Intake(self._watcher, self._publish, self._reject)
         self._silence = Silence(self._watcher)
+        self._reach = Reach(kafka, "samples")
         self._consumer = kafka.consumer("monitor")
         self._interval = EMBEDDED_CHECKPOINT_S if kafka.embedded else CHECKPOINT_S
         # For each partition: when its next checkpoint is due, and the offset of its last.
@@ -161,8 +163,19 @@ class Monitor:
         # Behind a backlog, a machine's samples may only be waiting their turn.
         self._calm_s += 0.0 if self._backlog else min(REVIEW_S, self._interval)
         self._backlog = False
-        for alarm in self._silence.review(self._calm_s, now()):
+        held = self._intake.machines
+        away = self._reach.unanswered(self._partitions_of(self._silence.quiet))
+        unreachable = {machine for partition in away for machine in held.get(partition, ())}
+        alarms = list(self._silence.review(self._calm_s, now(), unreachable))
+        for alarm in alarms:
             self._sender.publish(alarm)
+        # At once: a successor that does not know of a lost signal never says that it is back.
+        for partition in self._partitions_of({alarm.machine for alarm in alarms}):
+            self._due[partition] = self._next_due = 0.0
+
+    def _partitions_of(self, machines: set[str]) -> list[int]:
+        held = self._intake.machines.items()
+        return [partition for partition, own in held if not own.isdisjoint(machines)]
 
     def _publish(self, event: Event) -> None:
         if isinstance(event, Alarm):

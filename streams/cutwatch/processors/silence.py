@@ -1,6 +1,6 @@
 """Notice machines that have stopped delivering usable samples, by the time of arrival."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,6 +9,9 @@ from cutwatch.method.records import Alarm, derive_id
 from cutwatch.method.watcher import Watcher
 
 SILENT_S = 5.0
+QUIET_S = 1.0
+# While its partition is out of reach, a machine's samples may only be waiting for a new leader.
+UNREACHABLE_S = 60.0
 
 
 @dataclass
@@ -16,6 +19,8 @@ class _Heard:
     # The stream and its last whole tick. Repeats, NaNs and heartbeats do not move it.
     mark: tuple[int, int]
     when: float
+    # Since when it could have been heard.
+    reachable: float
 
 
 class Silence:
@@ -25,12 +30,17 @@ class Silence:
         self._watcher = watcher
         self._heard: dict[str, _Heard] = {}
         self.silent: set[str] = set()
+        # Those that are on their way to being silent.
+        self.quiet: set[str] = set()
 
-    def review(self, seconds: float, now: datetime) -> Iterator[Alarm]:
+    def review(
+        self, seconds: float, now: datetime, unreachable: Collection[str] = ()
+    ) -> Iterator[Alarm]:
         """`seconds` is a clock that runs only while the monitor has no backlog."""
         states = self._watcher.bank.states
         streams, ticks, strays = (states[name].tolist() for name in ("stream", "tick", "strays"))
         before, self._heard = self._heard, {}
+        self.quiet = set()
         self.silent &= self._watcher.slots.keys()
         for machine, slot in self._watcher.slots.items():
             mark = (streams[slot], ticks[slot])
@@ -41,16 +51,24 @@ class Silence:
                 if heard and heard.mark != mark and mark[1] > 0 and machine in self.silent:
                     self.silent.remove(machine)
                     yield self._event(machine, heard.mark, "signal_restored", now)
-                heard = _Heard(mark, seconds)
-            elif seconds - heard.when >= SILENT_S and machine not in self.silent:
-                self.silent.add(machine)
-                yield self._event(machine, mark, "signal_lost", now)
+                heard = _Heard(mark, seconds, seconds)
+            elif seconds - heard.when >= QUIET_S and machine not in self.silent:
+                self.quiet.add(machine)
+                if away := machine in unreachable:
+                    heard.reachable = seconds
+                if seconds - heard.reachable >= SILENT_S or seconds - heard.when >= UNREACHABLE_S:
+                    self.silent.add(machine)
+                    yield self._event(machine, mark, "signal_lost", now, away=away)
             self._heard[machine] = heard
 
-    def _event(self, machine: str, mark: tuple[int, int], kind: str, now: datetime) -> Alarm:
+    def _event(
+        self, machine: str, mark: tuple[int, int], kind: str, now: datetime, *, away: bool = False
+    ) -> Alarm:
         track = self._watcher.tracks.get(self._watcher.slots[machine])
         lost = kind == "signal_lost"
         cause = f"no usable sample for {SILENT_S:.0f} s" if track else "its samples have no context"
+        if away:
+            cause = "its partition in Kafka cannot be reached"
         return Alarm(
             **(alarm_context(machine, track.context) if track else {"machine": machine}),
             id=derive_id(machine, *mark, kind),

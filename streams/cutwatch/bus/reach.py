@@ -1,0 +1,30 @@
+"""Whether partitions can be reached, which a consumer that hears nothing cannot tell."""
+
+from collections.abc import Iterable
+from concurrent.futures import Future
+from typing import Any
+
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
+
+from cutwatch.bus.kafka import Kafka
+
+ANSWER_S = 2.0
+
+
+class Reach:
+    def __init__(self, kafka: Kafka, topic: str) -> None:
+        self._topic = kafka.name(topic)
+        self._admin = AdminClient(kafka.client_settings() | {"log_level": 0})
+        self._asked: dict[int, Future[Any]] = {}
+
+    def unanswered(self, partitions: Iterable[int]) -> set[int]:
+        """Ask these partitions' leaders, and say which have not answered the last call. No wait."""
+        self._admin.poll(0)
+        before, self._asked = self._asked, {}
+        for partition in partitions:
+            if (question := before.get(partition)) is None or question.done():
+                wanted = {TopicPartition(self._topic, partition): OffsetSpec.latest()}
+                [question] = self._admin.list_offsets(wanted, request_timeout=ANSWER_S).values()
+            self._asked[partition] = question
+        return {number for number, each in before.items() if not each.done() or each.exception()}

@@ -1,0 +1,39 @@
+from cutwatch.clock import now
+from cutwatch.method.records import Machine
+from cutwatch.method.watcher import Watcher
+from cutwatch.processors.silence import SILENT_S, UNREACHABLE_S, Silence
+from parts import part
+
+
+class NoLimits:
+    def machine(self, name):
+        return Machine(name=name)
+
+    def limits(self, scope):
+        return {}
+
+    def program(self, digest):
+        return None
+
+
+def events_of_a_mute_machine(unreachable_until):
+    watcher = Watcher(NoLimits(), now)
+    watcher.apply("A1", part("A1").context)
+    silence = Silence(watcher)
+    return [
+        (second, alarm.message)
+        for second in range(100)
+        for alarm in silence.review(second, now(), ["A1"] if second <= unreachable_until else [])
+    ]
+
+
+def test_silence_counts_from_when_kafka_is_back():
+    assert events_of_a_mute_machine(20) == [
+        (20 + SILENT_S, "not watched: no usable sample for 5 s")
+    ]
+
+
+def test_a_partition_that_stays_out_of_reach_is_reported_with_that_cause():
+    assert events_of_a_mute_machine(100) == [
+        (UNREACHABLE_S, "not watched: its partition in Kafka cannot be reached")
+    ]
