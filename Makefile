@@ -4,16 +4,17 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constrain
 # The schemas are copied at install. Their folder is listed so that a removed file counts too.
 INSTALL_INPUTS := pyproject.toml constraints.txt $(wildcard schemas schemas/*.avsc schemas/earlier/*)
 
-.PHONY: help demo test lint bench stored constraints
+.PHONY: help demo test lint bench faults stored constraints
 
 help:
 	@echo 'make demo         watch a simulated plant in which tools fail'
 	@echo 'make test         run the tests'
 	@echo 'make lint         check style, types and layers'
 	@echo 'make bench        measure the monitor'
+	@echo 'make faults       break a running plant, and count what it loses'
 	@echo 'make stored       store data of this version, for later ones to be tested against'
 	@echo 'make constraints  pin the newest dependencies (needs Python 3.11)'
-	@echo 'ARGS="..." is passed on by demo, test and bench; PYTHON=... picks the interpreter.'
+	@echo 'ARGS="..." is passed on by demo, test, bench and faults; PYTHON=... picks the interpreter.'
 
 demo: .venv/installed
 	$(BIN)/cutwatch demo $(ARGS)
@@ -29,6 +30,9 @@ lint: .venv/installed-lint
 
 bench: .venv/installed
 	$(BIN)/python tests/bench/monitor.py $(ARGS)
+
+faults: .venv/installed
+	$(BIN)/python tests/faults/run.py $(ARGS)
 
 stored: .venv/installed
 	$(BIN)/python tests/stored/generate.py

@@ -1,0 +1,113 @@
+"""What an undisturbed run gives for the parts made, against what the plant has given."""
+
+import hashlib
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
+
+from cutwatch.bus.codec import MessageError, decode
+from cutwatch.clock import now
+from cutwatch.method.records import Alarm, Cut
+from cutwatch.method.watcher import Watcher
+from cutwatch.store import tables
+from cutwatch.store.catalogue import StoredCatalogue
+from cutwatch.store.database import from_json
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Ids. A record that is there, but is not as it should be, counts as lost and as invented."""
+
+    alarms_lost: set
+    alarms_invented: set
+    cuts_lost: set
+    cuts_invented: set
+
+
+def essence(record):
+    """All that a record says, but for clocks, and the numbers that a rebuild gives its limits."""
+    if isinstance(record, Cut):
+        return replace(record, time=None, limit_versions=())
+    return replace(record, time=None, detected=None, late=False, limit_version=None)
+
+
+def published(site, topic, kind):
+    """Each record of this kind, repeats included, with the time at which it was published."""
+    found = []
+    for message in site.messages(topic):
+        with suppress(MessageError):
+            found.append((decode(message.value(), kind), message.timestamp()[1] / 1000))
+    return found
+
+
+class Books:
+    def __init__(self, site, database):
+        self._site, self._database = site, database
+        # The watcher that `check` runs. Its reports would leave out the cuts' samples.
+        self._watcher = Watcher(StoredCatalogue(database), now)
+        # An alarm that escalates has two forms, and the archive keeps the last.
+        self.alarms = defaultdict(list)
+        self.cuts = {}
+        self._samples = defaultdict(set)
+        # By machine and kind. Their ids depend on where a signal broke off.
+        self.link_events = Counter()
+        self._references = set(self._archived_cuts())
+
+    def expect(self, streams):
+        for event in (event for stream in streams for event in self._watcher.watch(stream)):
+            if isinstance(event, Alarm):
+                self.alarms[event.id].append(essence(event))
+            elif isinstance(event, Cut):
+                self.cuts[event.id] = essence(event)
+            else:
+                digest = hashlib.md5(event.rows).hexdigest()
+                self._samples[event.cut].add((event.first_sequence, digest))
+
+    def compare(self):
+        """With the archive, and with what a subscriber to the alarm topic has been told."""
+        archived = {
+            row.id: essence(from_json(Alarm, row.record)) for row in self._rows(tables.alarms)
+        }
+        told = [essence(alarm) for alarm, _ in published(self._site, "alarms", Alarm)]
+        heard = set(told)
+        lost = {
+            name
+            for name, forms in self.alarms.items()
+            if archived.get(name) != forms[-1] or not heard.issuperset(forms)
+        }
+        others = {
+            a.id: a for a in (*told, *archived.values()) if a not in self.alarms.get(a.id, ())
+        }
+        awaited, invented = self.link_events.copy(), set()
+        for name, alarm in others.items():
+            if awaited[alarm.machine, alarm.kind] and name in archived and alarm in heard:
+                awaited[alarm.machine, alarm.kind] -= 1
+            else:
+                invented.add(f"{name} {alarm.machine} {alarm.kind}")
+        lost |= {f"{machine} {kind}" for machine, kind in awaited.elements()}
+
+        cuts = self._archived_cuts()
+        right = {
+            name for name, cut in self.cuts.items() if cuts.get(name) == (cut, self._samples[name])
+        }
+        return Difference(
+            lost, invented, self.cuts.keys() - right, cuts.keys() - right - self._references
+        )
+
+    def _archived_cuts(self):
+        pieces, samples = tables.cut_samples.c, defaultdict(set)
+        for cut, *piece in self._rows(pieces.cut, pieces.first_sequence, sa.func.md5(pieces.rows)):
+            samples[cut].add(tuple(piece))
+        return {
+            row.id: (
+                essence(from_json(Cut, row.record | {"verdict": row.verdict})),
+                samples[row.id],
+            )
+            for row in self._rows(tables.cuts)
+        }
+
+    def _rows(self, *columns):
+        with self._database.read() as connection:
+            return connection.execute(sa.select(*columns)).all()

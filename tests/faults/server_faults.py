@@ -1,0 +1,162 @@
+"""Servers go away, an adapter does, and messages make no sense."""
+
+import signal
+import time
+from dataclasses import replace
+
+import numpy as np
+from books import published
+from confluent_kafka import Producer
+from lathes import PART_S, in_real_time
+
+from cutwatch.bus.codec import DeadLetter, encode, header
+from cutwatch.bus.sample_codec import WIRE, encode_samples
+from cutwatch.method.records import Alarm
+from cutwatch.processors.silence import SILENT_S
+from cutwatch.store import tables
+from cutwatch.store.cache import Cache
+from parts import part, with_rows
+from sites import eventually
+
+MID_CUT = 170
+
+
+def kafka_restarted(rig):
+    with rig.lathes.working():
+        time.sleep(PART_S + 1)
+        rig.local.kafka.end(signal.SIGTERM)
+        time.sleep(SILENT_S)
+        rig.local.kafka.start()
+        _until_watched_again(rig)
+
+
+def broker_killed(rig):
+    """The one that coordinates the monitors, which also leads a third of the partitions."""
+    with rig.lathes.working():
+        time.sleep(PART_S + 3)
+        rig.brokers[rig.group().coordinator.id].end()
+        time.sleep(3 * PART_S)
+        _until_watched_again(rig)
+
+
+def redis_flushed(rig):
+    cache = cache_of(rig)
+    with rig.lathes.working():
+        for _ in range(3):
+            time.sleep(2)
+            cache.client.flushall()
+            eventually(cache.head, "the cache to be refilled")
+
+
+def redis_down(rig):
+    """It comes back empty. Meanwhile, machines change monitors."""
+    with rig.lathes.working():
+        time.sleep(2)
+        rig.local.redis.end()
+        time.sleep(PART_S)
+        rig.roles.stop(rig.roles.all("monitor")[0])
+        time.sleep(PART_S)
+        rig.local.redis.start()
+        time.sleep(1)
+        eventually(cache_of(rig).head, "the cache to be refilled")
+        rig.roles.ready(rig.roles.start("monitor"))
+
+
+def postgresql_down(rig, seconds=60):
+    with rig.lathes.working():
+        time.sleep(PART_S)
+        # No checkpoint and no goodbye to its clients, as in a crash.
+        rig.local.postgres.end(signal.SIGQUIT)
+        down = time.time()
+        time.sleep(seconds)
+        told = [a for a, _ in published(rig.site, "alarms", Alarm) if a.time.timestamp() > down]
+        rig.local.postgres.start()
+        time.sleep(2)
+    rig.require(told, "no alarm reached the topic while the database was down")
+    return {"alarms_meanwhile": len(told)}
+
+
+def adapter_cut_off(rig):
+    """In mid-cut, one adapter loses its network and catches up later; another loses its stream."""
+    away_s = SILENT_S + 4
+    held = in_real_time(rig.lathes.next_part("lathe-0", "breakage"))
+    held.due_s[MID_CUT:] += away_s
+    gone = in_real_time(with_rows(rig.lathes.next_part("lathe-1", "ok"), slice(MID_CUT)))
+    rig.lathes.special |= {"lathe-0": held, "lathe-1": replace(gone, vanishes_s=away_s)}
+    rig.books.link_events.update(
+        (machine, kind)
+        for machine in rig.lathes.special
+        for kind in ("signal_lost", "signal_restored")
+    )
+    [cut] = next(rig.site.plant.check([gone.stream])).cuts
+    rig.require(cut.verdict == "unmonitored", f"a cut that broke off is {cut.verdict}")
+    with rig.lathes.working():
+        time.sleep(away_s)
+
+
+def poison_messages(rig):
+    """On every topic that a role reads, under a working machine's key and under unusable ones."""
+    unsound = np.zeros(1, WIRE)
+    unsound["sequence"] = np.nan
+    [sample], context = encode_samples(unsound), encode(part("A1").context)
+    values = [
+        None,
+        b"",
+        b"{}",
+        sample,
+        sample[:-1],
+        context[:-3],
+        context + b"\0",
+        b"\xff" * 500_000,
+    ]
+    values += [header(kind) + b"\xff" * 40 for kind in ("Cut", "Alarm", "Checkpoint", "Waveform")]
+    producer = Producer(rig.kafka.client_settings() | {"partitioner": "murmur2_random"})
+    places = set()
+
+    def send(topic, key):
+        def note(error, message):
+            assert not error, error
+            if topic != "state":
+                places.add((message.topic(), message.partition(), message.offset()))
+
+        for value in values:
+            producer.produce(rig.kafka.name(topic), value, key, on_delivery=note)
+        producer.flush()
+
+    def letters():
+        found = published(rig.site, "dead-letters", DeadLetter)
+        return {(letter.topic, letter.partition, letter.offset) for letter, _ in found}
+
+    with rig.lathes.working():
+        time.sleep(2)
+        for topic in ("samples", "cuts", "alarms", "waveforms"):
+            for key in (b"lathe-0", None, b"\xff\0"):
+                send(topic, key)
+        for key in (b"lathe-0", b"\xff\0"):
+            send("state", key)
+        # A takeover reads the poisoned states. A machine's own is written anew on the way out.
+        rig.roles.stop(rig.roles.all("monitor")[0])
+        rig.roles.ready(rig.roles.start("monitor"))
+    rig.drain("monitor")
+    rig.drain("process")
+    found = letters()
+    rig.require(found == places, f"dead letters differ at {sorted(found ^ places)[:5]}")
+    return {"dead_letters": len(found)}
+
+
+def cache_of(rig):
+    return Cache(rig.site.settings.servers.redis, rig.kafka.prefix)
+
+
+def _until_watched_again(rig):
+    """Until the archive has a cut of every machine that ended after this call."""
+    since = time.time()
+
+    def caught_up():
+        time.sleep(1)
+        rig.problems += rig.roles.revive()
+        rows = rig.site.rows(tables.cuts)
+        fresh = {row.machine for row in rows if row.time.timestamp() > since}
+        return fresh == {row.machine for row in rows}
+
+    eventually(caught_up, "every machine's cuts")
