@@ -12,8 +12,11 @@ from confluent_kafka.cimpl import NewTopic
 
 from cutwatch.errors import ServerError
 from cutwatch.security import KafkaAccess
+from cutwatch.telemetry.repeats import Repeats
 
 log = logging.getLogger(__name__)
+_client_log = logging.getLogger("cutwatch.librdkafka")
+_client_log.addFilter(Repeats())
 
 CONNECT_S = 15.0
 _TELLING = (KafkaError._AUTHENTICATION, KafkaError._SSL, KafkaError._RESOLVE, KafkaError._TRANSPORT)
@@ -53,7 +56,7 @@ class Kafka:
             "client.id": self.prefix,
             "socket.nagle.disable": True,
             "reconnect.backoff.max.ms": 2000,
-            "logger": logging.getLogger("cutwatch.librdkafka"),
+            "logger": _client_log,
             **self.access.librdkafka(),
         }
 

@@ -27,8 +27,11 @@ from cutwatch.security import KafkaAccess
 from cutwatch.store.database import Database
 from cutwatch.telemetry import metrics
 from cutwatch.telemetry.health import HEALTH
+from cutwatch.telemetry.repeats import Repeats
 
 log = logging.getLogger(__name__)
+for _name in ("aiokafka", "aiokafka.consumer.fetcher", "aiokafka.consumer.group_coordinator"):
+    logging.getLogger(_name).addFilter(Repeats())
 
 RETRY_S = (0.2, 5.0)
 
