@@ -109,6 +109,7 @@ def addresses(cut, alarm, size):
         "alarms, from a cursor": f"/api/alarms?cursor={size // ALARMING // 2}",
         "open alarms": "/api/alarms?state=raised&folded=false&newest_first=true",
         "one machine's alarms": "/api/alarms?machine=M0070&limit=10",
+        "the last hour's alarms": f"/api/alarms?since={cut.time - timedelta(hours=1):%FT%T}",
         "one alarm": f"/api/alarms/{alarm.id}",
         "cuts, first page": "/api/cuts",
         "cuts, from a cursor": f"/api/cuts?cursor={int(middle.timestamp() * 1e6)}_0",
@@ -117,6 +118,7 @@ def addresses(cut, alarm, size):
         "one machine's ok cuts": "/api/cuts?machine=M0501&verdict=ok&limit=50",
         "alarmed cuts": "/api/cuts?verdict=alarm",
         "one operation's cuts": f"/api/cuts?operation={cut.operation}",
+        "one part's ok cuts": f"/api/cuts?part=P{size // 10}&verdict=ok",
         "one cut": f"/api/cuts/{cut.id}",
         "one cut's curve": f"/api/cuts/{cut.id}/curve",
         "one part": f"/api/parts/P{size // 10}",
@@ -138,6 +140,7 @@ def requests(sizes):
             database = stack.enter_context(Database(site.settings))
             services = Services(site.settings, database)
             client = TestClient(create_app(services, sign_in=False), "http://localhost")
+            stack.enter_context(client)
             plants.append((services, client, addresses(*fill(database, size), size)))
         checkpoint = mid_cut(database)
         print(f"Median ms on {database.engine.dialect.name}, {len(MACHINES)} machines")

@@ -39,7 +39,14 @@ class Filter:
 
     def conditions(self) -> list[Any]:
         names = ("machine", "operation", "part", "verdict", "role")
-        found: list[Any] = [cuts.c[name] == vars(self)[name] for name in names if vars(self)[name]]
+        narrowest = {"part"} if self.part else {"operation", "role"} if self.operation else names
+        # SQLite keeps no statistics, and might search every ok cut for one part's. It takes no
+        # index for an expression.
+        found: list[Any] = [
+            (cuts.c[name] if name in narrowest else cuts.c[name].concat("")) == value
+            for name in names
+            if (value := getattr(self, name))
+        ]
         if self.since:
             found.append(cuts.c.time >= self.since.astimezone(UTC))
         if self.before:

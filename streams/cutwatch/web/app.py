@@ -1,6 +1,5 @@
 """The API and the console, put together behind the guard."""
 
-from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 
@@ -36,7 +35,9 @@ TOKEN = HTTPBearer(auto_error=False, description="From `cutwatch tokens add`; no
 
 
 def create_app(services: Services, *, sign_in: bool) -> ASGIApp:
-    return Guard(_app(services), partial(identify, services.database) if sign_in else None)
+    if not sign_in:
+        return Guard(_app(services), None)
+    return Guard(_app(services), lambda request: identify(services.database, request))
 
 
 def _app(services: Services) -> FastAPI:

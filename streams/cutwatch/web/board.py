@@ -6,9 +6,11 @@ import time
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+import sqlalchemy as sa
+
 from cutwatch.method.life_cycle import RANK
 from cutwatch.method.records import Cut
-from cutwatch.store import alarm_events, cut_list, open_alarms
+from cutwatch.store import alarm_events, cut_list, open_alarms, tables
 from cutwatch.store.database import Database
 from cutwatch.store.open_alarms import Open
 from cutwatch.web.activity import Activity, activity_of
@@ -16,6 +18,7 @@ from cutwatch.web.reports import Report, Reports
 
 FRESH_S = 1.0
 BEHIND = "its alarms cannot be shown, as `cutwatch process` is stopped or behind"
+ONLY_CUTTER = "no samples come from it; only its cutter is judged, from waveforms"
 NO_ALARMS = Open(0, 0, 0, None)
 ORDER: tuple[Activity, ...] = ("unwatched", "learning", "cutting", "idle")
 
@@ -62,13 +65,16 @@ class Board:
     def _make(self) -> dict[str, Glance]:
         with self._database.read() as connection:
             last = cut_list.last_of_each(connection)
+            heard = set(connection.scalars(sa.select(tables.cutter_states.c.machine)))
             if (head := alarm_events.head(connection)) != self._head:
                 self._alarms, self._head = open_alarms.by_machine(connection), head
         reports = self._reports.latest.copy()
         glances = (
             _glance(name, reports.get(name), last.get(name), self._alarms.get(name, NO_ALARMS))
-            for name in last.keys() | reports.keys() | self._alarms.keys()
+            for name in last.keys() | reports.keys() | self._alarms.keys() | heard
         )
+        only_heard = heard - reports.keys()
+        glances = (replace(g, reason=ONLY_CUTTER) if g.name in only_heard else g for g in glances)
         if self._reports.archive_is_behind:
             glances = (replace(each, activity="unwatched", reason=BEHIND) for each in glances)
         return {glance.name: glance for glance in sorted(glances, key=_place)}

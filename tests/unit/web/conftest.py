@@ -1,5 +1,6 @@
 import shutil
 from contextlib import contextmanager
+from functools import cache
 
 import pytest
 from fastapi.testclient import TestClient
@@ -16,17 +17,30 @@ from cutwatch.web.app import create_app
 from cutwatch.web.services import Services
 
 
+class Current:
+    """Stands for the running test's services, as an app is slow to build for each test."""
+
+    services = None
+
+    def __getattr__(self, name):
+        return getattr(self.services, name)
+
+
+@cache
+def shared_app(sign_in):
+    return create_app(Current(), sign_in=sign_in)
+
+
 class Shop:
     """A taught plant behind the app, with no Kafka: `make` stands in for monitor and archive."""
 
     def __init__(self, plant, database):
         self.plant, self.database = plant, database
-        self.services = Services(plant.settings, database)
+        self.services = Current.services = Services(plant.settings, database)
         self.client = self.open(sign_in=False)
 
     def open(self, *, sign_in, address="http://localhost:8640"):
-        app = create_app(self.services, sign_in=sign_in)
-        return TestClient(app, base_url=address, follow_redirects=False)
+        return TestClient(shared_app(sign_in), base_url=address, follow_redirects=False)
 
     @contextmanager
     def writing(self):

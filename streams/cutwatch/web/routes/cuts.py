@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends
 
+from cutwatch.errors import InputError
 from cutwatch.jobs.review import Redrawn, redraw
 from cutwatch.jobs.verdicts import call_cut
 from cutwatch.method.records import Cut, Verdict
@@ -48,6 +49,8 @@ def chosen_cuts(
     since: Time | None = None,
     before: Time | None = None,
 ) -> cut_list.Filter:
+    if role and not operation:
+        raise InputError("role: a cut has its role in an operation, so name that too")
     return cut_list.Filter(
         machine=machine,
         operation=operation,

@@ -36,6 +36,8 @@ async function follow(chart) {
       chart.classList.toggle("stale", Boolean(live) && (answer.quiet_s ?? QUIET_S) >= QUIET_S);
       caption.replaceChildren(...(live ? liveCaption(answer) : archivedCaption(answer, curve)));
       const cut = live ? answer.cut : answer;
+      // An empty plot has no height, and plotly.js measures it before it draws.
+      if (cut && !plot.firstChild) plot.append(element("span", {}));
       if (cut) await draw(plot, cut.curve, cut.length, Boolean(live));
       if (!live) return;
       await sleep(LIVE_S);
