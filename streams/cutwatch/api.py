@@ -141,7 +141,7 @@ class Plant:
             catalogue = StoredCatalogue(database)
             if machine not in catalogue.machines:
                 raise InputError(f"the plant has no machine {machine!r}: `calibrate` adds it")
-            covered = cover(catalogue, plan, digest, machine, material, tool)
+            covered = cover(catalogue, plan, digest, machine, material, tool, program.name)
             with database.write() as connection:
                 programs.add(connection, to_program(plan, digest))
             self._recompute(database)

@@ -51,6 +51,8 @@ class Retention(_Section):
 class MachineSettings(_Section):
     map: dict[str, str] = {}
     time_unit: Literal["s", "ms", "us"] | None = None
+    # A lathe that records X as a diameter. Everything else takes it as a radius.
+    x_is_diameter: bool = False
     adapter: Adapter | None = None
 
     @field_validator("map")

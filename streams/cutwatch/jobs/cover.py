@@ -30,14 +30,18 @@ def cover(
     machine: str,
     material: str | None,
     tool: str | None = None,
+    name: str | None = None,
 ) -> list[CoveredCut]:
-    """The choice that a monitor would make now for each cut. `tool` overrides the program's."""
+    """The choice that a monitor would make now for each cut. `tool` overrides the program's,
+    and `name` is its file's.
+    """
     target = catalogue.machine(machine)
     contexts = [
         Context(
             stream="0" * 16,
             period_s=PERIOD_S,
             signals=(*AXES, "spindle_speed", role),
+            program=name,
             program_digest=digest,
             tool=tool,
             material=material,
@@ -73,7 +77,9 @@ def _cover(
         speed_rpm=feature.speed_rpm,
         feed_mm_rev=feature.feed_mm_rev,
     )
-    choice = choose(catalogue, target, context, signature, joined=False, feature=feature)
+    choice = choose(
+        catalogue, target, context, signature, joined=False, feature=feature.of_job(context)
+    )
     if choice.reason:
         return CoveredCut(cut=cut, watch="breakage", reason=choice.reason)
     noise = target.calibration.noise if target.calibration else choice.sources[0].profile.noise

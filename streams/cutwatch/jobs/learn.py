@@ -15,6 +15,9 @@ from cutwatch.store import cuts, machines, operations, programs, tables
 from cutwatch.store.catalogue import StoredCatalogue
 from cutwatch.store.database import Database
 
+# How many of an operation's references are looked through for unlike layers.
+MOST_LAYERED = 2000
+
 
 @dataclass(frozen=True)
 class Lesson:
@@ -91,6 +94,10 @@ def store(database: Database, lessons: Sequence[Lesson], *, replace_old: bool) -
                 cuts.change(
                     connection, [cut.id], operation=operation, role="reference", awaits_limits=False
                 )
+        for operation in sorted(touched):
+            own = (tables.cuts.c.operation == operation, tables.cuts.c.role == "reference")
+            members = cuts.newest(connection, MOST_LAYERED, *own)
+            touched.update(operations.split_layers(connection, operation, members))
     return touched
 
 

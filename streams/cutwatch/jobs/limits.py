@@ -1,7 +1,9 @@
 """Rebuild the limits of operations whose references changed, and judge what went unjudged."""
 
+import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -15,6 +17,9 @@ from cutwatch.method.sources import calibration_id
 from cutwatch.store import alarms, cuts, machines, operations, tables, verdicts
 from cutwatch.store.database import Database
 
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
 Progress = Callable[[list[str]], Iterable[str]]
 
 # Only the newest references count, which bounds the work for one operation.
@@ -82,7 +87,8 @@ def _rebuild(connection: sa.Connection, name: str, rebuilt: Rebuilt) -> None:
             tables.cuts.c.operation == name,
             tables.cuts.c.role == "reference",
         )
-        built = references.build(recordings, calibration, verdicts.vouched(connection, name))
+        vouched = verdicts.vouched(connection, name)
+        built = _guarded(name, references.build, recordings, calibration, vouched)
         limits = Limits(
             operation=name,
             version=0,
@@ -116,7 +122,7 @@ def _judge_batch(connection: sa.Connection, name: str, raised: list[Alarm]) -> b
         return False
     band = references.own_band(limits.profile, limits.sensitivity or machine.sensitivity)
     for recording in waiting:
-        again = rerun(recording, calibration, band)
+        again = _guarded(name, rerun, recording, calibration, band)
         if again and again.alarm:
             cuts.change(
                 connection,
@@ -128,6 +134,15 @@ def _judge_batch(connection: sa.Connection, name: str, raised: list[Alarm]) -> b
             _raise(connection, again.alarm, limits.version, raised)
     cuts.change(connection, [recording.cut.id for recording in waiting], awaits_limits=False)
     return len(waiting) == LATE_BATCH
+
+
+def _guarded(name: str, step: Callable[..., Result], *arguments: object) -> Result | None:
+    """One operation's damaged cuts leave it without limits; they must not stop the plant's job."""
+    try:
+        return step(*arguments)
+    except Exception:
+        log.exception("the cuts of operation %s cannot be used", name)
+        return None
 
 
 def _raise(connection: sa.Connection, alarm: Alarm, version: int, raised: list[Alarm]) -> None:

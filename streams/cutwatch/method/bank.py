@@ -20,7 +20,7 @@ from cutwatch.method.layout import (
     tick_length,
     window_ticks,
 )
-from cutwatch.method.margins import Band
+from cutwatch.method.margins import FEWEST_TO_ALARM, Band
 from cutwatch.method.records import Air, Calibration, Context
 from cutwatch.method.samples import stream_number
 from cutwatch.signals import AXES, LOADS
@@ -103,6 +103,7 @@ class Bank:
         ):
             s[name] = getattr(band, name)
         s["checking"] = True
+        s["cautious"] = band.references < FEWEST_TO_ALARM
         # A stream that was joined in mid-move may have taken its tare under load.
         if s["joined"] and not band.air_path:
             s["air_ticks"] = 0.0

@@ -8,9 +8,9 @@ from typing import Any
 from cutwatch.method import verdict
 from cutwatch.method.bank import Bank, air_of
 from cutwatch.method.calibration import at_tick
-from cutwatch.method.labels import AIR, label
-from cutwatch.method.layout import LOST_SAMPLES, RAW_RING, WINDOWS, State
-from cutwatch.method.margins import FEWEST_TO_ALARM, build_band
+from cutwatch.method.labels import AIR, label, moves_as_diameter
+from cutwatch.method.layout import LONG_GAP_S, LOST_SAMPLES, RAW_RING, WINDOWS, State
+from cutwatch.method.margins import build_band
 from cutwatch.method.operations import SAME_FEED, Difference
 from cutwatch.method.records import (
     Air,
@@ -64,7 +64,9 @@ class Follower(Track):
         else:
             doubt = self._label(cut, catalogue)
             choice = self._choose(cut, cut.signature, catalogue)
-            if choice.reason:
+            if cut.feature and moves_as_diameter(cut.signature, cut.feature):
+                cut.unwatched = verdict.DIAMETER
+            elif choice.reason:
                 cut.unwatched = verdict.JOINED if cut.joined else choice.reason
                 cut.learning = True
                 cut.watch = "breakage" if s["air_ticks"] else None
@@ -116,13 +118,8 @@ class Follower(Track):
         s["cutting"] = False
 
         loaded = verdict.is_loaded(s, cut.air)
-        brief = (end - cut.start_sequence) * self.context.period_s < verdict.POSITIONING_S
-        if (
-            cut.unwatched
-            and (brief or cut.planned_air)
-            and self.context.by_path
-            and cut.air
-            and not (loaded or cut.joined)
+        if verdict.only_positions(
+            cut, s, (end - cut.start_sequence) * self.context.period_s, loaded
         ):
             return []
         outcome, reason = verdict.judge(cut, s)
@@ -150,28 +147,41 @@ class Follower(Track):
         )
         return [*events, record]
 
+    def close(self, bank: Bank, slot: int) -> list[Event]:
+        """The stream is over: end its open cut, and own up to invalid samples at its end."""
+        events = self.end_cut(bank, slot) if self.cut else []
+        s = bank.states[slot]
+        start, end = (int(s["tick"]) + 1) * int(s["samples_per_tick"]), int(s["sequence"])
+        if (seconds := (end - start) * self.context.period_s) >= LONG_GAP_S:
+            events.append(self._unseen(s, start, end, float(s["time"]) + seconds, verdict.LOST))
+        return events
+
     def gap(self, s: State) -> Cut:
-        """A stretch between cuts that was lost, and could have held one."""
-        size, missed = int(s["samples_per_tick"]), int(s["missed"])
+        """A stretch between cuts that could have held one: it was lost, or it carried load."""
+        size = int(s["samples_per_tick"])
+        ticks, cause = (
+            (s["missed"], verdict.LOST) if s["missed"] else (s["air_refused"], verdict.STRAY)
+        )
         end = int(s["tick"]) * size
+        return self._unseen(s, end - int(ticks) * size, end - 1, float(s["time"]), cause)
+
+    def _unseen(self, s: State, start: int, end: int, end_s: float, cause: str) -> Cut:
         return self._cut(
             s,
-            id=derive_id(self.machine.name, self.context.stream, end, "gap"),
-            start_s=float(s["time"] - (missed + 1) * s["tick_s"]),
-            end_s=float(s["time"]),
-            start_sequence=end - missed * size,
-            end_sequence=end - 1,
+            id=derive_id(self.machine.name, self.context.stream, start, "gap"),
+            start_s=end_s - (end + 1 - start) * self.context.period_s,
+            end_s=end_s,
+            start_sequence=start,
+            end_sequence=end,
             length=0.0,
             verdict="unmonitored",
-            reason=f"{missed * s['tick_s']:.2f} s of samples were lost or invalid",
-            disturbance="samples were lost or invalid",
+            reason=cause,
+            disturbance=cause,
         )
 
     def violation(self, s: State, now: datetime) -> list[Event]:
         """The cut's one alarm, or the same again, escalated."""
         assert self.cut
-        if s["checking"] and self.cut.references < FEWEST_TO_ALARM:
-            return []
         kind, message = verdict.describe_violation(s, self.context.load_role)
         alarm = self._alarm(
             s,
@@ -184,7 +194,7 @@ class Follower(Track):
             window_s=verdict.window_of(s),
             path=float(s["path"]),
             line=self.cut.feature.line if self.cut.feature else None,
-            watch=self.cut.watch if s["checking"] else "breakage",
+            watch=self.cut.watch if verdict.by_limits(s) else "breakage",
             limit_version=max(self.cut.limit_versions, default=None),
             source_machines=self.cut.source_machines,
         )
@@ -213,7 +223,7 @@ class Follower(Track):
         cut.planned_air = feature.kind == AIR
         if cut.planned_air:
             return 0.0
-        cut.feature = feature
+        cut.feature = feature.of_job(self.context)
         feed = cut.signature.feed_mm_rev
         cut.overridden = abs(math.log(feed / (feature.feed_mm_rev or feed))) > SAME_FEED
         return found.doubt

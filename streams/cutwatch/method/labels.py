@@ -95,6 +95,14 @@ def label(
     return Label(feature, tuple(guesses), doubt)
 
 
+def moves_as_diameter(signature: Signature, feature: Feature) -> bool:
+    """Whether a cut along X shows twice its planned start and twice its planned feed."""
+    if not (feature.lathe and feature.feed_mm_rev and abs(feature.direction[0]) > PARALLEL):
+        return False
+    doubled = abs(signature.start[0] - 2 * feature.start[0]) < 2 * NEAR_MM < abs(feature.start[0])
+    return doubled and signature.feed_mm_rev > 1.3 * feature.feed_mm_rev
+
+
 @lru_cache(maxsize=256)
 def kinds_of(program: Program) -> tuple[Feature, ...]:
     """One feature for each pair of kind and tool that the program cuts with."""

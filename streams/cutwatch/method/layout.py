@@ -26,6 +26,9 @@ CHIP_EXPONENT: Final = 0.8
 # What is left, after one tick, of the doubt that a jerk of the spindle casts.
 JERK_FADE: Final = 0.5
 
+# Lost samples this long could hide a whole cut, or the end of one and the start of the next.
+LONG_GAP_S: Final = 0.25
+
 # Ring lengths are powers of two, so that a mask wraps them.
 MOTION_RING: Final = 32
 WINDOW_RING: Final = 128
@@ -52,6 +55,8 @@ LOST_SAMPLES: Final = 1
 OFF_PATH: Final = 2
 PAST_END: Final = 4
 FEED_TOO_LOW: Final = 8
+DIFFERS: Final = 16
+SPEED_CHANGED: Final = 32
 
 WARNING: Final = 1
 CRITICAL: Final = 2
@@ -126,24 +131,26 @@ STATE: Final = np.dtype(
         *_fields("i8", "calm steady move_tick wander_ticks rapid_ticks"),
         *_fields("?", "joined"),
         # The open cut.
-        *_fields("?", "cutting paused held"),
+        *_fields("?", "cutting paused held retraces swift"),
         *_fields("i8", "start_tick end_tick standing blind"),
-        *_fields("f8", "path anchor_path end_path cut_feed named_feed alignment end_time crawl_mm"),
+        *_fields("f8", "path anchor_path end_path cut_feed opening_feed named_feed"),
+        *_fields("f8", "alignment end_time crawl_mm"),
         *_fields("f8", "origin anchor heading", 3),
         *_fields("f8", "smooth_load peak_load least_load feeding_load feeding_ticks"),
         # The limits pinned for it, and the checks.
-        *_fields("?", "checking untared"),
+        *_fields("?", "checking untared cautious"),
         *_fields("i8", "table_start table_rows checked severity window"),
         *_fields("f8", "step tolerance air_path entry_path ramp"),
         *_fields("f8", "peak level_share local_share floor"),
         *_fields("f8", "chip_low chip_high fit_load fit_weight fit_doubt fit_ticks"),
-        *_fields("f8", "value limit"),
+        *_fields("f8", "value limit pending_speed pending_load"),
+        *_fields("i8", "pending pending_severity"),
         *_fields("i8", "window_ticks", WINDOWS),
         # Breakage without limits, and collisions.
         *_fields("f8", "plateau plateau_slope plateau_variance recent_load"),
         *_fields("i8", "plateau_ticks spike_ticks"),
-        *_fields("f8", "fading_load"),
-        *_fields("i8", "struck rapid_tick"),
+        *_fields("f8", "fading_load workpiece"),
+        *_fields("i8", "struck rapid_tick ramp_ticks"),
         *_fields("?", "collided"),
         # Rings, last so that the fields above share few cache lines.
         *_fields("i8", "raw_count raw_pending"),

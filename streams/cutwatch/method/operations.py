@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from statistics import median
 
 from cutwatch.method.profile import peak_of
-from cutwatch.method.records import Context, Feature, Limits, Signature, derive_id
+from cutwatch.method.records import Context, Cut, Feature, Limits, Signature, derive_id
 
 # The cosine of 10 degrees.
 PARALLEL = 0.985
@@ -18,6 +19,15 @@ START_MM = 2.0
 SAME_PASS_MM = 0.25
 # Planned positions that differ by less are one position, rounded differently.
 SAME_PLACE_MM = 0.05
+OFFSET_MM = 1.0
+# Layers are unlike if their loads differ by more than this share.
+LAYER_SHARE = 0.12
+
+
+def is_named(context: Context, feature: Feature | None) -> bool:
+    """Whether material and tool are known by names that mean the same in every job."""
+    by_program = feature and feature.tool and not feature.tool.isdigit()
+    return bool(context.material and (context.tool or by_program))
 
 
 def scope_of(machine: str, context: Context, feature: Feature | None = None) -> str:
@@ -26,20 +36,24 @@ def scope_of(machine: str, context: Context, feature: Feature | None = None) -> 
     With no tool or material it is this machine's alone, as it is with only a station's number.
     """
     tool = context.tool or (feature.tool if feature else None)
-    shared = context.material and (context.tool or (tool and not tool.isdigit()))
+    owner = None if is_named(context, feature) else machine
     names = (name and name.strip().casefold() for name in (tool, context.material))
     cuts = (feature.kind, feature.lathe) if feature else context.program_digest
-    return derive_id(None if shared else machine, cuts, *names, context.load_role, context.by_path)
+    return derive_id(owner, cuts, *names, context.load_role, context.by_path)
 
 
 def same_feature(one: Feature, other: Feature) -> bool:
-    """Whether two planned cuts of one scope are the same, whatever their programs and lines."""
+    """Whether two planned cuts of one scope are the same, whatever their programs and lines.
+
+    A depth that neither shows depends on the blank, which is the same only within one job.
+    """
     numbers: tuple[str, ...] = ("feed_mm_rev", "speed_rpm", "depth_mm")
     numbers += ("speed_limit_rpm",) if one.constant_cutting_speed else ()
     return (
         math.dist(one.start, other.start) < SAME_PLACE_MM
         and math.dist(one.direction, other.direction) * one.length < SAME_PLACE_MM
         and abs(one.length - other.length) < SAME_PLACE_MM
+        and (one.depth_mm is not None or one.same_job(other))
         and (one.shape, one.constant_cutting_speed) == (other.shape, other.constant_cutting_speed)
         and all(_about(getattr(one, name), getattr(other, name)) for name in numbers)
     )
@@ -59,6 +73,7 @@ class Difference:
         ]
         self.along = math.hypot(*(shift for shift, moving in shifts if moving))
         self.across = math.hypot(*(shift for shift, moving in shifts if not moving))
+        self.sideways = math.hypot(*(shift for shift, moving in shifts[:2] if not moving))
         alignment = sum(a * b for a, b in zip(cut.direction, known.direction, strict=True))
         self.parallel = alignment > PARALLEL or not any(known.direction)
         # The offset keeps the noise of a slow or standing spindle from counting as a change.
@@ -82,11 +97,31 @@ class Difference:
 def same_operation(cut: Signature, known: Signature, programmed: bool) -> bool:
     """Whether two cuts of one machine and scope are the same operation, so may share limits.
 
-    With no program, axes that stand still are ignored: each layer of a job has another Z.
+    With no program, a Z that stands still is ignored until the layers prove to differ.
     """
     difference = Difference(cut, known)
-    same_pass = difference.across <= SAME_PASS_MM or not programmed
-    return difference.same_data and difference.along <= START_MM and same_pass
+    apart = difference.across if programmed or known.one_layer else difference.sideways
+    return difference.same_data and difference.along <= START_MM and apart <= SAME_PASS_MM
+
+
+def unlike_layers(cuts: Sequence[Cut]) -> list[list[Cut]]:
+    """An operation's cuts by layer, if each layer repeats itself but they are not all alike."""
+    layers: list[list[Cut]] = []
+    for cut in (cut for cut in cuts if cut.signature and cut.load and not cut.feature):
+        same = (each for each in layers if _layer_distance(cut, each[0]) <= SAME_PASS_MM)
+        if layer := next(same, None):
+            layer.append(cut)
+        else:
+            layers.append([cut])
+    loads = [[cut.load or 0.0 for cut in layer] for layer in layers if len(layer) > 1]
+    steady = [median(each) for each in loads if max(each) - min(each) < LAYER_SHARE * median(each)]
+    return layers if steady and max(steady) - min(steady) > LAYER_SHARE * max(steady) else []
+
+
+def _layer_distance(one: Cut, other: Cut) -> float:
+    assert one.signature
+    assert other.signature
+    return Difference(one.signature, other.signature).across
 
 
 def match(
@@ -100,15 +135,17 @@ def match(
     # Of two that are nearly as close, one that has limits is the better guess.
     pairs.sort(key=lambda pair: pair[0].size + (0.0 if pair[1].profile else 0.15))
     near = [(d, limits) for d, limits in pairs if d.along <= START_MM]
-    if not programmed:
-        return next((limits for d, limits in near if d.same_data), None)
     for d, limits in near:
-        if d.overridden and d.across <= SAME_PASS_MM:
+        overridden = programmed and d.overridden and d.across <= SAME_PASS_MM
+        if overridden or same_operation(cut, limits.signature, programmed):
             return limits
-
-    rivals = [limits for d, limits in near if any_offset and d.overridden and d.across <= START_MM]
-    rivals = rivals or [limits for d, limits in near if d.same_data]
-    rivals = rivals or [limits for d, limits in pairs if any_offset and d.same_data]
+    if not programmed:
+        # Nothing says that a pass at another diameter is as deep, so only an offset is allowed.
+        rivals = [x for d, x in near if d.same_data and d.sideways <= OFFSET_MM and any_offset]
+    else:
+        rivals = [x for d, x in near if any_offset and d.overridden and d.across <= START_MM]
+        rivals = rivals or [x for d, x in near if d.same_data]
+        rivals = rivals or [x for d, x in pairs if any_offset and d.same_data]
     return rivals[0] if rivals and all(_alike(rivals[0], other) for other in rivals) else None
 
 

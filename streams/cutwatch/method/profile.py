@@ -22,6 +22,7 @@ EDGE_S = 0.1
 # A change within that distance is a step if it is this share of the peak load.
 STEP_SHARE = 0.1
 FINEST_STEP_MM = 0.1
+SETTLING_TICKS = 6
 MOST_ROWS = 2048
 # The spread is pooled along the path until it rests on this many independent values.
 POOLED_FREEDOM = 150
@@ -96,11 +97,10 @@ def build_profile(
     for axis in range(3):
         rows["place"][:, axis] = _centre(along([t["place"][:, axis] for t in ticks]), False)
 
-    scales = [(t["chip"] / chip[b]) ** CHIP_EXPONENT for t, b in zip(ticks, bins, strict=True)]
-    scales = [np.where((scale > 0.6) & (scale < 1.6), scale, np.nan) for scale in scales]
-    # A tick counts for less where the isolation is in doubt, and hardly at all in a slow-down.
+    scales = [_chip_scale(t["chip"] / chip[b]) for t, b in zip(ticks, bins, strict=True)]
+    # A tick counts for less where the isolation is in doubt, and not at all as the feed changes.
     weights = [
-        np.where(np.isnan(scale), 1e-6, 1 / (1 + (t["doubt"] / max(noise[0], 1e-9)) ** 2))
+        np.where(np.isnan(scale), 0.0, 1 / (1 + (t["doubt"] / max(noise[0], 1e-9)) ** 2))
         for t, scale in zip(ticks, scales, strict=True)
     ]
     loads = along(
@@ -165,6 +165,14 @@ def load_along(profile: Profile, curve: Curve) -> bytes:
     return np.where(np.isnan(load), rows["mean"], load).astype("<f4").tobytes()
 
 
+def _chip_scale(ratio: Floats) -> Floats:
+    """What the actual feed multiplies the load by; NaN while the force has yet to follow it."""
+    scale = ratio**CHIP_EXPONENT
+    before = np.concatenate([np.full(SETTLING_TICKS, scale[0]), scale])[: len(scale)]
+    settled = (scale > 0.3) & (scale < 2.5) & (np.abs(scale - before) < 0.25 * scale)
+    return np.where(settled, scale, np.nan) if settled.any() else np.ones(len(scale))
+
+
 def _within(ticks: Records, extent: float) -> Records:
     return ticks[: max(1, int(np.searchsorted(np.maximum.accumulate(ticks["path"]), extent)))]
 
@@ -174,7 +182,7 @@ def _binned(bins: NDArray[Any], values: Floats, weights: Floats, size: int) -> F
     weight = np.bincount(bins, weights, size)
     filled = np.flatnonzero(weight)
     means = np.bincount(bins, values * weights, size)[filled] / weight[filled]
-    return np.interp(np.arange(size), filled, means, right=np.nan)
+    return np.where(np.arange(size) > bins.max(), np.nan, np.interp(np.arange(size), filled, means))
 
 
 def _centre(table: Floats, robust: bool) -> Floats:

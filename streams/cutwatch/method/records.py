@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from cutwatch.errors import InputError
+from cutwatch.method.layout import RAW
 from cutwatch.signals import AXES, LOADS, LONGEST_PERIOD_S, SHORTEST_PERIOD_S
 
 Vector = tuple[float, float, float]
@@ -154,6 +155,8 @@ class Signature:
     direction: Vector
     speed_rpm: float
     feed_mm_rev: float
+    # Of an operation: its layers have proved to differ, so it stands for its own Z alone.
+    one_layer: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,6 +178,16 @@ class Feature:
     direction: Vector
     length: float
     shape: str | None
+    # Once a cut is labelled with it: the digest and the name of its program.
+    job: tuple[str, ...] = ()
+
+    def of_job(self, context: Context) -> "Feature":
+        names = (context.program_digest, context.program and context.program.casefold())
+        return replace(self, job=tuple(filter(None, names)))
+
+    def same_job(self, other: "Feature") -> bool:
+        """Whether both are from one program, edited or renamed, and so cut the same blank."""
+        return not set(self.job).isdisjoint(other.job)
 
     @property
     def is_known(self) -> bool:
@@ -241,6 +254,10 @@ class CutSamples:
     machine: str
     first_sequence: int
     rows: bytes
+
+    def __post_init__(self) -> None:
+        if len(self.rows) % RAW.itemsize:
+            raise InputError(f"{len(self.rows)} bytes are not a whole number of samples")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 
 from cutwatch.method.calibration import at_tick
 from cutwatch.method.layout import WINDOWS, tick_length
@@ -80,14 +81,25 @@ def build(
     return Built(profile, [recording for recording, _ in kept], outliers)
 
 
+def alike(candidates: Sequence[Cut]) -> list[Cut]:
+    """The candidates of the usual length and about the usual load. This needs no samples."""
+    if not candidates:
+        return []
+    length = median(cut.length for cut in candidates)
+    load = median(cut.load or 0.0 for cut in candidates)
+    return [
+        cut
+        for cut in candidates
+        if abs(cut.length - length) <= 0.15 * length
+        and abs((cut.load or 0.0) - load) <= 0.2 * abs(load)
+    ]
+
+
 def first_agreeing(
     candidates: Sequence[Recording], calibration: Calibration | None, needed: int = FULL_SET
 ) -> list[Recording] | None:
-    """The first candidates that agree with each other in length, level and shape, if enough do."""
-    lengths = sorted(candidate.cut.length for candidate in candidates)
-    usual = lengths[len(lengths) // 2]
-    whole = [each for each in candidates if abs(each.cut.length - usual) <= 0.15 * usual]
-    built = build(whole, calibration) if len(whole) >= needed else None
+    """The first candidates that agree with each other in level and shape, if enough do."""
+    built = build(candidates, calibration)
     if built is None or len(built.used) < needed or built.profile.level_spread > AGREEING_SPREAD:
         return None
     return built.used[:needed]

@@ -140,7 +140,10 @@ def _steps(feature: Feature, other: Feature) -> Floats:
 
 
 def _depth_doubt(feature: Feature, other: Feature) -> float:
-    if math.dist(feature.start, other.start) < SAME_PLACE_MM and feature.depth_mm == other.depth_mm:
+    same = (
+        math.dist(feature.start, other.start) < SAME_PLACE_MM and feature.depth_mm == other.depth_mm
+    )
+    if same and (feature.depth_mm or feature.same_job(other)):
         return 0.0
     # A program tells a milling cut's depth at best, never its width.
     if not (feature.depth_mm and other.depth_mm and feature.lathe):

@@ -1,13 +1,14 @@
 """Choose whose references a cut is judged by: the machine's own first, then the most similar."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Protocol
 
 from cutwatch.method import scaling
+from cutwatch.method.labels import UNKNOWN_DEPTH
 from cutwatch.method.margins import FEWEST_TO_WATCH, FULL_SET, Source, level_at_chip
-from cutwatch.method.operations import match, same_feature, scope_of
+from cutwatch.method.operations import is_named, match, same_feature, scope_of
 from cutwatch.method.records import (
     Calibration,
     Context,
@@ -114,7 +115,13 @@ def choose(
         used, sources = zip(*chosen, strict=True)
         return Choice(used, sources, own, watch="own" if used == (own,) else "borrowed")
     if feature and (nearest := _scaled(catalogue, target, context.load_role, feature, known)):
-        return Choice((nearest[0],), (nearest[1],), own, watch="scaled")
+        limits, scaled = nearest
+        if not (
+            is_named(context, feature) or (limits.feature and feature.same_job(limits.feature))
+        ):
+            # Another job may be in another material, or have another tool in the same station.
+            scaled = replace(scaled, doubt=UNKNOWN_DEPTH)
+        return Choice((limits,), (scaled,), own, watch="scaled")
     return Choice(own=own, reason=reason)
 
 

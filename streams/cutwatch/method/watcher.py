@@ -60,7 +60,7 @@ class Watcher:
         self._free.append(slot)
 
     def apply(self, machine: str, context: Context) -> list[Event]:
-        """Take in a context. A new stream, an end, or another operation closes the open cut."""
+        """Take in a context. A new stream or an end closes the open cut; new work waits for it."""
         slot = self.slot(machine)
         track = self.tracks.get(slot)
         same_stream = track is not None and track.context.stream == context.stream
@@ -73,27 +73,16 @@ class Watcher:
             and (track.context.period_s, track.context.signals)
             == (context.period_s, context.signals)
         )
-        # An open cut keeps the work that it began with.
-        known = track.machine if track and carries_on else self._catalogue.machine(machine)
-        reported, context = context, known.complete(context)
-        same_job = track and carries_on and _job(context) == _job(track.context)
-        events: list[Event] = []
-        if track and track.cut and not same_job:
-            events = track.end_cut(self.bank, slot)
-
+        if track and carries_on:
+            track.reported = context
+            self._take_up(track)
+            return []
+        events = track.close(self.bank, slot) if track else []
         if context.event == "end":
             del self.tracks[slot]
             self.bank.reserve(slot)
-            return events
-        if track and carries_on:
-            if context.program_digest != track.context.program_digest:
-                track.guesses = ()
-            track.context = context
         else:
             self._open(slot, machine, context)
-        self.tracks[slot].reported = reported
-        if not same_job:
-            self._prefetch(machine, context)
         return events
 
     def feed(
@@ -140,7 +129,9 @@ class Watcher:
         slot = self.slot(track.machine.name)
         self._prefetch(track.machine.name, track.context)
         if snapshot.layout != STATE_LAYOUT:
-            self._open(slot, track.machine.name, replace(track.context, event="state"))
+            self._open(
+                slot, track.machine.name, replace(track.reported or track.context, event="state")
+            )
             if not track.cut:
                 return []
             s = self.bank.states[slot]
@@ -161,7 +152,10 @@ class Watcher:
 
     def _open(self, slot: int, name: str, context: Context) -> None:
         machine = self._catalogue.machine(name)
-        self.tracks[slot] = Follower(machine=machine, context=context)
+        self.tracks[slot] = Follower(
+            machine=machine, context=machine.complete(context), reported=context
+        )
+        self._prefetch(name, self.tracks[slot].context)
         self.bank.open(slot, context)
         self.bank.calibrate(slot, machine.calibration_for(context.load_role))
         self.bank.states[slot]["sensitivity"] = machine.sensitivity
@@ -172,10 +166,21 @@ class Watcher:
             if machine.calibration != track.machine.calibration:
                 self.bank.calibrate(slot, machine.calibration_for(track.context.load_role))
             self.bank.states[slot]["sensitivity"] = machine.sensitivity
-            if machine.work != track.machine.work:
-                track.context = machine.complete(track.reported or track.context)
-                self._prefetch(machine.name, track.context)
             track.machine = machine
+        self._take_up(track)
+
+    def _take_up(self, track: Follower) -> None:
+        """Follow the stream and the MES. An open cut keeps the work that it began with."""
+        latest, before = track.machine.complete(track.reported or track.context), track.context
+        if track.cut:
+            if latest.block != before.block:
+                track.context = replace(before, block=latest.block)
+            return
+        track.context = latest
+        if latest.program_digest != before.program_digest:
+            track.guesses = ()
+        if _job(latest) != _job(before):
+            self._prefetch(track.machine.name, latest)
 
     def _events(self, slot: int, raised: int) -> Iterator[Event]:
         track, s = self.tracks[slot], self.bank.states[slot]

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from cutwatch.method import references
 from cutwatch.method.margins import FULL_SET
-from cutwatch.method.records import Alarm, Cut, CutSamples, Event, Machine, check_name
+from cutwatch.method.records import Alarm, Cut, CutSamples, Event, check_name
 from cutwatch.method.verdict import JOINED, STANDING
 from cutwatch.processors.alarms import archive_alarm
 from cutwatch.store import cuts, machines, operations, tables
@@ -23,11 +23,14 @@ def archive(database: Database, event: Event) -> None:
     with database.write() as connection:
         if isinstance(event, CutSamples):
             cuts.add_samples(connection, event)
-        else:
-            _archive_cut(connection, event)
+            return
+        learning = _archive_cut(connection, event)
+    if learning:
+        _promote(database, learning, event)
 
 
-def _archive_cut(connection: sa.Connection, cut: Cut) -> None:
+def _archive_cut(connection: sa.Connection, cut: Cut) -> str | None:
+    """Returns the cut's operation if the cut could become one of its references."""
     machine = machines.claim(connection, cut.machine)
     named = cut.disturbance not in (JOINED, STANDING)
     candidate = references.is_candidate(cut)
@@ -46,19 +49,37 @@ def _archive_cut(connection: sa.Connection, cut: Cut) -> None:
         role="candidate" if candidate else None,
         awaits_limits=cut.learning and cut.verdict != "alarm" and operation is not None,
     )
-    if operation and candidate:
-        _promote(connection, operation, machine, cut)
+    if not (operation and candidate):
+        return None
+    members = cuts.newest(connection, CANDIDATES, *_candidates(operation))
+    return operation if len(operations.split_layers(connection, operation, members)) == 1 else None
 
 
-def _promote(connection: sa.Connection, operation: str, machine: Machine, cut: Cut) -> None:
-    """Make the first candidates that agree the operation's provisional references."""
-    waiting = (tables.cuts.c.operation == operation, tables.cuts.c.role == "candidate")
-    if len(cuts.newest(connection, FULL_SET, *waiting)) < FULL_SET:
+def _promote(database: Database, operation: str, cut: Cut) -> None:
+    """Make the first candidates that agree the operation's provisional references.
+
+    Comparing long cuts takes seconds, so it holds no lock.
+    """
+    waiting = _candidates(operation)
+    with database.read() as connection:
+        alike = references.alike(cuts.newest(connection, CANDIDATES, *waiting))
+        if len(alike) < FULL_SET:
+            return
+        machine = machines.find(connection, cut.machine)
+        candidates = cuts.recordings(
+            connection, CANDIDATES, tables.cuts.c.id.in_([each.id for each in alike])
+        )
+    calibration = machine.calibration_for(cut.context.load_role) if machine else None
+    if not (chosen := references.first_agreeing(candidates, calibration)):
         return
-    candidates = cuts.recordings(connection, CANDIDATES, *waiting)
-    chosen = references.first_agreeing(candidates, machine.calibration_for(cut.context.load_role))
-    if chosen:
-        connection.execute(sa.update(tables.cuts).where(*waiting).values(role=None))
-        ids = [recording.cut.id for recording in chosen]
-        cuts.change(connection, ids, role="reference", awaits_limits=False)
-        operations.change(connection, operation, state="provisional")
+    with database.write() as connection:
+        machines.claim(connection, cut.machine)
+        if operations.state_of(connection, operation) == "learning":
+            connection.execute(sa.update(tables.cuts).where(*waiting).values(role=None))
+            ids = [recording.cut.id for recording in chosen]
+            cuts.change(connection, ids, role="reference", awaits_limits=False)
+            operations.change(connection, operation, state="provisional")
+
+
+def _candidates(operation: str) -> tuple[sa.ColumnElement[bool], ...]:
+    return tables.cuts.c.operation == operation, tables.cuts.c.role == "candidate"

@@ -7,7 +7,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from cutwatch.bus.codec import decode, encode
-from cutwatch.method.operations import Difference, same_feature, same_operation, scope_of
+from cutwatch.method.operations import (
+    Difference,
+    same_feature,
+    same_operation,
+    scope_of,
+    unlike_layers,
+)
 from cutwatch.method.records import Context, Cut, Feature, Limits, Signature, derive_id
 from cutwatch.store.database import from_json, insert_new, to_json
 from cutwatch.store.tables import cuts, limit_versions, operations
@@ -60,21 +66,48 @@ def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | 
         same.sort(key=lambda name: Difference(signature, known[name]).size)
     if same or not create:
         return str(same[0]) if same else None
-    name = derive_id(cut.id, "operation")[:12]
+    return _create(connection, cut, signature, derive_id(cut.id, "operation"), "learning")
+
+
+def split_layers(connection: sa.Connection, operation: str, members: list[Cut]) -> list[str]:
+    """Give each layer an operation of its own, if these cuts show that the layers are unlike.
+
+    Returns the operations that the cuts now have. The first layer keeps the old one.
+    """
+    names = [operation]
+    state = state_of(connection, operation) or "learning"
+    for number, layer in enumerate(unlike_layers(members)):
+        assert layer[0].signature
+        signature = replace(layer[0].signature, one_layer=True)
+        if number == 0:
+            change(connection, operation, signature=to_json(signature))
+            continue
+        names.append(
+            _create(connection, layer[0], signature, derive_id(layer[0].id, operation), state)
+        )
+        moved = sa.update(cuts).where(cuts.c.id.in_([cut.id for cut in layer]))
+        connection.execute(moved.values(operation=names[-1]))
+    return names
+
+
+def _create(
+    connection: sa.Connection, cut: Cut, signature: Signature, name: str, state: str
+) -> str:
     insert_new(
         connection,
         operations,
-        id=name,
+        id=name[:12],
         machine=cut.machine,
-        scope=scope,
+        scope=scope_of(cut.machine, cut.context, cut.feature),
         program=cut.context.program,
         tool=cut.context.tool,
         material=cut.context.material,
         context=to_json(cut.context),
         signature=to_json(signature),
         feature=to_json(cut.feature) if cut.feature else None,
+        state=state,
     )
-    return name
+    return name[:12]
 
 
 def state_of(connection: sa.Connection, operation: str) -> str | None:

@@ -154,7 +154,7 @@ def test_with_no_references_a_breakage_and_a_collision_are_still_caught(plant, l
 
 
 def test_plan_says_where_each_cuts_limits_will_come_from(shop, tmp_path):
-    program = tmp_path / "shaft.mpf"
+    program = tmp_path / "job.mpf"
     program.write_text(
         OLD_SHAFT.program.replace("M30", "G97 S800\nG0 X30 Z-12\nG1 X20 F=R7\nG0 X35\nM30")
     )

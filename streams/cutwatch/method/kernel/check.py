@@ -7,12 +7,13 @@ must stay within a much narrower band.
 
 import math
 
+from cutwatch.method.kernel.confirm import begin_wait, raise_alarm, wait
 from cutwatch.method.kernel.stage import stage
 from cutwatch.method.layout import (
-    ALARMED,
     CHIP,
     CHIP_EXPONENT,
     CRITICAL,
+    DIFFERS,
     FEED_TOO_LOW,
     HIGH,
     LEVEL,
@@ -182,6 +183,8 @@ def push_band(s: State, limits: Table, row: int, level: float, share: float) -> 
 @stage
 def check(s: State, limits: Table, log: Records, index: int) -> int:
     """Check one tick. `index` is the row of the log to fill in, or negative for none."""
+    if s.pending:
+        return wait(s)
     row = s.table_start + min(int(s.path / s.step), s.table_rows - 1)
     # A cut signal may come on while the spindle is still settling from its run-up.
     settling = s.age < s.lag if s.by_path else s.path < s.tolerance
@@ -221,8 +224,12 @@ def check(s: State, limits: Table, log: Records, index: int) -> int:
     sudden = check_windows(s, limits, row, log, index)
     if s.severity == CRITICAL or not (sudden or failed):
         return 0
+    if s.cautious:
+        s.blind |= DIFFERS
+        s.checking = False
+        return 0
     centre = expected * (level if sudden else 1.0)
     critical = s.severity or abs(s.value - centre) > CRITICAL_SHARE * centre
-    s.severity = CRITICAL if critical else WARNING
+    s.pending_severity = CRITICAL if critical else WARNING
     s.checked = 0
-    return ALARMED
+    return raise_alarm(s) if s.calibrated else begin_wait(s)

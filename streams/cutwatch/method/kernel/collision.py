@@ -9,6 +9,11 @@ from cutwatch.method.layout import COLLIDED, LOAD_TAPS, State
 # A tool is still in its chip as the retract begins, and the drive takes time to let go.
 FADE_S = 0.15
 RAPID_TAIL_TICKS = 3
+# The most inertia that a workpiece may add, as a multiple of the spindle's.
+WORKPIECE_INERTIA = 3.0
+MEASURING_TICKS = 3
+# At this tick, a short cut can be over before its feed has been seen to settle.
+COARSE_TICK_S = 0.03
 
 
 @stage
@@ -33,20 +38,40 @@ def load_is_from_outside(s: State) -> bool:
 
 
 @stage
+def workpiece_load(s: State, margin: float) -> float:
+    """What a workpiece's own inertia, which no calibration knows, may add as the spindle speeds up.
+
+    Its share is measured anew in the first ticks of each ramp.
+    """
+    if WORKPIECE_INERTIA * s.inertia < margin:
+        s.ramp_ticks = 0
+        return 0.0
+    s.ramp_ticks += 1
+    measuring = s.ramp_ticks <= MEASURING_TICKS
+    allowed = WORKPIECE_INERTIA if measuring else s.workpiece + 0.15
+    seen = min(max(s.load / s.inertia, 0.0), WORKPIECE_INERTIA)
+    s.workpiece += (seen - s.workpiece) * (0.7 if measuring else 0.1)
+    load: float = allowed * s.inertia + s.workpiece * s.jerk
+    return load
+
+
+@stage
 def watch_collision(s: State) -> int:
     s.fading_load *= FADE_S / (FADE_S + s.tick_s)
     if s.cutting:
         s.fading_load = max(s.fading_load, s.load)
         return 0
     follow_rapid(s)
+    if s.rapid_ticks == 0 and s.tick_s > COARSE_TICK_S:
+        s.fading_load = max(s.fading_load, s.load)
     if s.rapid_ticks == 0 or s.age < LOAD_TAPS or abs(s.speed) < TURNING_RPM:
-        s.struck = 0
+        s.struck = s.ramp_ticks = 0
         return 0
     if s.collided or not (s.calibrated or s.air_ticks >= TRUSTED_TICKS):
         return 0
     idle = abs(s.net_load - s.load)
     margin = (8.0 * air_noise(s) + 1.5 * idle) / s.sensitivity
-    limit = margin + 1.5 * s.fading_load + s.doubt + 0.2 * max(s.inertia, 0.0)
+    limit = margin + 1.5 * s.fading_load + s.doubt + workpiece_load(s, margin)
     s.struck = s.struck + 1 if s.load > limit else 0
     if s.struck == 0 or not (s.calibrated or load_is_from_outside(s)):
         return 0

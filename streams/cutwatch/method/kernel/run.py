@@ -13,17 +13,20 @@ from cutwatch.method import layout
 from cutwatch.method.kernel.breakage import watch_breakage
 from cutwatch.method.kernel.check import check, window_length
 from cutwatch.method.kernel.collision import watch_collision
+from cutwatch.method.kernel.confirm import wait
 from cutwatch.method.kernel.gather import gather
 from cutwatch.method.kernel.isolate import isolate
 from cutwatch.method.kernel.motion import measure_motion
 from cutwatch.method.kernel.segment import in_air, segment
 from cutwatch.method.kernel.stage import OPTIONS, stage
 from cutwatch.method.kernel.tare import subtract_tare, take_air
-from cutwatch.method.layout import RAW_RING, RING_FULL, WINDOWS, Records, State, Table
+from cutwatch.method.layout import GAP, RAW_RING, RING_FULL, WINDOWS, Records, State, Table
 
 Run = Callable[[Records, Table, Records, NDArray[np.intp], int, Records], tuple[int, int]]
 
 SUMMARY_S = 0.1
+# Load for this long with no cut open is a cut that the positions or the cut signal do not show.
+STRAY_S = 0.6
 
 
 @stage
@@ -58,12 +61,15 @@ def advance(s: State, limits: Table, log: Records, index: int) -> int:
         summarise(s, log, index)
         if s.checking:
             events |= check(s, limits, log, index)
-        elif not events:
+        if not events and (s.cautious or not s.checking):
             events = watch_breakage(s)
     if s.by_path:
         events |= watch_collision(s)
     if in_air(s) and s.struck == 0:
         take_air(s)
+        if s.air_refused == int(STRAY_S / s.tick_s) + 1 and s.load > 0.0 and not s.cutting:
+            s.air_refused += 1
+            events |= GAP
     return events
 
 
@@ -106,7 +112,7 @@ def _compile(sources: str) -> Run:
 
 def _digest() -> str:
     stages = (gather, measure_motion, isolate, take_air, segment)
-    parts = (layout, *stages, check, watch_breakage, watch_collision)
+    parts = (layout, *stages, check, wait, watch_breakage, watch_collision)
     modules = [inspect.getmodule(getattr(part, "py_func", part)) for part in parts]
     text = "".join(inspect.getsource(module) for module in modules if module)
     return hashlib.sha256(text.encode()).hexdigest()

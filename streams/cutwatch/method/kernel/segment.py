@@ -7,15 +7,19 @@ through any feed hold, until a rapid move, a spindle stop or a stop at a sharp c
 import math
 
 from cutwatch.method.kernel.stage import stage
-from cutwatch.method.kernel.tare import TRUSTED_TICKS, TURNING_RPM
-from cutwatch.method.layout import ENDED, GAP, LOST_SAMPLES, RESETTLED, STARTED, State
+from cutwatch.method.kernel.tare import TRUSTED_TICKS, TURNING_RPM, air_noise
+from cutwatch.method.layout import ENDED, GAP, LONG_GAP_S, LOST_SAMPLES, RESETTLED, STARTED, State
 
 # Faster than both of these is a rapid move...
 RAPID_MM_MIN = 3000.0
 RAPID_MM_REV = 0.6
 # ...unless the feed settles below one of these, as in threading or high-feed milling.
-FASTEST_CUT_MM_MIN = 6000.0
+FASTEST_CUT_MM_MIN = 4500.0
 FASTEST_CUT_MM_REV = 1.0
+
+# Above both of these a move may be a rapid at reduced override, so it ends where it slows down.
+SWIFT_MM_MIN = 1200.0
+SWIFT_MM_REV = 0.8
 
 SHORTEST_CUT_MM = 0.2
 # The path is summed in chords of this length, so that position noise adds nothing to it.
@@ -24,8 +28,6 @@ CHORD_MM = 0.25
 CORNER = 0.35
 HOLD_S = 0.5
 EASING_MM = 20.0
-# Lost samples this long could hide a whole cut, or the end of one and the start of the next.
-LONG_GAP_S = 0.25
 # How long a tool may still be in the material after its cut.
 LEAVING_S = 0.3
 
@@ -68,7 +70,21 @@ def open_cut(s: State) -> int:
     s.chip_low = s.feeding_load = s.feeding_ticks = 0.0
     s.chip_high = s.alignment = 1.0
     s.plateau_ticks = s.spike_ticks = 0
+    s.pending = s.air_refused = 0
+    s.cautious = False
+    if s.end_tick > 0 and s.move_tick <= s.start_tick:
+        # The move already held a cut, so this one begins here.
+        s.move_tick, s.move_time, s.move_mm = s.tick, s.time, 0.0
+        for axis in range(3):
+            s.move_origin[axis] = s.position[axis]
+    turn = apart = 0.0
+    for axis in range(3):
+        turn += s.direction[axis] * s.heading[axis]
+        apart += abs(s.move_origin[axis] - s.anchor[axis])
+    s.retraces = turn < -0.95 and apart < 4 * CHORD_MM
     s.start_tick = s.move_tick
+    s.swift = s.feed > max(SWIFT_MM_MIN, SWIFT_MM_REV * abs(s.speed))
+    s.opening_feed = s.feed
     s.path = s.anchor_path = s.move_mm
     for axis in range(3):
         s.origin[axis] = s.move_origin[axis]
@@ -86,7 +102,8 @@ def close_cut(s: State) -> int:
         s.air_ticks = 0.0
     s.wander_ticks = 0
     s.wander_mm = 0.0
-    s.air_holdoff = max(0, int(LEAVING_S / s.tick_s) + 1 - s.standing)
+    cut_something = s.peak_load > 3.0 * air_noise(s) + 0.3 * abs(s.air_load) or not s.air_ticks
+    s.air_holdoff = max(0, int(LEAVING_S / s.tick_s) + 1 - s.standing) if cut_something else 0
     return ENDED
 
 
@@ -111,6 +128,8 @@ def await_cut(s: State) -> int:
 @stage
 def continue_cut(s: State) -> int:
     leaves = is_fast(s) and s.feed > 1.5 * s.cut_feed
+    if s.swift:
+        leaves = leaves or s.feed < 0.3 * s.opening_feed
     if leaves or abs(s.speed) < TURNING_RPM or not s.signalled:
         return close_cut(s)
 

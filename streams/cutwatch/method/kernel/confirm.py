@@ -1,0 +1,54 @@
+"""Before an uncalibrated machine alarms, see whether its drive is only changing speed.
+
+A raw load cannot tell the start of a spindle override from a fault, but the speed soon does.
+"""
+
+from cutwatch.method.kernel.motion import SPEED, past
+from cutwatch.method.kernel.stage import stage
+from cutwatch.method.layout import ALARMED, MOTION_RING, SPEED_CHANGED, State
+
+# The speed must have left its value by these shares after a first glance, and after the wait.
+GLANCE_S, GLANCE_SHARE = 0.016, 0.006
+WAIT_S, WAIT_SHARE = 0.08, 0.025
+# Where the speed was changing anyway, as at a constant cutting speed, it can tell nothing.
+BEFORE_S, STEADY_SHARE = 0.04, 0.01
+
+
+@stage
+def ticks_in(s: State, seconds: float) -> int:
+    return max(1, int(seconds / s.tick_s + 0.5))
+
+
+@stage
+def raise_alarm(s: State) -> int:
+    s.severity = s.pending_severity
+    return ALARMED
+
+
+@stage
+def begin_wait(s: State) -> int:
+    s.pending_speed = abs(past(s, min(ticks_in(s, BEFORE_S), s.age), SPEED))
+    earlier = abs(past(s, min(5 * ticks_in(s, BEFORE_S), s.age, MOTION_RING - 1), SPEED))
+    if abs(s.pending_speed - earlier) > STEADY_SHARE * earlier:
+        return raise_alarm(s)
+    s.pending = 1
+    braking = s.raw_load * s.speed < 0.0
+    s.pending_load = 1.0 if s.value > s.limit and not braking else -1.0
+    return 0
+
+
+@stage
+def wait(s: State) -> int:
+    """A commanded load takes the speed with it; one with no sign may take it either way."""
+    astray = (abs(s.speed) - s.pending_speed) / (s.pending_speed + 200.0)
+    astray = abs(astray) if s.load_index > 0 else astray * s.pending_load
+    waited = s.pending
+    s.pending += 1
+    if waited < ticks_in(s, GLANCE_S) or (astray > GLANCE_SHARE and waited < ticks_in(s, WAIT_S)):
+        return 0
+    s.pending = 0
+    if astray < WAIT_SHARE:
+        return raise_alarm(s)
+    s.blind |= SPEED_CHANGED
+    s.checking = False
+    return 0
