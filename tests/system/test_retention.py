@@ -153,6 +153,20 @@ def test_events_go_only_when_their_alarm_is_cleared_and_every_subscriber_has_the
     assert kept.column(tables.alarms.c.id) >= cleared
 
 
+def test_a_cut_that_a_version_comes_to_rest_on_in_the_middle_of_a_sweep_stays(kept):
+    batches = sweep(kept.database, Retention(), now() + timedelta(15))
+    next(batches)
+    for good in (True, False):
+        with kept.database.write() as connection:
+            call_cut(connection, kept.good, Call(good=good, who="ann", comment=None, time=now()))
+        kept.plant.recompute()
+    kept.execute(sa.delete(tables.verdicts))
+
+    list(batches)
+
+    assert kept.good in kept.sampled
+
+
 def test_a_sweep_goes_on_where_its_time_ran_out(kept):
     kept.execute(sa.update(tables.cut_samples).values(stored=now() - timedelta(15)))
     sweeper = Sweeper(kept.database, Retention())

@@ -4,7 +4,6 @@ Each function yields the table and the number of rows after every batch, with no
 may go is decided under the machine's lock, which all that makes a cut a reference also holds.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
@@ -12,7 +11,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from cutwatch.store import alarm_events as event_log
-from cutwatch.store import machines
 from cutwatch.store.database import Database
 from cutwatch.store.tables import (
     alarm_events,
@@ -21,6 +19,7 @@ from cutwatch.store.tables import (
     cuts,
     deliveries,
     limit_versions,
+    machines,
     operations,
     subscriptions,
     verdicts,
@@ -31,36 +30,40 @@ BATCH = 500
 
 Pruned = Iterator[tuple[str, int]]
 
-_IS_EVIDENCE = (cuts.c.verdict == "alarm") | sa.exists().where(alarms.c.cut == cuts.c.id)
-_IS_NEEDED = (
-    _IS_EVIDENCE
-    | sa.func.coalesce(cuts.c.role, "").in_(("reference", "outlier"))
-    | sa.exists().where(verdicts.c.subject == cuts.c.id)
+_IS_UNNEEDED = sa.and_(
+    cuts.c.verdict != "alarm",
+    ~sa.exists().where(alarms.c.cut == cuts.c.id),
+    sa.func.coalesce(cuts.c.role, "").not_in(("reference", "outlier")),
+    ~sa.exists().where(verdicts.c.subject == cuts.c.id),
 )
 _IS_PENDING = cuts.c.role.is_not(None) | cuts.c.awaits_limits
 
 
 class Foundations:
-    """The cuts that limit versions rest on. Each version is read once."""
+    """The cuts that limit versions rest on. They are read once, and then only what is new."""
 
     def __init__(self) -> None:
         self._cuts: set[str] = set()
-        self._newest: dict[str, int] = {}
+        self._read_to: dict[str, int] = {}
 
-    def free(self, connection: sa.Connection, machine: str, *conditions: Any) -> list[str]:
-        """Lock the machine, and name those of these cuts that nothing needs."""
-        machines.claim(connection, machine)
-        versions = (
-            sa.select(limit_versions.c.version, limit_versions.c.cuts)
-            .join(operations, operations.c.id == limit_versions.c.operation)
-            .where(operations.c.machine == machine)
-            .where(limit_versions.c.version > self._newest.get(machine, 0))
+    def free(self, connection: sa.Connection, page: Sequence[Any], *conditions: Any) -> list[str]:
+        """Lock the page's machines, and name those of its cuts that nothing needs."""
+        locked = _lock_idle(connection, page)
+        version = limit_versions.c.version
+        since = min((self._read_to.get(machine, 0) for machine in locked), default=0)
+        unread = sa.select(limit_versions.c.cuts).where(
+            version > since,
+            operations.c.id == limit_versions.c.operation,
+            operations.c.machine.in_(locked),
         )
-        for row in connection.execute(versions.order_by(limit_versions.c.version)):
-            self._newest[machine] = row.version
-            self._cuts.update(row.cuts)
-        unneeded = connection.scalars(sa.select(cuts.c.id).where(~_IS_NEEDED, *conditions))
-        return [cut for cut in unneeded if cut not in self._cuts]
+        for used in connection.scalars(unread):
+            self._cuts.update(used)
+        # Whatever these machines get after the lock has a higher number than any there is now.
+        newest = connection.scalar(sa.select(sa.func.max(version))) or 0
+        self._read_to |= dict.fromkeys(locked, newest)
+        ids = {row[0] for row in page if row.machine in locked}
+        query = sa.select(cuts.c.id).where(cuts.c.id.in_(ids), _IS_UNNEEDED, *conditions)
+        return [cut for cut in connection.scalars(query) if cut not in self._cuts]
 
 
 def old_versions(database: Database, before: datetime, kept: int) -> Pruned:
@@ -75,16 +78,14 @@ def old_versions(database: Database, before: datetime, kept: int) -> Pruned:
     with database.read() as connection:
         rows = connection.execute(surplus).all()
         evidence = _versions_behind_alarms(connection) if rows else set()
-    for machine, numbers in _by_machine([r for r in rows if r.version not in evidence]):
-        for start in range(0, len(numbers), BATCH):
-            with database.write() as connection:
-                machines.claim(connection, machine)
-                current = sa.exists().where(
-                    operations.c.id == operation, operations.c.limit_version == version
-                )
-                chosen = version.in_(numbers[start : start + BATCH])
-                done = _delete(connection, limit_versions, chosen, ~current)
-            yield done
+    current = sa.exists().where(operations.c.id == operation, operations.c.limit_version == version)
+    for start in range(0, len(rows), BATCH):
+        page = [row for row in rows[start : start + BATCH] if row.version not in evidence]
+        with database.write() as connection:
+            locked = _lock_idle(connection, page)
+            chosen = version.in_([row.version for row in page if row.machine in locked])
+            done = _delete(connection, limit_versions, chosen, ~current)
+        yield done
 
 
 def old_samples(
@@ -100,21 +101,17 @@ def old_samples(
     )
     key = (piece.stored, piece.cut, piece.first_sequence)
     overdue = sa.exists().where(piece.cut == cuts.c.id, piece.stored < pending_before)
+    alarmed = sa.exists().where(alarms.c.cut == piece.cut)
+    orphaned = ~alarmed & ~sa.exists().where(cuts.c.id == piece.cut) & (piece.stored < before)
     for page in _pages(database, query.where(piece.stored < before), key):
-        for machine, ids in _by_machine(page):
-            with database.write() as connection:
-                if machine is None:
-                    alarmed = sa.exists().where(alarms.c.cut == piece.cut)
-                    claimed = alarmed | sa.exists().where(cuts.c.id == piece.cut)
-                    chosen = (piece.cut.in_(ids), piece.stored < before, ~claimed)
-                    done = _delete(connection, cut_samples, *chosen)
-                else:
-                    ripe = ~_IS_PENDING | overdue
-                    free = foundations.free(connection, machine, cuts.c.id.in_(ids), ripe)
-                    given_up = sa.update(cuts).where(cuts.c.id.in_(free), _IS_PENDING)
-                    connection.execute(given_up.values(role=None, awaits_limits=False))
-                    done = _delete(connection, cut_samples, piece.cut.in_(free))
-            yield done
+        with database.write() as connection:
+            free = foundations.free(connection, page, ~_IS_PENDING | overdue)
+            given_up = sa.update(cuts).where(cuts.c.id.in_(free), _IS_PENDING)
+            connection.execute(given_up.values(role=None, awaits_limits=False))
+            table, count = _delete(connection, cut_samples, piece.cut.in_(free))
+            if orphans := {row.cut for row in page if row.machine is None}:
+                count += _delete(connection, cut_samples, piece.cut.in_(orphans), orphaned)[1]
+        yield table, count
 
 
 def old_cuts(database: Database, foundations: Foundations, before: datetime) -> Pruned:
@@ -122,12 +119,11 @@ def old_cuts(database: Database, foundations: Foundations, before: datetime) -> 
     bare = ~sa.exists().where(cut_samples.c.cut == cuts.c.id)
     query = sa.select(cuts.c.id, cuts.c.machine, cuts.c.time).where(cuts.c.time < before)
     for page in _pages(database, query, (cuts.c.time, cuts.c.id)):
-        for machine, ids in _by_machine(page):
-            with database.write() as connection:
-                free = foundations.free(connection, machine, cuts.c.id.in_(ids), bare)
-                _delete(connection, wear_cuts, wear_cuts.c.cut.in_(free))
-                done = _delete(connection, cuts, cuts.c.id.in_(free))
-            yield done
+        with database.write() as connection:
+            free = foundations.free(connection, page, bare)
+            _delete(connection, wear_cuts, wear_cuts.c.cut.in_(free))
+            done = _delete(connection, cuts, cuts.c.id.in_(free))
+        yield done
 
 
 def old_events(database: Database, before: datetime) -> Pruned:
@@ -177,11 +173,10 @@ def _pages(database: Database, query: Any, key: Sequence[Any]) -> Iterator[Seque
         yield page
 
 
-def _by_machine(rows: Sequence[Any]) -> Iterator[tuple[Any, list[Any]]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row.machine].append(row[0])
-    return iter(groups.items())
+def _lock_idle(connection: sa.Connection, page: Sequence[Any]) -> set[str]:
+    """Lock the rows' machines. Waiting for a busy one could deadlock: it is left for next time."""
+    query = sa.select(machines.c.name).where(machines.c.name.in_({row.machine for row in page}))
+    return set(connection.scalars(query.with_for_update(skip_locked=True)))
 
 
 def _delete(connection: sa.Connection, table: sa.Table, *conditions: Any) -> tuple[str, int]:
