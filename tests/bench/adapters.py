@@ -8,6 +8,7 @@ Mosquitto. Set CUTWATCH_KAFKA for a real broker.
 
 import asyncio
 import json
+import logging
 import multiprocessing
 import resource
 import socket
@@ -42,7 +43,7 @@ from cutwatch.serve_sim.ports import free_port
 from cutwatch.serve_sim.serve import Options, control_for, produce
 from cutwatch.settings import Settings
 from cutwatch.traces import write_trace
-from parts import part, with_rows
+from parts import parameterisation, part, with_rows
 
 SIZES = (20, 200)
 SETTLE_S, MEASURE_S = 10, 10
@@ -210,6 +211,7 @@ def decode():
 
 
 def fill():
+    logging.disable()
     bound = AdapterLimits().buffer_samples
     outbox = Outbox(Kafka(f"127.0.0.1:{free_port()}", "away"), bound)
     link, before = Link(outbox, "lathe", Source(), Path()), megabytes()
@@ -226,21 +228,20 @@ def resampled(stream, jitter, in_stamps_only, seed):
     """As it comes out of a source whose timestamps are off by up to that share of a period."""
     trace, period_s = stream.trace, stream.trace.period_s
     times = trace.time + np.random.default_rng(seed).uniform(-jitter, jitter, len(trace)) * period_s
-    grid = Grid(trace.signals, period_s, 0.5)
-    for role, values in trace.signals.items():
-        late = role in "xyz" and not in_stamps_only
-        grid.extend(
-            role,
-            times.tolist(),
-            (np.interp(times, trace.time, values) if late else values).tolist(),
-        )
-    block = grid.take(0.0)
+    signals = dict(trace.signals)
+    if not in_stamps_only:
+        signals |= {axis: np.interp(times, trace.time, signals[axis]) for axis in "xyz"}
+    # The part is sent twice and kept once, as an adapter has usually been running for a while.
+    grid, again = Grid(signals, period_s, 0.5), len(trace) * period_s
+    for start in (0.0, again):
+        grid.record((start + times).tolist(), {role: v.tolist() for role, v in signals.items()})
+        block = grid.take(start)
     new = replace(trace, time=block.time, sequence=block.sequence, signals=block.signals)
-    return with_rows(replace(stream, trace=new), slice(None))
+    return with_rows(replace(stream, trace=new), slice(3, None))
 
 
 def rates():
-    """Verdicts on simulated parts, facing and turning, with nine references of the same kind."""
+    """Verdicts on a calibrated simulated lathe, facing and turning, after nine references."""
     cases = ("ok", "missing", "breakage", "groove", "worn", "inclusion")
     kinds = {f"{ms} ms": (ms / 1e3, 0, False) for ms in (8, 20, 50, 100)}
     kinds |= {
@@ -258,6 +259,7 @@ def rates():
 
             with tempfile.TemporaryDirectory() as home:
                 plant = Plant(home)
+                plant.calibrate([parameterisation("A1")])
                 plant.learn(made("ok", range(9)))
                 for case in cases:
                     verdicts[case].update(r.verdict for r in plant.check(made(case, range(20, 40))))

@@ -14,7 +14,12 @@ from cutwatch.method.records import check_name
 class Naming:
     def __init__(self, source: Source, home: Path, warn: Callable[[str], None]) -> None:
         given = {field: getattr(source, field) for field in ("program", "tool", "material")}
-        self._given = {f: check_name(f, text) for f, text in given.items() if text is not None}
+        # A pasted name can hold no-break spaces, and would then share no limits with its like.
+        self._given = {
+            field: check_name(field, text.replace("\xa0", " "))
+            for field, text in given.items()
+            if text is not None
+        }
         self._programs = Programs(in_home(home, source.programs)) if source.programs else None
         self._warn = warn
         # Arguments for a `Context`.

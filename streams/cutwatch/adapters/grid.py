@@ -2,13 +2,14 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from cutwatch.adapters.blocks import LEAP_S, Block, Rewind, Work
 from cutwatch.adapters.counted import MOST_PENDING
 from cutwatch.adapters.history import SAME_S, History
+from cutwatch.adapters.jitter import SourceClock
 from cutwatch.errors import InputError
 from cutwatch.signals import AXES, LOADS, Floats
 from cutwatch.traces.clock import Indices
@@ -38,15 +39,34 @@ class Grid:
         self._timed = [role for role in (*AXES, load) if role and role in self._signals]
         self._pending: deque[tuple[float, Work]] = deque(maxlen=MOST_PENDING)
         self._stamps: set[float] = set()
+        self._clock = SourceClock(period_s)
         # The moments at which the source was heard, from the last before the next sample on.
         self._heard: list[float] = []
         self._start()
 
     def observe(self, role: str, time: float, value: float) -> None:
+        """A value that holds until its next change."""
+        if role in AXES:
+            self._clock.weigh(role, time, value)
+        time = self._clock.time_of(time)
         self._signals[role].observe(time, value)
         self._stamps.add(time)
 
+    def record(self, stamps: Sequence[float], signals: Mapping[str, Sequence[float]]) -> None:
+        """Whole samples, with rising timestamps."""
+        axes = [(role, values) for role, values in signals.items() if role in AXES]
+        times = []
+        for row, stamp in enumerate(stamps):
+            for role, values in axes:
+                self._clock.weigh(role, stamp, values[row])
+            times.append(self._clock.time_of(stamp))
+        # Jitter of over half a period can put two samples on one tick.
+        ticks, rows = np.unique(times, return_index=True)
+        for role, values in signals.items():
+            self.extend(role, ticks.tolist(), [values[row] for row in rows.tolist()])
+
     def extend(self, role: str, times: Sequence[float], values: Sequence[float]) -> None:
+        """Part of a series, with the times at which it was truly sampled."""
         self._signals[role].extend(times, values)
         self._stamps.update(times)
 

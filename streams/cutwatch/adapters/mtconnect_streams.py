@@ -9,6 +9,7 @@ from operator import itemgetter
 
 from cutwatch.adapters.blocks import work_of
 from cutwatch.adapters.grid import AVAILABLE, Grid
+from cutwatch.adapters.jitter import Series
 from cutwatch.adapters.plain import unix_time
 from cutwatch.errors import InputError
 from cutwatch.signals import SIGNALS
@@ -67,6 +68,7 @@ class Observations:
         if item := next((i for i in device.items if i.type == "AVAILABILITY"), None):
             self._channels[item.id].append((AVAILABLE, None))
             roles.append(AVAILABLE)
+        self._series: dict[str, Series] = defaultdict(Series)
         self.grid = Grid(roles, period_s, hold_s)
 
     def read(self, root: Element, first_sequence: int = 0) -> None:
@@ -101,6 +103,4 @@ class Observations:
             if rate is None:
                 raise InputError(f"the time series {channel.item.id!r} has no sampleRate")
             values = [channel.value(each) for each in text.split()]
-            # The timestamp is that of the last value.
-            times = [time - back / rate for back in range(len(values) - 1, -1, -1)]
-            self.grid.extend(role, times, values)
+            self.grid.extend(role, self._series[role].times(time, len(values), rate), values)

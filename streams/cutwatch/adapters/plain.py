@@ -80,9 +80,7 @@ class PlainSamples:
         else:
             assert stamps is not None
             stamps, order = np.unique(stamps, return_index=True)
-            moments = stamps.tolist()
-            for role, values in signals.items():
-                self._timing.extend(role, moments, values[order].tolist())
+            self._timing.record(stamps.tolist(), {r: v[order].tolist() for r, v in signals.items()})
             self._link.resample(self._timing)
 
 

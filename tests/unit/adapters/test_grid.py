@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from controls import EPOCH
 from cutwatch.adapters.grid import Grid
+from cutwatch.adapters.jitter import Series
 
 P = 0.01
 ROLES = ("x", "spindle_speed", "spindle_load")
@@ -71,6 +72,29 @@ def test_jitter_leaves_a_constant_feed_constant_and_the_loads_noise_as_it_is():
     assert np.diff(source["x"]) / P == pytest.approx(10, rel=0.02)
     assert np.isin(source["spindle_load"], [math.sin(1000 * at) for at in times]).all()
     assert source.grid.paces()["x"] == pytest.approx(P, rel=0.1)
+
+
+@pytest.mark.parametrize("pace_s", [P, 1.03 * P, 2.5 * P])
+def test_jitter_that_is_only_in_the_timestamps_is_taken_out(pace_s):
+    source = Source()
+    late = np.random.default_rng(1).uniform(0, 0.5 * pace_s, 2000)
+
+    for row in range(2000):
+        source.put(row * pace_s + late[row], 10 * row * pace_s, row % 7)
+        source.take(row * pace_s)
+
+    assert (np.diff(source["sequence"][-1000:]) == 1).all()
+    assert np.diff(source["x"][-1000:]) / P == pytest.approx(10, rel=0.03)
+
+
+def test_blocks_of_a_series_join_without_a_seam_but_a_missing_one_stays_missing():
+    series, late = Series(), np.random.default_rng(1).uniform(0, 0.01, 50)
+
+    times = [series.times(n / 10 + late[n], 100, 1000) for n in range(50) if n != 40]
+
+    steps = np.diff(np.concatenate(times))
+    assert np.delete(steps, 3999) == pytest.approx(0.001, rel=0.01)
+    assert steps[3999] == pytest.approx(0.1, abs=0.011)
 
 
 def test_an_axis_that_stood_starts_to_move_only_when_it_was_seen_to():
