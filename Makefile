@@ -10,7 +10,7 @@ help:
 	@echo 'make demo         watch a simulated plant in which tools fail'
 	@echo 'make test         run the tests'
 	@echo 'make lint         check style, types and layers'
-	@echo 'make bench        measure the monitor'
+	@echo 'make bench        measure the monitor against its peers, on Apache Kafka'
 	@echo 'make faults       break a running plant, and count what it loses'
 	@echo 'make stored       store data of this version, for later ones to be tested against'
 	@echo 'make constraints  pin the newest dependencies (needs Python 3.11)'
@@ -28,8 +28,21 @@ lint: .venv/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed
-	$(BIN)/python tests/bench/monitor.py $(ARGS)
+# Starts Apache Kafka, Redis and PostgreSQL for the run, unless CUTWATCH_KAFKA names a broker.
+bench: .venv/installed .venv/peers/installed
+	@set -e; \
+	if [ -z "$$CUTWATCH_KAFKA" ]; then \
+		scratch=$$(mktemp -d /tmp/cutwatch-bench.XXXXXX); chmod o+x "$$scratch"; \
+		trap 'deploy/local/servers.sh stop "$$scratch/servers" >/dev/null 2>&1; rm -rf "$$scratch"' EXIT; \
+		deploy/local/servers.sh start "$$scratch/servers" >&2; \
+		exports=$$(deploy/local/servers.sh env "$$scratch/servers"); eval "$$exports"; \
+	fi; \
+	$(BIN)/python tests/bench/factory.py .venv/peers/bin/python $(ARGS)
+
+.venv/peers/installed: .venv/created tests/bench/peers.txt
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet --disable-pip-version-check -r tests/bench/peers.txt
+	@touch $@
 
 faults: .venv/installed
 	$(BIN)/python tests/faults/run.py $(ARGS)

@@ -8,7 +8,6 @@ import click
 
 from cutwatch.cli.common import common_options, wants_json
 from cutwatch.cli.output import print_json, print_table, printable, tell
-from cutwatch.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
 
 if TYPE_CHECKING:
     from cutwatch.traces.summary import Curves, Summary
@@ -52,6 +51,8 @@ def inspect(file: Path, plot: Path | None, wanted: tuple[str, ...]) -> None:
 
 
 def _print(summary: "Summary") -> None:
+    from cutwatch.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
+
     period_s = summary.period_s
     timing = f" every {period_s * 1000:g} ms, {summary.gaps} gap(s)" if period_s else ", no period"
     tell(f"{summary.format}: {summary.rows} rows{timing}")
