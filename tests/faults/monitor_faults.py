@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from lathes import PART_S, Job
+from rig import partition_of
 
 from parts import with_rows
 
@@ -57,10 +58,10 @@ def monitors_added_and_removed(rig):
         rig.owners(2)
     moved = {partition for partition in before if before[partition] != after[partition]}
     rig.require(len(moved) == len(before) // 3, f"{len(moved)} of {len(before)} partitions moved")
-    partitions, waits = rig.partitions(), {True: [0.0], False: []}
+    waits = {True: [0.0], False: []}
     for machine, sent, judged in rig.verdicts(began):
         if sent < joined:
-            waits[partitions[machine] in moved].append(judged - sent)
+            waits[partition_of(machine) in moved].append(judged - sent)
     stayed = max(waits[False])
     rig.require(stayed < PAUSE_S, f"a machine that did not move waited {stayed:.1f} s")
     return {"stayed_wait_s": stayed, "moved_wait_s": max(waits[True])}
@@ -99,7 +100,7 @@ def parked_for_an_hour(rig):
         rig.roles.ready(newest := rig.roles.start("monitor"))
         return newest if rig.owners(len(older) + 1)[partition] not in older else None
 
-    partition = rig.partitions()[machine]
+    partition = partition_of(machine)
     first, second = rig.roles.all("monitor")
     rig.roles.stop(second)
     victim = parked_on_the_newest() or first

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields
 
 from books import Books, Difference, published
+from confluent_kafka import murmur2
 from lathes import Lathes, teach
 from roles import SCHEDULED, Roles
 
@@ -18,6 +19,10 @@ from sites import PATIENCE_S, Site, eventually, open_site
 PARTITIONS = 6
 # An alarm is stamped a moment before it is marked.
 LATE_TOLERANCE_S = 0.2
+
+
+def partition_of(machine):
+    return murmur2(machine.encode(), PARTITIONS)
 
 
 class Rig:
@@ -72,10 +77,6 @@ class Rig:
             return group.state.name == "STABLE" and whole and held
 
         return eventually(at_rest, f"a group of {members}")
-
-    def partitions(self):
-        """Each machine's. It has the same number in every topic."""
-        return {each.key().decode(): each.partition() for each in self.site.messages("alarms")}
 
     def verdicts(self, since):
         """For the cuts that ended since then: machine, last sample's sending, first verdict."""

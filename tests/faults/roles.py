@@ -39,6 +39,9 @@ class Roles:
             )
             assert process.poll() is None, f"{log.stem} did not start: {log.read_text()}"
 
+    def output(self, process):
+        return self._running[process][1].read_text()
+
     def all(self, name):
         return [each for each, (arguments, _) in self._running.items() if arguments[0] == name]
 

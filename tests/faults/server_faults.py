@@ -49,17 +49,17 @@ def redis_flushed(rig):
 
 
 def redis_down(rig):
-    """It comes back empty. Meanwhile, machines change monitors."""
+    """It comes back empty. Meanwhile, one monitor stops, and one starts that can get no limits."""
     with rig.lathes.working():
         time.sleep(2)
         rig.local.redis.end()
         time.sleep(PART_S)
         rig.roles.stop(rig.roles.all("monitor")[0])
-        time.sleep(PART_S)
+        newcomer = rig.roles.start("monitor")
+        eventually(lambda: "cache is unusable" in rig.roles.output(newcomer), "a complaint")
+        time.sleep(2 * PART_S)
         rig.local.redis.start()
-        time.sleep(1)
-        eventually(cache_of(rig).head, "the cache to be refilled")
-        rig.roles.ready(rig.roles.start("monitor"))
+        rig.roles.ready(newcomer)
 
 
 def postgresql_down(rig, seconds=60):

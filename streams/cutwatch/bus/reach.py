@@ -1,4 +1,4 @@
-"""Whether partitions can be reached, which a consumer that hears nothing cannot tell."""
+"""What a consumer cannot tell by itself: why it hears nothing, and whether it is alone."""
 
 from collections.abc import Iterable
 from concurrent.futures import Future
@@ -14,9 +14,18 @@ ANSWER_S = 2.0
 
 class Reach:
     def __init__(self, kafka: Kafka, topic: str) -> None:
+        self._kafka = kafka
         self._topic = kafka.name(topic)
         self._admin = AdminClient(kafka.client_settings() | {"log_level": 0})
         self._asked: dict[int, Future[Any]] = {}
+
+    def has_members(self, group: str) -> bool:
+        """False too if Kafka does not say. Blocks for a moment."""
+        if self._kafka.embedded:
+            return False
+        names = [self._kafka.name(group)]
+        [answer] = self._admin.describe_consumer_groups(names, request_timeout=ANSWER_S).values()
+        return not answer.exception() and bool(answer.result().members)
 
     def unanswered(self, partitions: Iterable[int]) -> set[int]:
         """Ask these partitions' leaders, and say which have not answered the last call. No wait."""

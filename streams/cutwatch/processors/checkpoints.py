@@ -4,7 +4,7 @@ import logging
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
 
 from cutwatch.bus.codec import Checkpoint, MessageError, decode, encode
 from cutwatch.bus.kafka import CONNECT_S, Kafka
@@ -15,6 +15,20 @@ log = logging.getLogger(__name__)
 
 DELIVERY_S = 3.0
 STALLED_S = 60.0
+RETRY_S = 0.2
+
+
+def committed_and_end(consumer: Consumer, where: TopicPartition) -> tuple[int, int]:
+    """Waits out a change of leader: a takeover often follows the loss of a broker."""
+    deadline = time.monotonic() + STALLED_S
+    while True:
+        try:
+            [committed] = consumer.committed([where], CONNECT_S)
+            return committed.offset, consumer.get_watermark_offsets(where, CONNECT_S)[1]
+        except KafkaException as error:
+            if time.monotonic() > deadline:
+                raise ServerError(f"Kafka: {error.args[0].str()}") from None
+            time.sleep(RETRY_S)
 
 
 class Checkpoints:

@@ -13,18 +13,17 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
-from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, Message, TopicPartition
 
 from cutwatch.bus.codec import Checkpoint
-from cutwatch.bus.kafka import CONNECT_S, Kafka
+from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.reach import Reach
 from cutwatch.bus.sender import Sender
 from cutwatch.clock import now
-from cutwatch.errors import ServerError
 from cutwatch.method.bank import warm_up
 from cutwatch.method.records import Alarm, Event
 from cutwatch.method.watcher import Watcher
-from cutwatch.processors.checkpoints import DELIVERY_S, Checkpoints
+from cutwatch.processors.checkpoints import DELIVERY_S, Checkpoints, committed_and_end
 from cutwatch.processors.intake import Intake
 from cutwatch.processors.readings import Readings
 from cutwatch.processors.silence import Silence
@@ -86,6 +85,7 @@ class Monitor:
 
     def run(self, stop: threading.Event, on_ready: Callable[[], None]) -> None:
         """Watch until stopped. `on_ready` is called once this member holds its partitions."""
+        self._wait_for_limits(stop)
         self.start()
         try:
             while not (self.assigned or stop.is_set()):
@@ -154,6 +154,15 @@ class Monitor:
         self._consumer.close()
         self._limits.stop()
         self._sender.delivered(DELIVERY_S)
+
+    def _wait_for_limits(self, stop: threading.Event) -> None:
+        """With no limits, it would only take machines away from monitors that have some."""
+        self._limits.refresh()
+        while not self._limits.is_loaded and self._reach.has_members("monitor"):
+            self._readings.review(self._limits, in_group=False)
+            if stop.wait(REVIEW_S):
+                return
+            self._limits.refresh()
 
     def _review(self) -> None:
         self._readings.review(self._limits, in_group=self.assigned)
@@ -250,11 +259,7 @@ class Monitor:
         self.assigned = True
 
     def _restore(self, where: TopicPartition, checkpoints: list[Checkpoint]) -> None:
-        try:
-            [committed] = self._consumer.committed([where], CONNECT_S)
-            _, end = self._consumer.get_watermark_offsets(where, CONNECT_S)
-        except KafkaException as error:
-            raise ServerError(f"Kafka: {error.args[0].str()}") from None
+        committed, end = committed_and_end(self._consumer, where)
         ahead: dict[bytes | None, int] = {}
         # A checkpoint past the end is from a topic that has since been deleted.
         for checkpoint in (each for each in checkpoints if each.offset <= end):
@@ -263,7 +268,7 @@ class Monitor:
                 self._silence.silent.add(checkpoint.machine)
             for event in self._watcher.restore(checkpoint.snapshot) if checkpoint.snapshot else ():
                 self._sender.publish(event)
-            if checkpoint.offset > committed.offset:
+            if checkpoint.offset > committed:
                 ahead[checkpoint.machine.encode()] = checkpoint.offset
         if ahead:
             self._ahead[where.partition] = ahead | {None: max(ahead.values())}

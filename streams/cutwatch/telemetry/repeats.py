@@ -17,7 +17,7 @@ class Repeats(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if abs(record.created - self._since) >= WINDOW_S:
             self._seen, self._since = set(), record.created
-        line = re.sub(r"\b\d+ ?ms\b", "", record.getMessage())
+        line = re.sub(r" \(after \d+ms[^)]*\)", "", record.getMessage())
         new = line not in self._seen
         self._seen.add(line)
         return new
