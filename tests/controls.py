@@ -18,6 +18,7 @@ from cutwatch.bus.sample_codec import HEADER, WIRE
 from cutwatch.method.records import Context
 from cutwatch.serve_sim.lathe import Burst
 from cutwatch.serve_sim.mqtt import find_mosquitto
+from cutwatch.settings import Settings
 from sites import PATIENCE_S
 
 EPOCH = 1_700_000_000.0
@@ -57,7 +58,7 @@ def samples_in(messages):
 def linked(section, home=Path()):
     """A machine's link, its adapter's settings, and what it publishes."""
     source, heard = TypeAdapter(Adapter).validate_python(section), Heard()
-    return Link(heard, "lathe", source, home), source, heard
+    return Link(heard, "lathe", source, Settings(home=home)), source, heard
 
 
 def ramp(first, count, period_s=0.008, start=EPOCH):

@@ -1,7 +1,7 @@
 """Signal roles, and the recording that every reader and the simulator produce."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +54,11 @@ class Trace:
 
     def __len__(self) -> int:
         return len(self.time)
+
+    def with_x_as_radius(self) -> "Trace":
+        """For a lathe that records X as a diameter."""
+        halved = {"x": self.signals["x"] / 2} if "x" in self.signals else {}
+        return replace(self, signals={**self.signals, **halved})
 
     @property
     def load_role(self) -> str:

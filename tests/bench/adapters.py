@@ -161,7 +161,7 @@ def bursts(seconds, size):
 
 def message_cost(section, contents):
     link, source, _ = linked(section)
-    subscriber = Subscriber(Link(Nowhere(), link.machine, source, Path()), source)
+    subscriber = Subscriber(Link(Nowhere(), link.machine, source, Settings(home=Path())), source)
     messages = [SimpleNamespace(payload=json.dumps(c).encode(), retain=False) for c in contents]
     began = time.process_time()
     for message in messages:
@@ -214,7 +214,7 @@ def fill():
     logging.disable()
     bound = AdapterLimits().buffer_samples
     outbox = Outbox(Kafka(f"127.0.0.1:{free_port()}", "away"), bound)
-    link, before = Link(outbox, "lathe", Source(), Path()), megabytes()
+    link, before = Link(outbox, "lathe", Source(), Settings(home=Path())), megabytes()
     for burst in bursts(1.2 * bound * 0.008, 1000):
         link.send(Block(outbox, 0.008, burst.first + np.arange(1000), burst.time, burst.signals))
     return link.samples, megabytes() - before

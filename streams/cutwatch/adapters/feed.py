@@ -49,7 +49,7 @@ class LiveMachine:
         kafka.create_topics()
         self._outbox = Outbox(kafka, settings.adapters.buffer_samples)
         source = Source(programs=Path(programs) if programs else None, simulated=simulated)
-        self._link = Link(self._outbox, name, source, settings.home)
+        self._link = Link(self._outbox, name, source, settings)
         self._samples = PlainSamples(self._link, period_s, {})
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._link.expect()

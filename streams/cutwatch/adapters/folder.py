@@ -162,6 +162,8 @@ class Watched:
             raise InputError(f"{path}: {error!r}") from None
 
     def _stream(self, trace: Trace, path: Path) -> Stream:
+        if self._settings.of_machine(self._link.machine).x_is_diameter:
+            trace = trace.with_x_as_radius()
         notices = self._link.notices
         naming = Naming(self._source, self._settings.home, lambda t: notices.warn("program", t))
         # A recording's stream has one digest, so it is that of the first program that it names.

@@ -3,7 +3,6 @@
 import secrets
 import time
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from cutwatch.bus.sample_codec import WIRE
 from cutwatch.method.layout import Records
 from cutwatch.method.records import Context, check_name
 from cutwatch.method.samples import stream_number
+from cutwatch.settings import Settings
 from cutwatch.signals import AXES, LONGEST_PERIOD_S, SIGNALS
 
 # A server that is asked for 100 ms measures a little over it.
@@ -35,14 +35,15 @@ for _role in SIGNALS:
 class Link:
     """Opens a stream for each run of a source's counter or clock, and keeps it alive."""
 
-    def __init__(self, outbox: Outbox, machine: str, source: Source, home: Path) -> None:
+    def __init__(self, outbox: Outbox, machine: str, source: Source, settings: Settings) -> None:
         self.machine = check_name("machine", machine)
         self.notices = Notices(outbox, machine, source.simulated)
-        self.naming = Naming(source, home, lambda text: self.notices.warn("program", text))
+        self.naming = Naming(source, settings.home, lambda text: self.notices.warn("program", text))
         self.context: Context | None = None
         self.samples = self.gaps = 0
         self.pace_s: float | None = None
         self._outbox = outbox
+        self._x_is_diameter = settings.of_machine(machine).x_is_diameter
         self._publisher: Publisher | None = None
         self._published: Context | None = None
         self._described: dict[str, object] = {}
@@ -115,6 +116,8 @@ class Link:
         with np.errstate(over="ignore", invalid="ignore"):
             for role in self.context.signals:
                 samples[role] = block.signals[role][rows]
+            if self._x_is_diameter:
+                samples["x"] /= 2
             whole = np.isfinite(sum(samples[role] for role in self._needed))
         if not whole.all():
             lacking = [role for role in self._needed if not np.isfinite(samples[role]).all()]

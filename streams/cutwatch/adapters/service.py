@@ -104,7 +104,7 @@ def _links(settings: Settings, sources: Mapping[str, Adapter], outbox: Outbox) -
         try:
             if isinstance(source, Server):
                 source.read_password(settings.home)
-            links.append(Link(outbox, name, source, settings.home))
+            links.append(Link(outbox, name, source, settings))
         except InputError as error:
             place = f"{settings.home / FILE_NAME}: machines.{name}.adapter"
             raise InputError(f"{place}: {error}") from None

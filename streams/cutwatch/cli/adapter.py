@@ -32,6 +32,7 @@ UNWATCHED = 3
 def adapter(machines: tuple[str, ...], test: float | None, supervised: bool) -> None:
     """Publish the machines that have an adapter in cutwatch.toml."""
     stop = stop_signal(supervised)
+    from cutwatch.adapter_settings import in_home
     from cutwatch.adapters.service import configured, run_adapters, try_adapters
     from cutwatch.addresses import find_addresses
 
@@ -49,6 +50,13 @@ def adapter(machines: tuple[str, ...], test: float | None, supervised: bool) -> 
     logging.getLogger("cutwatch.adapters").setLevel(logging.INFO)
     kafka = find_addresses(plant).need_kafka()
     kafka.create_topics()
+    if folders := [
+        in_home(plant.home, each.programs) for each in sources.values() if each.programs
+    ]:
+        from cutwatch.jobs.program_folders import follow_folders
+
+        arguments = (plant, find_addresses(plant).redis, folders, stop)
+        threading.Thread(target=follow_folders, args=arguments, daemon=True).start()
     to_errors = wants_json()
     run_adapters(
         plant,

@@ -14,8 +14,8 @@ from cutwatch.store.database import Database
 log = logging.getLogger(__name__)
 
 
-def announce(settings: Settings, redis: str | None, known: Iterable[Program]) -> None:
-    """Store the plans, and return once Redis has them. A server that is down stops no machine."""
+def announce(settings: Settings, redis: str | None, known: Iterable[Program]) -> bool:
+    """Store the plans, and return once Redis has them; false if a server is down."""
     try:
         with Database(settings) as database:
             with database.write() as connection:
@@ -25,3 +25,5 @@ def announce(settings: Settings, redis: str | None, known: Iterable[Program]) ->
                 publish_limits(database, Cache(redis, settings.servers.prefix))
     except ServerError as error:
         log.warning("monitors may lack the program's plan, and leave its cuts unwatched: %s", error)
+        return False
+    return True

@@ -1,7 +1,6 @@
 """Runs, as users name them, read into the streams that the method takes."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -31,8 +30,8 @@ def read_streams(
         trace = read_trace(
             Path(run.file), {**own.map, **mapping}, time_unit=time_unit or own.time_unit
         )
-        if own.x_is_diameter and "x" in trace.signals:
-            trace = replace(trace, signals={**trace.signals, "x": trace.signals["x"] / 2})
+        if own.x_is_diameter:
+            trace = trace.with_x_as_radius()
         program = Path(run.program) if run.program else None
         planned = plan_of(program) if program else None
         try:

@@ -1,6 +1,5 @@
 import io
 import json
-from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutwatch.bus.codec import HEADER_SIZE, MessageError, decode, encode, header, schema
+from cutwatch.bus.codec import HEADER_SIZE, MessageError, decode, header, schema
 from cutwatch.bus.sample_codec import HEADER, WIRE, decode_samples, encode_samples
 from cutwatch.method.layout import SAMPLE
 from cutwatch.method.records import Alarm, Context

@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +12,11 @@ from click.testing import CliRunner
 from cutwatch import sim
 from cutwatch.api import Plant
 from cutwatch.cli import main
+from cutwatch.jobs.program_folders import follow_folders
 from cutwatch.method import scaling
 from cutwatch.signals import Change
 from cutwatch.sim import Condition
-from cutwatch.store import operations
+from cutwatch.store import operations, programs
 from cutwatch.store.database import Database
 from parts import FLEET, parameterisation, part, planned, run_of, with_rows, with_signals
 
@@ -176,3 +178,17 @@ def test_plan_says_where_each_cuts_limits_will_come_from(shop, tmp_path):
     assert "R7" in covered[3]["reason"]
     assert "100% of the cutting time, leaving aside 1" in table.stdout
     assert "borrowed limits" in (tmp_path / "path.svg").read_text()
+
+
+def test_the_programs_in_an_adapters_folder_are_planned_before_they_run(plant, tmp_path):
+    (tmp_path / "programs").mkdir()
+    (tmp_path / "programs" / "shaft.mpf").write_text(OLD_SHAFT.program)
+    (tmp_path / "programs" / "notes.txt").write_text("")
+    once = threading.Event()
+    once.set()
+
+    follow_folders(plant.settings, None, [tmp_path / "programs", tmp_path / "gone"], once)
+
+    with Database(plant.settings) as database, database.read() as connection:
+        [program] = programs.select(connection)
+    assert [feature.kind for feature in program.features] == ["facing", "turning", "turning"]
