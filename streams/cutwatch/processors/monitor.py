@@ -67,9 +67,8 @@ class Monitor:
         self._reach = Reach(kafka, "samples")
         self._consumer = kafka.consumer("monitor")
         self._interval = EMBEDDED_CHECKPOINT_S if kafka.embedded else CHECKPOINT_S
-        # For each partition: when its next checkpoint is due, and the offset of its last.
+        # For each partition: when its next checkpoint is due.
         self._due: dict[int, float] = {}
-        self._committed: dict[int, int] = {}
         # What each machine's last checkpoint held, so that an idle one is not written again.
         self._saved: dict[str, tuple[int, bool]] = {}
         # After a restore: the offset before which a machine's messages are in its state already.
@@ -204,6 +203,7 @@ class Monitor:
             return False
         if offset + 1 >= ahead[None]:
             del self._ahead[partition]
+            self._intake.offsets[partition] = offset + 1
         return message.key() is not None and offset < ahead.get(message.key(), 0)
 
     def _begin_checkpoint(self, partition: int) -> None:
@@ -220,8 +220,6 @@ class Monitor:
             for machine, mark in marks.items()
             if machine in self._intake.changed or mark != self._saved.get(machine)
         ]
-        if not changed and offset == self._committed.get(partition):
-            return
         for name in changed:
             # Until this checkpoint is known to have arrived, the next must hold them too.
             self._saved.pop(name, None)
@@ -242,8 +240,8 @@ class Monitor:
         saving, self._saving = self._saving, None
         if saving and saving.done.result():
             where = TopicPartition(self._topic, saving.partition, saving.offset)
+            # Even if it has not moved: a commit that meets a rebalance fails, unnoticed.
             self._consumer.commit(offsets=[where])
-            self._committed[saving.partition] = saving.offset
             self._saved |= saving.marks
 
     def _assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
@@ -293,5 +291,5 @@ class Monitor:
             for machine in self._intake.machines.get(partition, ()):
                 self._saved.pop(machine, None)
             self._intake.release(partition)
-            for held in (self._due, self._committed, self._ahead):
+            for held in (self._due, self._ahead):
                 held.pop(partition, None)
