@@ -50,14 +50,15 @@ class Access(BaseModel):
         if not self.password_file:
             return hide(self.password.get_secret_value()) if self.password else None
         try:
-            password = self.password_file.read_text("utf-8-sig").strip("\r\n")
+            text = self.password_file.read_text("utf-8-sig")
         except OSError as error:
             raise self._unusable("password_file", error.strerror) from None
         except ValueError:
             raise self._unusable("password_file", "it is not UTF-8 text") from None
-        if not (password and password.isprintable()):
+        lines = [line for line in text.splitlines() if line.strip()]
+        if len(lines) != 1 or not lines[0].isprintable():
             raise self._unusable("password_file", "it must hold one line, the password")
-        return hide(password)
+        return hide(lines[0])
 
     def tls_context(self) -> ssl.SSLContext:
         """Raises InputError that names the file, where a client would only fail to connect."""

@@ -38,7 +38,7 @@ def test_a_kafka_login_goes_over_tls_unless_that_is_switched_off(load):
     assert protocol(login + "tls = false") == "SASL_PLAINTEXT"
 
 
-@pytest.mark.parametrize("saved", ["{}", "{}\n", "{}\r\n", "\ufeff{}\r\n\r\n"])
+@pytest.mark.parametrize("saved", ["{}", "{}\n", "{}\r\n", "\ufeff{}\r\n  \r\n"])
 def test_a_password_file_in_the_home_reads_the_same_however_it_was_saved(load, tmp_path, saved):
     (tmp_path / "secret").write_bytes(saved.format(AWKWARD).encode())
 
