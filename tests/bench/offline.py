@@ -41,7 +41,7 @@ def check_speed(folder, count):
 
 
 def recompute_cost(folder, count):
-    """CPU for rebuilding this many operations of nine references, then for a pass with no change."""
+    """CPU for rebuilding this many operations of nine references, then for an idle pass."""
     plant = Plant(folder / "home")
     plant.calibrate([parameterisation("A1")])
     plant.learn(good_parts("A1"))
