@@ -9,11 +9,14 @@ import pytest
 
 from controls import Cable, needs_mosquitto, until
 from cutwatch.adapters.programs import name_digest
+from cutwatch.adapters.service import configured, try_adapters
 from cutwatch.method.samples import Stream, describe
 from cutwatch.serve_sim.lathe import JOB, part
 from cutwatch.serve_sim.mqtt import find_mosquitto
 from cutwatch.serve_sim.serve import Options, control_for, produce, toml_of
+from cutwatch.settings import Settings
 from cutwatch.store import tables
+from cutwatch.traces import write_trace
 from sites import open_site
 
 OVER_MQTT = ("mqtt", "edge")
@@ -157,3 +160,16 @@ def test_the_simulators_lines_are_all_that_an_adapter_needs(site):
     assert report["measured_period_s"] == pytest.approx(0.008, rel=0.01)
     assert report["signals"] == ["x", "z", "spindle_speed", "spindle_torque"]
     assert site.lines("adapter", "--test", 0.5, status=3)[0]["problems"]
+
+
+def test_trying_a_folder_counts_its_samples_and_leaves_its_files_to_be_taken(site):
+    trace = part("ok", 1, 0.008)
+    write_trace(trace, site.home / "traces" / "a.csv")
+    section = {"protocol": "folder", "path": "traces", "settle_s": 0.1}
+    settings = Settings(home=site.home, machines={"mill": {"adapter": section}})
+
+    for _ in range(2):
+        stop = threading.Event()
+        threading.Timer(2, stop.set).start()
+        [link] = try_adapters(settings, configured(settings), stop)
+        assert link.samples == len(trace)

@@ -62,7 +62,7 @@ class Watched:
     async def _hand_over(self, name: str, version: Version) -> None:
         loop, notices = asyncio.get_running_loop(), self._link.notices
         try:
-            self._link.samples += await loop.run_in_executor(self._worker, self.take, name, version)
+            await loop.run_in_executor(self._worker, self.take, name, version)
         except InputError as error:
             notices.report("bad_file", f"not watched: {error}", name, version)
         except OSError as error:
