@@ -1,16 +1,19 @@
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from cutwatch.bus.codec import decode
 from cutwatch.bus.lag import Lag
 from cutwatch.bus.sender import Sender
+from cutwatch.host.plant import hosted
+from cutwatch.host.roles import Role
 from cutwatch.method.life_cycle import AlarmEvent
 from cutwatch.method.records import Alarm
 from cutwatch.processors.alarms import archive_alarm
 from cutwatch.store import alarm_list, alarms, tables
 from cutwatch.store.database import Database
 from outage import outage, subscribe_webhook
-from receivers import Endpoint, alarm, escalation
+from receivers import SECRET, Endpoint, alarm, escalation
 from sites import eventually
 
 
@@ -90,6 +93,24 @@ def test_an_outage_and_a_killed_notifier_lose_no_alarm(site):
     assert outcome.by_webhook == outcome.by_mqtt == outcome.sent
 
 
+def test_an_alarm_of_the_batch_jobs_last_pass_is_delivered_before_the_plant_stops(
+    site, monkeypatch
+):
+    def stop_after_an_alarm(role, stop=Role.stop):
+        if role.name == "recompute":
+            with Database(site.settings) as database, database.write() as connection:
+                alarms.add(connection, alarm("last", late=True), unsent=True)
+        stop(role)
+
+    monkeypatch.setattr(Role, "stop", stop_after_an_alarm)
+    with Endpoint() as mes:
+        monkeypatch.setenv("CUTWATCH_WEBHOOK_URL", mes.listen().url)
+        monkeypatch.setenv("CUTWATCH_WEBHOOK_SECRET", SECRET)
+        with hosted(site.settings) as host:
+            host.wait_ready(threading.Event())
+        assert mes.ids() == ["last"]
+
+
 def test_the_demo_honours_the_webhook_variables_and_no_other_subscriber(site):
     with Endpoint() as mes, Endpoint() as real:
         subscribe_webhook(site, mes.listen())
@@ -97,8 +118,10 @@ def test_the_demo_honours_the_webhook_variables_and_no_other_subscriber(site):
             f'[webhooks.real]\nurl = "{real.listen().url}"\nsecret = "whsec_AAAA"\n'
         )
         with site.started("demo", "--json", ready=False) as demo:
-            printed = json.loads(demo.stdout.readline())
-        told = [event["data"] for event in mes.taken() if event["subject"] == printed["id"]]
-    assert any(data.items() >= printed.items() for data in told)
-    assert told[0]["simulated"] is True
+            first = demo.stdout.readline()
+            demo.terminate()
+            printed = [json.loads(line) for line in (first, *demo.stdout)]
+        told = [event["data"] for event in mes.taken()]
+    assert all(any(data.items() >= each.items() for data in told) for each in printed)
+    assert all(data["simulated"] is True for data in told)
     assert real.requests == []

@@ -58,14 +58,18 @@ class Host:
     def stop(self) -> None:
         """Each consumer stops once it has caught up, as the embedded broker is about to forget."""
         for role in self._roles:
-            running = role.ready.is_set() and role.process.poll() is None
-            if self.kafka.embedded and running and role.name in GROUPS:
-                try:
-                    with Lag(self.kafka, role.name) as lag:
-                        lag.wait(patience_s=DRAIN_S)
-                except ServerError as error:
-                    log.warning("%s; they are lost", error)
+            # The job's last pass needs the last cuts archived, and `process` to tell of its alarms.
+            self._drain("process" if role.name == "recompute" else role.name)
             role.stop()
+
+    def _drain(self, name: str) -> None:
+        running = (r.name for r in self._roles if r.ready.is_set() and r.process.poll() is None)
+        if self.kafka.embedded and name in GROUPS and name in running:
+            try:
+                with Lag(self.kafka, name) as lag:
+                    lag.wait(patience_s=DRAIN_S)
+            except ServerError as error:
+                log.warning("%s; they are lost", error)
 
 
 @contextmanager
@@ -92,6 +96,7 @@ def hosted(settings: Settings) -> Iterator[Host]:
         if any(machine.adapter for machine in settings.machines.values()):
             roles.append(Role(settings, "adapter"))
         roles.append(Role(settings, "monitor"))
-        roles.append(Role(settings, "process"))
         roles.append(Role(settings, "recompute", "--every", str(RECOMPUTE_S)))
+        # Last, so that every other role's last alarm still reaches the subscribers.
+        roles.append(Role(settings, "process"))
         yield host
