@@ -34,6 +34,7 @@ for _name in ("aiokafka", "aiokafka.consumer.fetcher", "aiokafka.consumer.group_
     logging.getLogger(_name).addFilter(Repeats())
 
 RETRY_S = (0.2, 5.0)
+SILENCE_CHECK_S = 10.0
 
 # By topic: the messages settled, and when the one in hand was sent.
 _settled: Counter[str] = Counter()
@@ -106,6 +107,7 @@ async def _serve(
     _add_agent(app, kafka.name("alarms"), (Alarm,), store_alarm, sender)
 
     starting = asyncio.ensure_future(app.start())
+    listening = asyncio.ensure_future(_notice_silence(app, classify))
     ready = False
     try:
         while not stop.is_set():
@@ -120,8 +122,25 @@ async def _serve(
             HEALTH.beat()
             await asyncio.sleep(0.05)
     finally:
+        listening.cancel()
         starting.cancel()
         await app.stop()
+
+
+async def _notice_silence(app: Any, agent: CutterAgent) -> None:
+    listened_s = 0.0
+    while True:
+        await asyncio.sleep(SILENCE_CHECK_S)
+        # Waveforms that wait in Kafka have not stopped.
+        if app.rebalancing or _lags()["waveforms"] > SILENCE_CHECK_S:
+            continue
+        listened_s += SILENCE_CHECK_S
+        try:
+            await asyncio.to_thread(agent.notice_silence, listened_s)
+        except ServerError as error:
+            log.warning("%s; trying again in %g s", error, SILENCE_CHECK_S)
+        except Exception:
+            log.exception("internal error while looking for silent cutters")
 
 
 def _credentials(access: KafkaAccess) -> Any:

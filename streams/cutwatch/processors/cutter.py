@@ -1,7 +1,9 @@
 """Classify waveforms, and raise an alarm when a cutter's state changes."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from cutwatch.cutter.model import Model
 
 NO_MODEL = "no model has been trained"
+SILENCE_S = 60.0
+SILENT = "its waveforms have stopped coming"
 STREAMS_REMEMBERED = 32
 MODELS_KEPT = 128
 SEVERITIES: dict[str, Severity] = {"good": "info", "broken": "critical"}
@@ -35,12 +39,61 @@ class CutterAgent:
         self._database = database
         self._raise_alarm = raise_alarm
         self._loaded: dict[str, Model] = {}
+        self._lock = threading.Lock()
+        # For each streaming machine: its last waveform's time, and when that was first seen here.
+        self._quiet: dict[str, tuple[datetime, float]] = {}
 
     def __call__(self, waveform: Waveform) -> None:
         """Take in a waveform. Taking it in again changes nothing.
 
         An alarm is sent before the state is stored: a crash between the two repeats it, same id.
         """
+        with self._lock:
+            self._take(waveform)
+
+    def notice_silence(self, now_s: float) -> None:
+        """Tell of each judged cutter whose stream has stopped without ending. Call it regularly.
+
+        `now_s` is monotonic: neither a source's clock nor a time when nobody listened counts.
+        """
+        with self._database.read() as connection:
+            states = cutter_states.select(connection, clock.now())
+        in_spindle = {state.machine: state for state in sorted(states, key=lambda each: each.time)}
+        for machine, state in in_spindle.items():
+            if not (state.streaming and state.belief.state) or state.told_blind:
+                self._quiet.pop(machine, None)
+            elif machine not in self._quiet or self._quiet[machine][0] != state.time:
+                self._quiet[machine] = (state.time, now_s)
+            elif now_s - self._quiet[machine][1] >= SILENCE_S:
+                with self._lock:
+                    self._tell_silence(state)
+
+    def _tell_silence(self, state: CutterState) -> None:
+        stream, sequence, _ = state.heard[-1]
+        ((kind, severity, message),) = _blindness(SILENT)
+        self._raise_alarm(
+            Alarm(
+                id=derive_id(state.machine, state.tool, stream, sequence, kind, state.events),
+                machine=state.machine,
+                category="cutter",
+                kind=kind,
+                severity=severity,
+                message=message,
+                time=clock.now(),
+                detected=clock.now(),
+                simulated=state.simulated,
+                stream=stream,
+                tool=state.tool,
+            )
+        )
+        with self._database.write() as connection:
+            # A waveform may have come meanwhile. The next one then ends the alarm.
+            state = cutter_states.find(connection, state.machine, state.tool, clock.now()) or state
+            belief = replace(state.belief, blind=SILENT, windows=())
+            state = replace(state, belief=belief, told_blind=True, events=state.events + 1)
+            cutter_states.save(connection, state)
+
+    def _take(self, waveform: Waveform) -> None:
         machine, time = check_name("machine", waveform.machine), waveform.time
         tool = waveform.tool and check_name("tool", waveform.tool)
         check_name("stream", waveform.stream)
@@ -58,7 +111,7 @@ class CutterAgent:
         before, model = state.belief, str(version) if version else None
         if model != state.model or not state.heard or state.heard[-1][0] != waveform.stream:
             before = replace(before, windows=())
-        if before.blind == NO_MODEL:
+        if before.blind in (NO_MODEL, SILENT):
             before = replace(before, blind=None)
         after = self._judge(before, version, recording, waveform.last)
         # The default model may be meant for other machines, so that it is foreign here is no news.
@@ -74,6 +127,7 @@ class CutterAgent:
         heard.append((waveform.stream, waveform.sequence, time))
         state = replace(state, time=time, model=model, events=state.events + len(events))
         state = replace(state, belief=after, told_blind=blind, heard=heard[-STREAMS_REMEMBERED:])
+        state = replace(state, streaming=not waveform.last, simulated=waveform.simulated)
         with self._database.write() as connection:
             cutter_states.save(connection, state)
 

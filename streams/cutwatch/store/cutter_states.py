@@ -22,6 +22,9 @@ class CutterState:
     model: str | None = None
     # Whether an event has said that the cutter is not being judged.
     told_blind: bool = False
+    # Whether its stream has not ended, so that more waveforms are due.
+    streaming: bool = False
+    simulated: bool = False
     # How many events it has raised, which makes their ids.
     events: int = 0
     # For its latest streams, oldest first: the last waveform's sequence and time.

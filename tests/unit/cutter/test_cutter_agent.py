@@ -11,7 +11,7 @@ from cutwatch.bus.codec import decode
 from cutwatch.cutter.waveform import Waveform
 from cutwatch.errors import InputError, ServerError
 from cutwatch.jobs.cutter import store_model
-from cutwatch.processors.cutter import CutterAgent
+from cutwatch.processors.cutter import SILENCE_S, CutterAgent
 from cutwatch.settings import Settings
 from cutwatch.store import cutter_models
 from cutwatch.store.database import Database
@@ -93,6 +93,27 @@ def test_a_breakage_in_mid_cut_is_told_within_seconds_and_not_as_wear(mill):
 
 def test_a_short_recording_is_judged_at_its_end(mill):
     assert mill.hear(stream(current("broken", 2))) == ["cutter_broken"]
+
+
+def test_waveforms_that_stop_are_told_once_and_the_cutter_is_no_longer_good(mill):
+    def wait(*moments):
+        for moment in moments:
+            mill.agent.notice_silence(moment * SILENCE_S)
+        return [alarm.kind for alarm in mill.raised]
+
+    waveforms = stream(current("good", 40))
+    mill.hear(waveforms[:-3])
+    assert wait(0, 0.9) == []
+    mill.hear(waveforms[-3:-2])
+    assert (wait(1.1), mill.cutter().state) == ([], "good")
+
+    mill.agent = CutterAgent(mill.database, mill.raised.append)
+    assert wait(5) == []
+    assert wait(6, 7, 8) == ["cutter_unknown"]
+    assert (mill.cutter().state, mill.cutter().last_state) == ("unknown", "good")
+
+    assert mill.hear(waveforms[-2:]) == ["cutter_recognised"]
+    assert (wait(9, 99)[2:], mill.cutter().state) == ([], "good")
 
 
 def test_repeats_and_restarts_change_nothing(mill):
