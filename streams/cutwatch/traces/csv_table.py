@@ -1,6 +1,7 @@
 """Plain and Sinumerik CSV files as tables. Polars does the parsing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -99,6 +100,7 @@ class CsvTable:
                 skip_lines=self._layout.sample[0].line - 1,
                 separator=self._layout.separator,
                 eol_char=self._newline,
+                quote_char=self._quote,
                 decimal_comma=decimal_comma,
                 encoding="utf8-lossy",
                 truncate_ragged_lines=True,
@@ -111,6 +113,7 @@ class CsvTable:
         try:
             return self._parse(columns, as_text=columns)
         except _PARSE_ERRORS as error:
+            self._find_open_quote()
             self._find_ragged_row()
             raise InputError(f"this is not valid CSV: {str(error).splitlines()[0]}") from None
 
@@ -130,6 +133,34 @@ class CsvTable:
             )
         return values
 
+    def _data(self) -> Iterator[bytes]:
+        with self._path.open("rb") as file:
+            file.seek(self._data_start)
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk
+
+    @cached_property
+    def _quote(self) -> str | None:
+        """None if no cell starts with a quote, so that an inch mark, as in 1/2" mill, is text."""
+        openings = [f'{before}"'.encode() for before in (self._layout.separator, self._newline)]
+        count, opens, last = 0, False, self._newline.encode()
+        for chunk in self._data():
+            if b'"' in chunk:
+                count += chunk.count(b'"')
+                opens = opens or any(opening in last + chunk for opening in openings)
+            last = chunk[-1:]
+        # Before polars sees it, as its panic prints a backtrace.
+        if opens and count % 2:
+            self._find_open_quote()
+        return '"' if opens else None
+
+    def _find_open_quote(self) -> None:
+        with self._path.open(encoding="latin-1") as file:
+            for line, text in enumerate(file, 1):
+                if line > self._layout.lines_above_data and text.count('"') % 2:
+                    cause = "" if file.read(1) else "; the file may be truncated"
+                    raise InputError(f"line {line} has a quote that is not closed{cause}")
+
     def _refuse_unnamed_cells(self) -> None:
         line, cells = self._layout.sample[0]
         named = max(index for index, name in enumerate(self.names) if name) + 1
@@ -142,10 +173,8 @@ class CsvTable:
     def _refuse_ragged_rows(self, frame: pl.DataFrame) -> None:
         """Polars pads a short row and cuts a long one, which would misplace values unseen."""
         separator, count = ord(self._layout.separator), 0
-        with self._path.open("rb") as file:
-            file.seek(self._data_start)
-            while chunk := file.read(_CHUNK_BYTES):
-                count += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == separator))
+        for chunk in self._data():
+            count += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == separator))
         between = len(self.names) - 1
         if count == between * frame.height:
             return

@@ -142,6 +142,15 @@ def test_plot_of_chosen_signals(save, tmp_path):
     assert (result.exit_code, "no signal is called 'feed'" in result.stderr) == (2, True)
 
 
-def test_csv_that_ends_in_a_lone_quote(save):
-    with pytest.raises(InputError):
+def test_csv_that_ends_in_a_lone_quote(save, capfd):
+    with pytest.raises(InputError, match="line 62 has a quote that is not closed"):
         read_trace(save(exports.csv(CUT) + '0.48,1,2,3,"'))
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("cell", ['1/2" mill', '"1/2"" mill"'])
+@pytest.mark.parametrize("rows", [59, 60])
+def test_an_inch_mark_in_a_csv_cell_is_text(save, cell, rows):
+    lines = [f"{row * 0.008:.3f},1,900,3,{cell}\n" for row in range(rows)]
+    trace = read_trace(save("time,x,spindle_speed,spindle_torque,tool\n" + "".join(lines)))
+    assert (len(trace), [change.tool for change in trace.changes]) == (rows, ['1/2" mill'])
