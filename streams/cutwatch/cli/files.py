@@ -132,9 +132,18 @@ def check(named: Named, plot: Path | None, method: str, **paper_options: Any) ->
         paths = iter(plot_paths(plot, len(named.runs)))
     verdicts: Counter[str] = Counter()
     paper = PaperOptions(**given) if method == "paper" else None
-    for report in named.plant().check(named.runs, curves=plot is not None, paper=paper):
+    reports = iter(named.plant().check(named.runs, curves=plot is not None, paper=paper))
+    parts = Counter(named.firsts)
+    chains: dict[int, Report] = {}
+    for run, first in zip(named.given, named.firsts, strict=True):
+        if first in chains:
+            _print_part(chains[first], run.name)
+            continue
+        report = next(reports)
+        if parts[first] > 1:
+            chains[first] = report
         verdicts[report.verdict] += 1
-        _print_report(report)
+        _print_report(report, report.stream.name)
         if plot:
             draw_report(report, next(paths))
     if len(named.runs) > 1 and not wants_json():
@@ -143,7 +152,15 @@ def check(named: Named, plot: Path | None, method: str, **paper_options: Any) ->
     click.get_current_context().exit(status)
 
 
-def _print_report(report: "Report") -> None:
+def _print_part(report: "Report", name: str) -> None:
+    """A further file of a chain. A script gets a line for every file that it named."""
+    if wants_json():
+        _print_report(report, name)
+    else:
+        click.echo(printable(f"{'':11}  {name}: judged with {report.stream.name}"))
+
+
+def _print_report(report: "Report", file: str) -> None:
     if wants_json():
         cut_fields = ("id", "start_s", "end_s", "verdict", "reason", "watch", "source_machines")
         alarm_fields = (
@@ -158,7 +175,7 @@ def _print_report(report: "Report") -> None:
         )
         print_json(
             {
-                "file": report.stream.name,
+                "file": file,
                 "machine": report.stream.machine,
                 "verdict": report.verdict,
                 "cuts": [{name: getattr(cut, name) for name in cut_fields} for cut in report.cuts],
@@ -169,7 +186,7 @@ def _print_report(report: "Report") -> None:
         )
         return
     verdict = click.style(f"{report.verdict:11}", fg=COLOURS[report.verdict])
-    click.echo(f"{verdict}  {printable(report.stream.name)}")
+    click.echo(f"{verdict}  {printable(file)}")
     notes = [(alarm.time_s or 0.0, alarm.message) for alarm in report.alarms]
     notes += [
         (cut.start_s, cut.reason or "") for cut in report.cuts if cut.verdict == "unmonitored"

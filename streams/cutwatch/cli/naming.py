@@ -45,9 +45,20 @@ OPTIONS = (
 
 @dataclass(frozen=True)
 class Named:
-    runs: list["Run"]
+    given: list["Run"]
     mapping: dict[str, str]
     time_unit: str | None
+
+    @functools.cached_property
+    def firsts(self) -> list[int]:
+        from cutwatch.traces.chains import first_parts
+
+        return first_parts(self.given)
+
+    @functools.cached_property
+    def runs(self) -> list["Run"]:
+        """Each recording once, however many files of its chain were given."""
+        return [self.given[first] for first in dict.fromkeys(self.firsts)]
 
     def plant(self) -> "Plant":
         from cutwatch.api import Plant

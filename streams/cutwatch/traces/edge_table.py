@@ -34,7 +34,9 @@ class EdgeTable:
             raise InputError("this JSON has no Header, so it is not a Sinumerik Edge recording")
         self._path = path
         self._header = _read_header(path)
-        self._files = _chain(path) if chain else [path]
+        self._files, absent = chain_of(path) if chain else ([path], [])
+        for name in absent:
+            log.warning("%s: '%s', a part of this recording, is not beside it", path, name)
         self._cycle = self._header.cycle_column
         self.signals: Sequence[Signal] = [
             replace(signal, unit="s") if column == self._cycle else signal
@@ -146,17 +148,17 @@ def _note_slow_values(item: Mapping[str, Any], ends: dict[str, tuple[Value, Valu
             ends[name] = (ends.get(name, (value,))[0], value)
 
 
-def _chain(path: Path) -> list[Path]:
-    """The files of the recording, in order, as far as they lie beside this one."""
-    files, seen = [path], {path.name}
+def chain_of(path: Path) -> tuple[list[Path], list[str]]:
+    """The recording's files, in order, as far as they lie beside this one; and those absent."""
+    files, absent, seen = [path], [], {path.name}
     for link, end in (("Previous", 0), ("Next", -1)):
         while (name := _link(files[end], link)) and name not in seen:
             seen.add(name)
             if not (file := path.parent / name).is_file():
-                log.warning("%s: '%s', a part of this recording, is not beside it", path, name)
+                absent.append(name)
                 break
             files.insert(len(files) if end else 0, file)
-    return files
+    return files, absent
 
 
 def _link(path: Path, link: str) -> str | None:

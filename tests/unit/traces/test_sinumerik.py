@@ -4,10 +4,13 @@ import json
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
+from cutwatch.cli import main
+from cutwatch.cli.naming import Named
 from cutwatch.errors import InputError
 from cutwatch.signals import Change
-from cutwatch.traces import inspect_trace, read_trace
+from cutwatch.traces import Run, inspect_trace, read_trace
 from unit.traces import exports
 
 CUT = exports.cut()
@@ -148,6 +151,20 @@ def test_any_file_of_a_chain_gives_the_recording(chain):
     for path in chain:
         assert list(read_trace(path).signals["x"]) == list(CUT["x"])
     assert (inspect_trace(chain[0]).rows, len(read_trace(chain[1], chain=False))) == (60, 20)
+
+
+def test_naming_every_file_of_a_chain_takes_the_recording_once(chain, save):
+    other = save(exports.csv(CUT))
+    given = [Run(file, "M") for file in (chain[1], other, chain[0], chain[2], other)]
+    given.append(Run(chain[0], "another machine"))
+    assert Named(given, {}, None).runs == [given[index] for index in (0, 1, 4, 5)]
+
+
+def test_check_gives_each_file_of_a_chain_its_line(chain, tmp_path):
+    command = ["check", "--home", str(tmp_path / "home"), "--machine", "M", *map(str, chain)]
+    lines = CliRunner().invoke(main, [*command, "--json"]).stdout.splitlines()
+    assert [json.loads(line)["file"] for line in lines] == list(map(str, chain))
+    assert CliRunner().invoke(main, command).stdout.count("judged with") == 2
 
 
 def test_chain_with_a_file_missing_or_truncated(chain, caplog):
