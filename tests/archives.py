@@ -3,7 +3,9 @@
 import sqlalchemy as sa
 
 from cutwatch.clock import now
+from cutwatch.method.records import Alarm
 from cutwatch.method.watcher import Watcher
+from cutwatch.processors.alarms import archive_alarm
 from cutwatch.processors.archive import archive
 from cutwatch.store import tables
 from cutwatch.store.alarm_events import stored_time
@@ -14,13 +16,18 @@ from parts import good_parts, parameterisation, part
 FAULT = "groove"
 
 
+def store(database, event):
+    """As `process` would, whichever topic the event comes on."""
+    (archive_alarm if isinstance(event, Alarm) else archive)(database, event)
+
+
 def watch_and_archive(plant, *streams):
     """As a monitor and `process` would. Returns the events."""
     with Database(plant.settings) as database:
         watcher = Watcher(StoredCatalogue(database), now)
         events = [event for stream in streams for event in watcher.watch(stream)]
         for event in events:
-            archive(database, event)
+            store(database, event)
     return events
 
 

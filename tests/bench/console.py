@@ -23,12 +23,12 @@ import sqlalchemy as sa
 from common import VARIABLES, open_site
 from fastapi.testclient import TestClient
 
+from archives import store
 from cutwatch.adapters.replay import replay
 from cutwatch.bus.codec import Checkpoint, encode
 from cutwatch.clock import now
 from cutwatch.method.samples import from_trace
 from cutwatch.method.watcher import Watcher
-from cutwatch.processors.archive import archive
 from cutwatch.store import tables
 from cutwatch.store.catalogue import StoredCatalogue
 from cutwatch.store.database import Database, to_json
@@ -60,7 +60,7 @@ def fill(database, size):
     """One real alarmed cut, and copies of its record from every machine, a second apart."""
     events = Watcher(StoredCatalogue(database), now).watch(part("A1", "groove"))
     for event in events:
-        archive(database, event)
+        store(database, event)
     cut, alarm = events[-1], next(event for event in events if hasattr(event, "severity"))
     blank = {"id": "ID", "machine": "MACHINE"}
     texts = [json.dumps(to_json(replace(each, **blank))) for each in (cut, alarm)]

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from archives import FAULT, contents, fill_plant, verdicts_of, watch_and_archive
+from archives import FAULT, contents, fill_plant, store, verdicts_of, watch_and_archive
 from cutwatch.api import Plant
 from cutwatch.errors import InputError
 from cutwatch.jobs.backup import back_up, restore
 from cutwatch.method.records import Alarm
-from cutwatch.processors.archive import archive
 from cutwatch.store.database import Database
 from parts import good_parts, part
 
@@ -54,7 +53,7 @@ def test_a_backup_is_of_one_moment_while_the_plant_writes(site, tmp_path):
     def write_meanwhile(_):
         written.append(f"meanwhile-{len(written)}")
         with Database(site.settings) as database:
-            archive(database, replace(alarm, id=written[-1]))
+            store(database, replace(alarm, id=written[-1]))
 
     counts = back_up(site.settings, tmp_path / "saved.db", write_meanwhile)
 

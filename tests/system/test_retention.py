@@ -4,12 +4,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
-from archives import FAULT, fill_plant, verdicts_of, watch_and_archive
+from archives import FAULT, fill_plant, store, verdicts_of, watch_and_archive
 from cutwatch.clock import now
 from cutwatch.jobs.retention import Sweeper, sweep
 from cutwatch.jobs.verdicts import call_cut, roll_back
 from cutwatch.method.records import Alarm, Cut, CutSamples
-from cutwatch.processors.archive import archive
 from cutwatch.settings import Retention
 from cutwatch.store import alarm_actions, pruning, tables
 from cutwatch.store.database import Database
@@ -92,8 +91,8 @@ def test_a_cut_that_a_person_judged_stays(kept):
 
 def test_samples_with_no_cut_go_unless_an_alarm_names_them(kept):
     for name in ("orphan", "alarmed"):
-        archive(kept.database, CutSamples(cut=name, machine="A1", first_sequence=0, rows=bytes(32)))
-    archive(kept.database, replace(kept.alarm, id="another", cut="alarmed"))
+        store(kept.database, CutSamples(cut=name, machine="A1", first_sequence=0, rows=bytes(32)))
+    store(kept.database, replace(kept.alarm, id="another", cut="alarmed"))
 
     kept.after(1)
     assert {"orphan", "alarmed"} <= kept.sampled
@@ -134,8 +133,8 @@ def test_events_go_only_when_their_alarm_is_cleared_and_every_subscriber_has_the
     with kept.database.write() as connection:
         alarm_actions.clear(connection, kept.alarm.id, who="ann", why="seen", now=now())
     cleared = kept.with_events
-    archive(kept.database, replace(kept.alarm, id="open", machine="A2"))
-    archive(kept.database, replace(kept.alarm, id="last", machine="A3"))
+    store(kept.database, replace(kept.alarm, id="open", machine="A2"))
+    store(kept.database, replace(kept.alarm, id="last", machine="A3"))
     kept.execute(sa.insert(tables.subscriptions).values(name="mes", position=0))
     kept.after(401)
     assert kept.alarm.id in kept.with_events

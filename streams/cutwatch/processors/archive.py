@@ -4,9 +4,8 @@ import sqlalchemy as sa
 
 from cutwatch.method import references
 from cutwatch.method.margins import FULL_SET
-from cutwatch.method.records import Alarm, Cut, CutSamples, Event, check_name
+from cutwatch.method.records import Cut, CutSamples, check_name
 from cutwatch.method.verdict import JOINED, STANDING
-from cutwatch.processors.alarms import archive_alarm
 from cutwatch.store import cuts, machines, operations, tables
 from cutwatch.store.database import Database
 
@@ -14,11 +13,8 @@ from cutwatch.store.database import Database
 CANDIDATES = 2 * FULL_SET
 
 
-def archive(database: Database, event: Event) -> None:
+def archive(database: Database, event: Cut | CutSamples) -> None:
     """Store an event in one transaction. Storing it again changes nothing."""
-    if isinstance(event, Alarm):
-        archive_alarm(database, event)
-        return
     check_name("machine", event.machine)
     with database.write() as connection:
         if isinstance(event, CutSamples):

@@ -5,10 +5,10 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from archives import store
 from cutwatch.clock import now
 from cutwatch.errors import InputError, ServerError
 from cutwatch.method.watcher import Watcher
-from cutwatch.processors.archive import archive
 from cutwatch.store import operations, tables
 from cutwatch.store.catalogue import StoredCatalogue
 from cutwatch.store.database import Database
@@ -21,7 +21,7 @@ def produce(plant, streams, deliveries=1):
     with Database(plant.settings) as database:
         for stream in streams:
             for event in Watcher(StoredCatalogue(database), now).watch(stream) * deliveries:
-                archive(database, event)
+                store(database, event)
             raised += plant.recompute().alarms
     return raised
 

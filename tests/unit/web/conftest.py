@@ -5,11 +5,11 @@ from functools import cache
 import pytest
 from fastapi.testclient import TestClient
 
+from archives import store
 from cutwatch.api import Plant
 from cutwatch.clock import now
 from cutwatch.method.records import Alarm, Cut
 from cutwatch.method.watcher import Watcher
-from cutwatch.processors.archive import archive
 from cutwatch.store import accounts
 from cutwatch.store.catalogue import StoredCatalogue
 from cutwatch.store.database import Database
@@ -52,7 +52,7 @@ class Shop:
         """Returns the stream's last cut and its first alarm."""
         events = Watcher(StoredCatalogue(self.database), now).watch(stream)
         for event in events:
-            archive(self.database, event)
+            store(self.database, event)
         self.services.board.expire()
         cut = [event for event in events if isinstance(event, Cut)][-1]
         return cut, next((event for event in events if isinstance(event, Alarm)), None)
