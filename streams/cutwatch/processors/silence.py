@@ -21,6 +21,8 @@ class _Heard:
     when: float
     # Since when it could have been heard.
     reachable: float
+    # Each stream's loss is reported, even if no review saw the machine deliver since the last.
+    reported: bool
 
 
 class Silence:
@@ -51,12 +53,13 @@ class Silence:
                 if heard and heard.mark != mark and mark[1] > 0 and machine in self.silent:
                     self.silent.remove(machine)
                     yield self._event(machine, heard.mark, "signal_restored", now)
-                heard = _Heard(mark, seconds, seconds)
-            elif seconds - heard.when >= QUIET_S and machine not in self.silent:
+                heard = _Heard(mark, seconds, seconds, heard is None and machine in self.silent)
+            elif seconds - heard.when >= QUIET_S and not heard.reported:
                 self.quiet.add(machine)
                 if away := machine in unreachable:
                     heard.reachable = seconds
                 if seconds - heard.reachable >= SILENT_S or seconds - heard.when >= UNREACHABLE_S:
+                    heard.reported = True
                     self.silent.add(machine)
                     yield self._event(machine, mark, "signal_lost", now, away=away)
             self._heard[machine] = heard

@@ -85,9 +85,13 @@ def open_cut(s: State) -> int:
     s.start_tick = s.move_tick
     s.swift = s.feed > max(SWIFT_MM_MIN, SWIFT_MM_REV * abs(s.speed))
     s.opening_feed = s.feed
-    s.path = s.anchor_path = s.move_mm
+    # The move's first tick may hold the end of the approach, which lies off the cut's own line.
+    along = 0.0
     for axis in range(3):
-        s.origin[axis] = s.move_origin[axis]
+        along += (s.position[axis] - s.move_origin[axis]) * s.direction[axis]
+    s.path = s.anchor_path = max(along, 0.0)
+    for axis in range(3):
+        s.origin[axis] = s.position[axis] - s.path * s.direction[axis]
         s.anchor[axis] = s.position[axis]
     s.named_feed = s.feed
     mark_end(s)
