@@ -12,6 +12,12 @@ def _spellings(factors: dict[str, float]) -> dict[str, float]:
     return {unit: factor for units, factor in factors.items() for unit in units.split()}
 
 
+def _torques(length: str) -> str:
+    """The ways to write pounds of force times this length."""
+    pairs = [pair for force in ("lb", "lbs", "lbf") for pair in ((force, length), (length, force))]
+    return " ".join(join.join(pair) for pair in pairs for join in ("", "-", "·", "*", "."))
+
+
 TIME = _spellings(
     {
         "s sec secs second seconds": 1.0,
@@ -39,7 +45,7 @@ _ANGLE = _spellings({"deg ° degree degrees grad": 1.0, "rad": 180 / math.pi, "r
 # A load is compared only with itself, so any load role may hold any of these.
 _LOAD = _spellings(
     {"nm n·m n*m n.m a amp amps ampere %": 1.0, "ncm": 1e-2, "ma": 1e-3, "knm": 1e3}
-    | {"lbf·ft lbf-ft lb-ft ft-lb ft-lbf lbft": 1.3558179, "lbf-in": 0.112984829}
+    | {_torques("ft"): 1.3558179, _torques("in"): 0.112984829}
 )
 _BY_ROLE = {
     "time": TIME,

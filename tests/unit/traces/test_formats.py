@@ -154,3 +154,10 @@ def test_an_inch_mark_in_a_csv_cell_is_text(save, cell, rows):
     lines = [f"{row * 0.008:.3f},1,900,3,{cell}\n" for row in range(rows)]
     trace = read_trace(save("time,x,spindle_speed,spindle_torque,tool\n" + "".join(lines)))
     assert (len(trace), [change.tool for change in trace.changes]) == (rows, ['1/2" mill'])
+
+
+@pytest.mark.parametrize(("unit", "nm"), [("lbf ft", 1.356), ("ft·lb", 1.356), ("in-lbs", 0.113)])
+def test_torque_in_pounds_however_it_is_spelled(save, unit, nm):
+    lines = "".join(f"{row * 0.008:.3f},1,900,1\n" for row in range(60))
+    trace = read_trace(save(f"time,x,spindle_speed,spindle_torque [{unit}]\n{lines}".encode()))
+    assert trace.signals["spindle_torque"] == pytest.approx(nm, abs=1e-3)
