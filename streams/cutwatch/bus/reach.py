@@ -5,11 +5,12 @@ from concurrent.futures import Future
 from typing import Any
 
 from confluent_kafka import TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from cutwatch.bus.kafka import Kafka
 
 ANSWER_S = 2.0
+_END = OffsetSpec.latest()  # type: ignore[no-untyped-call]
 
 
 class Reach:
@@ -33,7 +34,7 @@ class Reach:
         before, self._asked = self._asked, {}
         for partition in partitions:
             if (question := before.get(partition)) is None or question.done():
-                wanted = {TopicPartition(self._topic, partition): OffsetSpec.latest()}
+                wanted = {TopicPartition(self._topic, partition): _END}
                 [question] = self._admin.list_offsets(wanted, request_timeout=ANSWER_S).values()
             self._asked[partition] = question
         return {number for number, each in before.items() if not each.done() or each.exception()}
