@@ -56,7 +56,8 @@ def review(belief: Belief, states: Sequence[str], *, ending: bool, cause: str | 
     believable = _rank(whole.state) > _rank(belief.state) or recent.state == whole.state
     if whole.state == belief.state or (believable and whole.confidence >= CONFIDENT):
         return _settled(belief, whole)
-    return replace(belief, blind=None)
+    # The state stands, but is no surer than the windows now make it.
+    return replace(belief, blind=None, confidence=whole.probabilities.get(belief.state or "", 0.0))
 
 
 def _settled(belief: Belief, verdict: Verdict) -> Belief:

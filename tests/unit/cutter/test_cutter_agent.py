@@ -8,6 +8,7 @@ import mills
 from cutwatch import clock
 from cutwatch.adapters.waveform_publisher import WaveformPublisher
 from cutwatch.bus.codec import decode
+from cutwatch.cutter import tracking
 from cutwatch.cutter.waveform import Waveform
 from cutwatch.errors import InputError, ServerError
 from cutwatch.jobs.cutter import store_model
@@ -187,3 +188,9 @@ def test_a_new_model_is_picked_up(bare, model):
 def test_a_waveform_that_makes_no_sense_is_refused(mill, change):
     with pytest.raises(InputError):
         mill.agent(replace(stream(current("good"))[0], **change))
+
+
+def test_a_state_that_the_windows_no_longer_support_loses_its_confidence():
+    doubted = tracking.Belief(state="good", confidence=0.99, windows=((0.4, 0.6),) * tracking.MANY)
+    after = tracking.review(doubted, ("good", "broken"), ending=False, cause=None)
+    assert (after.state, after.confidence) == ("good", pytest.approx(0.4, abs=0.01))
