@@ -94,7 +94,7 @@ def test_an_outage_and_a_killed_notifier_lose_no_alarm(site):
 
 
 def test_an_alarm_of_the_batch_jobs_last_pass_is_delivered_before_the_plant_stops(
-    site, monkeypatch
+    site, monkeypatch, capfd
 ):
     def stop_after_an_alarm(role, stop=Role.stop):
         if role.name == "recompute":
@@ -109,6 +109,7 @@ def test_an_alarm_of_the_batch_jobs_last_pass_is_delivered_before_the_plant_stop
         with hosted(site.settings) as host:
             host.wait_ready(threading.Event())
         assert mes.ids() == ["last"]
+    assert "limit cache" not in capfd.readouterr().err
 
 
 def test_the_demo_honours_the_webhook_variables_and_no_other_subscriber(site):

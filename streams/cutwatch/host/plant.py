@@ -13,6 +13,7 @@ from cutwatch.bus.lag import GROUPS, Lag
 from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_kafka, embedded_redis
 from cutwatch.host.roles import Role
+from cutwatch.jobs.publish import publish_limits
 from cutwatch.settings import Settings
 from cutwatch.store.cache import Cache
 from cutwatch.store.database import Database
@@ -78,7 +79,7 @@ def hosted(settings: Settings) -> Iterator[Host]:
     check_secrets(settings.webhooks, settings.mqtt)
     with ExitStack() as stack:
         stack.enter_context(hold_home(settings))
-        stack.enter_context(Database(settings))
+        database = stack.enter_context(Database(settings))
         embedded = {}
         if not settings.servers.kafka:
             embedded["kafka"] = stack.enter_context(embedded_kafka())
@@ -87,7 +88,8 @@ def hosted(settings: Settings) -> Iterator[Host]:
         announce(settings, embedded)
         addresses = find_addresses(settings)
         addresses.need_kafka().create_topics()
-        Cache(addresses.need_redis(), settings.servers.prefix).head()
+        # Before the monitor starts, so that it never meets an empty cache.
+        publish_limits(database, Cache(addresses.need_redis(), settings.servers.prefix))
 
         roles: list[Role] = []
         host = Host(addresses.need_kafka(), roles)
