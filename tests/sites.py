@@ -12,12 +12,14 @@ from pathlib import Path
 
 import redis
 import sqlalchemy as sa
+from click.testing import CliRunner
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from cutwatch.addresses import find_addresses
 from cutwatch.api import Plant
 from cutwatch.bus.kafka import TOPIC_SETTINGS
+from cutwatch.cli import main
 from cutwatch.settings import VARIABLES, Servers, Settings
 from cutwatch.store.database import Database
 
@@ -57,6 +59,15 @@ class Site:
         )
         assert done.returncode == status, done.stderr
         return done
+
+    def ask(self, *arguments, status=0):
+        """As `run`, but in this process, which saves a start. Not for those that take signals."""
+        done = CliRunner().invoke(main, list(map(str, arguments)), env=self.environment)
+        assert done.exit_code == status, done.stderr or done.exception
+        return done
+
+    def answers(self, *arguments):
+        return list(map(json.loads, self.ask(*arguments, "--json").stdout.splitlines()))
 
     def lines(self, *arguments, status=0):
         return [

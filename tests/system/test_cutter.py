@@ -13,7 +13,7 @@ def test_a_broken_insert_raises_one_alarm_from_a_model_trained_while_the_plant_r
         mills.run(state, seed=n, seconds=6) for n, state in enumerate(["good"] + ["broken"] * 2)
     ]
     mills.save_runs(tmp_path, passes, "passes.csv")
-    running.run("cutter", "train", "--list", taught, "--name", "face mill")
+    running.ask("cutter", "train", "--list", taught, "--name", "face mill")
     sender = Sender(running.kafka)
     sender.send("waveforms", "mill-1", [b"no waveform"])
     sender.flush()
@@ -27,20 +27,20 @@ def test_a_broken_insert_raises_one_alarm_from_a_model_trained_while_the_plant_r
     )
     eventually(
         lambda: (
-            [tool["cutter"]["state"] for tool in running.lines("tools", "--machine", "mill-1")]
+            [tool["cutter"]["state"] for tool in running.answers("tools", "--machine", "mill-1")]
             == ["broken", "good"]
         )
     )
 
     sent = [decode(m.value(), Alarm) for m in running.messages("alarms") if m.key() == b"mill-1"]
     assert [(a.category, a.kind, a.tool) for a in sent] == [("cutter", "cutter_broken", "T")]
-    listed = eventually(lambda: running.lines("alarms", "--all", "--machine", "mill-1"))
+    listed = eventually(lambda: running.answers("alarms", "--all", "--machine", "mill-1"))
     assert [alarm["id"] for alarm in listed] == [sent[0].id]
-    assert running.lines("alarms", "--machine", "mill-1") == []
+    assert running.answers("alarms", "--machine", "mill-1") == []
     letters = [decode(m.value(), DeadLetter) for m in running.messages("dead-letters")]
     assert [letter.value for letter in letters if letter.key == b"mill-1"] == [b"no waveform"]
 
-    typo = running.run("tool-change", "--machine", "mill-1", "--tool", "t", status=2)
+    typo = running.ask("tool-change", "--machine", "mill-1", "--tool", "t", status=2)
     assert "its tools are T, U" in typo.stderr
-    running.run("tool-change", "--machine", "mill-1", "--tool", "T")
-    assert running.lines("tools", "--machine", "mill-1")[0]["cutter"]["last_state"] is None
+    running.ask("tool-change", "--machine", "mill-1", "--tool", "T")
+    assert running.answers("tools", "--machine", "mill-1")[0]["cutter"]["last_state"] is None
