@@ -102,7 +102,10 @@ class Monitor:
             self.close()
 
     def start(self) -> None:
-        # The group is joined in the background while the kernel loads.
+        # Joining goes on in the background, and takes machines from other monitors. Only where
+        # there can be none may the kernel load meanwhile.
+        if not self._kafka.embedded:
+            warm_up()
         self._consumer.subscribe(
             [self._topic], on_assign=self._assign, on_revoke=self._revoke, on_lost=self._lose
         )
