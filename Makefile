@@ -19,8 +19,9 @@ help:
 demo: .venv/installed
 	$(BIN)/cutwatch demo $(ARGS)
 
+# System tests mostly wait for processes and servers, so several run at once even on two cores.
 test: .venv/installed
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
