@@ -133,6 +133,16 @@ def role_of(up, name):
     )
 
 
+def _dropped(admin, name):
+    """False while an autovacuum worker, which only a superuser may end, is in the database."""
+    try:
+        with admin.connect() as connection:
+            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    except sa.exc.ProgrammingError:
+        return False
+    return True
+
+
 @contextmanager
 def open_site(home: Path, configured, partitions=4):
     """Topics, keys and a database with a name of their own, all removed afterwards."""
@@ -159,8 +169,7 @@ def open_site(home: Path, configured, partitions=4):
         yield Site(home, servers)
     finally:
         if database:
-            with admin.connect() as connection:
-                connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+            eventually(lambda: _dropped(admin, name), "the database to go")
         if servers.redis:
             with redis.Redis.from_url(servers.redis) as client:
                 for key in client.scan_iter(f"{name}:*"):

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cutwatch.method.life_cycle import OUTLIER, RANK, Standing
+from cutwatch.method.life_cycle import BLIND, OUTLIER, RANK, Standing
 from cutwatch.method.records import Severity
 
 # These say that the tool in the spindle may be unfit for the next cut.
 HOLDING = ("cut", "cutter")
 NOT_ABOUT_THE_TOOL = (OUTLIER, "cutter_unknown")
-BLIND = ("signal_lost", "source_unusable", "source_too_slow")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,8 +22,9 @@ SYSTEM = "cutwatch"
 FLOOD = timedelta(minutes=10)
 LONGEST_SHELF = timedelta(days=7)
 LONGEST_REASON = 2000
-# The kinds of event that end a machine's alarms of another kind.
-ENDS = {"signal_restored": "signal_lost", "cutter_recognised": "cutter_unknown"}
+BLIND = ("signal_lost", "source_unusable", "source_too_slow")
+# The kinds of event that end a machine's alarms of other kinds.
+ENDS = {"signal_restored": BLIND, "cutter_recognised": ("cutter_unknown",)}
 # This tells of a cut that may be long past, so it stands apart from what a machine does now.
 OUTLIER = "reference_outlier"
 

@@ -69,7 +69,7 @@ def add(connection: sa.Connection, alarm: Alarm, *, unsent: bool = False) -> boo
     connection.execute(sa.insert(alarms), row | _changing(alarm, status) | {"unsent": unsent})
     _record(connection, alarm, status)
     if ended := life_cycle.ENDS.get(alarm.kind):
-        only = Filter(machines=[alarm.machine], kinds=[ended], states=OPEN, folded=False)
+        only = Filter(machines=[alarm.machine], kinds=ended, states=OPEN, folded=False)
         for each in alarm_list.select(connection, *only.conditions()):
             step = life_cycle.return_to_normal
             act(connection, each.alarm.id, "cleared", step, SYSTEM, alarm.message, now)

@@ -108,6 +108,12 @@ def test_a_lost_link_stands_alone_until_the_signal_is_back(sql):
     assert (status.state, status.acknowledged) == ("cleared", True)
 
 
+def test_samples_that_flow_again_end_what_an_adapter_had_reported(sql):
+    add(sql, link("refused", "source_unusable"), link("slow", "source_too_slow"))
+    add(sql, link("back", "signal_restored"))
+    assert shown(sql) == {}
+
+
 def test_other_events_fold_only_with_their_own_repeats(sql):
     wear = {"category": "wear", "kind": "wear_warning"}
     add(sql, alarm("a"), *(alarm(name, tool=name[0], **wear) for name in ("1a", "1b", "2a")))
