@@ -1,6 +1,6 @@
 """What a consumer cannot tell by itself: why it hears nothing, and whether it is alone."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
 from typing import Any
 
@@ -28,8 +28,11 @@ class Reach:
         [answer] = self._admin.describe_consumer_groups(names, request_timeout=ANSWER_S).values()
         return not answer.exception() and bool(answer.result().members)
 
-    def unanswered(self, partitions: Iterable[int]) -> set[int]:
-        """Ask these partitions' leaders, and say which have not answered the last call. No wait."""
+    def unheard(self, partitions: Iterable[int], offsets: Mapping[int, int]) -> set[int]:
+        """Ask where these partitions end. Never waits.
+
+        Returns those of the last call that have not answered, or end past what has been read.
+        """
         self._admin.poll(0)
         before, self._asked = self._asked, {}
         for partition in partitions:
@@ -37,4 +40,8 @@ class Reach:
                 wanted = {TopicPartition(self._topic, partition): _END}
                 [question] = self._admin.list_offsets(wanted, request_timeout=ANSWER_S).values()
             self._asked[partition] = question
-        return {number for number, each in before.items() if not each.done() or each.exception()}
+        return {
+            number
+            for number, each in before.items()
+            if not each.done() or each.exception() or each.result().offset > offsets.get(number, 0)
+        }

@@ -1,6 +1,7 @@
 """Machines' states on the compacted topic, so that another monitor can carry on mid-cut."""
 
 import logging
+import math
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 DELIVERY_S = 3.0
 STALLED_S = 60.0
 RETRY_S = 0.2
+HELD_UP_S = 1.0
 
 
 def committed_and_end(consumer: Consumer, where: TopicPartition) -> tuple[int, int]:
@@ -38,12 +40,19 @@ class Checkpoints:
         self._effects = effects
         self._sender = Sender(kafka, **{"compression.type": "lz4", "linger.ms": 20})
         self._writer = ThreadPoolExecutor(1, "checkpoints")
+        self._trying_since = math.inf
+
+    @property
+    def held_up(self) -> bool:
+        """Whether Kafka takes no writes, as until it has given up on a dead replica."""
+        return time.monotonic() - self._trying_since > HELD_UP_S
 
     def write(self, partition: int, checkpoints: list[Checkpoint]) -> Future[bool]:
         """Save in the background, so that no alarm waits. The result is false if Kafka is down."""
         return self._writer.submit(self._write, partition, checkpoints)
 
     def _write(self, partition: int, checkpoints: list[Checkpoint]) -> bool:
+        self._trying_since = min(self._trying_since, time.monotonic())
         if not self._effects.delivered(DELIVERY_S):
             log.warning("Kafka is not taking alarms and cuts; they wait in memory")
             return False
@@ -52,7 +61,9 @@ class Checkpoints:
             return False
         for checkpoint in checkpoints:
             self._sender.send("state", checkpoint.machine, [encode(checkpoint)], partition)
-        return self._sender.delivered(DELIVERY_S)
+        if saved := self._sender.delivered(DELIVERY_S):
+            self._trying_since = math.inf
+        return saved
 
     def read(self, partitions: list[int]) -> dict[int, list[Checkpoint]]:
         """The latest checkpoint of each machine in these partitions. Blocks until all are read."""

@@ -174,14 +174,18 @@ class Monitor:
         # Behind a backlog, a machine's samples may only be waiting their turn.
         self._calm_s += 0.0 if self._backlog else min(REVIEW_S, self._interval)
         self._backlog = False
-        held = self._intake.machines
-        away = self._reach.unanswered(self._partitions_of(self._silence.quiet))
+        held, quiet = self._intake.machines, self._silence.quiet
+        away = self._reach.unheard(self._partitions_of(quiet), self._intake.offsets)
+        if self._checkpoints.held_up:
+            away = set(held)
         unreachable = {machine for partition in away for machine in held.get(partition, ())}
         alarms = list(self._silence.review(self._calm_s, now(), unreachable))
         for alarm in alarms:
             self._sender.publish(alarm)
-        # At once: a successor that does not know of a lost signal never says that it is back.
-        for partition in self._partitions_of({alarm.machine for alarm in alarms}):
+        # Saved at once. For a machine that has gone quiet, that shows whether Kafka takes writes.
+        # And a successor that does not know of a lost signal would never say that it is back.
+        urgent = self._silence.quiet - quiet | {alarm.machine for alarm in alarms}
+        for partition in self._partitions_of(urgent):
             self._due[partition] = self._next_due = 0.0
 
     def _partitions_of(self, machines: set[str]) -> list[int]:
@@ -261,6 +265,8 @@ class Monitor:
 
     def _restore(self, where: TopicPartition, checkpoints: list[Checkpoint]) -> None:
         committed, end = committed_and_end(self._consumer, where)
+        if 0 <= committed <= end:
+            self._intake.offsets[where.partition] = committed
         ahead: dict[bytes | None, int] = {}
         # A checkpoint past the end is from a topic that has since been deleted.
         for checkpoint in (each for each in checkpoints if each.offset <= end):
