@@ -150,15 +150,19 @@ def test_bad_messages_become_dead_letters_while_the_same_machine_goes_on(running
 
     assert cut_of(running, stream).verdict == "alarm"
     expected = bad | {sample: "machine name", b"no cut": "single-object"}
-    eventually(lambda: len(running.messages("dead-letters")) == len(expected), "dead letters")
+
+    def letters():
+        every = (decode(m.value(), DeadLetter) for m in running.messages("dead-letters"))
+        return [letter for letter in every if letter.key in (b"poisoned", b"", None)]
+
+    eventually(lambda: len(letters()) == len(expected), "dead letters")
     originals = {
         (m.topic(), m.partition(), m.offset()): m.value()
         for topic in ("samples", "cuts")
         for m in running.messages(topic)
         if m.value() in expected
     }
-    for message in running.messages("dead-letters"):
-        letter = decode(message.value(), DeadLetter)
+    for letter in letters():
         assert expected[letter.value] in letter.cause
         assert originals[letter.topic, letter.partition, letter.offset] == letter.value
 

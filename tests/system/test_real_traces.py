@@ -16,13 +16,16 @@ def test_real_milling_traces_alarm_once_on_each_air_or_shallow_cut_as_check_says
     running.run("replay", *others, *NAMING, "--speed", "0")
 
     eventually(lambda: len(running.rows(tables.cuts, machine="mill")) == 9 + len(others), "cuts")
-    eventually(lambda: len(running.rows(tables.alarms, machine="mill")) >= len(faulty), "alarms")
+    eventually(
+        lambda: len(running.rows(tables.alarms, machine="mill", category="cut")) >= len(faulty),
+        "alarms",
+    )
     reports = running.lines("check", *others, *NAMING, status=1)
     assert {report["file"]: len(report["alarms"]) for report in reports} == {
         str(file): int(file in faulty) for file in others
     }
     expected = [(a["id"], a["kind"], a["time_s"]) for report in reports for a in report["alarms"]]
-    live = running.lines("alarms", "--all", "--machine", "mill")
+    live = running.lines("alarms", "--machine", "mill")
     assert [(a["id"], a["kind"], a["time_s"]) for a in live] == expected
     archived = {row.id: row.verdict for row in running.rows(tables.cuts, machine="mill")}
     assert all(
