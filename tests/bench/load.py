@@ -85,7 +85,7 @@ class Factory:
             messages = encode_samples(rows)
             if live:
                 time.sleep(max(due - time.time(), 0))
-            elif len(sender._producer) > 50_000:
+            if len(sender._producer) > 50_000:
                 sender.flush()
             for key, message in zip(keys, messages, strict=True):
                 produce(topic, message, key)

@@ -82,12 +82,28 @@ def earlier(name: str) -> dict[bytes, Any]:
 adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
+@cache
+def _optional_records(name: str) -> list[tuple[str, str]]:
+    """Each field that is null or a record, with that record's name."""
+    unions = (
+        (f["name"], f["type"][-1]) for f in schema(name)["fields"] if isinstance(f["type"], list)
+    )
+    return [
+        (field, last["name"])
+        for field, last in unions
+        if isinstance(last, dict) and "fields" in last
+    ]
+
+
 def encode(record: object) -> bytes:
     kind: type[Any] = type(record)
     buffer = io.BytesIO()
     buffer.write(header(kind.__name__))
     plain = adapter(kind).dump_python(record)
-    fastavro.schemaless_writer(buffer, schema(kind.__name__), plain, disable_tuple_notation=True)
+    # Named, a record spares fastavro from validating all of it to find its branch of a union.
+    for field, name in _optional_records(kind.__name__):
+        plain[field] = plain[field] and (name, plain[field])
+    fastavro.schemaless_writer(buffer, schema(kind.__name__), plain)
     return buffer.getvalue()
 
 

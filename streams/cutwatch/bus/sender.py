@@ -16,6 +16,7 @@ from cutwatch.method.records import Alarm, Event
 from cutwatch.telemetry import metrics
 
 FLUSH_S = 30.0
+CUT_LINGER_MS = 100
 DEAD_LETTER_BYTES = 65_536
 
 
@@ -106,3 +107,20 @@ class Sender:
 
     def _delivered(self, error: KafkaError | None, _: Message) -> None:
         self._failure = self._failure or error
+
+
+class MonitorSender(Sender):
+    """Cuts go in batches on a connection of their own, so that no alarm queues behind them."""
+
+    def __init__(self, kafka: Kafka) -> None:
+        super().__init__(kafka)
+        self._cuts = Sender(kafka, **{"linger.ms": CUT_LINGER_MS})
+
+    def publish(self, event: Event | AlarmEvent) -> None:
+        if isinstance(event, Alarm):
+            super().publish(event)
+        else:
+            self._cuts.publish(event)
+
+    def delivered(self, timeout_s: float) -> bool:
+        return super().delivered(timeout_s) and self._cuts.delivered(timeout_s)

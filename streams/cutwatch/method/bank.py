@@ -133,10 +133,15 @@ class Bank:
         s = self.states[slot]
         count, pending = int(s["raw_count"]), int(s["raw_pending"])
         s["raw_pending"] = 0
-        ring = np.arange(count - min(pending, count, RAW_RING), count) % RAW_RING
-        rows = np.empty(len(ring), RAW)
-        rows["sequence"] = s["raw_sequence"][ring]
-        rows.view(np.float32).reshape(-1, 8)[:, 2:] = s["raw_values"][ring]
+        rows = np.empty(min(pending, count, RAW_RING), RAW)
+        first = (count - len(rows)) % RAW_RING
+        # Copied as the ring's two stretches, which is many times quicker than row by row.
+        head, tail = slice(first, first + len(rows)), slice(max(first + len(rows) - RAW_RING, 0))
+        sequences, values = s["raw_sequence"], s["raw_values"]
+        np.concatenate([sequences[head], sequences[tail]], out=rows["sequence"])
+        np.concatenate(
+            [values[head], values[tail]], out=rows.view(np.float32).reshape(-1, 8)[:, 2:]
+        )
         return rows
 
     def _compact(self, slot: int, room: int) -> None:

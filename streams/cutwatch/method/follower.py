@@ -5,6 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
+
 from cutwatch.method import verdict
 from cutwatch.method.bank import Bank, air_of
 from cutwatch.method.calibration import at_tick
@@ -89,15 +91,16 @@ class Follower(Track):
             cut.unwatched, cut.learning = None, False
             self._pin(bank, slot, cut, choice)
 
-    def take_samples(self, bank: Bank, slot: int, last_sequence: float = math.inf) -> list[Event]:
+    def take_samples(self, bank: Bank, slot: int, last_sequence: int = 2**62) -> list[Event]:
         """The open cut's raw samples since the last call, but none from a long standstill."""
         assert self.cut
         rows = bank.take_rows(slot)
         s = bank.states[slot]
         stood = s["standing"] * s["samples_per_tick"] > 2 * RAW_RING
-        rows = rows[
-            (rows["sequence"] >= self.cut.first_sequence) & (rows["sequence"] <= last_sequence)
-        ]
+        first, last = np.searchsorted(
+            rows["sequence"], (self.cut.first_sequence, last_sequence + 1)
+        )
+        rows = rows[first:last]
         if stood or not len(rows):
             return []
         return [
@@ -113,7 +116,7 @@ class Follower(Track):
         assert self.cut
         s, cut = bank.states[slot], self.cut
         end = (int(s["end_tick"]) + 1) * int(s["samples_per_tick"]) - 1
-        events = self.take_samples(bank, slot, end + LEAD_OUT_S / self.context.period_s)
+        events = self.take_samples(bank, slot, end + int(LEAD_OUT_S / self.context.period_s))
         self.cut, self.last_cut_end = None, end
         s["cutting"] = False
 

@@ -18,7 +18,7 @@ from confluent_kafka import Consumer, Message, TopicPartition
 from cutwatch.bus.codec import Checkpoint
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.reach import Reach
-from cutwatch.bus.sender import Sender
+from cutwatch.bus.sender import MonitorSender
 from cutwatch.clock import now
 from cutwatch.method.bank import warm_up
 from cutwatch.method.records import Alarm, Event
@@ -58,7 +58,7 @@ class Monitor:
         self._kafka = kafka
         self._topic = kafka.name("samples")
         self._limits = limits
-        self._sender = Sender(kafka)
+        self._sender = MonitorSender(kafka)
         self._checkpoints = Checkpoints(kafka, self._sender)
         self._watcher = Watcher(limits, now)
         self._readings = Readings(self._watcher, self._sender.publish)
@@ -110,7 +110,7 @@ class Monitor:
             [self._topic], on_assign=self._assign, on_revoke=self._revoke, on_lost=self._lose
         )
         warm_up()
-        self._sender.connect("alarms", "cuts")
+        self._sender.connect("alarms")
         self._limits.start()
         sys.setswitchinterval(SWITCH_S)
         # Each fetch makes thousands of objects, which would set off a collection every time.
