@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from cutwatch import security
-from cutwatch.settings import VARIABLES
+from cutwatch.settings import VARIABLES, security
 
 settings.register_profile(
     "quick",

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from cutwatch.adapter_settings import Adapter
 from cutwatch.adapters.link import Link
 from cutwatch.adapters.outbox import Nowhere
 from cutwatch.bus.codec import decode
@@ -19,6 +18,7 @@ from cutwatch.method.records import Context
 from cutwatch.serve_sim.lathe import Burst
 from cutwatch.serve_sim.mqtt import find_mosquitto
 from cutwatch.settings import Settings
+from cutwatch.settings.adapters import Adapter
 from sites import PATIENCE_S
 
 EPOCH = 1_700_000_000.0

@@ -9,8 +9,8 @@ from filelock import FileLock, Timeout
 
 from cutwatch.bus.kafka import Kafka
 from cutwatch.errors import InputError, ServerError
-from cutwatch.security import KafkaAccess
 from cutwatch.settings import VARIABLES, Settings
+from cutwatch.settings.security import KafkaAccess
 from cutwatch.store.database import make_home
 
 LOCK = "up.lock"

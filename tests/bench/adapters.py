@@ -26,7 +26,6 @@ from common import servers
 
 from controls import linked
 from cutwatch import sim
-from cutwatch.adapter_settings import AdapterLimits, Source
 from cutwatch.adapters import service
 from cutwatch.adapters.blocks import Block
 from cutwatch.adapters.folder import Watched
@@ -42,6 +41,7 @@ from cutwatch.serve_sim.mqtt import EdgeRecorder, mosquitto, plain_message
 from cutwatch.serve_sim.ports import free_port
 from cutwatch.serve_sim.serve import Options, control_for, produce
 from cutwatch.settings import Settings
+from cutwatch.settings.adapters import AdapterLimits, Source
 from cutwatch.traces import write_trace
 from parts import parameterisation, part, with_rows
 

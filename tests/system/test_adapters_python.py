@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from controls import samples_in
-from cutwatch.adapter_settings import AdapterLimits
 from cutwatch.api import InputError, LiveMachine
 from cutwatch.bus.codec import decode
 from cutwatch.method.records import Alarm
 from cutwatch.settings import Servers
+from cutwatch.settings.adapters import AdapterLimits
 from cutwatch.store import tables
 from parts import part
 from sites import Site, eventually

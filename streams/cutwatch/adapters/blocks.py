@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from cutwatch.adapter_settings import WORK
+from cutwatch.settings.adapters import WORK
 from cutwatch.signals import Floats
 from cutwatch.traces.changes import reported
 from cutwatch.traces.clock import Indices
 
-# Fields of `adapter_settings.WORK` with their new values. None is "no longer known".
+# Fields of `settings.adapters.WORK` with their new values. None is "no longer known".
 Work = Mapping[str, str | int | None]
 
 # A clock or counter that leaps this far ahead of the wall clock was set, and lost nothing.

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cutwatch.adapter_settings import WORK, Source, in_home
 from cutwatch.adapters.blocks import Work
 from cutwatch.adapters.programs import Programs, name_digest, plain_name
 from cutwatch.errors import InputError
 from cutwatch.method.records import check_name
+from cutwatch.settings.adapters import WORK, Source, in_home
 
 
 class Naming:

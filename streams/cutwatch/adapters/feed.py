@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from cutwatch.adapter_settings import WORK, Source
 from cutwatch.adapters.link import Link
 from cutwatch.adapters.outbox import Outbox
 from cutwatch.adapters.plain import PlainSamples
 from cutwatch.addresses import find_addresses
 from cutwatch.errors import InputError
 from cutwatch.settings import Settings, load_settings
+from cutwatch.settings.adapters import WORK, Source
 from cutwatch.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S, SIGNALS
 
 TEND_S = 0.2

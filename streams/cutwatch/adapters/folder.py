@@ -10,7 +10,6 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from cutwatch.adapter_settings import Folder, in_home
 from cutwatch.adapters.context import Naming
 from cutwatch.adapters.ledger import Ledger, Taken
 from cutwatch.adapters.link import Link
@@ -18,6 +17,7 @@ from cutwatch.adapters.retry import connected, keep_connected
 from cutwatch.errors import InputError
 from cutwatch.method.samples import Stream, describe
 from cutwatch.settings import Settings
+from cutwatch.settings.adapters import Folder, in_home
 from cutwatch.signals import Trace
 from cutwatch.traces import read_trace
 from cutwatch.traces.files import about

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cutwatch.adapter_settings import Source
 from cutwatch.adapters.blocks import Block
 from cutwatch.adapters.context import Naming
 from cutwatch.adapters.grid import Grid
@@ -18,6 +17,7 @@ from cutwatch.method.layout import Records
 from cutwatch.method.records import Context, check_name
 from cutwatch.method.samples import stream_number
 from cutwatch.settings import Settings
+from cutwatch.settings.adapters import Source
 from cutwatch.signals import AXES, LONGEST_PERIOD_S, SIGNALS
 
 # A server that is asked for 100 ms measures a little over it.

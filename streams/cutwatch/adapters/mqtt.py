@@ -16,12 +16,12 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from pydantic_core import from_json
 
-from cutwatch.adapter_settings import Mqtt, in_home
 from cutwatch.adapters.edge import EdgeMessages, header_of
 from cutwatch.adapters.link import Link
 from cutwatch.adapters.plain import PlainSamples
 from cutwatch.adapters.retry import connected, keep_connected
 from cutwatch.errors import InputError
+from cutwatch.settings.adapters import Mqtt, in_home
 
 KEEP_ALIVE_S = 5
 # For this long after a connection is lost, the broker keeps its messages of QoS 1.

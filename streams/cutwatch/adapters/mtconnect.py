@@ -10,7 +10,6 @@ from urllib.parse import quote
 
 import aiohttp
 
-from cutwatch.adapter_settings import MTConnect, in_home
 from cutwatch.adapters.link import Link
 from cutwatch.adapters.mtconnect_streams import (
     Observations,
@@ -20,6 +19,7 @@ from cutwatch.adapters.mtconnect_streams import (
 )
 from cutwatch.adapters.retry import connected, keep_connected
 from cutwatch.errors import InputError
+from cutwatch.settings.adapters import MTConnect, in_home
 from cutwatch.traces import mtconnect, safe_xml
 from cutwatch.traces.safe_xml import Element, local_name
 

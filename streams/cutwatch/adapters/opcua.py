@@ -11,7 +11,6 @@ from asyncua.client.client import Client
 from asyncua.ua.attribute_ids import AttributeIds
 from asyncua.ua.uaerrors import UaStatusCodeError
 
-from cutwatch.adapter_settings import WORK, OpcUa
 from cutwatch.adapters.blocks import work_of
 from cutwatch.adapters.grid import Grid
 from cutwatch.adapters.link import SLOWEST_PACE_S, Link
@@ -19,6 +18,7 @@ from cutwatch.adapters.opcua_nodes import find_nodes
 from cutwatch.adapters.opcua_security import secure
 from cutwatch.adapters.retry import connected, keep_connected
 from cutwatch.errors import InputError
+from cutwatch.settings.adapters import WORK, OpcUa
 from cutwatch.signals import LONGEST_PERIOD_S
 
 SILENT_S = 4.0

@@ -6,8 +6,8 @@ from asyncua import ua
 from asyncua.client.client import Client
 from asyncua.ua.uaerrors import UaError
 
-from cutwatch.adapter_settings import OpcUa
 from cutwatch.errors import InputError
+from cutwatch.settings.adapters import OpcUa
 from cutwatch.signals import AXES, LOADS
 
 MOST_AXES = 20

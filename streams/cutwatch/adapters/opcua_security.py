@@ -11,9 +11,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from cutwatch.adapter_settings import OpcUa, in_home
 from cutwatch.adapters.notices import Notices
 from cutwatch.errors import InputError
+from cutwatch.settings.adapters import OpcUa, in_home
 from cutwatch.traces.files import about
 
 FOLDER = Path("adapters/opcua")

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from cutwatch.adapter_settings import WORK
 from cutwatch.adapters.blocks import work_of
 from cutwatch.adapters.counted import Counted
 from cutwatch.adapters.grid import Grid
 from cutwatch.adapters.link import Link
 from cutwatch.errors import InputError
+from cutwatch.settings.adapters import WORK
 from cutwatch.signals import LONGEST_PERIOD_S, SIGNALS, Floats
 from cutwatch.traces import units
 from cutwatch.traces.described import Signal

@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from cutwatch.adapter_settings import Adapter, Folder, Mqtt, MTConnect, Server
 from cutwatch.adapters.folder import Publish, Watched
 from cutwatch.adapters.link import Link
 from cutwatch.adapters.mqtt import Broker, Subscriber, broker_of
@@ -23,6 +22,7 @@ from cutwatch.errors import InputError, ServerError
 from cutwatch.method.records import derive_id
 from cutwatch.method.samples import Stream
 from cutwatch.settings import FILE_NAME, Settings
+from cutwatch.settings.adapters import Adapter, Folder, Mqtt, MTConnect, Server
 from cutwatch.telemetry import metrics
 from cutwatch.telemetry.health import HEALTH
 from cutwatch.traces.files import about

@@ -11,7 +11,7 @@ from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
 from cutwatch.errors import ServerError
-from cutwatch.security import KafkaAccess
+from cutwatch.settings.security import KafkaAccess
 from cutwatch.telemetry.repeats import Repeats
 
 log = logging.getLogger(__name__)

@@ -32,9 +32,9 @@ UNWATCHED = 3
 def adapter(machines: tuple[str, ...], test: float | None, supervised: bool) -> None:
     """Publish the machines that have an adapter in cutwatch.toml."""
     stop = stop_signal(supervised)
-    from cutwatch.adapter_settings import in_home
     from cutwatch.adapters.service import configured, run_adapters, try_adapters
     from cutwatch.addresses import find_addresses
+    from cutwatch.settings.adapters import in_home
 
     plant = settings()
     sources = configured(plant, machines)

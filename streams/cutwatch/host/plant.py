@@ -15,9 +15,9 @@ from cutwatch.host.embedded import embedded_kafka, embedded_redis
 from cutwatch.host.roles import Role
 from cutwatch.jobs.publish import publish_limits
 from cutwatch.settings import Settings
+from cutwatch.settings.subscribers import check_secrets
 from cutwatch.store.cache import Cache
 from cutwatch.store.database import Database
-from cutwatch.subscribers import check_secrets
 
 log = logging.getLogger(__name__)
 

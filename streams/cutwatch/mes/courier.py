@@ -15,9 +15,9 @@ from cutwatch.errors import ServerError
 from cutwatch.mes import policy
 from cutwatch.mes.channel import Channel
 from cutwatch.mes.policy import UndeliveredError
+from cutwatch.settings.subscribers import Interest
 from cutwatch.store.deliveries import Delivery
 from cutwatch.store.outbox import Outbox
-from cutwatch.subscribers import Interest
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")

@@ -18,9 +18,9 @@ from cutwatch.mes.channel import Channel, tls_context
 from cutwatch.mes.machine_state import MachineState, state_of
 from cutwatch.mes.policy import UndeliveredError
 from cutwatch.method.life_cycle import AlarmEvent
+from cutwatch.settings.subscribers import Mqtt
 from cutwatch.store import alarm_events, alarm_list, tables
 from cutwatch.store.database import Database
-from cutwatch.subscribers import Mqtt
 
 log = logging.getLogger(__name__)
 

@@ -17,10 +17,10 @@ from cutwatch.mes.mqtt import MqttChannel
 from cutwatch.mes.webhook import WebhookChannel
 from cutwatch.method.records import Category
 from cutwatch.settings import FILE_NAME, Settings
+from cutwatch.settings.subscribers import Interest, webhook_from_variables
 from cutwatch.store import alarm_actions, alarm_events
 from cutwatch.store.database import Database
 from cutwatch.store.outbox import Outbox, subscribe
-from cutwatch.subscribers import Interest, webhook_from_variables
 
 log = logging.getLogger(__name__)
 

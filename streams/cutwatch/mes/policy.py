@@ -1,7 +1,7 @@
 """Which events a subscriber gets, and when one that failed is tried again."""
 
 from cutwatch.method.life_cycle import RANK, AlarmEvent
-from cutwatch.subscribers import Interest
+from cutwatch.settings.subscribers import Interest
 
 # The last is the cap. It is low, as an alarm is worth less with every second.
 RETRY_S = (1.0, 2.0, 4.0, 8.0)

@@ -15,7 +15,7 @@ from cutwatch.bus.cloud_events import JSON_TYPE, as_json
 from cutwatch.mes.channel import Channel, tls_context
 from cutwatch.mes.policy import UndeliveredError
 from cutwatch.method.life_cycle import AlarmEvent
-from cutwatch.subscribers import Webhook
+from cutwatch.settings.subscribers import Webhook
 
 # The statuses that blame the event, rather than the endpoint's state or set-up.
 REFUSALS = {400, 409, 413, 422}

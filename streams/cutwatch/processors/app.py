@@ -23,7 +23,7 @@ from cutwatch.processors.archive import archive
 from cutwatch.processors.cutter import CutterAgent
 from cutwatch.processors.quick_fetch import QuickConsumer
 from cutwatch.processors.wear import follow_wear
-from cutwatch.security import KafkaAccess
+from cutwatch.settings.security import KafkaAccess
 from cutwatch.store.database import Database
 from cutwatch.telemetry import metrics
 from cutwatch.telemetry.health import HEALTH

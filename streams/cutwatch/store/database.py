@@ -12,8 +12,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from cutwatch.bus.codec import adapter
 from cutwatch.errors import InputError, ServerError
-from cutwatch.security import DatabaseAccess
 from cutwatch.settings import Settings
+from cutwatch.settings.security import DatabaseAccess
 
 Record = TypeVar("Record")
 

@@ -8,8 +8,8 @@ from redis.connection import parse_url
 
 from cutwatch.addresses import announce, find_addresses, hold_home
 from cutwatch.errors import InputError
-from cutwatch.security import Security
 from cutwatch.settings import load_settings
+from cutwatch.settings.security import Security
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 AWKWARD = "p@ss/w:rd #?%&é"

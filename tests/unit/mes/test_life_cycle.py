@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutwatch import subscribers
 from cutwatch.clock import now
 from cutwatch.errors import InputError
 from cutwatch.mes.machine_state import state_of
 from cutwatch.method.life_cycle import FLOOD, RANK, Change, StateError
+from cutwatch.settings import subscribers
 from cutwatch.store import alarm_actions, alarm_events, alarm_list, alarms
 from cutwatch.store.alarm_list import Filter, NoSuchAlarmError
 from receivers import alarm, escalation, link

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from cutwatch.clock import now
 from cutwatch.mes import mqtt
 from cutwatch.mes.notifier import notifying
+from cutwatch.settings.subscribers import Mqtt
 from cutwatch.store import alarm_actions, machines
-from cutwatch.subscribers import Mqtt
 from receivers import Mosquitto, alarm, last_on, mqtt_events
 from sites import eventually
 

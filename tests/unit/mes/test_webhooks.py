@@ -11,9 +11,9 @@ from cutwatch.clock import now
 from cutwatch.mes import courier, policy
 from cutwatch.mes.notifier import notifying
 from cutwatch.mes.webhook import WebhookChannel
+from cutwatch.settings.subscribers import Webhook
 from cutwatch.store import alarm_actions, deliveries
 from cutwatch.store.outbox import Outbox, subscribe
-from cutwatch.subscribers import Webhook
 from receivers import SECRET, Endpoint, alarm, escalation, first_ids
 from sites import eventually
 

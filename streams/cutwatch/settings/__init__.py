@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from cutwatch.adapter_settings import Adapter, AdapterLimits
 from cutwatch.errors import InputError
-from cutwatch.security import Security, lay_variables_over
+from cutwatch.settings.adapters import Adapter, AdapterLimits
+from cutwatch.settings.security import Security, lay_variables_over
+from cutwatch.settings.subscribers import Mqtt, Name, Webhook
 from cutwatch.signals import ROLES
-from cutwatch.subscribers import Mqtt, Name, Webhook
 
 FILE_NAME = "cutwatch.toml"
 VARIABLES = {

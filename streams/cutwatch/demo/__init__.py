@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
 
-from cutwatch import demo_mill, sim
+from cutwatch import sim
 from cutwatch.adapters.replay import replay
 from cutwatch.addresses import find_addresses
 from cutwatch.api import Plant
+from cutwatch.demo import mill
 from cutwatch.host.plant import hosted
 from cutwatch.jobs.programs import announce
 from cutwatch.method.margins import FULL_SET
@@ -35,7 +36,7 @@ STORIES = (
 INTRODUCTION = (
     f"{len(FLEET)} simulated lathes. Only {TEACHER.name} has references, and the others borrow its "
     f"limits. {NEWCOMER.name} makes a shaft that no machine has made before. "
-    f"The cutter of a mill, {demo_mill.MACHINE}, wears and then chips."
+    f"The cutter of a mill, {mill.MACHINE}, wears and then chips."
 )
 
 
@@ -53,7 +54,7 @@ def running(settings: Settings, stop: threading.Event) -> Iterator[Callable[[], 
         announce(settings, find_addresses(settings).redis, PROGRAMS.values())
         host.wait_ready(stop)
         production = pool.submit(replay, host.kafka, shifts, 1.0, stop)
-        milling = pool.submit(demo_mill.run_mill, settings, host.kafka, stop)
+        milling = pool.submit(mill.run_mill, settings, host.kafka, stop)
 
         def tend() -> None:
             host.tend()
