@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -16,7 +17,9 @@ settings.register_profile(
 settings.load_profile("quick")
 
 # Only the system tests' own fixtures may reach these servers, each under a name of its own.
-CONFIGURED = {name: os.environ.pop(key, None) for name, key in VARIABLES.items()}
+# Parallel workers start after the variables are gone, so they are handed on under another.
+_taken = {name: os.environ.pop(key, None) for name, key in VARIABLES.items()}
+CONFIGURED = json.loads(os.environ.setdefault("TESTED_SERVERS", json.dumps(_taken)))
 for key in ("CUTWATCH_HOME", "CUTWATCH_METRICS_PORT", "CUTWATCH_LOG_FORMAT"):
     os.environ.pop(key, None)
 for key in security.VARIABLES.values():
