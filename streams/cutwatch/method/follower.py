@@ -10,6 +10,7 @@ import numpy as np
 from cutwatch.method import verdict
 from cutwatch.method.bank import Bank, air_of
 from cutwatch.method.calibration import at_tick
+from cutwatch.method.kernel.tare import TURNING_RPM
 from cutwatch.method.labels import AIR, label, moves_as_diameter
 from cutwatch.method.layout import LONG_GAP_S, LOST_SAMPLES, RAW_RING, WINDOWS, State
 from cutwatch.method.margins import build_band
@@ -31,7 +32,6 @@ from cutwatch.method.sources import Catalogue, Choice, choose
 # The most that is kept around a cut, for its tare and for the filters of any method.
 LEAD_IN_S = 1.0
 LEAD_OUT_S = 0.3
-TURNING_RPM = 10.0
 # Air noise is measured on few samples, so only a clear rise over the calibration's counts.
 NOISE_ALLOWANCE = 1.3
 # A cut that was joined this near its start has had no less watch than any other.
