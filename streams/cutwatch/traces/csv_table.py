@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from cutwatch.errors import InputError
+from cutwatch.signals import Floats
 from cutwatch.traces import csv_cells, sinumerik
 from cutwatch.traces.csv_layout import Layout, find_layout
 from cutwatch.traces.described import Signal
@@ -83,6 +84,20 @@ class CsvTable:
             values[column] = cells.to_numpy(writable=True)
         changes = [each for r, c in context.items() for each in changes_in(r, frame[str(c)])]
         return Columns(values, changes)
+
+    def refuse_marked_thousands(self, column: int, values: Mapping[int, Floats]) -> None:
+        """Only a speed's size can give them away: 1.200 is a likely position, and no likely rpm."""
+        size = np.abs(values[column])
+        if (size >= 1000).any() or not ((size >= 1) & (size < 100)).any():
+            return
+        cells = self._parse_as_text([column]).to_series().str.strip_chars()
+        mark = self._layout.decimal_mark(list(values))
+        if (row := csv_cells.marked_thousands(cells, mark)) is not None:
+            raise InputError(
+                f"line {self._layout.sample[0].line + row}, column '{self.names[column]}': "
+                f"{cells[row]!r} may be {size[row]:g} or {size[row] * 1000:.0f} rpm; "
+                "save the numbers with no thousands separator"
+            )
 
     def _parse(
         self, columns: Sequence[int], *, as_text: Sequence[int], decimal_comma: bool = False

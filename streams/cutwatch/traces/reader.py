@@ -21,6 +21,7 @@ from cutwatch.signals import (
 from cutwatch.traces import slow_signals, spindle, units
 from cutwatch.traces.changes import condense
 from cutwatch.traces.clock import Clock, Indices, read_clock
+from cutwatch.traces.csv_table import CsvTable
 from cutwatch.traces.described import CONTEXT, Signal, spindles
 from cutwatch.traces.files import about
 from cutwatch.traces.formats import open_table
@@ -49,6 +50,8 @@ def read_trace(
         context = {role: columns.pop(role) for role in CONTEXT if role in columns}
         data = table.read(list(columns.values()), context)
         values, time_column = data.values, columns.pop("time")
+        if isinstance(table, CsvTable) and (speed := columns.get("spindle_speed")) is not None:
+            _check_rpm(table, speed, values)
         clock = data.clock or read_clock(values[time_column], [values[c] for c in columns.values()])
         factor = seconds_per_unit(path, table.signals[time_column], clock.period, time_unit)
         period_s = in_seconds(clock.period, factor)
@@ -69,6 +72,11 @@ def read_trace(
         _refuse_slow_load(trace, recorded[trace.load_role], interval_s)
         _note_other_spindles(path, table.signals, columns, mapping)
         return trace
+
+
+def _check_rpm(table: CsvTable, column: int, values: Mapping[int, Floats]) -> None:
+    if units.factor_of("spindle_speed", table.signals[column]) == 1:
+        table.refuse_marked_thousands(column, values)
 
 
 def _note_other_spindles(

@@ -95,6 +95,54 @@ def test_decimal_comma_that_first_appears_far_down(save):
     assert read_trace(save(german(HEADER) + body)).signals["spindle_torque"][-1] == 2.5
 
 
+def with_speeds(cells, decimal_comma=False):
+    mark = german if decimal_comma else str
+    lines = [
+        mark(f"{i * 0.008:.3f},1.200,@,2.5\n").replace("@", cell) for i, cell in enumerate(cells)
+    ]
+    return mark(HEADER) + "".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("cells", "decimal_comma", "line"),
+    [
+        (["1.200"] * 9, False, 2),
+        (["0", "-1.203", "-1.198"], False, 3),
+        (["0.0", "850.5", "1.200"], False, 4),
+        (["0", "12.000", "12.000"], False, 3),
+        (["950"] * 300 + ["1.000"], False, 302),
+        (["0"] * 300 + ["1.200"], True, 302),
+        (["0,000"] * 300 + ["1.200"], True, 302),
+        (["0", "1,200"], True, 3),
+    ],
+)
+def test_speed_with_its_thousands_marked_is_refused(save, cells, decimal_comma, line):
+    with pytest.raises(InputError, match=f"line {line}, column 'spindle_speed'.* thousands"):
+        read_trace(save(with_speeds(cells, decimal_comma)))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1200", "1200"],
+        ["0.000", "1.200", "800.000"],
+        ["0.000", "1.200", "1.200"],
+        ["1.200", "1200"],
+        ["40.000", "40.000"],
+        ["1.2", "1.25"],
+        ["0", "12.345", *["800"] * 50],
+    ],
+)
+def test_slow_speed_with_three_decimals_is_read_as_written(save, cells):
+    speed = read_trace(save(with_speeds(cells))).signals["spindle_speed"]
+    assert speed.tolist() == list(map(float, cells))
+
+
+def test_speed_in_another_unit_may_be_small(save):
+    text = with_speeds(["2.500"] * 3).replace("spindle_speed", "spindle_speed [1/s]")
+    assert read_trace(save(text)).signals["spindle_speed"].tolist() == [150] * 3
+
+
 def test_name_with_brackets_is_no_pattern(save):
     assert len(read_trace(save(CLEAN, "part [1]*.csv"))) == 12
 
