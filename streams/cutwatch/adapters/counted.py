@@ -15,6 +15,43 @@ from cutwatch.traces.spindle import wraps_each_turn
 SLEW = 1e-3
 MOST_PENDING = 10_000
 LONGEST_WRAPPED_PERIOD_S = 0.01
+# Times that stay this far from the wall clock, by the same amount for this long, are set to it.
+WRONG_S, STEADY_S = 2.0, 10.0
+# A PLC's integers, by their lowest value and how many they have.
+WIDTHS = ((0, 2**15), (0, 2**16), (-(2**15), 2**16), (0, 2**31), (0, 2**32), (-(2**31), 2**32))
+NEAR_END = 1024
+
+
+class Wraps:
+    """Counts on where a counter goes from the top of its integer to the bottom."""
+
+    def __init__(self) -> None:
+        self._last: int | None = None
+        self._added = self._span = 0
+
+    def undone(self, counters: Indices) -> Indices:
+        before, self._last = self._last, int(counters[-1])
+        counted: Indices = counters + self._added
+        if before is not None and np.abs(counters - before).max() < NEAR_END:
+            return counted
+        steps = np.diff(counters, prepend=counters[0] if before is None else before)
+        added = np.zeros_like(steps)
+        for row in np.flatnonzero(np.abs(steps) > NEAR_END).tolist():
+            added[row] = self._across(int(counters[row] - steps[row]), int(counters[row]))
+        self._added += int(added.sum())
+        counted += added.cumsum()
+        return counted
+
+    def _across(self, before: int, after: int) -> int:
+        bottom, top = sorted((before, after))
+        for low, span in WIDTHS:
+            if 0 <= bottom - low < NEAR_END and 0 < low + span - top <= NEAR_END:
+                if after < before:
+                    self._span = span
+                    return span
+                # A repeat from before the wrap.
+                return -span if span == self._span else 0
+        return 0
 
 
 class Counted:
@@ -51,7 +88,7 @@ class Counted:
         if len(counters):
             error = wall - (self._epoch + int(sequence[-1]) * self.period_s)
             most = min(SLEW * len(counters), 0.5) * self.period_s
-            self._epoch += min(max(error, -most), most)
+            self._epoch += error if self._stays(error, now) else min(max(error, -most), most)
             self.newest, self._heard = int(counters[-1]), now
         if "spindle_speed" not in signals:
             signals = {**signals, "spindle_speed": self._speed(sequence, signals["spindle_angle"])}
@@ -68,6 +105,13 @@ class Counted:
         self._rewind = Rewind()
         self._last_angle = (-2, np.nan)
         self._wrapped = True
+        self._error = (0.0, now)
+
+    def _stays(self, error: float, now: float) -> bool:
+        """The counter paused, or this host's clock was set. A backlog's error keeps changing."""
+        if abs(error) < WRONG_S or abs(error - self._error[0]) > WRONG_S / 2:
+            self._error = (error, now)
+        return now - self._error[1] >= STEADY_S
 
     def _due(self, counters: Indices) -> list[tuple[int, Work]]:
         due = []

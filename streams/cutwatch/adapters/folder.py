@@ -5,12 +5,15 @@ import hashlib
 import os
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from cutwatch.adapters.context import Naming
+from cutwatch.adapters.detached import detached
 from cutwatch.adapters.ledger import Ledger, Taken
 from cutwatch.adapters.link import Link
 from cutwatch.adapters.retry import connected, keep_connected
@@ -24,6 +27,7 @@ from cutwatch.traces.files import about
 
 LONGEST_POLL_S = 1.0
 HUNG_S = 10.0
+SIGN_OFF_S = 5.0
 UNFINISHED = (".*", "~*", "*.tmp", "*.part", "*.partial", "*.filepart", "*.crdownload")
 LITTER = ("thumbs.db", "desktop.ini")
 
@@ -37,10 +41,11 @@ class Watched:
     """The folder is polled, because a network share reports no changes."""
 
     def __init__(
-        self, link: Link, source: Folder, settings: Settings, worker: Executor, publish: Publish
+        self, link: Link, source: Folder, settings: Settings, turn: asyncio.Lock, publish: Publish
     ) -> None:
+        """Folders share a `turn`, so that memory holds one trace however many there are."""
         self._link, self._source, self._settings = link, source, settings
-        self._worker, self._publish = worker, publish
+        self._turn, self._publish = turn, publish
         self._folder = in_home(settings.home, source.path)
         # Since when each file has been as it is, and the versions that need no more work.
         self._seen: dict[str, tuple[Version, float]] = {}
@@ -60,9 +65,9 @@ class Watched:
             listing = await self._list()
 
     async def _hand_over(self, name: str, version: Version) -> None:
-        loop, notices = asyncio.get_running_loop(), self._link.notices
+        notices = self._link.notices
         try:
-            await loop.run_in_executor(self._worker, self.take, name, version)
+            await self._take_in_turn(name, version)
         except InputError as error:
             notices.report("bad_file", f"not watched: {error}", name, version)
         except OSError as error:
@@ -72,12 +77,26 @@ class Watched:
             return
         self._done[name] = version
 
+    async def _take_in_turn(self, name: str, version: Version) -> None:
+        async with self._turn:
+            taking = asyncio.wrap_future(detached(lambda: self.take(name, version)))
+            try:
+                # A long file keeps the turn. A share that hangs must not, or it stops all others.
+                while not await _ends(taking, HUNG_S):
+                    if not await _ends(asyncio.wrap_future(detached(self._touch)), HUNG_S):
+                        self._lose("it does not answer")
+                        break
+            except asyncio.CancelledError:
+                await _ends(taking, SIGN_OFF_S)
+                raise
+        await taking
+
     async def _list(self) -> dict[str, Version]:
         """No stream is open between files, so it is not the monitor that can notice a loss."""
-        listing = asyncio.create_task(asyncio.to_thread(self.listing))
+        listing = asyncio.wrap_future(detached(self.listing))
         try:
             # A share whose server has gone may hang instead of failing.
-            if not (await asyncio.wait([listing], timeout=HUNG_S))[0]:
+            if not await _ends(listing, HUNG_S):
                 self._lose("it does not answer")
             found = await listing
         except OSError as error:
@@ -92,6 +111,10 @@ class Watched:
         if not self._lost:
             self._lost = True
             self._link.notices.publish("signal_lost", f"not watched: {self._folder}: {cause}")
+
+    def _touch(self) -> None:
+        with suppress(OSError):
+            self.listing()
 
     def listing(self) -> dict[str, Version]:
         found = {}
@@ -165,12 +188,17 @@ class Watched:
         if self._settings.of_machine(self._link.machine).x_is_diameter:
             trace = trace.with_x_as_radius()
         notices = self._link.notices
-        naming = Naming(self._source, self._settings.home, lambda t: notices.warn("program", t))
+        warn = partial(notices.warn, "program")
+        naming = Naming(self._source, self._settings.home, warn, patience_s=HUNG_S)
         # A recording's stream has one digest, so it is that of the first program that it names.
         naming.update({"program": next((c.program for c in trace.changes if c.program), None)})
         fields = {field: value for field, value in naming.fields.items() if field != "block"}
         with about(path):
             return Stream(self._link.machine, trace, describe(trace, **fields), path.name)
+
+
+async def _ends(work: asyncio.Future[Any], within_s: float) -> bool:
+    return bool((await asyncio.wait([work], timeout=within_s))[0])
 
 
 def _digest(path: Path, size: int) -> str:

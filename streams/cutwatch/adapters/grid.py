@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from cutwatch.adapters.blocks import LEAP_S, Block, Rewind, Work
+from cutwatch.adapters.blocks import LEAP_S, REPEATS_S, Block, Rewind, Work
 from cutwatch.adapters.counted import MOST_PENDING
 from cutwatch.adapters.history import SAME_S, History
 from cutwatch.adapters.jitter import SourceClock
@@ -20,6 +20,8 @@ STANDING_RPM = 5.0
 # A standing machine's samples are made this far behind the clock, in case changes are under way.
 IDLE_DELAY_S = 1.0
 LONGEST_IDLE_STEP_S = 6.0
+# A clock that was set back by more than this starts a new stream instead of catching up.
+REMEMBERED_S = 2 * REPEATS_S
 
 
 class Grid:
@@ -48,26 +50,31 @@ class Grid:
         """A value that holds until its next change."""
         if role in AXES:
             self._clock.weigh(role, time, value)
-        time = self._clock.time_of(time)
-        self._signals[role].observe(time, value)
+        time, signal = self._clock.time_of(time), self._signals[role]
+        if self._steps_back(signal, time) and value != signal.values[-1]:
+            self._tear(signal.times[-1], signal.pace_s)
+        signal.observe(time, value)
         self._stamps.add(time)
 
     def record(self, stamps: Sequence[float], signals: Mapping[str, Sequence[float]]) -> None:
-        """Whole samples, with rising timestamps."""
+        """Whole samples, in the order of their arrival."""
         axes = [(role, values) for role, values in signals.items() if role in AXES]
-        times = []
-        for row, stamp in enumerate(stamps):
+        times, kept = [], self._rising(list(zip(stamps, *signals.values(), strict=True)))
+        for row in kept:
             for role, values in axes:
-                self._clock.weigh(role, stamp, values[row])
-            times.append(self._clock.time_of(stamp))
+                self._clock.weigh(role, stamps[row], values[row])
+            times.append(self._clock.time_of(stamps[row]))
         # Jitter of over half a period can put two samples on one tick.
         ticks, rows = np.unique(times, return_index=True)
         for role, values in signals.items():
-            self.extend(role, ticks.tolist(), [values[row] for row in rows.tolist()])
+            self.extend(role, ticks.tolist(), [values[kept[row]] for row in rows.tolist()])
 
     def extend(self, role: str, times: Sequence[float], values: Sequence[float]) -> None:
         """Part of a series, with the times at which it was truly sampled."""
-        self._signals[role].extend(times, values)
+        signal = self._signals[role]
+        if times and self._steps_back(signal, times[0]):
+            self._tear(signal.times[-1], signal.pace_s)
+        signal.extend(times, values)
         self._stamps.update(times)
 
     def change(self, time: float, work: Work) -> None:
@@ -84,7 +91,12 @@ class Grid:
 
     def paces(self) -> dict[str, float]:
         """How often the axes and the watched load really arrive, as far as that is known."""
-        return {role: pace for role in self._timed if (pace := self._signals[role].pace_s)}
+        paces = {role: pace for role in self._timed if (pace := self._signals[role].pace_s)}
+        # An axis that only steps in between passes changes seldom, however fast its source is.
+        held = [role for role in paces if role in AXES and not self._signals[role].regular]
+        for role in sorted(held, key=paces.__getitem__)[1:]:
+            del paces[role]
+        return paces
 
     def take(self, now: float) -> Block:
         """Call it for every message, keep-alives included. `now` is a steady clock."""
@@ -101,7 +113,7 @@ class Grid:
         sequence, until = np.empty(0, np.int64), -math.inf
         if self._heard:
             until = min(each.known_until(self._heard[-1]) for each in self._signals.values())
-            sequence = self._due(until)
+            sequence = self._untorn(self._due(until), until)
         time = self._origin + sequence * self.period_s
         signals = {
             role: each.at(time) if len(time) else time for role, each in self._signals.items()
@@ -120,6 +132,39 @@ class Grid:
         self._newest_at = 0.0
         self._idle_until = -math.inf
         self._heard = []
+        # Where values were lost to a clock that stepped back, and how far to either side.
+        self._tears: dict[float, float] = {}
+        self._recorded: deque[tuple[float, ...]] = deque(maxlen=int(REMEMBERED_S / self.period_s))
+
+    def _rising(self, samples: Sequence[tuple[float, ...]]) -> list[int]:
+        """Which are later than all before them. Of the others, only a repeat loses nothing."""
+        kept, known = [], None
+        for row, sample in enumerate(samples):
+            stamp, latest = sample[0], self._recorded[-1][0] if self._recorded else -math.inf
+            if stamp > latest:
+                kept.append(row)
+                self._recorded.append(sample)
+                known = None
+            elif stamp < latest - self.period_s / 2:
+                self._stamps.add(stamp)
+                known = known or set(self._recorded)
+                if stamp >= min(self._recorded[0][0], latest - REPEATS_S) and sample not in known:
+                    self._tear(latest, self._signals["spindle_speed"].pace_s)
+        return kept
+
+    def _steps_back(self, signal: History, time: float) -> bool:
+        return bool(signal.times) and time < signal.times[-1] - self.period_s / 2
+
+    def _tear(self, time: float, pace_s: float | None) -> None:
+        """Once the clock has caught up, nothing else would show that the axes have moved on."""
+        self._tears[max([time, *self._heard[-1:]])] = 1.5 * max(pace_s or 0.0, self.period_s)
+
+    def _untorn(self, sequence: Indices, until: float) -> Indices:
+        for time, reach_s in list(self._tears.items()):
+            sequence = sequence[np.abs(self._origin + sequence * self.period_s - time) > reach_s]
+            if until > time + reach_s:
+                del self._tears[time]
+        return sequence
 
     def _advance(self, now: float) -> bool:
         """Take in the message's timestamps; true if any was news."""

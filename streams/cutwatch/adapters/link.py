@@ -8,7 +8,7 @@ import numpy as np
 
 from cutwatch.adapters.blocks import Block
 from cutwatch.adapters.context import Naming
-from cutwatch.adapters.grid import Grid
+from cutwatch.adapters.grid import STANDING_RPM, Grid
 from cutwatch.adapters.notices import Notices
 from cutwatch.adapters.outbox import Outbox
 from cutwatch.adapters.publisher import Publisher
@@ -80,6 +80,7 @@ class Link:
 
     def beat(self) -> None:
         """Call at least once a second."""
+        self.naming.collect()
         if time.monotonic() - self._refreshed >= REFRESH_S:
             self._refreshed = time.monotonic()
             self.naming.refresh()
@@ -96,7 +97,7 @@ class Link:
     def _open(self, run: object, period_s: float, signals: tuple[str, ...]) -> None:
         self._described = dict(self.naming.fields)
         self.context = self._context(secrets.token_hex(8), period_s, signals)
-        self._run, self._last = run, -1
+        self._run, self._last, self._clock_checked = run, -1, False
         watched = (*AXES, "spindle_speed", "cut_signal", self.context.load_role)
         self._needed = [role for role in watched if role in signals]
 
@@ -108,8 +109,10 @@ class Link:
     def _send_rows(self, block: Block, rows: slice) -> None:
         if block.run is not self._run:
             self._open(block.run, block.period_s, tuple(r for r in SIGNALS if r in block.signals))
-            self._check_clock(float(block.time[-1]))
         assert self.context
+        # A machine that stands may report nothing, and its samples go on from its last change.
+        if not self._clock_checked and abs(block.signals["spindle_speed"][-1]) >= STANDING_RPM:
+            self._check_clock(float(block.time[-1]))
         samples = _BLANK.repeat(len(block.sequence[rows]))
         samples["stream"] = stream_number(self.context.stream)
         samples["sequence"], samples["time"] = block.sequence[rows], block.time[rows]
@@ -172,6 +175,7 @@ class Link:
             self.notices.warn("gap", f"{seconds:.3f} s of samples are missing (gap {self.gaps})")
 
     def _check_clock(self, stamp: float) -> None:
+        self._clock_checked = True
         if abs(ahead := stamp - time.time()) > WRONG_CLOCK_S:
             self.notices.warn(
                 "clock", f"the source's clock is off by {ahead:+.0f} s, and alarms carry its time"

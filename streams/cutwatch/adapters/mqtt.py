@@ -16,6 +16,7 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from pydantic_core import from_json
 
+from cutwatch.adapters.detached import detached
 from cutwatch.adapters.edge import EdgeMessages, header_of
 from cutwatch.adapters.link import Link
 from cutwatch.adapters.plain import PlainSamples
@@ -102,7 +103,7 @@ class Broker:
 
     async def _session(self) -> None:
         self._failure = None
-        client = await asyncio.to_thread(self._connect)
+        client = await asyncio.wrap_future(detached(self._connect))
         try:
             while True:
                 status = self._read(client)

@@ -64,11 +64,18 @@ class Agent:
                 self._link.notices.warn(
                     "range", "the agent's buffer no longer holds the next values (OUT_OF_RANGE)"
                 )
-                if self._observations:
-                    self._observations.grid.cut_off()
-                self._position = None
+                self._skip_to_current()
+            except InputError:
+                # Resuming would bring the same document, for as long as the agent holds it.
+                self._skip_to_current()
+                raise
             except aiohttp.ClientConnectorCertificateError as error:
                 raise InputError(f"its certificate is not trusted: {error}") from None
+
+    def _skip_to_current(self) -> None:
+        if self._observations:
+            self._observations.grid.cut_off()
+        self._position = None
 
     def _client(self) -> aiohttp.ClientSession:
         source, headers = self._source, {"Accept": "application/xml"}
@@ -113,7 +120,7 @@ class Agent:
                 connected(self._link, self._url)
                 async with aclosing(_parts(response.content)) as parts:
                     async for part in parts:
-                        self._take(safe_xml.parse(part))
+                        self._take_part(part)
                         if self._position is None:
                             return
                 raise ConnectionError("the agent ended the stream")
@@ -123,6 +130,13 @@ class Agent:
         now = self._position
         if now and not position.next_sequence < now.next_sequence <= now.last_sequence:
             await asyncio.sleep(self._interval_ms / 1e3)
+
+    def _take_part(self, part: bytes) -> None:
+        try:
+            self._take(safe_xml.parse(part))
+        except InputError as error:
+            self._link.notices.alert("bad_message", f"a document from {self._url}: {error}")
+            self._skip_to_current()
 
     def _take(self, root: Element) -> None:
         assert self._observations

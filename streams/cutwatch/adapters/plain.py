@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cutwatch.adapters.blocks import work_of
-from cutwatch.adapters.counted import Counted
+from cutwatch.adapters.counted import Counted, Wraps
 from cutwatch.adapters.grid import Grid
 from cutwatch.adapters.link import Link
 from cutwatch.errors import InputError
@@ -36,6 +36,7 @@ class PlainSamples:
         self._roles: set[str] = set()
         self._work: list[tuple[str, object]] = []
         self._timing: Counted | Grid | None = None
+        self._wraps = Wraps()
 
     def take(self, samples: Sequence[Sample]) -> None:
         """Raises InputError at the first that cannot be used."""
@@ -72,15 +73,14 @@ class PlainSamples:
 
         if isinstance(self._timing, Counted):
             assert counters is not None
-            counted = counters.astype(np.int64)
+            counted = self._wraps.undone(counters.astype(np.int64))
             block = self._timing.take(counted, signals, time.monotonic(), time.time())
             if stamps is not None and len(block.time):
                 block.time[:] += stamps[-1] - block.time[-1]
             self._link.send(block)
         else:
             assert stamps is not None
-            stamps, order = np.unique(stamps, return_index=True)
-            self._timing.record(stamps.tolist(), {r: v[order].tolist() for r, v in signals.items()})
+            self._timing.record(stamps.tolist(), {r: v.tolist() for r, v in signals.items()})
             self._link.resample(self._timing)
 
 

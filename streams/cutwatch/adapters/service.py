@@ -6,7 +6,6 @@ import logging
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -139,35 +138,32 @@ async def _serve(
     publish: Publish,
     stop: threading.Event,
 ) -> None:
-    # One file at a time, so that memory holds one trace however many folders there are.
-    with ThreadPoolExecutor(1) as worker:
-        tasks = list(map(asyncio.create_task, _readers(settings, sources, links, worker, publish)))
-        try:
-            while not stop.is_set():
-                for link in links:
-                    link.beat()
-                outbox.delivered(0)
-                HEALTH.beat()
-                await asyncio.sleep(TEND_S)
-        finally:
-            stop.set()
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks, timeout=DRAIN_S / 2)
+    tasks = list(map(asyncio.create_task, _readers(settings, sources, links, publish)))
+    try:
+        while not stop.is_set():
+            for link in links:
+                link.beat()
+            outbox.delivered(0)
+            HEALTH.beat()
+            await asyncio.sleep(TEND_S)
+    finally:
+        stop.set()
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks, timeout=DRAIN_S / 2)
 
 
 def _readers(
     settings: Settings,
     sources: Mapping[str, Adapter],
     links: Sequence[Link],
-    worker: Executor,
     publish: Publish,
 ) -> Iterator[Coroutine[Any, Any, None]]:
-    brokers = defaultdict(list)
+    brokers, turn = defaultdict(list), asyncio.Lock()
     agents = sum(isinstance(source, MTConnect) for source in sources.values())
     for link, source in zip(links, sources.values(), strict=True):
         if isinstance(source, Folder):
-            yield Watched(link, source, settings, worker, publish).run()
+            yield Watched(link, source, settings, turn, publish).run()
             continue
         link.expect()
         if isinstance(source, Mqtt):

@@ -52,6 +52,27 @@ def test_times_follow_the_wall_clock_although_the_control_drifts():
     assert block.time[-1] == pytest.approx(EPOCH + 4999 * 1.0002, abs=0.01)
 
 
+@pytest.mark.parametrize(("pause_s", "step_s"), [(3600, 0), (0, 3600), (0, -3600)])
+def test_times_come_right_after_the_counter_paused_or_the_hosts_clock_was_set(pause_s, step_s):
+    counted = Counted(P)
+    take(counted, 0, 500, 0.0)
+
+    for second in range(1, 15):
+        now, counters = pause_s + second, 500 * second + np.arange(500)
+        block = counted.take(counters, {"spindle_speed": counters * 1.0}, now, EPOCH + now + step_s)
+
+    assert block.time[-1] == pytest.approx(EPOCH + now + step_s, abs=0.1)
+
+
+def test_a_backlog_keeps_the_times_at_which_it_was_sampled():
+    counted = Counted(P)
+    take(counted, 0, 500, 0.0)
+
+    for second in range(1, 200):
+        block = take(counted, 500 * second, 500, max(second, 120 + second / 4))
+        assert block.time[-1] == pytest.approx(EPOCH + second, abs=0.2)
+
+
 @pytest.mark.parametrize(("modulo", "rpm"), [(360, 3000), (360, -3000), (36_000, 20_000)])
 def test_speed_comes_from_an_angle_across_messages_and_wraps(modulo, rpm):
     counted, angle = Counted(P), (np.arange(1000) * rpm * 6 * P) % modulo

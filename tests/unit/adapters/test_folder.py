@@ -1,7 +1,7 @@
 import asyncio
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+import threading
 
 import pytest
 
@@ -19,11 +19,11 @@ class Plant:
         self.folder.mkdir()
         self.start()
 
-    def start(self, publish=None):
+    def start(self, publish=None, turn=None):
         section = {"protocol": "folder", "path": "traces", "settle_s": 0.1, "tool": "CNMG"}
         link, source, self.heard = linked(section, self.home)
         settings = Settings(home=self.home, machines={"lathe": {"adapter": source}})
-        self.watched = Watched(link, source, settings, ThreadPoolExecutor(1), publish or self.keep)
+        self.watched = Watched(link, source, settings, turn or asyncio.Lock(), publish or self.keep)
 
     def keep(self, stream):
         self.published.append(stream)
@@ -92,6 +92,36 @@ def test_a_file_that_kafka_did_not_get_is_taken_again(plant):
     plant.start()
 
     assert plant.take_all() > 0
+
+
+def test_a_share_that_hangs_within_a_file_is_reported_and_blocks_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr("cutwatch.adapters.folder.HUNG_S", 0.3)
+    for name in "ab":
+        (tmp_path / name).mkdir()
+    hung, sound, turn = Plant(tmp_path / "a"), Plant(tmp_path / "b"), asyncio.Lock()
+    gone, back = threading.Event(), threading.Event()
+
+    def hang(*_):
+        hung.watched.listing = lambda: back.wait() and {}
+        gone.set()
+        back.wait()
+
+    for plant in (hung, sound):
+        plant.start(turn=turn)
+    hung.watched.take = hang
+    hung.export("a.csv")
+
+    async def scenario():
+        async with reading(hung.watched), reading(sound.watched):
+            await until(gone.is_set)
+            sound.export("b.csv")
+            await until(lambda: sound.published)
+            back.set()
+            await until(lambda: len(hung.heard.events) == 2)
+
+    asyncio.run(scenario())
+
+    assert [event.kind for event in hung.heard.events] == ["signal_lost", "signal_restored"]
 
 
 def test_a_bad_file_is_reported_once_and_blocks_no_other(plant):

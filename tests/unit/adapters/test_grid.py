@@ -151,6 +151,17 @@ def test_a_clock_that_is_set_starts_a_new_stream(step):
     assert source["spindle_speed"][-1] == 1000
 
 
+@pytest.mark.parametrize("step", [-0.05, -0.5, -1.5])
+def test_a_clock_that_is_set_back_a_little_leaves_a_gap_and_not_a_jump(step):
+    source = Source()
+    source.play(np.arange(100) * P)
+    source.play(1 + np.arange(500) * P, clock=step)
+
+    adjacent = np.diff(source["sequence"]) == 1
+    assert np.diff(source["x"])[adjacent] == pytest.approx(0.1, abs=1e-3)
+    assert (np.count_nonzero(~adjacent), source.runs) == (1, 1)
+
+
 def test_an_unavailable_value_is_a_gap():
     source = Source()
     for row in range(300):

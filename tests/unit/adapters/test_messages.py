@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from controls import EPOCH, linked, ramp
+from cutwatch.adapters.grid import Grid
 from cutwatch.adapters.mqtt import Subscriber
 from cutwatch.serve_sim.mqtt import EdgeRecorder, plain_message
 from cutwatch.traces import program_digest, read_trace
@@ -144,3 +145,70 @@ def test_a_real_edge_recording_gives_live_what_it_gives_as_a_file(shared_data):
     for role, values in trace.signals.items():
         assert heard.samples[role] == pytest.approx(values[rows], rel=1e-5, abs=1e-3), role
     assert heard.contexts[-1].tool == "6"
+
+
+@pytest.mark.parametrize("back_s", [0.03, 0.5, 1.5])
+@pytest.mark.parametrize("size", [1, 10])
+def test_a_clock_that_steps_back_a_little_leaves_a_gap_and_not_a_jump(back_s, size):
+    rows = [one(row, time=one(row)["time"] - back_s * (row >= 305)) for row in range(900)]
+    link, source, heard = linked(PLAIN)
+    subscriber = Subscriber(link, source)
+
+    for first in range(0, len(rows), size):
+        subscriber.take([message(rows[first : first + size])])
+
+    adjacent = np.diff(heard.samples["sequence"]) == 1
+    assert np.diff(heard.samples["x"])[adjacent] == pytest.approx(0.01, abs=1e-3)
+    assert (link.gaps, heard.streams) == (1, 1)
+
+
+def test_samples_with_times_that_are_only_repeated_leave_no_gap():
+    link, source, heard = linked(PLAIN)
+    subscriber = Subscriber(link, source)
+
+    for batch in ([0], [10, 20], [10], [20, 30], [40, 30, 40, 50]):
+        subscriber.take([message([one(row) for row in range(n, n + 10)]) for n in batch])
+
+    assert heard.samples["sequence"].tolist() == list(range(60))
+
+
+@pytest.mark.parametrize(
+    ("low", "span"),
+    [(0, 2**15), (0, 2**16), (-(2**15), 2**16), (0, 2**31), (0, 2**32), (-(2**31), 2**32)],
+)
+def test_a_plcs_counter_wraps_within_one_stream_and_is_repeated_across_the_wrap(low, span):
+    link, source, heard = linked(PLAIN)
+    subscriber = Subscriber(link, source)
+
+    for first in (0, 10, 20, 10, 20, 30):
+        rows = [one(row, sequence=(row - 25) % span + low) for row in range(first, first + 10)]
+        subscriber.take([message(rows)])
+
+    assert heard.samples["sequence"].tolist() == list(range(40))
+    assert heard.samples["spindle_torque"].tolist() == list(range(40))
+
+
+def test_a_wrong_clock_is_told_once_the_spindle_turns_and_shows_it():
+    link, source, _ = linked(PLAIN)
+    subscriber = Subscriber(link, source)
+
+    subscriber.take([message([one(row, spindle_speed=0) for row in range(10)])])
+    assert "clock" not in link.notices.problems
+    subscriber.take([message([one(row) for row in range(10, 20)])])
+    assert "clock" in link.notices.problems
+
+
+def test_an_axis_that_moves_by_single_steps_does_not_make_its_source_too_slow():
+    link, _, heard = linked(PLAIN)
+    grid = Grid(("x", "z", "spindle_speed", "spindle_load"), 0.1, 0.5)
+    grid.observe("spindle_speed", EPOCH, 1000)
+
+    for row in range(1000):
+        grid.observe("x", EPOCH + row / 10, row % 50)
+        grid.observe("spindle_load", EPOCH + row / 10, row % 7)
+        if not row % 50:
+            grid.observe("z", EPOCH + row / 10, -0.2 * row / 50)
+        link.resample(grid)
+
+    assert [event.message for event in heard.events] == []
+    assert len(heard.samples) > 990

@@ -104,6 +104,27 @@ def test_nothing_is_published_for_the_time_that_is_unavailable(item):
     asyncio.run(scenario())
 
 
+def test_one_document_that_cannot_be_read_is_a_gap_and_is_not_asked_for_again(monkeypatch):
+    monkeypatch.setattr("cutwatch.adapters.retry.LONGEST_WAIT_S", 0.1)
+
+    async def scenario():
+        async with following(buffer_size=131_072) as (agent, _, heard):
+            agent.observe("Events", "Block", "block", EPOCH + 0.8, "N10 (\x1b)")
+            await until(lambda: heard.events)
+            agent.observe("Events", "Block", "block", EPOCH + 0.9, "N20")
+            await send(agent, 100, 200)
+            for row in range(200, 5000, 10):
+                await send(agent, row, row + 10)
+                await asyncio.sleep(0.02)
+                if len(heard.samples) > 100:
+                    break
+
+            assert len(heard.samples) > 100
+            assert heard.streams == 1
+
+    asyncio.run(scenario())
+
+
 def haas(shared_data, mapping, expected):
     """A server that answers with a real control's documents, and does not stream."""
     folder = shared_data / "formats" / "mtconnect"
