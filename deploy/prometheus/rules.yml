@@ -102,6 +102,16 @@ groups:
         annotations:
           summary: "Changed references have not become limits."
           description: "Read the log of `cutwatch recompute`."
+      - alert: CutwatchAdapterGone
+        # One that was stopped has signed its machines off, so they do not count as silent.
+        expr: >-
+          count by (machine) (max_over_time(cutwatch_adapter_samples_total[1d]))
+          unless count by (machine) (cutwatch_adapter_samples_total)
+        for: 3m
+        labels: { severity: critical }
+        annotations:
+          summary: "No adapter runs for {{ $labels.machine }} any more, so it is not watched."
+          description: "Read the adapter's log. If the machine was removed, this ends after a day."
       - alert: CutwatchAdapterBufferFilling
         expr: cutwatch_adapter_buffer_ratio > 0.25
         labels: { severity: critical }

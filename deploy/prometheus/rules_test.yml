@@ -235,3 +235,19 @@ tests:
     input_series:
       - { series: 'cutwatch_adapter_buffer_ratio', values: 0.001x99 }
     alert_rule_test: [{ eval_time: 10m, alertname: CutwatchAdapterBufferFilling }]
+  - interval: 10s
+    input_series:
+      - { series: 'cutwatch_adapter_samples_total{machine="A1",instance="a"}', values: 1+9x5 stale }
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: CutwatchAdapterGone
+        exp_alerts:
+          - exp_labels: { severity: critical, machine: A1 }
+            exp_annotations:
+              summary: "No adapter runs for A1 any more, so it is not watched."
+              description: "Read the adapter's log. If the machine was removed, this ends after a day."
+  - interval: 10s
+    input_series:
+      - { series: 'cutwatch_adapter_samples_total{machine="A1",instance="a"}', values: 1+9x5 stale }
+      - { series: 'cutwatch_adapter_samples_total{machine="A1",instance="b"}', values: _x12 0x99 }
+    alert_rule_test: [{ eval_time: 10m, alertname: CutwatchAdapterGone }]

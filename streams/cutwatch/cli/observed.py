@@ -55,6 +55,9 @@ def observed(command: Command) -> Command:
             logging.getLogger(__name__).setLevel(logging.INFO)
         if metrics_port and options["supervised"]:
             metrics_port += list(NEEDS).index(role)
+        # Run in a role's container, these would find its port taken.
+        if options.get("test") or ("every" in options and not options["every"]):
+            metrics_port = None
         with _endpoint(role, metrics_host, metrics_port):
             command(**options)
 

@@ -80,7 +80,8 @@ def examine(machine: str, heard: Heard, *, timely: bool = True) -> list[Finding]
         found += clock_finding(
             subject, "its adapter's", own["sent"][-1] - heard.arrived, "this one"
         )
-    if not context.recorded:
+    # A machine that stands may report nothing, and its samples then go on from its last change.
+    if not context.recorded and (np.abs(own["spindle_speed"]) > TURNING_RPM).any():
         ahead = float(np.max(own["time"] - own["sent"]))
         found += clock_finding(subject, "its control's", ahead, "its adapter's")
     summary = f"a sample every {context.period_s * 1e3:.4g} ms of {', '.join(context.signals)}"

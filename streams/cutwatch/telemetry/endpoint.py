@@ -19,6 +19,8 @@ from cutwatch.telemetry.health import HEALTH
 log = logging.getLogger(__name__)
 
 PROBE_EVERY_S = 2.0
+# An open connection to a host that has frozen or vanished neither answers nor fails.
+HUNG_S = 15.0
 # Prometheus's text format, which is plain text for the other two as well.
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -94,6 +96,9 @@ def _answer(path: str) -> tuple[HTTPStatus, bytes]:
 
 def _keep_probing(name: str, probe: Probe, stop: threading.Event) -> None:
     while not stop.is_set():
+        overdue = threading.Timer(HUNG_S, _hangs, [name])
+        overdue.daemon = True
+        overdue.start()
         try:
             probe()
             usable = True
@@ -102,6 +107,18 @@ def _keep_probing(name: str, probe: Probe, stop: threading.Event) -> None:
             if HEALTH.servers.get(name, True):
                 log.warning("not ready: %s", error, exc_info=not isinstance(error, CutwatchError))
             usable = False
-        HEALTH.servers[name] = usable
-        HEALTH.report(name, None if usable else f"{name} does not answer")
+        overdue.cancel()
+        overdue.join()
+        _note(name, usable)
         stop.wait(PROBE_EVERY_S)
+
+
+def _hangs(name: str) -> None:
+    if HEALTH.servers.get(name, True):
+        log.warning("not ready: %s has not answered for %.0f s", name, HUNG_S)
+    _note(name, usable=False)
+
+
+def _note(name: str, usable: bool) -> None:
+    HEALTH.servers[name] = usable
+    HEALTH.report(name, None if usable else f"{name} does not answer")

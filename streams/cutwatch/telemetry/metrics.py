@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from cutwatch.errors import ServerError
+from cutwatch.telemetry.health import HEALTH
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +27,9 @@ Values = float | Mapping[str, float]
 class Reading(Collector):
     """A metric that is read from its source at each scrape, and absent while it has none."""
 
-    def __init__(self, name: str, meaning: str, label: str | None = None) -> None:
-        self.name, self._meaning, self._label = name, meaning, label
+    def __init__(self, name: str, meaning: str, label: str | None = None, server: str = "") -> None:
+        """While its `server` is down it is not asked, as the wait would outlast the scrape."""
+        self.name, self._meaning, self._label, self._server = name, meaning, label, server
         self.source: Callable[[], Values] | None = None
         REGISTRY.register(self)
 
@@ -36,7 +38,7 @@ class Reading(Collector):
         return [family(self.name, self._meaning, labels=[self._label] if self._label else [])]
 
     def collect(self) -> Iterator[Metric]:
-        if (source := self.source) is None:
+        if (source := self.source) is None or not HEALTH.servers.get(self._server, True):
             return
         try:
             values = source()
@@ -95,11 +97,17 @@ ALARM_LATENCY = Histogram(
 )
 
 # `process`.
-DELIVERIES = Reading("cutwatch_deliveries_waiting", "Events not yet taken.", "subscriber")
-OPEN_ALARMS = Reading("cutwatch_unanswered_alarms", "Alarms that wait for a person.", "severity")
+DELIVERIES = Reading(
+    "cutwatch_deliveries_waiting", "Events not yet taken.", "subscriber", "database"
+)
+OPEN_ALARMS = Reading(
+    "cutwatch_unanswered_alarms", "Alarms that wait for a person.", "severity", "database"
+)
 
 # `recompute`.
-STALE_OPERATIONS = Reading("cutwatch_stale_operations", "Operations whose limits are out of date.")
+STALE_OPERATIONS = Reading(
+    "cutwatch_stale_operations", "Operations whose limits are out of date.", server="database"
+)
 PRUNED = _counter("cutwatch_pruned_rows_total", "Rows that retention has removed.", "table")
 
 # `adapter`.

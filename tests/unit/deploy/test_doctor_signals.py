@@ -69,6 +69,12 @@ def test_each_fault_gives_one_finding_with_advice(rows, level, message):
     assert finding.advice
 
 
+def test_a_machine_that_has_stood_for_hours_is_not_taken_to_have_a_wrong_clock():
+    rows = changed(time=lambda v: v - 36_000, spindle_speed=lambda _: 0)
+
+    assert [each.level for each in findings(rows, encode(CONTEXT))] == ["ok"]
+
+
 def test_samples_with_no_context_and_messages_that_are_not_avro_are_problems():
     [unannounced] = findings(live())
     [garbled] = findings(live()[:0], b'{"x": 1}')

@@ -1,7 +1,11 @@
 import json
 import logging
+import os
 import re
+import socket
+import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,10 +19,12 @@ from cutwatch.method.samples import from_trace
 from cutwatch.method.watcher import Watcher
 from cutwatch.processors.readings import Readings
 from cutwatch.processors.silence import Silence
-from cutwatch.telemetry import metrics
-from cutwatch.telemetry.health import STUCK_S, Health
+from cutwatch.settings import VARIABLES
+from cutwatch.telemetry import endpoint, metrics
+from cutwatch.telemetry.health import HEALTH, STUCK_S, Health
 from cutwatch.telemetry.logs import Lines, hide
 from parts import part, with_rows
+from sites import eventually
 
 ROOT = Path(__file__).parents[3]
 value = metrics.REGISTRY.get_sample_value
@@ -63,6 +69,42 @@ def test_a_reading_whose_server_is_down_is_absent_and_not_zero():
     with metrics.reading({metrics.STALE_OPERATIONS: down, metrics.PARTITIONS: lambda: 3}):
         assert value("cutwatch_stale_operations") is None
         assert value("cutwatch_partitions") == 3
+
+
+def test_a_server_that_hangs_is_down_and_holds_up_no_scrape(monkeypatch):
+    monkeypatch.setattr(endpoint, "PROBE_EVERY_S", 0.01)
+    monkeypatch.setattr(endpoint, "HUNG_S", 0.2, raising=False)
+    monkeypatch.setattr(HEALTH, "servers", {})
+    answers = threading.Event()
+    answers.set()
+
+    with (
+        endpoint.serving("recompute", "127.0.0.1", 0, {"database": answers.wait}),
+        metrics.reading({metrics.STALE_OPERATIONS: answers.wait}),
+    ):
+        eventually(lambda: HEALTH.servers.get("database"))
+        answers.clear()
+        eventually(lambda: "database does not answer" in HEALTH.problems())
+        assert value("cutwatch_server_up", {"server": "database"}) == 0
+        answers.set()
+        eventually(lambda: value("cutwatch_stale_operations"))
+
+
+def test_a_command_beside_a_role_leaves_it_the_port_that_both_are_given(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        variables = dict.fromkeys(VARIABLES.values(), "")
+        variables["CUTWATCH_METRICS_PORT"] = str(taken.getsockname()[1])
+        (tmp_path / "cutwatch.toml").write_text(
+            '[machines.a.adapter]\nprotocol = "folder"\npath = "."\npattern = "*.csv"\n'
+        )
+        for command in (["recompute"], ["adapter", "--test", "0.1"]):
+            done = subprocess.run(
+                [sys.executable, "-m", "cutwatch", *command, "--home", tmp_path],
+                env=os.environ | variables,
+                capture_output=True,
+                text=True,
+            )
+            assert done.returncode in (0, 3), done.stderr
 
 
 def test_a_monitor_counts_as_watched_only_the_machines_whose_last_cut_it_judged(catalogue):
