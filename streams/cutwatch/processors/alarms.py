@@ -3,16 +3,19 @@
 from collections.abc import Callable
 
 from cutwatch.method.records import Alarm, check_name
+from cutwatch.processors.turns import in_turns
 from cutwatch.store import alarms
 from cutwatch.store.database import Database
 
 
 def archive_alarm(
-    database: Database, alarm: Alarm, on_stored: Callable[[], None] = lambda: None
+    database: Database, *arrived: Alarm, on_stored: Callable[[], None] = lambda: None
 ) -> None:
     """One that a job stored before it was published, or that comes again, changes nothing."""
-    check_name("machine", alarm.machine)
-    check_name("alarm id", alarm.id)
-    with database.write() as connection:
-        alarms.add(connection, alarm)
-    on_stored()
+    for alarm in arrived:
+        check_name("machine", alarm.machine)
+        check_name("alarm id", alarm.id)
+    for turn in in_turns(arrived):
+        with database.write() as connection:
+            alarms.add_all(connection, turn)
+        on_stored()

@@ -1,57 +1,81 @@
 """Archive what the monitors report, and let a new operation find its references."""
 
+from statistics import fmean, pstdev
+
 import sqlalchemy as sa
 
 from cutwatch.method import references
 from cutwatch.method.margins import FULL_SET
-from cutwatch.method.records import Cut, CutSamples, check_name
+from cutwatch.method.records import Cut, CutSamples, Machine, check_name
 from cutwatch.method.verdict import JOINED, STANDING
 from cutwatch.store import cuts, machines, operations, tables
 from cutwatch.store.database import Database
 
 # The references are sought among this many of the latest candidates.
 CANDIDATES = 2 * FULL_SET
+# It takes two layers of two cuts each to show that layers are unlike.
+FEWEST_TO_SPLIT = 4
 
 
-def archive(database: Database, event: Cut | CutSamples) -> None:
-    """Store an event in one transaction. Storing it again changes nothing."""
-    check_name("machine", event.machine)
-    with database.write() as connection:
-        if isinstance(event, CutSamples):
-            cuts.add_samples(connection, event)
-            return
-        learning = _archive_cut(connection, event)
-    if learning:
-        _promote(database, learning, event)
+def archive(database: Database, *events: Cut | CutSamples) -> None:
+    """Store events, among them at most one cut of each machine. Storing one again changes nothing.
+
+    They share a transaction, but for those of machines that are new or that a job is working on.
+    """
+    waiting = {check_name("machine", event.machine) for event in events}
+    while waiting:
+        with database.write() as connection:
+            claimed = machines.claim_some(connection, waiting)
+            own = [event for event in events if event.machine in claimed]
+            cuts.add_samples(connection, *(each for each in own if isinstance(each, CutSamples)))
+            learning = _add_cuts(connection, [e for e in own if isinstance(e, Cut)], claimed)
+            counts = cuts.count_candidates(connection, learning)
+            ripe = [
+                operation
+                for operation, count in counts.items()
+                if not _split(connection, operation, learning[operation], count)
+                and count >= FULL_SET
+            ]
+        for operation in ripe:
+            _promote(database, operation, learning[operation], counts[operation])
+        waiting -= claimed.keys()
 
 
-def _archive_cut(connection: sa.Connection, cut: Cut) -> str | None:
-    """Returns the cut's operation if the cut could become one of its references."""
-    machine = machines.claim(connection, cut.machine)
-    named = cut.disturbance not in (JOINED, STANDING)
-    candidate = references.is_candidate(cut)
-    operation = cut.operation
-    state = operation and operations.state_of(connection, operation)
-    if not state:
-        create = named and (cut.learning or candidate)
-        operation = operations.operation_of(connection, cut, create=create) if named else None
-        state = operation and operations.state_of(connection, operation)
-    candidate &= state == "learning"
-    cuts.add(
-        connection,
-        cut,
-        machine,
-        operation=operation,
-        role="candidate" if candidate else None,
-        awaits_limits=cut.learning and cut.verdict != "alarm" and operation is not None,
-    )
-    if not (operation and candidate):
+def _add_cuts(
+    connection: sa.Connection, ended: list[Cut], claimed: dict[str, Machine]
+) -> dict[str, Cut]:
+    """Returns, by operation, the cuts that could become references."""
+    states = operations.states_of(connection, {cut.operation for cut in ended if cut.operation})
+    names = [cut.operation if cut.operation in states else _name(connection, cut) for cut in ended]
+    states |= operations.states_of(connection, set(filter(None, names)) - states.keys())
+    rows, learning = [], {}
+    for cut, operation in zip(ended, names, strict=True):
+        role = None
+        if operation and states[operation] == "learning" and references.is_candidate(cut):
+            role, learning[operation] = "candidate", cut
+        awaits = cut.learning and cut.verdict != "alarm" and operation is not None
+        machine = claimed[cut.machine]
+        rows.append(cuts.row_of(cut, machine, operation=operation, role=role, awaits_limits=awaits))
+    cuts.add_rows(connection, rows)
+    return learning
+
+
+def _name(connection: sa.Connection, cut: Cut) -> str | None:
+    if cut.disturbance in (JOINED, STANDING):
         return None
+    create = cut.learning or references.is_candidate(cut)
+    return operations.operation_of(connection, cut, create=create)
+
+
+def _split(connection: sa.Connection, operation: str, cut: Cut, candidates: int) -> bool:
+    """Whether the operation has proved to be unlike layers. A planned cut has only one."""
+    if cut.feature or candidates < FEWEST_TO_SPLIT:
+        return False
     members = cuts.newest(connection, CANDIDATES, *_candidates(operation))
-    return operation if len(operations.split_layers(connection, operation, members)) == 1 else None
+    return len(operations.split_layers(connection, operation, members)) > 1
 
 
-def _promote(database: Database, operation: str, cut: Cut) -> None:
+def _promote(database: Database, operation: str, cut: Cut, count: int) -> None:
     """Make the first candidates that agree the operation's provisional references.
 
     Comparing long cuts takes seconds, so it holds no lock.
@@ -59,7 +83,7 @@ def _promote(database: Database, operation: str, cut: Cut) -> None:
     waiting = _candidates(operation)
     with database.read() as connection:
         alike = references.alike(cuts.newest(connection, CANDIDATES, *waiting))
-        if len(alike) < FULL_SET:
+        if len(alike) < FULL_SET or not _worth_comparing(alike, count):
             return
         machine = machines.find(connection, cut.machine)
         candidates = cuts.recordings(
@@ -75,6 +99,13 @@ def _promote(database: Database, operation: str, cut: Cut) -> None:
             ids = [recording.cut.id for recording in chosen]
             cuts.change(connection, ids, role="reference", awaits_limits=False)
             operations.change(connection, operation, state="provisional")
+
+
+def _worth_comparing(alike: list[Cut], count: int) -> bool:
+    """An operation whose loads go on scattering is tried once a set, as each try is dear."""
+    loads = [cut.load or 0.0 for cut in alike]
+    steady = pstdev(loads) <= references.AGREEING_SPREAD * abs(fmean(loads))
+    return steady or count <= CANDIDATES or count % FULL_SET == 0
 
 
 def _candidates(operation: str) -> tuple[sa.ColumnElement[bool], ...]:

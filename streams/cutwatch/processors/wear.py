@@ -14,30 +14,38 @@ from cutwatch.store.tool_changes import record_tool_change
 from cutwatch.store.wear_trends import ToolTrend
 
 
-def follow_wear(database: Database, raise_alarm: Callable[[Alarm], None], cut: Cut) -> None:
-    """Take in an archived cut. Taking it in again changes nothing.
+def follow_wear(database: Database, raise_alarm: Callable[[Alarm], None], *cuts: Cut) -> None:
+    """Take in archived cuts, at most one of each machine. Taking one in again changes nothing.
 
-    The warning is sent before the trend is stored: a crash between the two repeats it, same id.
+    A warning is sent before the trend is stored: a crash between the two repeats it, same id.
     """
-    load = cut.load or 0.0
-    # After a breakage the load is low, which must not pass for a new tool.
-    if not (cut.loaded and 0 < load < math.inf) or cut.disturbance or cut.verdict == "alarm":
+    if not (counting := [cut for cut in cuts if _counts(cut)]):
         return
     with database.read() as connection:
-        if (operation := wear_trends.operation_to_follow(connection, cut)) is None:
-            return
-        found = wear_trends.select(connection, cut.time, operation=operation)
-    before = found[0] if found else _first(operation, cut)
-    after = replace(before, time=cut.time, trend=wear.follow(before.trend, load))
-    replaced = after.trend.cuts <= before.trend.cuts
-    if replaced:
-        after = replace(after, since=cut.time)
-    elif after.trend.warned_at == after.trend.cuts and not _already_warned(database, before, cut):
-        raise_alarm(_warning(after.trend, cut))
-    with database.write() as connection:
-        wear_trends.save(connection, after, cut)
-        if replaced and after.tool:
-            record_tool_change(connection, cut.machine, after.tool, cut.time, told=False)
+        unfollowed = wear_trends.to_follow(connection, [cut.id for cut in counting])
+    steps, new_tools = [], []
+    for cut in (cut for cut in counting if cut.id in unfollowed):
+        operation, found = unfollowed[cut.id]
+        before = found or _first(operation, cut)
+        trend = wear.follow(before.trend, cut.load or 0.0)
+        replaced = trend.cuts <= before.trend.cuts
+        since = cut.time if replaced else before.since
+        steps.append((cut, replace(before, since=since, time=cut.time, trend=trend)))
+        if replaced and before.tool:
+            new_tools.append((cut.machine, before.tool, cut.time))
+        if trend.warned_at == trend.cuts and not _already_warned(database, before, cut):
+            raise_alarm(_warning(trend, cut))
+    if steps:
+        with database.write() as connection:
+            wear_trends.save(connection, steps)
+            for change in sorted(new_tools):
+                record_tool_change(connection, *change, told=False)
+
+
+def _counts(cut: Cut) -> bool:
+    loaded = cut.loaded and 0 < (cut.load or 0.0) < math.inf
+    # After a breakage the load is low, which must not pass for a new tool.
+    return loaded and not cut.disturbance and cut.verdict != "alarm"
 
 
 def _first(operation: str, cut: Cut) -> ToolTrend:

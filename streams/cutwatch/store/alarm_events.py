@@ -22,10 +22,10 @@ def lock(connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(WRITER_LOCK)))
 
 
-def append(connection: sa.Connection, event: AlarmEvent) -> None:
+def append(connection: sa.Connection, *events: AlarmEvent) -> None:
     """The caller holds the lock."""
-    row = {"id": event.id, "alarm": event.alarm.id, "record": to_json(event)}
-    connection.execute(sa.insert(alarm_events), row)
+    rows = [{"id": each.id, "alarm": each.alarm.id, "record": to_json(each)} for each in events]
+    connection.execute(sa.insert(alarm_events), rows)
 
 
 def head(connection: sa.Connection) -> int:

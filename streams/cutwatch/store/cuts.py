@@ -1,6 +1,7 @@
 """The archive of cuts and their raw samples. Storing anything twice changes nothing."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,38 +12,56 @@ from cutwatch.method.health import Idle, idle_of
 from cutwatch.method.layout import RAW
 from cutwatch.method.records import Cut, CutSamples, Machine
 from cutwatch.method.samples import Recording
-from cutwatch.store.database import from_json, insert_new, to_json
+from cutwatch.store.database import from_json, insert_all_new, to_json
 from cutwatch.store.tables import cut_samples, cuts, machines
 
 
-def add_samples(connection: sa.Connection, samples: CutSamples) -> None:
-    values = {"cut": samples.cut, "first_sequence": samples.first_sequence, "rows": samples.rows}
-    insert_new(connection, cut_samples, **values)
+def add_samples(connection: sa.Connection, *pieces: CutSamples) -> None:
+    rows = [{"cut": p.cut, "first_sequence": p.first_sequence, "rows": p.rows} for p in pieces]
+    insert_all_new(connection, cut_samples, rows)
 
 
-def add(connection: sa.Connection, cut: Cut, machine: Machine, **values: Any) -> bool:
-    """True if the cut is new. One that went unjudged before takes the verdict of a later replay."""
+def add(connection: sa.Connection, cut: Cut, machine: Machine) -> None:
+    add_rows(connection, [row_of(cut, machine)])
+
+
+def row_of(cut: Cut, machine: Machine, **values: Any) -> dict[str, Any]:
     idle = idle_of(cut, machine.calibration_for(cut.context.load_role))
-    judged = {"verdict": cut.verdict, "reason": cut.reason, "record": to_json(cut)}
-    new = insert_new(
-        connection,
-        cuts,
-        id=cut.id,
-        machine=cut.machine,
-        time=cut.time.astimezone(UTC),
-        part=cut.context.part,
-        idle_friction=idle and idle.friction,
-        idle_noise=idle and idle.noise,
-        **judged,
+    return {
+        "id": cut.id,
+        "machine": cut.machine,
+        "time": cut.time.astimezone(UTC),
+        "part": cut.context.part,
+        "idle_friction": idle and idle.friction,
+        "idle_noise": idle and idle.noise,
+        "verdict": cut.verdict,
+        "reason": cut.reason,
+        "record": to_json(cut),
         **values,
-    )
-    if new and idle:
-        connection.execute(sa.update(machines).filter_by(name=cut.machine).values(health_due=True))
-    if not new and cut.verdict != "unmonitored":
-        update = sa.update(cuts).filter_by(id=cut.id, verdict="unmonitored")
-        role = sa.case((cuts.c.role == "candidate", values.get("role")), else_=cuts.c.role)
-        connection.execute(update.values(awaits_limits=False, role=role, **judged))
-    return new
+    }
+
+
+def add_rows(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
+    """A cut that went unjudged before takes the verdict of a later replay."""
+    new = insert_all_new(connection, cuts, rows)
+    if idled := {
+        row["machine"] for row in rows if row["id"] in new and row["idle_noise"] is not None
+    }:
+        due = sa.update(machines).where(machines.c.name.in_(idled), ~machines.c.health_due)
+        connection.execute(due.values(health_due=True))
+    again = {r["id"]: r for r in rows if r["id"] not in new and r["verdict"] != "unmonitored"}
+    unjudged = sa.select(cuts.c.id).where(cuts.c.id.in_(again), cuts.c.verdict == "unmonitored")
+    for name in connection.scalars(unjudged).all() if again else ():
+        judged = {column: again[name][column] for column in ("verdict", "reason", "record")}
+        role = sa.case((cuts.c.role == "candidate", again[name].get("role")), else_=cuts.c.role)
+        change(connection, [name], awaits_limits=False, role=role, **judged)
+
+
+def count_candidates(connection: sa.Connection, operations: Collection[str]) -> dict[str, int]:
+    """For each of these operations that has any."""
+    query = sa.select(cuts.c.operation, sa.func.count()).group_by(cuts.c.operation)
+    query = query.where(cuts.c.operation.in_(operations), cuts.c.role == "candidate")
+    return dict(connection.execute(query).all()) if operations else {}
 
 
 def change(connection: sa.Connection, ids: list[str], **values: Any) -> None:

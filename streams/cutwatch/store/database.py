@@ -2,8 +2,9 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,6 +23,13 @@ REVISION = "0001"
 FILE_NAME = "cutwatch.db"
 MIGRATION_LOCK = 0x637574
 BUSY_S = 60.0
+# PostgreSQL's class of errors for a value past one of its limits, such as a key too long to index.
+TOO_LARGE = "54"
+# The default compression gains nothing on samples, and takes most of the time that storing does.
+PREFER_LZ4 = (
+    "SELECT set_config(name, 'lz4', false) FROM pg_settings"
+    " WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+)
 
 
 class Database(AbstractContextManager["Database"]):
@@ -67,6 +75,9 @@ class Database(AbstractContextManager["Database"]):
         except (sa.exc.DataError, sa.exc.IntegrityError):
             raise
         except sa.exc.DBAPIError as error:
+            # The data is at fault, so waiting would not help.
+            if str(getattr(error.orig, "sqlstate", "")).startswith(TOO_LARGE):
+                raise
             cause = str(error.orig).strip().partition("\n")[0]
             raise ServerError(f"the database {self._name}: {cause}") from None
 
@@ -98,9 +109,32 @@ def make_home(home: Path) -> None:
 
 def insert_new(connection: sa.Connection, table: sa.Table, **values: Any) -> bool:
     """Insert a row unless its key is taken; true if it was new."""
-    dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
-    statement = dialect.insert(table).on_conflict_do_nothing().returning(*table.primary_key)
-    return connection.execute(statement, values).first() is not None
+    return bool(insert_all_new(connection, table, [values]))
+
+
+def insert_all_new(
+    connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]
+) -> set[Any]:
+    """Insert the rows whose keys are free, in order. Returns the first column of those keys."""
+    statement = _insert(connection.dialect.name, table)
+    return set(connection.scalars(statement, rows)) if rows else set()
+
+
+def put_all(
+    connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]], column: str
+) -> None:
+    """Insert the rows. Where a key is taken, only this column is replaced."""
+    if rows:
+        connection.execute(_insert(connection.dialect.name, table, column), rows)
+
+
+@cache
+def _insert(dialect: str, table: sa.Table, replaced: str | None = None) -> Any:
+    insert = (sqlite if dialect == "sqlite" else postgresql).insert(table)
+    if replaced is None:
+        return insert.on_conflict_do_nothing().returning(*table.primary_key)
+    change = {replaced: insert.excluded[replaced]}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=change)
 
 
 def to_json(record: object) -> Any:
@@ -120,11 +154,18 @@ def _revision(connection: sa.Connection) -> str | None:
 
 
 def _postgresql(url: sa.URL, access: DatabaseAccess) -> sa.Engine:
-    return sa.create_engine(
+    engine = sa.create_engine(
         url.set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
         connect_args={"connect_timeout": 10, **access.libpq()},
     )
+
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: Any, _: object) -> None:
+        connection.execute(PREFER_LZ4)
+        connection.commit()
+
+    return engine
 
 
 def _sqlite(url: sa.URL) -> sa.Engine:

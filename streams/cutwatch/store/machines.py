@@ -1,12 +1,13 @@
 """Machines in SQL."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from cutwatch.method.records import Calibration, Machine, check_name
-from cutwatch.store.database import from_json, insert_new, to_json
+from cutwatch.store.database import from_json, insert_all_new, insert_new, to_json
 from cutwatch.store.tables import machines, operations
 
 
@@ -17,6 +18,22 @@ def claim(connection: sa.Connection, name: str) -> Machine:
         insert_new(connection, machines, name=check_name("machine", name))
         row = connection.execute(query).one()
     return machine_of(row)
+
+
+def claim_some(connection: sa.Connection, names: Collection[str]) -> dict[str, Machine]:
+    """As `claim`, for those that nobody holds; if all are held, for the first, once it is free.
+
+    It never waits for one while it holds another, so it cannot deadlock, whatever order others
+    lock in. The exception is machines that are being created, which everyone does in name order.
+    """
+    query = sa.select(machines).where(machines.c.name.in_(names))
+    free = query.with_for_update(skip_locked=True)
+    if not (rows := connection.execute(free).all()):
+        new = sorted(set(names) - set(connection.scalars(query.with_only_columns(machines.c.name))))
+        insert_all_new(connection, machines, [{"name": check_name("machine", n)} for n in new])
+        rows = connection.execute(free).all()
+    found = [machine_of(row) for row in rows] or [claim(connection, min(names))]
+    return {machine.name: machine for machine in found}
 
 
 def find(connection: sa.Connection, name: str) -> Machine | None:

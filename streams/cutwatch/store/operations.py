@@ -1,13 +1,17 @@
 """Operations and the versions of their limits in SQL."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 
 from cutwatch.bus.codec import decode, encode
 from cutwatch.method.operations import (
+    SAME_PLACE_MM,
+    START_MM,
     Difference,
     same_feature,
     same_operation,
@@ -21,6 +25,7 @@ from cutwatch.store.tables import cuts, limit_versions, operations
 CURRENT_LIMITS = sa.select(limit_versions.c.version, limit_versions.c.record).join(
     operations, operations.c.limit_version == limit_versions.c.version
 )
+_STATES = sa.select(*operations.c["id", "state"]).where(operations.c.id.in_(sa.bindparam("ids")))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,9 +57,7 @@ def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | 
     """The operation that a cut's feature, or else its start, names. Claim its machine first."""
     if (signature := cut.signature) is None:
         return None
-    scope = scope_of(cut.machine, cut.context, cut.feature)
-    query = sa.select(*operations.c["id", "signature", "feature"]).order_by("id")
-    rows = connection.execute(query.filter_by(scope=scope, machine=cut.machine)).all()
+    rows = _starting_near(connection, cut, signature)
     if cut.feature:
         same = [
             row.id for row in rows if same_feature(cut.feature, from_json(Feature, row.feature))
@@ -67,6 +70,32 @@ def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | 
     if same or not create:
         return str(same[0]) if same else None
     return _create(connection, cut, signature, derive_id(cut.id, "operation"), "learning")
+
+
+def _starting_near(
+    connection: sa.Connection, cut: Cut, signature: Signature
+) -> Sequence[sa.Row[Any]]:
+    """The scope's operations, but for those that start too far away to be the cut's."""
+    if cut.feature:
+        column, start, reach = "feature", cut.feature.start, SAME_PLACE_MM
+    else:
+        column, start, reach = "signature", signature.start, START_MM
+    # With no program, another Z may be another layer of the same operation.
+    axes = 3 if cut.feature or cut.context.program_digest is not None else 2
+    scope = scope_of(cut.machine, cut.context, cut.feature)
+    values = {f"axis{axis}": start[axis] for axis in range(axes)}
+    given = {"scope": scope, "machine": cut.machine, "reach": reach, **values}
+    return connection.execute(_near(column, axes), given).all()
+
+
+@cache
+def _near(column: str, axes: int) -> sa.Executable:
+    query = sa.select(*operations.c["id", "signature", "feature"]).order_by("id")
+    query = query.filter_by(scope=sa.bindparam("scope"), machine=sa.bindparam("machine"))
+    for axis in range(axes):
+        apart = operations.c[column][("start", axis)].as_float() - sa.bindparam(f"axis{axis}")
+        query = query.where(sa.func.abs(apart) <= sa.bindparam("reach", type_=sa.Double))
+    return query
 
 
 def split_layers(connection: sa.Connection, operation: str, members: list[Cut]) -> list[str]:
@@ -111,8 +140,12 @@ def _create(
 
 
 def state_of(connection: sa.Connection, operation: str) -> str | None:
-    state: str | None = connection.scalar(sa.select(operations.c.state).filter_by(id=operation))
-    return state
+    return states_of(connection, [operation]).get(operation)
+
+
+def states_of(connection: sa.Connection, names: Collection[str]) -> dict[str, str]:
+    """Of those that exist."""
+    return dict(connection.execute(_STATES, {"ids": list(names)}).all()) if names else {}
 
 
 def change(connection: sa.Connection, operation: str, **values: Any) -> None:

@@ -1,10 +1,12 @@
 """When tools were replaced. The wear trend and the cutter's state start again from there."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
 from cutwatch.method.records import check_name
+from cutwatch.store.alarm_events import stored_time
 from cutwatch.store.database import insert_new
 from cutwatch.store.tables import tool_changes
 
@@ -38,14 +40,21 @@ def changed_between(
     only_told: bool = False,
 ) -> datetime | None:
     """The tool's last change in that time, if it had one."""
+    query = last_change(machine, tool or EVERY_TOOL, until.astimezone(UTC))
+    time = connection.scalar(query.where(tool_changes.c.told) if only_told else query)
+    return if_after(time, after)
+
+
+def last_change(machine: Any, tool: Any, until: Any) -> sa.Select[Any]:
+    """The query for a tool's last change by then. Each argument may be another query's column."""
     columns = tool_changes.c
-    query = sa.select(sa.func.max(columns.time)).where(
+    return sa.select(sa.func.max(columns.time)).where(
         columns.machine == machine,
-        columns.tool.in_([EVERY_TOOL, tool or EVERY_TOOL]),
-        columns.time > after.astimezone(UTC),
-        columns.time <= until.astimezone(UTC),
-        columns.told if only_told else sa.true(),
+        (columns.tool == EVERY_TOOL) | (columns.tool == tool),
+        columns.time <= until,
     )
-    time: datetime | None = connection.scalar(query)
-    # SQLite keeps no zone; every time is stored in UTC.
-    return time and (time if time.tzinfo else time.replace(tzinfo=UTC))
+
+
+def if_after(stored: datetime | None, after: datetime) -> datetime | None:
+    time = stored and stored_time(stored)
+    return time if time and time > after else None

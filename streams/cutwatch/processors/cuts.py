@@ -1,0 +1,18 @@
+"""Take in many machines' cuts at once, with the same result as one at a time."""
+
+from collections.abc import Callable
+
+from cutwatch.method.records import Alarm, Cut, CutSamples
+from cutwatch.processors.archive import archive
+from cutwatch.processors.turns import in_turns
+from cutwatch.processors.wear import follow_wear
+from cutwatch.store.database import Database
+
+
+def take_cuts(
+    database: Database, raise_alarm: Callable[[Alarm], None], *events: Cut | CutSamples
+) -> None:
+    for turn in in_turns(events):
+        # The trend comes second, as it needs the operation that the archive names.
+        archive(database, *turn)
+        follow_wear(database, raise_alarm, *(each for each in turn if isinstance(each, Cut)))

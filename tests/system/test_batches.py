@@ -1,0 +1,201 @@
+"""`process` stores what has arrived together. None of its promises may depend on how much."""
+
+import asyncio
+import secrets
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import timedelta
+from itertools import chain
+from types import SimpleNamespace
+
+import pytest
+import sqlalchemy as sa
+
+from archives import contents
+from cutwatch.bus.codec import encode
+from cutwatch.bus.lag import Lag
+from cutwatch.bus.sender import Sender
+from cutwatch.clock import now
+from cutwatch.errors import ServerError
+from cutwatch.method.records import Cut, CutSamples
+from cutwatch.method.watcher import Watcher
+from cutwatch.processors import agents
+from cutwatch.processors.alarms import archive_alarm
+from cutwatch.processors.cuts import take_cuts
+from cutwatch.store import machines, tables
+from cutwatch.store.catalogue import StoredCatalogue
+from cutwatch.store.database import Database
+from parts import part
+from receivers import alarm, escalation, link
+from sites import PATIENCE_S, eventually, open_site
+
+# A tool's life that ends in a warning, and a new tool.
+RISES = [0.0] * 9 + [0.015 * n for n in range(10)] + [0.0] * 4
+
+
+@pytest.fixture
+def other(tmp_path, configured_servers):
+    with open_site(tmp_path / "other", configured_servers) as site:
+        yield site
+
+
+@pytest.fixture
+def database(site):
+    with Database(site.settings) as database:
+        yield database
+
+
+@pytest.fixture
+def lives(database):
+    """Gives the events of machines that learn and then wear: a list for each of their parts."""
+    watcher = Watcher(StoredCatalogue(database), now)
+    parts = [list(watcher.watch(part("A1", seed=seed))) for seed in range(len(RISES))]
+
+    def as_of(machine, event, rise):
+        if isinstance(event, CutSamples):
+            return replace(event, machine=machine, cut=machine + event.cut)
+        return replace(event, machine=machine, id=machine + event.id, load=10 * (1 + rise))
+
+    return lambda count: [
+        [as_of(f"M{number}", event, rise) for number in range(count) for event in events]
+        for events, rise in zip(parts, RISES, strict=True)
+    ]
+
+
+def archived(site):
+    found = contents(site.settings)
+    names = ("machines", "operations", "cuts", "wear_cuts", "wear_trends", "tool_changes")
+    return {name: found[name] for name in names} | {
+        "samples": [r[:3] for r in found["cut_samples"]]
+    }
+
+
+def one_by_one(site, events):
+    """Returns the ids of the warnings."""
+    raised = []
+    with Database(site.settings) as database:
+        for event in events:
+            take_cuts(database, raised.append, event)
+    return sorted(each.id for each in raised)
+
+
+def test_a_batch_gives_what_single_events_do_and_nothing_more_when_repeated(
+    site, other, database, lives
+):
+    events, raised = [*chain(*lives(3))], []
+    warnings = one_by_one(other, events)
+    assert len(warnings) == len(other.rows(tables.tool_changes)) == 3
+    assert len(other.rows(tables.operations, state="provisional")) == 3
+    for batch in (events[:40] * 2, events[25:], events):
+        take_cuts(database, raised.append, *batch)
+    assert archived(site) == archived(other)
+    assert sorted(each.id for each in raised) == warnings
+
+
+def test_a_batch_of_alarms_folds_escalates_and_clears_as_single_ones_do(site, other, database):
+    sent = []
+    for machine in "ABC":
+        first, second = alarm(f"{machine}1", machine), alarm(f"{machine}2", machine)
+        late = alarm(f"{machine}3", machine, detected=now() + timedelta(hours=ord(machine)))
+        sent += [first, second, first, escalation(second), late]
+        sent += [link(machine + kind, kind, machine) for kind in ("signal_lost", "signal_restored")]
+    archive_alarm(database, *sent[:3], *sent[7:], *sent[3:7], *sent)
+    with Database(other.settings) as apart:
+        for each in sent:
+            archive_alarm(apart, each)
+
+    def standing(site):
+        return {row.id: row[1:] for row in site.rows(tables.alarms)}
+
+    assert standing(site) == standing(other)
+    assert len(site.rows(tables.alarms, state="cleared")) >= 3
+    assert len(site.rows(tables.alarm_events)) == len(other.rows(tables.alarm_events))
+
+
+class Letters(list):
+    def reject(self, topic, partition, offset, *_):
+        self.append(offset)
+
+    def flush(self):
+        pass
+
+
+def test_each_poison_event_is_one_dead_letter_while_the_database_comes_and_goes(
+    site, other, database, lives, monkeypatch
+):
+    monkeypatch.setattr(agents, "RETRY_S", (0.0, 0.0))
+    events, calls, letters = [*chain(*lives(2)[:4])], [], Letters()
+    cut = next(event for event in events if isinstance(event, Cut))
+    poison = {2: b"junk", 7: encode(replace(cut, machine="\0"))}
+    if database.engine.dialect.name == "postgresql":
+        poison[11] = encode(replace(cut, id="\0"))
+        poison[12] = encode(replace(cut, id=secrets.token_hex(5000)))
+    values = [*map(encode, events)]
+    for offset, value in poison.items():
+        values.insert(offset, value)
+
+    def handle(*batch):
+        calls.append(batch)
+        assert len(calls) < 200
+        if len(calls) % 2:
+            raise ServerError("the database is down")
+        take_cuts(database, print, *batch)
+
+    common = {"topic": "cuts", "partition": 0, "key": None, "timestamp": 0.0}
+    messages = [SimpleNamespace(offset=n, value=value, **common) for n, value in enumerate(values)]
+    asyncio.run(agents.Agent("cuts", (Cut, CutSamples), handle, 99, letters).settle(messages))
+    one_by_one(other, events)
+    assert letters == list(poison)
+    assert archived(site) == archived(other)
+
+
+def test_a_worker_that_waits_for_a_machine_holds_no_other(site, database, lives):
+    if database.engine.dialect.name != "postgresql":
+        pytest.skip("SQLite has one lock for all; set CUTWATCH_DATABASE")
+    first, second = lives(3)[:2]
+    take_cuts(database, print, *first)
+    with ThreadPoolExecutor(2) as pool:
+        with database.write() as job:
+            machines.claim(job, "M1")
+            workers = [pool.submit(take_cuts, database, print, *second) for _ in range(2)]
+            eventually(lambda: len(site.rows(tables.cuts)) == 5, "the free machines' cuts")
+            job.execute(sa.text("SET LOCAL lock_timeout = '20s'"))
+            machines.claim(job, "M2")
+            machines.claim(job, "M0")
+            assert not any(worker.done() and worker.exception() for worker in workers)
+        for worker in workers:
+            worker.result()
+    assert len(site.rows(tables.cuts)) == len(site.rows(tables.wear_cuts)) == 6
+
+
+def test_archive_and_wear_are_the_same_when_a_worker_joins_and_the_first_leaves(site, other, lives):
+    if not site.settings.servers.kafka:
+        pytest.skip("a group of workers needs CUTWATCH_KAFKA")
+    parts, moved = lives(8), threading.Event()
+    with site.started("process") as first, ThreadPoolExecutor(1) as pool:
+        sender = Sender(site.kafka)
+
+        def send():
+            """Cuts keep coming while the partitions move, and the last few come after that."""
+            for number, events in enumerate(parts):
+                for event in events:
+                    sender.publish(event)
+                    moved.wait(0.02)
+                if number == len(parts) - 3:
+                    assert moved.wait(PATIENCE_S)
+            sender.flush()
+
+        sending = pool.submit(send)
+        eventually(lambda: site.rows(tables.cuts), "the first worker's cuts")
+        with site.started("process"), Lag(site.kafka, "process") as lag:
+            first.terminate()
+            assert first.wait(PATIENCE_S) == 0
+            moved.set()
+            sending.result()
+            warnings = one_by_one(other, chain(*parts))
+            lag.wait(patience_s=PATIENCE_S)
+            eventually(lambda: len(site.rows(tables.alarms)) >= len(warnings), "the warnings")
+    assert archived(site) == archived(other)
+    assert sorted(row.id for row in site.rows(tables.alarms)) == warnings
+    assert len(warnings) == 8
