@@ -15,6 +15,7 @@ from cutwatch.errors import ServerError
 from cutwatch.mes import policy
 from cutwatch.mes.channel import Channel
 from cutwatch.mes.policy import UndeliveredError
+from cutwatch.mes.shared_call import SharedCall
 from cutwatch.settings.subscribers import Interest
 from cutwatch.store.deliveries import Delivery
 from cutwatch.store.outbox import Outbox
@@ -26,6 +27,8 @@ BEAT_S = 1.0
 # A holder whose beat has stood still this long is dead. No two hosts' clocks are compared.
 LEASE_S = 5.0
 AT_ONCE = 8
+# More machines than that have their events read or struck off, so that they share statements.
+IN_HAND = 64
 # A backlog is struck off in batches. What went but is not yet struck off is repeated after a crash.
 BATCH = 20
 UNRECORDED_S = 0.25
@@ -45,6 +48,11 @@ class Courier:
         self._sql = ThreadPoolExecutor(1, f"{name} SQL")
         self._woken, self._stopping = asyncio.Event(), asyncio.Event()
         self._slots = asyncio.Semaphore(AT_ONCE)
+        self._in_hand = asyncio.Semaphore(IN_HAND)
+        self._oldest: SharedCall[str, list[Delivery]] = SharedCall(
+            lambda machines: self._ask(outbox.oldest, machines, BATCH)
+        )
+        self._delivered: SharedCall[int, None] = SharedCall(partial(self._ask, outbox.delivered))
         self._reported: str | None = None
 
     def run(self) -> None:
@@ -145,20 +153,26 @@ class Courier:
         """Send the machine's events, oldest first, until one fails or is not due."""
         more = True
         while more:
-            async with self._slots:
-                batch = await self._ask(self._outbox.oldest, machine, BATCH)
+            async with self._in_hand:
+                found = await self._oldest(machine)
+                batch = [each for each in found if each.event.alarm.machine == machine]
                 if not batch or (batch[0].due and batch[0].due > now() and not early):
                     return
-                sent, failure = await self._send(batch)
-                if sent:
-                    await self._ask(self._outbox.delivered, [each.number for each in batch[:sent]])
-                if failure:
-                    await self._postpone(batch[sent], failure)
-                    await _wait(self._stopping, PAUSE_S)
-                    return
+                async with self._slots:
+                    sent, failure = await self._send(batch)
+                    if failure:
+                        await self._strike_off(batch[:sent])
+                        await self._postpone(batch[sent], failure)
+                        await _wait(self._stopping, PAUSE_S)
+                        return
+                await self._strike_off(batch[:sent])
                 if batch[0].attempts:
                     self._report(None)
                 more = sent < len(batch) or len(batch) == BATCH
+
+    async def _strike_off(self, sent: list[Delivery]) -> None:
+        if sent:
+            await self._delivered(*(each.number for each in sent))
 
     async def _send(self, batch: list[Delivery]) -> tuple[int, UndeliveredError | None]:
         """How many went, one after the other, before a failure or the time to record them."""

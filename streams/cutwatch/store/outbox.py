@@ -87,15 +87,20 @@ class Outbox:
         with self._database.read() as connection:
             return set(connection.scalars(query))
 
-    def oldest(self, machine: str, count: int) -> list[Delivery]:
-        first = sa.select(deliveries.c.event).where(self._queued, deliveries.c.machine == machine)
+    def oldest(self, machines: list[str], count: int) -> list[Delivery]:
+        """Up to `count` of each machine, oldest first."""
+        place = sa.func.row_number().over(
+            partition_by=deliveries.c.machine, order_by=deliveries.c.event
+        )
+        queued = sa.select(deliveries.c.event, place.label("place"))
+        ranked = queued.where(self._queued, deliveries.c.machine.in_(machines)).subquery()
         with self._database.read() as connection:
             return select(
                 connection,
                 deliveries.c.subscriber == self._subscriber,
-                deliveries.c.event.in_(first.order_by("event").limit(count).correlate(None)),
+                deliveries.c.event.in_(sa.select(ranked.c.event).where(ranked.c.place <= count)),
                 sa.exists().where(self._held),
-                limit=count,
+                limit=count * len(machines),
             )
 
     def delivered(self, numbers: list[int]) -> None:

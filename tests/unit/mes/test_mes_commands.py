@@ -54,11 +54,11 @@ def test_what_was_not_delivered_is_seen_resent_and_dropped(run, store, database)
     outbox.take(None)
     store(alarm("a"), alarm("b"))
     outbox.fill(bool)
-    outbox.failed(outbox.oldest("A1", 1)[0], "HTTP 422", 30, None)
+    outbox.failed(outbox.oldest(["A1"], 1)[0], "HTTP 422", 30, None)
     assert [each["state"] for each in run("deliveries", "--json")] == ["refused", "waiting"]
     assert "HTTP 422" in run("deliveries")
     assert run("deliveries", "resend", "mes", "--event", "a", "--json") == [{"events": 1}]
-    assert outbox.oldest("A1", 1)[0].event.id == "a"
+    assert outbox.oldest(["A1"], 1)[0].event.id == "a"
     assert run("deliveries", "drop", "mes", "--json") == [{"events": 2}]
     assert "Nothing is waiting" in run("deliveries")
 

@@ -200,7 +200,7 @@ def test_a_worker_that_lost_its_lease_is_given_no_work(database, store):
     assert new.take(new.beat())
     store(alarm("a"))
     assert (old.fill(bool), new.fill(bool)) == (set(), {"A1"})
-    assert (old.renew(), old.oldest("A1", 9), len(new.oldest("A1", 9))) == (False, [], 1)
+    assert (old.renew(), old.oldest(["A1"], 9), len(new.oldest(["A1"], 9))) == (False, [], 1)
 
 
 def test_retries_begin_soon_back_off_to_a_low_cap_and_outlast_any_outage():
