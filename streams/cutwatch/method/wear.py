@@ -5,8 +5,10 @@ A rise in load is evidence of wear, not a measurement of it: a harder batch look
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean, median
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cutwatch.method.margins import BATCH_SHARE, FULL_SET
 from cutwatch.signals import Floats
@@ -37,12 +39,12 @@ class Trend:
 
     @property
     def baseline(self) -> float | None:
-        return float(np.median(self.first)) if self.cuts >= FULL_SET else None
+        return median(self.first) if self.cuts >= FULL_SET else None
 
     @property
     def level(self) -> float | None:
         count = min(max(self.cuts // 5, FEWEST), MOST)
-        return float(np.median(self.latest[-count:])) if self.latest else None
+        return median(self.latest[-count:]) if self.latest else None
 
     @property
     def rise(self) -> float | None:
@@ -88,12 +90,23 @@ def _has_risen(trend: Trend) -> bool:
     needed = min(max(WARNING_RISE, SIGMAS * error), LATEST_WARNING_RISE)
     # The median lags, so a tool that fails quickly is judged by its last few cuts.
     lately = min(trend.latest[-STEP_CUTS:]) / baseline - 1
-    return bool(rise >= needed or lately >= LATEST_WARNING_RISE)
+    if max(rise, lately) >= LATEST_WARNING_RISE:
+        return True
+    return bool(rise >= needed) and not _has_jumped(trend.latest)
+
+
+def _has_jumped(loads: Sequence[float]) -> bool:
+    """Wear creeps. A load that goes from one level straight to another tells of another blank.
+
+    Blanks then differ by more than `_scatter` sees, so it takes the latest warning's rise.
+    """
+    runs = sliding_window_view(loads, STEP_CUTS)
+    return bool(np.any(runs[STEP_CUTS:].min(axis=1) >= (1 + STEP) * runs[:-STEP_CUTS].max(axis=1)))
 
 
 def _has_recovered(trend: Trend) -> bool:
     """A load that is back where it began must be able to warn again, however it got there."""
-    lately = np.median(trend.latest[-FULL_SET:]) / np.median(trend.first) - 1
+    lately = median(trend.latest[-FULL_SET:]) / median(trend.first) - 1
     settled = trend.warned_at and trend.cuts >= trend.warned_at + FULL_SET
     return bool(settled and lately < WARNING_RISE / 4)
 
@@ -104,12 +117,12 @@ def _stepped_down(trend: Trend) -> bool:
         return False
     # After a warning a new tool is expected, and takes less to believe than the end of a blip.
     count, sigmas = (FEWEST, 0.75 * SIGMAS) if trend.warned_at else (MOST, SIGMAS)
-    level = float(np.median(before[-count:]))
-    step = 1 - float(np.mean(after)) / level
+    level = median(before[-count:])
+    step = 1 - fmean(after) / level
     if max(after) > (1 - STEP) * level or step < sigmas * _scatter(before):
         return False
     # A step that leaves most of the rise is no new tool, and to start again would hide that rise.
-    risen = 1 - float(np.median(trend.first)) / level
+    risen = 1 - median(trend.first) / level
     return step >= risen / 2 and (risen >= STEP or step >= SURE_STEP)
 
 

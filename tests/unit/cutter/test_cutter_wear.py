@@ -54,12 +54,20 @@ def test_a_step_down_is_a_new_tool_only_if_it_gives_back_the_rise():
 
 
 def test_a_load_that_drifts_back_can_warn_again():
-    there_and_back = [0] * 9 + [0.1] * 9 + [*np.linspace(0.1, 0, 40)] + [0] * 20
+    there_and_back = [0] * 9 + [0.14] * 9 + [*np.linspace(0.14, 0, 60)] + [0] * 20
     assert trends(there_and_back, 0.005)[-1].warned_at is None
-    assert trends(there_and_back + [0.11] * 9, 0.005)[-1].warned_at
+    assert trends(there_and_back + [0.14] * 9, 0.005)[-1].warned_at
 
 
-WORN = [10.0] * 9 + [11.0] * 6
+@pytest.mark.parametrize("before", [6, 20, 100])
+def test_a_jump_to_a_harder_blank_is_no_wear_but_a_rise_on_top_of_it_is(before):
+    blanks = [0] * before + [0.1] * 30
+    assert trends(blanks, 0.003)[-1].warned_at is None
+    assert trends([*blanks, *np.linspace(0.1, 0.15, 30)], 0.003)[-1].warned_at
+    assert trends([0] * before + [*np.linspace(0, 0.1, 30)] + [0.1] * 15, 0.003)[-1].warned_at
+
+
+WORN = [10.0] * 9 + [10.3, 10.5, 10.7] + [11.0] * 6
 CONTEXT = Context(stream="0" * 16, period_s=0.008, signals=("x", "spindle_speed", "spindle_torque"))
 
 
