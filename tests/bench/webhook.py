@@ -22,7 +22,7 @@ from receivers import SECRET, Endpoint, alarm
 from sites import eventually, open_site
 
 
-def delays(site, count, burst):
+def delays(site, count, burst, machines):
     with Endpoint() as mes, Endpoint() as dead:
         subscribe_webhook(site, mes.listen())
         with (site.home / "cutwatch.toml").open("a") as file:
@@ -33,7 +33,7 @@ def delays(site, count, burst):
             for number in range(count + burst):
                 if number <= count:
                     time.sleep(pauses.uniform(0.05, 0.25))
-                record = alarm(f"alarm{number}", f"M{number % 20}")
+                record = alarm(f"alarm{number}", f"M{number % machines}")
                 detected[record.id] = record.detected.timestamp()
                 sender.publish(record)
             eventually(lambda: len(mes.requests) >= len(detected), "every webhook")
@@ -60,6 +60,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--alarms", type=int, default=200)
     parser.add_argument("--burst", type=int, default=200)
+    parser.add_argument("--machines", type=int, default=20)
     parser.add_argument("--outage", type=float, metavar="SECONDS")
     options = parser.parse_args()
     configured = {name: os.environ.get(key) for name, key in VARIABLES.items()}
@@ -68,7 +69,7 @@ def main():
         if options.outage:
             report_outage(site, options.outage)
         else:
-            delays(site, options.alarms, options.burst)
+            delays(site, options.alarms, options.burst, options.machines)
 
 
 if __name__ == "__main__":

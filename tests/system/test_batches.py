@@ -18,12 +18,13 @@ from cutwatch.bus.lag import Lag
 from cutwatch.bus.sender import Sender
 from cutwatch.clock import now
 from cutwatch.errors import ServerError
+from cutwatch.method import references
 from cutwatch.method.records import Cut, CutSamples
 from cutwatch.method.watcher import Watcher
 from cutwatch.processors import agents
 from cutwatch.processors.alarms import archive_alarm
 from cutwatch.processors.cuts import take_cuts
-from cutwatch.store import machines, tables
+from cutwatch.store import machines, operations, tables
 from cutwatch.store.catalogue import StoredCatalogue
 from cutwatch.store.database import Database
 from parts import part
@@ -113,6 +114,18 @@ def test_a_batch_of_alarms_folds_escalates_and_clears_as_single_ones_do(site, ot
     assert len(site.rows(tables.alarm_events)) == len(other.rows(tables.alarm_events))
 
 
+def test_an_operation_that_goes_on_scattering_is_compared_once_a_set(database, lives, monkeypatch):
+    tried = []
+    monkeypatch.setattr(references, "first_agreeing", lambda *_: tried.append(len(loads)))
+    cut, loads = next(event for event in lives(1)[0] if isinstance(event, Cut)), []
+    for load in [9.0, 11.0] * 19 + [10.0] * 14:
+        loads.append(load)
+        take_cuts(database, print, replace(cut, id=str(len(loads)), load=load, time=now()))
+        if len(loads) == 38:
+            assert [count for count in tried if count > 18] == [27, 36]
+    assert tried[-2:] == [51, 52]
+
+
 class Letters(list):
     def reject(self, topic, partition, offset, *_):
         self.append(offset)
@@ -148,6 +161,21 @@ def test_each_poison_event_is_one_dead_letter_while_the_database_comes_and_goes(
     one_by_one(other, events)
     assert letters == list(poison)
     assert archived(site) == archived(other)
+
+
+def test_a_cut_finds_its_own_among_operations_that_start_close_together(database, lives):
+    cut = next(event for event in lives(1)[0] if isinstance(event, Cut))
+
+    def at(x, y=0.0, z=0.0):
+        signature = replace(cut.signature, start=(x, y, z), direction=(1.0, 0.0, 0.0))
+        moved = replace(cut, id=f"{x}{y}{z}", signature=signature)
+        return operations.operation_of(connection, moved, create=True)
+
+    with database.write() as connection:
+        machines.claim(connection, cut.machine)
+        names = [at(0.0), at(-5.0), at(0.0, y=0.5)]
+        assert len(set(names)) == 3
+        assert [at(1.9), at(-6.9, y=0.2), at(0.0, y=0.6, z=0.2)] == names
 
 
 def test_a_worker_that_waits_for_a_machine_holds_no_other(site, database, lives):
