@@ -16,7 +16,7 @@ from common import DATA
 from fleets import HEADER, Score, five_lathes, simulated
 
 from cutwatch.api import Plant, Run
-from cutwatch.method import follower
+from cutwatch.method import bands
 from cutwatch.method.bank import Bank
 from cutwatch.method.layout import CHIP, HIGH, LOW, MARGIN, MEAN
 from parts import MILL_MAP, mill_files, planned, with_signals
@@ -93,9 +93,9 @@ def plain_inertia():
 
 
 def sources_noise():
-    build = follower.build_band
+    build = bands.build_band
     return patch.object(
-        follower,
+        bands,
         "build_band",
         lambda sources, _, *rest: build(sources, sources[0].profile.noise, *rest),
     )

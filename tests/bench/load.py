@@ -43,8 +43,11 @@ class Factory:
             machine = StoredCatalogue(database).machine("A1")
             [limits] = operations.current_limits(connection)
             records = programs.select(connection)
-        for name in self.names:
-            records += [replace(machine, name=name), replace(limits, machine=name, operation=name)]
+        for number, name in enumerate(self.names):
+            # No two machines' limits are equal, so none can use a band that another has built.
+            own = replace(limits.profile, length=limits.profile.length + number * 1e-9)
+            records.append(replace(limits, machine=name, operation=name, profile=own))
+            records.append(replace(machine, name=name))
         Cache(redis, kafka.prefix).fill(records)
         cases = ("groove" if number % faulty_every == 0 else "ok" for number in range(10))
         self.cycle = np.concatenate(

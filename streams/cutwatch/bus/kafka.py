@@ -65,6 +65,7 @@ class Kafka:
         settings = {
             "group.id": self.name(group),
             "enable.auto.commit": False,
+            "enable.auto.offset.store": False,
             "auto.offset.reset": "earliest",
             "partition.assignment.strategy": "cooperative-sticky",
             # The brokers' usual minimum. The default leaves a dead member's machines for 45 s.

@@ -1,7 +1,7 @@
 """Listen to the samples for a moment, and say of each machine whether it can be watched."""
 
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -10,7 +10,8 @@ from confluent_kafka import OFFSET_END, Message, TopicPartition
 
 from cutwatch.bus.codec import MessageError, decode
 from cutwatch.bus.kafka import CONNECT_S, Kafka
-from cutwatch.bus.sample_codec import HEADER, WIRE, decode_samples, earlier_sample, sample_fault
+from cutwatch.bus.sample_codec import HEADER, WIRE
+from cutwatch.bus.sample_reader import earlier_sample, read_samples, sample_fault
 from cutwatch.jobs.findings import Finding, Level, clock_finding
 from cutwatch.method.layout import INVALID, Records
 from cutwatch.method.records import Context
@@ -28,7 +29,7 @@ TRY_ADAPTER = "`cutwatch adapter --machine NAME --test 5` shows what its control
 @dataclass
 class Heard:
     context: Context | None = None
-    samples: bytearray = field(default_factory=bytearray)
+    samples: deque[bytes] = field(default_factory=lambda: deque(maxlen=MOST_SAMPLES))
     # This host's time when the last sample came.
     arrived: float = 0.0
     fault: str | None = None
@@ -42,9 +43,8 @@ class Heard:
             except MessageError as error:
                 self.fault = sample_fault(value) or str(error)
         if sample:
-            self.samples += sample
+            self.samples.append(sample)
             self.arrived = now
-            del self.samples[: -MOST_SAMPLES * WIRE.itemsize]
 
 
 def listen(kafka: Kafka, seconds: float) -> tuple[dict[str, Heard], bool]:
@@ -72,9 +72,9 @@ def listen(kafka: Kafka, seconds: float) -> tuple[dict[str, Heard], bool]:
 def examine(machine: str, heard: Heard, *, timely: bool = True) -> list[Finding]:
     """With `timely` off, the samples were read late, which says nothing about a clock."""
     subject = f"machine {machine}"
-    samples, sound = decode_samples(bytes(heard.samples))
-    found = [Finding(level, subject, *texts) for level, *texts in _faults(heard, samples[sound])]
-    if not (context := heard.context) or not len(own := _of_stream(samples[sound], context)):
+    samples = np.delete(*read_samples(heard.samples))
+    found = [Finding(level, subject, *texts) for level, *texts in _faults(heard, samples)]
+    if not (context := heard.context) or not len(own := _of_stream(samples, context)):
         return found or [Finding("ok", subject, "its stream has signed off")]
     if timely:
         found += clock_finding(

@@ -1,8 +1,12 @@
 """The kernel's memory for many machines: a state each, and the limits pinned for open cuts."""
 
+from collections import defaultdict
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwatch.method.bands import Bands
 from cutwatch.method.calibration import at_tick, friction_at
 from cutwatch.method.kernel.run import run
 from cutwatch.method.layout import (
@@ -37,13 +41,13 @@ class Bank:
         self.states: Records = np.zeros(1, STATE)
         self._tables: Table = np.zeros((0, TABLE_COLUMNS), np.float32)
         self._table_end = 0
+        # Each slot's own rows in the tables: the first, and how many.
+        self._room: dict[int, tuple[int, int]] = {}
+        self.bands: defaultdict[int, Bands] = defaultdict(Bands)
 
     def reserve(self, slot: int) -> None:
         """Make room for this slot, and clear it."""
-        if slot >= len(self.states):
-            grown = np.zeros(2 * slot, STATE)
-            grown[: len(self.states)] = self.states
-            self.states = grown
+        self.states = _with_room(self.states, slot + 1)
         self.states[slot : slot + 1].view(np.uint8)[:] = 0
 
     def open(self, slot: int, context: Context) -> None:
@@ -121,38 +125,34 @@ class Bank:
         return self._tables[s["table_start"] : s["table_start"] + rows]
 
     def load_table(self, slot: int, table: Table) -> None:
-        if self._table_end + len(table) > len(self._tables):
-            self._compact(slot, len(table))
+        start, room = self._room.get(slot, (0, 0))
+        if len(table) > room:
+            # Growing by half at least, a slot leaves behind no more than twice what it has.
+            start, room = self._room[slot] = self._table_end, max(len(table), room + room // 2)
+            self._table_end += room
+            self._tables = _with_room(self._tables, self._table_end)
         s = self.states[slot]
-        s["table_start"], s["table_rows"] = self._table_end, len(table)
-        self._table_end += len(table)
-        self._tables[s["table_start"] : self._table_end] = table
+        s["table_start"], s["table_rows"] = start, len(table)
+        self._tables[start : start + len(table)] = table
 
     def take_rows(self, slot: int) -> Records:
         """The raw samples that were not taken yet, oldest first."""
         s = self.states[slot]
         count, pending = int(s["raw_count"]), int(s["raw_pending"])
         s["raw_pending"] = 0
-        rows = np.empty(min(pending, count, RAW_RING), RAW)
-        first = (count - len(rows)) % RAW_RING
-        # Copied as the ring's two stretches, which is many times quicker than row by row.
-        head, tail = slice(first, first + len(rows)), slice(max(first + len(rows) - RAW_RING, 0))
-        sequences, values = s["raw_sequence"], s["raw_values"]
-        np.concatenate([sequences[head], sequences[tail]], out=rows["sequence"])
-        np.concatenate(
-            [values[head], values[tail]], out=rows.view(np.float32).reshape(-1, 8)[:, 2:]
-        )
-        return rows
+        size, end = min(pending, count, RAW_RING), count % RAW_RING
+        ring = s["raw_ring"]
+        stretches = (ring[RAW_RING + min(end - size, 0) :], ring[max(end - size, 0) : end])
+        return np.frombuffer(b"".join(stretches), RAW)
 
-    def _compact(self, slot: int, room: int) -> None:
-        """Keep only the tables of the other open cuts, with as much room again."""
-        in_use = np.flatnonzero(self.states["cutting"] & self.states["checking"])
-        tables = {int(other): self.table(int(other)) for other in in_use if other != slot}
-        needed = room + sum(len(table) for table in tables.values())
-        self._tables = np.zeros((2 * needed, TABLE_COLUMNS), np.float32)
-        self._table_end = 0
-        for other, table in tables.items():
-            self.load_table(other, table)
+
+def _with_room(array: NDArray[Any], rows: int) -> NDArray[Any]:
+    if rows <= len(array):
+        return array
+    grown = np.zeros((2 * rows, *array.shape[1:]), array.dtype)
+    # As bytes, as numpy would copy records field by field.
+    grown[: len(array)].view(np.uint8)[:] = array.view(np.uint8)
+    return grown
 
 
 def warm_up() -> None:

@@ -5,15 +5,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
-
 from cutwatch.method import verdict
 from cutwatch.method.bank import Bank, air_of
 from cutwatch.method.calibration import at_tick
 from cutwatch.method.kernel.tare import TURNING_RPM
 from cutwatch.method.labels import AIR, label, moves_as_diameter
 from cutwatch.method.layout import LONG_GAP_S, LOST_SAMPLES, RAW_RING, WINDOWS, State
-from cutwatch.method.margins import build_band
 from cutwatch.method.operations import SAME_FEED, Difference
 from cutwatch.method.records import (
     Air,
@@ -97,9 +94,7 @@ class Follower(Track):
         rows = bank.take_rows(slot)
         s = bank.states[slot]
         stood = s["standing"] * s["samples_per_tick"] > 2 * RAW_RING
-        first, last = np.searchsorted(
-            rows["sequence"], (self.cut.first_sequence, last_sequence + 1)
-        )
+        first, last = rows["sequence"].searchsorted((self.cut.first_sequence, last_sequence + 1))
         rows = rows[first:last]
         if stood or not len(rows):
             return []
@@ -108,7 +103,7 @@ class Follower(Track):
                 cut=self.cut.id,
                 machine=self.machine.name,
                 first_sequence=int(rows["sequence"][0]),
-                rows=rows.tobytes(),
+                rows=rows.view("u1").tobytes(),
             )
         ]
 
@@ -237,8 +232,10 @@ class Follower(Track):
     def _pin(self, bank: Bank, slot: int, cut: OpenCut, choice: Choice) -> None:
         s = bank.states[slot]
         noise = self._noise(float(s["tick_s"]), cut.air)
-        band = build_band(
-            choice.sources, noise, self.context.period_s, choice.sensitivity(self.machine)
+        band = bank.bands[slot].get(
+            self.context.program_digest,
+            (choice.limits[0].operation, cut.feature and cut.feature.start),
+            (choice.sources, noise, self.context.period_s, choice.sensitivity(self.machine)),
         )
         known = choice.limits[0].signature
         if cut.joined and not cut.feature:
@@ -274,7 +271,9 @@ class Follower(Track):
         return datetime.fromtimestamp(seconds if 0 < seconds < LATEST_TIME else 0, UTC)
 
     def _cut(self, s: State, **fields: Any) -> Cut:
-        context = replace(self.context, event="state")
+        context = self.context
+        if context.event != "state":
+            context = replace(context, event="state")
         return Cut(machine=self.machine.name, context=context, time=self._time(s), **fields)
 
     def _alarm(self, s: State, now: datetime, **fields: Any) -> Alarm:

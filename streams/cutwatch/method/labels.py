@@ -5,9 +5,11 @@ offset that this would mean. The next cut must land on a planned one under a gue
 """
 
 import math
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +22,7 @@ from cutwatch.method.operations import (
     SAME_PASS_MM,
     SPEED_OVERRIDE,
 )
-from cutwatch.method.records import Feature, Guess, Program, Signature
-from cutwatch.signals import Floats
+from cutwatch.method.records import Feature, Guess, Program, Signature, Vector
 
 Indices = NDArray[np.intp]
 
@@ -33,6 +34,8 @@ EXACT_SPEED = 0.03
 NEAR_MM = 0.8
 # How far a load may be off, as a share, when nothing says how deep the cut is.
 UNKNOWN_DEPTH = 2.0
+# Planned starts are sorted along this line, which no common pattern of passes lies across.
+SLANT = (0.48, 0.6, 0.64)
 
 
 @dataclass(frozen=True)
@@ -43,14 +46,41 @@ class Label:
     doubt: float
 
 
+class _Planned(NamedTuple):
+    """One planned cut in numbers, or many in arrays. The tests of a cut take either."""
+
+    start: Any
+    direction: Any
+    # NaN where unknown, which rules nothing out.
+    log_feed: Any
+    log_speed: Any
+    placed: Any
+
+    def admits(self, signature: Signature) -> Any:
+        """Whether the cut could be this one, wherever it lies."""
+        feed = math.log(signature.feed_mm_rev) - self.log_feed
+        turned = self.placed & (_dot(self.direction, signature.direction) <= PARALLEL)
+        return ((feed < FEED_OVERRIDE[0]) | (feed > FEED_OVERRIDE[1]) | turned) ^ True
+
+    def lands(self, start: Vector) -> Any:
+        error = _minus(start, self.start)
+        along = _dot(error, self.direction)
+        across = _dot(error, error) - along * along
+        return (abs(along) < NEAR_MM) & (across < (0.5 * SAME_PASS_MM) ** 2)
+
+
 @dataclass(frozen=True)
-class _Columns:
-    start: Floats
-    direction: Floats
-    log_feed: Floats
-    log_speed: Floats
-    placed: NDArray[np.bool_]
-    by_block: dict[int, list[int]]
+class _Index:
+    each: list[_Planned]
+    whole: _Planned
+    by_block: dict[int | None, set[int]]
+    # The placed cuts, by how far along `SLANT` they start.
+    by_start: list[tuple[float, int]]
+
+    def starting_near(self, start: Vector) -> list[int]:
+        place, reach = _dot(start, SLANT), NEAR_MM + SAME_PASS_MM
+        first, last = (bisect(self.by_start, (place + side,)) for side in (-reach, reach))
+        return [number for _, number in self.by_start[first:last]]
 
 
 def label(
@@ -61,38 +91,22 @@ def label(
     joined: bool,
 ) -> Label | None:
     """None if the cut is none of the planned ones, or may lie within a cycle that has no path."""
-    table = _columns(program)
-    feed = math.log(signature.feed_mm_rev) - table.log_feed
-    speed = np.abs(math.log(signature.speed_rpm) - table.log_speed)
-    # An unknown feed or speed is NaN, which rules nothing out.
-    plausible = ~((feed < FEED_OVERRIDE[0]) | (feed > FEED_OVERRIDE[1]))
-    parallel = table.direction @ signature.direction > PARALLEL
-    found = np.flatnonzero(plausible & (parallel | ~table.placed))
-    if block is not None:
-        found = _narrowed(found, np.isin(found, table.by_block.get(block, ())))
-    offsets = np.subtract(signature.start, table.start)
-
-    guesses = _continued(program, table, offsets, found[table.placed[found]], before)
-    if not guesses:
-        # Speed counts only here: after a rapid move, the spindle may still be on its way.
-        found = found[~(speed[found] > SPEED_OVERRIDE)]
-        within_cycle = not table.placed[found].all()
-        found = found[table.placed[found]]
-        distance = np.linalg.norm(offsets, axis=1)
-        if joined or within_cycle:
-            found = found[distance[found] < NEAR_MM]
-        found = _narrowed(found, _lands(offsets[found], table.direction[found]))
-        # On a lathe, work offsets move Z and leave X at the spindle's axis.
-        found = _narrowed(found, np.abs(offsets[found, 0]) < SAME_PASS_MM)
-        found = _narrowed(found, speed[found] < EXACT_SPEED)
-        found = _narrowed(found, np.abs(feed[found]) < SAME_FEED)
-        found = _in_turn(found, before[0].index if before else -1)
-        guesses = [_guess(index, offsets) for index in found[:MOST_GUESSES].tolist()]
-    if not guesses:
+    index = _index(program)
+    in_block = index.by_block.get(block, set())
+    if not any(index.each[number].admits(signature) for number in in_block):
+        in_block = set()
+    numbers = _continued(program, signature, in_block, before) or _sought(
+        index.whole, signature, in_block, before[0].index if before else -1, joined
+    )
+    if not numbers:
         return None
-    feature, *rivals = (program.features[guess.index] for guess in guesses)
+    feature, *rivals = features = [program.features[number] for number in numbers]
+    guesses = tuple(
+        Guess(index=number, offset=_minus(signature.start, each.start))
+        for number, each in zip(numbers, features, strict=True)
+    )
     doubt = max((_load_difference(feature, rival) for rival in rivals), default=0.0)
-    return Label(feature, tuple(guesses), doubt)
+    return Label(feature, guesses, doubt)
 
 
 def moves_as_diameter(signature: Signature, feature: Feature) -> bool:
@@ -111,39 +125,64 @@ def kinds_of(program: Program) -> tuple[Feature, ...]:
 
 
 def _continued(
-    program: Program, table: _Columns, offsets: Floats, found: Indices, before: Sequence[Guess]
-) -> list[Guess]:
+    program: Program, signature: Signature, in_block: set[int], before: Sequence[Guess]
+) -> list[int]:
     """For each earlier guess, the next planned cut that its offset puts this cut on."""
-    onward: dict[int, Guess] = {}
-    again: dict[int, Guess] = {}
+    index, features = _index(program), program.features
+    onward: list[int] = []
+    again: list[int] = []
     for guess in before:
-        landed = found[_lands(offsets[found] - guess.offset, table.direction[found])]
-        tool = program.features[guess.index].tool
-        turns = _in_turn(landed, guess.index).tolist()
-        if (
-            index := next((i for i in turns if program.features[i].tool == tool), None)
-        ) is not None:
-            (onward if index > guess.index else again)[index] = _guess(index, offsets)
-    return list((onward or again).values())
+        start = _minus(signature.start, guess.offset)
+        landed = [
+            (number <= guess.index, number)
+            for number in index.starting_near(start)
+            if (not in_block or number in in_block)
+            and features[number].tool == features[guess.index].tool
+            and index.each[number].admits(signature)
+            and index.each[number].lands(start)
+        ]
+        if landed:
+            passed, number = min(landed)
+            (again if passed else onward).append(number)
+    return list(dict.fromkeys(onward or again))
 
 
-def _lands(errors: Floats, directions: Floats) -> NDArray[np.bool_]:
-    along = np.sum(errors * directions, axis=1)
-    across = np.linalg.norm(errors - along[:, None] * directions, axis=1)
-    return np.asarray((np.abs(along) < NEAR_MM) & (across < 0.5 * SAME_PASS_MM))
+def _sought(
+    planned: _Planned, signature: Signature, in_block: set[int], last: int, joined: bool
+) -> list[int]:
+    """The planned cuts that this one could be under any offset, those after `last` first."""
+    found = np.flatnonzero(planned.admits(signature))
+    if in_block:
+        found = np.intersect1d(found, list(in_block))
+    # Speed counts only here: after a rapid move, the spindle may still be on its way.
+    speed = np.abs(math.log(signature.speed_rpm) - planned.log_speed)
+    found = found[~(speed[found] > SPEED_OVERRIDE)]
+    within_cycle = not planned.placed[found].all()
+    found = found[planned.placed[found]]
+    offset = _minus(signature.start, planned.start)
+    if joined or within_cycle:
+        found = found[_dot(offset, offset)[found] < NEAR_MM**2]
+    found = _narrowed(found, planned.lands(signature.start))
+    # On a lathe, work offsets move Z and leave X at the spindle's axis.
+    found = _narrowed(found, np.abs(offset[0]) < SAME_PASS_MM)
+    found = _narrowed(found, speed < EXACT_SPEED)
+    found = _narrowed(found, np.abs(math.log(signature.feed_mm_rev) - planned.log_feed) < SAME_FEED)
+    in_turn: list[int] = np.concatenate([found[found > last], found[found <= last]]).tolist()
+    return in_turn[:MOST_GUESSES]
 
 
 def _narrowed(found: Indices, evidence: NDArray[np.bool_]) -> Indices:
     """Evidence that fits none of the planned cuts says nothing about which it is."""
-    return found[evidence] if evidence.any() else found
+    fitting = found[evidence[found]]
+    return fitting if len(fitting) else found
 
 
-def _in_turn(found: Indices, last: int) -> Indices:
-    return np.concatenate([found[found > last], found[found <= last]])
+def _dot(one: Any, other: Any) -> Any:
+    return one[0] * other[0] + one[1] * other[1] + one[2] * other[2]
 
 
-def _guess(index: int, offsets: Floats) -> Guess:
-    return Guess(index=index, offset=tuple(offsets[index].tolist()))
+def _minus(one: Any, other: Any) -> tuple[Any, Any, Any]:
+    return one[0] - other[0], one[1] - other[1], one[2] - other[2]
 
 
 def _load_difference(feature: Feature, rival: Feature) -> float:
@@ -158,17 +197,27 @@ def _load_difference(feature: Feature, rival: Feature) -> float:
 
 
 @lru_cache(maxsize=256)
-def _columns(program: Program) -> _Columns:
-    features = program.features
-    by_block: dict[int, list[int]] = {}
-    for index, feature in enumerate(features):
+def _index(program: Program) -> _Index:
+    each = [
+        _Planned(
+            feature.start,
+            feature.direction,
+            math.log(feature.feed_mm_rev or math.nan),
+            math.log(feature.speed_rpm or math.nan),
+            feature.is_known,
+        )
+        for feature in program.features
+    ]
+    by_block: dict[int | None, set[int]] = {}
+    for number, feature in enumerate(program.features):
         for block in feature.blocks:
-            by_block.setdefault(block, []).append(index)
-    return _Columns(
-        start=np.array([feature.start for feature in features]).reshape(-1, 3),
-        direction=np.array([feature.direction for feature in features]).reshape(-1, 3),
-        log_feed=np.log([feature.feed_mm_rev or np.nan for feature in features]),
-        log_speed=np.log([feature.speed_rpm or np.nan for feature in features]),
-        placed=np.array([feature.is_known for feature in features], bool),
-        by_block=by_block,
+            by_block.setdefault(block, set()).add(number)
+    whole = _Planned(
+        np.array([one.start for one in each]).reshape(-1, 3).T,
+        np.array([one.direction for one in each]).reshape(-1, 3).T,
+        np.array([one.log_feed for one in each]),
+        np.array([one.log_speed for one in each]),
+        np.array([one.placed for one in each], bool),
     )
+    starts = [(_dot(one.start, SLANT), number) for number, one in enumerate(each) if one.placed]
+    return _Index(each, whole, by_block, sorted(starts))

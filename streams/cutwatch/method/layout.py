@@ -37,6 +37,9 @@ FRICTION_KNOTS: Final = 16
 LOAD_TAPS: Final = 4
 INERTIA_TAPS: Final = 3
 
+# In place of a state's number: the kernel passes over this row.
+NO_SLOT: Final = -1
+
 # Bits of a sample's `flags`.
 INVALID: Final = 1
 
@@ -157,8 +160,8 @@ STATE: Final = np.dtype(
         *_fields("f8", "friction_table", (2, FRICTION_KNOTS)),
         *_fields("f8", "motion_ring", (MOTION_RING, 5)),
         *_fields("f8", "window_ring", (WINDOW_RING, 5)),
-        *_fields("i8", "raw_sequence", RAW_RING),
-        *_fields("f4", "raw_values", (RAW_RING, 6)),
+        # `RAW` rows as 32-bit words, since numba reads no records within a record.
+        *_fields("u4", "raw_ring", (RAW_RING, RAW.itemsize // 4)),
     ],
     align=True,
 )

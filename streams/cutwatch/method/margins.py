@@ -5,7 +5,6 @@ source's, and a share of the load for gain error and batch.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
@@ -87,7 +86,6 @@ class Band:
     visible: bool
 
 
-@lru_cache(maxsize=4096)
 def build_band(
     sources: tuple[Source, ...], noise: tuple[float, ...], period_s: float, sensitivity: float
 ) -> Band:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from statistics import median
 
 from cutwatch.method.profile import peak_of
@@ -37,9 +38,16 @@ def scope_of(machine: str, context: Context, feature: Feature | None = None) -> 
     """
     tool = context.tool or (feature.tool if feature else None)
     owner = None if is_named(context, feature) else machine
-    names = (name and name.strip().casefold() for name in (tool, context.material))
     cuts = (feature.kind, feature.lathe) if feature else context.program_digest
-    return derive_id(owner, cuts, *names, context.load_role, context.by_path)
+    return _scope(owner, cuts, tool, context.material, context.load_role, context.by_path)
+
+
+@lru_cache(maxsize=16384)
+def _scope(
+    owner: str | None, cuts: object, tool: str | None, material: str | None, *signals: object
+) -> str:
+    names = (name and name.strip().casefold() for name in (tool, material))
+    return derive_id(owner, cuts, *names, *signals)
 
 
 def same_feature(one: Feature, other: Feature) -> bool:
@@ -47,15 +55,16 @@ def same_feature(one: Feature, other: Feature) -> bool:
 
     A depth that neither shows depends on the blank, which is the same only within one job.
     """
-    numbers: tuple[str, ...] = ("feed_mm_rev", "speed_rpm", "depth_mm")
-    numbers += ("speed_limit_rpm",) if one.constant_cutting_speed else ()
     return (
         math.dist(one.start, other.start) < SAME_PLACE_MM
         and math.dist(one.direction, other.direction) * one.length < SAME_PLACE_MM
         and abs(one.length - other.length) < SAME_PLACE_MM
         and (one.depth_mm is not None or one.same_job(other))
         and (one.shape, one.constant_cutting_speed) == (other.shape, other.constant_cutting_speed)
-        and all(_about(getattr(one, name), getattr(other, name)) for name in numbers)
+        and _about(one.feed_mm_rev, other.feed_mm_rev)
+        and _about(one.speed_rpm, other.speed_rpm)
+        and _about(one.depth_mm, other.depth_mm)
+        and (not one.constant_cutting_speed or _about(one.speed_limit_rpm, other.speed_limit_rpm))
     )
 
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import lru_cache
 from typing import Literal
 
 from cutwatch.errors import InputError
@@ -17,6 +18,8 @@ Severity = Literal["info", "warning", "critical"]
 WatchLevel = Literal["own", "borrowed", "scaled", "breakage"]
 Category = Literal["cut", "link", "health", "wear", "cutter"]
 
+
+_AXES = frozenset(AXES)
 
 LONGEST_NAME = 200
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -68,12 +71,17 @@ class Context:
 
     @property
     def load_role(self) -> str:
-        return next(role for role in LOADS if role in self.signals)
+        return _load_role(self.signals)
 
     @property
     def by_path(self) -> bool:
         """Whether cuts are found and indexed by position, rather than by cut signal and time."""
-        return any(axis in self.signals for axis in AXES)
+        return not _AXES.isdisjoint(self.signals)
+
+
+@lru_cache
+def _load_role(signals: tuple[str, ...]) -> str:
+    return next(role for role in LOADS if role in signals)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,8 +190,7 @@ class Feature:
     job: tuple[str, ...] = ()
 
     def of_job(self, context: Context) -> "Feature":
-        names = (context.program_digest, context.program and context.program.casefold())
-        return replace(self, job=tuple(filter(None, names)))
+        return _of_job(self, context.program_digest, context.program)
 
     def same_job(self, other: "Feature") -> bool:
         """Whether both are from one program, edited or renamed, and so cut the same blank."""
@@ -193,6 +200,11 @@ class Feature:
     def is_known(self) -> bool:
         """Whether the program gives enough of the cut to find it again in another."""
         return bool(self.length and self.feed_mm_rev and self.speed_rpm)
+
+
+@lru_cache(maxsize=16384)
+def _of_job(feature: Feature, digest: str | None, name: str | None) -> Feature:
+    return replace(feature, job=tuple(filter(None, (digest, name and name.casefold()))))
 
 
 @dataclass(frozen=True, kw_only=True)

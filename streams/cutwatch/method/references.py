@@ -36,8 +36,7 @@ def is_candidate(cut: Cut) -> bool:
 
 def own_band(profile: Profile, sensitivity: float = 1.0) -> Band:
     """The band that a profile gives on the machine that it came from."""
-    # Built past the cache, which is for the bands that monitors use again and again.
-    return build_band.__wrapped__((Source(profile),), profile.noise, profile.period_s, sensitivity)
+    return build_band((Source(profile),), profile.noise, profile.period_s, sensitivity)
 
 
 def build(

@@ -120,4 +120,5 @@ def _against_limit(s: State, load_role: str) -> str:
 
 
 def _blindness(s: State) -> str | None:
-    return next((reason for bit, reason in BLINDNESS.items() if s["blind"] & bit), None)
+    blind = int(s["blind"])
+    return next((reason for bit, reason in BLINDNESS.items() if blind & bit), None)

@@ -57,6 +57,7 @@ class Watcher:
         slot = self.slots.pop(machine)
         self.tracks.pop(slot, None)
         self.bank.reserve(slot)
+        self.bank.bands.pop(slot, None)
         self._free.append(slot)
 
     def apply(self, machine: str, context: Context) -> list[Event]:

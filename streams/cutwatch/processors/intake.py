@@ -1,21 +1,29 @@
 """Take a fetch of the samples topic through the watcher, with no Python work for each sample."""
 
+import struct
 from collections.abc import Callable, Sequence
-from itertools import compress, repeat
+from itertools import repeat
 
 import numpy as np
 from confluent_kafka import Message
 from numpy.typing import NDArray
 
 from cutwatch.bus.codec import MessageError, decode
-from cutwatch.bus.sample_codec import WIRE, decode_samples, earlier_sample, sample_fault
+from cutwatch.bus.sample_reader import earlier_sample, read_samples, sample_fault
 from cutwatch.errors import InputError
-from cutwatch.method.layout import Records
+from cutwatch.method import bank
+from cutwatch.method.layout import NO_SLOT, Records
 from cutwatch.method.records import Context, Event, check_name
 from cutwatch.method.watcher import Watcher
 
 MOST_MACHINES = 50_000
 LARGEST_CONTEXT = 16_384
+
+
+def warm_up() -> None:
+    """Compile what a fetch goes through, or load it, before any fetch has to wait for that."""
+    read_samples([])
+    bank.warm_up()
 
 
 class Intake:
@@ -29,7 +37,8 @@ class Intake:
         self._publish = publish
         self._reject = reject
         self._slots: dict[bytes | None, int] = {}
-        self._partition_of_slot = np.zeros(MOST_MACHINES, np.intp)
+        # The last entry is that of `NO_SLOT`.
+        self._partition_of_slot = np.full(MOST_MACHINES + 1, -1, np.int32)
         # A context that only repeats the last is passed over without being decoded.
         self._heartbeats: dict[bytes | None, bytes | None] = {}
         # For each partition held: its machines, and the offset after the last message taken in.
@@ -54,47 +63,36 @@ class Intake:
 
     def take(self, messages: Sequence[Message]) -> None:
         """Judge the messages in order. What cannot be used is rejected, and the rest goes on."""
-        count = len(messages)
-        keys = list(map(Message.key, messages))
-        slots = np.fromiter(map(self._slots.get, keys, repeat(-1)), np.intp, count)
-        for index in np.flatnonzero(slots < 0).tolist():
+        # `struct` packs numbers three times as fast as numpy takes them.
+        found = map(self._slots.get, map(Message.key, messages), repeat(NO_SLOT))
+        slots = np.frombuffer(bytearray(struct.pack(f"{len(messages)}n", *found)), np.intp)
+        unknown = (slots == NO_SLOT).nonzero()[0].tolist()
+        for index in unknown:
             slots[index] = self._slot_of(messages[index])
-        known = slots >= 0
+        last_messages = [*unknown, *self._last_of_partitions(slots)]
 
-        sized = known & (np.fromiter(map(len, messages), np.intp, count) == WIRE.itemsize)
-        values = map(Message.value, compress(messages, sized.tolist()))
-        samples, sound = decode_samples(b"".join(values))  # type: ignore[arg-type]
-        is_sample = sized
-        if not sound.all():
-            samples = samples[sound]
-            is_sample[sized] = sound
-        sample_slots = slots[is_sample]
-
+        samples, others = read_samples(map(Message.value, messages))
         done = 0
-        others = np.flatnonzero(known & ~is_sample)
-        for index, before in zip(
-            others.tolist(), np.cumsum(is_sample)[others].tolist(), strict=True
-        ):
-            message = messages[index]
-            if (
-                keys[index] not in self._heartbeats
-                or self._heartbeats[keys[index]] != message.value()
-            ):
-                self._feed(samples[done:before], sample_slots[done:before])
-                done = before
+        for index in others:
+            message, known = messages[index], slots[index] != NO_SLOT
+            slots[index] = NO_SLOT
+            if known and self._heartbeats.get(message.key(), False) != message.value():
+                self._feed(samples[done:index], slots[done:index])
+                done = index
                 self._apply(message)
-        self._feed(samples[done:], sample_slots[done:])
-        self._advance(messages, slots)
+        self._feed(samples[done:], slots[done:])
+        for index in last_messages:
+            self._advance(messages[index])
 
     def _feed(self, samples: Records, slots: NDArray[np.intp]) -> None:
         for event in self._watcher.feed(samples, slots):
             self._publish(event)
 
     def _slot_of(self, message: Message) -> int:
-        """The slot of a machine that may be new; negative if the message is not to be used."""
+        """The slot of a machine that may be new; `NO_SLOT` if the message is not to be used."""
         key, partition = message.key(), message.partition()
         if message.error() or partition not in self.machines:
-            return -1
+            return NO_SLOT
         if key not in self._slots:
             try:
                 machine = check_name("key", (key or b"").decode())
@@ -102,14 +100,14 @@ class Intake:
                     raise InputError(f"one monitor watches at most {MOST_MACHINES} machines")
             except ValueError as error:
                 self._reject(message, f"no usable machine name: {error}")
-                return -1
+                return NO_SLOT
             self.admit(machine, partition)
         return self._slots[key]
 
     def _apply(self, message: Message) -> None:
         key, value = message.key() or b"", message.value()
         if sample := earlier_sample(value):
-            self._feed(decode_samples(sample)[0], np.array([self._slots[key]], np.intp))
+            self._feed(read_samples([sample])[0], np.array([self._slots[key]], np.intp))
             return
         try:
             if fault := sample_fault(value):
@@ -127,13 +125,13 @@ class Intake:
         for event in self._watcher.apply(key.decode(), context):
             self._publish(event)
 
-    def _advance(self, messages: Sequence[Message], slots: NDArray[np.intp]) -> None:
-        """Note each partition's last offset, asking only the few messages that could have it."""
-        known = np.flatnonzero(slots >= 0)
-        last = np.full(max(self.machines, default=0) + 1, -1)
-        last[self._partition_of_slot[slots[known]]] = known
-        for index in (*last[last >= 0].tolist(), *np.flatnonzero(slots < 0).tolist()):
-            message = messages[index]
-            partition, offset = message.partition(), message.offset()
-            if not message.error() and offset is not None and partition in self.machines:
-                self.offsets[partition] = max(self.offsets.get(partition, 0), offset + 1)
+    def _last_of_partitions(self, slots: NDArray[np.intp]) -> list[int]:
+        """Where each partition's runs of messages end, so that no other is asked for its offset."""
+        partitions = self._partition_of_slot.take(slots)
+        ends: list[int] = (partitions[1:] != partitions[:-1]).nonzero()[0].tolist()
+        return [*ends, len(slots) - 1] if len(slots) else []
+
+    def _advance(self, message: Message) -> None:
+        partition, offset = message.partition(), message.offset()
+        if not message.error() and offset is not None and partition in self.machines:
+            self.offsets[partition] = max(self.offsets.get(partition, 0), offset + 1)

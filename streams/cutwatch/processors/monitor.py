@@ -20,11 +20,10 @@ from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.reach import Reach
 from cutwatch.bus.sender import MonitorSender
 from cutwatch.clock import now
-from cutwatch.method.bank import warm_up
 from cutwatch.method.records import Alarm, Event
 from cutwatch.method.watcher import Watcher
 from cutwatch.processors.checkpoints import DELIVERY_S, Checkpoints, committed_and_end
-from cutwatch.processors.intake import Intake
+from cutwatch.processors.intake import Intake, warm_up
 from cutwatch.processors.readings import Readings
 from cutwatch.processors.silence import Silence
 from cutwatch.store.held_limits import HeldLimits

@@ -10,7 +10,7 @@ from confluent_kafka import Consumer, Message, TopicPartition
 
 from cutwatch.addresses import Addresses
 from cutwatch.errors import ServerError
-from cutwatch.method.bank import warm_up
+from cutwatch.processors.intake import warm_up
 from cutwatch.store.cache import Cache
 from cutwatch.store.held_limits import TIMEOUT_S, HeldLimits
 from cutwatch.web.activity import OVERDUE_S

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutwatch.bus.codec import HEADER_SIZE, MessageError, decode, header, schema
-from cutwatch.bus.sample_codec import HEADER, WIRE, decode_samples, encode_samples
+from cutwatch.bus.sample_codec import HEADER, WIRE, encode_samples
+from cutwatch.bus.sample_reader import read_samples
 from cutwatch.method.layout import SAMPLE
 from cutwatch.method.records import Alarm, Context
 from parts import part
@@ -37,7 +38,7 @@ def by_fastavro(sample):
 def test_the_fast_decoder_and_encoder_agree_with_fastavro(records):
     messages = [by_fastavro(record) for record in records]
 
-    decoded, _ = decode_samples(b"".join(messages))
+    decoded, _ = read_samples(messages)
 
     for message, row in zip(messages, decoded, strict=True):
         expected = fastavro.schemaless_reader(io.BytesIO(message[HEADER_SIZE:]), schema("Sample"))
@@ -47,6 +48,19 @@ def test_the_fast_decoder_and_encoder_agree_with_fastavro(records):
                 row[name], int.from_bytes(value, "little") if isinstance(value, bytes) else value
             )
     assert encode_samples(np.frombuffer(b"".join(messages), WIRE).copy()) == messages
+
+
+@given(st.lists(st.none() | st.binary(max_size=300) | st.integers(0, 2**40)))
+def test_samples_are_found_among_any_other_messages(mixed):
+    def sample(sequence):
+        row = np.zeros(1, WIRE)
+        row["sequence"] = sequence
+        return encode_samples(row)[0]
+
+    rows, others = read_samples(sample(x) if isinstance(x, int) else x for x in mixed)
+
+    assert others == [place for place, x in enumerate(mixed) if not isinstance(x, int)]
+    assert np.delete(rows, others)["sequence"].tolist() == [x for x in mixed if isinstance(x, int)]
 
 
 def test_the_header_is_the_single_object_encoding_of_the_specification():

@@ -9,6 +9,7 @@ import pytest
 from confluent_kafka import Message
 
 from cutwatch.bus import codec, sample_codec
+from cutwatch.bus.sample_reader import earlier_sample, read_samples
 from cutwatch.clock import now
 from cutwatch.method.records import Context, Cut
 from cutwatch.method.samples import from_trace
@@ -69,11 +70,11 @@ def test_a_signal_that_an_earlier_sample_lacks_is_absent_and_not_zero(release):
     plain = next(plain_samples(part("A1")))
     message = release("Sample", "spindle_current")(plain)
 
-    [row], _ = sample_codec.decode_samples(sample_codec.earlier_sample(message))
+    [row], _ = read_samples([earlier_sample(message)])
 
     assert np.isnan(row["spindle_current"])
     assert row["spindle_torque"] == plain["spindle_torque"]
-    assert sample_codec.earlier_sample(message[:-1]) is None
+    assert earlier_sample(message[:-1]) is None
 
 
 def test_a_monitor_judges_the_samples_of_an_adapter_that_was_not_upgraded(release, catalogue):

@@ -15,7 +15,8 @@ from alembic.script import ScriptDirectory
 
 from archives import verdicts_of
 from cutwatch.api import Plant
-from cutwatch.bus import codec, sample_codec
+from cutwatch.bus import codec
+from cutwatch.bus.sample_reader import earlier_sample, read_samples
 from cutwatch.cutter import waveform
 from cutwatch.jobs.backup import restore
 from cutwatch.method import life_cycle, records
@@ -51,8 +52,8 @@ def assert_holds(now, then):
 
 
 def assert_sample_holds(message, written):
-    [row], [sound] = sample_codec.decode_samples(message)
-    assert sound
+    [row], others = read_samples([message])
+    assert not others
     for name in written.keys() & set(SAMPLE.names):
         value = written[name]
         assert_holds(row[name], int.from_bytes(value, "little") if type(value) is bytes else value)
@@ -74,7 +75,7 @@ def test_a_stored_message_reads_as_it_was_written(path):
     assert message[:10] in known, f"copy {path.with_suffix('.avsc')} to schemas/earlier/"
 
     if name == "Sample":
-        assert_sample_holds(sample_codec.earlier_sample(message) or message, as_written(path))
+        assert_sample_holds(earlier_sample(message) or message, as_written(path))
     else:
         record = codec.decode(message, CLASSES[name])
         assert_holds(codec.adapter(type(record)).dump_python(record), as_written(path))

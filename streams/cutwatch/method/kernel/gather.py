@@ -1,10 +1,17 @@
 """Stage 1: keep each raw sample, and average samples into ticks."""
 
+import numpy as np
+
 from cutwatch.method.kernel.stage import stage
 from cutwatch.method.layout import INVALID, RAW_RING, Sample, State
 
 # No position, speed or load is this large; NaN fails the same comparison.
 PLAUSIBLE = 1e9
+
+
+@stage
+def bits(value: float) -> np.uint32:
+    return np.float32(value).view(np.uint32)
 
 
 @stage
@@ -36,13 +43,14 @@ def gather(s: State, sample: Sample, sequence: int) -> bool:
     row = s.raw_count & (RAW_RING - 1)
     s.raw_count += 1
     s.raw_pending += s.cutting
-    s.raw_sequence[row] = sequence
-    s.raw_values[row, 0] = x
-    s.raw_values[row, 1] = y
-    s.raw_values[row, 2] = z
-    s.raw_values[row, 3] = sample.spindle_speed
-    s.raw_values[row, 4] = load
-    s.raw_values[row, 5] = signal
+    s.raw_ring[row, 0] = sequence & 0xFFFFFFFF
+    s.raw_ring[row, 1] = sequence >> 32
+    s.raw_ring[row, 2] = bits(x)
+    s.raw_ring[row, 3] = bits(y)
+    s.raw_ring[row, 4] = bits(z)
+    s.raw_ring[row, 5] = bits(sample.spindle_speed)
+    s.raw_ring[row, 6] = bits(load)
+    s.raw_ring[row, 7] = bits(signal)
 
     if tick != s.gathering:
         s.gathering = tick

@@ -3,10 +3,8 @@
 import hashlib
 import inspect
 from collections.abc import Callable
-from typing import cast
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from cutwatch.method import layout
@@ -18,9 +16,9 @@ from cutwatch.method.kernel.gather import gather
 from cutwatch.method.kernel.isolate import isolate
 from cutwatch.method.kernel.motion import measure_motion
 from cutwatch.method.kernel.segment import in_air, segment
-from cutwatch.method.kernel.stage import OPTIONS, stage
+from cutwatch.method.kernel.stage import entry, stage
 from cutwatch.method.kernel.tare import subtract_tare, take_air
-from cutwatch.method.layout import GAP, RAW_RING, RING_FULL, WINDOWS, Records, State, Table
+from cutwatch.method.layout import GAP, NO_SLOT, RAW_RING, RING_FULL, WINDOWS, Records, State, Table
 
 Run = Callable[[Records, Table, Records, NDArray[np.intp], int, Records], tuple[int, int]]
 
@@ -90,6 +88,8 @@ def _compile(sources: str) -> Run:
         """
         sources  # noqa: B018
         for index in range(start, len(samples)):
+            if slots[index] == NO_SLOT:
+                continue
             s = states[slots[index]]
             sample = samples[index]
             sequence = int(sample.sequence)
@@ -107,12 +107,12 @@ def _compile(sources: str) -> Run:
                 return index, events
         return len(samples), 0
 
-    return cast(Run, njit(cache=True, nogil=True, **OPTIONS)(run))
+    return entry(run)
 
 
 def _digest() -> str:
     stages = (gather, measure_motion, isolate, take_air, segment)
-    parts = (layout, *stages, check, wait, watch_breakage, watch_collision)
+    parts = (layout, stage, *stages, check, wait, watch_breakage, watch_collision)
     modules = [inspect.getmodule(getattr(part, "py_func", part)) for part in parts]
     text = "".join(inspect.getsource(module) for module in modules if module)
     return hashlib.sha256(text.encode()).hexdigest()
