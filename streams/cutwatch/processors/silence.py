@@ -3,6 +3,9 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import compress
+
+import numpy as np
 
 from cutwatch.method.follower import alarm_context
 from cutwatch.method.records import Alarm, derive_id
@@ -31,6 +34,8 @@ class Silence:
     def __init__(self, watcher: Watcher) -> None:
         self._watcher = watcher
         self._heard: dict[str, _Heard] = {}
+        self._marks = np.zeros((0, 2), np.int64)
+        self._reviewed = 0.0
         self.silent: set[str] = set()
         # Those that are on their way to being silent.
         self.quiet: set[str] = set()
@@ -39,16 +44,23 @@ class Silence:
         self, seconds: float, now: datetime, unreachable: Collection[str] = ()
     ) -> Iterator[Alarm]:
         """`seconds` is a clock that runs only while the monitor has no backlog."""
-        states = self._watcher.bank.states
-        streams, ticks, strays = (states[name].tolist() for name in ("stream", "tick", "strays"))
+        states, slots = self._watcher.bank.states, self._watcher.slots
+        # A stream that signed off is not lost, unless samples come that no context announced.
+        awaited = states["open"] | (states["strays"] > 0)
+        marks = np.stack([states["stream"].view(np.int64), states["tick"]], axis=1)
+        still = awaited & (marks == np.resize(self._marks, marks.shape)).all(axis=1)
+        since, self._marks, self._reviewed = self._reviewed, marks, seconds
         before, self._heard = self._heard, {}
         self.quiet = set()
-        self.silent &= self._watcher.slots.keys()
-        for machine, slot in self._watcher.slots.items():
-            mark = (streams[slot], ticks[slot])
+        self.silent = {machine for machine in self.silent if machine in slots}
+        # The others are delivering, and nothing is kept of them but their marks.
+        suspects = self.silent.union(compress(slots, still.take(list(slots.values())).tolist()))
+        for machine in sorted(suspects):
+            slot = slots[machine]
+            mark, expected = (int(states["stream"][slot]), int(marks[slot, 1])), awaited[slot]
             heard = before.get(machine)
-            # A stream that signed off is not lost, unless samples come that no context announced.
-            expected = slot in self._watcher.tracks or strays[slot]
+            if heard is None and machine not in self.silent:
+                heard = _Heard(mark, since, since, reported=False)
             if heard is None or heard.mark != mark or not expected:
                 if heard and heard.mark != mark and mark[1] > 0 and machine in self.silent:
                     self.silent.remove(machine)

@@ -15,6 +15,7 @@ from cutwatch.method.kernel.confirm import wait
 from cutwatch.method.kernel.gather import gather
 from cutwatch.method.kernel.isolate import isolate
 from cutwatch.method.kernel.motion import measure_motion
+from cutwatch.method.kernel.prefetch import prefetch
 from cutwatch.method.kernel.segment import in_air, segment
 from cutwatch.method.kernel.stage import entry, stage
 from cutwatch.method.kernel.tare import subtract_tare, take_air
@@ -22,6 +23,8 @@ from cutwatch.method.layout import GAP, NO_SLOT, RAW_RING, RING_FULL, WINDOWS, R
 
 Run = Callable[[Records, Table, Records, NDArray[np.intp], int, Records], tuple[int, int]]
 
+# By so many samples a state is asked for before it is needed.
+AHEAD = 2
 SUMMARY_S = 0.1
 # Load for this long with no cut open is a cut that the positions or the cut signal do not show.
 STRAY_S = 0.6
@@ -88,6 +91,7 @@ def _compile(sources: str) -> Run:
         """
         sources  # noqa: B018
         for index in range(start, len(samples)):
+            prefetch(states[slots[min(index + AHEAD, len(samples) - 1)]])
             if slots[index] == NO_SLOT:
                 continue
             s = states[slots[index]]
