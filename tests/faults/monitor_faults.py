@@ -5,9 +5,11 @@ import time
 from dataclasses import replace
 
 import numpy as np
+from books import published
 from lathes import PART_S, Job
 from rig import partition_of
 
+from cutwatch.bus.codec import Checkpoint
 from parts import with_rows
 
 FAILOVER_S = 10.0
@@ -43,6 +45,11 @@ def monitor_frozen(rig):
         rig.owners(2)
         rig.roles.stop(other)
         rig.roles.ready(rig.roles.start("monitor"))
+    offsets = {}
+    for state, _ in published(rig.site, "state", Checkpoint):
+        stale = state.offset < offsets.get(state.machine, 0)
+        rig.require(not stale, f"an older state of {state.machine} overwrote a newer")
+        offsets[state.machine] = state.offset
 
 
 def monitors_added_and_removed(rig):

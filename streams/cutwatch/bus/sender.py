@@ -105,6 +105,10 @@ class Sender:
         if not self.delivered(FLUSH_S):
             raise ServerError(f"Kafka at {self._kafka.bootstrap} took nothing for {FLUSH_S:.0f} s")
 
+    def discard(self) -> None:
+        """Give up on all that has not arrived. This sender is of no use afterwards."""
+        self._producer.purge(blocking=False)
+
     def _delivered(self, error: KafkaError | None, _: Message) -> None:
         self._failure = self._failure or error
 

@@ -18,6 +18,8 @@ DELIVERY_S = 3.0
 STALLED_S = 60.0
 RETRY_S = 0.2
 HELD_UP_S = 1.0
+# Half of the session timeout: after such a stall, another monitor may hold the partitions.
+STALL_S = 3.0
 
 
 def committed_and_end(consumer: Consumer, where: TopicPartition) -> tuple[int, int]:
@@ -38,9 +40,23 @@ class Checkpoints:
         """`effects` carries the alarms and cuts, which must be safe before any state after them."""
         self._kafka = kafka
         self._effects = effects
-        self._sender = Sender(kafka, **{"compression.type": "lz4", "linger.ms": 20})
+        self._sender = self._new_sender()
         self._writer = ThreadPoolExecutor(1, "checkpoints")
         self._trying_since = math.inf
+        self._polled = math.inf
+        self._doubted_until = 0.0
+
+    def polled(self) -> None:
+        """Call whenever the consumer has had its turn to tell of lost partitions."""
+        seconds = time.monotonic()
+        if seconds - self._polled > STALL_S:
+            self._doubted_until = seconds + STALL_S
+        self._polled = seconds
+
+    def abandon(self) -> None:
+        """Drop the states that have not left yet: they would overwrite their new owner's."""
+        abandoned, self._sender = self._sender, self._new_sender()
+        abandoned.discard()
 
     @property
     def held_up(self) -> bool:
@@ -49,21 +65,31 @@ class Checkpoints:
 
     def write(self, partition: int, checkpoints: list[Checkpoint]) -> Future[bool]:
         """Save in the background, so that no alarm waits. The result is false if Kafka is down."""
-        return self._writer.submit(self._write, partition, checkpoints)
+        return self._writer.submit(self._write, self._sender, partition, checkpoints)
 
-    def _write(self, partition: int, checkpoints: list[Checkpoint]) -> bool:
+    def _write(self, sender: Sender, partition: int, checkpoints: list[Checkpoint]) -> bool:
         self._trying_since = min(self._trying_since, time.monotonic())
         if not self._effects.delivered(DELIVERY_S):
             log.warning("Kafka is not taking alarms and cuts; they wait in memory")
             return False
         # States that are still on their way from an earlier try must not pile up.
-        if not self._sender.delivered(DELIVERY_S):
+        if not sender.delivered(DELIVERY_S):
             return False
         for checkpoint in checkpoints:
-            self._sender.send("state", checkpoint.machine, [encode(checkpoint)], partition)
-        if saved := self._sender.delivered(DELIVERY_S):
+            value = encode(checkpoint)
+            if sender is not self._sender or self._may_be_replaced():
+                return False
+            sender.send("state", checkpoint.machine, [value], partition)
+        if saved := sender.delivered(DELIVERY_S):
             self._trying_since = math.inf
         return saved
+
+    def _may_be_replaced(self) -> bool:
+        seconds = time.monotonic()
+        return seconds - self._polled > STALL_S or seconds < self._doubted_until
+
+    def _new_sender(self) -> Sender:
+        return Sender(self._kafka, **{"compression.type": "lz4", "linger.ms": 20})
 
     def read(self, partitions: list[int]) -> dict[int, list[Checkpoint]]:
         """The latest checkpoint of each machine in these partitions. Blocks until all are read."""

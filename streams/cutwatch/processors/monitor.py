@@ -34,6 +34,8 @@ BATCH = 2000
 IDLE_S = 0.05
 REVIEW_S = 0.5
 CHECKPOINT_S = 5.0
+# With very many machines, the interval grows so that checkpoints take a twentieth of a core.
+CHECKPOINTS_A_SECOND = 200
 # An alarm is late if its sample was sent longer ago than this.
 LATE_S = 1.0
 # The embedded broker keeps so little that adapters pace themselves by the committed offsets.
@@ -123,6 +125,7 @@ class Monitor:
         patience = IDLE_S / 10 if self._saving else IDLE_S
         if not messages and (first := self._consumer.poll(patience)) is not None:
             messages = [first, *self._consumer.consume(BATCH, 0)]
+        self._checkpoints.polled()
         count = len(messages)
         self._readings.fetched(messages)
         self._backlog |= count >= BATCH
@@ -138,7 +141,8 @@ class Monitor:
         if not self._saving and seconds >= self._next_due and self._due:
             partition = min(self._due, key=self._due.__getitem__)
             if seconds >= self._due[partition]:
-                self._due[partition] = seconds + self._interval
+                paced = len(self._watcher.slots) / CHECKPOINTS_A_SECOND
+                self._due[partition] = seconds + max(self._interval, paced)
                 self._begin_checkpoint(partition)
             self._next_due = min(self._due.values())
         return count
@@ -283,6 +287,7 @@ class Monitor:
     def _revoke(self, _: Consumer, revoked: list[TopicPartition]) -> None:
         self._finish_checkpoint()
         for each in revoked:
+            self._checkpoints.polled()
             self._begin_checkpoint(each.partition)
             self._finish_checkpoint()
         self._drop([each.partition for each in revoked])
@@ -290,6 +295,7 @@ class Monitor:
     def _lose(self, _: Consumer, lost: list[TopicPartition]) -> None:
         log.warning("lost %d partition(s) to the group; their last checkpoints stand", len(lost))
         self.assigned = False
+        self._checkpoints.abandon()
         self._drop([each.partition for each in lost])
 
     def _drop(self, partitions: list[int]) -> None:
