@@ -23,6 +23,7 @@ from cutwatch.method.operations import (
     SPEED_OVERRIDE,
 )
 from cutwatch.method.records import Feature, Guess, Program, Signature, Vector
+from cutwatch.method.vectors import dot, minus
 
 Indices = NDArray[np.intp]
 
@@ -59,13 +60,13 @@ class _Planned(NamedTuple):
     def admits(self, signature: Signature) -> Any:
         """Whether the cut could be this one, wherever it lies."""
         feed = math.log(signature.feed_mm_rev) - self.log_feed
-        turned = self.placed & (_dot(self.direction, signature.direction) <= PARALLEL)
+        turned = self.placed & (dot(self.direction, signature.direction) <= PARALLEL)
         return ((feed < FEED_OVERRIDE[0]) | (feed > FEED_OVERRIDE[1]) | turned) ^ True
 
     def lands(self, start: Vector) -> Any:
-        error = _minus(start, self.start)
-        along = _dot(error, self.direction)
-        across = _dot(error, error) - along * along
+        error = minus(start, self.start)
+        along = dot(error, self.direction)
+        across = dot(error, error) - along * along
         return (abs(along) < NEAR_MM) & (across < (0.5 * SAME_PASS_MM) ** 2)
 
 
@@ -78,7 +79,7 @@ class _Index:
     by_start: list[tuple[float, int]]
 
     def starting_near(self, start: Vector) -> list[int]:
-        place, reach = _dot(start, SLANT), NEAR_MM + SAME_PASS_MM
+        place, reach = dot(start, SLANT), NEAR_MM + SAME_PASS_MM
         first, last = (bisect(self.by_start, (place + side,)) for side in (-reach, reach))
         return [number for _, number in self.by_start[first:last]]
 
@@ -102,7 +103,7 @@ def label(
         return None
     feature, *rivals = features = [program.features[number] for number in numbers]
     guesses = tuple(
-        Guess(index=number, offset=_minus(signature.start, each.start))
+        Guess(index=number, offset=minus(signature.start, each.start))
         for number, each in zip(numbers, features, strict=True)
     )
     doubt = max((_load_difference(feature, rival) for rival in rivals), default=0.0)
@@ -132,7 +133,7 @@ def _continued(
     onward: list[int] = []
     again: list[int] = []
     for guess in before:
-        start = _minus(signature.start, guess.offset)
+        start = minus(signature.start, guess.offset)
         landed = [
             (number <= guess.index, number)
             for number in index.starting_near(start)
@@ -159,9 +160,9 @@ def _sought(
     found = found[~(speed[found] > SPEED_OVERRIDE)]
     within_cycle = not planned.placed[found].all()
     found = found[planned.placed[found]]
-    offset = _minus(signature.start, planned.start)
+    offset = minus(signature.start, planned.start)
     if joined or within_cycle:
-        found = found[_dot(offset, offset)[found] < NEAR_MM**2]
+        found = found[dot(offset, offset)[found] < NEAR_MM**2]
     found = _narrowed(found, planned.lands(signature.start))
     # On a lathe, work offsets move Z and leave X at the spindle's axis.
     found = _narrowed(found, np.abs(offset[0]) < SAME_PASS_MM)
@@ -175,14 +176,6 @@ def _narrowed(found: Indices, evidence: NDArray[np.bool_]) -> Indices:
     """Evidence that fits none of the planned cuts says nothing about which it is."""
     fitting = found[evidence[found]]
     return fitting if len(fitting) else found
-
-
-def _dot(one: Any, other: Any) -> Any:
-    return one[0] * other[0] + one[1] * other[1] + one[2] * other[2]
-
-
-def _minus(one: Any, other: Any) -> tuple[Any, Any, Any]:
-    return one[0] - other[0], one[1] - other[1], one[2] - other[2]
 
 
 def _load_difference(feature: Feature, rival: Feature) -> float:
@@ -219,5 +212,5 @@ def _index(program: Program) -> _Index:
         np.array([one.log_speed for one in each]),
         np.array([one.placed for one in each], bool),
     )
-    starts = [(_dot(one.start, SLANT), number) for number, one in enumerate(each) if one.placed]
+    starts = [(dot(one.start, SLANT), number) for number, one in enumerate(each) if one.placed]
     return _Index(each, whole, by_block, sorted(starts))

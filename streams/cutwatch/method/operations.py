@@ -68,6 +68,17 @@ def same_feature(one: Feature, other: Feature) -> bool:
     )
 
 
+def planned_alike(feature: Feature, known: Sequence[Limits]) -> Limits | None:
+    """The one of a machine's operations that is this planned cut."""
+    start = feature.start
+    for limits in known:
+        other = limits.feature
+        # Nearly all fail on their start, and a first part asks this of the whole plant.
+        if other and math.dist(start, other.start) < SAME_PLACE_MM and same_feature(feature, other):
+            return limits
+    return None
+
+
 def _about(one: float | None, other: float | None) -> bool:
     return math.isclose(one or 0.0, other or 0.0, rel_tol=0.01)
 

@@ -92,8 +92,9 @@ class Calibration:
     tick_s: float
     polarity: float
     knot_rpm: float
-    friction_forward: tuple[float, ...]
-    friction_reverse: tuple[float, ...]
+    # It is a key of several caches, and the other fields tell it from others well enough.
+    friction_forward: tuple[float, ...] = field(hash=False)
+    friction_reverse: tuple[float, ...] = field(hash=False)
     load_taps: tuple[float, ...]
     inertia_taps: tuple[float, ...]
     noise: tuple[float, ...]

@@ -5,6 +5,7 @@ usual values and move as far as the archive's cuts of this tool and material sup
 """
 
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from cutwatch.method.margins import FEWEST_TO_ALARM, OpenEnds, Source
 from cutwatch.method.operations import PARALLEL, SAME_PLACE_MM
 from cutwatch.method.profile import MOST_ROWS, rows_of
 from cutwatch.method.records import Feature, Limits, Profile
+from cutwatch.method.vectors import dot, minus
 from cutwatch.signals import Floats
 
 # For feed, depth and cutting speed: the usual exponents, and how far materials stray from them.
@@ -65,17 +67,17 @@ def distance(feature: Feature, known: Limits) -> float | None:
     other, profile = known.feature, known.profile
     if not (other and profile) or abs(profile.length - other.length) > 2 * profile.tolerance:
         return None
-    if np.dot(feature.direction, other.direction) < PARALLEL or feature.shape != other.shape:
+    if dot(feature.direction, other.direction) < PARALLEL or feature.shape != other.shape:
         return None
     # An uncalibrated load holds the inertia of a changing speed, which follows no cutting law.
     if not known.calibration and (feature.constant_cutting_speed or other.constant_cutting_speed):
         return None
-    steps = np.abs(_steps(feature, other))
-    if steps.max() > FARTHEST or _engagement(known) is None:
+    feed, depth, speed = map(abs, _steps(feature, other))
+    if max(feed, depth, speed) > FARTHEST or _engagement(known) is None:
         return None
     beyond = max(feature.length / other.length - 1.0, 0.0)
     reshaped = 0.0 if _same_stretch(feature, other) else 0.2 + 0.3 * min(beyond, 1.0)
-    return float(steps @ (1.0, 1.0, 0.3)) + reshaped + _depth_doubt(feature, other)
+    return feed + depth + 0.3 * speed + reshaped + _depth_doubt(feature, other)
 
 
 @lru_cache(maxsize=256)
@@ -109,7 +111,7 @@ def scale(feature: Feature, known: Limits, law: Law, gain: float | None, own: bo
         rows["place"] = path[:, None] * feature.direction
 
     radius, was = _radius(feature, rows["place"][:, 0]), _radius(other, old["place"][index, 0])
-    steps = _steps(feature, other)
+    steps = np.array(_steps(feature, other))
     factor = math.exp(steps[:2] @ law.exponents[:2]) * radius / was
     factor *= (_cutting_speed(feature, radius) / _cutting_speed(other, was)) ** law.exponents[2]
     noise = np.square(profile.noise)
@@ -129,14 +131,15 @@ def scale(feature: Feature, known: Limits, law: Law, gain: float | None, own: bo
     return Source(scaled, gain, own, doubt, ends)
 
 
-def _logs(feature: Feature) -> Floats:
+def _logs(feature: Feature) -> list[float]:
     """NaN for what the program does not give."""
     values = (feature.feed_mm_rev, feature.depth_mm, feature.cutting_speed_m_min or 1.0)
-    return np.log([value or np.nan for value in values])
+    return [math.log(value) if value and value > 0 else math.nan for value in values]
 
 
-def _steps(feature: Feature, other: Feature) -> Floats:
-    return np.nan_to_num(_logs(feature) - _logs(other))
+def _steps(feature: Feature, other: Feature) -> list[float]:
+    steps = map(operator.sub, _logs(feature), _logs(other))
+    return [0.0 if math.isnan(step) else step for step in steps]
 
 
 def _depth_doubt(feature: Feature, other: Feature) -> float:
@@ -155,9 +158,9 @@ def _depth_doubt(feature: Feature, other: Feature) -> float:
 
 def _same_stretch(feature: Feature, other: Feature) -> bool:
     """Whether both run over the same stretch of their axis, and so meet the blank alike."""
-    along = np.dot(np.subtract(feature.start, other.start), feature.direction)
+    along = dot(minus(feature.start, other.start), feature.direction)
     same_length = abs(feature.length - other.length) < SAME_PLACE_MM
-    return feature.shape is not None or (same_length and abs(float(along)) < SAME_PLACE_MM)
+    return feature.shape is not None or (same_length and abs(along) < SAME_PLACE_MM)
 
 
 def _is_radial(feature: Feature) -> bool:

@@ -45,12 +45,11 @@ def similarity(target: Machine, source: Machine) -> float:
         return 0.0
     if target.calibration.load_role != source.calibration.load_role:
         return 0.0
-    traits = zip(_traits(target.calibration), _traits(source.calibration), strict=True)
-    terms = [a - b for a, b in traits]
+    apart = math.dist(_traits(target.calibration), _traits(source.calibration))
     if gain := gain_between(target, source):
-        terms.append(math.log(gain) / math.log(GAIN_RATIO))
-        terms.append(math.hypot(target.gain_scatter, source.gain_scatter) / GAIN_SCATTER)
-    return math.exp(-0.5 * sum(term * term for term in terms))
+        scatter = math.hypot(target.gain_scatter, source.gain_scatter) / GAIN_SCATTER
+        apart = math.hypot(apart, math.log(gain) / math.log(GAIN_RATIO), scatter)
+    return math.exp(-0.5 * apart * apart)
 
 
 def objection(target: Machine, source: Machine, load_role: str) -> str | None:

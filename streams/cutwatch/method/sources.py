@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 from typing import Protocol
 
 from cutwatch.method import scaling
 from cutwatch.method.labels import UNKNOWN_DEPTH
 from cutwatch.method.margins import FEWEST_TO_WATCH, FULL_SET, Source, level_at_chip
-from cutwatch.method.operations import is_named, match, same_feature, scope_of
+from cutwatch.method.operations import is_named, match, planned_alike, scope_of
 from cutwatch.method.records import (
     Calibration,
     Context,
@@ -27,6 +28,8 @@ POOLED_SOURCES = 3
 POOLED_SIMILARITY = 0.5
 # A source whose load is further than this from the best one's made a different cut.
 POOLED_LEVEL = 0.25
+# A cut that no machine has made is scaled from its own machine or the most similar so many.
+SCALING_SOURCES = 16
 
 LEARNING = "learning: this operation has no limits yet"
 
@@ -81,7 +84,7 @@ def choose(
     def same_cut(machine: str) -> Limits | None:
         among = known.get(machine, ())
         if feature:
-            return next((x for x in among if x.feature and same_feature(feature, x.feature)), None)
+            return planned_alike(feature, among)
         any_offset = machine != target.name and not joined
         return match(signature, among, programmed=programmed, any_offset=any_offset)
 
@@ -95,10 +98,10 @@ def choose(
             reason = "learning: the limits await a recompute after a new calibration"
 
     best = 0.0
-    for score, source in _ranked(catalogue, target, known, chosen):
-        references = sum(each.profile.references for _, each in chosen)
+    ranked = _ranked(catalogue, target, known, chosen)
+    for score, source in ranked:
         enough = len(chosen) >= POOLED_SOURCES or score < POOLED_SIMILARITY * best
-        if references >= FULL_SET and enough:
+        if enough and _references(chosen) >= FULL_SET:
             break
         limits = same_cut(source.name)
         if not (limits and limits.profile):
@@ -111,10 +114,10 @@ def choose(
                 chosen.append((limits, borrowed))
                 best = max(best, score)
 
-    if sum(source.profile.references for _, source in chosen) >= FEWEST_TO_WATCH:
+    if _references(chosen) >= FEWEST_TO_WATCH:
         used, sources = zip(*chosen, strict=True)
         return Choice(used, sources, own, watch="own" if used == (own,) else "borrowed")
-    if feature and (nearest := _scaled(catalogue, target, context.load_role, feature, known)):
+    if feature and (nearest := _scaled(target, context.load_role, feature, known, ranked)):
         limits, scaled = nearest
         if not (
             is_named(context, feature) or (limits.feature and feature.same_job(limits.feature))
@@ -125,30 +128,41 @@ def choose(
     return Choice(own=own, reason=reason)
 
 
+def _references(chosen: list[tuple[Limits, Source]]) -> int:
+    return sum(source.profile.references for _, source in chosen)
+
+
 def _scaled(
-    catalogue: Catalogue,
     target: Machine,
     load_role: str,
     feature: Feature,
     known: Mapping[str, Sequence[Limits]],
+    ranked: list[tuple[float, Machine]],
 ) -> tuple[Limits, Source] | None:
     """The nearest other cut that the target may use, scaled to this one."""
-    usable: list[tuple[float, Limits]] = []
-    for name, among in sorted(known.items()):
-        source = target if name == target.name else catalogue.machine(name)
-        if source is target or not objection(target, source, load_role):
-            unlike = 0.0 if source is target else 0.1 + 0.2 * (1.0 - similarity(target, source))
-            current = calibration_id(source.calibration_for(load_role))
-            usable += [(unlike, each) for each in among if scaling.can_scale(each, current)]
-    distances = ((scaling.distance(feature, limits), unlike, limits) for unlike, limits in usable)
-    ranked = [(far + unlike, limits) for far, unlike, limits in distances if far is not None]
-    if not ranked:
+
+    def scalable(machine: Machine) -> list[Limits]:
+        current = calibration_id(machine.calibration_for(load_role))
+        return [each for each in known.get(machine.name, ()) if scaling.can_scale(each, current)]
+
+    others = (
+        (0.1 + 0.2 * (1.0 - score), source)
+        for score, source in ranked
+        if not objection(target, source, load_role) and scalable(source)
+    )
+    machines = sorted([(0.0, target), *islice(others, SCALING_SOURCES)], key=lambda x: x[1].name)
+    usable = [(unlike, source, each) for unlike, source in machines for each in scalable(source)]
+    distances = [
+        (far + unlike, source, limits)
+        for unlike, source, limits in usable
+        if (far := scaling.distance(feature, limits)) is not None
+    ]
+    if not distances:
         return None
-    _, nearest = min(ranked, key=lambda pair: pair[0])
-    own = nearest.machine == target.name
-    gain = 1.0 if own else gain_between(target, catalogue.machine(nearest.machine))
-    law = scaling.fit_law(tuple(limits for _, limits in usable))
-    return nearest, scaling.scale(feature, nearest, law, gain, own)
+    _, source, nearest = min(distances, key=lambda each: each[0])
+    gain = 1.0 if source is target else gain_between(target, source)
+    law = scaling.fit_law(tuple(limits for *_, limits in usable))
+    return nearest, scaling.scale(feature, nearest, law, gain, source is target)
 
 
 def _ranked(
