@@ -60,6 +60,21 @@ def test_an_emptied_cache_changes_nothing_for_a_monitor_and_is_refilled_from_sql
     assert held_references(HeldLimits(cache)) == {"A1": 9}
 
 
+def test_limits_that_are_long_unused_make_way_and_are_fetched_again(site, cache, monkeypatch):
+    site.plant.learn(good_parts("A1"))
+    publish(site, cache)
+    held = HeldLimits(cache)
+    first = held.limits(SCOPE)
+    held.limits("another job")
+    assert held.limits(SCOPE) is first
+
+    monkeypatch.setattr("cutwatch.store.held_limits.UNUSED_S", 0.0)
+    held.limits("a third job")
+
+    assert held.limits(SCOPE) is not first
+    assert held.limits(SCOPE) == first
+
+
 def test_a_cache_that_another_database_left_behind_is_replaced(site, cache):
     site.plant.learn(good_parts("A1"))
     cache.fill([])

@@ -2,8 +2,9 @@
 
 import logging
 import threading
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from cutwatch.bus.codec import MessageError, decode
 from cutwatch.errors import ServerError
@@ -17,6 +18,8 @@ POLL_S = 0.1
 TIMEOUT_S = 1.0
 # A read that a write overtakes is made again, and after so many left to the next poll.
 READS = 3
+# Limits and plans that no cut has needed for so long make way for new ones.
+UNUSED_S = 4 * 86_400.0
 
 Scope = dict[str, list[Limits]]
 
@@ -34,6 +37,8 @@ class HeldLimits:
         # None for a program that Redis does not have.
         self._programs: dict[str, Program | None] = {}
         self._wanted_programs: set[str] = set()
+        # When each scope and program was last asked for.
+        self._used: dict[str, float] = {}
         # Held while talking to Redis, so that a first load and an update cannot cross.
         self._loading = threading.Lock()
         self._stop = threading.Event()
@@ -58,18 +63,26 @@ class HeldLimits:
         return self._machines.get(name) or Machine(name=name)
 
     def limits(self, scope: str) -> Mapping[str, Sequence[Limits]] | None:
-        if scope not in self._scopes:
-            self._wanted.add(scope)
-            if self._reachable:
-                self.refresh()
+        self._need(scope, self._scopes, self._wanted)
         return self._scopes.get(scope)
 
     def program(self, digest: str) -> Program | None:
-        if digest not in self._programs:
-            self._wanted_programs.add(digest)
+        self._need(digest, self._programs, self._wanted_programs)
+        return self._programs.get(digest)
+
+    def _need(self, name: str, held: Container[str], wanted: set[str]) -> None:
+        self._used[name] = seconds = time.monotonic()
+        if name not in held:
+            wanted.add(name)
             if self._reachable:
                 self.refresh()
-        return self._programs.get(digest)
+                self._drop_unused(seconds - UNUSED_S)
+
+    def _drop_unused(self, since: float) -> None:
+        with self._loading:
+            for name in [name for name, used in self._used.copy().items() if used < since]:
+                for held in (self._used, self._scopes, self._programs):
+                    held.pop(name, None)
 
     def refresh(self) -> None:
         """Fetch what changed, and any scope that was asked for. Never raises."""
