@@ -1,6 +1,5 @@
 """A running plant to break, and the ways of seeing what it does."""
 
-import time
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields
 
@@ -58,6 +57,9 @@ class Rig:
         with Lag(self.kafka, group) as lag:
             lag.wait(patience_s=PATIENCE_S / 2)
 
+    def await_brokers(self):
+        _await_brokers(self.kafka, self.brokers)
+
     def group(self):
         with self.kafka.admin() as admin:
             [answer] = admin.describe_consumer_groups([self.kafka.name("monitor")]).values()
@@ -108,7 +110,7 @@ def open_rig(home, local, bootstrap=None, brokers=None):
     with ExitStack() as stack:
         site = stack.enter_context(open_site(home, addresses, PARTITIONS))
         teach(site.plant)
-        eventually(lambda: _brokers_up(site.kafka) == len(brokers or [local.kafka]), "Kafka")
+        _await_brokers(site.kafka, brokers)
         site.kafka.create_topics()
         roles = Roles(site)
         stack.callback(roles.close)
@@ -121,8 +123,14 @@ def open_rig(home, local, bootstrap=None, brokers=None):
         yield rig
 
 
-def _brokers_up(kafka):
-    with suppress(ServerError), kafka.admin() as admin:
-        return len(admin.list_topics(timeout=2).brokers)
-    time.sleep(1)
-    return 0
+def _await_brokers(kafka, brokers):
+    """Until each is up, and holds all that it is meant to."""
+
+    def whole():
+        with suppress(ServerError), kafka.admin() as admin:
+            cluster = admin.list_topics(timeout=1)
+            partitions = [p for topic in cluster.topics.values() for p in topic.partitions.values()]
+            in_step = all(p.leader >= 0 and len(p.isrs) == len(p.replicas) for p in partitions)
+            return in_step and len(cluster.brokers) == (len(brokers) if brokers else 1)
+
+    eventually(whole, "Kafka")

@@ -8,6 +8,7 @@ import numpy as np
 from books import published
 from confluent_kafka import Producer
 from lathes import PART_S, in_real_time
+from monitor_faults import FAILOVER_S
 
 from cutwatch.bus.codec import DeadLetter, encode, header
 from cutwatch.bus.sample_codec import WIRE, encode_samples
@@ -24,19 +25,35 @@ MID_CUT = 170
 def kafka_restarted(rig):
     with rig.lathes.working():
         time.sleep(PART_S + 1)
+        stopped = time.time()
         rig.local.kafka.end(signal.SIGTERM)
         time.sleep(SILENT_S)
         rig.local.kafka.start()
+        rig.await_brokers()
+        back = time.time()
         _until_watched_again(rig)
+    waited = [judged for _, sent, judged in rig.verdicts(stopped) if sent < back]
+    after_s = max(waited) - back
+    rig.require(after_s <= FAILOVER_S, f"machines waited {after_s:.1f} s after Kafka was back")
+    return {"away_s": back - stopped, "then_s": after_s}
 
 
 def broker_killed(rig):
-    """The one that coordinates the monitors, which also leads a third of the partitions."""
-    with rig.lathes.working():
-        time.sleep(PART_S + 3)
-        rig.brokers[rig.group().coordinator.id].end()
-        time.sleep(3 * PART_S)
-        _until_watched_again(rig)
+    """Each in turn, so that the monitors' coordinator and the active controller are both hit."""
+    waits = {}
+    for node, broker in rig.brokers.items():
+        with rig.lathes.working():
+            time.sleep(PART_S)
+            broker.end()
+            killed = time.time()
+            time.sleep(2 * PART_S)
+            _until_watched_again(rig)
+        longest = max(judged - sent for _, sent, judged in rig.verdicts(killed))
+        rig.require(longest <= FAILOVER_S, f"without broker {node}, a cut waited {longest:.1f} s")
+        waits[f"without_{node}_s"] = longest
+        broker.start()
+        rig.await_brokers()
+    return waits | {"failover_s": max(waits.values())}
 
 
 def redis_flushed(rig):

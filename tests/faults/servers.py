@@ -26,6 +26,11 @@ auto.create.topics.enable=false
 group.initial.rebalance.delay.ms=0
 offsets.topic.num.partitions=3
 min.insync.replicas=2
+broker.heartbeat.interval.ms=250
+broker.session.timeout.ms=2000
+controller.quorum.fetch.timeout.ms=1000
+controller.quorum.election.timeout.ms=500
+controller.quorum.election.backoff.max.ms=250
 log.cleaner.dedupe.buffer.size=16777216
 """
 
@@ -98,7 +103,7 @@ def local_servers(folder):
 
 @contextmanager
 def three_brokers(local):
-    """A KRaft cluster with Kafka's own timeouts: its address, and its brokers by id."""
+    """A KRaft cluster with the timeouts of docs/deploy.md: its address, and its brokers by id."""
     folder = local.folder / "cluster"
     folder.mkdir()
     (folder / "ports").touch()

@@ -55,7 +55,9 @@ class Kafka:
             "bootstrap.servers": self.bootstrap,
             "client.id": self.prefix,
             "socket.nagle.disable": True,
-            "reconnect.backoff.max.ms": 2000,
+            # A new leader, or a broker that is back, is found soon.
+            "reconnect.backoff.max.ms": 1000,
+            "retry.backoff.max.ms": 300,
             "logger": _client_log,
             **self.access.librdkafka(),
         }
@@ -70,7 +72,7 @@ class Kafka:
             "partition.assignment.strategy": "cooperative-sticky",
             # The brokers' usual minimum. The default leaves a dead member's machines for 45 s.
             "session.timeout.ms": 6000,
-            "heartbeat.interval.ms": 1000,
+            "heartbeat.interval.ms": 500,
             # The embedded broker never wakes a waiting fetch.
             "fetch.wait.max.ms": 4 if self.embedded else 200,
             "fetch.queue.backoff.ms": 5,

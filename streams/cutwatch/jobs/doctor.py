@@ -118,6 +118,7 @@ class Doctor:
                 yield Finding("problem", "topics", f"missing: {', '.join(missing)}", advice)
                 return
             yield from doctor_kafka.check_topics(kafka, admin, cluster)
+            yield from doctor_kafka.check_failover(admin, cluster)
             for role in doctor_kafka.WITHOUT:
                 yield doctor_kafka.check_group(kafka, admin, cluster, role)
             yield doctor_kafka.check_dead_letters(kafka, cluster)

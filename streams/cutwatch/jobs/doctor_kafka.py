@@ -16,8 +16,10 @@ from cutwatch.bus.lag import GROUPS
 from cutwatch.jobs.findings import Finding
 
 TIMEOUT_S = 5.0
-# Well above the 5 s between a monitor's commits.
+# Well above the 5 s between the commits of a monitor with up to 1,000 machines.
 MOST_LAG_S = 20.0
+# Past this, the loss of a broker also costs the monitors their place in their group.
+MOST_BROKER_SESSION_MS = 3000
 WITHOUT = {"monitor": "no machine is watched", "process": "nothing is archived or delivered"}
 
 
@@ -38,12 +40,22 @@ def check_topics(kafka: Kafka, admin: AdminClient, cluster: ClusterMetadata) -> 
         message = f"it has {states} partitions, and the samples have {samples}"
         advice = f"Run kafka-topics.sh --alter --topic {state} --partitions {samples}"
         found.append(Finding("problem", f"topic {state}", message, advice))
-    if not kafka.embedded and _cleanup_policy(admin, state) != "compact":
+    if not kafka.embedded and _setting(admin, "topic", state, "cleanup.policy") != "compact":
         message = "it is not compacted, so a takeover is slow and idle machines' states expire"
         advice = f"Run kafka-configs.sh --alter --topic {state} --add-config cleanup.policy=compact"
         found.append(Finding("warning", f"topic {state}", message, advice))
     summary = f"all {len(topics)} are there; the samples have {samples} partitions"
     yield from found or [Finding("ok", "topics", summary)]
+
+
+def check_failover(admin: AdminClient, cluster: ClusterMetadata) -> Iterator[Finding]:
+    if len(cluster.brokers) > 1:
+        setting = "broker.session.timeout.ms"
+        session_ms = int(_setting(admin, "broker", str(min(cluster.brokers)), setting))
+        if session_ms > MOST_BROKER_SESSION_MS:
+            message = f"{setting} is {session_ms}, so a broker's loss holds alarms up for over 10 s"
+            advice = "Set the brokers' and controllers' timeouts as docs/deploy.md gives them."
+            yield Finding("warning", "kafka", message, advice)
 
 
 def check_group(kafka: Kafka, admin: AdminClient, cluster: ClusterMetadata, role: str) -> Finding:
@@ -116,7 +128,7 @@ def _members(admin: AdminClient, group: str) -> int:
     return len(described[group].result().members)
 
 
-def _cleanup_policy(admin: AdminClient, topic: str) -> str:
-    resource = ConfigResource(ConfigResource.Type.TOPIC, topic)
+def _setting(admin: AdminClient, kind: str, name: str, setting: str) -> str:
+    resource = ConfigResource(kind, name)
     settings = admin.describe_configs([resource], request_timeout=TIMEOUT_S)[resource].result()
-    return str(settings["cleanup.policy"].value)
+    return str(settings[setting].value)
