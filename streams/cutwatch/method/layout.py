@@ -111,7 +111,7 @@ STATE: Final = np.dtype(
         *_fields("i8", "load_index samples_per_tick lag sequence tick strays"),
         *_fields("?", "open by_path has_signal starts_at_cut"),
         *_fields("u1", "has_axis", 3),
-        *_fields("f8", "tick_s time sent"),
+        *_fields("f8", "tick_s time sent planned_feed"),
         # The tick being gathered. `age` counts the ticks since the last discontinuity.
         *_fields("i8", "gathering gathered missed age"),
         *_fields("f8", "sum_speed sum_load speed raw_load"),

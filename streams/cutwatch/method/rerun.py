@@ -38,6 +38,7 @@ def rerun(
     bank = Bank()
     bank.open(0, context)
     bank.calibrate(0, calibration)
+    bank.expect(0, filter(None, [cut.feature]))
     s = bank.states[0]
 
     first, air_load, alarm = None, None, None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cutwatch.method.bank import NO_LOG, Bank
 from cutwatch.method.follower import Follower
-from cutwatch.method.labels import kinds_of
+from cutwatch.method.labels import feeds_of, kinds_of
 from cutwatch.method.layout import (
     ALARMED,
     COLLIDED,
@@ -128,7 +128,7 @@ class Watcher:
         """Carry on from a snapshot. One from another kernel keeps its stream, but not its cut."""
         track = Follower(**vars(snapshot.track))
         slot = self.slot(track.machine.name)
-        self._prefetch(track.machine.name, track.context)
+        self._prepare(track.machine.name, track.context)
         if snapshot.layout != STATE_LAYOUT:
             self._open(
                 slot, track.machine.name, replace(track.reported or track.context, event="state")
@@ -145,9 +145,10 @@ class Watcher:
         self.bank.load_table(slot, table)
         return []
 
-    def _prefetch(self, machine: str, context: Context) -> None:
-        """Ask for the limits now, so that they are at hand when the first cut begins."""
+    def _prepare(self, machine: str, context: Context) -> None:
+        """Read a job's plan, and ask for its limits so that they are at hand for its first cut."""
         program = context.program_digest and self._catalogue.program(context.program_digest)
+        self.bank.expect(self.slots[machine], feeds_of(program) if program else ())
         for feature in (None, *(kinds_of(program) if program else ())):
             self._catalogue.limits(scope_of(machine, context, feature))
 
@@ -156,8 +157,8 @@ class Watcher:
         self.tracks[slot] = Follower(
             machine=machine, context=machine.complete(context), reported=context
         )
-        self._prefetch(name, self.tracks[slot].context)
         self.bank.open(slot, context)
+        self._prepare(name, self.tracks[slot].context)
         self.bank.calibrate(slot, machine.calibration_for(context.load_role))
         self.bank.states[slot]["sensitivity"] = machine.sensitivity
 
@@ -181,7 +182,7 @@ class Watcher:
         if latest.program_digest != before.program_digest:
             track.guesses = ()
         if _job(latest) != _job(before):
-            self._prefetch(track.machine.name, latest)
+            self._prepare(track.machine.name, latest)
 
     def _events(self, slot: int, raised: int) -> Iterator[Event]:
         track, s = self.tracks[slot], self.bank.states[slot]

@@ -16,6 +16,7 @@ from cutwatch.jobs.program_folders import follow_folders
 from cutwatch.method import scaling
 from cutwatch.signals import Change
 from cutwatch.sim import Condition
+from cutwatch.sim.job import Blank, ConstantRpm, Job, Move
 from cutwatch.store import operations, programs
 from cutwatch.store.database import Database
 from parts import FLEET, parameterisation, part, planned, run_of, with_rows, with_signals
@@ -50,6 +51,18 @@ def lines_and_verdicts(report):
 def shifted(stream, **offsets):
     signals = stream.trace.signals
     return with_signals(stream, **{axis: signals[axis] + mm for axis, mm in offsets.items()})
+
+
+def test_a_thread_as_fast_as_a_rapid_move_is_a_cut_if_the_program_plans_it(shop):
+    speed = ConstantRpm(1800)
+    moves = (Move(24.8, 10, speed), Move(24.8, -60, speed, 3.0), Move(32, -60, speed))
+    job = Job("thread", "16ER", "42CrMo4", Blank(25, 0.01, 0.1), (40, 30), moves)
+    shop.learn(made("A1", job, seed=seed) for seed in range(9))
+
+    good, broken = (judge(shop, made("A1", job, case)) for case in ("ok", "breakage"))
+
+    assert good.verdict == "ok"
+    assert [cut.verdict for cut in broken.cuts] == ["alarm"]
 
 
 def test_the_same_cut_in_another_program_has_limits_at_once(shop):

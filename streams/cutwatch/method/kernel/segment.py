@@ -36,7 +36,7 @@ LEAVING_S = 0.3
 def is_fast(s: State) -> bool:
     if s.has_signal and s.signalled:
         return False
-    return bool(s.feed > max(RAPID_MM_MIN, RAPID_MM_REV * abs(s.speed)))
+    return bool(s.feed > max(RAPID_MM_MIN, RAPID_MM_REV * abs(s.speed), s.planned_feed))
 
 
 @stage
