@@ -138,7 +138,7 @@ make_certificates() {
 
 start_kafka() {
     local home=$dir/kafka cluster_id
-    local java=(java -Xms128m -Xmx512m -Djava.net.preferIPv4Stack=true -Dlog4j2.level=INFO
+    local java=(java -Xms1g -Xmx1g -XX:+UseZGC -Djava.net.preferIPv4Stack=true -Dlog4j2.level=INFO
         -cp "$home/libs/*")
     mkdir -p "$home"
     if ! cmp -s "$here/pom.xml" "$home/pom.xml"; then

@@ -88,13 +88,14 @@ class Factory:
             messages = encode_samples(rows)
             if live:
                 time.sleep(max(due - time.time(), 0))
-            if len(sender._producer) > 50_000:
-                sender.flush()
+            while len(sender._producer) > 50_000:
+                sender._producer.poll(0.01)
             for key, message in zip(keys, messages, strict=True):
                 produce(topic, message, key)
             beating = keys[tick % HEARTBEAT :: HEARTBEAT]
             for key in beating:
                 produce(topic, heartbeat, key)
+            sender._producer.poll(0)
             total += len(keys) + len(beating)
             latest = max(latest, time.time() - due)
         sender.flush()

@@ -95,6 +95,13 @@ def _optional_records(name: str) -> list[tuple[str, str]]:
     ]
 
 
+def prepare(*kinds: type[Any]) -> None:
+    """Load what these records need, which would hold the first of each up for milliseconds."""
+    for kind in kinds:
+        header(kind.__name__)
+        adapter(kind)
+
+
 def encode(record: object) -> bytes:
     kind: type[Any] = type(record)
     buffer = io.BytesIO()

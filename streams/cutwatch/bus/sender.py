@@ -17,6 +17,7 @@ from cutwatch.telemetry import metrics
 
 FLUSH_S = 30.0
 CUT_LINGER_MS = 100
+POLL_MESSAGES = 1000
 DEAD_LETTER_BYTES = 65_536
 
 
@@ -44,6 +45,9 @@ class Sender:
             except BufferError:
                 self.flush()
                 produce(name, value, key, partition)
+        # What has arrived stays queued until it is polled for. All at once, that takes 20 ms.
+        if len(self._producer) > POLL_MESSAGES:
+            self._producer.poll(0)
 
     def publish(self, event: Event | AlarmEvent) -> None:
         if not isinstance(event, Alarm | AlarmEvent):

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -18,6 +19,8 @@ DELIVERY_S = 3.0
 STALLED_S = 60.0
 RETRY_S = 0.2
 HELD_UP_S = 1.0
+# Between two states. In a burst they would hold alarms up, here and in the broker.
+PAUSE_S = 0.004
 # Half of the session timeout: after such a stall, another monitor may hold the partitions.
 STALL_S = 3.0
 
@@ -42,6 +45,7 @@ class Checkpoints:
         self._effects = effects
         self._sender = self._new_sender()
         self._writer = ThreadPoolExecutor(1, "checkpoints")
+        self._hurry = threading.Event()
         self._trying_since = math.inf
         self._polled = math.inf
         self._doubted_until = 0.0
@@ -67,22 +71,34 @@ class Checkpoints:
         """Save in the background, so that no alarm waits. The result is false if Kafka is down."""
         return self._writer.submit(self._write, self._sender, partition, checkpoints)
 
+    def finish(self, writing: Future[bool]) -> bool:
+        """Wait for a write, which from now on makes no pauses."""
+        self._hurry.set()
+        try:
+            return writing.result()
+        finally:
+            self._hurry.clear()
+
     def _write(self, sender: Sender, partition: int, checkpoints: list[Checkpoint]) -> bool:
-        self._trying_since = min(self._trying_since, time.monotonic())
-        if not self._effects.delivered(DELIVERY_S):
+        if not self._delivered(self._effects):
             log.warning("Kafka is not taking alarms and cuts; they wait in memory")
             return False
         # States that are still on their way from an earlier try must not pile up.
-        if not sender.delivered(DELIVERY_S):
+        if not self._delivered(sender):
             return False
-        for checkpoint in checkpoints:
+        for number, checkpoint in enumerate(checkpoints):
+            self._hurry.wait(PAUSE_S if number else 0.0)
             value = encode(checkpoint)
             if sender is not self._sender or self._may_be_replaced():
                 return False
             sender.send("state", checkpoint.machine, [value], partition)
-        if saved := sender.delivered(DELIVERY_S):
+        return self._delivered(sender)
+
+    def _delivered(self, sender: Sender) -> bool:
+        self._trying_since = min(self._trying_since, time.monotonic())
+        if done := sender.delivered(DELIVERY_S):
             self._trying_since = math.inf
-        return saved
+        return done
 
     def _may_be_replaced(self) -> bool:
         seconds = time.monotonic()

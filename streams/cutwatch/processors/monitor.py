@@ -15,12 +15,12 @@ from dataclasses import dataclass, replace
 
 from confluent_kafka import Consumer, Message, TopicPartition
 
-from cutwatch.bus.codec import Checkpoint
+from cutwatch.bus.codec import Checkpoint, prepare
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.reach import Reach
 from cutwatch.bus.sender import MonitorSender
 from cutwatch.clock import now
-from cutwatch.method.records import Alarm, Event
+from cutwatch.method.records import Alarm, Context, Cut, CutSamples, Event, Limits, Program
 from cutwatch.method.watcher import Watcher
 from cutwatch.processors.checkpoints import DELIVERY_S, Checkpoints, committed_and_end
 from cutwatch.processors.intake import Intake, warm_up
@@ -34,8 +34,6 @@ BATCH = 2000
 IDLE_S = 0.05
 REVIEW_S = 0.5
 CHECKPOINT_S = 5.0
-# With very many machines, the interval grows so that checkpoints take a twentieth of a core.
-CHECKPOINTS_A_SECOND = 200
 # An alarm is late if its sample was sent longer ago than this.
 LATE_S = 1.0
 # The embedded broker keeps so little that adapters pace themselves by the committed offsets.
@@ -111,6 +109,7 @@ class Monitor:
             [self._topic], on_assign=self._assign, on_revoke=self._revoke, on_lost=self._lose
         )
         warm_up()
+        prepare(Alarm, Checkpoint, Context, Cut, CutSamples, Limits, Program)
         self._sender.connect("alarms")
         self._limits.start()
         sys.setswitchinterval(SWITCH_S)
@@ -141,8 +140,7 @@ class Monitor:
         if not self._saving and seconds >= self._next_due and self._due:
             partition = min(self._due, key=self._due.__getitem__)
             if seconds >= self._due[partition]:
-                paced = len(self._watcher.slots) / CHECKPOINTS_A_SECOND
-                self._due[partition] = seconds + max(self._interval, paced)
+                self._due[partition] = seconds + self._interval
                 self._begin_checkpoint(partition)
             self._next_due = min(self._due.values())
         return count
@@ -248,7 +246,7 @@ class Monitor:
     def _finish_checkpoint(self) -> None:
         """Wait for the checkpoint under way, if any, and commit its offset."""
         saving, self._saving = self._saving, None
-        if saving and saving.done.result():
+        if saving and self._checkpoints.finish(saving.done):
             where = TopicPartition(self._topic, saving.partition, saving.offset)
             # Even if it has not moved: a commit that meets a rebalance fails, unnoticed.
             self._consumer.commit(offsets=[where])
