@@ -31,18 +31,19 @@ from cutwatch.processors.monitor import Monitor
 from cutwatch.store.cache import Cache
 from cutwatch.store.held_limits import HeldLimits
 
-# Faust is given less of the backlog, or it alone would take minutes.
+# The slower engines are given less of the backlog, or they alone would take minutes.
 ENGINES = {
     "consume_only": 1.0,
+    "consume_tuned": 1.0,
     "plain_loop": 1.0,
-    "bytewax": 1.0,
-    "quix_streams": 0.5,
-    "faust": 0.05,
+    "bytewax": 0.4,
+    "quix_streams": 0.3,
+    "faust": 0.04,
 }
-ROUNDS = 2
+ROUNDS = 3
 LIVE_MACHINES = 500
-LIVE_S = 20
-WARM_UP_S = 4
+LIVE_S = 16
+WARM_UP_S = 2
 SOAK_S = 1200
 SPAWN = multiprocessing.get_context("spawn")
 
@@ -61,19 +62,30 @@ def cpu_s(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def host_cpu_s():
+    user, nice, system, _, _, *interrupts = Path("/proc/stat").read_text().split()[1:8]
+    return sum(map(int, (user, nice, system, *interrupts))) / os.sysconf("SC_CLK_TCK")
+
+
 def drain(kafka, redis, total, results):
     """The shipped monitor on a backlog: CPU microseconds a message, and its memory at the end."""
     worker = Monitor(kafka, HeldLimits(Cache(redis, kafka.prefix)))
     worker.start()
-    while not (first := worker.step()):
+    while not (done := worker.step()):
         pass
-    done, began = first, time.process_time()
-    while done < total:
-        done += worker.step()
+    marks = [(time.process_time(), done)]
+    for goal in (total / 2, total):
+        while done < goal:
+            done += worker.step()
+        marks.append((time.process_time(), done))
     kilobytes = resident_kb()
-    # Closing writes the last checkpoint of every machine, which counts too.
+    # Closing writes the last checkpoint of every machine, which the whole cost includes.
     worker.close()
-    results.put(((time.process_time() - began) / (total - first) * 1e6, kilobytes))
+    start, half, end, closed = np.array([*marks, (time.process_time(), done)])
+    spans = {"whole": closed - start, "first_half": half - start, "second_half": end - half}
+    results.put(
+        {name: cpu / count * 1e6 for name, (cpu, count) in spans.items()} | {"kb": kilobytes}
+    )
 
 
 def monitor_cost(kafka, redis, total):
@@ -87,23 +99,17 @@ def cpu(peers_python):
     for _ in range(ROUNDS):
         with servers() as (site, kafka, redis):
             total, _ = Factory(site, kafka, redis, 100, faulty_every=10).publish(15_000, live=False)
-            costs = {"monitor": monitor_cost(kafka, redis, total)[0]}
+            costs = {"monitor": monitor_cost(kafka, redis, total)["whole"]}
             for engine, share in ENGINES.items():
-                command = [
-                    peers_python,
-                    Path(__file__).with_name("peers.py"),
-                    engine,
-                    kafka.bootstrap,
-                ]
-                command += [kafka.name("samples"), str(int(total * share))]
+                command = [peers_python, Path(__file__).with_name("peers.py"), engine]
+                command += [kafka.bootstrap, kafka.name("samples"), str(int(total * share))]
                 done = subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=200)
                 costs[engine] = float(done.stdout.split()[-1])
-        fastest = min(
-            cost for name, cost in costs.items() if name not in ("monitor", "consume_only")
-        )
+        fastest = min(costs[name] for name in ENGINES if not name.startswith("consume"))
         ratios = {
             "times_fastest_peer": fastest / costs["monitor"],
             "over_consuming": costs["monitor"] / costs["consume_only"],
+            "over_tuned_consuming": costs["monitor"] / costs["consume_tuned"],
         }
         rounds.append(report("CPU us a sample", **costs, **ratios))
     return {name: statistics.median(each[name] for each in rounds) for name in ratios}
@@ -160,23 +166,25 @@ def running(target, *arguments, results=()):
 
 
 def live(worker, machines, seconds=LIVE_S):
-    """Every second part is faulty, so that there are alarms enough for a percentile."""
+    """Each alarm's delay in ms. Every second part is faulty, so there are enough for a p99."""
     with servers() as (site, kafka, redis):
         factory = Factory(site, kafka, redis, machines, faulty_every=2)
         results = SPAWN.Queue()
         with running(worker, kafka, redis) as process, running(subscribe, kafka, results=[results]):
             began, used, own = time.time(), cpu_s(process.pid), time.process_time()
+            host = host_cpu_s()
             _, latest = factory.publish(int(seconds / PERIOD_S), live=True)
             elapsed = time.time() - began
             shares = {
                 "worker_cores": cpu_s(process.pid) - used,
                 "adapter_cores": time.process_time() - own,
+                "host_cores": host_cpu_s() - host,
             }
             time.sleep(2)
         due, arrived = np.array(results.get()).T
         process.join()
     delays = (arrived - due)[due > began + WARM_UP_S] * 1000
-    return report(
+    report(
         f"{worker.__name__}, {machines} machines",
         alarms=len(delays),
         p50_ms=np.median(delays),
@@ -184,31 +192,38 @@ def live(worker, machines, seconds=LIVE_S):
         adapter_latest_ms=latest * 1000,
         **{name: value / elapsed for name, value in shares.items()},
     )
+    return delays
 
 
 def latency(_):
     """It gives way where the median alarm takes longer than a sample period."""
-    pairs = [[live(worker, LIVE_MACHINES) for worker in (run_relay, run_monitor)] for _ in range(2)]
-    ratio = statistics.median(ours["p99_ms"] / relay["p99_ms"] for relay, ours in pairs)
-    held = LIVE_MACHINES if all(ours["p50_ms"] <= PERIOD_S * 1000 for _, ours in pairs) else 0
-    for machines in (1000, 1500, 2000, 3000, 4000) if held else ():
-        if live(run_monitor, machines, 12)["p50_ms"] > PERIOD_S * 1000:
+    workers = (run_relay, run_monitor)
+    rounds = [[live(worker, LIVE_MACHINES) for worker in workers] for _ in range(ROUNDS)]
+    relay, ours = (np.concatenate(runs) for runs in zip(*rounds, strict=True))
+    relay_p99, p99 = np.quantile(relay, 0.99), np.quantile(ours, 0.99)
+    report("all rounds", alarms=len(ours), relay_p50_ms=np.median(relay), p50_ms=np.median(ours))
+    held = LIVE_MACHINES if np.median(ours) <= PERIOD_S * 1000 else 0
+    for machines in (1000, 1500, 2000, 2500, 3000, 4000) if held else ():
+        if np.median(live(run_monitor, machines, 10)) > PERIOD_S * 1000:
             break
         held = machines
-    return {"p99_over_relay": ratio, "machines": held}
+    figures = {"p99_ms": p99, "relay_p99_ms": relay_p99, "p99_over_relay": p99 / relay_p99}
+    return figures | {"machines": held}
 
 
 def scale(_):
-    """The same number of samples from few machines and from many."""
+    """The cost once each machine has made a part. Before, it opens its stream and builds a band."""
     found = {}
-    for machines, ticks in ((100, 100_000), (10_000, 1000)):
+    for machines, ticks in ((100, 30_000), (1000, 4400), (10_000, 2200)):
         with servers() as (site, kafka, redis):
-            total, _ = Factory(site, kafka, redis, machines, faulty_every=10).publish(
-                ticks, live=False
-            )
-            found[machines] = monitor_cost(kafka, redis, total)
-    (few, little), (many, much) = found.values()
-    return report("scale", us_at_100=few, us_at_10000=many, kb_a_machine=(much - little) / 9900)
+            factory = Factory(site, kafka, redis, machines, faulty_every=10)
+            total, _ = factory.publish(ticks, live=False)
+            found[machines] = report(f"{machines} machines", **monitor_cost(kafka, redis, total))
+    few, many = found[100], found[10_000]
+    return {
+        "cost_at_10000_over_100": many["second_half"] / few["second_half"],
+        "kb_a_machine": (many["kb"] - few["kb"]) / 9900,
+    }
 
 
 def archive(_):

@@ -56,7 +56,7 @@ class Meter:
             os._exit(0)
 
 
-def fetches(bootstrap, topic, group):
+def fetches(bootstrap, topic, group, **settings):
     from confluent_kafka import Consumer
 
     consumer = Consumer(
@@ -65,6 +65,7 @@ def fetches(bootstrap, topic, group):
             "group.id": group,
             "auto.offset.reset": "earliest",
             "fetch.queue.backoff.ms": 5,
+            **settings,
         }
     )
     consumer.subscribe([topic])
@@ -75,6 +76,13 @@ def fetches(bootstrap, topic, group):
 
 def consume_only(bootstrap, topic, group, meter):
     for messages in fetches(bootstrap, topic, group):
+        meter.count(len(messages))
+
+
+def consume_tuned(bootstrap, topic, group, meter):
+    """With the monitor's settings, under which the client keeps no offsets by itself."""
+    tuned = {"enable.auto.commit": False, "enable.auto.offset.store": False}
+    for messages in fetches(bootstrap, topic, group, **tuned, **{"queued.min.messages": 20_000}):
         meter.count(len(messages))
 
 

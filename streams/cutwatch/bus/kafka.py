@@ -76,10 +76,9 @@ class Kafka:
             # The embedded broker never wakes a waiting fetch.
             "fetch.wait.max.ms": 4 if self.embedded else 200,
             "fetch.queue.backoff.ms": 5,
-            # A backlog is taken in small bites, which stay in the CPU's cache and take little memory.
+            # Fetches keep their default size: with smaller ones, a backlog starves most partitions.
             "queued.min.messages": 20_000,
             "queued.max.messages.kbytes": 16_384,
-            "max.partition.fetch.bytes": 262_144,
         }
         return Consumer(self.client_settings() | settings | overrides)
 

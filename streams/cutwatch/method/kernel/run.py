@@ -91,7 +91,8 @@ def _compile(sources: str) -> Run:
         """
         sources  # noqa: B018
         for index in range(start, len(samples)):
-            prefetch(states[slots[min(index + AHEAD, len(samples) - 1)]])
+            if index + 2 * AHEAD < len(samples):
+                prefetch(states[slots[index + 2 * AHEAD]], states[slots[index + AHEAD]], limits)
             if slots[index] == NO_SLOT:
                 continue
             s = states[slots[index]]
@@ -115,7 +116,7 @@ def _compile(sources: str) -> Run:
 
 
 def _digest() -> str:
-    stages = (gather, measure_motion, isolate, take_air, segment)
+    stages = (prefetch, gather, measure_motion, isolate, take_air, segment)
     parts = (layout, stage, *stages, check, wait, watch_breakage, watch_collision)
     modules = [inspect.getmodule(getattr(part, "py_func", part)) for part in parts]
     text = "".join(inspect.getsource(module) for module in modules if module)
