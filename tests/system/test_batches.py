@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
 from itertools import chain
@@ -14,14 +15,16 @@ import sqlalchemy as sa
 
 from archives import contents
 from cutwatch.bus.codec import encode
+from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import Lag
 from cutwatch.bus.sender import Sender
 from cutwatch.clock import now
 from cutwatch.errors import ServerError
+from cutwatch.host.embedded import embedded_kafka
 from cutwatch.method import references
 from cutwatch.method.records import Cut, CutSamples
 from cutwatch.method.watcher import Watcher
-from cutwatch.processors import agents
+from cutwatch.processors import agents, app
 from cutwatch.processors.alarms import archive_alarm
 from cutwatch.processors.cuts import take_cuts
 from cutwatch.store import machines, operations, tables
@@ -195,6 +198,36 @@ def test_a_worker_that_waits_for_a_machine_holds_no_other(site, database, lives)
         for worker in workers:
             worker.result()
     assert len(site.rows(tables.cuts)) == len(site.rows(tables.wear_cuts)) == 6
+
+
+def test_an_alarm_does_not_wait_for_a_backlog_of_cuts(site, monkeypatch):
+    stuck, freed, stop, taken = threading.Event(), threading.Event(), threading.Event(), set()
+
+    def take_slowly(_database, _raise_alarm, *events):
+        stuck.set()
+        assert freed.wait(2 * PATIENCE_S)
+        taken.update(event.cut for event in events)
+
+    monkeypatch.setattr(app, "take_cuts", take_slowly)
+    names = {f"cut-{number}" for number in range(6000)}
+    with ExitStack() as stack:
+        kafka = site.kafka if site.settings.servers.kafka else None
+        kafka = kafka or Kafka(stack.enter_context(embedded_kafka()), "backlog", embedded=True)
+        kafka.create_topics()
+        sender = Sender(kafka)
+        for name in names:
+            sender.publish(CutSamples(cut=name, machine=name[-2:], first_sequence=0, rows=b""))
+        sender.flush()
+        database = stack.enter_context(Database(site.settings))
+        stack.enter_context(ThreadPoolExecutor(1)).submit(app.run_app, kafka, database, stop, print)
+        stack.callback(stop.set)
+        stack.callback(freed.set)
+        assert stuck.wait(PATIENCE_S)
+
+        sender.publish(alarm("prompt"))
+        eventually(lambda: site.rows(tables.alarms), "the alarm, while no cut is stored")
+        freed.set()
+        eventually(lambda: taken == names, "every cut")
 
 
 def test_archive_and_wear_are_the_same_when_a_worker_joins_and_the_first_leaves(site, other, lives):

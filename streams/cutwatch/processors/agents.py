@@ -22,6 +22,11 @@ log = logging.getLogger(__name__)
 RETRY_S = (0.2, 5.0)
 # A batch ends at this size, which bounds its memory and how long it holds SQLite's lock.
 BATCH_BYTES = 4 << 20
+# A topic is paused once so many batches, and at least so many messages, wait for its agent.
+QUEUED_BATCHES = 8
+QUEUED_MESSAGES = 200
+# Never reached: at a full queue Faust stops reading every topic, and alarms would wait for cuts.
+QUEUE_SIZE = 1_000_000
 
 # By topic: the messages settled, and when the oldest in hand was sent.
 settled: Counter[str] = Counter()
@@ -51,6 +56,9 @@ class Agent:
         settled[self._label], _in_hand[self._label] = 0, None
 
         async def agent(stream: Any) -> AsyncIterator[None]:
+            queue = stream.channel.queue
+            queue.pressure_high_size = max(QUEUED_BATCHES * self.most, QUEUED_MESSAGES)
+            queue.pressure_drop_size = queue.pressure_high_size // 2
             async for batch in self._batches(stream):
                 await self.settle([event.message for event in batch])
                 for event in batch:

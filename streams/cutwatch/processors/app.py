@@ -15,7 +15,7 @@ from cutwatch.bus.sender import Sender
 from cutwatch.cutter.waveform import Waveform
 from cutwatch.errors import ServerError
 from cutwatch.method.records import Alarm, Cut, CutSamples
-from cutwatch.processors.agents import Agent, lags, settled
+from cutwatch.processors.agents import QUEUE_SIZE, Agent, lags, settled
 from cutwatch.processors.alarms import archive_alarm
 from cutwatch.processors.cuts import take_cuts
 from cutwatch.processors.cutter import CutterAgent
@@ -72,7 +72,7 @@ async def _serve(
         broker_session_timeout=6.0,
         broker_heartbeat_interval=1.0,
         broker_commit_interval=0.2 if kafka.embedded else 1.0,
-        stream_buffer_maxsize=256,
+        stream_buffer_maxsize=QUEUE_SIZE,
         stream_recovery_delay=0.0,
         stream_wait_empty=False,
     )
