@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from cutwatch import sim
 from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_redis
 from cutwatch.jobs.publish import publish_limits
@@ -10,7 +11,7 @@ from cutwatch.method.records import Machine
 from cutwatch.store.cache import BATCH, Cache
 from cutwatch.store.database import Database
 from cutwatch.store.held_limits import HeldLimits
-from parts import good_parts, parameterisation, part
+from parts import good_parts, parameterisation, part, planned
 
 SCOPE = scope_of("A1", part("A1").context)
 
@@ -44,6 +45,21 @@ def test_a_monitor_hears_of_new_limits_and_calibrations(site, cache):
 
     assert held_references(held) == {"A1": 9, "A2": 3}
     assert held.machine("A1").calibration == calibration
+
+
+def test_a_monitor_hears_of_a_plan_that_it_asked_for_too_early(site, cache):
+    job = sim.facing(1)
+    stream = planned(part("A1", job=job), job.program)
+    publish(site, cache)
+    held = HeldLimits(cache)
+    assert held.program(stream.program.digest) is None
+    changes = held.machine_changes
+
+    cache.update(cache.head(), [stream.program])
+    held.refresh()
+
+    assert held.program(stream.program.digest).features == stream.program.features
+    assert held.machine_changes > changes
 
 
 def test_an_emptied_cache_changes_nothing_for_a_monitor_and_is_refilled_from_sql(site, cache):

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from cutwatch.method.bands import Bands
 from cutwatch.method.calibration import at_tick, friction_at
+from cutwatch.method.fast_cuts import envelope_of
 from cutwatch.method.kernel.run import run
-from cutwatch.method.kernel.segment import FASTEST_CUT_MM_MIN, FASTEST_CUT_MM_REV
 from cutwatch.method.layout import (
     LOG,
     RAW,
@@ -27,7 +27,7 @@ from cutwatch.method.layout import (
     window_ticks,
 )
 from cutwatch.method.margins import FEWEST_TO_ALARM, Band
-from cutwatch.method.records import Air, Calibration, Context, Feature, Signature
+from cutwatch.method.records import Air, Calibration, Context, Feature
 from cutwatch.method.samples import stream_number
 from cutwatch.signals import AXES, LOADS
 
@@ -36,8 +36,6 @@ NO_LOG = np.zeros(0, LOG)
 TARE_SPEED_SHARE = 0.1
 # How far an idle load that was not measured for this cut may be off.
 SEEDED_DOUBT = 0.5
-# How far override may take a cut past its planned feed.
-FEED_ALLOWANCE = 1.25
 
 
 class Bank:
@@ -88,12 +86,10 @@ class Bank:
                 taps = getattr(calibration, name)
                 s[name] = (*taps, *[0.0] * (len(s[name]) - len(taps)))
 
-    def expect(self, slot: int, cuts: Iterable[Feature | Signature]) -> None:
-        """Take no move for a rapid one that is as slow as these cuts, such as a coarse thread."""
-        data = ((cut.feed_mm_rev or 0.0, cut.speed_rpm or 0.0) for cut in cuts)
-        feeds = (feed * rpm * FEED_ALLOWANCE for feed, rpm in data if feed > FASTEST_CUT_MM_REV)
-        fastest = max(feeds, default=0.0)
-        self.states[slot]["planned_feed"] = fastest if fastest > FASTEST_CUT_MM_MIN else 0.0
+    def expect(self, slot: int, cuts: Iterable[Feature]) -> None:
+        """Take no move for a rapid one that is like one of these cuts, such as a coarse thread."""
+        s = self.states[slot]
+        s["fast_feed"], s["fast_low_rpm"], s["fast_high_rpm"] = envelope_of(tuple(cuts))
 
     def run(
         self, samples: Records, slots: NDArray[np.intp], start: int, log: Records = NO_LOG

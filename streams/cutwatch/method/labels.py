@@ -125,13 +125,6 @@ def kinds_of(program: Program) -> tuple[Feature, ...]:
     return tuple(kinds.values())
 
 
-@lru_cache(maxsize=256)
-def feeds_of(program: Program) -> tuple[Feature, ...]:
-    """One feature for each pair of feed and speed that the program cuts with."""
-    cuts = (each for each in program.features if each.kind != AIR)
-    return tuple({(each.feed_mm_rev, each.speed_rpm): each for each in cuts}.values())
-
-
 def _continued(
     program: Program, signature: Signature, in_block: set[int], before: Sequence[Guess]
 ) -> list[int]:

@@ -111,7 +111,10 @@ STATE: Final = np.dtype(
         *_fields("i8", "load_index samples_per_tick lag sequence tick strays"),
         *_fields("?", "open by_path has_signal starts_at_cut"),
         *_fields("u1", "has_axis", 3),
-        *_fields("f8", "tick_s time sent planned_feed"),
+        *_fields("f8", "tick_s time sent"),
+        # Planned cuts as fast as a rapid move, along +X, -X, +Y and so on: their highest feed,
+        # and their lowest and highest spindle speed.
+        *_fields("f4", "fast_feed fast_low_rpm fast_high_rpm", 6),
         # The tick being gathered. `age` counts the ticks since the last discontinuity.
         *_fields("i8", "gathering gathered missed age"),
         *_fields("f8", "sum_speed sum_load speed raw_load"),

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwatch.method.bank import NO_LOG, Bank
+from cutwatch.method.fast_cuts import fast_cuts
 from cutwatch.method.follower import Follower
-from cutwatch.method.labels import feeds_of, kinds_of
+from cutwatch.method.labels import kinds_of
 from cutwatch.method.layout import (
     ALARMED,
     COLLIDED,
@@ -42,6 +43,8 @@ class Watcher:
         self.slots: dict[str, int] = {}
         self.tracks: dict[int, Follower] = {}
         self._free: list[int] = []
+        # By machine: a program whose plan has yet to arrive.
+        self._unplanned: dict[str, str] = {}
         self._catalogue = catalogue
         self._clock = clock
 
@@ -56,6 +59,7 @@ class Watcher:
         """Drop a machine that another watcher takes over."""
         slot = self.slots.pop(machine)
         self.tracks.pop(slot, None)
+        self._unplanned.pop(machine, None)
         self.bank.reserve(slot)
         self.bank.bands.pop(slot, None)
         self._free.append(slot)
@@ -81,6 +85,7 @@ class Watcher:
         events = track.close(self.bank, slot) if track else []
         if context.event == "end":
             del self.tracks[slot]
+            self._unplanned.pop(machine, None)
             self.bank.reserve(slot)
         else:
             self._open(slot, machine, context)
@@ -107,10 +112,13 @@ class Watcher:
         return events + self.apply(stream.machine, replace(stream.context, event="end"))
 
     def refresh(self) -> None:
-        """Take up changed machine records wherever no cut is open."""
+        """Take up changed machine records wherever no cut is open, and plans that came late."""
         for slot, track in self.tracks.items():
             if not track.cut:
                 self._refresh(slot, track)
+        for machine, digest in self._unplanned.copy().items():
+            if self._catalogue.program(digest):
+                self._prepare(machine, self.tracks[self.slots[machine]].context)
 
     def snapshot(self, machine: str) -> Snapshot | None:
         """None if the machine has no open stream."""
@@ -128,7 +136,6 @@ class Watcher:
         """Carry on from a snapshot. One from another kernel keeps its stream, but not its cut."""
         track = Follower(**vars(snapshot.track))
         slot = self.slot(track.machine.name)
-        self._prepare(track.machine.name, track.context)
         if snapshot.layout != STATE_LAYOUT:
             self._open(
                 slot, track.machine.name, replace(track.reported or track.context, event="state")
@@ -143,12 +150,16 @@ class Watcher:
         self.bank.states[slot] = np.frombuffer(snapshot.kernel, STATE)[0]
         table = np.frombuffer(snapshot.table, np.float32).reshape(-1, TABLE_COLUMNS)
         self.bank.load_table(slot, table)
+        self._prepare(track.machine.name, track.context)
         return []
 
     def _prepare(self, machine: str, context: Context) -> None:
         """Read a job's plan, and ask for its limits so that they are at hand for its first cut."""
         program = context.program_digest and self._catalogue.program(context.program_digest)
-        self.bank.expect(self.slots[machine], feeds_of(program) if program else ())
+        self._unplanned.pop(machine, None)
+        if context.program_digest and not program:
+            self._unplanned[machine] = context.program_digest
+        self.bank.expect(self.slots[machine], fast_cuts(program, context.tool) if program else ())
         for feature in (None, *(kinds_of(program) if program else ())):
             self._catalogue.limits(scope_of(machine, context, feature))
 

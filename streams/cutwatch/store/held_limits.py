@@ -42,6 +42,7 @@ class HeldLimits:
         # Held while talking to Redis, so that a first load and an update cannot cross.
         self._loading = threading.Lock()
         self._stop = threading.Event()
+        # Counts the machine records and the plans that have arrived.
         self.machine_changes = 0
 
     @property
@@ -175,7 +176,7 @@ class HeldLimits:
         self._programs |= programs
         self._scopes |= scopes
         self._machines |= machines
-        self.machine_changes += len(machines)
+        self.machine_changes += len(machines) + sum(map(bool, programs.values()))
 
 
 def _merged(scope: Scope, newer: Iterable[Limits]) -> Scope:

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,8 +13,13 @@ from click.testing import CliRunner
 from cutwatch import sim
 from cutwatch.api import Plant
 from cutwatch.cli import main
+from cutwatch.clock import now
 from cutwatch.jobs.program_folders import follow_folders
 from cutwatch.method import scaling
+from cutwatch.method.fast_cuts import fast_cuts
+from cutwatch.method.records import Alarm, Cut, Machine, Program
+from cutwatch.method.samples import from_trace
+from cutwatch.method.watcher import Watcher
 from cutwatch.signals import Change
 from cutwatch.sim import Condition
 from cutwatch.sim.job import Blank, ConstantRpm, Job, Move
@@ -53,16 +59,63 @@ def shifted(stream, **offsets):
     return with_signals(stream, **{axis: signals[axis] + mm for axis, mm in offsets.items()})
 
 
-def test_a_thread_as_fast_as_a_rapid_move_is_a_cut_if_the_program_plans_it(shop):
+def threading_job():
     speed = ConstantRpm(1800)
     moves = (Move(24.8, 10, speed), Move(24.8, -60, speed, 3.0), Move(32, -60, speed))
-    job = Job("thread", "16ER", "42CrMo4", Blank(25, 0.01, 0.1), (40, 30), moves)
+    return Job("thread", "16ER", "42CrMo4", Blank(25, 0.01, 0.1), (40, 30), moves)
+
+
+def test_a_thread_as_fast_as_a_rapid_move_is_a_cut_if_the_program_plans_it(shop):
+    job = threading_job()
     shop.learn(made("A1", job, seed=seed) for seed in range(9))
 
     good, broken = (judge(shop, made("A1", job, case)) for case in ("ok", "breakage"))
 
     assert good.verdict == "ok"
     assert [cut.verdict for cut in broken.cuts] == ["alarm"]
+
+
+@pytest.mark.parametrize("restored", [False, True])
+def test_a_thread_is_no_collision_if_its_plan_arrives_after_its_stream_has_opened(restored):
+    stream, plans = made("A1", threading_job()), {}
+    catalogue = SimpleNamespace(
+        machine=lambda name: Machine(name=name), limits=lambda _: {}, program=plans.get
+    )
+    watcher = Watcher(catalogue, now)
+    watcher.apply("A1", stream.context)
+    snapshot = watcher.snapshot("A1")
+    plans[stream.program.digest] = stream.program
+    if restored:
+        watcher = Watcher(catalogue, now)
+        watcher.restore(snapshot)
+    else:
+        watcher.refresh()
+
+    samples = from_trace(stream.trace, stream.context)
+    events = list(watcher.feed(samples, np.zeros(len(samples), np.intp)))
+
+    assert [type(each) for each in events if isinstance(each, Alarm | Cut)] == [Cut]
+
+
+@pytest.mark.parametrize("rpm", [2000, 3000])
+def test_a_fast_thread_leaves_the_programs_other_rapid_moves_their_collision_check(shop, rpm):
+    thread = f"G97 S{rpm}\nG0 X10 Z10\nG1 X10 Z-10 F4\nG0 X40\nM30"
+    text = OLD_SHAFT.program.replace("M30", thread)
+
+    reports = shop.check(made("C", OLD_SHAFT, "collision", seed, text) for seed in range(200, 208))
+
+    assert all("collision" in [alarm.kind for alarm in report.alarms] for report in reports)
+
+
+def test_a_fast_thread_is_expected_only_of_its_own_tool():
+    thread = threading_job()
+    [planned_thread] = fast_cuts(made("A1", thread).program, None)
+    roughing = replace(planned_thread, tool="CNMG", feed_mm_rev=0.3)
+    program = Program(digest="both", features=(roughing, planned_thread))
+
+    assert fast_cuts(program, "cnmg") == ()
+    assert fast_cuts(program, planned_thread.tool) == (planned_thread,)
+    assert fast_cuts(program, "a name of the MES") == (planned_thread,)
 
 
 def test_the_same_cut_in_another_program_has_limits_at_once(shop):

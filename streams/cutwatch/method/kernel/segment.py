@@ -16,6 +16,8 @@ RAPID_MM_REV = 0.6
 # ...unless the feed settles below one of these, as in threading or high-feed milling.
 FASTEST_CUT_MM_MIN = 4500.0
 FASTEST_CUT_MM_REV = 1.0
+# A move heads along an axis if it has this share of its length there. Every move has one such.
+HEADING = 0.5
 
 # Above both of these a move may be a rapid at reduced override, so it ends where it slows down.
 SWIFT_MM_MIN = 1200.0
@@ -33,10 +35,22 @@ LEAVING_S = 0.3
 
 
 @stage
+def is_planned_fast(s: State) -> bool:
+    """Whether the program has a cut this fast, at about this speed and in this direction."""
+    for way in range(6):
+        # An open cut may turn.
+        heads = s.cutting or s.direction[way // 2] * (1 - 2 * (way % 2)) > HEADING
+        turns = s.fast_low_rpm[way] <= abs(s.speed) <= s.fast_high_rpm[way]
+        if heads and turns and s.feed <= s.fast_feed[way]:
+            return True
+    return False
+
+
+@stage
 def is_fast(s: State) -> bool:
     if s.has_signal and s.signalled:
         return False
-    return bool(s.feed > max(RAPID_MM_MIN, RAPID_MM_REV * abs(s.speed), s.planned_feed))
+    return bool(s.feed > max(RAPID_MM_MIN, RAPID_MM_REV * abs(s.speed)) and not is_planned_fast(s))
 
 
 @stage
