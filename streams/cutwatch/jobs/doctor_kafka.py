@@ -16,7 +16,7 @@ from cutwatch.bus.lag import GROUPS
 from cutwatch.jobs.findings import Finding
 
 TIMEOUT_S = 5.0
-# Well above the 5 s between the commits of a monitor with up to 1,000 machines.
+# Well above the 5 s between the commits of a monitor that keeps up.
 MOST_LAG_S = 20.0
 # Past this, the loss of a broker also costs the monitors their place in their group.
 MOST_BROKER_SESSION_MS = 3000

@@ -67,9 +67,10 @@ class Checkpoints:
         """Whether Kafka takes no writes, as until it has given up on a dead replica."""
         return time.monotonic() - self._trying_since > HELD_UP_S
 
-    def write(self, partition: int, checkpoints: list[Checkpoint]) -> Future[bool]:
+    def write(self, partition: int, checkpoints: list[Checkpoint], within_s: float) -> Future[bool]:
         """Save in the background, so that no alarm waits. The result is false if Kafka is down."""
-        return self._writer.submit(self._write, self._sender, partition, checkpoints)
+        pause_s = min(PAUSE_S, within_s / max(len(checkpoints), 1))
+        return self._writer.submit(self._write, self._sender, partition, checkpoints, pause_s)
 
     def finish(self, writing: Future[bool]) -> bool:
         """Wait for a write, which from now on makes no pauses."""
@@ -79,7 +80,9 @@ class Checkpoints:
         finally:
             self._hurry.clear()
 
-    def _write(self, sender: Sender, partition: int, checkpoints: list[Checkpoint]) -> bool:
+    def _write(
+        self, sender: Sender, partition: int, checkpoints: list[Checkpoint], pause_s: float
+    ) -> bool:
         if not self._delivered(self._effects):
             log.warning("Kafka is not taking alarms and cuts; they wait in memory")
             return False
@@ -87,7 +90,7 @@ class Checkpoints:
         if not self._delivered(sender):
             return False
         for number, checkpoint in enumerate(checkpoints):
-            self._hurry.wait(PAUSE_S if number else 0.0)
+            self._hurry.wait(pause_s if number else 0.0)
             value = encode(checkpoint)
             if sender is not self._sender or self._may_be_replaced():
                 return False

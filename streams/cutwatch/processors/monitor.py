@@ -6,6 +6,7 @@ follow from them, then the offsets. Work that is done twice gives the same ids a
 
 import gc
 import logging
+import math
 import sys
 import threading
 import time
@@ -241,7 +242,11 @@ class Monitor:
             )
             for name in changed
         ]
-        self._saving = _Saving(partition, offset, marks, self._checkpoints.write(partition, states))
+        # The console trusts a state for a few rounds only. Behind a backlog, samples come first.
+        share_s = self._interval * len(marks) / max(len(self._watcher.slots), 1)
+        within_s = math.inf if self._readings.lag_s() > LATE_S else share_s
+        writing = self._checkpoints.write(partition, states, within_s)
+        self._saving = _Saving(partition, offset, marks, writing)
 
     def _finish_checkpoint(self) -> None:
         """Wait for the checkpoint under way, if any, and commit its offset."""

@@ -64,7 +64,7 @@ class Readings:
             metrics.CUTS.labels(verdict)
         return metrics.reading(
             {
-                metrics.LAG: lambda: {"samples": self._lag_s()},
+                metrics.LAG: lambda: {"samples": self.lag_s()},
                 metrics.MESSAGES: lambda: {"samples": self._messages},
                 metrics.PARTITIONS: lambda: len(partitions),
                 metrics.MACHINES: counts,
@@ -73,7 +73,7 @@ class Readings:
             }
         )
 
-    def _lag_s(self) -> float:
+    def lag_s(self) -> float:
         stamp_ms = -1 if (first := self._first) is None else first.timestamp()[1]
         return max(time.time() - stamp_ms / 1000, 0.0) if stamp_ms > 0 else 0.0
 
