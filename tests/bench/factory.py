@@ -31,19 +31,14 @@ from cutwatch.processors.monitor import Monitor
 from cutwatch.store.cache import Cache
 from cutwatch.store.held_limits import HeldLimits
 
-# The slower engines are given less of the backlog, or they alone would take minutes.
-ENGINES = {
-    "consume_only": 1.0,
-    "consume_tuned": 1.0,
-    "plain_loop": 1.0,
-    "bytewax": 0.4,
-    "quix_streams": 0.3,
-    "faust": 0.04,
-}
-ROUNDS = 3
+QUICK_ENGINES = {"consume_only": 1.0, "consume_tuned": 1.0, "plain_loop": 1.0}
+# These run in the first round only, on a share of the backlog, or they alone would take minutes.
+SLOW_ENGINES = {"bytewax": 0.4, "quix_streams": 0.3, "faust": 0.04}
+CPU_ROUNDS = 5
+LIVE_ROUNDS = 3
 LIVE_MACHINES = 500
-LIVE_S = 16
-WARM_UP_S = 2
+LIVE_S = 20
+WARM_UP_S = 4
 SOAK_S = 1200
 SPAWN = multiprocessing.get_context("spawn")
 
@@ -94,18 +89,28 @@ def monitor_cost(kafka, redis, total):
     return results.get(timeout=300)
 
 
+def peer_costs(peers_python, engines, kafka, total):
+    costs = {}
+    for engine, share in engines.items():
+        command = [peers_python, Path(__file__).with_name("peers.py"), engine]
+        command += [kafka.bootstrap, kafka.name("samples"), str(int(total * share))]
+        done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=200)
+        assert done.returncode == 0, done.stderr
+        costs[engine] = float(done.stdout.split()[-1])
+    return costs
+
+
 def cpu(peers_python):
-    rounds = []
-    for _ in range(ROUNDS):
+    rounds, slow = [], {}
+    for _ in range(CPU_ROUNDS):
         with servers() as (site, kafka, redis):
             total, _ = Factory(site, kafka, redis, 100, faulty_every=10).publish(15_000, live=False)
             costs = {"monitor": monitor_cost(kafka, redis, total)["whole"]}
-            for engine, share in ENGINES.items():
-                command = [peers_python, Path(__file__).with_name("peers.py"), engine]
-                command += [kafka.bootstrap, kafka.name("samples"), str(int(total * share))]
-                done = subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=200)
-                costs[engine] = float(done.stdout.split()[-1])
-        fastest = min(costs[name] for name in ENGINES if not name.startswith("consume"))
+            costs |= peer_costs(peers_python, QUICK_ENGINES, kafka, total)
+            slow = slow or report(
+                "CPU us a sample", **peer_costs(peers_python, SLOW_ENGINES, kafka, total)
+            )
+        fastest = min(costs["plain_loop"], *slow.values())
         ratios = {
             "times_fastest_peer": fastest / costs["monitor"],
             "over_consuming": costs["monitor"] / costs["consume_only"],
@@ -198,7 +203,7 @@ def live(worker, machines, seconds=LIVE_S):
 def latency(_):
     """It gives way where the median alarm takes longer than a sample period."""
     workers = (run_relay, run_monitor)
-    rounds = [[live(worker, LIVE_MACHINES) for worker in workers] for _ in range(ROUNDS)]
+    rounds = [[live(worker, LIVE_MACHINES) for worker in workers] for _ in range(LIVE_ROUNDS)]
     relay, ours = (np.concatenate(runs) for runs in zip(*rounds, strict=True))
     relay_p99, p99 = np.quantile(relay, 0.99), np.quantile(ours, 0.99)
     report("all rounds", alarms=len(ours), relay_p50_ms=np.median(relay), p50_ms=np.median(ours))
