@@ -12,6 +12,7 @@ from monitor_faults import FAILOVER_S
 
 from cutwatch.bus.codec import DeadLetter, encode, header
 from cutwatch.bus.sample_codec import WIRE, encode_samples
+from cutwatch.jobs.doctor_kafka import check_failover
 from cutwatch.method.records import Alarm
 from cutwatch.processors.silence import SILENT_S
 from cutwatch.store import tables
@@ -40,6 +41,9 @@ def kafka_restarted(rig):
 
 def broker_killed(rig):
     """Each in turn, so that the monitors' coordinator and the active controller are both hit."""
+    with rig.kafka.admin() as admin:
+        advice = list(check_failover(admin, admin.list_topics(timeout=FAILOVER_S)))
+    rig.require(not advice, f"doctor objects to the documented timeouts: {advice}")
     waits = {}
     for node, broker in rig.brokers.items():
         with rig.lathes.working():
