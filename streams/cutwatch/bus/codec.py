@@ -19,6 +19,8 @@ from pydantic import TypeAdapter, ValidationError
 from cutwatch.method.records import Snapshot
 
 Record = TypeVar("Record")
+# The fields that lead to optional records: each with the record's name if it is one, and its own.
+Branches = list[tuple[str, str | None, "Branches"]]
 
 MARKER = b"\xc3\x01"
 HEADER_SIZE = 10
@@ -83,16 +85,29 @@ adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 @cache
-def _optional_records(name: str) -> list[tuple[str, str]]:
-    """Each field that is null or a record, with that record's name."""
-    unions = (
-        (f["name"], f["type"][-1]) for f in schema(name)["fields"] if isinstance(f["type"], list)
-    )
-    return [
-        (field, last["name"])
-        for field, last in unions
-        if isinstance(last, dict) and "fields" in last
-    ]
+def _optional_records(name: str) -> Branches:
+    return _branches(schema(name), schema(name)["__named_schemas"])
+
+
+def _branches(record: Any, named: dict[str, Any]) -> Branches:
+    found: Branches = []
+    for field in record["fields"]:
+        optional = isinstance(field["type"], list)
+        inner = field["type"][-1] if optional else field["type"]
+        inner = named.get(inner) if isinstance(inner, str) else inner
+        if inner and "fields" in inner:
+            within = _branches(inner, named)
+            if optional or within:
+                found.append((field["name"], inner["name"] if optional else None, within))
+    return found
+
+
+def _name_branches(plain: dict[str, Any], branches: Branches) -> None:
+    """Named, a record spares fastavro from validating all of it to find its branch of a union."""
+    for field, name, within in branches:
+        if (value := plain[field]) is not None:
+            _name_branches(value, within)
+            plain[field] = (name, value) if name else value
 
 
 def prepare(*kinds: type[Any]) -> None:
@@ -100,6 +115,7 @@ def prepare(*kinds: type[Any]) -> None:
     for kind in kinds:
         header(kind.__name__)
         adapter(kind)
+        _optional_records(kind.__name__)
 
 
 def encode(record: object) -> bytes:
@@ -107,9 +123,7 @@ def encode(record: object) -> bytes:
     buffer = io.BytesIO()
     buffer.write(header(kind.__name__))
     plain = adapter(kind).dump_python(record)
-    # Named, a record spares fastavro from validating all of it to find its branch of a union.
-    for field, name in _optional_records(kind.__name__):
-        plain[field] = plain[field] and (name, plain[field])
+    _name_branches(plain, _optional_records(kind.__name__))
     fastavro.schemaless_writer(buffer, schema(kind.__name__), plain)
     return buffer.getvalue()
 

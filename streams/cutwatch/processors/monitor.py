@@ -121,10 +121,8 @@ class Monitor:
     def step(self) -> int:
         """Take in one fetch, and do what has fallen due. Returns how many messages there were."""
         # `consume` with a timeout would wait for a whole batch.
-        messages = self._consumer.consume(BATCH, 0)
-        patience = IDLE_S / 10 if self._saving else IDLE_S
-        if not messages and (first := self._consumer.poll(patience)) is not None:
-            messages = [first, *self._consumer.consume(BATCH, 0)]
+        first = self._consumer.poll(IDLE_S / 10 if self._saving else IDLE_S)
+        messages = [] if first is None else [first, *self._consumer.consume(BATCH, 0)]
         self._checkpoints.polled()
         count = len(messages)
         self._readings.fetched(messages)
