@@ -28,7 +28,7 @@ PROGRAMS = {job: program_from_text(job.program, job.name) for job in (FACING, OL
 # What befalls each lathe's parts, over and over.
 STORIES = (
     ("ok", "ok", "hold", "ok", "worn", "ok"),
-    ("breakage", "ok", "ok", "slow", "ok", "ok", "missing", "ok"),
+    ("missing", "ok", "breakage", "ok", "slow", "ok", "ok", "ok"),
     ("cold", "groove", "ok", "ok", "ok", "ok", "ok", "ok"),
     ("ok", "fast", "collision", "ok", "ok", "ok", "ok"),
     ("ok", "breakage", "ok", "ok", "ok"),
