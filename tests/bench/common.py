@@ -15,6 +15,8 @@ from cutwatch.settings import VARIABLES
 from sites import open_site
 
 DATA = Path(os.environ.get("CUTWATCH_DATA", Path(__file__).parents[3] / "shared" / "data"))
+# Taken out of the environment, so that no benchmark's `Plant` writes to a real plant's database.
+CONFIGURED = {name: os.environ.pop(key, None) for name, key in VARIABLES.items()}
 
 
 def _serve(pipe):
@@ -26,17 +28,16 @@ def _serve(pipe):
 @contextmanager
 def servers(partitions=12):
     """A site, its Kafka and its Redis. Embedded ones run apart, so their CPU is not counted."""
-    configured = {name: os.environ.get(key) for name, key in VARIABLES.items()}
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        site = stack.enter_context(open_site(home, configured, partitions))
-        bootstrap, url = configured["kafka"], configured["redis"]
+        site = stack.enter_context(open_site(home, CONFIGURED, partitions))
+        bootstrap, url = CONFIGURED["kafka"], CONFIGURED["redis"]
         if not (bootstrap and url):
             here, there = multiprocessing.Pipe()
             multiprocessing.get_context("spawn").Process(target=_serve, args=(there,)).start()
             stack.callback(here.send, None)
             embedded = here.recv()
             bootstrap, url = bootstrap or embedded[0], url or embedded[1]
-        kafka = Kafka(bootstrap, site.settings.servers.prefix, partitions, not configured["kafka"])
+        kafka = Kafka(bootstrap, site.settings.servers.prefix, partitions, not CONFIGURED["kafka"])
         kafka.create_topics()
         yield site, kafka, url

@@ -20,7 +20,7 @@ from pathlib import Path
 import httpx2
 import numpy as np
 import sqlalchemy as sa
-from common import VARIABLES, open_site
+from common import CONFIGURED, open_site
 from fastapi.testclient import TestClient
 
 from archives import store
@@ -49,8 +49,7 @@ PHASE_S = 10
 
 @contextmanager
 def own_site():
-    configured = {name: os.environ.get(key) for name, key in VARIABLES.items()}
-    with tempfile.TemporaryDirectory() as home, open_site(Path(home), configured) as site:
+    with tempfile.TemporaryDirectory() as home, open_site(Path(home), CONFIGURED) as site:
         site.plant.calibrate([parameterisation("A1")])
         site.plant.learn(good_parts("A1"))
         yield site

@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from common import servers
+from common import CONFIGURED, servers
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 from load import PERIOD_S, Factory
 
@@ -261,7 +261,7 @@ def soak(_):
 
 
 if __name__ == "__main__":
-    if not os.environ.get("CUTWATCH_KAFKA"):
+    if not CONFIGURED["kafka"]:
         sys.exit("This needs Apache Kafka: use `make bench`, or set CUTWATCH_KAFKA.")
     figures = {}
     for name in sys.argv[2:] or ("cpu", "latency", "scale", "archive"):

@@ -12,13 +12,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import DATA
+from common import CONFIGURED, DATA
 
-from cutwatch.settings import VARIABLES
 from parts import MILL_MAP, good_parts, mill_files, parameterisation, part, save
 from sites import eventually, open_site
-
-CONFIGURED = {name: os.environ.get(key) for name, key in VARIABLES.items()}
 
 
 def demo(command="cutwatch"):

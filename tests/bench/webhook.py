@@ -5,18 +5,16 @@ The alarms are made up, and published as a monitor publishes them. The delay run
 """
 
 import argparse
-import os
 import random
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import common  # noqa: F401 (it puts the tests' helpers on the path)
 import numpy as np
+from common import CONFIGURED
 
 from cutwatch.bus.sender import Sender
-from cutwatch.settings import VARIABLES
 from outage import outage, subscribe_webhook
 from receivers import SECRET, Endpoint, alarm
 from sites import eventually, open_site
@@ -63,9 +61,8 @@ def main():
     parser.add_argument("--machines", type=int, default=20)
     parser.add_argument("--outage", type=float, metavar="SECONDS")
     options = parser.parse_args()
-    configured = {name: os.environ.get(key) for name, key in VARIABLES.items()}
-    with tempfile.TemporaryDirectory() as home, open_site(Path(home), configured) as site:
-        print("Servers:", "as configured" if configured["kafka"] else "embedded")
+    with tempfile.TemporaryDirectory() as home, open_site(Path(home), CONFIGURED) as site:
+        print("Servers:", "as configured" if CONFIGURED["kafka"] else "embedded")
         if options.outage:
             report_outage(site, options.outage)
         else:
