@@ -57,7 +57,9 @@ def hold_home(settings: Settings) -> Iterator[None]:
         # Long enough to outlast another command's glance at the lock.
         lock.acquire(timeout=1)
     except Timeout:
-        raise InputError(f"{settings.home}: `cutwatch up` is already running here") from None
+        raise InputError(
+            f"{settings.home}: `cutwatch up` is already running here: stop it first"
+        ) from None
     try:
         announcement.unlink(missing_ok=True)
         yield

@@ -29,7 +29,7 @@ def main() -> None:
     """Watch CNC machines' spindle load, and raise an alarm when a cut goes wrong.
 
     Try `cutwatch demo`. Exit status: 0 fine; 1 `check` found an alarm; 2 bad input or usage;
-    3 `check` could not watch some file.
+    3 `check` could not watch some file, or `doctor` or `adapter --test` found a problem.
     """
 
 

@@ -37,7 +37,7 @@ def _report(file: Path, counts: dict[str, int], sentence: str) -> None:
     if wants_json():
         print_json({"file": str(file), "rows": counts})
     else:
-        main = ", ".join(f"{counts[name]} {name}" for name in ("machines", "cuts", "alarms"))
+        main = ", ".join(f"{counts[name + 's']} {name}(s)" for name in ("machine", "cut", "alarm"))
         tell(sentence.format(f"{sum(counts.values())} rows ({main})", file))
 
 

@@ -188,9 +188,14 @@ def _print_report(report: "Report", file: str) -> None:
     verdict = click.style(f"{report.verdict:11}", fg=COLOURS[report.verdict])
     click.echo(f"{verdict}  {printable(file)}")
     notes = [(alarm.time_s or 0.0, alarm.message) for alarm in report.alarms]
-    notes += [
-        (cut.start_s, cut.reason or "") for cut in report.cuts if cut.verdict == "unmonitored"
-    ]
+    for cut in report.cuts:
+        if cut.verdict == "unmonitored":
+            notes.append((cut.start_s, cut.reason or ""))
+        elif cut.learning:
+            machine = report.stream.machine
+            notes.append(
+                (cut.start_s, f"{machine} has no limits for this cut: only breakage shows")
+            )
     for time_s, note in sorted(notes):
         click.echo(f"{time_s:9.3f} s  {printable(note)}")
     if not report.cuts:

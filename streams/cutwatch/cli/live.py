@@ -87,7 +87,7 @@ def demo(seconds: float | None, port: int | None) -> None:
     type=Number(0),
     default=1.0,
     show_default=True,
-    help="How many times as fast as recorded; 0 is as fast as nothing is lost.",
+    help="How many times as fast as recorded; 0 is the fastest that loses nothing.",
 )
 @click.option("--spindle-speed", type=Number(), help="In rpm, for the cutter classifier.")
 @click.option("--feed", type=Number(), help="In mm/min, for the cutter classifier.")

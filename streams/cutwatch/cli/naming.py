@@ -93,7 +93,9 @@ def _runs(files: tuple[str, ...], run_list: Path | None, shared: dict[str, Any])
         raise click.UsageError(
             "--list takes the place of files, --machine, --program, --tool and --material."
         )
-    if not (run_list or (files and shared["machine"])):
+    if files and not shared["machine"]:
+        raise click.UsageError("Say which machine made the traces: --machine ID.")
+    if not (run_list or files):
         raise click.UsageError("Name the traces: FILE... --machine ID, or --list runs.csv.")
     from cutwatch.traces import Run, read_run_list
 

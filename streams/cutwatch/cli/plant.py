@@ -48,13 +48,20 @@ def print_operations(found: Sequence["Operation"]) -> None:
             each.context.material,
             _beginning(each),
             each.state,
-            f"{each.candidates} good cut(s) so far"
-            if each.state == "learning"
-            else f"version {each.limit_version}, {each.reference_count} reference(s)",
+            _limits(each),
         )
         for each in found
     ]
     print_table(header, rows)
+
+
+def _limits(operation: "Operation") -> str:
+    from cutwatch.method.margins import FEWEST_TO_ALARM
+
+    if operation.state == "learning":
+        return f"{operation.candidates} good cut(s) so far"
+    few = ": too few to alarm" if operation.reference_count < FEWEST_TO_ALARM else ""
+    return f"version {operation.limit_version}, {operation.reference_count} reference(s){few}"
 
 
 def _beginning(operation: "Operation") -> str:
@@ -119,7 +126,16 @@ def sources() -> None:
         for cover in each.covers
     )
     print_table(
-        ("Machine", "Program", "Tool", "Material", "Cut", "Watch", "Limits from (references)"), rows
+        (
+            "Machine",
+            "Program",
+            "Tool",
+            "Material",
+            "Operation",
+            "Watch",
+            "Limits from (references)",
+        ),
+        rows,
     )
 
 

@@ -63,7 +63,9 @@ def check(catalogue: StoredCatalogue, streams: Iterable[Stream], curves: bool) -
             cuts = [replace(cut, reason=reason) if cut.learning else cut for cut in cuts]
         # An escalation repeats its alarm's id, and takes its place.
         alarms = list({event.id: event for event in events if isinstance(event, Alarm)}.values())
-        yield Report(stream, cuts, alarms, _curves(stream, log, alarms) if curves else None)
+        calibrated = catalogue.machine(stream.machine).calibration_for(stream.context.load_role)
+        name = ISOLATED if calibrated else "less the idle load (not calibrated)"
+        yield Report(stream, cuts, alarms, _curves(stream, log, name, alarms) if curves else None)
 
 
 def shown_check(log: Records, alarm: Alarm | None) -> tuple[Floats, str, Floats, Floats]:
@@ -83,8 +85,8 @@ def shown_check(log: Records, alarm: Alarm | None) -> tuple[Floats, str, Floats,
     return value, name, low, high
 
 
-def _curves(stream: Stream, log: Records, alarms: list[Alarm]) -> Curves:
+def _curves(stream: Stream, log: Records, name: str, alarms: list[Alarm]) -> Curves:
     ticks = log["load"] != 0
     log = log[ticks]
     first = next((alarm for alarm in alarms if alarm.cut), None)
-    return Curves(stream.trace.time[ticks], log["load"], ISOLATED, *shown_check(log, first))
+    return Curves(stream.trace.time[ticks], log["load"], name, *shown_check(log, first))

@@ -125,7 +125,16 @@ def choose(
             # Another job may be in another material, or have another tool in the same station.
             scaled = replace(scaled, doubt=UNKNOWN_DEPTH)
         return Choice((limits,), (scaled,), own, watch="scaled")
-    return Choice(own=own, reason=reason)
+    return Choice(own=own, reason=_learning(context, feature) if reason == LEARNING else reason)
+
+
+def _learning(context: Context, feature: Feature | None) -> str:
+    """Limits go by tool and material, so a name that differs or is missing is the usual cause."""
+    names = {"tool": context.tool, "material": context.material}
+    given = " and ".join(f"{what} {name!r}" for what, name in names.items() if name)
+    reason = f"{LEARNING} with {given}" if given else LEARNING
+    hint = "" if is_named(context, feature) else "; to borrow some, name its tool and material"
+    return reason + hint
 
 
 def _references(chosen: list[tuple[Limits, Source]]) -> int:

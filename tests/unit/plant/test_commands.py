@@ -48,6 +48,18 @@ def test_calibrate_learn_and_check_from_files(run, tmp_path):
     assert "A1 (9)" in run("sources").stdout
 
 
+def test_a_name_that_misses_the_learned_limits_is_pointed_out(run, tmp_path):
+    saved, _ = save(tmp_path, [*good_parts("A1"), part("A1", "breakage")])
+    *good, broken = (each.file for each in saved)
+    assert "too few to alarm" in run("learn", good[0], "--machine", "A1").stdout
+    assert "too few" not in run("learn", *good, "--machine", "A1").stdout
+
+    assert "no limits" not in run("check", broken, "--machine", "A1", status=1).stdout
+    assert "Al has no limits" in run("check", broken, "--machine", "Al", status=1).stdout
+    other_tool = run("check", good[0], "--machine", "A1", "--tool", "T1", status=3).stdout
+    assert "no limits yet with tool 'T1'; to borrow some, name its tool and material" in other_tool
+
+
 def test_check_stores_nothing_and_draws_a_plot_for_each_trace(run, home, tmp_path):
     _, listing = save(tmp_path, [part("A1"), part("A1", "collision")])
 
