@@ -34,7 +34,7 @@ from cutwatch.store.held_limits import HeldLimits
 QUICK_ENGINES = {"consume_only": 1.0, "consume_tuned": 1.0, "plain_loop": 1.0}
 # These run in the first round only, on a share of the backlog, or they alone would take minutes.
 SLOW_ENGINES = {"bytewax": 0.4, "quix_streams": 0.3, "faust": 0.04}
-CPU_ROUNDS = 5
+CPU_ROUNDS = 3
 LIVE_ROUNDS = 3
 LIVE_MACHINES = 500
 LIVE_S = 20
