@@ -63,9 +63,8 @@ def check(catalogue: StoredCatalogue, streams: Iterable[Stream], curves: bool) -
             cuts = [replace(cut, reason=reason) if cut.learning else cut for cut in cuts]
         # An escalation repeats its alarm's id, and takes its place.
         alarms = list({event.id: event for event in events if isinstance(event, Alarm)}.values())
-        calibrated = catalogue.machine(stream.machine).calibration_for(stream.context.load_role)
-        name = ISOLATED if calibrated else "less the idle load (not calibrated)"
-        yield Report(stream, cuts, alarms, _curves(stream, log, name, alarms) if curves else None)
+        shown = _curves(catalogue, stream, log, alarms) if curves else None
+        yield Report(stream, cuts, alarms, shown)
 
 
 def shown_check(log: Records, alarm: Alarm | None) -> tuple[Floats, str, Floats, Floats]:
@@ -85,7 +84,11 @@ def shown_check(log: Records, alarm: Alarm | None) -> tuple[Floats, str, Floats,
     return value, name, low, high
 
 
-def _curves(stream: Stream, log: Records, name: str, alarms: list[Alarm]) -> Curves:
+def _curves(
+    catalogue: StoredCatalogue, stream: Stream, log: Records, alarms: list[Alarm]
+) -> Curves:
+    calibration = catalogue.machine(stream.machine).calibration_for(stream.context.load_role)
+    name = ISOLATED if calibration else "less the idle load (not calibrated)"
     ticks = log["load"] != 0
     log = log[ticks]
     first = next((alarm for alarm in alarms if alarm.cut), None)
