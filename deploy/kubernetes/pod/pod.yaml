@@ -23,7 +23,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: cutwatch
-          image: cutwatch:0.1.0
+          image: cutwatch:0.2.0
           env:
             - { name: CUTWATCH_METRICS_PORT, value: "9640" }
             - { name: CUTWATCH_METRICS_HOST, value: 0.0.0.0 }

@@ -19,7 +19,7 @@ from cutwatch.settings.security import DatabaseAccess
 Record = TypeVar("Record")
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-REVISION = "0001"
+REVISION = "0004"
 FILE_NAME = "cutwatch.db"
 MIGRATION_LOCK = 0x637574
 BUSY_S = 60.0

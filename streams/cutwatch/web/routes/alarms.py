@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import AwareDatetime, Field, model_validator
 
 from cutwatch.clock import now
-from cutwatch.jobs.verdicts import call_alarm
+from cutwatch.jobs.alarm_calls import call_alarm
 from cutwatch.method.life_cycle import LONGEST_SHELF, AlarmEvent, Standing, State, Status
 from cutwatch.method.records import Alarm, Category, Severity
 from cutwatch.store import alarm_actions, alarm_events, alarm_list, verdicts
