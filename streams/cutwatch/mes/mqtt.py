@@ -16,6 +16,7 @@ from pydantic_core import to_json
 from cutwatch.bus.cloud_events import as_json
 from cutwatch.mes.channel import Channel, tls_context
 from cutwatch.mes.machine_state import MachineState, state_of
+from cutwatch.mes.mqtt_client import Publisher, connected
 from cutwatch.mes.policy import UndeliveredError
 from cutwatch.method.life_cycle import AlarmEvent
 from cutwatch.settings.subscribers import Mqtt
@@ -46,21 +47,22 @@ class MqttChannel(Channel):
     def __init__(self, name: str, mqtt: Mqtt, prefix: str, home: Path, database: Database) -> None:
         self._name, self._prefix, self._database = name, prefix, database
         self._root, self._machines = mqtt.topic.rstrip("/"), mqtt.machines
+        self._status = f"{self._root}/status"
         url = urlsplit(mqtt.url)
         secure = url.scheme == "mqtts"
         self._connect = partial(
-            aiomqtt.Client,
+            Publisher,
             str(url.hostname),
             url.port or (8883 if secure else 1883),
             username=mqtt.username,
             password=mqtt.find_password(),
             # The same in every worker, so that a dead one's will cannot follow its heir's "online".
             identifier=f"{prefix}-{name}-{self._root}",
-            will=aiomqtt.Will(f"{self._root}/status", "offline", qos=1, retain=True),
+            will=aiomqtt.Will(self._status, "offline", qos=1, retain=True),
             keepalive=KEEPALIVE_S,
             tls_context=tls_context(home, mqtt.ca_file) if secure else None,
         )
-        self._client: aiomqtt.Client | None = None
+        self._client: Publisher | None = None
         self._problem = ""
         self._news, self._tried = asyncio.Event(), asyncio.Event()
 
@@ -81,14 +83,14 @@ class MqttChannel(Channel):
             raise UndeliveredError(self._problem)
         topic = self._topic(event.alarm.machine, "events")
         try:
-            await self._client.publish(topic, as_json(self._prefix, event), qos=1)
+            await self._client.hand_over(topic, as_json(self._prefix, event))
         except aiomqtt.MqttError as error:
             raise UndeliveredError(str(error)) from None
 
     async def _stay_connected(self) -> None:
         while True:
             try:
-                async with self._connect() as client:
+                async with connected(self._connect) as client:
                     await self._serve(client)
             except* aiomqtt.MqttError as errors:
                 problem = f"no connection to the broker: {errors.exceptions[0]}"
@@ -100,44 +102,71 @@ class MqttChannel(Channel):
                 return
             await asyncio.sleep(RECONNECT_S)
 
-    async def _serve(self, client: aiomqtt.Client) -> None:
+    async def _serve(self, client: Publisher) -> None:
         self._client, self._problem = client, "the connection to the broker was lost"
         self._tried.set()
-        status = partial(client.publish, f"{self._root}/status", qos=1, retain=True)
+        if not client.hears_denials:
+            log.warning("%s: the broker lacks MQTT 5, so what it denies goes unnoticed", self._name)
+        # A new connection sends all: the broker may have forgotten, or hold what is no longer so.
         retained = _Retained()
         try:
-            # All of them first: the broker may have forgotten, or hold what is no longer so.
-            await self._publish_states(client, retained)
-            await status("online")
             async with asyncio.TaskGroup() as tasks:
                 # Nothing is subscribed to, so this only raises when the connection is lost.
                 tasks.create_task(client.messages.__anext__())
                 while True:
+                    await self._publish_retained(client, retained)
                     with suppress(TimeoutError):
                         async with asyncio.timeout(REVIEW_S):
                             await self._news.wait()
                     self._news.clear()
-                    await self._publish_states(client, retained)
         finally:
             self._client = None
             # A clean disconnection does not set off the will.
-            with suppress(aiomqtt.MqttError):
-                await status("offline", timeout=FAREWELL_S)
+            with suppress(aiomqtt.MqttError, UndeliveredError):
+                await client.hand_over(self._status, "offline", retain=True, timeout=FAREWELL_S)
 
-    async def _publish_states(self, client: aiomqtt.Client, retained: "_Retained") -> None:
+    async def _publish_retained(self, client: Publisher, retained: "_Retained") -> None:
+        """The states, and then the status, which vouches for them only if the broker took all."""
         for state in await asyncio.to_thread(retained.changes, self._database):
             if self._machines is None or state.machine in self._machines:
-                topic = self._topic(state.machine, "state")
-                await client.publish(topic, to_json(state), qos=1, retain=True)
+                retained.owed[self._topic(state.machine, "state")] = to_json(state)
+        denials = []
+        for topic, payload in list(retained.owed.items()):
+            if denial := await _retain(client, topic, payload):
+                denials.append(denial)
+            else:
+                del retained.owed[topic]
+        status = "offline" if denials else "online"
+        if status != retained.status:
+            if denial := await _retain(client, self._status, status):
+                denials.append(denial)
+            else:
+                retained.status = status
+        if denials and not retained.denied:
+            log.warning("%s: %s; trying again", self._name, denials[0])
+        retained.denied = bool(denials)
 
     def _topic(self, machine: str, leaf: str) -> str:
         return f"{self._root}/machines/{topic_level(machine)}/{leaf}"
+
+
+async def _retain(client: Publisher, topic: str, payload: bytes | str) -> UndeliveredError | None:
+    """The broker's denial, if any."""
+    try:
+        await client.hand_over(topic, payload, retain=True)
+    except UndeliveredError as denial:
+        return denial
+    return None
 
 
 class _Retained:
     """The states that one connection has published."""
 
     def __init__(self) -> None:
+        # By topic, the states that the broker has not taken yet.
+        self.owed: dict[str, bytes] = {}
+        self.status: str | None = None
+        self.denied = False
         self._states: dict[str, MachineState] = {}
         self._position: int | None = None
 
