@@ -11,13 +11,16 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import paho.mqtt.client as paho
 import pytest
 from standardwebhooks import Webhook
 
 from cutwatch.clock import now
+from cutwatch.mes.webhook import WebhookChannel
 from cutwatch.method.records import Alarm
+from cutwatch.settings import subscribers
 from sites import eventually
 
 SECRET = "whsec_" + base64.b64encode(b"a secret that only the tests use").decode()
@@ -28,8 +31,14 @@ def alarm(name, machine="A1", **fields):
     return Alarm(id=name, machine=machine, **usual | {"time": now(), "detected": now()} | fields)
 
 
-def escalation(first):
-    return replace(first, severity="critical", escalated=True)
+def escalation(first, **fields):
+    return replace(first, severity="critical", escalated=True, **fields)
+
+
+def hook(url, **options):
+    """A webhook as `notifying` takes it."""
+    webhook = subscribers.Webhook(url=url, **{"secret": SECRET} | options)
+    return webhook, WebhookChannel(webhook, "plant", Path())
 
 
 def link(name, kind, machine="A1"):

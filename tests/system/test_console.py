@@ -1,5 +1,6 @@
 """The console of a running `up`, in Chromium."""
 
+import re
 import shutil
 import socket
 import threading
@@ -18,9 +19,11 @@ from cutwatch.adapters.replay import replay
 from cutwatch.clock import now
 from cutwatch.errors import InputError
 from cutwatch.host import console
+from cutwatch.processors.alarms import archive_alarm
 from cutwatch.store import accounts
 from cutwatch.store.database import Database
 from parts import FACING, good_parts, parameterisation, part, save, with_signals
+from receivers import alarm
 from sites import PATIENCE_S, eventually
 
 expect.set_options(timeout=1000 * PATIENCE_S)
@@ -143,6 +146,23 @@ def test_watch_a_cut_get_an_alarm_acknowledge_it_call_it_false_and_see_new_limit
     page.get_by_role("button", name="Roll back").click()
     expect(page.locator("#versions tbody tr").last).to_contain_text("Current")
     eventually(lambda: made(running, api, next(alike))["verdict"] == "alarm", "the old limits")
+
+
+def test_clearing_a_nuisance_shows_the_breakages_that_were_folded_in(running, address, page):
+    with Database(running.settings) as database:
+        for name in ("hard spot", "breakage 1", "breakage 2"):
+            archive_alarm(database, alarm(name, "flooded", severity="critical", message=name))
+    page.goto(f"{address}alarm?id=hard+spot")
+    expect(page.locator("#news")).to_contain_text("breakage 2")
+
+    page.get_by_role("button", name="Clear").click()
+    expect(page.locator("#standing")).to_contain_text("Cleared")
+    page.get_by_role("button", name="True alarm").click()
+    expect(page.locator("#notice")).to_have_text(re.compile("^Noted"))
+    page.goto(f"{address}alarms?machine=flooded")
+    expect(page.locator("tbody b")).to_have_text(["Not acknowledged"] * 2)
+    page.get_by_role("button", name="Clear these 2").click()
+    expect(page.locator("tbody")).to_have_text("None.")
 
 
 def test_what_the_mes_sends_reaches_the_next_cut_and_its_parts_record(running, api):

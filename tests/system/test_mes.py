@@ -41,7 +41,7 @@ def test_both_ways_into_sql_give_one_life_and_one_event_on_kafka(running):
     eventually(lambda: running.rows(tables.alarms, id=late.id, unsent=False))
     with Lag(running.kafka, "process") as lag:
         lag.wait()
-    running.run("alarms", "acknowledge", late.id, "--who", "Ana", "--why", "looking")
+    running.run("alarms", "acknowledge", live.id, "--who", "Ana", "--why", "looking")
 
     eventually(lambda: len(on_topic(running, "alarm-events", name)) >= 4)
     steps = on_topic(running, "alarm-events", name)

@@ -131,7 +131,8 @@ def test_old_versions_go_with_their_cuts_but_not_the_current_the_newest_or_an_al
 def test_events_go_only_when_their_alarm_is_cleared_and_every_subscriber_has_them(kept):
     watch_and_archive(kept.plant, part("A1", FAULT, seed=101))
     with kept.database.write() as connection:
-        alarm_actions.clear(connection, kept.alarm.id, who="ann", why="seen", now=now())
+        for name in kept.with_events:
+            alarm_actions.clear(connection, name, who="ann", why="seen", now=now())
     cleared = kept.with_events
     store(kept.database, replace(kept.alarm, id="open", machine="A2"))
     store(kept.database, replace(kept.alarm, id="last", machine="A3"))

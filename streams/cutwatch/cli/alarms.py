@@ -13,6 +13,7 @@ from cutwatch.clock import now
 
 if TYPE_CHECKING:
     from cutwatch.method.life_cycle import Standing, Status
+    from cutwatch.store.database import Database
 
 FOLLOW_S = 0.1
 YEAR_MINUTES = 525_600
@@ -36,6 +37,7 @@ def alarms(follow: bool, everything: bool, machine: str | None) -> None:
 
     stop = stop_signal() if follow else None
     with Database(settings(), create=follow) as database:
+        _tell_if_unknown(database, machine)
         feed = Feed(database, everything=everything, machine=machine)
         listed = 0
         while True:
@@ -58,6 +60,7 @@ def open_alarms(machine: str | None) -> None:
 
     with Database(settings(), create=False) as database, database.read() as connection:
         found = alarm_list.open_alarms(connection, [machine] if machine else [])
+        _tell_if_unknown(database, machine)
     if wants_json():
         for each in found:
             print_json(_plain(each))
@@ -73,11 +76,11 @@ def open_alarms(machine: str | None) -> None:
 @common_options
 def history(alarm_id: str) -> None:
     """Show who did what about an alarm, when and why."""
-    from cutwatch.store import alarm_list
+    from cutwatch.store import alarm_history
     from cutwatch.store.database import Database, to_json
 
     with Database(settings(), create=False) as database, database.read() as connection:
-        events = alarm_list.history(connection, alarm_id)
+        events = alarm_history.history(connection, alarm_id)
     if wants_json():
         for event in events:
             print_json(to_json(event))
@@ -138,6 +141,18 @@ def local(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M:%S}"
 
 
+def _tell_if_unknown(database: "Database", machine: str | None) -> None:
+    """It is no error, as a machine exists only once it has been heard of."""
+    from cutwatch.store import alarm_list, machines
+
+    if not machine:
+        return
+    with database.read() as connection:
+        alarmed = alarm_list.page(connection, alarm_list.Filter(machines=[machine]), limit=1).alarms
+        if not (alarmed or machines.find(connection, machine)):
+            click.echo(f"The plant has no machine {machine[:40]!r} yet.", err=True)
+
+
 def _time(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text).astimezone()
@@ -149,6 +164,7 @@ def _answer(
     action: Callable[..., "Standing"], ids: tuple[str, ...], who: str | None, **rest: Any
 ) -> None:
     """All of the alarms are answered, or none."""
+    from cutwatch.store import alarm_list
     from cutwatch.store.database import Database
 
     try:
@@ -156,13 +172,23 @@ def _answer(
     except (KeyError, OSError):
         raise click.UsageError("This user has no login name: give --who.") from None
     with Database(settings(), create=False) as database, database.write() as connection:
+        flood = [other.alarm.id for each in ids for other in alarm_list.flood_of(connection, each)]
         answered = [action(connection, each, who=who, now=now(), **rest) for each in ids]
+        after = [alarm_list.get(connection, each) for each in dict.fromkeys(flood)]
     for each in answered:
         if wants_json():
             print_json(_plain(each))
         else:
             folded = f", with {each.status.count - 1} folded into it" * (each.status.count > 1)
             tell(printable(f"{each.alarm.id} is {_state(each.status)}{folded}."))
+    leads = {each.alarm.id for each in answered}
+    for each in after:
+        if (
+            each.alarm.id not in leads
+            and each.status.state == "raised"
+            and not each.status.folded_into
+        ):
+            tell(printable(f"{each.alarm.id} needs its own answer: {each.alarm.message}"))
 
 
 def _plain(each: "Standing") -> dict[str, Any]:

@@ -1,10 +1,17 @@
 """The commands that show what subscribers have not taken, and send it again."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
 import click
 
 from cutwatch.cli.alarms import local
 from cutwatch.cli.common import common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, printable, tell
+
+if TYPE_CHECKING:
+    from cutwatch.mes.backlog import Backlog
 
 event_option = click.option("--event", "event_id", metavar="ID", help="Only this event.")
 
@@ -16,12 +23,13 @@ def deliveries(limit: int) -> None:
     """List the events that subscribers have not taken, oldest first; or resend them."""
     if click.get_current_context().invoked_subcommand:
         return
-    from cutwatch.store import deliveries
+    from cutwatch.mes.backlog import STOPPED, Backlog
     from cutwatch.store.database import Database, to_json
 
-    with Database(settings(), create=False) as database, database.read() as connection:
-        found = deliveries.undelivered(connection, limit=limit)
-        backlog = deliveries.backlog(connection)
+    plant = settings()
+    with Database(plant, create=False) as database, database.read() as connection:
+        undelivered = Backlog(connection, plant).undelivered(limit=limit)
+    found = undelivered.deliveries
     if wants_json():
         for each in found:
             print_json(to_json(each))
@@ -35,10 +43,13 @@ def deliveries(limit: int) -> None:
             for each in found
         )
         print_table(header, rows)
-    else:
+    elif undelivered.delivering:
         tell("Nothing is waiting to be delivered.")
-    for name, count in sorted(backlog.items()):
-        tell(printable(f"{name} has not taken {count} event(s)."))
+    for name, count in sorted(undelivered.backlog.items()):
+        gone = ", and is no longer a subscriber" * (undelivered.subscribers.get(name) == "removed")
+        tell(printable(f"{name} has not taken {count} event(s){gone}."))
+    if not undelivered.delivering:
+        tell(STOPPED)
 
 
 @deliveries.command()
@@ -47,12 +58,9 @@ def deliveries(limit: int) -> None:
 @common_options
 def resend(subscriber: str | None, event_id: str | None) -> None:
     """Try again now, also what was refused and set aside."""
-    from cutwatch.store import deliveries
-    from cutwatch.store.database import Database
-
-    with Database(settings(), create=False) as database, database.write() as connection:
-        count = deliveries.resend(connection, subscriber=subscriber, event_id=event_id)
-    _report(count, "will be sent again")
+    with _backlog() as backlog:
+        resent = backlog.resend(subscriber, event_id)
+    _report(resent.count, resent.message)
 
 
 @deliveries.command()
@@ -61,19 +69,25 @@ def resend(subscriber: str | None, event_id: str | None) -> None:
 @common_options
 def drop(subscriber: str, event_id: str | None) -> None:
     """Give up on what a subscriber has not taken. The alarms' history stays."""
-    from cutwatch.store import deliveries
+    with _backlog() as backlog:
+        count = backlog.drop(subscriber, event_id)
+    _report(count, f"{count} event(s) dropped.")
+
+
+@contextmanager
+def _backlog() -> Iterator["Backlog"]:
+    from cutwatch.mes.backlog import Backlog
     from cutwatch.store.database import Database
 
-    with Database(settings(), create=False) as database, database.write() as connection:
-        count = deliveries.drop(connection, subscriber=subscriber, event_id=event_id)
-    _report(count, "dropped")
+    plant = settings()
+    with Database(plant, create=False) as database, database.write() as connection:
+        yield Backlog(connection, plant)
 
 
 def _report(count: int, outcome: str) -> None:
     if wants_json():
         print_json({"events": count})
-    else:
-        tell(f"{count} event(s) {outcome}.")
+    tell(printable(outcome))
 
 
 COMMANDS = (deliveries,)

@@ -3,16 +3,20 @@
 import sqlalchemy as sa
 
 from cutwatch.jobs.verdicts import Outcome, call_cut
-from cutwatch.method.life_cycle import StateError, check_author
-from cutwatch.store import alarm_actions, alarm_list, cut_list, verdicts
+from cutwatch.kinds import Change
+from cutwatch.method.life_cycle import StateError, acknowledge, check_author, clear
+from cutwatch.store import alarm_list, cut_list, verdicts
+from cutwatch.store.alarm_actions import act, no_other
 from cutwatch.store.verdicts import Call
 
 
 def call_alarm(connection: sa.Connection, alarm_id: str, call: Call) -> Outcome:
-    """A false alarm is cleared and a true one acknowledged, unless it is one of a flood."""
+    """A false alarm is cleared and a true one acknowledged, unless it leads a flood.
+
+    A call says nothing of any other alarm, so a folded one leaves its flood.
+    """
     check_author(call.who, call.comment)
-    standing = alarm_list.get(connection, alarm_id)
-    alarm = standing.alarm
+    alarm = alarm_list.get(connection, alarm_id).alarm
     if alarm.category != "cut":
         raise StateError(
             f"a {alarm.category} event is no verdict on a cut: acknowledge or clear it"
@@ -24,8 +28,10 @@ def call_alarm(connection: sa.Connection, alarm_id: str, call: Call) -> Outcome:
         outcome = call_cut(connection, alarm.cut, call)
     else:
         raise StateError("its cut is still running, or not archived yet; try again when it is")
-    if standing.status.count == 1 and not standing.status.folded_into:
-        act = alarm_actions.clear if call.good else alarm_actions.acknowledge
+    status = alarm_list.get(connection, alarm_id).status
+    change: Change = "cleared" if call.good else "acknowledged"
+    step = clear if call.good else acknowledge
+    if status.count == 1 and step(status) != status:
         why = call.comment or ("a false alarm" if call.good else "a true alarm")
-        act(connection, alarm.id, who=call.who, why=why, now=call.time)
+        act(connection, alarm_id, change, step, call.who, why, call.time, no_other)
     return outcome

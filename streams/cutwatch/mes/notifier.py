@@ -3,22 +3,20 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from typing import get_args
 
 from cutwatch.bus.kafka import Kafka
 from cutwatch.clock import now
-from cutwatch.errors import InputError, ServerError
+from cutwatch.errors import ServerError
 from cutwatch.mes.channel import Channel
 from cutwatch.mes.courier import LAST_CHANCE_S, Courier
 from cutwatch.mes.kafka import KafkaChannel
 from cutwatch.mes.mqtt import MqttChannel
 from cutwatch.mes.webhook import WebhookChannel
-from cutwatch.method.records import Category
-from cutwatch.settings import FILE_NAME, Settings
-from cutwatch.settings.subscribers import Interest, webhook_from_variables
-from cutwatch.store import alarm_actions, alarm_events
+from cutwatch.settings import Settings
+from cutwatch.settings.subscribers import KAFKA, Interest, Webhook, by_name
+from cutwatch.store import alarm_actions, alarm_events, machines
 from cutwatch.store.database import Database
 from cutwatch.store.outbox import Outbox, subscribe
 
@@ -32,22 +30,26 @@ Subscribers = dict[str, tuple[Interest, Channel]]
 
 
 def configured(settings: Settings, kafka: Kafka, database: Database) -> Subscribers:
-    """Raises InputError for a missing secret or certificate, or a filter that cannot match."""
+    """Raises InputError for a missing secret or certificate."""
     prefix, home = settings.servers.prefix, settings.home
-    found: Subscribers = {"kafka": (Interest(), KafkaChannel(kafka))}
-    for section, webhook in (settings.webhooks | webhook_from_variables()).items():
-        name = ".".join(filter(None, ["webhooks", section]))
-        found[name] = (webhook, WebhookChannel(webhook, prefix, home))
-    for section, mqtt in settings.mqtt.items():
-        name = f"mqtt.{section}"
-        found[name] = (mqtt, MqttChannel(name, mqtt, prefix, home, database))
-    for name, (interest, _) in found.items():
-        # A filter with a slip in it would keep an MES in the dark, and say nothing.
-        if unknown := sorted((interest.categories or set()) - set(get_args(Category))):
-            known = ", ".join(get_args(Category))
-            place = f"{home / FILE_NAME}: {name}.categories"
-            raise InputError(f"{place}: {unknown[0]!r} is not one of {known}")
+    found: Subscribers = {KAFKA: (Interest(), KafkaChannel(kafka))}
+    for name, section in by_name(settings.webhooks, settings.mqtt).items():
+        if isinstance(section, Webhook):
+            found[name] = (section, WebhookChannel(section, prefix, home))
+        else:
+            found[name] = (section, MqttChannel(name, section, prefix, home, database))
+        _warn_of_unknown_machines(database, name, section.machines or (), settings)
     return found
+
+
+def _warn_of_unknown_machines(
+    database: Database, subscriber: str, named: Collection[str], settings: Settings
+) -> None:
+    """It is no error, as a machine exists only once it has been heard of."""
+    with database.read() as connection:
+        for name in sorted(set(named) - settings.machines.keys()):
+            if not machines.find(connection, name):
+                log.warning("%s.machines: the plant has no machine %r yet", subscriber, name)
 
 
 @contextmanager

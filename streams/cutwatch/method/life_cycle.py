@@ -1,30 +1,36 @@
-"""An alarm's life after ISA-18.2: its states, what moves it between them, and which alarms fold.
+"""An alarm's life after ISA-18.2: its states, and what moves it between them.
 
 ISA-18.2's "returned to normal, unacknowledged" is `cleared` with `acknowledged` false.
 """
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
 from cutwatch.errors import InputError
+from cutwatch.kinds import Change
 from cutwatch.method.records import Alarm, Severity, check_name
 
 State = Literal["raised", "acknowledged", "shelved", "cleared"]
-Change = Literal["raised", "escalated", "acknowledged", "shelved", "unshelved", "cleared"]
+# A person's call. It shows in an alarm's history, and subscribers hear of the step that it causes.
+Called = Literal["called_true", "called_false"]
+# These steps of a flood's lead are also those of the alarms that are folded into it.
+FLOOD_WIDE = ("acknowledged", "shelved", "unshelved", "cleared", "commented")
 
 RANK: dict[Severity, int] = {"info": 0, "warning": 1, "critical": 2}
 # Who made a change that no person made.
 SYSTEM = "cutwatch"
-# A flood ends with a pause this long.
-FLOOD = timedelta(minutes=10)
 LONGEST_SHELF = timedelta(days=7)
 LONGEST_REASON = 2000
 BLIND = ("signal_lost", "source_unusable", "source_too_slow")
 # The kinds of event that end a machine's alarms of other kinds.
-ENDS = {"signal_restored": BLIND, "cutter_recognised": ("cutter_unknown",)}
+ENDS = {
+    "signal_restored": BLIND,
+    "monitor_restored": ("monitor_lost",),
+    "disk_ok": ("disk_low", "disk_full"),
+    "cutter_recognised": ("cutter_unknown",),
+}
 # This tells of a cut that may be long past, so it stands apart from what a machine does now.
 OUTLIER = "reference_outlier"
 
@@ -59,7 +65,7 @@ class AlarmEvent:
     """One step in an alarm's life, with the alarm and its status as that step left them."""
 
     id: str
-    change: Change
+    change: Change | Called
     time: datetime
     who: str
     why: str | None
@@ -88,30 +94,6 @@ def first_status(alarm: Alarm, lead: Standing | None) -> Status:
     return Status(state="cleared", acknowledged=True) if alarm.severity == "info" else Status()
 
 
-def choose_lead(alarm: Alarm, candidates: Iterable[Standing], now: datetime) -> Standing | None:
-    """Which of its machine's unfolded alarms this one folds into, if any."""
-    fitting = [lead for lead in candidates if _covers(lead, alarm, now)]
-    return max(fitting, key=lambda lead: (RANK[lead.alarm.severity], lead.latest), default=None)
-
-
-def _covers(lead: Standing, alarm: Alarm, now: datetime) -> bool:
-    first = lead.alarm
-    if (
-        alarm.kind == "signal_lost"
-        or alarm.severity == "info"
-        or (first.category, first.simulated) != (alarm.category, alarm.simulated)
-        or RANK[first.severity] < RANK[alarm.severity]
-    ):
-        return False
-    repeat = (first.kind, first.tool) == (alarm.kind, alarm.tool)
-    if until := lead.status.shelved_until:
-        # A shelf covers the nuisance that the person saw, and nothing else.
-        return now < until and repeat
-    alike = repeat or (alarm.category == "cut" and OUTLIER not in (first.kind, alarm.kind))
-    # Once a person has answered, the next alarm must call them again.
-    return alike and lead.status.state == "raised" and abs(alarm.detected - lead.latest) <= FLOOD
-
-
 def acknowledge(status: Status) -> Status:
     state = "acknowledged" if status.state == "raised" else status.state
     return replace(status, state=state, acknowledged=True)
@@ -120,6 +102,11 @@ def acknowledge(status: Status) -> Status:
 def clear(status: Status) -> Status:
     """A person who clears an alarm has also seen it."""
     return acknowledge(return_to_normal(status))
+
+
+def reopen(status: Status) -> Status:
+    """For an alarm that was taken for false and is true after all: seen, but not dealt with."""
+    return replace(status, state="acknowledged", acknowledged=True, shelved_until=None)
 
 
 def return_to_normal(status: Status) -> Status:

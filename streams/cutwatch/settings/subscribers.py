@@ -6,17 +6,27 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from cutwatch.errors import InputError
+from cutwatch.kinds import Change, check_categories, check_kinds
 
 URL_VARIABLE = "CUTWATCH_WEBHOOK_URL"
 SECRET_VARIABLE = "CUTWATCH_WEBHOOK_SECRET"
 # The section name of the webhook that those variables subscribe, which no file can have.
 FROM_VARIABLES = ""
+# The subscriber that every plant has: the topic `alarm-events`.
+KAFKA = "kafka"
 
 Name = Annotated[str, Field(pattern="^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
-Change = Literal["raised", "escalated", "acknowledged", "shelved", "unshelved", "cleared"]
 
 
 class Interest(BaseModel):
@@ -29,6 +39,21 @@ class Interest(BaseModel):
     kinds: Annotated[frozenset[str], Field(min_length=1)] | None = None
     changes: Annotated[frozenset[Change], Field(min_length=1)] | None = None
     min_severity: Literal["info", "warning", "critical"] = "info"
+
+    # A filter with a slip in it would keep an MES in the dark, and say nothing.
+    @field_validator("categories")
+    @classmethod
+    def _known_categories(cls, categories: frozenset[str] | None) -> frozenset[str] | None:
+        check_categories(categories or ())
+        return categories
+
+    @field_validator("kinds")
+    @classmethod
+    def _known_kinds(
+        cls, kinds: frozenset[str] | None, given: ValidationInfo
+    ) -> frozenset[str] | None:
+        check_kinds(kinds or (), given.data.get("categories") or ())
+        return kinds
 
 
 class Webhook(Interest):
@@ -103,6 +128,19 @@ def webhook_from_variables() -> dict[str, Webhook]:
     except ValueError as error:
         raise InputError(f"{URL_VARIABLE}: {error}") from None
     return {FROM_VARIABLES: Webhook(url=SecretStr(url), secret_variable=SECRET_VARIABLE)}
+
+
+def by_name(webhooks: dict[str, Webhook], brokers: dict[str, Mqtt]) -> dict[str, Webhook | Mqtt]:
+    """Named as their sections are, and the webhook of the variables as `webhooks`."""
+    found: dict[str, Webhook | Mqtt] = {
+        ".".join(filter(None, ["webhooks", section])): webhook
+        for section, webhook in (webhooks | webhook_from_variables()).items()
+    }
+    return found | {f"mqtt.{section}": broker for section, broker in brokers.items()}
+
+
+def has_section(subscriber: str) -> bool:
+    return "." in subscriber
 
 
 def check_secrets(webhooks: dict[str, Webhook], brokers: dict[str, Mqtt]) -> None:

@@ -1,8 +1,9 @@
 """Acknowledge, clear and shelve alarms, each in the caller's `Database.write` transaction.
 
-An action on a folded alarm is one on its whole flood, and returns the alarm that leads it. One
-that would change nothing records nothing, so a request can be repeated. `cutwatch process` tells
-the subscribers. All raise NoSuchAlarmError, and InputError for an unfit name or reason.
+An answer also holds for the alarms of its flood that repeat it, and returns the one that leads
+those. The others leave the flood as they were. An answer that changes nothing records only its
+comment, and that once, so a request can be repeated. `cutwatch process` tells the subscribers.
+All raise NoSuchAlarmError, and InputError for an unfit name or reason.
 """
 
 from collections.abc import Callable
@@ -11,11 +12,24 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
+from cutwatch.kinds import Change
 from cutwatch.method import life_cycle
-from cutwatch.method.life_cycle import SYSTEM, AlarmEvent, Change, Standing, Status
-from cutwatch.method.records import derive_id
-from cutwatch.store import alarm_events, alarm_list
+from cutwatch.method.floods import repeats
+from cutwatch.method.life_cycle import SYSTEM, Standing, Status
+from cutwatch.method.records import Alarm
+from cutwatch.store import alarm_events, alarm_list, floods
 from cutwatch.store.tables import alarms
+
+# Whether a step of the second alarm also holds for the first, which is in its flood.
+Reach = Callable[[Alarm, Alarm], bool]
+
+
+def whole_flood(alarm: Alarm, answered: Alarm) -> bool:
+    return True
+
+
+def no_other(alarm: Alarm, answered: Alarm) -> bool:
+    return False
 
 
 def acknowledge(
@@ -56,7 +70,7 @@ def unshelve(
     connection: sa.Connection, alarm_id: str, *, who: str, why: str | None = None, now: datetime
 ) -> Standing:
     """End its shelf early. It is raised again."""
-    return act(connection, alarm_id, "unshelved", life_cycle.unshelve, who, why, now)
+    return act(connection, alarm_id, "unshelved", life_cycle.unshelve, who, why, now, whole_flood)
 
 
 def shelves_ended(connection: sa.Connection, now: datetime) -> list[str]:
@@ -80,28 +94,27 @@ def act(
     who: str,
     why: str | None,
     now: datetime,
+    reach: Reach = repeats,
 ) -> Standing:
     who, why = life_cycle.check_author(who, why)
     alarm_events.lock(connection)
-    lead = alarm_list.get(connection, alarm_id)
-    if lead.status.folded_into:
-        lead = alarm_list.get(connection, lead.status.folded_into)
-    status = step(lead.status)
-    if status != lead.status:
-        set_state(connection, lead.alarm.id, status)
-        name = derive_id(lead.alarm.id, change, alarm_events.head(connection), now.timestamp())
-        event = AlarmEvent(
-            id=name, change=change, time=now, who=who, why=why, status=status, alarm=lead.alarm
-        )
-        alarm_events.append(connection, event)
-    return replace(lead, status=status)
+    chosen = alarm_list.get(connection, alarm_id)
+    if step(chosen.status) == chosen.status:
+        if why and not _was_just_said(connection, alarm_id, who, why):
+            alarm_events.record(connection, chosen, "commented", who, why, now)
+        return alarm_list.get(connection, chosen.status.folded_into or alarm_id)
+    lead = floods.set_apart(connection, chosen, lambda other: reach(other, chosen.alarm), now)
+    lead = replace(lead, status=step(lead.status))
+    floods.set_state(connection, lead.alarm.id, lead.status)
+    alarm_events.record(connection, lead, change, who, why, now)
+    return lead
 
 
-def set_state(connection: sa.Connection, alarm_id: str, status: Status) -> None:
-    """For the alarm and all that are folded into it."""
-    flood = (alarms.c.id == alarm_id) | (alarms.c.folded_into == alarm_id)
-    update = sa.update(alarms).where(flood)
-    until = status.shelved_until and status.shelved_until.astimezone(UTC)
-    connection.execute(
-        update.values(state=status.state, acknowledged=status.acknowledged, shelved_until=until)
-    )
+def _was_just_said(connection: sa.Connection, alarm_id: str, who: str, why: str) -> bool:
+    """With the alarm's last change, or since."""
+    for event in reversed(alarm_events.concerning(connection, alarm_id)):
+        if (event.who, event.why) == (who, why):
+            return True
+        if event.change != "commented":
+            break
+    return False

@@ -5,7 +5,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from cutwatch.method.life_cycle import AlarmEvent
+from cutwatch.kinds import Change
+from cutwatch.method.life_cycle import FLOOD_WIDE, AlarmEvent, Standing
+from cutwatch.method.records import derive_id
 from cutwatch.store.database import from_json, to_json
 from cutwatch.store.tables import alarm_events
 
@@ -28,6 +30,23 @@ def append(connection: sa.Connection, *events: AlarmEvent) -> None:
     connection.execute(sa.insert(alarm_events), rows)
 
 
+def record(
+    connection: sa.Connection,
+    after: Standing,
+    change: Change,
+    who: str,
+    why: str | None,
+    now: datetime,
+) -> None:
+    """Append the step that left an alarm standing so."""
+    alarm, status = after.alarm, after.status
+    name = derive_id(alarm.id, change, head(connection), now.timestamp())
+    event = AlarmEvent(
+        id=name, change=change, time=now, who=who, why=why, status=status, alarm=alarm
+    )
+    append(connection, event)
+
+
 def head(connection: sa.Connection) -> int:
     """The newest event's number, or 0. No alarm has changed while this has not."""
     return connection.scalar(sa.select(sa.func.max(alarm_events.c.number))) or 0
@@ -40,6 +59,23 @@ def since(connection: sa.Connection, after: int, limit: int) -> list[tuple[int, 
 
 def of_alarms(connection: sa.Connection, ids: list[str]) -> list[tuple[int, AlarmEvent]]:
     return _select(connection, alarm_events.c.alarm.in_(ids), None)
+
+
+def named(connection: sa.Connection, ids: list[str]) -> list[AlarmEvent]:
+    return [event for _, event in _select(connection, alarm_events.c.id.in_(ids), None)]
+
+
+def concerning(connection: sa.Connection, alarm_id: str) -> list[AlarmEvent]:
+    """Its own steps, and the answers to each flood's lead while it was folded into that."""
+    leads = {event.status.folded_into for _, event in of_alarms(connection, [alarm_id])}
+    steps, lead = [], None
+    for _, event in of_alarms(connection, [alarm_id, *filter(None, leads)]):
+        if event.alarm.id == alarm_id:
+            lead = event.status.folded_into
+            steps.append(event)
+        elif event.alarm.id == lead and event.change in FLOOD_WIDE:
+            steps.append(event)
+    return steps
 
 
 def _select(

@@ -1,6 +1,6 @@
 """Read alarms as they stand: one, a page, or all that are open."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -8,9 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from cutwatch.errors import InputError
-from cutwatch.method.life_cycle import AlarmEvent, Standing, Status
+from cutwatch.method.life_cycle import Standing, Status
 from cutwatch.method.records import Alarm
-from cutwatch.store import alarm_events
 from cutwatch.store.alarm_events import stored_time
 from cutwatch.store.database import from_json
 from cutwatch.store.tables import alarms
@@ -28,6 +27,7 @@ class Filter:
 
     machines: Sequence[str] = ()
     categories: Sequence[str] = ()
+    # An escalated alarm is also of the kind of its first warning.
     kinds: Sequence[str] = ()
     severities: Sequence[str] = ()
     states: Sequence[str] = ()
@@ -43,13 +43,14 @@ class Filter:
         among = {
             "machine": self.machines,
             "category": self.categories,
-            "kind": self.kinds,
             "severity": self.severities,
             "state": self.states,
             "cut": self.cuts,
         }
         found: list[Any] = [alarms.c[name].in_(values) for name, values in among.items() if values]
         lead = alarms.c.folded_into
+        if self.kinds:
+            found.append(alarms.c.kind.in_(self.kinds) | alarms.c.warned_kind.in_(self.kinds))
         if self.acknowledged is not None:
             found.append(alarms.c.acknowledged == self.acknowledged)
         if self.folded is not None:
@@ -81,9 +82,9 @@ def page(
 ) -> Page:
     """The alarms past `cursor`, in the order of their arrival or against it.
 
-    Oldest first, the last page's cursor later yields exactly the alarms that have come since,
-    whoever writes meanwhile. An alarm keeps its place when it changes: `alarm_events.since`
-    gives the changes.
+    Oldest first, the last page's cursor later yields exactly the alarms that have come or
+    escalated since, whoever writes meanwhile. An answered alarm keeps its place:
+    `alarm_events.since` gives those changes.
     """
     number = alarms.c.number
     query = sa.select(alarms).where(*(only or Filter()).conditions())
@@ -107,20 +108,25 @@ def get(connection: sa.Connection, alarm_id: str) -> Standing:
     return found
 
 
+def flood_of(connection: sa.Connection, alarm_id: str) -> list[Standing]:
+    """The alarm and all that share a flood with it. Raises NoSuchAlarmError."""
+    lead = get(connection, alarm_id).status.folded_into or alarm_id
+    return select(connection, in_flood(lead))
+
+
+def in_flood(lead: str) -> sa.ColumnElement[bool]:
+    return (alarms.c.id == lead) | (alarms.c.folded_into == lead)
+
+
+def warned_kinds(connection: sa.Connection, ids: Collection[str]) -> dict[str, str]:
+    """The kind of the first warning, for those of these alarms that escalated from one."""
+    query = sa.select(alarms.c.id, alarms.c.warned_kind).where(alarms.c.id.in_(ids))
+    return {row.id: row.warned_kind for row in connection.execute(query) if row.warned_kind}
+
+
 def open_alarms(connection: sa.Connection, machines: Sequence[str] = ()) -> list[Standing]:
     """What is not cleared, each flood as one alarm: of these machines, or else of all."""
     return select(connection, *Filter(machines=machines, states=OPEN, folded=False).conditions())
-
-
-def history(connection: sa.Connection, alarm_id: str) -> list[AlarmEvent]:
-    """Oldest first. A folded alarm's goes on with what was done to the one it is folded into.
-
-    Raises NoSuchAlarmError.
-    """
-    lead = get(connection, alarm_id).status.folded_into
-    events = [event for _, event in alarm_events.of_alarms(connection, [alarm_id, lead or ""])]
-    joined = max((n for n, event in enumerate(events) if event.alarm.id == alarm_id), default=0)
-    return [event for n, event in enumerate(events) if event.alarm.id == alarm_id or n > joined]
 
 
 def select(connection: sa.Connection, *conditions: Any) -> list[Standing]:

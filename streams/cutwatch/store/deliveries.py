@@ -7,6 +7,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from cutwatch.method.life_cycle import AlarmEvent
+from cutwatch.store import tables
 from cutwatch.store.alarm_events import stored_time
 from cutwatch.store.database import from_json
 from cutwatch.store.tables import alarm_events, deliveries
@@ -25,12 +26,31 @@ class Delivery:
     subscriber: str
     # The event's number.
     number: int
-    state: DeliveryState
-    attempts: int
-    refusals: int
-    due: datetime | None
-    error: str | None
+    state: DeliveryState = "waiting"
+    attempts: int = 0
+    refusals: int = 0
+    due: datetime | None = None
+    error: str | None = None
     event: AlarmEvent
+
+
+@dataclass(frozen=True)
+class Subscription:
+    # When the worker that holds it last showed that it lives; None if none holds it.
+    served: datetime | None
+    removed: bool
+
+
+def subscriptions(connection: sa.Connection) -> dict[str, Subscription]:
+    return {
+        row.name: Subscription(row.holder and row.served and stored_time(row.served), row.removed)
+        for row in connection.execute(sa.select(tables.subscriptions))
+    }
+
+
+def forget(connection: sa.Connection, subscriber: str) -> None:
+    """Should it come back, it is a new subscriber."""
+    connection.execute(sa.delete(tables.subscriptions).filter_by(name=subscriber))
 
 
 def undelivered(
@@ -53,6 +73,10 @@ def backlog(connection: sa.Connection) -> dict[str, int]:
     """How many events each subscriber has not taken, for those that have any."""
     query = sa.select(deliveries.c.subscriber, sa.func.count()).group_by("subscriber")
     return {name: count for name, count in connection.execute(query)}  # noqa: C416
+
+
+def any_for(connection: sa.Connection, subscriber: str, event_id: str | None) -> bool:
+    return bool(select(connection, *_chosen(subscriber, event_id), limit=1))
 
 
 def resend(

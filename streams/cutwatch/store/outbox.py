@@ -1,26 +1,97 @@
 """One subscriber's queue in SQL, as the worker that delivers to it sees it."""
 
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
+from cutwatch import clock
 from cutwatch.method.life_cycle import AlarmEvent
-from cutwatch.store import alarm_events
+from cutwatch.store import alarm_events, alarm_list
 from cutwatch.store.database import Database, insert_new
 from cutwatch.store.deliveries import Delivery, select
 from cutwatch.store.tables import deliveries, subscriptions
 
 PAGE = 500
 
+Wanted = Callable[[AlarmEvent], bool]
+Numbered = list[tuple[int, AlarmEvent]]
 
-def subscribe(database: Database, names: Iterable[str]) -> None:
-    """A new subscriber gets the events that nobody has been sent yet, and all that follow."""
+
+def subscribe(database: Database, names: Collection[str]) -> None:
+    """These are now all the subscribers. The others keep their place, in case they come back."""
     with database.write() as connection:
-        position = connection.scalar(sa.select(sa.func.max(subscriptions.c.position))) or 0
-        for name in sorted(names):
-            insert_new(connection, subscriptions, name=name, position=position)
+        enrol(connection, names)
+        removed = subscriptions.c.name.not_in(list(names))
+        changed = sa.update(subscriptions).where(subscriptions.c.removed != removed)
+        connection.execute(changed.values(removed=removed))
+
+
+def enrol(connection: sa.Connection, names: Collection[str]) -> None:
+    """Give those that have none their place in the events."""
+    for name in sorted(names):
+        insert_new(connection, subscriptions, name=name, position=_position(connection, name))
+
+
+def unqueued(connection: sa.Connection, subscriber: str, wanted: Wanted) -> Iterator[Delivery]:
+    """The events that its worker will queue when it next looks, oldest first."""
+    position = _position(connection, subscriber)
+    while events := alarm_events.since(connection, position, PAGE):
+        for number, event in _choose(connection, events, wanted):
+            yield Delivery(subscriber=subscriber, number=number, event=event)
+        position = events[-1][0]
+
+
+def catch_up(connection: sa.Connection, subscriber: str, wanted: Wanted) -> None:
+    """Queue those events, for an enrolled subscriber that has no worker."""
+    position = _position(connection, subscriber)
+    own = subscriptions.c.name == subscriber
+    while events := alarm_events.since(connection, position, PAGE):
+        chosen = _choose(connection, events, wanted)
+        _queue(connection, subscriber, own, position, events[-1][0], chosen)
+        position = events[-1][0]
+
+
+def _position(connection: sa.Connection, subscriber: str) -> int:
+    """A new subscriber gets the events that nobody has been sent yet, and all that follow."""
+    positions = {row.name: row.position for row in connection.execute(sa.select(subscriptions))}
+    return int(positions.get(subscriber, max(positions.values(), default=0)))
+
+
+def _choose(connection: sa.Connection, events: Numbered, wanted: Wanted) -> Numbered:
+    """Whoever wants the kind of a warning also gets the steps of what it escalated to."""
+    escalated = {event.alarm.id for _, event in events if event.alarm.escalated}
+    warned = alarm_list.warned_kinds(connection, escalated) if escalated else {}
+
+    def as_warned(event: AlarmEvent) -> AlarmEvent:
+        return replace(event, alarm=replace(event.alarm, kind=warned[event.alarm.id]))
+
+    return [
+        (number, event)
+        for number, event in events
+        if wanted(event) or (event.alarm.id in warned and wanted(as_warned(event)))
+    ]
+
+
+def _queue(
+    connection: sa.Connection,
+    subscriber: str,
+    subscription: sa.ColumnElement[bool],
+    start: int,
+    end: int,
+    chosen: Numbered,
+) -> None:
+    """Move the subscription's position past these events, unless another has moved it."""
+    move = sa.update(subscriptions).where(subscription, subscriptions.c.position == start)
+    move = move.values(position=end, beat=subscriptions.c.beat + 1)
+    rows = [
+        {"subscriber": subscriber, "event": number, "machine": event.alarm.machine}
+        for number, event in chosen
+    ]
+    if connection.execute(move).rowcount and rows:
+        connection.execute(sa.insert(deliveries), rows)
 
 
 class Outbox:
@@ -52,26 +123,19 @@ class Outbox:
     def release(self) -> None:
         self._hold(self._held, None)
 
-    def fill(self, wanted: Callable[[AlarmEvent], bool]) -> set[str]:
+    def fill(self, wanted: Wanted) -> set[str]:
         """Queue the new events that are wanted, and return their machines."""
         machines: set[str] = set()
         while True:
             with self._database.read() as connection:
                 start = connection.scalar(sa.select(subscriptions.c.position).where(self._held))
                 events = [] if start is None else alarm_events.since(connection, start, PAGE)
-            if not events:
+                chosen = _choose(connection, events, wanted)
+            if start is None or not events:
                 return machines
-            rows = [
-                {"subscriber": self._subscriber, "event": number, "machine": event.alarm.machine}
-                for number, event in events
-                if wanted(event)
-            ]
-            move = sa.update(subscriptions).where(self._held, subscriptions.c.position == start)
-            move = move.values(position=events[-1][0], beat=subscriptions.c.beat + 1)
             with self._database.write() as connection:
-                if connection.execute(move).rowcount and rows:
-                    connection.execute(sa.insert(deliveries), rows)
-            machines.update(str(row["machine"]) for row in rows)
+                _queue(connection, self._subscriber, self._held, start, events[-1][0], chosen)
+            machines.update(event.alarm.machine for _, event in chosen)
             if len(events) < PAGE:
                 return machines
 
@@ -124,5 +188,5 @@ class Outbox:
     def _hold(self, condition: sa.ColumnElement[bool], holder: str | None) -> bool:
         update = sa.update(subscriptions).where(condition)
         with self._database.write() as connection:
-            values = {"holder": holder, "beat": subscriptions.c.beat + 1}
+            values = {"holder": holder, "beat": subscriptions.c.beat + 1, "served": clock.now()}
             return bool(connection.execute(update.values(values)).rowcount)

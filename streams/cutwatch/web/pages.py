@@ -8,8 +8,18 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import Response
 
+from cutwatch.mes.backlog import STOPPED
+from cutwatch.method.floods import repeats
 from cutwatch.method.wear import LIMIT_RISE
-from cutwatch.store import alarm_list, cut_list, operations, tables, versions
+from cutwatch.store import (
+    alarm_history,
+    alarm_list,
+    cut_list,
+    operations,
+    tables,
+    verdicts,
+    versions,
+)
 from cutwatch.store.tool_health import load_history
 from cutwatch.web.board import Glance
 from cutwatch.web.render import render
@@ -23,6 +33,7 @@ router = APIRouter()
 ROWS = 50
 RECENT = 12
 TREND_CUTS = 120
+BEHIND = "`cutwatch process` is behind. Alarms that it has yet to read are not listed here."
 
 
 @router.get("/")
@@ -86,12 +97,16 @@ def alarm(
     with services.database.read() as connection:
         archived = cut_list.find(connection, shown.cut) if shown.cut else None
         numbers = archived.cut.limit_versions if archived else ()
+        folded = alarm_list.select(connection, tables.alarms.c.folded_into == alarm_id)
+        news = [each for each in folded if not repeats(each.alarm, shown)]
         return render(
             request,
             "alarm",
             alarm=shown,
-            history=alarm_list.history(connection, alarm_id),
+            history=alarm_history.history(connection, alarm_id),
             archived=archived,
+            news=alarms.with_calls(connection, news[-RECENT:]),
+            news_count=len(news),
             origins=_origins(connection, numbers or (shown.limit_version or 0,)),
             operation=_operation(connection, archived.cut.operation if archived else None),
         )
@@ -119,6 +134,7 @@ def cut(request: Request, services: Served, cut_id: Annotated[str, Query(alias="
             request,
             "cut",
             cut=shown,
+            calls=verdicts.all_of(connection, cut_id),
             alarms=alarms.list_alarms(services, alarm_list.Filter(cuts=[cut_id])).alarms,
             origins=_origins(connection, shown.limit_versions),
             operation=_operation(connection, shown.operation),
@@ -172,7 +188,9 @@ def uploads(request: Request, services: Served) -> Response:
 
 @router.get("/deliveries")
 def delivery_table(request: Request, services: Served) -> Response:
-    return render(request, "deliveries", found=deliveries.list_deliveries(services, limit=ROWS))
+    found = deliveries.list_deliveries(services, limit=ROWS)
+    behind = BEHIND if services.reports.archive_is_behind else None
+    return render(request, "deliveries", found=found, doubt=behind if found.delivering else STOPPED)
 
 
 def _groups(glance: Glance) -> tuple[str, ...]:

@@ -1,5 +1,4 @@
 from datetime import timedelta, timezone
-from typing import get_args
 
 import pytest
 from hypothesis import given
@@ -8,9 +7,9 @@ from hypothesis import strategies as st
 from cutwatch.clock import now
 from cutwatch.errors import InputError
 from cutwatch.mes.machine_state import state_of
-from cutwatch.method.life_cycle import FLOOD, RANK, Change, StateError
-from cutwatch.settings import subscribers
-from cutwatch.store import alarm_actions, alarm_events, alarm_list, alarms
+from cutwatch.method.floods import FLOOD
+from cutwatch.method.life_cycle import RANK, StateError
+from cutwatch.store import alarm_actions, alarm_events, alarm_history, alarm_list, alarms
 from cutwatch.store.alarm_list import Filter, NoSuchAlarmError
 from receivers import alarm, escalation, link
 
@@ -38,7 +37,7 @@ def shown(sql):
 
 
 def changes(sql, name):
-    return [event.change for event in alarm_list.history(sql, name)]
+    return [event.change for event in alarm_history.history(sql, name)]
 
 
 def test_the_history_says_who_did_what_when_and_why(sql):
@@ -47,7 +46,7 @@ def test_the_history_says_who_did_what_when_and_why(sql):
     do(sql, "acknowledge", "a", now=then)
     do(sql, "acknowledge", "a", who="Late")
     do(sql, "clear", "a", who="Bo", why=" new insert'; -- ")
-    history = alarm_list.history(sql, "a")
+    history = alarm_history.history(sql, "a")
     assert [(e.change, e.status.state, e.who, e.why) for e in history] == [
         ("raised", "raised", "cutwatch", None),
         ("acknowledged", "acknowledged", "Ana", None),
@@ -58,7 +57,7 @@ def test_the_history_says_who_did_what_when_and_why(sql):
 
 
 def test_a_flood_is_one_alarm_with_a_count_and_an_event_for_each(sql):
-    add(sql, alarm("a"), alarm("b", kind="load_fell"), alarm("c"), alarm("c"), alarm("d", "B2"))
+    add(sql, alarm("a"), alarm("b"), alarm("c"), alarm("c"), alarm("d", "B2"))
     assert shown(sql) == {"a": ("raised", 3), "d": ("raised", 1)}
     events = [event for _, event in alarm_events.since(sql, 0, 99)]
     assert [(e.id, e.status.folded_into) for e in events] == [
@@ -209,7 +208,3 @@ def test_in_any_order_every_alarm_is_counted_once_and_none_is_hidden(database, s
         assert each.status.count == 1 + sum(
             other.status.folded_into == name for other in everything.values()
         )
-
-
-def test_a_subscriber_can_filter_on_every_change():
-    assert get_args(subscribers.Change) == get_args(Change)

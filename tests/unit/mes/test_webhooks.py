@@ -2,7 +2,6 @@ import socket
 import threading
 from contextlib import ExitStack
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 from standardwebhooks import Webhook as Verifier
@@ -10,11 +9,9 @@ from standardwebhooks import Webhook as Verifier
 from cutwatch.clock import now
 from cutwatch.mes import courier, policy
 from cutwatch.mes.notifier import notifying
-from cutwatch.mes.webhook import WebhookChannel
-from cutwatch.settings.subscribers import Webhook
 from cutwatch.store import alarm_actions, deliveries
 from cutwatch.store.outbox import Outbox, subscribe
-from receivers import SECRET, Endpoint, alarm, escalation, first_ids
+from receivers import SECRET, Endpoint, alarm, escalation, first_ids, hook
 from sites import eventually
 
 
@@ -29,11 +26,6 @@ def quick(monkeypatch):
 def mes():
     with Endpoint() as endpoint:
         yield endpoint.listen()
-
-
-def hook(url, **options):
-    webhook = Webhook(url=url, **{"secret": SECRET} | options)
-    return webhook, WebhookChannel(webhook, "plant", Path())
 
 
 def undelivered(database, **only):

@@ -15,14 +15,29 @@ verdicts = sa.Table(
     sa.Column("time", Time, nullable=False),
 )
 
+# Every call that was made on those, the last included.
+calls = sa.Table(
+    "calls",
+    metadata,
+    sa.Column("number", Serial, primary_key=True),
+    sa.Column("subject", sa.Text, nullable=False, index=True),
+    sa.Column("good", sa.Boolean, nullable=False),
+    sa.Column("who", sa.Text, nullable=False),
+    sa.Column("comment", sa.Text),
+    sa.Column("time", Time, nullable=False),
+)
+
 alarms = sa.Table(
     "alarms",
     metadata,
+    # An alarm gets a new one when it escalates, so that whoever follows the list meets it again.
     sa.Column("number", Serial, primary_key=True),
     sa.Column("id", sa.Text, nullable=False, unique=True),
     sa.Column("machine", sa.Text, nullable=False),
     sa.Column("category", sa.Text, nullable=False),
     sa.Column("kind", sa.Text, nullable=False),
+    # Of an escalated alarm: the kind of its first warning, once that has arrived.
+    sa.Column("warned_kind", sa.Text),
     sa.Column("severity", sa.Text, nullable=False),
     sa.Column("time", Time, nullable=False),
     # Raised by a job, and not yet on the alarm topic.
@@ -62,6 +77,10 @@ subscriptions = sa.Table(
     # The worker that delivers to it, and a count that this worker keeps raising while it lives.
     sa.Column("holder", sa.Text),
     sa.Column("beat", sa.BigInteger, nullable=False, default=0),
+    # When it last did so, to tell people whether anything is being delivered.
+    sa.Column("served", Time),
+    # The `process` that started last did not have it in its settings.
+    sa.Column("removed", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 # What subscribers have not taken yet. A row goes once it is delivered.

@@ -10,13 +10,24 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import AwareDatetime, Field, model_validator
 
 from cutwatch.clock import now
+from cutwatch.errors import InputError
 from cutwatch.jobs.alarm_calls import call_alarm
+from cutwatch.kinds import check_kinds
 from cutwatch.method.life_cycle import LONGEST_SHELF, AlarmEvent, Standing, State, Status
 from cutwatch.method.records import Alarm, Category, Severity
-from cutwatch.store import alarm_actions, alarm_events, alarm_list, verdicts
+from cutwatch.store import alarm_actions, alarm_events, alarm_history, alarm_list, verdicts
 from cutwatch.store.verdicts import Call
 from cutwatch.web.access import Caller, Operator
-from cutwatch.web.routes.shapes import Judgement, Limit, Position, Remark, Time, settle
+from cutwatch.web.routes.shapes import (
+    LARGEST_PAGE,
+    Judgement,
+    Limit,
+    Name,
+    Position,
+    Remark,
+    Time,
+    settle,
+)
 from cutwatch.web.services import Served, Services
 
 router = APIRouter(tags=["alarms"])
@@ -53,6 +64,10 @@ class Shelf(Remark):
         return self
 
 
+class Several(Remark):
+    alarms: list[Name] = Field(min_length=1, max_length=LARGEST_PAGE, description="Their ids.")
+
+
 class AlarmVerdict(Remark):
     alarm: Literal["true", "false"] | bool = Field(description="Whether something was wrong.")
 
@@ -68,6 +83,10 @@ def chosen_alarms(
     since: Time | None = None,
     before: Time | None = None,
 ) -> alarm_list.Filter:
+    try:
+        check_kinds(kind or (), category or ())
+    except InputError as error:
+        raise InputError(f"query.kind: {error}") from None
     return alarm_list.Filter(
         machines=[name for name in machine or () if name],
         categories=category or (),
@@ -92,7 +111,7 @@ def list_alarms(
     limit: Limit = 100,
     newest_first: bool = False,
 ) -> AlarmPage:
-    """In order of arrival. Keep the last `cursor`: it later gives exactly the alarms since."""
+    """In order of arrival. The last `cursor` later gives what has come or escalated since."""
     with services.database.read() as connection:
         page = alarm_list.page(
             connection, only, cursor=cursor, limit=limit, newest_first=newest_first
@@ -118,16 +137,16 @@ def get_alarm(services: Served, alarm_id: str) -> StandingAlarm:
 
 @router.get("/alarms/{alarm_id}/history")
 def get_history(services: Served, alarm_id: str) -> list[AlarmEvent]:
-    """Who did what, when and why."""
+    """Who did what, when and why, with every call on it or on its cut."""
     with services.database.read() as connection:
-        return alarm_list.history(connection, alarm_id)
+        return alarm_history.history(connection, alarm_id)
 
 
 @router.post("/alarms/{alarm_id}/acknowledge")
 def acknowledge(
     services: Served, caller: Operator, alarm_id: str, remark: Remark | None = None
 ) -> StandingAlarm:
-    """This and the other actions apply to the alarm's whole flood, and can be repeated."""
+    """This and the other answers also hold for the alarm's repeats, and can be sent again."""
     return _act(services, alarm_actions.acknowledge, caller, remark, alarm_id)
 
 
@@ -136,6 +155,18 @@ def clear(
     services: Served, caller: Operator, alarm_id: str, remark: Remark | None = None
 ) -> StandingAlarm:
     return _act(services, alarm_actions.clear, caller, remark, alarm_id)
+
+
+@router.post("/alarms/clear")
+def clear_several(services: Served, caller: Operator, several: Several) -> list[StandingAlarm]:
+    """All of them, or none."""
+    who, why, time = caller.name(several.who), several.why, now()
+    with services.database.write() as connection:
+        for alarm_id in several.alarms:
+            alarm_actions.clear(connection, alarm_id, who=who, why=why, now=time)
+        shown = with_calls(connection, [alarm_list.get(connection, id_) for id_ in several.alarms])
+    services.board.expire()
+    return shown
 
 
 @router.post("/alarms/{alarm_id}/shelve")
@@ -155,7 +186,7 @@ def unshelve(
 def judge_alarm(
     services: Served, caller: Operator, alarm_id: str, verdict: AlarmVerdict
 ) -> Judgement:
-    """A false alarm's cut becomes a reference, so that a cut like it passes."""
+    """The answer's `message` says what became of the references and limits."""
     call = verdict.call(caller, good=verdict.alarm in ("false", False))
     with services.database.write() as connection:
         outcome = call_alarm(connection, alarm_id, call)

@@ -39,12 +39,13 @@ function showAge() {
   document.getElementById("updated").textContent = `Updated ${localTime(updated)}`;
 }
 
-function tell(text, failed = false) {
-  notice.textContent = failed ? `✖ Not done: ${text}` : `✔ ${text}`;
+// Without `seconds` it stays until it is clicked away or the next one comes.
+function tell(text, { failed = false, seconds } = {}) {
+  notice.textContent = text;
   notice.classList.toggle("failed", failed);
   notice.hidden = false;
   clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => (notice.hidden = true), 1000 * NOTICE_S * (failed ? 3 : 1));
+  if (seconds) noticeTimer = setTimeout(() => (notice.hidden = true), 1000 * seconds);
 }
 
 const asJson = (body) => ({
@@ -63,7 +64,9 @@ async function press(button) {
   const answer = await request(button.dataset.post, asJson(body));
   if (body.who) sessionStorage.setItem("who", body.who);
   if (remark) remark.querySelector("[name=why]").value = "";
-  tell(answer.message ?? "Done.");
+  // A message may say that nothing was changed, so it gets no tick, and time to be read.
+  if (answer.message) tell(answer.message);
+  else tell("✔ Done.", { seconds: NOTICE_S });
 }
 
 async function submit(form, button) {
@@ -88,7 +91,9 @@ async function submit(form, button) {
 document.addEventListener("click", async ({ target }) => {
   const button = target.closest("button[data-post]");
   if (!button || !confirmed(button)) return;
-  await press(button).catch((error) => tell(error.message, true));
+  await press(button).catch((error) =>
+    tell(`✖ Not done: ${error.message}`, { failed: true, seconds: 3 * NOTICE_S }),
+  );
   await refresh().catch(showAge);
 });
 
@@ -99,6 +104,8 @@ document.addEventListener("submit", async (event) => {
   await submit(event.target, event.submitter);
   await refresh().catch(showAge);
 });
+
+notice.addEventListener("click", () => (notice.hidden = true));
 
 localise(document);
 startCharts();

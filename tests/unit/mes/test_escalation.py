@@ -1,0 +1,84 @@
+"""A warning that escalates to another kind reaches all who follow either."""
+
+from datetime import timedelta
+
+import pytest
+
+from cutwatch.clock import now
+from cutwatch.mes.notifier import notifying
+from cutwatch.store import alarm_actions, alarm_list, alarms
+from cutwatch.store.alarm_list import Filter
+from receivers import Endpoint, alarm, escalation, hook
+
+WARNING = alarm("a", time=now() - timedelta(minutes=1))
+BREAKAGE = escalation(WARNING, kind="load_fell", time=now(), value=0.4)
+ORDERS = {
+    "in order": [WARNING, BREAKAGE],
+    "overtaken": [BREAKAGE, WARNING],
+    "redelivered": [WARNING, BREAKAGE, WARNING, BREAKAGE, WARNING],
+    "overtaken and redelivered": [BREAKAGE, WARNING, BREAKAGE, WARNING],
+}
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_subscribers_to_either_kind_hear_of_it_and_of_its_clearing(database, store, order):
+    store(*ORDERS[order])
+    with database.write() as connection:
+        alarm_actions.clear(connection, "a", who="Ana", now=now())
+    with Endpoint() as rose, Endpoint() as fell, Endpoint() as struck:
+        endpoints = {"load_rose": rose, "load_fell": fell, "collision": struck}
+        hooks = {kind: hook(each.listen().url, kinds=[kind]) for kind, each in endpoints.items()}
+        with notifying(database, hooks):
+            pass
+
+    def steps(endpoint):
+        return [event["data"]["change"] for event in endpoint.taken()]
+
+    assert sorted(steps(rose)) == ["cleared", "escalated", "raised"]
+    assert [step for step in steps(fell) if step != "raised"] == ["escalated", "cleared"]
+    assert {(event["kind"], event["data"]["value"]) for event in fell.taken()} == {
+        ("load_fell", 0.4)
+    }
+    assert steps(struck) == []
+
+
+@pytest.mark.parametrize("others", [0, 3], ids=["the newest", "an older one"])
+@pytest.mark.parametrize(
+    "only",
+    [
+        Filter(),
+        Filter(severities=["critical"]),
+        Filter(kinds=["load_fell"]),
+        Filter(kinds=["load_rose"]),
+        Filter(since=BREAKAGE.time),
+    ],
+    ids=["all", "critical", "its kind", "its first kind", "since"],
+)
+def test_a_poller_meets_the_escalation_once_past_any_cursor(database, store, only, others):
+    def poll(cursor):
+        with database.read() as connection:
+            return alarm_list.page(connection, only, cursor=cursor)
+
+    store(
+        WARNING,
+        *(alarm(f"b{n}", "B2", kind="load_fell", severity="critical") for n in range(others)),
+    )
+    cursor = poll(None).cursor
+    store(BREAKAGE)
+    page = poll(cursor)
+    store(WARNING, BREAKAGE)
+
+    assert [each.alarm for each in page.alarms] == [BREAKAGE]
+    assert poll(page.cursor).alarms == []
+
+
+def test_a_follower_hears_of_it_however_many_alarms_came_between(database, store):
+    feed = alarms.Feed(database, everything=False)
+    store(WARNING)
+    with database.write() as connection:
+        alarms.add_all(connection, [alarm(f"b{n}", f"M{n}") for n in range(1100)])
+    assert len(list(feed.news())) == 1101
+
+    store(BREAKAGE)
+
+    assert (list(feed.news()), list(feed.news())) == ([BREAKAGE], [])
