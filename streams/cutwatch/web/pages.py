@@ -167,7 +167,7 @@ def operation(
         versions=limits.list_versions(services, name, ROWS),
         members=[
             each
-            for role in ("reference", "outlier", "candidate")
+            for role in ("held", "reference", "outlier", "candidate")
             for each in cuts.list_cuts(services, cut_list.Filter(operation=name, role=role)).cuts
         ],
     )
