@@ -1,6 +1,6 @@
 """Bring Redis and the alarm topic up to date with what SQL holds."""
 
-from itertools import chain, islice
+from itertools import chain
 
 import sqlalchemy as sa
 
@@ -28,15 +28,14 @@ def publish_alarms(database: Database, sender: Sender) -> None:
     """Send the alarms that jobs have raised. They are marked only once Kafka has them."""
     while True:
         with database.read() as connection:
-            waiting = islice(alarms.numbered(connection, tables.alarms.c.unsent), alarms.PAGE)
-            batch = [alarm for _, alarm in waiting]
+            batch = alarms.unpublished(connection)
         if not batch:
             return
         for alarm in batch:
             sender.publish(alarm)
         sender.flush()
         with database.write() as connection:
-            alarms.mark_sent(connection, [alarm.id for alarm in batch])
+            alarms.mark_published(connection, batch)
 
 
 _PUBLISHED = (tables.machines, tables.operations, tables.programs)

@@ -32,22 +32,18 @@ def repeats(alarm: Alarm, answered: Alarm) -> bool:
     A breakage and a harmless hard spot can leave the same record, so a critical alarm is news
     unless both found no load at all at one place.
     """
-    if not (_is_like(alarm, answered) and alarm.program == answered.program):
+    if _is_always_news(alarm) or not _is_like(alarm, answered) or alarm.program != answered.program:
         return False
-    if alarm.severity != "critical":
-        return True
-    return (
-        _found_no_load(alarm)
-        and _found_no_load(answered)
-        and math.isclose(alarm.path or 0, answered.path or 0, rel_tol=SAME_PLACE_SHARE)
-    )
+    same_place = math.isclose(alarm.path or 0, answered.path or 0, rel_tol=SAME_PLACE_SHARE)
+    return alarm.severity != "critical" or (_found_no_load(answered) and same_place)
 
 
 def in_groups(members: Sequence[Standing]) -> list[list[Standing]]:
     """The members of a broken-up flood as new ones, each a lead followed by its repeats."""
     groups: list[list[Standing]] = []
     for each in sorted(members, key=lambda member: -RANK[member.alarm.severity]):
-        home = next((group for group in groups if repeats(each.alarm, group[0].alarm)), None)
+        homes = () if _is_always_news(each.alarm) else groups
+        home = next((group for group in homes if repeats(each.alarm, group[0].alarm)), None)
         if home:
             home.append(each)
         else:
@@ -69,6 +65,10 @@ def _is_like(alarm: Alarm, lead: Alarm) -> bool:
     names = ("category", "kind", "tool", "simulated")
     same = all(getattr(alarm, name) == getattr(lead, name) for name in names)
     return same and RANK[alarm.severity] <= RANK[lead.severity]
+
+
+def _is_always_news(alarm: Alarm) -> bool:
+    return alarm.severity == "critical" and not _found_no_load(alarm)
 
 
 def _found_no_load(alarm: Alarm) -> bool:

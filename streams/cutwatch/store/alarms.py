@@ -175,7 +175,3 @@ def mark_published(connection: sa.Connection, records: list[Alarm]) -> None:
     """An alarm that has escalated since its record was read stays unsent."""
     published = sa.tuple_(alarms.c.id, alarms.c.severity).in_([(a.id, a.severity) for a in records])
     connection.execute(sa.update(alarms).where(alarms.c.unsent, published).values(unsent=False))
-
-
-def mark_sent(connection: sa.Connection, ids: list[str]) -> None:
-    connection.execute(sa.update(alarms).where(alarms.c.id.in_(ids)).values(unsent=False))

@@ -12,6 +12,12 @@ def database(tmp_path):
 
 
 @pytest.fixture
+def sql(database):
+    with database.write() as connection:
+        yield connection
+
+
+@pytest.fixture
 def store(database):
     def store(*alarms):
         for alarm in alarms:

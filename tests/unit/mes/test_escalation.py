@@ -1,10 +1,12 @@
 """A warning that escalates to another kind reaches all who follow either."""
 
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
 from cutwatch.clock import now
+from cutwatch.jobs.publish import publish_alarms
 from cutwatch.mes.notifier import notifying
 from cutwatch.store import alarm_actions, alarm_list, alarms
 from cutwatch.store.alarm_list import Filter
@@ -82,3 +84,41 @@ def test_a_follower_hears_of_it_however_many_alarms_came_between(database, store
     store(BREAKAGE)
 
     assert (list(feed.news()), list(feed.news())) == ([BREAKAGE], [])
+
+
+class Topic(list):
+    """Stands for a `Sender`, and lets something happen while it flushes for the first time."""
+
+    def __init__(self, *meanwhile):
+        self._meanwhile = list(meanwhile)
+
+    publish = list.append
+
+    def flush(self):
+        if self._meanwhile:
+            self._meanwhile.pop()()
+
+
+def leave_unsent(database, record):
+    with database.write() as connection:
+        assert alarms.add(connection, record, unsent=True)
+
+
+def test_a_jobs_warning_and_its_escalation_both_reach_the_topic(database):
+    leave_unsent(database, WARNING)
+    leave_unsent(database, BREAKAGE)
+    topic = Topic()
+
+    publish_alarms(database, topic)
+    publish_alarms(database, topic)
+
+    assert topic == [WARNING, BREAKAGE]
+
+
+def test_an_escalation_is_not_marked_as_sent_with_its_warning(database):
+    leave_unsent(database, WARNING)
+    topic = Topic(partial(leave_unsent, database, BREAKAGE))
+
+    publish_alarms(database, topic)
+
+    assert (topic[0], topic[-1]) == (WARNING, BREAKAGE)

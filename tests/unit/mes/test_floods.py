@@ -16,12 +16,6 @@ NO_TOOL = {"kind": "load_fell", "severity": "critical", "value": 0.1, "limit": 6
 SPIKE = {"severity": "critical", "value": 28.7, "limit": 25.3, "path": 9.7}
 
 
-@pytest.fixture
-def sql(database):
-    with database.write() as connection:
-        yield connection
-
-
 def add(sql, *records):
     for record in records:
         alarms.add(sql, record)

@@ -16,12 +16,6 @@ from receivers import alarm, escalation, link
 HOUR = timedelta(hours=1)
 
 
-@pytest.fixture
-def sql(database):
-    with database.write() as connection:
-        yield connection
-
-
 def add(sql, *records):
     for record in records:
         alarms.add(sql, record)

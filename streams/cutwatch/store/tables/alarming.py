@@ -1,18 +1,27 @@
 """Alarms, what people say of them, and what subscribers are still to be sent."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 from cutwatch.store.tables.base import Serial, Time, metadata
+
+
+def _call_columns() -> list[sa.Column[Any]]:
+    return [
+        sa.Column("good", sa.Boolean, nullable=False),
+        sa.Column("who", sa.Text, nullable=False),
+        sa.Column("comment", sa.Text),
+        sa.Column("time", Time, nullable=False),
+    ]
+
 
 # What a person last said of a cut, or of an alarm that has no cut.
 verdicts = sa.Table(
     "verdicts",
     metadata,
     sa.Column("subject", sa.Text, primary_key=True),
-    sa.Column("good", sa.Boolean, nullable=False),
-    sa.Column("who", sa.Text, nullable=False),
-    sa.Column("comment", sa.Text),
-    sa.Column("time", Time, nullable=False),
+    *_call_columns(),
 )
 
 # Every call that was made on those, the last included.
@@ -21,10 +30,7 @@ calls = sa.Table(
     metadata,
     sa.Column("number", Serial, primary_key=True),
     sa.Column("subject", sa.Text, nullable=False, index=True),
-    sa.Column("good", sa.Boolean, nullable=False),
-    sa.Column("who", sa.Text, nullable=False),
-    sa.Column("comment", sa.Text),
-    sa.Column("time", Time, nullable=False),
+    *_call_columns(),
 )
 
 alarms = sa.Table(
