@@ -17,6 +17,7 @@ from fastavro.schema import fingerprint, load_schema, to_parsing_canonical_form
 from pydantic import TypeAdapter, ValidationError
 
 from cutwatch.method.records import Snapshot
+from cutwatch.method.stretches import Mark
 
 Record = TypeVar("Record")
 # The fields that lead to optional records: each with the record's name if it is one, and its own.
@@ -37,6 +38,7 @@ class Checkpoint:
     offset: int
     snapshot: Snapshot | None
     silent: bool
+    mark: Mark | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

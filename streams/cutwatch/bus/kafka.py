@@ -33,6 +33,7 @@ TOPIC_SETTINGS: dict[str, dict[str, Any]] = {
     "waveforms": {"retention.ms": DAY_MS // 4, "segment.ms": DAY_MS // 24},
     "cuts": {"retention.ms": 7 * DAY_MS},
     "alarms": {"retention.ms": 30 * DAY_MS},
+    "ledger": {"retention.ms": 30 * DAY_MS},
     "alarm-events": {"retention.ms": 30 * DAY_MS},
     "dead-letters": {"retention.ms": 7 * DAY_MS},
 }

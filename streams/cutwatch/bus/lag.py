@@ -10,17 +10,18 @@ from cutwatch.bus.kafka import CONNECT_S, Kafka
 from cutwatch.errors import ServerError
 
 # The topics that each group reads.
-GROUPS = {"monitor": ("samples",), "process": ("cuts", "waveforms", "alarms")}
+GROUPS = {"monitor": ("samples",), "process": ("cuts", "waveforms", "alarms", "ledger")}
 STALLED_S = 30.0
 
 
 class Lag(AbstractContextManager["Lag"]):
-    def __init__(self, kafka: Kafka, group: str) -> None:
+    def __init__(self, kafka: Kafka, group: str, topics: tuple[str, ...] = ()) -> None:
+        """With no topics, all of the group's."""
         self._group = group
         self._consumer = kafka.consumer(group)
         self._partitions = [
             TopicPartition(name, number)
-            for name in map(kafka.name, GROUPS[group])
+            for name in map(kafka.name, topics or GROUPS[group])
             for number in self._consumer.list_topics(name, CONNECT_S).topics[name].partitions
         ]
 

@@ -31,7 +31,8 @@ def monitor(supervised: bool) -> None:
 
     plant = settings()
     limits = HeldLimits(Cache(find_addresses(plant).need_redis(), plant.servers.prefix, TIMEOUT_S))
-    Monitor(_kafka(plant), limits).run(stop, _ready("monitor"))
+    adapted = {name for name, machine in plant.machines.items() if machine.adapter}
+    Monitor(_kafka(plant), limits, adapted).run(stop, _ready("monitor"))
 
 
 @click.command()

@@ -13,6 +13,7 @@ from cutwatch.bus.lag import GROUPS, Lag
 from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_kafka, embedded_redis
 from cutwatch.host.roles import Role
+from cutwatch.jobs.lost_signals import hand_over_lost_signals
 from cutwatch.jobs.publish import publish_limits
 from cutwatch.settings import Settings
 from cutwatch.settings.subscribers import check_secrets
@@ -90,6 +91,9 @@ def hosted(settings: Settings) -> Iterator[Host]:
         addresses.need_kafka().create_topics()
         # Before the monitor starts, so that it never meets an empty cache.
         publish_limits(database, Cache(addresses.need_redis(), settings.servers.prefix))
+
+        if "kafka" in embedded:
+            hand_over_lost_signals(database, addresses.need_kafka())
 
         roles: list[Role] = []
         host = Host(addresses.need_kafka(), roles)

@@ -10,6 +10,7 @@ from cutwatch.addresses import find_addresses
 from cutwatch.bus.kafka import TOPIC_SETTINGS
 from cutwatch.errors import CutwatchError
 from cutwatch.jobs import doctor_kafka, doctor_signals
+from cutwatch.jobs.doctor_ledger import check_ledger
 from cutwatch.jobs.findings import Finding, clock_finding
 from cutwatch.method.margins import FEWEST_TO_ALARM
 from cutwatch.settings import Settings
@@ -79,6 +80,7 @@ class Doctor:
             )
             message = "it has neither a calibration nor limits of its own yet"
             yield Finding("warning", f"machine {machine}", message, advice)
+        yield from check_ledger(database)
 
     def _check_redis(self) -> Iterator[Finding]:
         url = find_addresses(self._settings).need_redis()

@@ -3,13 +3,18 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+import sqlalchemy as sa
 
-from cutwatch.store import alarm_list, cut_list, verdicts
+from cutwatch.clock import now
+from cutwatch.method.ledger import describe
+from cutwatch.store import alarm_list, cut_list, ledger, parts, tables, verdicts
 from cutwatch.store.database import Database
 from cutwatch.store.verdicts import Call
 
@@ -43,6 +48,8 @@ CUT_COLUMNS: dict[str, type] = {
     **dict.fromkeys(("signal", "limit_versions", "source_machines"), str),
     "simulated": bool,
     **_CALL,
+    # cut; or, for what spoils a part and is none of its cuts, alarm or hole.
+    "row": str,
 }
 
 
@@ -63,21 +70,28 @@ def alarm_frames(database: Database, only: alarm_list.Filter) -> Iterator[pl.Dat
 
 
 def cut_frames(database: Database, only: cut_list.Filter) -> Iterator[pl.DataFrame]:
-    """Newest first. There is always a first frame, if only an empty one."""
+    """Newest first, with a row for whatever else keeps a part from being ok.
+
+    There is always a first frame, if only an empty one.
+    """
+    with database.read() as connection:
+        others = sorted(_spoiling_rows(connection, only), key=itemgetter("time"))
     cursor, more = None, True
     while more:
         with database.read() as connection:
             page = cut_list.page(connection, only, cursor=cursor, limit=PAGE)
-        rows = (
+        rows = [
             vars(each.cut.context)
             | vars(each.cut)
-            | {"role": each.role, "signal": each.cut.context.load_role}
+            | {"row": "cut", "role": each.role, "signal": each.cut.context.load_role}
             | {"duration_s": each.cut.end_s - each.cut.start_s}
             | _called(each.call, "good", "bad")
             for each in page.cuts
-        )
-        yield _frame(rows, CUT_COLUMNS)
+        ]
         cursor, more = page.cursor, page.cursor is not None
+        while others and (not more or others[-1]["time"] >= page.cuts[-1].cut.time):
+            rows.append(others.pop())
+        yield _frame(sorted(rows, key=itemgetter("time"), reverse=True), CUT_COLUMNS)
 
 
 def as_csv(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
@@ -104,6 +118,42 @@ def write_parquet(frames: Iterable[pl.DataFrame], folder: Path) -> Path:
         frame.write_parquet(pages[-1])
     pl.scan_parquet(pages, glob=False).sink_parquet(whole := folder / "whole.parquet")
     return whole
+
+
+def _spoiling_rows(connection: sa.Connection, only: cut_list.Filter) -> Iterator[dict[str, Any]]:
+    if only.operation:
+        return
+    machines = [only.machine] if only.machine else []
+    chosen = alarm_list.Filter(machines=machines, since=only.since, before=only.before).conditions()
+    chosen += [tables.alarms.c.part == only.part] if only.part else []
+    alarms = parts.alarms_apart(connection, *chosen)
+    calls = verdicts.of(connection, [verdicts.subject_of(alarm) for alarm in alarms])
+    rows = [
+        vars(alarm)
+        | {"row": "alarm", "reason": alarm.message}
+        | {"verdict": "alarm" if alarm.category == "cut" else "unmonitored"}
+        | _called(calls.get(verdicts.subject_of(alarm)), "good", "bad")
+        for alarm in alarms
+    ]
+    holes = ledger.entries(
+        connection,
+        now(),
+        machines=machines or None,
+        since=only.since or cut_list.EPOCH,
+        before=only.before,
+        holes_only=True,
+    )
+    if only.part:
+        own = {(hole.machine, hole.start) for hole in parts.holes_of(connection, only.part)}
+        holes = [replace(h, parts=(only.part,)) for h in holes if (h.machine, h.start) in own]
+    rows += [
+        {"row": "hole", "machine": hole.machine, "time": hole.start, "part": part}
+        | {"verdict": "unmonitored", "reason": describe(hole)}
+        | {"duration_s": (hole.end - hole.start).total_seconds() if hole.end else None}
+        for hole in holes
+        for part in hole.parts
+    ]
+    yield from (row for row in rows if only.verdict in (None, row["verdict"]))
 
 
 def _called(call: Call | None, good: str, bad: str) -> dict[str, str | None]:

@@ -1,8 +1,9 @@
-"""What a PLC or an andon light needs to know of a machine, from its open alarms."""
+"""What a PLC or an andon light needs to know of a machine, from its open alarms and its ledger."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cutwatch.method.ledger import NOT_WATCHED
 from cutwatch.method.life_cycle import BLIND, OUTLIER, RANK, Standing
 from cutwatch.method.records import Severity
 
@@ -16,6 +17,11 @@ class MachineState:
     machine: str
     hold: bool
     link_lost: bool
+    watched: bool
+    # The code of the reason, while it is not watched.
+    unwatched: str | None
+    # Whether a hole in its ledger has an event that nobody has cleared.
+    hole: bool
     open: int
     unacknowledged: int
     # Of the alarm that most needs a person.
@@ -25,14 +31,22 @@ class MachineState:
     message: str | None
 
 
-def state_of(machine: str, open_alarms: Sequence[Standing]) -> MachineState:
+def state_of(
+    machine: str, open_alarms: Sequence[Standing], unwatched: str | None = None
+) -> MachineState:
+    """`unwatched` is the reason that the ledger gives for the present, if it gives one."""
+    kinds = [each.alarm.kind for each in open_alarms]
+    unwatched = next((kind for kind in kinds if kind in BLIND), unwatched)
     shown = [each for each in open_alarms if each.status.state != "shelved"]
     worst = max(shown, key=_urgency).alarm if shown else None
     return MachineState(
         machine=machine,
         hold=any(map(_holds, shown)),
         # Shelving quiets the alarm, but the machine is no better watched for that.
-        link_lost=any(each.alarm.kind in BLIND for each in open_alarms),
+        link_lost=unwatched not in (None, "signed_off"),
+        watched=unwatched is None,
+        unwatched=unwatched,
+        hole=NOT_WATCHED in kinds,
         open=len(shown),
         unacknowledged=sum(not each.status.acknowledged for each in shown),
         alarm=worst.id if worst else None,

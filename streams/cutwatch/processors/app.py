@@ -15,10 +15,12 @@ from cutwatch.bus.sender import Sender
 from cutwatch.cutter.waveform import Waveform
 from cutwatch.errors import ServerError
 from cutwatch.method.records import Alarm, Cut, CutSamples
+from cutwatch.method.stretches import Round
 from cutwatch.processors.agents import QUEUE_SIZE, Agent, lags, settled
 from cutwatch.processors.alarms import archive_alarm
 from cutwatch.processors.cuts import take_cuts
 from cutwatch.processors.cutter import CutterAgent
+from cutwatch.processors.ledger import LedgerKeeper
 from cutwatch.processors.quick_fetch import QuickConsumer
 from cutwatch.settings.security import KafkaAccess
 from cutwatch.store.database import Database
@@ -34,6 +36,7 @@ SILENCE_CHECK_S = 10.0
 MOST_CUT_EVENTS = 500
 # Few, as the first alarm of a transaction is told only when the last is stored.
 MOST_ALARMS = 50
+MOST_ROUNDS = 100
 
 
 def run_app(
@@ -89,6 +92,10 @@ async def _serve(
     Agent(kafka.name("cuts"), (Cut, CutSamples), take, MOST_CUT_EVENTS, sender).add_to(app)
     Agent(kafka.name("waveforms"), (Waveform,), classify, 1, sender).add_to(app)
     Agent(kafka.name("alarms"), (Alarm,), take_alarms, MOST_ALARMS, sender).add_to(app)
+    ending = threading.Event()
+    keeper = LedgerKeeper(kafka, database, ending, on_alarm)
+    Agent(kafka.name("ledger"), (Round,), keeper.take, MOST_ROUNDS, sender).add_to(app)
+    threading.Thread(target=keeper.call_roll, name="roll call", daemon=True).start()
 
     starting = asyncio.ensure_future(app.start())
     listening = asyncio.ensure_future(_notice_silence(app, classify))
@@ -106,6 +113,7 @@ async def _serve(
             HEALTH.beat()
             await asyncio.sleep(0.05)
     finally:
+        ending.set()
         listening.cancel()
         starting.cancel()
         await app.stop()

@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 import time
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
@@ -12,6 +13,7 @@ from cutwatch.bus.codec import Checkpoint, MessageError, decode, encode
 from cutwatch.bus.kafka import CONNECT_S, Kafka
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
+from cutwatch.method.stretches import Round
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,14 @@ def committed_and_end(consumer: Consumer, where: TopicPartition) -> tuple[int, i
             if time.monotonic() > deadline:
                 raise ServerError(f"Kafka: {error.args[0].str()}") from None
             time.sleep(RETRY_S)
+
+
+def first_kept(consumer: Consumer, where: TopicPartition) -> float:
+    """The oldest offset that the broker still has. If it does not say, it may have none."""
+    try:
+        return (consumer.get_watermark_offsets(where, DELIVERY_S) or (math.inf,))[0]
+    except KafkaException:
+        return math.inf
 
 
 class Checkpoints:
@@ -67,10 +77,18 @@ class Checkpoints:
         """Whether Kafka takes no writes, as until it has given up on a dead replica."""
         return time.monotonic() - self._trying_since > HELD_UP_S
 
-    def write(self, partition: int, checkpoints: list[Checkpoint], within_s: float) -> Future[bool]:
+    def write(
+        self, partition: int, rounds: list[Round], checkpoints: list[Checkpoint], within_s: float
+    ) -> Future[bool]:
         """Save in the background, so that no alarm waits. The result is false if Kafka is down."""
-        pause_s = min(PAUSE_S, within_s / max(len(checkpoints), 1))
-        return self._writer.submit(self._write, self._sender, partition, checkpoints, pause_s)
+        pause_s = min(PAUSE_S, within_s / max(len(rounds) + len(checkpoints), 1))
+        steps = (rounds, checkpoints)
+        return self._writer.submit(self._write, self._sender, partition, steps, pause_s)
+
+    def beat(self, heartbeat: Round) -> None:
+        """Never waits. It goes the way of the other rounds, so that it overtakes none."""
+        if not self.held_up:
+            self._sender.send("ledger", str(heartbeat.partition), [encode(heartbeat)])
 
     def finish(self, writing: Future[bool]) -> bool:
         """Wait for a write, which from now on makes no pauses."""
@@ -81,7 +99,11 @@ class Checkpoints:
             self._hurry.clear()
 
     def _write(
-        self, sender: Sender, partition: int, checkpoints: list[Checkpoint], pause_s: float
+        self,
+        sender: Sender,
+        partition: int,
+        steps: Iterable[Sequence[Checkpoint | Round]],
+        pause_s: float,
     ) -> bool:
         if not self._delivered(self._effects):
             log.warning("Kafka is not taking alarms and cuts; they wait in memory")
@@ -89,13 +111,19 @@ class Checkpoints:
         # States that are still on their way from an earlier try must not pile up.
         if not self._delivered(sender):
             return False
-        for number, checkpoint in enumerate(checkpoints):
-            self._hurry.wait(pause_s if number else 0.0)
-            value = encode(checkpoint)
-            if sender is not self._sender or self._may_be_replaced():
+        for records in filter(None, steps):
+            for number, record in enumerate(records):
+                self._hurry.wait(pause_s if number else 0.0)
+                value = encode(record)
+                if sender is not self._sender or self._may_be_replaced():
+                    return False
+                if isinstance(record, Round):
+                    sender.send("ledger", str(partition), [value])
+                else:
+                    sender.send("state", record.machine, [value], partition)
+            if not self._delivered(sender):
                 return False
-            sender.send("state", checkpoint.machine, [value], partition)
-        return self._delivered(sender)
+        return True
 
     def _delivered(self, sender: Sender) -> bool:
         self._trying_since = min(self._trying_since, time.monotonic())

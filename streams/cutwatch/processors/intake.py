@@ -1,8 +1,9 @@
 """Take a fetch of the samples topic through the watcher, with no Python work for each sample."""
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
+from typing import Protocol
 
 import numpy as np
 from confluent_kafka import Message
@@ -26,13 +27,25 @@ def warm_up() -> None:
     bank.warm_up()
 
 
+class Witness(Protocol):
+    """Whoever must know more of a partition's messages than the events that they raise."""
+
+    def apply(self, machine: str, context: Context, message: Message) -> None:
+        """Give the watcher this context, and publish its events."""
+
+    def jumped(self, expected: int, message: Message) -> None:
+        """The message's offset is past the one expected. All before it have been taken in."""
+
+
 class Intake:
     def __init__(
         self,
         watcher: Watcher,
         publish: Callable[[Event], None],
         reject: Callable[[Message, str], None],
+        witness: Witness | None = None,
     ) -> None:
+        self._witness = witness
         self._watcher = watcher
         self._publish = publish
         self._reject = reject
@@ -44,6 +57,10 @@ class Intake:
         # For each partition held: its machines, and the offset after the last message taken in.
         self.machines: dict[int, set[str]] = {}
         self.offsets: dict[int, int] = {}
+        self.newest: dict[int, Message] = {}
+        # After a restore: the offset before which a machine's messages are in its state already.
+        # The last of these stands under None.
+        self.ahead: dict[int, dict[bytes | None, int]] = {}
         # Machines whose context changed; whoever checkpoints them takes them out.
         self.changed: set[str] = set()
 
@@ -54,12 +71,18 @@ class Intake:
 
     def release(self, partition: int) -> None:
         """Forget a partition and its machines."""
-        self.offsets.pop(partition, None)
+        for held in (self.offsets, self.newest, self.ahead):
+            held.pop(partition, None)
         for machine in self.machines.pop(partition, ()):
             del self._slots[machine.encode()]
             self._heartbeats.pop(machine.encode(), None)
             self.changed.discard(machine)
             self._watcher.forget(machine)
+
+    def expect_contexts(self, partition: int) -> None:
+        """Pass on each machine's next context, even if it only repeats the last."""
+        for machine in self.machines[partition]:
+            self._heartbeats.pop(machine.encode(), None)
 
     def take(self, messages: Sequence[Message]) -> None:
         """Judge the messages in order. What cannot be used is rejected, and the rest goes on."""
@@ -69,8 +92,22 @@ class Intake:
         unknown = (slots == NO_SLOT).nonzero()[0].tolist()
         for index in unknown:
             slots[index] = self._slot_of(messages[index])
-        last_messages = [*unknown, *self._last_of_partitions(slots)]
+        newest = self._newest(messages[n] for n in (*unknown, *self._last_of_partitions(slots)))
+        if self.ahead:
+            slots[[self._is_restored(message) for message in messages]] = NO_SLOT
+        # Offsets that rose by as many as there are messages have skipped none.
+        rise = sum(_after(each) - self.offsets.get(number, 0) for number, each in newest.items())
+        done = 0
+        if self._witness and rise != len(messages):
+            for index, expected in self._jumps(messages):
+                self._judge(messages[done:index], slots[done:index])
+                self._advance(self._newest(messages[done:index]))
+                self._witness.jumped(expected, messages[index])
+                done = index
+        self._judge(messages[done:] if done else messages, slots[done:])
+        self._advance(newest)
 
+    def _judge(self, messages: Sequence[Message], slots: NDArray[np.intp]) -> None:
         samples, others = read_samples(map(Message.value, messages))
         done = 0
         for index in others:
@@ -81,8 +118,6 @@ class Intake:
                 done = index
                 self._apply(message)
         self._feed(samples[done:], slots[done:])
-        for index in last_messages:
-            self._advance(messages[index])
 
     def _feed(self, samples: Records, slots: NDArray[np.intp]) -> None:
         for event in self._watcher.feed(samples, slots):
@@ -122,6 +157,9 @@ class Intake:
         if context.event == "state":
             self._heartbeats[key] = value
         self.changed.add(key.decode())
+        if self._witness:
+            self._witness.apply(key.decode(), context, message)
+            return
         for event in self._watcher.apply(key.decode(), context):
             self._publish(event)
 
@@ -131,7 +169,40 @@ class Intake:
         ends: list[int] = (partitions[1:] != partitions[:-1]).nonzero()[0].tolist()
         return [*ends, len(slots) - 1] if len(slots) else []
 
-    def _advance(self, message: Message) -> None:
-        partition, offset = message.partition(), message.offset()
-        if not message.error() and offset is not None and partition in self.machines:
-            self.offsets[partition] = max(self.offsets.get(partition, 0), offset + 1)
+    def _newest(self, messages: Iterable[Message]) -> dict[int, Message]:
+        found: dict[int, Message] = {}
+        for message in messages:
+            if (partition := self._partition(message)) is not None:
+                found[partition] = max(found.get(partition, message), message, key=_after)
+        return found
+
+    def _partition(self, message: Message) -> int | None:
+        """None unless it is a message of a partition that is held."""
+        partition = message.partition()
+        return partition if partition in self.machines and not message.error() else None
+
+    def _jumps(self, messages: Sequence[Message]) -> list[tuple[int, int]]:
+        """Each message that skips offsets of its partition, and the first that it skips."""
+        expected, found = self.offsets.copy(), []
+        for index, message in enumerate(messages):
+            if (partition := self._partition(message)) is not None:
+                known = max(expected.get(partition, 0), self.ahead.get(partition, {}).get(None, 0))
+                if _after(message) > known + 1:
+                    found.append((index, known))
+                expected[partition] = _after(message)
+        return found
+
+    def _is_restored(self, message: Message) -> bool:
+        ahead, key = self.ahead.get(message.partition() or 0, {}), message.key()
+        return key is not None and _after(message) <= ahead.get(key, 0)
+
+    def _advance(self, newest: dict[int, Message]) -> None:
+        self.newest |= newest
+        for partition, message in newest.items():
+            offset = self.offsets[partition] = max(self.offsets.get(partition, 0), _after(message))
+            if partition in self.ahead and offset >= self.ahead[partition][None]:
+                del self.ahead[partition]
+
+
+def _after(message: Message) -> int:
+    return (message.offset() or 0) + 1

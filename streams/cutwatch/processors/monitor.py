@@ -1,7 +1,7 @@
 """The sample monitor: one member of the consumer group that watches every machine.
 
-Order makes it safe to kill at any moment: alarms and cuts reach Kafka, then the states that
-follow from them, then the offsets. Work that is done twice gives the same ids again.
+Order makes it safe to kill at any moment: alarms and cuts reach Kafka, then the ledger's rounds
+that name them, then the states, then the offsets. Work that is done twice gives the same ids again.
 """
 
 import gc
@@ -10,22 +10,26 @@ import math
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from confluent_kafka import Consumer, Message, TopicPartition
 
 from cutwatch.bus.codec import Checkpoint, prepare
-from cutwatch.bus.kafka import Kafka
+from cutwatch.bus.kafka import CONNECT_S, Kafka
 from cutwatch.bus.reach import Reach
 from cutwatch.bus.sender import MonitorSender
 from cutwatch.clock import now
 from cutwatch.method.records import Alarm, Context, Cut, CutSamples, Event, Limits, Program
+from cutwatch.method.stretches import Round
 from cutwatch.method.watcher import Watcher
-from cutwatch.processors.checkpoints import DELIVERY_S, Checkpoints, committed_and_end
+from cutwatch.processors.bookkeeper import Bookkeeper
+from cutwatch.processors.checkpoints import DELIVERY_S, Checkpoints, committed_and_end, first_kept
 from cutwatch.processors.intake import Intake, warm_up
 from cutwatch.processors.readings import Readings
+from cutwatch.processors.rounds import Rounds
 from cutwatch.processors.silence import Silence
 from cutwatch.store.held_limits import HeldLimits
 
@@ -48,13 +52,16 @@ class _Saving:
     """A partition's checkpoint on its way to Kafka."""
 
     partition: int
-    offset: int
+    # None if there is nothing to commit.
+    offset: int | None
+    rounds: list[Round]
     marks: dict[str, tuple[int, bool]]
     done: Future[bool]
 
 
 class Monitor:
-    def __init__(self, kafka: Kafka, limits: HeldLimits) -> None:
+    def __init__(self, kafka: Kafka, limits: HeldLimits, adapted: Collection[str] = ()) -> None:
+        """`adapted` are the machines for which an adapter is configured."""
         self._kafka = kafka
         self._topic = kafka.name("samples")
         self._limits = limits
@@ -62,7 +69,9 @@ class Monitor:
         self._checkpoints = Checkpoints(kafka, self._sender)
         self._watcher = Watcher(limits, now)
         self._readings = Readings(self._watcher, self._sender.publish)
-        self._intake = Intake(self._watcher, self._publish, self._reject)
+        self._intake = Intake(self._watcher, self._publish, self._reject, self)
+        self._books = Bookkeeper(self._watcher, now, adapted)
+        self._rounds = Rounds(_broker_of(kafka))
         self._silence = Silence(self._watcher)
         self._reach = Reach(kafka, "samples")
         self._consumer = kafka.consumer("monitor")
@@ -71,15 +80,13 @@ class Monitor:
         self._due: dict[int, float] = {}
         # What each machine's last checkpoint held, so that an idle one is not written again.
         self._saved: dict[str, tuple[int, bool]] = {}
-        # After a restore: the offset before which a machine's messages are in its state already.
-        # The last of these stands under None.
-        self._ahead: dict[int, dict[bytes | None, int]] = {}
         self._saving: _Saving | None = None
         self._next_due = 0.0
         self._machine_changes = 0
         self._next_review = 0.0
         self._calm_s = 0.0
         self._backlog = False
+        self._plant_stops = False
         self.assigned = False
 
     def run(self, stop: threading.Event, on_ready: Callable[[], None]) -> None:
@@ -110,7 +117,7 @@ class Monitor:
             [self._topic], on_assign=self._assign, on_revoke=self._revoke, on_lost=self._lose
         )
         warm_up()
-        prepare(Alarm, Checkpoint, Context, Cut, CutSamples, Limits, Program)
+        prepare(Alarm, Checkpoint, Context, Cut, CutSamples, Limits, Program, Round)
         self._sender.connect("alarms")
         self._limits.start()
         sys.setswitchinterval(SWITCH_S)
@@ -127,8 +134,6 @@ class Monitor:
         count = len(messages)
         self._readings.fetched(messages)
         self._backlog |= count >= BATCH
-        if self._ahead:
-            messages = [message for message in messages if not self._is_restored(message)]
         if messages:
             self._intake.take(messages)
         if (seconds := time.monotonic()) >= self._next_review:
@@ -147,15 +152,46 @@ class Monitor:
     def close(self) -> None:
         if self._kafka.embedded:
             # No checkpoint outlives this broker, so the open cuts end here.
+            self._plant_stops = self._readings.lag_s() < LATE_S
             for track in list(self._watcher.tracks.values()):
-                for event in self._watcher.apply(
-                    track.machine.name, replace(track.context, event="end")
-                ):
+                machine, end = track.machine.name, replace(track.context, event="end")
+                for event in self._books.apply(machine, end, now(), stopping=True):
                     self._sender.publish(event)
-                self._intake.changed.add(track.machine.name)
+                self._intake.changed.add(machine)
         self._consumer.close()
         self._limits.stop()
         self._sender.delivered(DELIVERY_S)
+
+    def apply(self, machine: str, context: Context, message: Message) -> None:
+        for alarm in self._silence.returned(machine, now()):
+            self._sender.publish(alarm)
+        sent = self._sent(message)
+        since = self._rounds.overrun_since(message.partition() or 0, sent)
+        for event in self._books.apply(machine, context, sent, overrun_since=since):
+            self._readings.publish(event)
+        if context.event == "open" and not context.recorded and machine in self._silence.silent:
+            self._books.fall_silent(machine)
+
+    def jumped(self, expected: int, message: Message) -> None:
+        partition, until = message.partition() or 0, self._sent(message)
+        # A transaction's markers take up offsets too.
+        if first_kept(self._consumer, TopicPartition(self._topic, partition)) <= expected:
+            return
+        lost = (message.offset() or 0) - expected
+        log.warning("Kafka dropped %d unread message(s) of partition %d", lost, partition)
+        machines = self._intake.machines[partition]
+        self._note_reading(partition)
+        self._books.overrun(machines, until)
+        self._rounds.overrun(partition, until, self._books.take(machines))
+        self._intake.expect_contexts(partition)
+        self._intake.changed |= machines
+
+    def _sent(self, message: Message) -> datetime:
+        return self._books.time_of(message.timestamp()[1] / 1000)
+
+    def _note_reading(self, partition: int) -> None:
+        if (newest := self._intake.newest.get(partition)) is not None:
+            self._rounds.read(partition, self._sent(newest))
 
     def _wait_for_limits(self, stop: threading.Event) -> None:
         """With no limits, it would only take machines away from monitors that have some."""
@@ -173,6 +209,10 @@ class Monitor:
             self._watcher.refresh()
         # Behind a backlog, a machine's samples may only be waiting their turn.
         self._calm_s += 0.0 if self._backlog else min(REVIEW_S, self._interval)
+        listening = not (self._backlog or self._checkpoints.held_up)
+        self._rounds.review(self._intake.offsets, listening=listening)
+        for heartbeat in self._rounds.heartbeats():
+            self._checkpoints.beat(heartbeat)
         self._backlog = False
         held, quiet = self._intake.machines, self._silence.quiet
         away = self._reach.unheard(self._partitions_of(quiet), self._intake.offsets)
@@ -182,6 +222,8 @@ class Monitor:
         alarms = list(self._silence.review(self._calm_s, now(), unreachable))
         for alarm in alarms:
             self._sender.publish(alarm)
+            if alarm.kind == "signal_lost":
+                self._books.fall_silent(alarm.machine)
         # Saved at once. For a machine that has gone quiet, that shows whether Kafka takes writes.
         # And a successor that does not know of a lost signal would never say that it is back.
         urgent = self._silence.quiet - quiet | {alarm.machine for alarm in alarms}
@@ -199,23 +241,21 @@ class Monitor:
             if 0 < sent < time.time() - LATE_S:
                 event = replace(event, late=True)
         self._readings.publish(event)
+        self._books.note(event)
 
     def _reject(self, message: Message, cause: str) -> None:
         partition, offset = message.partition() or 0, message.offset() or 0
         self._sender.reject(self._topic, partition, offset, message.key(), message.value(), cause)
 
-    def _is_restored(self, message: Message) -> bool:
-        partition, offset = message.partition() or 0, message.offset() or 0
-        if message.error() or not (ahead := self._ahead.get(partition)):
-            return False
-        if offset + 1 >= ahead[None]:
-            del self._ahead[partition]
-            self._intake.offsets[partition] = offset + 1
-        return message.key() is not None and offset < ahead.get(message.key(), 0)
-
     def _begin_checkpoint(self, partition: int) -> None:
+        self._note_reading(partition)
+        stretches = self._books.take(self._intake.machines[partition])
+        rounds = self._rounds.due(partition, stretches, last=self._plant_stops)
         offset = self._intake.offsets.get(partition)
-        if offset is None or partition in self._ahead:
+        if offset is None or partition in self._intake.ahead:
+            if rounds:
+                writing = self._checkpoints.write(partition, rounds, [], math.inf)
+                self._saving = _Saving(partition, None, rounds, {}, writing)
             return
         sequences = self._watcher.bank.states["sequence"]
         marks = {
@@ -237,19 +277,23 @@ class Monitor:
                 offset=offset,
                 snapshot=self._watcher.snapshot(name),
                 silent=marks[name][1],
+                mark=self._books.mark(name),
             )
             for name in changed
         ]
         # The console trusts a state for a few rounds only. Behind a backlog, samples come first.
         share_s = self._interval * len(marks) / max(len(self._watcher.slots), 1)
         within_s = math.inf if self._readings.lag_s() > LATE_S else share_s
-        writing = self._checkpoints.write(partition, states, within_s)
-        self._saving = _Saving(partition, offset, marks, writing)
+        writing = self._checkpoints.write(partition, rounds, states, within_s)
+        self._saving = _Saving(partition, offset, rounds, marks, writing)
 
     def _finish_checkpoint(self) -> None:
         """Wait for the checkpoint under way, if any, and commit its offset."""
         saving, self._saving = self._saving, None
-        if saving and self._checkpoints.finish(saving.done):
+        if not (saving and self._checkpoints.finish(saving.done)):
+            return
+        self._rounds.confirm(saving.partition, saving.rounds)
+        if saving.offset is not None:
             where = TopicPartition(self._topic, saving.partition, saving.offset)
             # Even if it has not moved: a commit that meets a rebalance fails, unnoticed.
             self._consumer.commit(offsets=[where])
@@ -259,11 +303,11 @@ class Monitor:
         restored = self._checkpoints.read([each.partition for each in assigned])
         for number, each in enumerate(assigned):
             self._intake.machines[each.partition] = set()
+            self._rounds.hold(each.partition)
             self._due[each.partition] = time.monotonic() + self._interval * (number + 1) / len(
                 assigned
             )
-            if restored[each.partition]:
-                self._restore(each, restored[each.partition])
+            self._restore(each, restored[each.partition])
         self._next_due = 0.0
         self.assigned = True
 
@@ -275,14 +319,15 @@ class Monitor:
         # A checkpoint past the end is from a topic that has since been deleted.
         for checkpoint in (each for each in checkpoints if each.offset <= end):
             self._intake.admit(checkpoint.machine, where.partition)
-            if checkpoint.silent:
-                self._silence.silent.add(checkpoint.machine)
             for event in self._watcher.restore(checkpoint.snapshot) if checkpoint.snapshot else ():
                 self._sender.publish(event)
-            if checkpoint.offset > committed:
+            self._books.restore(checkpoint.machine, checkpoint.mark)
+            if checkpoint.silent:
+                self._silence.restore(checkpoint.machine)
+            if checkpoint.offset > max(committed, 0):
                 ahead[checkpoint.machine.encode()] = checkpoint.offset
         if ahead:
-            self._ahead[where.partition] = ahead | {None: max(ahead.values())}
+            self._intake.ahead[where.partition] = ahead | {None: max(ahead.values())}
         self._machine_changes = -1
 
     def _revoke(self, _: Consumer, revoked: list[TopicPartition]) -> None:
@@ -305,6 +350,14 @@ class Monitor:
         for partition in partitions:
             for machine in self._intake.machines.get(partition, ()):
                 self._saved.pop(machine, None)
+                self._books.forget(machine)
             self._intake.release(partition)
-            for held in (self._due, self._ahead):
-                held.pop(partition, None)
+            self._rounds.release(partition)
+            self._due.pop(partition, None)
+
+
+def _broker_of(kafka: Kafka) -> str:
+    """A name that changes if the broker has been replaced by one that holds nothing."""
+    with kafka.admin() as admin:
+        cluster = admin.list_topics(kafka.name("samples"), timeout=CONNECT_S).cluster_id
+    return f"{cluster} at {kafka.bootstrap}" if kafka.embedded else str(cluster)

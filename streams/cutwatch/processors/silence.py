@@ -24,8 +24,6 @@ class _Heard:
     when: float
     # Since when it could have been heard.
     reachable: float
-    # Each stream's loss is reported, even if no review saw the machine deliver since the last.
-    reported: bool
 
 
 class Silence:
@@ -40,6 +38,21 @@ class Silence:
         # Those that are on their way to being silent.
         self.quiet: set[str] = set()
 
+    def restore(self, machine: str) -> None:
+        """The machine's loss has been reported. Call once the watcher holds its state."""
+        self.silent.add(machine)
+        self._heard[machine] = _Heard(self._mark(machine), self._reviewed, self._reviewed)
+
+    def returned(self, machine: str, now: datetime) -> Iterator[Alarm]:
+        """Call before a context too: a stream may come and go between two reviews."""
+        if machine in self.silent and (heard := self._heard.get(machine)):
+            mark = self._mark(machine)
+            if heard.mark != mark and mark[1] > 0:
+                self.silent.remove(machine)
+                # After a restart the old mark is blank, so the new one keeps the ids apart.
+                apart = heard.mark if heard.mark[0] else (mark[0], round(now.timestamp()))
+                yield self._event(machine, apart, "signal_restored", now)
+
     def review(
         self, seconds: float, now: datetime, unreachable: Collection[str] = ()
     ) -> Iterator[Alarm]:
@@ -50,31 +63,30 @@ class Silence:
         marks = np.stack([states["stream"].view(np.int64), states["tick"]], axis=1)
         still = awaited & (marks == np.resize(self._marks, marks.shape)).all(axis=1)
         since, self._marks, self._reviewed = self._reviewed, marks, seconds
-        before, self._heard = self._heard, {}
         self.quiet = set()
         self.silent = {machine for machine in self.silent if machine in slots}
+        for machine in sorted(self.silent):
+            yield from self.returned(machine, now)
+        before, self._heard = self._heard, {}
         # The others are delivering, and nothing is kept of them but their marks.
         suspects = self.silent.union(compress(slots, still.take(list(slots.values())).tolist()))
         for machine in sorted(suspects):
-            slot = slots[machine]
-            mark, expected = (int(states["stream"][slot]), int(marks[slot, 1])), awaited[slot]
-            heard = before.get(machine)
-            if heard is None and machine not in self.silent:
-                heard = _Heard(mark, since, since, reported=False)
-            if heard is None or heard.mark != mark or not expected:
-                if heard and heard.mark != mark and mark[1] > 0 and machine in self.silent:
-                    self.silent.remove(machine)
-                    yield self._event(machine, heard.mark, "signal_restored", now)
-                heard = _Heard(mark, seconds, seconds, heard is None and machine in self.silent)
-            elif seconds - heard.when >= QUIET_S and not heard.reported:
+            mark = self._mark(machine)
+            heard = before.get(machine) or _Heard(mark, since, since)
+            if heard.mark != mark and machine not in self.silent:
+                heard = _Heard(mark, seconds, seconds)
+            elif seconds - heard.when >= QUIET_S and machine not in self.silent:
                 self.quiet.add(machine)
                 if away := machine in unreachable:
                     heard.reachable = seconds
                 if seconds - heard.reachable >= SILENT_S or seconds - heard.when >= UNREACHABLE_S:
-                    heard.reported = True
                     self.silent.add(machine)
                     yield self._event(machine, mark, "signal_lost", now, away=away)
             self._heard[machine] = heard
+
+    def _mark(self, machine: str) -> tuple[int, int]:
+        s = self._watcher.bank.states[self._watcher.slots[machine]]
+        return int(s["stream"]), int(s["tick"])
 
     def _event(
         self, machine: str, mark: tuple[int, int], kind: str, now: datetime, *, away: bool = False

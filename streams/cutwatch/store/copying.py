@@ -12,7 +12,7 @@ from cutwatch.store.database import Database
 # A row may hold a megabyte, so few are in memory at once.
 BATCH = 200
 # A role fills these by merely starting.
-_BOOKKEEPING = (tables.limit_cache, tables.subscriptions)
+_BOOKKEEPING = (tables.limit_cache, tables.subscriptions, tables.last_rounds)
 
 
 def holds_data(connection: sa.Connection) -> bool:

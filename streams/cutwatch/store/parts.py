@@ -1,13 +1,18 @@
 """A part's record: was every cut watched, and was each ok."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
+from cutwatch.clock import now
 from cutwatch.errors import InputError, NotFoundError
+from cutwatch.method.ledger import Entry, Line, describe, line_of
 from cutwatch.method.life_cycle import OUTLIER
 from cutwatch.method.records import Alarm, Verdict
-from cutwatch.store import alarm_list, cut_list, tables, verdicts
+from cutwatch.store import alarm_list, cut_list, ledger, tables, verdicts
+from cutwatch.store.alarm_events import stored_time
 from cutwatch.store.cut_list import Archived
 
 MOST_CUTS = 10_000
@@ -23,6 +28,7 @@ class PartRecord:
     reasons: list[str]
     cuts: list[Archived]
     alarms: list[Alarm]
+    holes: list[Line]
 
 
 def record_of(connection: sa.Connection, part: str) -> PartRecord:
@@ -30,21 +36,23 @@ def record_of(connection: sa.Connection, part: str) -> PartRecord:
     page = cut_list.page(connection, cut_list.Filter(part=part), limit=MOST_CUTS)
     if page.cursor:
         raise InputError(f"more than {MOST_CUTS} cuts carry this part's id; list them by page")
-    cuts = page.cuts[::-1]
-    alarms = [each.alarm for each in alarm_list.select(connection, tables.alarms.c.part == part)]
-    if not (cuts or alarms):
+    cuts, own = page.cuts[::-1], tables.alarms.c.part == part
+    alarms = [each.alarm for each in alarm_list.select(connection, own)]
+    holes = holes_of(connection, part)
+    if not (cuts or alarms or holes):
         raise NotFoundError(f"no cut of the part {part[:40]!r} is archived")
 
+    apart = alarms_apart(connection, own)
+    calls = verdicts.of(connection, [verdicts.subject_of(alarm) for alarm in apart])
     unwatched = [str(each.cut.reason) for each in cuts if each.cut.verdict == "unmonitored"]
-    unwatched += [alarm.message for alarm in alarms if alarm.kind == "signal_lost"]
+    unwatched += [describe(hole) for hole in holes]
     unwatched += [] if cuts else ["no cut of it is archived"]
     faults = [fault for each in cuts if (fault := _fault(each))]
-    # A collision has no cut, and an alarm is archived before its cut is.
-    archived = {each.cut.id for each in cuts}
-    apart = [a for a in alarms if a.category == "cut" and a.kind != OUTLIER]
-    apart = [alarm for alarm in apart if alarm.cut not in archived]
-    calls = verdicts.of(connection, [alarm.id for alarm in apart])
-    faults += [a.message for a in apart if not (a.id in calls and calls[a.id].good)]
+    for alarm in apart:
+        if alarm.category == "link":
+            unwatched.append(alarm.message)
+        elif not ((call := calls.get(verdicts.subject_of(alarm))) and call.good):
+            faults.append(alarm.message)
     return PartRecord(
         part=part,
         verdict="alarm" if faults else "unmonitored" if unwatched else "ok",
@@ -53,7 +61,30 @@ def record_of(connection: sa.Connection, part: str) -> PartRecord:
         reasons=list(dict.fromkeys(faults + unwatched)),
         cuts=cuts,
         alarms=alarms,
+        holes=[line_of(hole) for hole in holes],
     )
+
+
+def alarms_apart(connection: sa.Connection, *conditions: Any) -> list[Alarm]:
+    """Those that spoil a part, and that no archived cut shows.
+
+    A collision and a lost signal have no cut, and an alarm is archived before its cut is.
+    """
+    alarm = tables.alarms.c
+    of_a_cut = (alarm.category == "cut") & (alarm.kind != OUTLIER)
+    shown = sa.exists().where(tables.cuts.c.id == alarm.cut)
+    spoiling = (of_a_cut & ~shown) | (alarm.kind == "signal_lost")
+    found = alarm_list.select(connection, alarm.part.is_not(None), spoiling, *conditions)
+    return [each.alarm for each in found]
+
+
+def holes_of(connection: sa.Connection, part: str) -> list[Entry]:
+    cut = tables.cuts.c
+    query = sa.select(cut.machine, cut.time).where(*cut_list.Filter(part=part).conditions())
+    times = defaultdict(list)
+    for machine, time in connection.execute(query.order_by(cut.time)):
+        times[machine].append(stored_time(time))
+    return ledger.holes_of_part(connection, part, times, now())
 
 
 def _fault(each: Archived) -> str | None:

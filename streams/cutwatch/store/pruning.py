@@ -10,6 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from cutwatch.method.ledger import EXPLANATIONS
 from cutwatch.store import alarm_events as event_log
 from cutwatch.store.database import Database
 from cutwatch.store.tables import (
@@ -18,6 +19,8 @@ from cutwatch.store.tables import (
     cut_samples,
     cuts,
     deliveries,
+    ledger,
+    ledger_parts,
     limit_versions,
     machines,
     operations,
@@ -149,6 +152,23 @@ def old_events(database: Database, before: datetime) -> Pruned:
             }
             done = _delete(connection, alarm_events, event.alarm.in_(ids))
         yield done
+
+
+def old_ledger(database: Database, before: datetime) -> Pruned:
+    """Entries that had ended by then. A hole stays while any cut of a part that it touches does."""
+    entry, touched = ledger.c, ledger_parts.c
+    old = sa.select(entry.finding, entry.end, entry.machine, entry.start).where(entry.end < before)
+    needed = sa.exists().where(
+        touched.machine == entry.machine, touched.start == entry.start, cuts.c.part == touched.part
+    )
+    for finding in ("judged", "idle", *EXPLANATIONS):
+        query = old.where(entry.finding == finding)
+        for page in _pages(database, query, (entry.end, entry.machine, entry.start)):
+            # By its index, and with the end as a condition, as an entry may grow meanwhile.
+            within = (entry.finding == finding, entry.end.between(page[0].end, page[-1].end))
+            with database.write() as connection:
+                done = _delete(connection, ledger, *within, ~needed)
+            yield done
 
 
 def _versions_behind_alarms(connection: sa.Connection) -> set[int]:

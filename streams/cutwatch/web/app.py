@@ -19,11 +19,20 @@ from cutwatch.web import pages, sign_in
 from cutwatch.web.access import identify
 from cutwatch.web.guard import Guard
 from cutwatch.web.render import render
-from cutwatch.web.routes import alarms, cuts, deliveries, exports, machines, operations, uploads
+from cutwatch.web.routes import (
+    alarms,
+    cuts,
+    deliveries,
+    exports,
+    ledger,
+    machines,
+    operations,
+    uploads,
+)
 from cutwatch.web.routes.shapes import Problem
 from cutwatch.web.services import Services
 
-ROUTES = (alarms, machines, cuts, operations, uploads, exports, deliveries)
+ROUTES = (alarms, machines, cuts, operations, ledger, uploads, exports, deliveries)
 STATUS: dict[type[Exception], int] = {
     NotFoundError: 404,
     NoSuchAlarmError: 404,

@@ -12,6 +12,7 @@ from cutwatch.store.tables.archive import (
     programs,
 )
 from cutwatch.store.tables.base import metadata
+from cutwatch.store.tables.ledger import last_rounds, ledger, ledger_heads, ledger_parts
 from cutwatch.store.tables.tools import (
     cutter_choices,
     cutter_models,
@@ -31,6 +32,10 @@ __all__ = [
     "cutter_models",
     "cutter_states",
     "deliveries",
+    "last_rounds",
+    "ledger",
+    "ledger_heads",
+    "ledger_parts",
     "limit_cache",
     "limit_versions",
     "machines",

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from fastapi import APIRouter
 
 from cutwatch.clock import now
+from cutwatch.jobs.ledger_lines import DAY
+from cutwatch.method.ledger import Line, line_of
 from cutwatch.method.records import Machine, Work
 from cutwatch.method.similarity import objection, similarity
-from cutwatch.store import machines
+from cutwatch.store import ledger, machines
 from cutwatch.store.database import to_json
 from cutwatch.store.tool_changes import record_tool_change
 from cutwatch.store.tool_health import ToolHealth, tool_health
@@ -26,6 +28,8 @@ class MachineDetail(Glance):
     healthy: bool
     sensitivity: float
     work: Work | None
+    # Those of the last day, newest first.
+    holes: list[Line]
 
 
 @dataclass(frozen=True)
@@ -70,12 +74,15 @@ def get_machine(services: Served, machine: str) -> MachineDetail:
     glance = services.glance(machine)
     with services.database.read() as connection:
         known = machines.find(connection, machine) or Machine(name=machine)
+        since = now() - DAY
+        holes = ledger.entries(connection, now(), machines=[machine], since=since, holes_only=True)
     return MachineDetail(
         **vars(glance),
         calibrated=known.calibration is not None,
         healthy=known.healthy,
         sensitivity=known.sensitivity,
         work=known.work,
+        holes=[line_of(hole) for hole in reversed(holes)],
     )
 
 

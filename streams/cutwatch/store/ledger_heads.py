@@ -1,0 +1,68 @@
+"""Where each machine's ledger ends, and when each partition's monitor last reported."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from cutwatch.method.ledger import Head
+from cutwatch.store.database import from_json, insert_new, put_all, to_json
+from cutwatch.store.tables import last_rounds, ledger_heads
+
+# Monitors report every 2 s, and a takeover needs 7.
+OVERDUE = timedelta(seconds=15)
+
+
+@dataclass(kw_only=True)
+class LastRound:
+    partition: int
+    broker: str
+    # By the monitor's clock, and by that of the host that stored it.
+    time: datetime
+    stored: datetime
+    read_to: datetime
+    overrun_until: datetime | None = None
+    # Whether the plant was stopped in good order after it.
+    last: bool = False
+    # Whether the monitor's absence since then has been reported.
+    missed: bool = False
+
+    def is_current(self, now: datetime) -> bool:
+        return not self.last and now - self.stored <= OVERDUE
+
+
+def heads(connection: sa.Connection, machines: Collection[str] | None = None) -> list[Head]:
+    """Of these machines, or else of all."""
+    query = sa.select(ledger_heads.c.record)
+    if machines is not None:
+        query = query.where(ledger_heads.c.machine.in_(machines))
+    return [from_json(Head, record) for record in connection.scalars(query)]
+
+
+def put_heads(connection: sa.Connection, changed: Iterable[Head]) -> None:
+    rows = [{"machine": head.machine, "record": to_json(head)} for head in changed]
+    put_all(connection, ledger_heads, rows, "record")
+
+
+def rounds(connection: sa.Connection) -> dict[int | None, LastRound]:
+    """By partition of the present broker. The newest stands under None too."""
+    found = [from_json(LastRound, row.record) for row in connection.execute(sa.select(last_rounds))]
+    if not found:
+        return {}
+    newest = max(found, key=lambda each: each.stored)
+    return {None: newest} | {each.partition: each for each in found if each.broker == newest.broker}
+
+
+def claim_round(connection: sa.Connection, first: LastRound) -> LastRound:
+    """The partition's last round, or else this one. Locked until the transaction ends."""
+    query = sa.select(last_rounds.c.record).filter_by(partition=first.partition).with_for_update()
+    if (record := connection.scalar(query)) is None:
+        insert_new(connection, last_rounds, partition=first.partition, record=to_json(first))
+        record = connection.scalar(query)
+    return from_json(LastRound, record)
+
+
+def put_round(connection: sa.Connection, last: LastRound) -> None:
+    update = sa.update(last_rounds).filter_by(partition=last.partition)
+    connection.execute(update.values(record=to_json(last)))

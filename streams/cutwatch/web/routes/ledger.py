@@ -1,0 +1,22 @@
+"""When each machine was watched."""
+
+from fastapi import APIRouter
+
+from cutwatch.jobs.ledger_lines import lines
+from cutwatch.method.ledger import Line
+from cutwatch.web.routes.shapes import Time
+from cutwatch.web.services import Served
+
+router = APIRouter(tags=["ledger"])
+
+
+@router.get("/ledger")
+def get_ledger(
+    services: Served,
+    machine: str | None = None,
+    since: Time | None = None,
+    before: Time | None = None,
+    holes: bool = False,
+) -> list[Line]:
+    """Stretches that were judged, idle or not watched, by machine and time. By default, a day's."""
+    return lines(services.database, machine=machine, since=since, before=before, holes_only=holes)
