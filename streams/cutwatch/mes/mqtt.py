@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import math
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -14,13 +16,14 @@ import sqlalchemy as sa
 from pydantic_core import to_json
 
 from cutwatch.bus.cloud_events import as_json
+from cutwatch.clock import now
 from cutwatch.mes.channel import Channel, tls_context
 from cutwatch.mes.machine_state import MachineState, state_of
 from cutwatch.mes.mqtt_client import Publisher, connected
 from cutwatch.mes.policy import UndeliveredError
 from cutwatch.method.life_cycle import AlarmEvent
 from cutwatch.settings.subscribers import Mqtt
-from cutwatch.store import alarm_events, alarm_list, tables
+from cutwatch.store import alarm_events, alarm_list, ledger, tables
 from cutwatch.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -28,8 +31,8 @@ log = logging.getLogger(__name__)
 RECONNECT_S = 1.0
 # The broker takes a client for dead after one and a half of these.
 KEEPALIVE_S = 10
-# How soon a new machine that has had no alarm gets its state.
-REVIEW_S = 5.0
+# How soon a change that comes with no event shows: a new machine, or one in the ledger.
+REVIEW_S = 2.0
 # With more events than this to catch up on, every machine is reviewed instead.
 MANY_EVENTS = 200
 FAREWELL_S = 2.0
@@ -126,7 +129,7 @@ class MqttChannel(Channel):
                 await client.hand_over(self._status, "offline", retain=True, timeout=FAREWELL_S)
 
     async def _publish_retained(self, client: Publisher, retained: "_Retained") -> None:
-        """The states, and then the status, which vouches for them only if the broker took all."""
+        """The states, and then the status, which vouches that they are current."""
         for state in await asyncio.to_thread(retained.changes, self._database):
             if self._machines is None or state.machine in self._machines:
                 retained.owed[self._topic(state.machine, "state")] = to_json(state)
@@ -136,7 +139,7 @@ class MqttChannel(Channel):
                 denials.append(denial)
             else:
                 del retained.owed[topic]
-        status = "offline" if denials else "online"
+        status = "online" if retained.present.monitored and not denials else "offline"
         if status != retained.status:
             if denial := await _retain(client, self._status, status):
                 denials.append(denial)
@@ -169,18 +172,31 @@ class _Retained:
         self.denied = False
         self._states: dict[str, MachineState] = {}
         self._position: int | None = None
+        self.present = ledger.Present(monitored=False, entries={})
+        self._ledger_read = -math.inf
 
     def changes(self, database: Database) -> list[MachineState]:
         by_machine = defaultdict(list)
         with database.read() as connection:
-            names = self._stale(connection)
+            names = self._stale(connection) | self._stale_by_ledger(connection)
             few = sorted(names) if len(names) <= MANY_EVENTS else ()
             for each in alarm_list.open_alarms(connection, few) if names else ():
                 by_machine[each.alarm.machine].append(each)
-        states = [state_of(name, by_machine[name]) for name in sorted(names)]
+        states = [
+            state_of(name, by_machine[name], self.present.unwatched(name)) for name in sorted(names)
+        ]
         changed = [state for state in states if self._states.get(state.machine) != state]
         self._states |= {state.machine: state for state in changed}
         return changed
+
+    def _stale_by_ledger(self, connection: sa.Connection) -> set[str]:
+        # A flood of events must not have it read for each.
+        if time.monotonic() - self._ledger_read < REVIEW_S / 2:
+            return set()
+        before, self.present = self.present, ledger.present(connection, now())
+        self._ledger_read = time.monotonic()
+        changed = {n for n in self._states if before.unwatched(n) != self.present.unwatched(n)}
+        return changed | (self.present.entries.keys() - self._states.keys())
 
     def _stale(self, connection: sa.Connection) -> set[str]:
         after, self._position = self._position, alarm_events.head(connection)

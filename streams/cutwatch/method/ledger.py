@@ -24,7 +24,7 @@ EXPLANATIONS: dict[Reason, str] = {
     "stopped": "the plant or the machine's adapter was stopped",
     "signed_off": "the machine's source had signed off",
     "plant_off": "the plant was stopped between two recordings",
-    "cut_unmonitored": "a cut could not be judged, and its record says why",
+    "cut_unmonitored": "a cut could not be judged at the time; see its record",
 }
 # In these, no cut can have gone missing.
 _NO_HOLES = ("judged", "idle", "plant_off", "cut_unmonitored")
@@ -223,7 +223,7 @@ def _event(hole: Entry, now: datetime, *, simulated: bool) -> Alarm:
         time=hole.start,
         detected=now,
         simulated=simulated,
-        part=next(iter(hole.parts), None),
+        part=hole.parts[0] if len(hole.parts) == 1 else None,
     )
 
 
@@ -232,4 +232,4 @@ def _reason(finding: Finding) -> Reason | None:
 
 
 def _distinct(parts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(parts))
+    return tuple(sorted(set(parts)))

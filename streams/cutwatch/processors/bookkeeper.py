@@ -95,7 +95,8 @@ class Bookkeeper:
             # Only a context tells which part the samples since the overrun were of.
             mark.end = max(filter(None, (mark.end, overrun_since)), default=sent)
             mark.sequel, mark.opened, mark.live = "overrun", None, not context.recorded
-            part = self._part(machine) if after and context.event != "end" else context.part
+            known = after or before
+            part = (known.machine.complete(context) if known else context).part
             self._write(machine, "overrun", sent, None if context.event == "open" else part)
             mark.sequel, account.resumed = None, True
         elif after is before:

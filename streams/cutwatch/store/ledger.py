@@ -103,7 +103,7 @@ def _holds_any(hole: Entry, times: Sequence[datetime]) -> bool:
 def _written(connection: sa.Connection, *conditions: Any) -> list[Entry]:
     query = sa.select(ledger, ledger_parts.c.part).outerjoin(ledger_parts).where(*conditions)
     found: dict[tuple[str, datetime], Entry] = {}
-    for row in connection.execute(query):
+    for row in connection.execute(query.order_by(ledger_parts.c.part)):
         start, end = stored_time(row.start), stored_time(row.end)
         entry = Entry(machine=row.machine, start=start, end=end, finding=row.finding)
         entry = found.setdefault((row.machine, start), entry)

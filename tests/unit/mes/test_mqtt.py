@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 from urllib.parse import unquote
 
 import pytest
@@ -9,7 +10,8 @@ from cutwatch.clock import now
 from cutwatch.mes import mqtt
 from cutwatch.mes.notifier import notifying
 from cutwatch.settings.subscribers import Mqtt
-from cutwatch.store import alarm_actions, machines
+from cutwatch.store import alarm_actions, ledger_heads, machines
+from ledgers import monitor_reports
 from receivers import Mosquitto, alarm, last_on, mqtt_events
 from sites import eventually
 
@@ -21,7 +23,10 @@ def broker(tmp_path):
 
 
 @pytest.fixture
-def notifier(broker, database, tmp_path):
+def notifier(broker, database, tmp_path, monkeypatch):
+    monkeypatch.setattr(ledger_heads, "OVERDUE", timedelta(hours=1))
+    monitor_reports(database)
+
     def notifier(**options):
         section = Mqtt(url=broker.url, **options)
         channel = mqtt.MqttChannel("andon", section, "plant", tmp_path, database)
@@ -74,6 +79,23 @@ def test_a_broker_that_forgot_gets_every_state_again(broker, notifier, store):
         broker.memory.unlink()
         with broker.start().subscribed() as after:
             eventually(lambda: state(after, "A1").get("hold"))
+
+
+def test_with_no_monitor_nothing_is_online_or_watched(broker, notifier, database, monkeypatch):
+    def seen(status, reason):
+        found = state(messages, "A1")
+        expected = {"watched": not reason, "unwatched": reason, "link_lost": bool(reason)}
+        return last_on(messages, "cutwatch/status") == status and expected.items() <= found.items()
+
+    monkeypatch.setattr(mqtt, "REVIEW_S", 0.1)
+    with database.write() as connection:
+        machines.claim(connection, "A1")
+    with broker.subscribed() as messages, notifier():
+        eventually(lambda: seen(b"online", None))
+        monitor_reports(database, ago_s=7200)
+        eventually(lambda: seen(b"offline", "unaccounted"))
+        monitor_reports(database)
+        eventually(lambda: seen(b"online", None))
 
 
 @given(st.text(min_size=1))

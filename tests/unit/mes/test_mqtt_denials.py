@@ -9,6 +9,7 @@ from cutwatch.mes import mqtt, policy
 from cutwatch.mes.notifier import notifying
 from cutwatch.settings.subscribers import Mqtt
 from cutwatch.store import deliveries
+from ledgers import monitor_reports
 from receivers import Mosquitto, alarm, last_on, mqtt_events
 from sites import eventually
 
@@ -55,6 +56,7 @@ def test_a_denied_event_waits_until_it_is_allowed(guarded, database, store, tmp_
 
 
 def test_no_status_vouches_for_a_denied_state(guarded, database, store, tmp_path, caplog):
+    monitor_reports(database)
     broker = guarded("cutwatch/machines/A1/state")
     store(alarm("a"))
     with broker.subscribed() as messages, notifier(broker.url, database, tmp_path):

@@ -1,5 +1,8 @@
+import numpy as np
+
 from cutwatch.clock import now
 from cutwatch.method.records import Machine
+from cutwatch.method.samples import from_trace
 from cutwatch.method.watcher import Watcher
 from cutwatch.processors.silence import SILENT_S, UNREACHABLE_S, Silence
 from parts import part
@@ -37,3 +40,17 @@ def test_a_partition_that_stays_out_of_reach_is_reported_with_that_cause():
     assert events_of_a_mute_machine(100) == [
         (UNREACHABLE_S, "not watched: its partition in Kafka cannot be reached")
     ]
+
+
+def test_a_loss_that_was_reported_is_not_repeated_and_ends_with_the_shortest_stream():
+    stream, watcher = part("A1"), Watcher(NoLimits(), now)
+    slot, silence = watcher.slot("A1"), Silence(watcher)
+    silence.restore("A1")
+    watcher.apply("A1", stream.context)
+    assert [alarm for second in range(20) for alarm in silence.review(second, now())] == []
+
+    samples = from_trace(stream.trace, stream.context)[:10]
+    list(watcher.feed(samples, np.full(10, slot, np.intp)))
+
+    assert [alarm.kind for alarm in silence.returned("A1", now())] == ["signal_restored"]
+    assert silence.silent == set()

@@ -1,0 +1,121 @@
+"""A monitor and `process` with no Kafka between them, on a clock that a test moves."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+
+from archives import store
+from cutwatch.clock import now
+from cutwatch.method.ledger import line_of
+from cutwatch.method.records import Alarm
+from cutwatch.method.samples import from_trace
+from cutwatch.method.stretches import Round
+from cutwatch.method.watcher import Watcher
+from cutwatch.processors.bookkeeper import Bookkeeper
+from cutwatch.store import alarm_list, ledger, ledger_entries, parts, tables
+from cutwatch.store.catalogue import StoredCatalogue
+
+BURST = 25
+
+
+def enter(database, *rounds, at=None):
+    ids = [name for r in rounds for each in r.stretches for name in ledger_entries.ids_of(each)]
+    with database.write() as connection:
+        missing = ledger_entries.unarchived(connection, ids)
+        ledger_entries.add_rounds(connection, rounds, missing, at or now())
+
+
+def monitor_reports(database, ago_s=0.0):
+    time = now() - timedelta(seconds=ago_s)
+    enter(database, Round(broker="first", partition=0, time=time), at=time)
+
+
+class Bench:
+    """Its clock starts an hour ago, so that all it enters is past."""
+
+    def __init__(self, database, adapted=()):
+        self.database, self._adapted = database, adapted
+        self.start = self.time = now() - timedelta(hours=1)
+        self.broker, self.rounds, self.archiving = "first", [], True
+        self.new_monitor()
+
+    def new_monitor(self, saved=None):
+        self.watcher = Watcher(StoredCatalogue(self.database), lambda: self.time)
+        self.books = Bookkeeper(self.watcher, lambda: self.time, self._adapted)
+        for machine, (snapshot, mark) in (saved or {}).items():
+            self.watcher.restore(snapshot)
+            self.books.restore(machine, mark)
+
+    def checkpoint(self):
+        self.report()
+        slots = self.watcher.slots
+        return {name: (self.watcher.snapshot(name), self.books.mark(name)) for name in slots}
+
+    def wait(self, seconds):
+        self.time += timedelta(seconds=seconds)
+
+    def tell(self, stream, event, **options):
+        self.watcher.slot(stream.machine)
+        context = replace(stream.context, event=event)
+        for each in self.books.apply(stream.machine, context, self.time, **options):
+            self._publish(each)
+
+    def feed(self, stream, rows=slice(None), *, sent_from=None):
+        """In real time or, with `sent_from`, as a backlog that was sent from then on."""
+        samples, time = from_trace(stream.trace, stream.context)[rows], sent_from or self.time
+        for at in range(0, len(samples), BURST):
+            burst = samples[at : at + BURST]
+            time += timedelta(seconds=len(burst) * stream.context.period_s)
+            self.time = max(self.time, time)
+            burst["sent"] = time.timestamp()
+            if not stream.context.recorded:
+                burst["time"] = time.timestamp()
+            slots = np.full(len(burst), self.watcher.slot(stream.machine), np.intp)
+            for event in self.watcher.feed(burst, slots):
+                self.books.note(event)
+                self._publish(event)
+
+    def play(self, stream):
+        self.tell(stream, "open")
+        self.feed(stream)
+        self.tell(stream, "end")
+        self.report()
+
+    def report(self, *, arrives=True, **fields):
+        stretches = tuple(self.books.take(self.watcher.slots))
+        previous = self.rounds[-1].time if self.rounds else None
+        fields = {"read_to": self.time, "previous": previous, "stretches": stretches} | fields
+        self.rounds.append(Round(broker=self.broker, partition=0, time=self.time, **fields))
+        if arrives:
+            enter(self.database, self.rounds[-1], at=self.time)
+
+    def restart(self, after_s):
+        """With a new embedded broker."""
+        self.wait(after_s)
+        self.broker += " again"
+        self.new_monitor()
+        self.report(previous=None, read_to=None)
+
+    def lines(self, **options):
+        with self.database.read() as connection:
+            found = ledger.entries(connection, self.time, since=self.start, **options)
+        return [line_of(entry) for entry in found]
+
+    def holes(self, machine="A1"):
+        return self.lines(machines=[machine], holes_only=True)
+
+    def events(self, machine="A1"):
+        own = (tables.alarms.c.category == "link", tables.alarms.c.machine == machine)
+        with self.database.read() as connection:
+            return [each.alarm for each in alarm_list.select(connection, *own)]
+
+    def verdict(self, part):
+        """As it stands while monitors go on reporting."""
+        enter(self.database, Round(broker=self.broker, partition=0, time=self.time))
+        with self.database.read() as connection:
+            return parts.record_of(connection, part).verdict
+
+    def _publish(self, event):
+        if self.archiving or isinstance(event, Alarm):
+            store(self.database, event)
