@@ -6,6 +6,7 @@ for report in plant.check([Run(Path("today.csv"), "lathe-1")]):
     print(report.verdict, report.alarms)
 """
 
+import dataclasses
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from cutwatch.errors import CutwatchError, InputError, ServerError
 from cutwatch.jobs import calibrate, learn
 from cutwatch.jobs.check import Report, check
 from cutwatch.jobs.cover import CoveredCut, cover
-from cutwatch.jobs.limits import Progress, Rebuilt
+from cutwatch.jobs.limits import Progress, Rebuilt, prove_upgraded
 from cutwatch.jobs.publish import publish_limits
 from cutwatch.jobs.recompute import recompute
 from cutwatch.method.paper.options import PaperOptions
@@ -104,20 +105,27 @@ class Plant:
         with Database(self.settings, create=False) as database:
             lessons = learn.read_lessons(StoredCatalogue(database), self.streams(runs))
         with Database(self.settings) as database:
-            touched = learn.store(database, lessons, replace_old=replace)
+            taught = learn.store(database, lessons, replace_old=replace)
             rebuilt = self._recompute(database, progress)
             with database.read() as connection:
                 names = {cut.machine for lesson in lessons for cut in lesson.cuts}
                 found = operations.select(connection, tables.operations.c.machine.in_(names))
         alarms = [alarm for lesson in lessons for alarm in lesson.collisions] + rebuilt.alarms
         skipped = [(lesson.name, cut) for lesson in lessons for cut in lesson.skipped]
-        return Learned([each for each in found if each.id in touched], skipped, alarms)
+        skipped += [
+            (lesson.name, dataclasses.replace(cut, disturbance=learn.CALLED_BAD))
+            for lesson in lessons
+            for cut in lesson.cuts
+            if cut.id in taught.refused
+        ]
+        return Learned([each for each in found if each.id in taught.operations], skipped, alarms)
 
     def check(
         self, runs: Recordings, *, curves: bool = False, paper: PaperOptions | None = None
     ) -> Iterator[Report]:
         """Judge runs one by one, as the live monitor or else the `paper` would. Stores nothing."""
         with Database(self.settings, create=False) as database:
+            prove_upgraded(database)
             if paper:
                 # Imported here: SciPy's filters are slow to load.
                 from cutwatch.jobs.check_paper import PaperCheck
@@ -138,6 +146,7 @@ class Plant:
         """Say how each cut of a program will be watched on a machine, and tell the monitors."""
         plan, digest = plan or load_plan(program), program_digest(program)
         with Database(self.settings, create=False) as database:
+            prove_upgraded(database)
             catalogue = StoredCatalogue(database)
             if machine not in catalogue.machines:
                 raise InputError(f"the plant has no machine {machine!r}: `calibrate` adds it")
@@ -166,6 +175,7 @@ class Plant:
                     operations.change(connection, operation, sensitivity=value)
                 elif machine and not operation and machines.find(connection, machine):
                     machines.change(connection, machine, sensitivity=value)
+                    operations.outdate(connection, machine)
                 else:
                     what = f"operation {operation!r}" if operation else f"machine {machine!r}"
                     raise InputError(f"the plant has no {what}: see `cutwatch operations`")

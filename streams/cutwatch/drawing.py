@@ -45,3 +45,5 @@ def _draw_curves(axes: Axes, curves: Curves) -> None:
             linewidth=0,
             label="limits",
         )
+    if curves.expected is not None and np.isfinite(curves.expected).any():
+        axes.plot(curves.time, curves.expected, "--", color=BAND, linewidth=1.0, label="expected")

@@ -23,6 +23,7 @@ from cutwatch.method.paper.options import RANGES, PaperOptions
 
 if TYPE_CHECKING:
     from cutwatch.jobs.check import Report
+    from cutwatch.method.records import Cut
 
 FOUND_ALARM = 1
 NOT_WATCHED = 3
@@ -178,7 +179,10 @@ def _print_report(report: "Report", file: str) -> None:
                 "file": file,
                 "machine": report.stream.machine,
                 "verdict": report.verdict,
-                "cuts": [{name: getattr(cut, name) for name in cut_fields} for cut in report.cuts],
+                "cuts": [
+                    {name: getattr(cut, name) for name in cut_fields} | {"tool": _tool_of(cut)}
+                    for cut in report.cuts
+                ],
                 "alarms": [
                     {name: getattr(each, name) for name in alarm_fields} for each in report.alarms
                 ],
@@ -191,7 +195,7 @@ def _print_report(report: "Report", file: str) -> None:
     for cut in report.cuts:
         if cut.verdict == "unmonitored":
             notes.append((cut.start_s, cut.reason or ""))
-        elif cut.learning:
+        elif cut.watch == "breakage":
             machine = report.stream.machine
             notes.append(
                 (cut.start_s, f"{machine} has no limits for this cut: only breakage shows")
@@ -200,6 +204,10 @@ def _print_report(report: "Report", file: str) -> None:
         click.echo(f"{time_s:9.3f} s  {printable(note)}")
     if not report.cuts:
         click.echo(f"{'':11}  no cut was found")
+
+
+def _tool_of(cut: "Cut") -> str | None:
+    return cut.context.tool or (cut.feature.tool if cut.feature else None)
 
 
 COMMANDS = (calibrate, learn, check)

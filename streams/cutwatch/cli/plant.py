@@ -1,6 +1,6 @@
 """The commands that show or set what a plant has stored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.option("--machine", metavar="ID", help="Only this machine's.")
 @common_options
 def operations(machine: str | None) -> None:
-    """List the operations that limits are kept for, and which are still learning."""
+    """List the operations that limits are kept for, and what each is proved to see."""
     from cutwatch.store import operations, tables
     from cutwatch.store.database import Database
 
@@ -53,6 +53,19 @@ def print_operations(found: Sequence["Operation"]) -> None:
         for each in found
     ]
     print_table(header, rows)
+    notes = [(each.id, note) for each in found for note in _notes(each)]
+    if notes:
+        tell("")
+        print_table(("Operation", "What its limits are proved to see"), notes)
+
+
+def _notes(operation: "Operation") -> Iterator[str]:
+    if operation.sees:
+        yield operation.sees
+    if operation.held:
+        yield f"{operation.held} cut(s) called good would cost that: decide in the console"
+    if operation.failure:
+        yield f"not rebuilt: {operation.failure}"
 
 
 def _limits(operation: "Operation") -> str:

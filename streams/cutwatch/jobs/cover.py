@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from cutwatch.method.labels import AIR
-from cutwatch.method.margins import FEWEST_TO_ALARM, build_band
+from cutwatch.method.margins import FEWEST_TO_ALARM
+from cutwatch.method.proof.wording import FLAWS
 from cutwatch.method.records import Context, Feature, Machine, Signature, WatchLevel
-from cutwatch.method.sources import Catalogue, choose
+from cutwatch.method.sources import Catalogue, band_of, choose
 from cutwatch.nc.model import Plan, PlannedCut
 from cutwatch.signals import AXES, LOADS
 from cutwatch.traces.plans import to_program
@@ -82,11 +83,10 @@ def _cover(
     )
     if choice.reason:
         return CoveredCut(cut=cut, watch="breakage", reason=choice.reason)
-    noise = target.calibration.noise if target.calibration else choice.sources[0].profile.noise
-    band = build_band(choice.sources, noise, PERIOD_S, choice.sensitivity(target))
+    band = band_of(choice, target, context)
     reason: str | None = None
-    if not band.visible:
-        reason = "the cut is too light or too short to tell from the air"
+    if band.flaw:
+        reason = FLAWS[band.flaw]
     elif band.references < FEWEST_TO_ALARM:
         reason = f"{band.references} references are too few to raise an alarm"
     return CoveredCut(

@@ -1,16 +1,18 @@
 """A cut as a chart: what the kernel compared, between the limits that it was compared with."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cutwatch.jobs.check import shown_check
-from cutwatch.method.layout import Records
+from cutwatch.method.layout import LEVEL, WINDOWS_S, Records
 from cutwatch.method.records import Alarm, Context
 from cutwatch.method.verdict import UNITS
 from cutwatch.signals import Floats
 
 MOST_POINTS = 1200
+USUAL_WINDOW = 1
 
 Series = list[float | None]
 
@@ -35,12 +37,24 @@ class Curve:
     value_name: str
     low: Series
     high: Series
+    # The references' load, at this cut's feed.
+    expected: Series
     violation: Violation | None
+
+
+class Check(NamedTuple):
+    """One of the kernel's checks at each tick; NaN where it was not made."""
+
+    value: Floats
+    value_name: str
+    low: Floats
+    high: Floats
+    expected: Floats
 
 
 def curve_of(ticks: Records, context: Context, alarm: Alarm | None) -> Curve:
     """`ticks` are the cut's `layout.LOG` rows."""
-    value, name, low, high = shown_check(ticks, alarm)
+    value, name, low, high, expected = shown_check(ticks, alarm)
     kept = _extremes(np.where(np.isnan(value), ticks["load"], value))
     violation = None
     if alarm and alarm.path is not None and alarm.value is not None and alarm.limit is not None:
@@ -54,8 +68,39 @@ def curve_of(ticks: Records, context: Context, alarm: Alarm | None) -> Curve:
         value_name=name,
         low=_series(low[kept]),
         high=_series(high[kept]),
+        expected=_series(expected[kept]),
         violation=violation,
     )
+
+
+def shown_check(log: Records, alarm: Alarm | None) -> Check:
+    """Of the five checks, the one that raised the alarm.
+
+    From an alarm on, the kernel's own limits follow the faulty load, so as to catch a further
+    event. Drawn, they would make a missing tool look normal, so those that were taught are drawn.
+    """
+    window = USUAL_WINDOW
+    if alarm and alarm.window_s is None:
+        window = LEVEL
+    elif alarm and alarm.window_s:
+        window = int(np.searchsorted(WINDOWS_S, alarm.window_s, "right")) - 1
+    value, low, high = (log[name][:, window].copy() for name in ("value", "low", "high"))
+    checked = high != low
+    if window != LEVEL:
+        strayed = np.flatnonzero(log["strayed"] & checked)
+        lengths = log["ticks"][strayed, window]
+        for limit, name in ((low, "taught_low"), (high, "taught_high")):
+            limit[strayed] = _trailing_means(log[name][:, window], strayed, lengths)
+    value, low, high = (np.where(checked, each, np.nan) for each in (value, low, high))
+    compared = log["taught_high"][:, 0] != log["taught_low"][:, 0]
+    name = "the cut's level" if window == LEVEL else f"mean over {WINDOWS_S[window] * 1000:.0f} ms"
+    return Check(value, name, low, high, np.where(compared, log["expected"], np.nan))
+
+
+def _trailing_means(values: Floats, ends: NDArray[np.intp], lengths: NDArray[np.intp]) -> Floats:
+    sums = np.concatenate([[0.0], np.cumsum(values)])
+    starts = np.maximum(ends + 1 - lengths, 0)
+    return np.asarray((sums[ends + 1] - sums[starts]) / (ends + 1 - starts))
 
 
 def _extremes(values: Floats) -> list[int]:

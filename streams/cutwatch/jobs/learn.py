@@ -1,22 +1,24 @@
 """Archive the cuts of good traces as references."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-
-import sqlalchemy as sa
 
 from cutwatch.clock import now
 from cutwatch.errors import InputError
 from cutwatch.method.records import Alarm, Cut, CutSamples, Limits, Machine, Program
+from cutwatch.method.reference_set import Role
 from cutwatch.method.samples import Stream
 from cutwatch.method.sources import Catalogue
 from cutwatch.method.watcher import Watcher
-from cutwatch.store import cuts, machines, operations, programs, tables
+from cutwatch.store import cuts, machines, operations, programs, reference_sets, tables
 from cutwatch.store.catalogue import StoredCatalogue
 from cutwatch.store.database import Database
 
 # How many of an operation's references are looked through for unlike layers.
 MOST_LAYERED = 2000
+TAUGHT = "taught as good, and not judged"
+CALLED_BAD = "a person has called it bad"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,13 @@ class Lesson:
     skipped: list[Cut]
     collisions: list[Alarm]
     program: Program | None
+
+
+@dataclass(frozen=True)
+class Taught:
+    operations: set[str]
+    # The cuts that stay out of the references, as a person has called them bad.
+    refused: set[str]
 
 
 @dataclass(frozen=True)
@@ -72,41 +81,32 @@ def read_lessons(catalogue: StoredCatalogue, streams: Iterable[Stream]) -> list[
     return lessons
 
 
-def store(database: Database, lessons: Sequence[Lesson], *, replace_old: bool) -> set[str]:
-    """Archive all lessons or none; returns the operations that they touched."""
-    touched: set[str] = set()
+def store(database: Database, lessons: Sequence[Lesson], *, replace_old: bool) -> Taught:
+    """Archive all lessons or none."""
+    taught: dict[str, list[str]] = defaultdict(list)
+    refused: set[str] = set()
     with database.write() as connection:
         names = sorted({cut.machine for lesson in lessons for cut in lesson.cuts})
         claimed = {name: machines.claim(connection, name) for name in names}
         for program in {lesson.program for lesson in lessons if lesson.program}:
             programs.add(connection, program)
         for lesson in lessons:
-            for samples in lesson.samples:
-                cuts.add_samples(connection, samples)
+            cuts.add_samples(connection, *lesson.samples)
             for cut in lesson.cuts:
                 operation = operations.operation_of(connection, cut, create=True)
                 assert operation
-                if operation not in touched:
-                    touched.add(operation)
-                    _confirm(connection, operation, replace_old)
-                good = replace(cut, verdict="ok", reason=None, learning=False)
-                cuts.add(connection, good, claimed[cut.machine])
-                cuts.change(
-                    connection, [cut.id], operation=operation, role="reference", awaits_limits=False
+                taught[operation].append(cut.id)
+                unjudged = replace(
+                    cut, verdict="unmonitored", reason=TAUGHT, watch=None, learning=False
                 )
-        for operation in sorted(touched):
-            own = (tables.cuts.c.operation == operation, tables.cuts.c.role == "reference")
+                cuts.add_taught(connection, unjudged, claimed[cut.machine])
+        touched = set(taught)
+        for operation, ids in sorted(taught.items()):
+            before = reference_sets.load(connection, operation, ids)
+            after = before.teach(ids, replace_old=replace_old)
+            reference_sets.save(connection, before, after)
+            refused |= set(ids) - after.having(Role.REFERENCE)
+            own = (tables.cuts.c.operation == operation, tables.cuts.c.role == Role.REFERENCE)
             members = cuts.newest(connection, MOST_LAYERED, *own)
             touched.update(operations.split_layers(connection, operation, members))
-    return touched
-
-
-def _confirm(connection: sa.Connection, operation: str, replace_old: bool) -> None:
-    operations.change(connection, operation, state="confirmed")
-    update = sa.update(tables.cuts).filter_by(operation=operation)
-    if replace_old:
-        connection.execute(update.values(role=None))
-    else:
-        connection.execute(update.filter_by(role="candidate").values(role=None))
-        # More references may show that an outlier was not so odd after all.
-        connection.execute(update.filter_by(role="outlier").values(role="reference"))
+    return Taught(touched, refused)

@@ -1,151 +1,153 @@
-"""Rebuild the limits of operations whose references changed, and judge what went unjudged."""
+"""Rebuild and prove the limits of operations whose references changed."""
 
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import sqlalchemy as sa
 
 from cutwatch.clock import now
+from cutwatch.errors import CutwatchError, ServerError
 from cutwatch.method import references
 from cutwatch.method.bank import warm_up
 from cutwatch.method.margins import FEWEST_TO_ALARM, level_at_chip
-from cutwatch.method.records import Alarm, Limits
-from cutwatch.method.rerun import rerun
-from cutwatch.method.sources import calibration_id
-from cutwatch.store import alarms, cuts, machines, operations, tables, verdicts
+from cutwatch.method.operations import is_station
+from cutwatch.method.proof.trial import Trial
+from cutwatch.method.records import Alarm, Limits, Machine, Profile
+from cutwatch.method.reference_set import ReferenceSet, Role
+from cutwatch.method.references import Built
+from cutwatch.method.sources import band_of, choose
+from cutwatch.store import alarms, cuts, machines, operations, reference_sets, tables, versions
+from cutwatch.store.catalogue import AlteredCatalogue
 from cutwatch.store.database import Database
+from cutwatch.store.operations import Operation
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 Progress = Callable[[list[str]], Iterable[str]]
 
 # Only the newest references count, which bounds the work for one operation.
 MOST_REFERENCES = 50
-LATE_BATCH = 100
 
 
 @dataclass
 class Rebuilt:
     operations: list[str] = field(default_factory=list)
     alarms: list[Alarm] = field(default_factory=list)
+    # Why each of these operations keeps the limits that it had. They are tried again.
+    failures: dict[str, str] = field(default_factory=dict)
 
 
-def rebuild_stale(database: Database, progress: Progress = iter) -> Rebuilt:
+@dataclass(frozen=True)
+class Basis:
+    """All that an operation's limits are built from."""
+
+    operation: Operation
+    machine: Machine
+    references: ReferenceSet
+
+    @classmethod
+    def read(cls, connection: sa.Connection, name: str) -> "Basis":
+        operation = versions.get_operation(connection, name)
+        machine = machines.find(connection, operation.machine)
+        assert machine
+        return cls(operation, machine, reference_sets.load(connection, name))
+
+    def limits(self, profile: Profile | None = None) -> Limits:
+        return self.operation.limits(self.machine, profile)
+
+    def is_as(self, other: "Basis") -> bool:
+        def inputs(each: Basis) -> tuple[object, ...]:
+            return each.limits(), each.machine.sensitivity, each.references.basis
+
+        return inputs(self) == inputs(other)
+
+
+def rebuild_stale(
+    database: Database, progress: Progress = iter, *only: sa.ColumnElement[bool]
+) -> Rebuilt:
+    """An operation that cannot be built keeps its limits, and does not hold up the others."""
+    query = sa.select(tables.operations.c.id).where(tables.operations.c.stale, *only)
     with database.read() as connection:
-        stale = list(connection.scalars(sa.select(tables.operations.c.id).filter_by(stale=True)))
+        stale = list(connection.scalars(query))
     rebuilt = Rebuilt()
     if stale:
         warm_up()
     for name in progress(stale) if stale else ():
-        with database.write() as connection:
-            _rebuild(connection, name, rebuilt)
+        try:
+            _rebuild(database, name, rebuilt)
+        except ServerError:
+            raise
+        except Exception as error:
+            rebuilt.failures[name] = str(error) or type(error).__name__
+            with database.write() as connection:
+                if operations.note_failure(connection, name, rebuilt.failures[name]):
+                    log.exception("operation %s keeps its limits, as new ones failed", name)
     return rebuilt
 
 
-def judge_late(database: Database) -> list[Alarm]:
-    """Judge the cuts that had no limits, wherever their operation has some now."""
-    ready = sa.select(tables.operations.c.id).where(
-        tables.operations.c.reference_count >= FEWEST_TO_ALARM,
-        ~tables.operations.c.stale,
-        tables.operations.c.id.in_(
-            sa.select(tables.cuts.c.operation).filter_by(awaits_limits=True)
-        ),
-    )
-    raised: list[Alarm] = []
+def prove_upgraded(database: Database) -> None:
+    """Finish the migration of limits that were stored with no proof."""
+    column = tables.operations.c
+    rebuild_stale(database, iter, column.proof.is_(None), column.reference_count > 0)
+
+
+def build(database: Database, basis: Basis) -> Built | None:
+    """Stores nothing and holds no lock, as long cuts take seconds."""
+    operation = basis.operation
     with database.read() as connection:
-        names = list(connection.scalars(ready))
-    for name in names:
-        more = True
-        while more:
-            with database.write() as connection:
-                more = _judge_batch(connection, name, raised)
-    return raised
+        recordings = cuts.recordings(
+            connection,
+            MOST_REFERENCES,
+            tables.cuts.c.operation == operation.id,
+            tables.cuts.c.role == Role.REFERENCE,
+        )
+
+    def sight_with(profile: Profile | None) -> references.Faults:
+        catalogue = AlteredCatalogue(database, replaced=basis.limits(profile))
+        context, signature = operation.context, operation.signature
+        choice = choose(catalogue, basis.machine, context, signature, False, operation.feature)
+        return band_of(choice, basis.machine, context).sees if choice.sources else frozenset()
+
+    trial = Trial(basis.machine, basis.limits())
+    vouched, admitted = basis.references.vouched, basis.references.admitted
+    return references.build(trial, recordings, vouched, admitted, sight_with)
 
 
-def level_of(limits: Limits) -> float | None:
+def level_of(limits: Limits, operation: Operation) -> float | None:
     """The references' load, where it can be compared between machines."""
     profile = limits.profile
     if not (profile and limits.calibration and profile.references >= FEWEST_TO_ALARM):
         return None
-    return level_at_chip(profile) if references.own_band(profile).visible else None
+    loaded = profile.proof is not None and profile.proof.missing_s is not None
+    return level_at_chip(profile) if loaded and not is_station(operation.context.tool) else None
 
 
-def _rebuild(connection: sa.Connection, name: str, rebuilt: Rebuilt) -> None:
-    this = tables.operations.c.id == name
-    machine = machines.claim(
-        connection, connection.scalars(sa.select(tables.operations.c.machine).where(this)).one()
-    )
-    # Read under the machine's lock, so that of two jobs at once only one builds it.
-    for operation in operations.select(connection, this, tables.operations.c.stale):
-        calibration = machine.calibration_for(operation.context.load_role)
-        recordings = cuts.recordings(
-            connection,
-            MOST_REFERENCES,
-            tables.cuts.c.operation == name,
-            tables.cuts.c.role == "reference",
-        )
-        vouched = verdicts.vouched(connection, name)
-        built = _guarded(name, references.build, recordings, calibration, vouched)
-        limits = Limits(
-            operation=name,
-            version=0,
-            scope=operation.scope,
-            machine=machine.name,
-            signature=operation.signature,
-            feature=operation.feature,
-            calibration=calibration_id(calibration),
-            sensitivity=operation.sensitivity,
-            profile=built.profile if built else None,
-        )
-        used = [recording.cut.id for recording in built.used] if built else []
-        version = operations.add_version(connection, limits, used, level_of(limits), now())
+def _rebuild(database: Database, name: str, rebuilt: Rebuilt) -> None:
+    with database.read() as connection:
+        basis = Basis.read(connection, name)
+    built = build(database, basis)
+    if not built and basis.operation.reference_count and basis.references.having(Role.REFERENCE):
+        raise CutwatchError("the samples of its references cannot be read")
+    limits = basis.limits(built.profile if built else None)
+    with database.write() as connection:
+        machines.claim(connection, basis.machine.name)
+        latest = Basis.read(connection, name)
+        # Another job may have built it meanwhile. If a person has changed it, it stays stale.
+        if not (latest.is_as(basis) and operations.is_stale(connection, name)):
+            return
+        if built:
+            odd = [str(alarm.cut) for alarm in built.outliers]
+            held = {cut: tuple(sorted({x.kind for x in lost})) for cut, lost in built.held.items()}
+            left = latest.references.leave_out(odd, held)
+            reference_sets.save(connection, latest.references, left)
+        used = built.used if built else []
+        version = versions.add(connection, limits, used, now())
+        level = level_of(limits, basis.operation)
+        operations.put_in_force(connection, replace(limits, version=version), len(used), level)
         rebuilt.operations.append(name)
         for outlier in built.outliers if built else ():
-            cuts.change(connection, [str(outlier.cut)], role="outlier")
-            _raise(connection, references.as_outlier(outlier), version, rebuilt.alarms)
-
-
-def _judge_batch(connection: sa.Connection, name: str, raised: list[Alarm]) -> bool:
-    """True if there may be more."""
-    [limits] = operations.current_limits(connection, tables.operations.c.id == name)
-    machine = machines.claim(connection, limits.machine)
-    waiting = cuts.recordings(
-        connection, LATE_BATCH, tables.cuts.c.operation == name, tables.cuts.c.awaits_limits
-    )
-    if not (waiting and limits.profile):
-        return False
-    calibration = machine.calibration_for(waiting[0].cut.context.load_role)
-    if calibration_id(calibration) != limits.calibration:
-        return False
-    band = references.own_band(limits.profile, limits.sensitivity or machine.sensitivity)
-    for recording in waiting:
-        again = _guarded(name, rerun, recording, calibration, band)
-        if again and again.alarm:
-            cuts.change(
-                connection,
-                [recording.cut.id],
-                verdict="alarm",
-                reason=again.alarm.message,
-                role=None,
-            )
-            _raise(connection, again.alarm, limits.version, raised)
-    cuts.change(connection, [recording.cut.id for recording in waiting], awaits_limits=False)
-    return len(waiting) == LATE_BATCH
-
-
-def _guarded(name: str, step: Callable[..., Result], *arguments: object) -> Result | None:
-    """One operation's damaged cuts leave it without limits; they must not stop the plant's job."""
-    try:
-        return step(*arguments)
-    except Exception:
-        log.exception("the cuts of operation %s cannot be used", name)
-        return None
-
-
-def _raise(connection: sa.Connection, alarm: Alarm, version: int, raised: list[Alarm]) -> None:
-    alarm = replace(alarm, limit_version=version, detected=now())
-    if alarms.add(connection, alarm, unsent=True):
-        raised.append(alarm)
+            alarm = references.as_outlier(outlier)
+            alarm = replace(alarm, limit_version=version, late=True, detected=now())
+            if alarms.add(connection, alarm, unsent=True):
+                rebuilt.alarms.append(alarm)

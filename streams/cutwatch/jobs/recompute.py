@@ -8,7 +8,8 @@ from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
 from cutwatch.jobs.gains import update_gains
 from cutwatch.jobs.health import review_health
-from cutwatch.jobs.limits import Progress, Rebuilt, judge_late, rebuild_stale
+from cutwatch.jobs.late import judge_late
+from cutwatch.jobs.limits import Progress, Rebuilt, rebuild_stale
 from cutwatch.jobs.publish import publish_alarms, publish_limits
 from cutwatch.jobs.retention import Sweeper
 from cutwatch.settings import Retention

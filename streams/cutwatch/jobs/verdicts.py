@@ -1,4 +1,4 @@
-"""Take a person's word on a cut or an alarm into the references, and undo a change of limits."""
+"""Take a person's word on a cut into the references, and undo a change of limits."""
 
 from dataclasses import dataclass
 
@@ -7,14 +7,16 @@ import sqlalchemy as sa
 from cutwatch.errors import NotFoundError
 from cutwatch.jobs.limits import level_of
 from cutwatch.method.life_cycle import StateError, check_author
-from cutwatch.method.margins import FEWEST_TO_ALARM
+from cutwatch.method.proof.trial import proved_sensitivity
+from cutwatch.method.proof.wording import faults_named, sight_of
 from cutwatch.method.records import Cut
+from cutwatch.method.reference_set import Role
 from cutwatch.method.sources import calibration_id
 from cutwatch.store import (
     cut_list,
-    cuts,
     machines,
     operations,
+    reference_sets,
     tables,
     verdicts,
     versions,
@@ -28,31 +30,67 @@ class Outcome:
     message: str
     # The operation whose limits must now be rebuilt, if any.
     operation: str | None = None
+    # The cut that was offered as a reference. Only the rebuild tells whether it is one.
+    offered: str | None = None
 
 
 def call_cut(connection: sa.Connection, cut_id: str, call: Call) -> Outcome:
     check_author(call.who, call.comment)
-    machines.claim(connection, cut_list.get(connection, cut_id).cut.machine)
-    # Read again under the machine's lock, as the archive may just have made it a reference.
-    found = cut_list.get(connection, cut_id)
+    found = _claimed(connection, cut_id)
+    operation = found.cut.operation
+    if call.good and found.role is not Role.REFERENCE:
+        if why := _unfit(connection, found.cut):
+            verdicts.record(connection, cut_id, call)
+            return Outcome(f"Noted, but the cut cannot be a reference: {why}.")
+        operation = operation or operations.operation_of(connection, found.cut, create=True)
+    before = reference_sets.load(connection, operation, [cut_id]) if operation else None
     verdicts.record(connection, cut_id, call)
+    if before and reference_sets.save(connection, before, before.call(cut_id, good=call.good)):
+        if call.good:
+            return Outcome("The cut is offered as a reference.", operation, cut_id)
+        return Outcome("The cut is no longer a reference.", operation)
     if call.good:
-        if found.role == "reference" and found.call and found.call.good:
-            return Outcome("The cut is a reference already.")
-        return _admit(connection, found.cut)
-    cuts.change(connection, [cut_id], role=None)
-    if found.role != "reference" or not (operation := found.cut.operation):
-        return Outcome("Noted. The cut is no reference, so the limits stay as they are.")
-    operations.change(connection, operation)
-    _learn_if_few(connection, operation)
-    return Outcome("The cut is no longer a reference.", operation)
+        return Outcome("The cut is a reference already.")
+    return Outcome("Noted. The cut is no reference, so the limits stay as they are.")
+
+
+def admit(connection: sa.Connection, cut_id: str, engineer: str) -> Outcome:
+    """Make a held cut a reference, whatever the limits then cease to see."""
+    found = _claimed(connection, cut_id)
+    if found.role is not Role.HELD or not (operation := found.cut.operation):
+        raise StateError("only a cut that is held for an engineer can be admitted")
+    before = reference_sets.load(connection, operation)
+    reference_sets.save(connection, before, before.admit(cut_id, engineer))
+    return Outcome("The cut is admitted.", operation, cut_id)
+
+
+def told(connection: sa.Connection, outcome: Outcome) -> str:
+    """What a call has come to, once the limits have been rebuilt."""
+    if not outcome.operation:
+        return outcome.message
+    operation = versions.get_operation(connection, outcome.operation)
+    if operations.is_stale(connection, operation.id):
+        why = f" ({operation.failure})" if operation.failure else ""
+        return f"{outcome.message} The limits are not rebuilt yet{why}, and stay as they were."
+    message = outcome.message
+    if outcome.offered:
+        offered = cut_list.get(connection, outcome.offered)
+        if offered.role is Role.HELD:
+            return (
+                "Noted, but the limits stay as they are: to hold this cut, they would have to pass "
+                f"{faults_named(offered.would_pass)}. An engineer can decide on the cut's page."
+            )
+        message = "The cut is now a reference."
+    if operation.proof and operation.proof.flaw and operation.reference_count > 1:
+        return f"{message} This operation's cuts are {sight_of(operation.proof)}."
+    return message
 
 
 def roll_back(connection: sa.Connection, operation: str, version: int) -> None:
-    """Make an earlier version current, with the references and the sensitivity that it had.
+    """Go back to an earlier version, with the references and the sensitivity that it had.
 
-    So a later change builds on that version, and not on what was undone. A cut that has since
-    been called bad stays out of the references, and so out of the next version.
+    So a later change builds on that version, and not on what was undone. If it rests on a cut
+    that has since been called bad, or its proof no longer holds, it is left to be rebuilt.
     """
     known = versions.get_operation(connection, operation)
     machine = machines.claim(connection, known.machine)
@@ -64,40 +102,24 @@ def roll_back(connection: sa.Connection, operation: str, version: int) -> None:
     if limits.calibration != calibration_id(machine.calibration_for(known.context.load_role)):
         raise StateError(f"version {version} rests on a calibration that has been replaced")
 
-    bad = {cut for cut, call in verdicts.of(connection, used).items() if not call.good}
-    present = sa.update(tables.cuts).filter_by(operation=operation, role="reference")
-    connection.execute(present.values(role=None))
-    cuts.change(connection, [cut for cut in used if cut not in bad], role="reference")
-    connection.execute(
-        sa.update(tables.operations).filter_by(id=operation),
-        {
-            "limit_version": version,
-            "reference_count": len(used),
-            "sensitivity": limits.sensitivity,
-            "level": level_of(limits),
-            "stale": False,
-            "published": False,
-        },
+    before = reference_sets.load(connection, operation, used)
+    after = before.roll_back(used)
+    reference_sets.save(connection, before, after)
+    operations.change(connection, operation, sensitivity=limits.sensitivity)
+    proof = limits.profile and limits.profile.proof
+    proved = not used or (proof and proof.sensitivity == proved_sensitivity(machine, limits))
+    if proved and after.having(Role.REFERENCE) == set(used):
+        operations.put_in_force(connection, limits, len(used), level_of(limits, known))
+
+
+def _claimed(connection: sa.Connection, cut_id: str) -> cut_list.Archived:
+    machines.claim(connection, cut_list.get(connection, cut_id).cut.machine)
+    # Read again under the machine's lock, as the archive may just have made it a reference.
+    return cut_list.get(connection, cut_id)
+
+
+def _unfit(connection: sa.Connection, cut: Cut) -> str | None:
+    archived = sa.exists().where(tables.cut_samples.c.cut == cut.id)
+    return cut.disturbance or (
+        None if connection.scalar(sa.select(archived)) else "its samples are not archived"
     )
-    _learn_if_few(connection, operation)
-
-
-def _admit(connection: sa.Connection, cut: Cut) -> Outcome:
-    if cut.disturbance:
-        return Outcome(f"Noted, but the cut cannot be a reference: {cut.disturbance}.")
-    if not connection.scalar(sa.select(sa.exists().where(tables.cut_samples.c.cut == cut.id))):
-        return Outcome("Noted, but the cut cannot be a reference: its samples are not archived.")
-    operation = cut.operation or operations.operation_of(connection, cut, create=True)
-    assert operation
-    cuts.change(connection, [cut.id], operation=operation, role="reference", awaits_limits=False)
-    operations.change(connection, operation)
-    return Outcome("The cut is now a reference, and the limits hold it.", operation)
-
-
-def _learn_if_few(connection: sa.Connection, operation: str) -> None:
-    """An operation that is left with too few references would otherwise stay blind for good."""
-    count = sa.select(sa.func.count()).select_from(tables.cuts)
-    left = connection.scalars(count.filter_by(operation=operation, role="reference")).one()
-    if left < FEWEST_TO_ALARM:
-        update = sa.update(tables.operations).filter_by(id=operation)
-        connection.execute(update.values(state="learning"))

@@ -26,7 +26,7 @@ from cutwatch.method.layout import (
     tick_length,
     window_ticks,
 )
-from cutwatch.method.margins import FEWEST_TO_ALARM, Band
+from cutwatch.method.margins import Band
 from cutwatch.method.records import Air, Calibration, Context, Feature
 from cutwatch.method.samples import stream_number
 from cutwatch.signals import AXES, LOADS
@@ -36,6 +36,8 @@ NO_LOG = np.zeros(0, LOG)
 TARE_SPEED_SHARE = 0.1
 # How far an idle load that was not measured for this cut may be off.
 SEEDED_DOUBT = 0.5
+# With no calibration, a step of inertia and the load's own step may lie this many ticks apart.
+RAW_JERK_SHARE = 1.5
 
 
 class Bank:
@@ -75,6 +77,7 @@ class Bank:
         s = self.states[slot]
         s["calibrated"] = calibration is not None
         s["air_ticks"] = s["idle_noise"] = s["air_variance"] = 0.0
+        s["jerk_share"] = RAW_JERK_SHARE
         if calibration:
             calibration = at_tick(calibration, float(s["tick_s"]))
             s["friction_table"] = calibration.friction_forward, calibration.friction_reverse
@@ -107,18 +110,22 @@ class Bank:
             "air_path",
             "entry_path",
             "ramp",
+            "fade_path",
             "peak",
             "level_share",
             "local_share",
             "floor",
+            "ok_level_share",
+            "ok_squares",
         ):
             s[name] = getattr(band, name)
-        s["checking"] = True
-        s["cautious"] = band.references < FEWEST_TO_ALARM
+        s["checking"], s["fade_sums"] = True, 0.0
+        s["cautious"], s["muted"] = band.alarms != "limits", band.alarms == "none"
         # A stream that was joined in mid-move may have taken its tare under load.
         if s["joined"] and not band.air_path:
             s["air_ticks"] = 0.0
         if not s["calibrated"]:
+            s["cut_inertia"], s["usual_air"] = band.inertia, band.air_load or 0.0
             s["untared"] = band.air_load is None
             if band.air_load is not None and air_of(s) is None:
                 usual = Air(ticks=1.0, load=band.air_load, speed_rpm=s["speed"], noise=0.0)

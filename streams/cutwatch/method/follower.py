@@ -11,6 +11,7 @@ from cutwatch.method.calibration import at_tick
 from cutwatch.method.kernel.tare import TURNING_RPM
 from cutwatch.method.labels import AIR, label, moves_as_diameter
 from cutwatch.method.layout import LONG_GAP_S, LOST_SAMPLES, RAW_RING, WINDOWS, State
+from cutwatch.method.margins import FEWEST_TO_ALARM
 from cutwatch.method.operations import SAME_FEED, Difference
 from cutwatch.method.records import (
     Air,
@@ -39,7 +40,13 @@ LATEST_TIME = 1e10
 class Follower(Track):
     """A track, with what it does at each of the kernel's events."""
 
-    def start_cut(self, bank: Bank, slot: int, catalogue: Catalogue) -> None:
+    # The id of the archived cut that is being replayed, which has proved to be a cut already.
+    replayed: str | None = None
+
+    def start_cut(
+        self, bank: Bank, slot: int, catalogue: Catalogue, again: Cut | None = None
+    ) -> None:
+        """`again` is the archived cut that this one is a replay of."""
         s = bank.states[slot]
         size = int(s["samples_per_tick"])
         start = int(s["start_tick"]) * size
@@ -47,21 +54,24 @@ class Follower(Track):
         # Whole ticks, and one row short of the ring, so that the next sample overwrites none.
         first = max(first, int(s["sequence"]) + 2 - RAW_RING)
         s["raw_pending"] = s["sequence"] + 1 - first
+        if again:
+            self.replayed = again.id
         self.cut = cut = OpenCut(
-            id=derive_id(self.machine.name, self.context.stream, start),
+            id=again.id if again else derive_id(self.machine.name, self.context.stream, start),
             start_s=float(s["move_time"]),
             start_sequence=start,
             first_sequence=first,
-            signature=signature_of(s),
+            signature=(again and again.signature) or signature_of(s),
             air=air_of(s),
             joined=bool(s["joined"]),
+            feature=again.feature if again else None,
         )
         if cut.signature.speed_rpm < TURNING_RPM:
             cut.unwatched = verdict.STANDING
         elif cut.joined and not self.context.by_path:
             cut.unwatched = verdict.JOINED
         else:
-            doubt = self._label(cut, catalogue)
+            doubt = 0.0 if cut.feature else self._label(cut, catalogue)
             choice = self._choose(cut, cut.signature, catalogue)
             if cut.feature and moves_as_diameter(cut.signature, cut.feature):
                 cut.unwatched = verdict.DIAMETER
@@ -85,7 +95,7 @@ class Follower(Track):
         choice = self._choose(cut, signature, catalogue)
         profile = choice.sources[0].profile if choice.sources else None
         if profile and s["path"] < profile.air_length + profile.tolerance:
-            cut.unwatched, cut.learning = None, False
+            cut.unwatched = None
             self._pin(bank, slot, cut, choice)
 
     def take_samples(self, bank: Bank, slot: int, last_sequence: int = 2**62) -> list[Event]:
@@ -116,9 +126,8 @@ class Follower(Track):
         s["cutting"] = False
 
         loaded = verdict.is_loaded(s, cut.air)
-        if verdict.only_positions(
-            cut, s, (end - cut.start_sequence) * self.context.period_s, loaded
-        ):
+        seconds = (end - cut.start_sequence) * self.context.period_s
+        if cut.id != self.replayed and verdict.only_positions(cut, s, seconds, loaded):
             return []
         outcome, reason = verdict.judge(cut, s)
         record = self._cut(
@@ -197,8 +206,7 @@ class Follower(Track):
             source_machines=self.cut.source_machines,
         )
         if first := self.cut.alarm:
-            message = f"{first.message}; then {message}"
-            alarm = replace(first, severity=alarm.severity, message=message, escalated=True)
+            alarm = replace(alarm, message=f"{first.message}; then {message}", escalated=True)
         self.cut.alarm = alarm
         return [alarm]
 
@@ -252,7 +260,10 @@ class Follower(Track):
             cut.overridden = not Difference(cut.signature, known).same_data
         cut.limit_versions = tuple(limits.version for limits in choice.limits)
         cut.source_machines = tuple(limits.machine for limits in choice.limits)
-        cut.references, cut.length, cut.visible = band.references, band.length, band.visible
+        cut.references, cut.length, cut.flaw = band.references, band.length, band.flaw
+        # Limits that fall short must not keep a machine from learning better ones of its own.
+        settled = choice.watch == "own" and band.references >= FEWEST_TO_ALARM
+        cut.learning = not settled and (band.flaw is not None or band.alarms != "limits")
 
     def _noise(self, tick_s: float, air: Air | None) -> tuple[float, ...]:
         """The machine's noise for each window: as calibrated, or more if its air shows more."""

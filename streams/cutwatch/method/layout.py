@@ -17,6 +17,8 @@ Sample = Any
 TICK_S: Final = 0.008
 WINDOWS_S: Final = (0.008, 0.032, 0.128, 0.512)
 WINDOWS: Final = len(WINDOWS_S)
+# Standard deviations of noise that each window allows. Short windows are tried more often.
+SIGMAS: Final = (5.0, 4.5, 4.2, 4.2)
 # The index that stands for the check of the cut's overall level, after the windows' own.
 LEVEL: Final = WINDOWS
 
@@ -36,6 +38,8 @@ RAW_RING: Final = 512
 FRICTION_KNOTS: Final = 16
 LOAD_TAPS: Final = 4
 INERTIA_TAPS: Final = 3
+# The end of a cut to the axis is summed in this many stretches: see `fade`.
+FADE_STRETCHES: Final = 4
 
 # In place of a state's number: the kernel passes over this row.
 NO_SLOT: Final = -1
@@ -60,6 +64,7 @@ PAST_END: Final = 4
 FEED_TOO_LOW: Final = 8
 DIFFERS: Final = 16
 SPEED_CHANGED: Final = 32
+CLIPPED: Final = 64
 
 WARNING: Final = 1
 CRITICAL: Final = 2
@@ -91,10 +96,13 @@ RAW: Final = np.dtype(
 LOG: Final = np.dtype(
     [
         ("cutting", "?"),
-        *((name, "f8") for name in ("path", "load", "chip", "doubt")),
+        *((name, "f8") for name in ("path", "load", "chip", "doubt", "expected")),
         ("place", "f8", len(AXES)),
         ("ticks", "i8", WINDOWS),
         *((name, "f8", WINDOWS + 1) for name in ("value", "low", "high")),
+        # Once the load has left its limits, those above follow it. These stay as they were taught.
+        ("strayed", "?"),
+        *((name, "f8", WINDOWS) for name in ("taught_low", "taught_high")),
     ],
     align=True,
 )
@@ -120,6 +128,9 @@ STATE: Final = np.dtype(
         *_fields("f8", "sum_speed sum_load speed raw_load"),
         *_fields("f8", "sum_position position", 3),
         *_fields("?", "signalled"),
+        # Clipping: the highest load since the last cut, and how often a reading repeats there.
+        *_fields("f8", "last_reading top_reading top_readings top_repeats"),
+        *_fields("f8", "other_readings repeat_share"),
         # The calibration.
         *_fields("?", "calibrated"),
         *_fields(
@@ -127,6 +138,8 @@ STATE: Final = np.dtype(
         ),
         *_fields("f8", "load_taps load_history", LOAD_TAPS),
         *_fields("f8", "inertia_taps acceleration_history", INERTIA_TAPS),
+        # Without one: the inertia that the open cut's references have shown.
+        *_fields("f8", "cut_inertia ramp_inertia"),
         # Isolation and tare.
         *_fields("f8", "net_load friction inertia jerk transient load doubt tare tare_doubt"),
         *_fields("f8", "air_ticks air_load air_friction air_speed air_variance"),
@@ -144,10 +157,10 @@ STATE: Final = np.dtype(
         *_fields("f8", "origin anchor heading", 3),
         *_fields("f8", "smooth_load peak_load least_load feeding_load feeding_ticks"),
         # The limits pinned for it, and the checks.
-        *_fields("?", "checking untared cautious"),
+        *_fields("?", "checking untared cautious muted pending_jerk"),
         *_fields("i8", "table_start table_rows checked severity window"),
-        *_fields("f8", "step tolerance air_path entry_path ramp"),
-        *_fields("f8", "peak level_share local_share floor"),
+        *_fields("f8", "step tolerance air_path entry_path ramp fade_path usual_air"),
+        *_fields("f8", "peak level_share local_share floor ok_level_share ok_squares"),
         *_fields("f8", "chip_low chip_high fit_load fit_weight fit_doubt fit_ticks"),
         *_fields("f8", "value limit pending_speed pending_load"),
         *_fields("i8", "pending pending_severity"),
@@ -156,10 +169,12 @@ STATE: Final = np.dtype(
         *_fields("f8", "plateau plateau_slope plateau_variance recent_load"),
         *_fields("i8", "plateau_ticks spike_ticks"),
         *_fields("f8", "fading_load workpiece"),
-        *_fields("i8", "struck rapid_tick ramp_ticks"),
+        *_fields("i8", "struck rapid_tick ramp_ticks calm_speed_ticks"),
         *_fields("?", "collided"),
         # Rings, last so that the fields above share few cache lines.
         *_fields("i8", "raw_count raw_pending"),
+        # For each stretch: its ticks, and the sums of their load, expected load and variance.
+        *_fields("f8", "fade_sums", (FADE_STRETCHES, 4)),
         *_fields("f8", "friction_table", (2, FRICTION_KNOTS)),
         *_fields("f8", "motion_ring", (MOTION_RING, 5)),
         *_fields("f8", "window_ring", (WINDOW_RING, 5)),

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
+from cutwatch.method.fade import fade_start
 from cutwatch.method.layout import (
     CHIP,
     CHIP_EXPONENT,
@@ -17,12 +18,14 @@ from cutwatch.method.layout import (
     MARGIN,
     MEAN,
     PLACE,
+    SIGMAS,
     TABLE_COLUMNS,
     WINDOWS,
     Table,
 )
 from cutwatch.method.profile import ROW, envelope, peak_of, rows_of
-from cutwatch.method.records import Profile
+from cutwatch.method.proof import sight
+from cutwatch.method.records import Alarming, Flaw, Profile
 from cutwatch.method.vouched import admit
 from cutwatch.signals import Floats
 
@@ -31,8 +34,6 @@ FULL_SET = 9
 FEWEST_TO_ALARM = 3
 FEWEST_TO_WATCH = 2
 
-# Standard deviations of noise for each window. Short windows are tried more often.
-SIGMAS = np.array([5.0, 4.5, 4.2, 4.2])
 # Shares of the load: the level from batch to batch; one drive's gain against another's, unknown
 # or measured on shared cuts; the load around its own level; and a floor, of the peak load.
 BATCH_SHARE = 0.18
@@ -75,15 +76,23 @@ class Band:
     length: float
     air_path: float
     air_load: float | None
+    inertia: float
     entry_path: float
     ramp: float
+    fade_path: float
     peak: float
     level_share: float
     local_share: float
     floor: float
+    # Few references widen the limits, but a cut is ok only within those that a full set would
+    # give: this share on its level, and this factor on the squared slack of its windows.
+    ok_level_share: float
+    ok_squares: float
     references: int
-    # Whether the loss of all load would leave the band.
-    visible: bool
+    alarms: Alarming
+    # The faults that would leave this band, and why no cut within it is ok, if that is so.
+    sees: frozenset[sight.Fault]
+    flaw: Flaw | None
 
 
 def build_band(
@@ -92,6 +101,8 @@ def build_band(
     """Pool the sources on the first one's steps, for a machine with this noise and period."""
     first = sources[0].profile
     references = sum(source.profile.references for source in sources)
+    proof = max((source.profile for source in sources), key=_standing).proof
+    sensitivity /= proof.widening if proof else 1.0
     shares = np.array([source.profile.references / references for source in sources])
     rows = [_aligned(source, first, period_s) for source in sources]
     mean = shares @ np.stack([mean for mean, _, _ in rows])
@@ -99,7 +110,7 @@ def build_band(
     # The mean itself is uncertain by the spread of the references that it was taken from.
     uncertain = np.tensordot(shares, np.stack([total for _, _, total in rows]), 1) / references
     freedom = np.sum([source.profile.freedom for source in sources], axis=0)
-    sigmas = -stdtrit(np.maximum(freedom, 4.0), ndtr(-SIGMAS))
+    sigmas = -stdtrit(np.maximum(freedom, 4.0), ndtr(-np.array(SIGMAS)))
 
     tolerance = max(source.profile.tolerance for source in sources)
     tolerance += _travel(first) * max(period_s / first.period_s - 1.0, 0.0)
@@ -115,16 +126,19 @@ def build_band(
     few = 1.0 + 0.5 * max(FULL_SET - references, 0) / (FULL_SET - FEWEST_TO_WATCH)
     peak = max(float(np.quantile(mean, 0.95, method="higher")), 1e-9)
     level_share = few * _level_share(sources, shares, references) / sensitivity
+    ok_level_share = _level_share(sources, shares, max(references, FULL_SET)) / sensitivity
     if sources[0].own and first.vouched:
-        reach = int(np.ceil(tolerance / first.step))
-        level_share = max(level_share, admit(table, first.vouched, reach))
+        admitted = admit(table, first.vouched, int(np.ceil(tolerance / first.step)))
+        level_share, ok_level_share = max(level_share, admitted), max(ok_level_share, admitted)
     floor = few * FLOOR_SHARE * peak / sensitivity
     if first.air_load is None:
         # With no air to tare in, the lower loads may be mostly friction, which changes with warmth.
         floor = float(np.hypot(floor, UNTARED_SHARE * np.quantile(mean, 0.25) / sensitivity))
-    slack = np.hypot(
-        np.hypot(table[:, LOW] * min(level_share, 0.6), floor), table[:, MARGIN:].min(axis=1)
-    )
+    sees = sight.faults_seen(table, ok_level_share, LOCAL_SHARE / sensitivity, floor / few)
+    fade_path = fade_start(mean, table[:, PLACE], first.step)
+    alarms = proof.alarms if proof else "limits"
+    if references < FEWEST_TO_ALARM and alarms == "limits":
+        alarms = "breakage"
     return Band(
         table=table,
         step=first.step,
@@ -132,14 +146,20 @@ def build_band(
         length=min(source.profile.length for source in sources),
         air_path=min(source.profile.air_length for source in sources),
         air_load=first.air_load,
+        inertia=first.inertia,
         entry_path=ends.latest_entry if ends else 0.0,
         ramp=ends.ramp if ends else 0.0,
+        fade_path=fade_path,
         peak=peak,
         level_share=level_share,
         local_share=few * LOCAL_SHARE / sensitivity,
         floor=floor,
+        ok_level_share=ok_level_share,
+        ok_squares=few**-2,
         references=references,
-        visible=bool(np.any((table[:, LOW] > 1.2 * slack)[int(tolerance / first.step) + 1 :])),
+        alarms=alarms,
+        sees=sees,
+        flaw=(proof.flaw or sight.flaw_of(sees, fade_path < np.inf)) if proof else "unproved",
     )
 
 
@@ -147,6 +167,11 @@ def level_at_chip(profile: Profile) -> float:
     """The peak load for a feed of 1 mm a revolution, to compare machines by."""
     chip = float(np.median(rows_of(profile)["chip"]))
     return float(peak_of(profile) / chip**CHIP_EXPONENT)
+
+
+def _standing(profile: Profile) -> tuple[bool, int]:
+    """Of pooled sources, the best proved speaks for all. `sight` then judges the pooled band."""
+    return profile.proof is not None and profile.proof.flaw is None, profile.references
 
 
 def _travel(profile: Profile) -> float:

@@ -1,6 +1,7 @@
 """Name the operation that a cut belongs to, from its context and from how it begins."""
 
 import math
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from statistics import median
@@ -23,6 +24,13 @@ SAME_PLACE_MM = 0.05
 OFFSET_MM = 1.0
 # Layers are unlike if their loads differ by more than this share.
 LAYER_SHARE = 0.12
+# A place in a turret or magazine, with or without its offset: 3, 0303, T3, T3 D1, 3.0.
+STATION = re.compile(r"\s*t?\s*\d+(\.0*)?(\s*d\s*\d+)?\s*", re.IGNORECASE)
+
+
+def is_station(tool: str | None) -> bool:
+    """Whether a tool is known only by its number, which is another tool on another machine."""
+    return tool is not None and STATION.fullmatch(tool) is not None
 
 
 def is_named(context: Context, feature: Feature | None) -> bool:

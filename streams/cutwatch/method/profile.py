@@ -26,14 +26,17 @@ SETTLING_TICKS = 6
 MOST_ROWS = 2048
 # The spread is pooled along the path until it rests on this many independent values.
 POOLED_FREEDOM = 150
+# A meter is coarse if fewer than this share of its readings differ from the one before.
+RESTING_SHARE = 0.8
 
 
 @dataclass(frozen=True)
 class Curve:
-    """One cut as the kernel saw it: its `layout.LOG` rows, and the idle load taken off them."""
+    """One cut as the kernel saw it: its `layout.LOG` rows, and what was taken off their load."""
 
     ticks: Records
     air_load: float | None
+    inertia: float = 0.0
 
 
 def rows_of(profile: Profile) -> Records:
@@ -60,6 +63,13 @@ def envelope(mean: Floats, reach: int) -> tuple[Floats, Floats]:
     return mean - below * np.minimum(steepness, 1.15), mean + above * np.minimum(steepness, 1.25)
 
 
+def resolution_of(readings: Floats) -> float:
+    """The step of a meter that is too coarse for its noise to average out; else 0."""
+    steps = np.abs(np.diff(readings))
+    moved = steps[steps > 0]
+    return float(moved.min()) if 0 < len(moved) < RESTING_SHARE * len(steps) else 0.0
+
+
 def level_of(load: Floats, mean: Floats) -> float:
     """The factor by which `mean` best fits `load`, over the steps that both have."""
     both = np.isfinite(load)
@@ -72,6 +82,7 @@ def build_profile(
     period_s: float,
     by_path: bool,
     noise: tuple[float, ...],
+    resolution: float = 0.0,
     robust: bool = False,
 ) -> Profile:
     """`noise` is the machine's own. A robust profile uses medians, so an outlier cannot bend it."""
@@ -133,6 +144,8 @@ def build_profile(
         freedom.append(values_a_step * width)
     # A short cut holds few of the longest windows; white noise would leave at least this much.
     rows["variance"][:, -1] = np.maximum(rows["variance"][:, -1], rows["variance"][:, -2] / 4)
+    # A coarse meter may rest on one step in every reference, and on the next one tomorrow.
+    rows["variance"] = np.maximum(rows["variance"], resolution**2 / 12)
 
     # A reference that ends early says little about the level.
     levels = levels[np.isfinite(loads).mean(axis=1) > 0.3]
@@ -152,6 +165,7 @@ def build_profile(
         noise=noise,
         freedom=tuple(freedom),
         rows=rows.tobytes(),
+        inertia=curves[0].inertia,
     )
 
 

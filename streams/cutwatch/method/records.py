@@ -16,6 +16,10 @@ Verdict = Literal["ok", "alarm", "unmonitored"]
 Severity = Literal["info", "warning", "critical"]
 # Judged by the machine's own references, by another's, by those of a different cut, or by none.
 WatchLevel = Literal["own", "borrowed", "scaled", "breakage"]
+# What may raise an alarm in a cut: its limits, only the check that needs none, or nothing.
+Alarming = Literal["limits", "breakage", "none"]
+# Why limits cannot show that a cut was ok. `proof.wording` has a sentence for each.
+Flaw = Literal["unproved", "lone", "restless", "clipped", "too_light", "partly_blind", "too_wide"]
 Category = Literal["cut", "link", "health", "wear", "cutter"]
 
 
@@ -307,6 +311,27 @@ class Alarm:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Proof:
+    """What a profile's limits made of its own references, as they are and with faults put in.
+
+    Each fault has the seconds until its alarm, on the slowest reference; None if any missed it.
+    """
+
+    flaw: Flaw | None
+    alarms: Alarming
+    # The factor on every margin without which some reference would alarm against the others.
+    widening: float = 1.0
+    sensitivity: float = 1.0
+    missing_s: float | None = None
+    overload_s: float | None = None
+    # Shares of the path in the material. The fields after it have a value for each.
+    places: tuple[float, ...] = ()
+    loss_s: tuple[float | None, ...] = ()
+    half_loss_s: tuple[float | None, ...] = ()
+    surge_s: tuple[float | None, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Profile:
     """What one machine's references of one operation have in common, along their path.
 
@@ -326,6 +351,9 @@ class Profile:
     rows: bytes
     # The load at each step, as float32, of each reference that a person vouched for.
     vouched: tuple[bytes, ...] = ()
+    # With no calibration: the load for 1 rpm/s that was taken off, where the spindle speeds up.
+    inertia: float = 0.0
+    proof: Proof | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -366,7 +394,7 @@ class OpenCut:
     source_machines: tuple[str, ...] = ()
     references: int = 0
     length: float = 0.0
-    visible: bool = False
+    flaw: Flaw | None = None
     alarm: Alarm | None = None
 
 

@@ -1,15 +1,21 @@
-"""Build an operation's profile from its references, leaving out any that the rest contradict."""
+"""Build an operation's profile from its references, and prove it.
 
-from collections.abc import Collection, Sequence
+A reference that the rest contradict is left out. So is a cut that a person called good, if limits
+that hold it would miss a fault that they find without it.
+"""
+
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
 from cutwatch.method.calibration import at_tick
 from cutwatch.method.layout import WINDOWS, tick_length
-from cutwatch.method.margins import FULL_SET, Band, Source, build_band
-from cutwatch.method.profile import Curve, build_profile, load_along
-from cutwatch.method.records import Alarm, Calibration, Cut, Profile, derive_id
-from cutwatch.method.rerun import rerun
+from cutwatch.method.margins import FULL_SET
+from cutwatch.method.profile import Curve, build_profile, load_along, resolution_of
+from cutwatch.method.proof.cutting_load import inertia_of
+from cutwatch.method.proof.sight import Fault
+from cutwatch.method.proof.trial import Fold, Trial, found_by
+from cutwatch.method.records import Alarm, Cut, Profile, Proof, derive_id
 from cutwatch.method.samples import Recording
 
 # Among fewer references, there is no majority to call one of them odd.
@@ -19,65 +25,63 @@ MOST_OUTLIERS = 1 / 3
 # While learning, cuts agree if their levels scatter by no more than this.
 AGREEING_SPREAD = 0.06
 
+Faults = frozenset[Fault]
+# The faults that a monitor's band would show, given this profile and whatever it borrows.
+SightWith = Callable[[Profile | None], Faults]
+
 
 @dataclass(frozen=True)
 class Built:
-    profile: Profile
-    used: list[Recording]
+    # None if every reference is held.
+    profile: Profile | None
+    used: list[str]
     # For each reference that was left out, where it leaves the limits of the others.
     outliers: list[Alarm]
+    # The cuts that were called good but would cost the proof, with the faults that would pass.
+    held: dict[str, Faults]
 
 
-def is_candidate(cut: Cut) -> bool:
-    """Whether a live cut may become a reference: undisturbed, loaded, and within any limits."""
-    passed = cut.verdict == "ok" or (cut.learning and cut.verdict != "alarm")
-    return cut.loaded and cut.disturbance is None and passed
-
-
-def own_band(profile: Profile, sensitivity: float = 1.0) -> Band:
-    """The band that a profile gives on the machine that it came from."""
-    return build_band((Source(profile),), profile.noise, profile.period_s, sensitivity)
+@dataclass(frozen=True)
+class _Reference:
+    id: str
+    recording: Recording
+    curve: Curve
+    vouched: bool
+    resolution: float
 
 
 def build(
-    recordings: Sequence[Recording], calibration: Calibration | None, vouched: Collection[str] = ()
+    trial: Trial,
+    recordings: Sequence[Recording],
+    vouched: Collection[str],
+    admitted: Collection[str],
+    sight_with: SightWith,
 ) -> Built | None:
-    """None if no reference has its samples. The cuts in `vouched` are kept however odd they are."""
-    # Cuts with and without a tare are on different scales, so use it only if all have one.
-    tared = all(recording.cut.air for recording in recordings)
-    reruns = [(each, rerun(each, calibration, tared=tared)) for each in recordings]
-    usable = [(recording, again.curve) for recording, again in reruns if again]
-    if not usable:
+    """None if no reference has its samples.
+
+    The `vouched` cuts were called good, and are no outliers however odd they are. Of those, an
+    engineer has `admitted` some whatever they cost.
+    """
+    if not (references := _read(trial, recordings, vouched)):
         return None
-
-    def profile_of(members: list[tuple[Recording, Curve]], robust: bool = False) -> Profile:
-        contexts = [recording.cut.context for recording, _ in members]
-        period_s = max(context.period_s for context in contexts)
-        noise = calibration and at_tick(calibration, tick_length(period_s)).noise
-        return build_profile(
-            [curve for _, curve in members],
-            period_s=period_s,
-            by_path=contexts[0].by_path,
-            noise=noise or (0.0,) * WINDOWS,
-            robust=robust,
-        )
-
-    outliers: list[Alarm] = []
-    if len(usable) >= FEWEST_TO_SCREEN:
-        band = own_band(profile_of(usable, robust=True))
-        judged = (rerun(recording, calibration, band) for recording, _ in usable)
-        outliers = [again.alarm for again in judged if again and again.alarm]
-        outliers = [alarm for alarm in outliers if alarm.cut not in vouched]
-        if len(outliers) > MOST_OUTLIERS * len(usable):
-            outliers = []
-    odd = {alarm.cut for alarm in outliers}
-    kept = [(recording, curve) for recording, curve in usable if recording.cut.id not in odd]
-    usual = [(recording, curve) for recording, curve in kept if recording.cut.id not in vouched]
-    # While they are few, vouched cuts stay out of the spread, which would widen both sides.
-    profile = profile_of(usual if len(usual) > max(len(kept) / 2, FEWEST_TO_SCREEN) else kept)
-    loads = tuple(load_along(profile, curve) for each, curve in kept if each.cut.id in vouched)
-    profile = replace(profile, references=len(kept), vouched=loads)
-    return Built(profile, [recording for recording, _ in kept], outliers)
+    doubtful = [each for each in references if each.vouched and each.id not in admitted]
+    trusted = [each for each in references if not each.vouched or each.id in admitted]
+    profile, members, outliers = _without_outliers(trial, trusted)
+    held: dict[str, Faults] = {}
+    if doubtful:
+        proved, seen = found_by(profile), sight_with(profile)
+        # Most calls cost nothing, so all are tried together first, and one by one only then.
+        groups = [doubtful]
+        for group in groups:
+            widened = _proved(trial, members + group)
+            lost = (proved - found_by(widened)) | (seen - sight_with(widened))
+            if not lost:
+                profile, members = widened, members + group
+            elif len(group) == 1:
+                held[group[0].id] = lost
+            else:
+                groups += [[each] for each in group]
+    return Built(profile, [each.id for each in members], outliers, held)
 
 
 def alike(candidates: Sequence[Cut]) -> list[Cut]:
@@ -94,17 +98,114 @@ def alike(candidates: Sequence[Cut]) -> list[Cut]:
     ]
 
 
-def first_agreeing(
-    candidates: Sequence[Recording], calibration: Calibration | None, needed: int = FULL_SET
-) -> list[Recording] | None:
-    """The first candidates that agree with each other in level and shape, if enough do."""
-    built = build(candidates, calibration)
-    if built is None or len(built.used) < needed or built.profile.level_spread > AGREEING_SPREAD:
+def first_agreeing(trial: Trial, candidates: Sequence[Recording]) -> list[str] | None:
+    """The first full set of candidates that agree with each other in level and shape, if any."""
+    references = _read(trial, candidates, ())
+    odd = _odd_ones(trial, references)
+    kept = [each for each in references if each.id not in odd]
+    if len(kept) < FULL_SET or _profile_of(trial, kept).level_spread > AGREEING_SPREAD:
         return None
-    return built.used[:needed]
+    return [each.id for each in kept[:FULL_SET]]
 
 
 def as_outlier(alarm: Alarm) -> Alarm:
     message = f"this reference disagrees with the others and was left out: {alarm.message}"
     name = derive_id(alarm.cut, "outlier")
     return replace(alarm, id=name, kind="reference_outlier", severity="warning", message=message)
+
+
+def _read(
+    trial: Trial, recordings: Sequence[Recording], vouched: Collection[str]
+) -> list[_Reference]:
+    # Cuts with and without a tare are on different scales, so use it only if all have one.
+    tared = all(recording.cut.air for recording in recordings)
+    inertia = _inertia(trial, recordings[-FULL_SET:])
+    return [
+        _Reference(
+            recording.cut.id,
+            recording,
+            Curve(again.ticks, again.air_load, inertia),
+            recording.cut.id in vouched,
+            resolution_of(recording.rows["load"]),
+        )
+        for recording in recordings
+        if (again := trial.read(recording, tared, inertia))
+    ]
+
+
+def _inertia(trial: Trial, recordings: Sequence[Recording]) -> float:
+    raw = (each for each in recordings if not trial.is_calibrated(each))
+    return median([inertia_of(each, seen) for each in raw if (seen := trial.read(each))] or [0.0])
+
+
+def _odd_ones(trial: Trial, references: list[_Reference]) -> set[str]:
+    if len(references) < FEWEST_TO_SCREEN:
+        return set()
+    unvouched = [each.recording for each in references if not each.vouched]
+    judged = trial.judge(_profile_of(trial, references, robust=True), unvouched)
+    odd = {again.cut.id for again in judged if again.alarms}
+    return odd if len(odd) <= MOST_OUTLIERS * len(references) else set()
+
+
+def _without_outliers(
+    trial: Trial, references: list[_Reference]
+) -> tuple[Profile | None, list[_Reference], list[Alarm]]:
+    """An odd reference is an outlier only if it alarms against the others' finished limits."""
+    odd = _odd_ones(trial, references)
+    while True:
+        members = [each for each in references if each.id not in odd]
+        profile = _proved(trial, members)
+        if not (odd and profile and profile.proof):
+            return profile, members, []
+        left_out = [each.recording for each in references if each.id in odd]
+        judged = trial.judge(profile, left_out, profile.proof.widening, profile.proof.alarms)
+        outliers = {again.cut.id: again.alarms[0] for again in judged if again.alarms}
+        if outliers.keys() == odd:
+            return profile, members, list(outliers.values())
+        odd = set(outliers)
+
+
+def _proved(trial: Trial, members: list[_Reference]) -> Profile | None:
+    if not members:
+        return None
+    profile = _with_vouched(trial, members)
+    if len(members) == 1:
+        return replace(
+            profile, proof=Proof(flaw="lone", alarms="limits", sensitivity=trial.sensitivity)
+        )
+    usual = [each for each in members if not each.vouched] or members
+    folds: list[Fold] = []
+    # Of more than a full set, several are left out at a time.
+    for start in range(min(len(usual), FULL_SET) if len(usual) > 2 else 0):
+        left_out = {each.id: each.recording for each in usual[start::FULL_SET]}
+        others = _with_vouched(trial, [each for each in members if each.id not in left_out])
+        folds.append((replace(others, references=len(members)), list(left_out.values())))
+    # The lightest hides an overload best, and the heaviest a loss.
+    by_load = sorted(usual, key=lambda each: float(each.curve.ticks["load"].mean()))
+    faulted = [by_load[at].recording for at in sorted({0, len(usual) // 2, len(usual) - 1})]
+    whole = profile, [each.recording for each in members]
+    return replace(profile, proof=trial.prove(whole, folds, faulted))
+
+
+def _with_vouched(trial: Trial, members: list[_Reference]) -> Profile:
+    usual = [each for each in members if not each.vouched]
+    # While they are few, vouched cuts stay out of the spread, which would widen both sides.
+    enough = len(usual) > max(len(members) / 2, FEWEST_TO_SCREEN)
+    profile = _profile_of(trial, usual if enough else members)
+    loads = tuple(load_along(profile, each.curve) for each in members if each.vouched)
+    return replace(profile, references=len(members), vouched=loads)
+
+
+def _profile_of(trial: Trial, members: list[_Reference], robust: bool = False) -> Profile:
+    contexts = [each.recording.cut.context for each in members]
+    period_s = max(context.period_s for context in contexts)
+    calibration = trial.machine.calibration_for(contexts[0].load_role)
+    noise = calibration and at_tick(calibration, tick_length(period_s)).noise
+    return build_profile(
+        [each.curve for each in members],
+        period_s=period_s,
+        by_path=contexts[0].by_path,
+        noise=noise or (0.0,) * WINDOWS,
+        resolution=min(each.resolution for each in members),
+        robust=robust,
+    )

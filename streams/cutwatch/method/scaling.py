@@ -59,6 +59,8 @@ def can_scale(known: Limits, calibration: str | None) -> bool:
     profile = known.profile
     if not (known.feature and profile) or known.calibration != calibration:
         return False
+    if profile.proof and profile.proof.alarms != "limits":
+        return False
     return profile.references >= FEWEST_TO_ALARM and profile.air_load is not None
 
 

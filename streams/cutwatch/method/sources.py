@@ -7,9 +7,18 @@ from itertools import islice
 from typing import Protocol
 
 from cutwatch.method import scaling
+from cutwatch.method.calibration import at_tick
 from cutwatch.method.labels import UNKNOWN_DEPTH
-from cutwatch.method.margins import FEWEST_TO_WATCH, FULL_SET, Source, level_at_chip
-from cutwatch.method.operations import is_named, match, planned_alike, scope_of
+from cutwatch.method.layout import WINDOWS, tick_length
+from cutwatch.method.margins import (
+    FEWEST_TO_WATCH,
+    FULL_SET,
+    Band,
+    Source,
+    build_band,
+    level_at_chip,
+)
+from cutwatch.method.operations import is_named, is_station, match, planned_alike, scope_of
 from cutwatch.method.records import (
     Calibration,
     Context,
@@ -98,7 +107,8 @@ def choose(
             reason = "learning: the limits await a recompute after a new calibration"
 
     best = 0.0
-    ranked = _ranked(catalogue, target, known, chosen)
+    lends = not is_station(context.tool or (feature.tool if feature else None))
+    ranked = _ranked(catalogue, target, known, chosen) if lends else []
     for score, source in ranked:
         enough = len(chosen) >= POOLED_SOURCES or score < POOLED_SIMILARITY * best
         if enough and _references(chosen) >= FULL_SET:
@@ -106,7 +116,7 @@ def choose(
         limits = same_cut(source.name)
         if not (limits and limits.profile):
             continue
-        if why := objection(target, source, context.load_role):
+        if why := objection(target, source, context.load_role) or _unfit(limits):
             reason = f"{LEARNING}, and borrows none: {why}" if reason == LEARNING else reason
         elif limits.calibration == calibration_id(source.calibration):
             borrowed = Source(limits.profile, gain_between(target, source), own=False)
@@ -119,13 +129,20 @@ def choose(
         return Choice(used, sources, own, watch="own" if used == (own,) else "borrowed")
     if feature and (nearest := _scaled(target, context.load_role, feature, known, ranked)):
         limits, scaled = nearest
-        if not (
-            is_named(context, feature) or (limits.feature and feature.same_job(limits.feature))
-        ):
+        named = lends and is_named(context, feature)
+        if not (named or (limits.feature and feature.same_job(limits.feature))):
             # Another job may be in another material, or have another tool in the same station.
             scaled = replace(scaled, doubt=UNKNOWN_DEPTH)
         return Choice((limits,), (scaled,), own, watch="scaled")
     return Choice(own=own, reason=_learning(context, feature) if reason == LEARNING else reason)
+
+
+def band_of(choice: Choice, target: Machine, context: Context) -> Band:
+    """The band that a choice gives, before the air of any one cut has shown more noise."""
+    calibration = target.calibration_for(context.load_role)
+    noise = at_tick(calibration, tick_length(context.period_s)).noise if calibration else None
+    sensitivity = choice.sensitivity(target)
+    return build_band(choice.sources, noise or (0.0,) * WINDOWS, context.period_s, sensitivity)
 
 
 def _learning(context: Context, feature: Feature | None) -> str:
@@ -134,7 +151,15 @@ def _learning(context: Context, feature: Feature | None) -> str:
     given = " and ".join(f"{what} {name!r}" for what, name in names.items() if name)
     reason = f"{LEARNING} with {given}" if given else LEARNING
     hint = "" if is_named(context, feature) else "; to borrow some, name its tool and material"
+    if is_station(context.tool):
+        hint = "; it borrows none, as a tool's number may be another tool on another machine"
     return reason + hint
+
+
+def _unfit(limits: Limits) -> str | None:
+    proof = limits.profile and limits.profile.proof
+    restless = proof and proof.flaw == "restless"
+    return f"the references of {limits.machine} alarm against each other" if restless else None
 
 
 def _references(chosen: list[tuple[Limits, Source]]) -> int:

@@ -1,6 +1,8 @@
 """What is said of a cut: its verdict, the reason, and the words of its alarm."""
 
+from cutwatch.method.fade import faded_early
 from cutwatch.method.layout import (
+    CLIPPED,
     CRITICAL,
     DIFFERS,
     FEED_TOO_LOW,
@@ -12,6 +14,7 @@ from cutwatch.method.layout import (
     WINDOWS_S,
     State,
 )
+from cutwatch.method.proof.wording import FLAWS
 from cutwatch.method.records import Air, OpenCut, Severity, Verdict
 
 UNITS = {"spindle_torque": "Nm", "spindle_current": "A", "spindle_load": "%"}
@@ -20,9 +23,12 @@ STANDING = "the spindle was not turning"
 DIAMETER = "X moves twice as far as programmed: set x_is_diameter for this machine"
 LOST = "samples were lost or invalid"
 STRAY = "the spindle carried load while no cut was seen: are all positions recorded?"
+TOO_FEW = "the cut differs from its references, which are too few to raise an alarm"
+FADED_EARLY = "the load ended early near the axis, where the limits cannot see: check the tool"
+CLIPPING = "the load is clipped at its sensor's range, so an overload would not show"
 BLINDNESS = {
     LOST_SAMPLES: LOST,
-    DIFFERS: "the cut differs from its references, which are too few to raise an alarm",
+    CLIPPED: CLIPPING,
     SPEED_CHANGED: "the spindle changed speed, which only a calibration can allow for",
     OFF_PATH: "the cut left the path of its references",
     PAST_END: "the cut ran past the end of its references",
@@ -58,15 +64,26 @@ def judge(cut: OpenCut, s: State) -> tuple[Verdict, str | None]:
     """A cut is ok only if all of it was checked, against limits that a fault would have left."""
     if cut.alarm:
         return "alarm", cut.alarm.message
-    reason = cut.unwatched or _blindness(s)
+    reason = why_unwatched(cut, s)
     if not reason and s["pending"]:
         reason = "the load left its limits just as the cut ended"
     elif not reason and s["end_path"] < cut.length - s["tolerance"]:
         covered = s["end_path"] / cut.length
         reason = f"the cut ended after {covered:.0%} of the path of its references"
-    elif not reason and not cut.visible:
-        reason = "the cut is too light or too short to tell from the air"
+    elif not reason and faded_early(s):
+        reason = FADED_EARLY
     return ("unmonitored", reason) if reason else ("ok", None)
+
+
+def why_unwatched(cut: OpenCut, s: State) -> str | None:
+    """Why the cut can no longer be ok, however it goes on; None while it is watched."""
+    blind = int(s["blind"])
+    blindness = (reason for bit, reason in BLINDNESS.items() if blind & bit)
+    if reason := cut.unwatched or next(blindness, None):
+        return reason
+    if cut.flaw:
+        return FLAWS[cut.flaw]
+    return TOO_FEW if blind & DIFFERS else None
 
 
 def disturbance(cut: OpenCut, s: State, loaded: bool) -> str | None:
@@ -117,8 +134,3 @@ def describe_collision(s: State, load_role: str) -> tuple[str, str]:
 
 def _against_limit(s: State, load_role: str) -> str:
     return f"{s['value']:.4g} {UNITS[load_role]} (limit {s['limit']:.4g})"
-
-
-def _blindness(s: State) -> str | None:
-    blind = int(s["blind"])
-    return next((reason for bit, reason in BLINDNESS.items() if blind & bit), None)

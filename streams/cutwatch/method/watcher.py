@@ -197,6 +197,8 @@ class Watcher:
 
     def _events(self, slot: int, raised: int) -> Iterator[Event]:
         track, s = self.tracks[slot], self.bank.states[slot]
+        if raised & ENDED:
+            yield from track.end_cut(self.bank, slot)
         if raised & GAP:
             yield track.gap(s)
         if raised & STARTED:
@@ -208,7 +210,6 @@ class Watcher:
         if raised & COLLIDED:
             yield track.collision(s, self._clock())
         if raised & ENDED:
-            yield from track.end_cut(self.bank, slot)
             self._refresh(slot, track)
         elif raised & RING_FULL:
             yield from track.take_samples(self.bank, slot)

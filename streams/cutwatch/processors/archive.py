@@ -6,9 +6,11 @@ import sqlalchemy as sa
 
 from cutwatch.method import references
 from cutwatch.method.margins import FULL_SET
+from cutwatch.method.proof.trial import Trial
 from cutwatch.method.records import Cut, CutSamples, Machine, check_name
+from cutwatch.method.reference_set import Role, Stage, nominate
 from cutwatch.method.verdict import JOINED, STANDING
-from cutwatch.store import cuts, machines, operations, tables
+from cutwatch.store import cuts, machines, operations, reference_sets, tables, versions
 from cutwatch.store.database import Database
 
 # The references are sought among this many of the latest candidates.
@@ -50,9 +52,9 @@ def _add_cuts(
     states |= operations.states_of(connection, set(filter(None, names)) - states.keys())
     rows, learning = [], {}
     for cut, operation in zip(ended, names, strict=True):
-        role = None
-        if operation and states[operation] == "learning" and references.is_candidate(cut):
-            role, learning[operation] = "candidate", cut
+        role = nominate(cut, states[operation]) if operation else None
+        if operation and role:
+            learning[operation] = cut
         awaits = cut.learning and cut.verdict != "alarm" and operation is not None
         machine = claimed[cut.machine]
         rows.append(cuts.row_of(cut, machine, operation=operation, role=role, awaits_limits=awaits))
@@ -63,7 +65,7 @@ def _add_cuts(
 def _name(connection: sa.Connection, cut: Cut) -> str | None:
     if cut.disturbance in (JOINED, STANDING):
         return None
-    create = cut.learning or references.is_candidate(cut)
+    create = cut.learning or nominate(cut, Stage.LEARNING) is not None
     return operations.operation_of(connection, cut, create=create)
 
 
@@ -85,20 +87,18 @@ def _promote(database: Database, operation: str, cut: Cut, count: int) -> None:
         alike = references.alike(cuts.newest(connection, CANDIDATES, *waiting))
         if len(alike) < FULL_SET or not _worth_comparing(alike, count):
             return
-        machine = machines.find(connection, cut.machine)
+        machine = machines.find(connection, cut.machine) or Machine(name=cut.machine)
+        known = versions.get_operation(connection, operation)
         candidates = cuts.recordings(
             connection, CANDIDATES, tables.cuts.c.id.in_([each.id for each in alike])
         )
-    calibration = machine.calibration_for(cut.context.load_role) if machine else None
-    if not (chosen := references.first_agreeing(candidates, calibration)):
+    trial = Trial(machine, known.limits(machine))
+    if not (chosen := references.first_agreeing(trial, candidates)):
         return
     with database.write() as connection:
         machines.claim(connection, cut.machine)
-        if operations.state_of(connection, operation) == "learning":
-            connection.execute(sa.update(tables.cuts).where(*waiting).values(role=None))
-            ids = [recording.cut.id for recording in chosen]
-            cuts.change(connection, ids, role="reference", awaits_limits=False)
-            operations.change(connection, operation, state="provisional")
+        before = reference_sets.load(connection, operation)
+        reference_sets.save(connection, before, before.choose(chosen))
 
 
 def _worth_comparing(alike: list[Cut], count: int) -> bool:
@@ -109,4 +109,4 @@ def _worth_comparing(alike: list[Cut], count: int) -> bool:
 
 
 def _candidates(operation: str) -> tuple[sa.ColumnElement[bool], ...]:
-    return tables.cuts.c.operation == operation, tables.cuts.c.role == "candidate"
+    return tables.cuts.c.operation == operation, tables.cuts.c.role == Role.CANDIDATE

@@ -38,9 +38,30 @@ class StoredCatalogue:
     def limits(self, scope: str) -> Mapping[str, Sequence[Limits]]:
         if scope not in self._scopes:
             by_machine: dict[str, list[Limits]] = defaultdict(list)
-            with self._database.read() as connection:
-                found = operations.current_limits(connection, tables.operations.c.scope == scope)
-            for limits in sorted(found, key=lambda limits: limits.operation):
+            for limits in sorted(self._read(scope), key=lambda limits: limits.operation):
                 by_machine[limits.machine].append(limits)
             self._scopes[scope] = dict(by_machine)
         return self._scopes[scope]
+
+    def _read(self, scope: str) -> list[Limits]:
+        with self._database.read() as connection:
+            return operations.current_limits(connection, tables.operations.c.scope == scope)
+
+
+class AlteredCatalogue(StoredCatalogue):
+    """The stored limits with one operation's `replaced`, or `only` some versions in their place."""
+
+    def __init__(
+        self,
+        database: Database,
+        *,
+        replaced: Limits | None = None,
+        only: Sequence[Limits] | None = None,
+    ) -> None:
+        super().__init__(database)
+        self._replaced, self._only = replaced, only
+
+    def _read(self, scope: str) -> list[Limits]:
+        known = super()._read(scope) if self._only is None else self._only
+        by_operation = {each.operation: each for each in (*known, self._replaced) if each}
+        return [each for each in by_operation.values() if each.scope == scope]

@@ -7,7 +7,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from cutwatch.errors import InputError, NotFoundError
+from cutwatch.method.proof.sight import Kind
 from cutwatch.method.records import Cut, Verdict
+from cutwatch.method.reference_set import Role
 from cutwatch.store import verdicts
 from cutwatch.store.alarm_events import stored_time
 from cutwatch.store.database import from_json
@@ -23,8 +25,13 @@ class Archived:
     """A cut with its present verdict and operation, its part in the limits, and a person's word."""
 
     cut: Cut
-    role: str | None
+    role: Role | None
     call: Call | None
+    # It came from `learn`, and is no production.
+    taught: bool
+    admitted_by: str | None
+    # While it is held: the faults that limits which hold it would pass.
+    would_pass: tuple[Kind, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +43,8 @@ class Filter:
     role: str | None = None
     since: datetime | None = None
     before: datetime | None = None
+    # By default, taught cuts are listed only among an operation's.
+    taught: bool | None = None
 
     def conditions(self) -> list[Any]:
         names = ("machine", "operation", "part", "verdict", "role")
@@ -47,6 +56,8 @@ class Filter:
             for name in names
             if (value := getattr(self, name))
         ]
+        if self.taught is not None or not self.operation:
+            found.append(cuts.c.taught if self.taught else ~cuts.c.taught)
         if self.since:
             found.append(cuts.c.time >= self.since.astimezone(UTC))
         if self.before:
@@ -90,9 +101,9 @@ def get(connection: sa.Connection, cut_id: str) -> Archived:
 
 
 def last_of_each(connection: sa.Connection) -> dict[str, Cut | None]:
-    """Every machine, with its newest cut."""
+    """Every machine, with its newest cut in production."""
     own = cuts.alias()
-    newest = sa.select(own.c.id).where(own.c.machine == machines.c.name)
+    newest = sa.select(own.c.id).where(own.c.machine == machines.c.name, ~own.c.taught)
     newest = newest.order_by(own.c.time.desc()).limit(1).correlate(machines)
     query = sa.select(machines.c.name, *cuts.c["record", "verdict", "reason", "operation"])
     joined = machines.outerjoin(cuts, cuts.c.id == newest.scalar_subquery())
@@ -102,7 +113,17 @@ def last_of_each(connection: sa.Connection) -> dict[str, Cut | None]:
 
 def _archived(connection: sa.Connection, rows: Any) -> list[Archived]:
     calls = verdicts.of(connection, [row.id for row in rows])
-    return [Archived(cut=_cut(row), role=row.role, call=calls.get(row.id)) for row in rows]
+    return [
+        Archived(
+            cut=_cut(row),
+            role=row.role and Role(row.role),
+            call=calls.get(row.id),
+            taught=row.taught,
+            admitted_by=row.admitted_by,
+            would_pass=tuple(row.would_pass or ()),
+        )
+        for row in rows
+    ]
 
 
 def _cut(row: sa.Row[Any]) -> Cut:

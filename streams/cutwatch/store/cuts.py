@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from cutwatch.method.health import Idle, idle_of
 from cutwatch.method.layout import RAW
 from cutwatch.method.records import Cut, CutSamples, Machine
+from cutwatch.method.reference_set import Role
 from cutwatch.method.samples import Recording
 from cutwatch.store.database import from_json, insert_all_new, to_json
 from cutwatch.store.tables import cut_samples, cuts, machines
@@ -21,8 +22,9 @@ def add_samples(connection: sa.Connection, *pieces: CutSamples) -> None:
     insert_all_new(connection, cut_samples, rows)
 
 
-def add(connection: sa.Connection, cut: Cut, machine: Machine) -> None:
-    add_rows(connection, [row_of(cut, machine)])
+def add_taught(connection: sa.Connection, cut: Cut, machine: Machine) -> None:
+    """A cut that a monitor has archived already stays as the monitor saw it."""
+    add_rows(connection, [row_of(cut, machine, taught=True)])
 
 
 def row_of(cut: Cut, machine: Machine, **values: Any) -> dict[str, Any]:
@@ -37,6 +39,7 @@ def row_of(cut: Cut, machine: Machine, **values: Any) -> dict[str, Any]:
         "verdict": cut.verdict,
         "reason": cut.reason,
         "record": to_json(cut),
+        "taught": False,
         **values,
     }
 
@@ -49,18 +52,38 @@ def add_rows(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
     }:
         due = sa.update(machines).where(machines.c.name.in_(idled), ~machines.c.health_due)
         connection.execute(due.values(health_due=True))
-    again = {r["id"]: r for r in rows if r["id"] not in new and r["verdict"] != "unmonitored"}
-    unjudged = sa.select(cuts.c.id).where(cuts.c.id.in_(again), cuts.c.verdict == "unmonitored")
-    for name in connection.scalars(unjudged).all() if again else ():
-        judged = {column: again[name][column] for column in ("verdict", "reason", "record")}
-        role = sa.case((cuts.c.role == "candidate", again[name].get("role")), else_=cuts.c.role)
-        change(connection, [name], awaits_limits=False, role=role, **judged)
+    again = {row["id"]: row for row in rows if row["id"] not in new and not row["taught"]}
+    query = sa.select(cuts.c.id, cuts.c.taught).filter_by(verdict="unmonitored")
+    for name, taught in (
+        connection.execute(query.where(cuts.c.id.in_(again))).all() if again else ()
+    ):
+        if taught or again[name]["verdict"] != "unmonitored":
+            judged = {key: again[name][key] for key in ("verdict", "reason", "record", "time")}
+            role = _unless_candidate(again[name].get("role"))
+            change(connection, [name], awaits_limits=False, taught=False, role=role, **judged)
+
+
+def stop_waiting(connection: sa.Connection, cut: str) -> bool:
+    """False if the cut was not waiting for limits."""
+    update = sa.update(cuts).filter_by(id=cut, awaits_limits=True).values(awaits_limits=False)
+    return bool(connection.execute(update).rowcount)
+
+
+def judge_again(connection: sa.Connection, cut: Cut) -> None:
+    values: dict[str, Any] = {"verdict": cut.verdict, "reason": cut.reason, "record": to_json(cut)}
+    if cut.verdict != "ok" or cut.operation:
+        values["role"] = _unless_candidate(None)
+    change(connection, [cut.id], operation=cut.operation or cuts.c.operation, **values)
+
+
+def _unless_candidate(otherwise: Role | None) -> sa.ColumnElement[str | None]:
+    return sa.case((cuts.c.role == Role.CANDIDATE, otherwise), else_=cuts.c.role)
 
 
 def count_candidates(connection: sa.Connection, operations: Collection[str]) -> dict[str, int]:
     """For each of these operations that has any."""
     query = sa.select(cuts.c.operation, sa.func.count()).group_by(cuts.c.operation)
-    query = query.where(cuts.c.operation.in_(operations), cuts.c.role == "candidate")
+    query = query.where(cuts.c.operation.in_(operations), cuts.c.role == Role.CANDIDATE)
     return dict(connection.execute(query).all()) if operations else {}
 
 

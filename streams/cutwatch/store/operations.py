@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 
-from cutwatch.bus.codec import decode, encode
+from cutwatch.bus.codec import decode
 from cutwatch.method.operations import (
     SAME_PLACE_MM,
     START_MM,
@@ -18,7 +17,20 @@ from cutwatch.method.operations import (
     scope_of,
     unlike_layers,
 )
-from cutwatch.method.records import Context, Cut, Feature, Limits, Signature, derive_id
+from cutwatch.method.proof.wording import sight_of
+from cutwatch.method.records import (
+    Context,
+    Cut,
+    Feature,
+    Limits,
+    Machine,
+    Profile,
+    Proof,
+    Signature,
+    derive_id,
+)
+from cutwatch.method.reference_set import Role, Stage
+from cutwatch.method.sources import calibration_id
 from cutwatch.store.database import from_json, insert_new, to_json
 from cutwatch.store.tables import cuts, limit_versions, operations
 
@@ -42,15 +54,39 @@ class Operation:
     reference_count: int
     # While it learns: how many of its cuts could become references.
     candidates: int
+    # How many cuts that were called good wait for an engineer.
+    held: int
+    proof: Proof | None
+    # The proof in words; None while it has no references.
+    sees: str | None
+    # Why its limits are older than its references.
+    failure: str | None
+
+    def limits(self, machine: Machine, profile: Profile | None = None) -> Limits:
+        """Its limits with this profile, yet to be given their version."""
+        return Limits(
+            operation=self.id,
+            version=0,
+            scope=self.scope,
+            machine=self.machine,
+            signature=self.signature,
+            feature=self.feature,
+            calibration=calibration_id(machine.calibration_for(self.context.load_role)),
+            sensitivity=self.sensitivity,
+            profile=profile,
+        )
 
 
 def select(connection: sa.Connection, *conditions: Any) -> list[Operation]:
-    candidates = sa.select(sa.func.count()).where(
-        cuts.c.operation == operations.c.id, cuts.c.role == "candidate"
-    )
-    query = sa.select(operations, candidates.scalar_subquery().label("candidates"))
-    query = query.where(*conditions).order_by(*operations.c["machine", "program", "tool", "id"])
-    return [from_json(Operation, dict(row._mapping)) for row in connection.execute(query)]
+    def count(role: Role) -> sa.ScalarSelect[int]:
+        own = (cuts.c.operation == operations.c.id, cuts.c.role == role)
+        return sa.select(sa.func.count()).where(*own).scalar_subquery()
+
+    counts = count(Role.CANDIDATE).label("candidates"), count(Role.HELD).label("held")
+    query = sa.select(operations, *counts).where(*conditions)
+    rows = connection.execute(query.order_by(*operations.c["machine", "program", "tool", "id"]))
+    found = (from_json(Operation, {**row._mapping, "sees": None}) for row in rows)
+    return [replace(x, sees=sight_of(x.proof)) if x.reference_count else x for x in found]
 
 
 def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | None:
@@ -69,7 +105,7 @@ def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | 
         same.sort(key=lambda name: Difference(signature, known[name]).size)
     if same or not create:
         return str(same[0]) if same else None
-    return _create(connection, cut, signature, derive_id(cut.id, "operation"), "learning")
+    return _create(connection, cut, signature, derive_id(cut.id, "operation"), Stage.LEARNING)
 
 
 def _starting_near(
@@ -104,7 +140,7 @@ def split_layers(connection: sa.Connection, operation: str, members: list[Cut]) 
     Returns the operations that the cuts now have. The first layer keeps the old one.
     """
     names = [operation]
-    state = state_of(connection, operation) or "learning"
+    state = state_of(connection, operation) or Stage.LEARNING
     for number, layer in enumerate(unlike_layers(members)):
         assert layer[0].signature
         signature = replace(layer[0].signature, one_layer=True)
@@ -154,24 +190,60 @@ def change(connection: sa.Connection, operation: str, **values: Any) -> None:
     connection.execute(update.values(stale=True, **values))
 
 
-def add_version(
-    connection: sa.Connection, limits: Limits, cuts: list[str], level: float | None, now: datetime
-) -> int:
-    """Make these the operation's current limits; returns the version that they were given."""
-    values = {"operation": limits.operation, "created": now, "cuts": cuts, "record": encode(limits)}
-    insert = sa.insert(limit_versions).returning(limit_versions.c.version)
-    version: int = connection.execute(insert, values).scalar_one()
+def outdate(connection: sa.Connection, machine: str) -> None:
+    """Have all of a machine's limits proved again."""
+    connection.execute(sa.update(operations).filter_by(machine=machine).values(stale=True))
+
+
+def is_stale(connection: sa.Connection, operation: str) -> bool:
+    return bool(connection.scalar(sa.select(operations.c.stale).filter_by(id=operation)))
+
+
+def put_in_force(
+    connection: sa.Connection, limits: Limits, references: int, level: float | None
+) -> None:
+    """Make a stored version the operation's current one."""
+    proof = limits.profile and limits.profile.proof
     connection.execute(
-        sa.update(operations).where(operations.c.id == limits.operation),
+        sa.update(operations).filter_by(id=limits.operation),
         {
-            "limit_version": version,
-            "reference_count": len(cuts),
+            "limit_version": limits.version,
+            "reference_count": references,
             "level": level,
+            "proof": to_json(proof) if proof else None,
+            "failure": None,
             "stale": False,
             "published": False,
         },
     )
-    return version
+
+
+def note_failure(connection: sa.Connection, operation: str, failure: str) -> bool:
+    """True if it is not the failure that was noted last."""
+    update = sa.update(operations).filter_by(id=operation).values(failure=failure)
+    return bool(
+        connection.execute(update.where(operations.c.failure.is_distinct_from(failure))).rowcount
+    )
+
+
+def due_for_late_judging(connection: sa.Connection) -> Sequence[sa.Row[str, str, int]]:
+    """Each operation whose waiting cuts may have limits by now: its id, its machine, and the
+    newest version that could be theirs.
+    """
+    other = operations.alias()
+    newest = sa.select(sa.func.max(other.c.limit_version)).where(other.c.reference_count > 0)
+    in_scope = newest.where(other.c.scope == operations.c.scope).scalar_subquery()
+    # A cut that missed its program's plan may belong to any scope.
+    unplanned = operations.c.program.is_not(None) & operations.c.feature.is_(None)
+    version = sa.case((unplanned, newest.scalar_subquery()), else_=in_scope)
+    waiting = operations.c.id.in_(sa.select(cuts.c.operation).where(cuts.c.awaits_limits))
+    query = sa.select(operations.c.id, operations.c.machine, version)
+    untried = version > sa.func.coalesce(operations.c.tried_version, 0)
+    return connection.execute(query.where(waiting, untried)).all()
+
+
+def note_tried(connection: sa.Connection, operation: str, version: int) -> None:
+    connection.execute(sa.update(operations).filter_by(id=operation).values(tried_version=version))
 
 
 def current_limits(connection: sa.Connection, *conditions: Any) -> list[Limits]:

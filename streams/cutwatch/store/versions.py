@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from cutwatch.bus.codec import decode
+from cutwatch.bus.codec import decode, encode
 from cutwatch.errors import NotFoundError
 from cutwatch.method.records import Limits
 from cutwatch.store import operations, tables
@@ -21,6 +21,18 @@ class Version:
     created: datetime
     # The references that it was built from.
     cuts: list[str]
+
+
+def add(connection: sa.Connection, limits: Limits, cuts: list[str], now: datetime) -> int:
+    """Returns their version: the current one's, if they are the same as it."""
+    this = tables.operations.c.id == limits.operation
+    current = connection.execute(operations.CURRENT_LIMITS.where(this)).first()
+    record = encode(limits)
+    if current and current.record == record:
+        return int(current.version)
+    values = {"operation": limits.operation, "created": now, "cuts": cuts, "record": record}
+    insert = sa.insert(limit_versions).returning(limit_versions.c.version)
+    return int(connection.execute(insert, values).scalar_one())
 
 
 def select(connection: sa.Connection, *conditions: Any, limit: int = 100) -> list[Version]:

@@ -8,7 +8,7 @@ from cutwatch.bus.codec import Checkpoint
 from cutwatch.method.layout import STATE, State
 from cutwatch.method.margins import FEWEST_TO_ALARM
 from cutwatch.method.records import Cut, OpenCut
-from cutwatch.method.verdict import BLINDNESS, POSITIONING_S
+from cutwatch.method.verdict import POSITIONING_S, why_unwatched
 from cutwatch.method.watcher import STATE_LAYOUT
 
 Activity = Literal["cutting", "idle", "learning", "unwatched"]
@@ -52,8 +52,6 @@ def in_cut(cut: OpenCut, s: State) -> tuple[Activity, str | None]:
         return "learning" if cut.learning else "unwatched", cut.unwatched
     if cut.references < FEWEST_TO_ALARM:
         return "learning", f"{cut.references} references are too few to raise an alarm"
-    if blind := next((reason for bit, reason in BLINDNESS.items() if s["blind"] & bit), None):
-        return "unwatched", blind
-    if not cut.visible:
-        return "unwatched", "the cut is too light or too short to tell from the air"
+    if reason := why_unwatched(cut, s):
+        return "unwatched", reason
     return "cutting", None

@@ -57,7 +57,8 @@ def test_pages_of_cuts_miss_none_even_at_one_instant(shop):
     cut, _ = shop.make(part("A2"))
     with shop.writing() as connection:
         for number in range(6):
-            cuts.add(connection, replace(cut, id=f"twin{number}"), Machine(name="A2"))
+            twin = replace(cut, id=f"twin{number}")
+            cuts.add_rows(connection, [cuts.row_of(twin, Machine(name="A2"))])
     listed, query = [], {}
     while query.get("cursor", True):
         page = shop.get("cuts", machine="A2", limit=2, **query)

@@ -7,13 +7,14 @@ must stay within a much narrower band.
 
 import math
 
-from cutwatch.method.kernel.confirm import begin_wait, raise_alarm, wait
+from cutwatch.method.kernel.confirm import JERK_S, begin_wait, is_ramping, raise_alarm, wait
 from cutwatch.method.kernel.stage import stage
 from cutwatch.method.layout import (
     CHIP,
     CHIP_EXPONENT,
     CRITICAL,
     DIFFERS,
+    FADE_STRETCHES,
     FEED_TOO_LOW,
     HIGH,
     LEVEL,
@@ -24,6 +25,7 @@ from cutwatch.method.layout import (
     OFF_PATH,
     PAST_END,
     PLACE,
+    SIGMAS,
     WARNING,
     WINDOW_RING,
     WINDOWS,
@@ -47,6 +49,7 @@ TURNING_AWAY = 0.77
 # However little is known of the level, less than this share of it is no cut at all.
 LEAST_LEVEL = 0.15
 FLAT_SHARE = 0.15
+STEADY_CHIP = 0.85
 # A load this far from what the cut itself had shown is a breakage, a collision or no tool.
 CRITICAL_SHARE = 0.4
 
@@ -107,6 +110,19 @@ def fit_level(s: State, limits: Table, row: int, scale: float) -> None:
 
 
 @stage
+def sum_fade(s: State, limits: Table, row: int, expected: float) -> None:
+    """Near the axis, sum the load wherever the feed is steady and the spindle does not jerk."""
+    if s.path < s.fade_path or s.chip_low < STEADY_CHIP * s.chip_high or s.jerk > s.floor:
+        return
+    share = (s.path - s.fade_path) / (s.table_rows * s.step - s.fade_path)
+    stretch = min(int(share * FADE_STRETCHES), FADE_STRETCHES - 1)
+    s.fade_sums[stretch, 0] += 1.0
+    s.fade_sums[stretch, 1] += s.load
+    s.fade_sums[stretch, 2] += expected
+    s.fade_sums[stretch, 3] += (limits[row, MARGIN + 1] / SIGMAS[1]) ** 2 * s.window_ticks[1]
+
+
+@stage
 def report(
     s: State, log: Records, index: int, window: int, value: float, low: float, high: float
 ) -> bool:
@@ -150,6 +166,12 @@ def check_windows(s: State, limits: Table, row: int, log: Records, index: int) -
         below = (s.window_ring[newest, BELOW] - s.window_ring[oldest, BELOW]) * share
         above = (s.window_ring[newest, ABOVE] - s.window_ring[oldest, ABOVE]) * share
         noise = (limits[row, MARGIN + window] * max(1.0, s.chip_high)) ** 2
+        if s.ok_squares < 1.0:
+            heavy = value > high + math.sqrt(noise + above * s.ok_squares)
+            light = value < low - math.sqrt(noise + below * s.ok_squares)
+            # A brief fall on a ramp may be the start of a jerk.
+            if heavy or (light and not (ticks * s.tick_s < 2 * JERK_S and is_ramping(s))):
+                s.blind |= DIFFERS
         low -= math.sqrt(noise + below)
         high += math.sqrt(noise + above)
         failed |= report(s, log, index, window, value, low, high)
@@ -157,8 +179,10 @@ def check_windows(s: State, limits: Table, row: int, log: Records, index: int) -
 
 
 @stage
-def push_band(s: State, limits: Table, row: int, level: float, share: float) -> None:
-    """Add this tick to the running sums that the windows are cut from.
+def band_at(
+    s: State, limits: Table, row: int, level: float, share: float
+) -> tuple[float, float, float, float]:
+    """The least and the most load that this tick should have, and the squared slack of each.
 
     The causes of error are independent, so their squares add. A jerk's error is no random one.
     """
@@ -170,14 +194,33 @@ def push_band(s: State, limits: Table, row: int, level: float, share: float) -> 
     if not s.calibrated:
         # A raw load overshoots with the speed loop whenever the feed changes.
         common += (0.4 * (s.chip_high - s.chip_low) * limits[row, HIGH]) ** 2
+    return low - jerk, high + jerk, common + (low * share) ** 2, common + (high * share) ** 2
+
+
+@stage
+def log_taught(s: State, limits: Table, row: int, log: Records, index: int) -> None:
+    """The limits for a cut at its references' level, whatever level this one has shown."""
+    share = math.sqrt(s.level_share**2 + s.local_share**2)
+    least, most, below, above = band_at(s, limits, row, 1.0, share)
+    log[index]["strayed"] = s.severity > 0 or (s.cautious and s.blind & DIFFERS > 0)
+    for window in range(WINDOWS):
+        noise = (limits[row, MARGIN + window] * max(1.0, s.chip_high)) ** 2
+        log[index]["taught_low"][window] = least - math.sqrt(noise + below)
+        log[index]["taught_high"][window] = most + math.sqrt(noise + above)
+
+
+@stage
+def push_band(s: State, limits: Table, row: int, level: float, share: float) -> None:
+    """Add this tick to the running sums that the windows are cut from."""
+    least, most, below, above = band_at(s, limits, row, level, share)
     before = s.checked & (WINDOW_RING - 1)
     s.checked += 1
     newest = s.checked & (WINDOW_RING - 1)
     s.window_ring[newest, LOAD] = s.window_ring[before, LOAD] + s.load
-    s.window_ring[newest, LEAST] = s.window_ring[before, LEAST] + low - jerk
-    s.window_ring[newest, MOST] = s.window_ring[before, MOST] + high + jerk
-    s.window_ring[newest, BELOW] = s.window_ring[before, BELOW] + common + (low * share) ** 2
-    s.window_ring[newest, ABOVE] = s.window_ring[before, ABOVE] + common + (high * share) ** 2
+    s.window_ring[newest, LEAST] = s.window_ring[before, LEAST] + least
+    s.window_ring[newest, MOST] = s.window_ring[before, MOST] + most
+    s.window_ring[newest, BELOW] = s.window_ring[before, BELOW] + below
+    s.window_ring[newest, ABOVE] = s.window_ring[before, ABOVE] + above
 
 
 @stage
@@ -202,6 +245,10 @@ def check(s: State, limits: Table, log: Records, index: int) -> int:
         if s.smooth_load > 0.3 * expected + s.doubt:
             s.entry_path = min(s.entry_path, s.path + s.ramp)
     fit_level(s, limits, row, scale)
+    sum_fade(s, limits, row, expected)
+    if index >= 0:
+        log[index]["expected"] = expected
+        log_taught(s, limits, row, log, index)
 
     level = 1.0
     failed = False
@@ -212,21 +259,19 @@ def check(s: State, limits: Table, log: Records, index: int) -> int:
     else:
         level = s.fit_load / s.fit_weight
         squares = limits[row, MARGIN + 2] ** 2 * s.window_ticks[2] / s.fit_weight + chip_doubt**2
-        if not s.severity:
-            slack = math.sqrt(squares + s.level_share**2 + (s.fit_doubt / s.fit_weight) ** 2)
-            size = max(expected, 0.2 * s.peak)
-            low, high = max(1.0 - slack, LEAST_LEVEL) * size, (1.0 + slack) * size
-            failed = report(s, log, index, LEVEL, level * size, low, high)
+        unsure = squares + (s.fit_doubt / s.fit_weight) ** 2
+        if (level - 1.0) ** 2 > unsure + s.ok_level_share**2:
+            s.blind |= DIFFERS
+        slack = math.sqrt(unsure + s.level_share**2)
+        size = max(expected, 0.2 * s.peak)
+        low, high = max(1.0 - slack, LEAST_LEVEL) * size, (1.0 + slack) * size
+        failed = report(s, log, index, LEVEL, level * size, low, high) and not s.severity
         # After an alarm the band is wide enough that only a new event leaves it.
         squares += (CRITICAL_SHARE if s.severity else s.local_share) ** 2
 
     push_band(s, limits, row, level, math.sqrt(squares))
     sudden = check_windows(s, limits, row, log, index)
-    if s.severity == CRITICAL or not (sudden or failed):
-        return 0
-    if s.cautious:
-        s.blind |= DIFFERS
-        s.checking = False
+    if s.severity == CRITICAL or s.cautious or not (sudden or failed):
         return 0
     centre = expected * (level if sudden else 1.0)
     critical = s.severity or abs(s.value - centre) > CRITICAL_SHARE * centre

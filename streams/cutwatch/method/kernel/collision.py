@@ -14,6 +14,7 @@ WORKPIECE_INERTIA = 3.0
 MEASURING_TICKS = 3
 # At this tick, a short cut can be over before its feed has been seen to settle.
 COARSE_TICK_S = 0.03
+METER_LAG_TICKS = 4
 
 
 @stage
@@ -34,7 +35,9 @@ def load_is_from_outside(s: State) -> bool:
         # A torque has a sign: it drives the spindle, which all the same gets no faster.
         drives = s.raw_load * s.speed > 0.0
         return bool(drives and s.struck >= 2 and speed_change(s, 0.0) < 0.0005)
-    return bool(s.struck * s.tick_s > 0.06 and abs(speed_change(s, 0.1)) < 0.02)
+    # A slow meter goes on showing a change of speed for some of its ticks after that has ended.
+    settled = abs(speed_change(s, 0.1)) < 0.02 and s.calm_speed_ticks > METER_LAG_TICKS
+    return bool(s.struck * s.tick_s > 0.06 and settled)
 
 
 @stage
@@ -61,6 +64,8 @@ def watch_collision(s: State) -> int:
     if s.cutting:
         s.fading_load = max(s.fading_load, s.load)
         return 0
+    if not s.calibrated:
+        s.calm_speed_ticks = s.calm_speed_ticks + 1 if abs(speed_change(s, 0.0)) < 0.02 else 0
     follow_rapid(s)
     if s.rapid_ticks == 0 and s.tick_s > COARSE_TICK_S:
         s.fading_load = max(s.fading_load, s.load)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cutwatch.method.kernel.clipping import watch_clipping
 from cutwatch.method.kernel.stage import stage
 from cutwatch.method.layout import INVALID, RAW_RING, Sample, State
 
@@ -39,6 +40,7 @@ def gather(s: State, sample: Sample, sequence: int) -> bool:
     size = abs(x) + abs(y) + abs(z) + abs(signal) + abs(load) + abs(sample.spindle_speed)
     if sample.flags & INVALID or not size < PLAUSIBLE:
         return False
+    watch_clipping(s, load, sample.spindle_speed)
 
     row = s.raw_count & (RAW_RING - 1)
     s.raw_count += 1

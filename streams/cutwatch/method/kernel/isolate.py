@@ -6,6 +6,12 @@ from cutwatch.method.layout import FRICTION_KNOTS, INERTIA_TAPS, JERK_FADE, LOAD
 
 # The part adds inertia that the parameterisation run did not have.
 INERTIA_DOUBT = 0.03
+# With no calibration, acceleration is taken over this many ticks. Up to this share of the cut's load,
+# a change of its inertia is the speed's noise; and any more braking is left in, as its sign is lost.
+RAW_TICKS = 2
+RAW_NOISE_SHARE = 0.2
+# With no model of the drive, its ringing after a jerk is allowed for longer.
+RAW_JERK_FADE = 0.7
 
 
 @stage
@@ -36,13 +42,36 @@ def follow_jerk(s: State) -> None:
 
 
 @stage
+def subtract_raw_inertia(s: State) -> None:
+    """At a constant cutting speed, inertia would hide the loss of a cut's load near the axis."""
+    acceleration = (abs(s.speed) - abs(past(s, RAW_TICKS, SPEED))) / (RAW_TICKS * s.tick_s)
+    noise = RAW_NOISE_SHARE * s.peak_load
+    inertia = max(s.cut_inertia * acceleration, -noise)
+    step = abs(inertia - s.inertia)
+    # The load shows a jerk before the speed does: as the ramp ends, or the feed stops or resumes.
+    if s.by_path and (s.paused or s.steady == 0):
+        step = max(step, s.ramp_inertia)
+    else:
+        s.ramp_inertia = max(inertia, RAW_JERK_FADE * s.ramp_inertia)
+    if inertia > s.net_load:
+        step = max(step, inertia)
+    s.inertia = min(inertia, s.net_load)
+    s.net_load -= s.inertia
+    s.jerk = max(s.jerk * RAW_JERK_FADE, step - noise)
+    s.transient = INERTIA_DOUBT * abs(inertia) + s.jerk_share * s.jerk
+
+
+@stage
 def isolate(s: State) -> None:
     """Set `net_load`, which is friction plus cutting, and `transient`, its likely error."""
     s.friction = friction_at(s, s.speed)
     if not s.calibrated:
         # Controls differ in how they sign a load, and nothing here says how this one does.
         s.net_load = abs(s.raw_load)
-        s.inertia = s.transient = 0.0
+        if s.cutting and s.cut_inertia > 0.0 and s.age >= RAW_TICKS:
+            subtract_raw_inertia(s)
+        else:
+            s.inertia = s.transient = s.jerk = 0.0
         return
 
     acceleration = (s.speed - past(s, 1, SPEED)) / s.tick_s if s.age > 0 else 0.0

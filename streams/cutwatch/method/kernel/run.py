@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cutwatch.method import layout
 from cutwatch.method.kernel.breakage import watch_breakage
 from cutwatch.method.kernel.check import check, window_length
+from cutwatch.method.kernel.clipping import watch_clipping
 from cutwatch.method.kernel.collision import watch_collision
 from cutwatch.method.kernel.confirm import wait
 from cutwatch.method.kernel.gather import gather
@@ -37,7 +38,8 @@ def summarise(s: State, log: Records, index: int) -> None:
     s.peak_load = max(s.peak_load, s.smooth_load)
     s.least_load = min(s.least_load, s.smooth_load)
     if s.end_tick == s.tick:
-        s.feeding_load += s.load
+        # Whatever its limits, a machine's cuts report their load alike.
+        s.feeding_load += s.load if s.calibrated else s.load + s.inertia
         s.feeding_ticks += 1.0
     if index >= 0:
         log[index]["cutting"] = True
@@ -62,7 +64,7 @@ def advance(s: State, limits: Table, log: Records, index: int) -> int:
         summarise(s, log, index)
         if s.checking:
             events |= check(s, limits, log, index)
-        if not events and (s.cautious or not s.checking):
+        if not events and not s.muted and (s.cautious or not s.checking):
             events = watch_breakage(s)
     if s.by_path:
         events |= watch_collision(s)
@@ -116,7 +118,7 @@ def _compile(sources: str) -> Run:
 
 
 def _digest() -> str:
-    stages = (prefetch, gather, measure_motion, isolate, take_air, segment)
+    stages = (prefetch, gather, watch_clipping, measure_motion, isolate, take_air, segment)
     parts = (layout, stage, *stages, check, wait, watch_breakage, watch_collision)
     modules = [inspect.getmodule(getattr(part, "py_func", part)) for part in parts]
     text = "".join(inspect.getsource(module) for module in modules if module)

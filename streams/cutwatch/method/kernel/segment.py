@@ -32,6 +32,9 @@ HOLD_S = 0.5
 EASING_MM = 20.0
 # How long a tool may still be in the material after its cut.
 LEAVING_S = 0.3
+# A cut outlasts lost samples if the tool is where its feed would have taken it, to this share.
+RESUMING_SHARE = 0.2
+RESUMING_S = 2.0
 
 
 @stage
@@ -85,7 +88,9 @@ def open_cut(s: State) -> int:
     s.chip_high = s.alignment = 1.0
     s.plateau_ticks = s.spike_ticks = 0
     s.pending = s.air_refused = 0
-    s.cautious = False
+    s.cut_inertia = s.ramp_inertia = s.usual_air = 0.0
+    s.fade_path = math.inf
+    s.cautious = s.muted = False
     if s.end_tick > 0 and s.move_tick <= s.start_tick:
         # The move already held a cut, so this one begins here.
         s.move_tick, s.move_time, s.move_mm = s.tick, s.time, 0.0
@@ -115,6 +120,7 @@ def open_cut(s: State) -> int:
 @stage
 def close_cut(s: State) -> int:
     s.cutting = False
+    s.top_reading = 0.0
     # A tare from the first moments of a move may have been taken under load.
     if s.air_ticks <= TRUSTED_TICKS:
         s.air_ticks = 0.0
@@ -201,6 +207,30 @@ def follow_signal(s: State) -> int:
 
 
 @stage
+def is_same_cut(s: State) -> bool:
+    """After a long gap: whether the tool has stood still, or has plainly gone on feeding."""
+    seconds = (s.missed + 1) * s.tick_s
+    fed = s.cut_feed * seconds / 60.0
+    moved = astray = 0.0
+    for axis in range(3):
+        step = s.position[axis] - s.anchor[axis]
+        moved += step * step
+        astray += (step - fed * s.heading[axis]) ** 2
+    stood = s.paused and moved < (2.0 * CHORD_MM) ** 2
+    went_on = seconds < RESUMING_S and astray < (RESUMING_SHARE * fed + CHORD_MM) ** 2
+    return bool(s.by_path and (stood or went_on))
+
+
+@stage
+def forget_before_gap(s: State) -> None:
+    """Another tool may be cutting by now, at another speed, and no air is known to be air."""
+    s.air_ticks = s.air_variance = 0.0
+    s.air_refused = s.air_holdoff = s.rapid_ticks = 0
+    s.feed = 0.0
+    s.checking = False
+
+
+@stage
 def segment(s: State) -> int:
     events = 0
     if s.missed:
@@ -209,9 +239,11 @@ def segment(s: State) -> int:
             s.blind |= LOST_SAMPLES
             s.checked = 0
             s.chip_low = 0.0
-            s.checking = s.checking and (s.by_path or not long_gap)
-        elif long_gap:
-            events = GAP
+        if long_gap and not (s.cutting and is_same_cut(s)):
+            forget_before_gap(s)
+            if s.cutting and s.by_path:
+                return GAP | close_cut(s)
+            events = 0 if s.cutting else GAP
     if not s.by_path:
         return events | follow_signal(s)
     return events | (continue_cut(s) if s.cutting else await_cut(s))

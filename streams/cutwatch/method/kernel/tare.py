@@ -19,7 +19,11 @@ RELEARN_S = 30.0
 UNTARED_DOUBT = 0.7
 # The share of the tare that may not hold at another speed.
 SHAPE_DOUBT = 0.2
+# With no calibration, for each doubling of speed: that share, and the same where references show
+# the shape, plus a share of how far the tare is from theirs.
 RAW_SHAPE_DOUBT = 0.25
+KNOWN_SHAPE_DOUBT = 0.08
+WARMTH_SHAPE_DOUBT = 0.6
 
 
 @stage
@@ -70,7 +74,13 @@ def subtract_tare(s: State) -> None:
         if s.calibrated:
             moved = SHAPE_DOUBT * abs(s.tare - 1.0) * abs(s.friction - s.air_friction)
         else:
-            moved = RAW_SHAPE_DOUBT * s.tare * min(abs(s.speed / s.air_speed - 1.0), 2.0)
+            unknown = RAW_SHAPE_DOUBT * s.tare
+            if s.cutting and s.usual_air > 0.0:
+                # The references hold friction's rise with speed, as far as it was the same then.
+                unknown = (
+                    WARMTH_SHAPE_DOUBT * abs(s.tare - s.usual_air) + KNOWN_SHAPE_DOUBT * s.tare
+                )
+            moved = unknown * min(abs(s.speed / s.air_speed - 1.0), 2.0)
         s.doubt = s.transient + s.tare_doubt * s.friction + moved
     else:
         s.load = s.net_load - (s.friction if s.calibrated else 0.0)

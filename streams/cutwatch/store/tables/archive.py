@@ -36,7 +36,7 @@ operations = sa.Table(
     sa.Column("context", sa.JSON, nullable=False),
     sa.Column("signature", sa.JSON, nullable=False),
     sa.Column("feature", sa.JSON(none_as_null=True)),
-    # learning, provisional (it chose its own references) or confirmed (a person did).
+    # A `reference_set.Stage`.
     sa.Column("state", sa.Text, nullable=False, default="learning"),
     sa.Column("sensitivity", sa.Double),
     sa.Column("stale", sa.Boolean, nullable=False, default=True, index=True),
@@ -44,6 +44,11 @@ operations = sa.Table(
     sa.Column("reference_count", sa.Integer, nullable=False, default=0),
     # The references' load for a feed of 1 mm a revolution, where it can be compared by machine.
     sa.Column("level", sa.Double),
+    # The current version's `Proof`, and why the next could not be built.
+    sa.Column("proof", sa.JSON(none_as_null=True)),
+    sa.Column("failure", sa.Text),
+    # The newest limit version there was when its waiting cuts last found none to be judged by.
+    sa.Column("tried_version", sa.BigInteger),
     sa.Column("published", sa.Boolean, nullable=False, default=True, index=True),
     sa.Index("ix_operations_scope_machine", "scope", "machine"),
 )
@@ -78,8 +83,12 @@ cuts = sa.Table(
     sa.Column("part", sa.Text),
     sa.Column("verdict", sa.Text, nullable=False),
     sa.Column("reason", sa.Text),
-    # candidate, reference, outlier, or null.
+    # The fields of `reference_set.Member`.
     sa.Column("role", sa.Text),
+    sa.Column("admitted_by", sa.Text),
+    sa.Column("would_pass", sa.JSON(none_as_null=True)),
+    # It came from `learn`, and is no production.
+    sa.Column("taught", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("awaits_limits", sa.Boolean, nullable=False, default=False),
     sa.Column("idle_friction", sa.Double),
     sa.Column("idle_noise", sa.Double),

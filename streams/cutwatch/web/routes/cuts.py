@@ -3,16 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Query
 
 from cutwatch.errors import InputError
 from cutwatch.jobs.review import Redrawn, redraw
-from cutwatch.jobs.verdicts import call_cut
+from cutwatch.jobs.verdicts import admit, call_cut
+from cutwatch.method.proof.wording import faults_named
 from cutwatch.method.records import Cut, Verdict
-from cutwatch.store import cut_list, parts
+from cutwatch.method.reference_set import Role
+from cutwatch.store import cut_list, parts, verdicts
 from cutwatch.store.cut_list import Archived
 from cutwatch.store.verdicts import Call
-from cutwatch.web.access import Operator
+from cutwatch.web.access import Engineer, Operator
 from cutwatch.web.routes.shapes import Judgement, Limit, Remark, Time, settle
 from cutwatch.web.services import Served
 
@@ -21,8 +23,12 @@ router = APIRouter(tags=["cuts"])
 
 @dataclass(frozen=True, kw_only=True)
 class ArchivedCut(Cut):
-    role: str | None
+    role: Role | None
     call: Call | None
+    taught: bool
+    admitted_by: str | None
+    # While it is held: what limits that hold it would pass, in words.
+    would_pass: str | None
 
 
 @dataclass(frozen=True)
@@ -45,9 +51,12 @@ def chosen_cuts(
     operation: str | None = None,
     part: str | None = None,
     verdict: Verdict | None = None,
-    role: Literal["candidate", "reference", "outlier"] | None = None,
+    role: Role | None = None,
     since: Time | None = None,
     before: Time | None = None,
+    taught: Annotated[
+        bool | None, Query(description="Taught cuts are left out, unless an operation is named.")
+    ] = None,
 ) -> cut_list.Filter:
     if role and not operation:
         raise InputError("role: a cut has its role in an operation, so name that too")
@@ -59,6 +68,7 @@ def chosen_cuts(
         role=role,
         since=since,
         before=before,
+        taught=taught,
     )
 
 
@@ -87,11 +97,28 @@ def get_curve(services: Served, cut_id: str, limits: Literal["then", "now"] = "t
     return redraw(services.database, cut_id, current=limits == "now")
 
 
+@router.get("/cuts/{cut_id}/calls")
+def list_calls(services: Served, cut_id: str) -> list[Call]:
+    """All that people have said of the cut, oldest first."""
+    with services.database.read() as connection:
+        return verdicts.all_of(connection, cut_list.get(connection, cut_id).cut.id)
+
+
 @router.post("/cuts/{cut_id}/verdict")
 def judge_cut(services: Served, caller: Operator, cut_id: str, verdict: CutVerdict) -> Judgement:
-    """A good cut becomes a reference; a bad one stops being one."""
+    """A bad cut stops being a reference. A good one becomes one, unless that costs the proof."""
     with services.database.write() as connection:
         outcome = call_cut(connection, cut_id, verdict.call(caller, good=verdict.cut == "good"))
+    return settle(services, outcome)
+
+
+@router.post("/cuts/{cut_id}/admit")
+def admit_cut(
+    services: Served, caller: Engineer, cut_id: str, remark: Remark | None = None
+) -> Judgement:
+    """Make a held cut a reference. What the limits can then no longer show is unmonitored."""
+    with services.database.write() as connection:
+        outcome = admit(connection, cut_id, caller.name(remark.who if remark else None))
     return settle(services, outcome)
 
 
@@ -104,4 +131,11 @@ def get_part(services: Served, part: str) -> Part:
 
 
 def _flat(each: Archived) -> ArchivedCut:
-    return ArchivedCut(**vars(each.cut), role=each.role, call=each.call)
+    return ArchivedCut(
+        **vars(each.cut),
+        role=each.role,
+        call=each.call,
+        taught=each.taught,
+        admitted_by=each.admitted_by,
+        would_pass=faults_named(each.would_pass) or None,
+    )

@@ -10,6 +10,7 @@ from pydantic import Field
 from cutwatch.api import SENSITIVITY
 from cutwatch.jobs import review
 from cutwatch.jobs.verdicts import roll_back
+from cutwatch.method.proof.wording import sight_of
 from cutwatch.store import machines, operations, tables, versions
 from cutwatch.store.operations import Operation
 from cutwatch.web.access import ENGINEER
@@ -38,6 +39,7 @@ class LimitVersion:
     # How many of them were called good by a person.
     vouched: int
     sensitivity: float | None
+    sees: str | None
 
 
 class SensitivityChange(Body):
@@ -81,6 +83,7 @@ def list_versions(services: Served, operation: str, limit: Limit = 100) -> list[
                 references=each.cuts,
                 vouched=len(each.limits.profile.vouched) if each.limits.profile else 0,
                 sensitivity=each.limits.sensitivity,
+                sees=sight_of(each.limits.profile.proof) if each.limits.profile else None,
             )
             for each in versions.select(connection, own, limit=limit)
         ]
@@ -88,10 +91,13 @@ def list_versions(services: Served, operation: str, limit: Limit = 100) -> list[
 
 @router.post("/operations/{operation}/roll-back", dependencies=[ENGINEER])
 def roll_back_limits(services: Served, operation: str, to: RollBack) -> Operation:
-    """Make a version current again, with its references and sensitivity."""
+    """Make a version current again, with its references and sensitivity.
+
+    If one of those has since been called bad, a new version is built from the others.
+    """
     with services.database.write() as connection:
         roll_back(connection, operation, to.version)
-    services.publish()
+    services.rebuild()
     return get_operation(services, operation)
 
 

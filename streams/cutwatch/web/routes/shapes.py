@@ -8,7 +8,7 @@ from fastapi import Query
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from cutwatch.clock import now
-from cutwatch.jobs.verdicts import Outcome
+from cutwatch.jobs.verdicts import Outcome, told
 from cutwatch.method.life_cycle import LONGEST_REASON
 from cutwatch.method.records import LONGEST_NAME, check_name
 from cutwatch.store import versions
@@ -70,4 +70,5 @@ def settle(services: Services, outcome: Outcome) -> Judgement:
     services.rebuild()
     with services.database.read() as connection:
         operation = versions.get_operation(connection, outcome.operation)
-    return Judgement(outcome.message, operation.id, operation.limit_version)
+        message = told(connection, outcome)
+    return Judgement(message, operation.id, operation.limit_version)

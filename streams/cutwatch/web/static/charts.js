@@ -60,7 +60,7 @@ function archivedCaption({ verdict, reason, note, curve }, address) {
   if (address.includes("limits=now")) {
     return ["These limits make it ", badge(verdict), ` ${reason ?? ""}`];
   }
-  const widened = curve.violation ? "After an alarm the limits widen, to catch only a new event. " : "";
+  const widened = curve.violation ? "After the alarm, the limits are drawn as they were taught. " : "";
   return [element("span", { className: "quiet" }, widened), note ?? ""];
 }
 
@@ -85,6 +85,7 @@ function draw(plot, curve, length, live) {
   const line = (name, y, style) => ({ name, x: curve.path, y, mode: "lines", line: style });
   const traces = [
     { ...band(curve), name: "Limits", mode: "lines", fill: "toself", fillcolor: "#0b57a41f", hoverinfo: "skip", line: { color: LIMIT, width: 1.5, dash: "dash" } },
+    line("Expected", curve.expected, { color: LIMIT, width: 1.5 }),
     line("Load", curve.load, { color: FAINT, width: 1 }),
     line(`Checked: ${curve.value_name}`, curve.value, { color: INK, width: 2.5 }),
   ];

@@ -1,0 +1,51 @@
+"""A cut to the spindle's axis, such as facing or parting off, whose torque fades with its radius.
+
+Near the axis the margins are wider than the load that is left, so no limit sees a break there. But
+a sound tool's load goes on falling to the end, and a broken one's is flat. Such a cut is ok only
+if it has shown that fall, which needs no tare: both end at the idle load.
+"""
+
+import math
+
+import numpy as np
+
+from cutwatch.method.layout import FADE_STRETCHES, State
+from cutwatch.signals import Floats
+
+# The share of the path in the material from which the fall is followed.
+FADE_PLACE = 0.65
+# The fall must be this share of the peak load. Its last part is neither none of it nor all, as it
+# would be where the tool leaves the material.
+LEAST_FALL = 0.1
+LAST_PART = (0.15, 0.8)
+# The share of its path that a radial cut makes along X.
+RADIAL = 0.9
+# A sound tool shows all of the fall that is due and a broken one a tenth; the line lies between.
+SHOWN_SHARE = 0.45
+SIGMAS = 3.0
+
+
+def fade_start(mean: Floats, x: Floats, step: float) -> float:
+    """The path from which the references' load falls evenly to the end; infinite if it does not."""
+    entry = int(np.argmax(mean > 0.5 * mean.max()))
+    first = entry + int(FADE_PLACE * (len(mean) - entry))
+    if len(mean) - first < FADE_STRETCHES or abs(x[-1] - x[0]) < RADIAL * step * (len(x) - 1):
+        return math.inf
+    *early, late, last = (np.median(x) for x in np.array_split(mean[first:], FADE_STRETCHES))
+    # The spindle may reach its speed limit in an early stretch, which blurs that one.
+    fall = max(early) - last
+    even = fall > LEAST_FALL * mean.max() and LAST_PART[0] < (late - last) / fall < LAST_PART[1]
+    return first * step if even else math.inf
+
+
+def faded_early(s: State) -> bool:
+    """Whether some stretch of the cut had clearly less load over the last one than was due."""
+    if not s["fade_path"] < s["end_path"]:
+        return False
+    ticks, load, expected, variance = s["fade_sums"][s["fade_sums"][:, 0] > 0].T
+    if len(ticks) < 2:
+        return False
+    shown, due = (mean[:-1] - mean[-1] for mean in (load / ticks, expected / ticks))
+    noise = variance / ticks**2
+    lacking = due - shown > SIGMAS * np.sqrt(noise[:-1] + noise[-1])
+    return bool(np.any(lacking & (shown < SHOWN_SHARE * due) & (due > 0.0)))

@@ -1,0 +1,134 @@
+"""How much of a recorded load is cutting, and so would go if the tool broke.
+
+The rest is friction and inertia. With no calibration they are not known, so this takes the most
+that they could be: the highest `a + b * speed + J * acceleration` that stays under the load, in
+the cut and in the air around it. What is left is cutting for certain.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import grey_opening, median_filter
+from scipy.optimize import linprog
+
+from cutwatch.method.replay import Replayed
+from cutwatch.method.samples import Recording
+from cutwatch.signals import Floats
+
+Mask = NDArray[np.bool_]
+
+# Samples are averaged over this long, to take out the ripple of teeth and run-out.
+BLOCK_S = 0.064
+# A long cut has longer blocks, so that the fit takes the same time.
+MOST_BLOCKS = 600
+# A load that lasts for fewer blocks may be the drive's overshoot.
+FEWEST_BLOCKS = 3
+# A load is not modelled for this many blocks around a jerk of the spindle, as the drive rings.
+BEFORE_JERK, AFTER_JERK = 1, 3
+# As shares of the speed in a second: an acceleration that is none, and the least step that jerks.
+STEADY_SHARE = 0.01
+JERK_SHARE = 0.1
+# A smooth ramp, as at a constant cutting speed, grows by less than this share from block to block.
+RAMP_SHARE = 0.3
+# Friction far below the cut's speeds says little about it.
+SLOWEST_SHARE = 0.5
+# Over a cut whose speed rises by less than this factor, inertia cannot be told from cutting.
+RISING_SPEED = 1.1
+# The lowest block lies about this many standard deviations of its noise below the idle load.
+DIP_SIGMAS = 1.5
+# For white noise: the median size of second differences, in standard deviations.
+SECOND_DIFFERENCE = 1.65
+
+
+@dataclass(frozen=True)
+class _Blocks:
+    size: int
+    seconds: float
+    sign: float
+    load: Floats
+    speed: Floats
+    cutting: Mask
+
+
+def cutting_load(recording: Recording, seen: Replayed, calibrated: bool) -> Floats:
+    """For each of the recording's rows, with the sign that its raw load has."""
+    rows = np.arange(len(recording.rows))
+    if not (blocks := _blocks_of(recording, seen)):
+        return np.zeros(len(rows))
+    if calibrated:
+        isolated = _means(np.interp(rows, seen.rows, seen.ticks["load"]), blocks.size)
+        load = median_filter(isolated, FEWEST_BLOCKS, mode="nearest")
+    else:
+        load, _ = _above_idle(blocks)
+    lasting = grey_opening(np.maximum(load, 0.0) * blocks.cutting, FEWEST_BLOCKS, mode="constant")
+    centres = (np.arange(len(lasting)) + 0.5) * blocks.size - 0.5
+    return np.asarray(blocks.sign * np.interp(rows, centres, lasting))
+
+
+def inertia_of(recording: Recording, seen: Replayed) -> float:
+    """The raw load for 1 rpm/s; 0 unless the spindle speeds up through the cut."""
+    if not (blocks := _blocks_of(recording, seen)):
+        return 0.0
+    speed = blocks.speed[blocks.cutting]
+    return _above_idle(blocks)[1] if speed[-1] > RISING_SPEED * speed[0] else 0.0
+
+
+def _means(values: Floats, size: int) -> Floats:
+    whole = values[: len(values) // size * size]
+    return np.asarray(whole.reshape(-1, size).mean(axis=1, dtype=float))
+
+
+def _blocks_of(recording: Recording, seen: Replayed) -> _Blocks | None:
+    rows, period_s = recording.rows, recording.cut.context.period_s
+    size = max(round(BLOCK_S / period_s), len(rows) // MOST_BLOCKS, 1)
+    cutting = np.zeros(len(rows) // size, bool)
+    cutting[seen.rows[0] // size : (seen.rows[-1] + 1) // size] = True
+    if cutting.sum() < FEWEST_BLOCKS:
+        return None
+    sign = -1.0 if np.median(rows["load"][seen.rows]) < 0 else 1.0
+    load, speed = _means(sign * rows["load"], size), _means(np.abs(rows["speed"]), size)
+    return _Blocks(size, size * period_s, sign, load, speed, cutting)
+
+
+def _above_idle(blocks: _Blocks) -> tuple[Floats, float]:
+    """Each block's load over the highest idle load that there could be, and its inertia."""
+    speed, count = blocks.speed, len(blocks.speed)
+    load = median_filter(blocks.load, FEWEST_BLOCKS, mode="nearest")
+    acceleration = np.gradient(speed, blocks.seconds)
+    acceleration[np.abs(acceleration) < STEADY_SHARE * speed] = 0.0
+    step = np.abs(np.diff(acceleration, prepend=acceleration[0]))
+    jerks = step > JERK_SHARE * speed + RAMP_SHARE * np.abs(acceleration)
+    ringing = np.convolve(jerks, np.ones(BEFORE_JERK + 1 + AFTER_JERK))[BEFORE_JERK:][:count]
+    settled = (ringing == 0) & (load >= 0.0)
+    # While the spindle slows, its inertia hides some friction, and an unsigned load may be braking.
+    near = speed >= SLOWEST_SHARE * speed[blocks.cutting].min()
+    bounding = settled & near & (acceleration >= 0.0)
+    known = np.flatnonzero(settled & blocks.cutting & (acceleration > -JERK_SHARE * speed))
+    if not (bounding.any() and len(known)):
+        return np.zeros(count), 0.0
+
+    terms = np.column_stack([np.ones(count), speed, np.maximum(acceleration, 0.0)])
+    noise = np.median(np.abs(np.diff(blocks.load[blocks.cutting], 2))) / SECOND_DIFFERENCE
+    highest = linprog(
+        -terms[known].mean(axis=0),
+        terms[bounding],
+        load[bounding] + DIP_SIGMAS * noise,
+        bounds=[(0, None), (0, None), (0, _most_inertia(load[known], terms[known, 2]))],
+    )
+    if not highest.success:
+        return np.zeros(count), 0.0
+    rest = (load - terms @ highest.x)[known]
+    # Across a stretch that is not modelled, the lower side holds.
+    after = np.minimum(np.searchsorted(known, np.arange(count)), len(known) - 1)
+    before = np.maximum(np.searchsorted(known, np.arange(count), "right") - 1, 0)
+    return np.minimum(rest[before], rest[after]), float(highest.x[2])
+
+
+def _most_inertia(load: Floats, acceleration: Floats) -> float | None:
+    """Where the spindle reaches its speed limit, the load falls by all of its inertia at once."""
+    fall = -np.diff(acceleration, append=acceleration[-1])
+    at = int(fall.argmax())
+    if fall[at] <= 0.5 * acceleration.max() or load[at] <= load[at + 1]:
+        return None
+    return float((load[at] - load[at + 1]) / fall[at])

@@ -1,0 +1,185 @@
+"""Prove a profile: its references must pass it, and must fail it once a fault is put in."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cutwatch.method.fade import fade_start
+from cutwatch.method.layout import tick_length
+from cutwatch.method.margins import FEWEST_TO_ALARM, FULL_SET
+from cutwatch.method.profile import rows_of
+from cutwatch.method.proof.cutting_load import cutting_load
+from cutwatch.method.proof.sight import (
+    FACTORS,
+    FAULTS,
+    MISSING,
+    OVERLOAD,
+    PLACES,
+    Fault,
+    Kind,
+    flaw_of,
+    material_of,
+)
+from cutwatch.method.records import Alarming, Flaw, Limits, Machine, Profile, Program, Proof
+from cutwatch.method.replay import Replay, Replayed
+from cutwatch.method.samples import Recording
+from cutwatch.method.verdict import CLIPPING, FADED_EARLY
+
+# Factors on the margins, tried in turn until no reference alarms.
+WIDENINGS = (1.0, 1.2, 1.5, 2.0)
+# Drives and meters take a few ticks to show a step of load.
+ONSET_TICKS = 3
+
+# A profile that was built without some references, and those references.
+Fold = tuple[Profile, Sequence[Recording]]
+
+
+@dataclass
+class _OneOperation:
+    """A catalogue in which every cut of the machine has these limits, or none."""
+
+    target: Machine
+    own: Limits | None = None
+
+    def machine(self, name: str) -> Machine:
+        return self.target
+
+    def limits(self, scope: str) -> Mapping[str, Sequence[Limits]]:
+        return {self.target.name: [self.own]} if self.own else {}
+
+    def program(self, digest: str) -> Program | None:
+        return None
+
+
+def proved_sensitivity(machine: Machine, limits: Limits) -> float:
+    """Narrower limits than the default are a person's choice, and see no less than it does."""
+    return min(limits.sensitivity or machine.sensitivity, 1.0)
+
+
+class Trial:
+    """Replays an operation's cuts on its machine, against profiles that are not stored yet."""
+
+    def __init__(self, machine: Machine, limits: Limits) -> None:
+        """`limits` names the operation. Its profile is not used."""
+        self.machine = machine
+        self.sensitivity = proved_sensitivity(machine, limits)
+        self._limits = replace(limits, sensitivity=self.sensitivity)
+        self._catalogue = _OneOperation(machine)
+        self._replay = Replay(self._catalogue)
+
+    def is_calibrated(self, recording: Recording) -> bool:
+        return self.machine.calibration_for(recording.cut.context.load_role) is not None
+
+    def read(
+        self, recording: Recording, tared: bool = True, inertia: float = 0.0
+    ) -> Replayed | None:
+        """The cut as the kernel sees it with no limits, tick by tick."""
+        self._catalogue.own = None
+        again = self._replay.run(recording, logged=True, tared=tared, inertia=inertia)
+        return again if again and len(again.ticks) else None
+
+    def judge(
+        self,
+        profile: Profile,
+        recordings: Sequence[Recording],
+        widening: float = 1.0,
+        alarms: Alarming = "limits",
+    ) -> list[Replayed]:
+        # Two references raise no alarm, but pass only what a full set would.
+        count = profile.references if profile.references >= FEWEST_TO_ALARM else FULL_SET
+        assumed = Proof(flaw=None, alarms=alarms, widening=widening)
+        tried = replace(profile, references=count, proof=assumed)
+        self._catalogue.own = replace(self._limits, profile=tried)
+        return [again for recording in recordings if (again := self._replay.run(recording))]
+
+    def prove(self, whole: Fold, folds: Sequence[Fold], faulted: Sequence[Recording]) -> Proof:
+        """`whole` is the profile with all its references, and faults go into those `faulted`."""
+        profile, everyone = whole
+
+        def passes(widening: float) -> bool:
+            judged = (self.judge(built, tried, widening) for built, tried in (whole, *folds))
+            return not any(again.alarms for each in judged for again in each)
+
+        widening = next(filter(passes, WIDENINGS), None)
+        delays = self._delays(profile, faulted, widening) if widening else {}
+        rows = rows_of(profile)
+        fades = fade_start(rows["mean"], rows["place"][:, 0], profile.step) < np.inf
+        flaw: Flaw | None = flaw_of(delays, fades) if widening else "restless"
+        if any(each.cut.reason == CLIPPING for each in self.judge(profile, faulted, alarms="none")):
+            flaw = "clipped"
+        delays = {fault: seconds for fault, seconds in delays.items() if seconds < np.inf}
+        alarms: Alarming = "limits"
+        if not delays:
+            # Limits that find no fault could raise only false alarms.
+            breaks = any(each.alarms for each in self.judge(profile, everyone, alarms="breakage"))
+            alarms = "none" if breaks else "breakage"
+
+        def by_place(kind: Kind) -> tuple[float | None, ...]:
+            return tuple(delays.get(Fault(kind, place)) for place in PLACES)
+
+        return Proof(
+            flaw=flaw,
+            alarms=alarms,
+            widening=widening or 1.0,
+            sensitivity=self.sensitivity,
+            missing_s=delays.get(MISSING),
+            overload_s=delays.get(OVERLOAD),
+            places=PLACES,
+            loss_s=by_place("loss"),
+            half_loss_s=by_place("half_loss"),
+            surge_s=by_place("surge"),
+        )
+
+    def _delays(
+        self, profile: Profile, recordings: Sequence[Recording], widening: float
+    ) -> dict[Fault, float]:
+        """The faults that are found in every one of these cuts, and how late at worst.
+
+        A fault that raises no alarm, but keeps its cut from being ok, is infinitely late.
+        """
+        delays = dict.fromkeys(FAULTS, 0.0)
+        for recording in recordings:
+            if not (put_in := self._fault_maker(recording)):
+                return {}
+            for fault in list(delays):
+                cut, onset = put_in(fault)
+                judged = self.judge(profile, [cut], widening)
+                alarms = [alarm for again in judged for alarm in again.alarms]
+                if alarms and (late := (alarms[0].sequence or 0) - onset) >= 0:
+                    seconds = round((late + 1) * recording.cut.context.period_s, 3)
+                    delays[fault] = max(delays[fault], seconds)
+                elif any(again.cut.reason == FADED_EARLY for again in judged):
+                    delays[fault] = np.inf
+                else:
+                    del delays[fault]
+        return delays
+
+    def _fault_maker(self, recording: Recording) -> Callable[[Fault], tuple[Recording, int]] | None:
+        """What gives the cut with a fault, and the sequence of its onset; None if it is all air."""
+        if not (seen := self.read(recording)):
+            return None
+        rows, period_s = recording.rows, recording.cut.context.period_s
+        load = cutting_load(recording, seen, self.is_calibrated(recording))
+        if not (material := material_of(np.abs(load[seen.rows]))):
+            return None
+        path = np.maximum.accumulate(seen.ticks["path"])
+        entry, leaving = path[list(material)]
+        ramp = ONSET_TICKS * tick_length(period_s) / period_s
+
+        def put_in(fault: Fault) -> tuple[Recording, int]:
+            onset = int(seen.rows[np.searchsorted(path, entry + fault.place * (leaving - entry))])
+            share = np.clip((np.arange(len(rows)) + 1 - onset) / ramp, 0.0, 1.0)
+            changed = rows.copy()
+            changed["load"] += (FACTORS[fault.kind] - 1.0) * share * load
+            return Recording(recording.cut, changed), int(rows["sequence"][onset])
+
+        return put_in
+
+
+def found_by(profile: Profile | None) -> frozenset[Fault]:
+    proof = profile.proof if profile else None
+    if proof is None or proof.places != PLACES:
+        return frozenset()
+    delays = (proof.missing_s, proof.overload_s, *proof.loss_s, *proof.half_loss_s, *proof.surge_s)
+    return frozenset(fault for fault, s in zip(FAULTS, delays, strict=True) if s is not None)
