@@ -65,7 +65,7 @@ def test_the_ramps_show_the_inertia(model):
 
 
 def test_the_documented_program_has_the_simulated_plateaus():
-    blocks = re.findall(r"^M([345])(?: S=R1\*(\S+))?$", PROGRAM.read_text(), re.MULTILINE)
+    blocks = re.findall(r"^M([345])(?: S=TOP_RPM\*(\S+))?$", PROGRAM.read_text(), re.MULTILINE)
     shares = [float(share or 0) * (-1 if code == "4" else 1) for code, share in blocks]
     assert shares == list(PLATEAUS)
 
