@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from cutwatch.adapters.feed import LiveMachine
 from cutwatch.addresses import find_addresses
 from cutwatch.errors import CutwatchError, InputError, ServerError
 from cutwatch.jobs import calibrate, learn
@@ -21,10 +20,10 @@ from cutwatch.jobs.cover import CoveredCut, cover
 from cutwatch.jobs.limits import Progress, Rebuilt, prove_upgraded
 from cutwatch.jobs.publish import publish_limits
 from cutwatch.jobs.recompute import recompute
+from cutwatch.live_machine import LiveMachine
 from cutwatch.method.paper.options import PaperOptions
 from cutwatch.method.records import Alarm, Calibration, Cut
 from cutwatch.method.samples import Stream, describe
-from cutwatch.nc.model import Plan
 from cutwatch.settings import Settings, load_settings
 from cutwatch.signals import Trace
 from cutwatch.store import machines, operations, programs, tables
@@ -33,8 +32,8 @@ from cutwatch.store.catalogue import StoredCatalogue
 from cutwatch.store.database import Database
 from cutwatch.store.operations import Operation
 from cutwatch.traces import Run, read_run_list
-from cutwatch.traces.plans import to_program
-from cutwatch.traces.programs import load_plan, program_digest
+from cutwatch.traces.plans import program_of
+from cutwatch.traces.programs import ProgramFile
 from cutwatch.traces.streams import read_streams
 
 __all__ = [
@@ -136,23 +135,22 @@ class Plant:
 
     def prepare(
         self,
-        program: Path,
+        program: Path | ProgramFile,
         machine: str,
         material: str | None = None,
         tool: str | None = None,
-        *,
-        plan: Plan | None = None,
     ) -> list[CoveredCut]:
         """Say how each cut of a program will be watched on a machine, and tell the monitors."""
-        plan, digest = plan or load_plan(program), program_digest(program)
+        file = program if isinstance(program, ProgramFile) else ProgramFile(program)
+        plan, planned = file.plan, program_of(file)
         with Database(self.settings, create=False) as database:
             prove_upgraded(database)
             catalogue = StoredCatalogue(database)
             if machine not in catalogue.machines:
                 raise InputError(f"the plant has no machine {machine!r}: `calibrate` adds it")
-            covered = cover(catalogue, plan, digest, machine, material, tool, program.name)
             with database.write() as connection:
-                programs.add(connection, to_program(plan, digest))
+                planned = programs.add(connection, planned)
+            covered = cover(catalogue, plan, planned, machine, material, tool, file.name)
             self._recompute(database)
         return covered
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from cutwatch.errors import InputError
 from cutwatch.method.records import derive_id
 from cutwatch.traces.files import about
-from cutwatch.traces.programs import program_digest
+from cutwatch.traces.programs import ProgramFile
 
 
 def plain_name(reported: str) -> str:
@@ -24,16 +24,15 @@ class Programs:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._known: dict[str, tuple[Path, tuple[int, int], str]] = {}
+        self._known: dict[str, ProgramFile] = {}
 
     def digest(self, name: str) -> str:
-        """Of the file as it is now. Raises InputError."""
-        path, version, digest = self._known.pop(name, None) or (self._find(name), None, "")
-        with about(path):
-            status = path.stat()
-        if (current := (status.st_mtime_ns, status.st_size)) != version:
-            digest = program_digest(path)
-        self._known[name] = (path, current, digest)
+        """Of the file and its subprograms as they are now. Raises InputError."""
+        file = self._known.pop(name, None)
+        if not (file and file.is_current()):
+            file = ProgramFile(self._find(name))
+        digest = file.digest
+        self._known[name] = file
         return digest
 
     def _find(self, name: str) -> Path:

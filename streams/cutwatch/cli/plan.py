@@ -54,14 +54,16 @@ def plan(
         from cutwatch.cli.plot import plot_paths
 
         plot_paths(plot, 1)
-    from cutwatch.traces.programs import load_plan
+    from cutwatch.traces.programs import ProgramFile
 
-    planned = load_plan(program)
+    file = ProgramFile(program)
+    planned = file.plan
     rows: list[tuple[PlannedCut, CoveredCut | None]]
     if machine:
         from cutwatch.api import Plant
+        from cutwatch.jobs.cover_share import CoverShare
 
-        covered = Plant(settings()).prepare(program, machine, material, tool, plan=planned)
+        covered = Plant(settings()).prepare(file, machine, material, tool)
         rows = [(each.cut, each) for each in covered]
     else:
         rows = [(cut, None) for cut in planned.cuts if not cut.in_air]
@@ -77,8 +79,8 @@ def plan(
         tell("The program makes no cuts.")
     for note in planned.notes:
         click.echo(printable(f"{program.name}: line {note.line}: {note.text}"), err=True)
-    if machine:
-        _tell_share(covered)
+    if machine and rows:
+        tell(f"\n{CoverShare.of(covered).summary}")
     if plot:
         from cutwatch.cli.plan_plot import draw_plan
 
@@ -113,15 +115,6 @@ def _row(cut: "PlannedCut", cover: "CoveredCut | None") -> list[Any]:
         sources = f"from {', '.join(cover.source_machines)}, level within {cover.margin or 0:.0%}"
         row += [cover.watch, cover.reason or sources]
     return row
-
-
-def _tell_share(covered: list["CoveredCut"]) -> None:
-    from cutwatch.jobs.cover import covered_share
-
-    untimed = sum(each.cut.duration_s is None for each in covered)
-    if (share := covered_share(covered)) is not None:
-        rest = f", leaving aside {untimed} cut(s) of unknown duration" if untimed else ""
-        tell(f"\nLimits cover {share:.0%} of the cutting time{rest}.")
 
 
 COMMANDS = (plan,)

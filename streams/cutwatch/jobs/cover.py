@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from cutwatch.method.labels import AIR
 from cutwatch.method.margins import FEWEST_TO_ALARM
 from cutwatch.method.proof.wording import FLAWS
-from cutwatch.method.records import Context, Feature, Machine, Signature, WatchLevel
+from cutwatch.method.records import Context, Feature, Machine, Program, Signature, WatchLevel
 from cutwatch.method.sources import Catalogue, band_of, choose
 from cutwatch.nc.model import Plan, PlannedCut
 from cutwatch.signals import AXES, LOADS
-from cutwatch.traces.plans import to_program
 
 PERIOD_S = 0.008
 
@@ -27,7 +26,7 @@ class CoveredCut:
 def cover(
     catalogue: Catalogue,
     plan: Plan,
-    digest: str,
+    program: Program,
     machine: str,
     material: str | None,
     tool: str | None = None,
@@ -43,26 +42,19 @@ def cover(
             period_s=PERIOD_S,
             signals=(*AXES, "spindle_speed", role),
             program=name,
-            program_digest=digest,
+            program_digest=program.job or program.digest,
             tool=tool,
             material=material,
         )
         for role in ([target.calibration.load_role] if target.calibration else LOADS)
     ]
     covered = []
-    for cut, feature in zip(plan.cuts, to_program(plan, digest).features, strict=True):
+    for cut, feature in zip(plan.cuts, program.features, strict=True):
         if feature.kind != AIR:
             # An uncalibrated machine's load signal is whichever it has references of.
             options = [_cover(catalogue, target, context, cut, feature) for context in contexts]
             covered.append(min(options, key=lambda option: option.reason is not None))
     return covered
-
-
-def covered_share(cuts: list[CoveredCut]) -> float | None:
-    """The share of the cutting time that has limits, among the cuts whose time is known."""
-    total = sum(each.cut.duration_s or 0.0 for each in cuts)
-    watched = sum(each.cut.duration_s or 0.0 for each in cuts if each.reason is None)
-    return watched / total if total else None
 
 
 def _cover(

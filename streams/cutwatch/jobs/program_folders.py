@@ -3,49 +3,64 @@
 import multiprocessing
 import threading
 from collections.abc import Iterable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 from cutwatch.errors import InputError
 from cutwatch.jobs.programs import announce
 from cutwatch.method.records import Program
 from cutwatch.settings import Settings
-from cutwatch.traces.plans import to_program
-from cutwatch.traces.programs import load_plan, program_digest
+from cutwatch.traces.plans import program_of
+from cutwatch.traces.programs import ProgramFile, Stamp, stamp_of
 
-SCAN_S = 2.0
+SCAN_S = 1.0
 
 
 def follow_folders(
-    settings: Settings, redis: str | None, folders: Iterable[Path], stop: threading.Event
+    settings: Settings,
+    redis: str | None,
+    folders: Iterable[Path],
+    stop: threading.Event,
+    *,
+    in_this_process: bool = False,
 ) -> None:
-    """Until stopped, announce each file that is new or has changed."""
+    """Until stopped, announce each file that is new or has changed, or whose subprogram has."""
     folders = set(folders)
-    announced: dict[Path, tuple[int, int]] = {}
+    announced: dict[Path, Stamp] = {}
+    sought: dict[Path, set[str]] = {}
     while True:
-        versions = {path: version for folder in folders for path, version in _listing(folder)}
-        if changed := [path for path in versions if versions[path] != announced.get(path)]:
-            # In a process of its own: a long program would hold up this one's samples for seconds.
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                plans = [plan for plan in pool.map(_plan, changed) if plan]
-            if announce(settings, redis, plans):
-                announced = versions
+        stamps = {path: stamp for folder in folders for path, stamp in _listing(folder)}
+        changed = {path for path, _ in stamps.items() ^ announced.items()}
+        names = {path.name.casefold() for path in changed}
+        if due := [path for path in stamps if path in changed or names & sought[path]]:
+            with _planner(in_this_process) as pool:
+                plans, wanted = zip(*pool.map(_plan, due), strict=True)
+            sought.update(zip(due, wanted, strict=True))
+            if announce(settings, redis, filter(None, plans)):
+                announced = stamps
         if stop.wait(SCAN_S):
             return
 
 
-def _listing(folder: Path) -> list[tuple[Path, tuple[int, int]]]:
+def _planner(in_this_process: bool) -> Executor:
+    """A process of its own where it may be: a long program slows this one's samples for seconds."""
+    if in_this_process:
+        return ThreadPoolExecutor(1)
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def _listing(folder: Path) -> list[tuple[Path, Stamp]]:
     try:
-        found = [(path, path.stat()) for path in folder.iterdir() if path.is_file()]
+        return [(path, stamp_of(path)) for path in folder.iterdir() if path.is_file()]
     except OSError:
         # The adapter reports a folder that cannot be read, when it needs a program from it.
         return []
-    return [(path, (status.st_mtime_ns, status.st_size)) for path, status in found]
 
 
-def _plan(path: Path) -> Program | None:
+def _plan(path: Path) -> tuple[Program | None, set[str]]:
     """None for a file that is no program, as such folders also hold notes and drawings."""
+    file = ProgramFile(path)
     try:
-        return to_program(load_plan(path), program_digest(path))
+        return program_of(file) if file.is_program else None, file.sought
     except InputError:
-        return None
+        return None, file.sought

@@ -8,6 +8,7 @@ from typing import Any
 from cutwatch.method import verdict
 from cutwatch.method.bank import Bank, air_of
 from cutwatch.method.calibration import at_tick
+from cutwatch.method.editions import running_plan
 from cutwatch.method.kernel.tare import TURNING_RPM
 from cutwatch.method.labels import AIR, label, moves_as_diameter
 from cutwatch.method.layout import LONG_GAP_S, LOST_SAMPLES, RAW_RING, WINDOWS, State
@@ -217,9 +218,8 @@ class Follower(Track):
 
     def _label(self, cut: OpenCut, catalogue: Catalogue) -> float:
         """Match the cut to its program's plan; returns the doubt that this leaves on its load."""
-        digest = self.context.program_digest
-        program = catalogue.program(digest) if digest and self.context.by_path else None
-        if program is None:
+        program = running_plan(self.context, self.reported, catalogue)
+        if program is None or not self.context.by_path:
             return 0.0
         if not (
             found := label(program, cut.signature, self.context.block, self.guesses, cut.joined)

@@ -216,6 +216,10 @@ def _of_job(feature: Feature, digest: str | None, name: str | None) -> Feature:
 class Program:
     digest: str
     features: tuple[Feature, ...] = field(hash=False)
+    # The digests of its bare code and of its main file, and the one that its limits are kept under.
+    code: str | None = None
+    main: str | None = None
+    job: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

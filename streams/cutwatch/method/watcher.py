@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwatch.method.bank import NO_LOG, Bank
+from cutwatch.method.editions import with_job
 from cutwatch.method.fast_cuts import fast_cuts
 from cutwatch.method.follower import Follower
 from cutwatch.method.labels import kinds_of
@@ -165,9 +166,8 @@ class Watcher:
 
     def _open(self, slot: int, name: str, context: Context) -> None:
         machine = self._catalogue.machine(name)
-        self.tracks[slot] = Follower(
-            machine=machine, context=machine.complete(context), reported=context
-        )
+        completed = with_job(machine.complete(context), self._catalogue)
+        self.tracks[slot] = Follower(machine=machine, context=completed, reported=context)
         self.bank.open(slot, context)
         self._prepare(name, self.tracks[slot].context)
         self.bank.calibrate(slot, machine.calibration_for(context.load_role))
@@ -189,7 +189,7 @@ class Watcher:
             if latest.block != before.block:
                 track.context = replace(before, block=latest.block)
             return
-        track.context = latest
+        track.context = latest = with_job(latest, self._catalogue)
         if latest.program_digest != before.program_digest:
             track.guesses = ()
         if _job(latest) != _job(before):

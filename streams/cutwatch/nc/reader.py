@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from cutwatch.errors import InputError
+from cutwatch.nc.code import is_empty
 from cutwatch.nc.cuts import planned_cut
-from cutwatch.nc.dialect import detect
+from cutwatch.nc.dialect import Dialect, detect
 from cutwatch.nc.features.lathe import name_lathe_cuts
 from cutwatch.nc.features.mill import name_mill_cuts
 from cutwatch.nc.flow import Flow
@@ -19,7 +20,10 @@ from cutwatch.nc.sinumerik import grammar as sinumerik_grammar
 from cutwatch.nc.sinumerik.control import SinumerikControl
 from cutwatch.nc.source import Source, normalised
 from cutwatch.nc.subprograms import Subprograms
+from cutwatch.nc.syntax import Block
 from cutwatch.nc.variables import LINUXCNC_FUNCTIONS, Variables
+
+EMPTY = "the program is empty: it has no block but for comments and headers"
 
 _POSITIONS = {"#<_X>": X, "#<_Y>": Y, "#<_Z>": Z, "#5420": X, "#5421": Y, "#5422": Z}
 # A plan is for a real run from the first block.
@@ -33,17 +37,19 @@ def read_program(text: str, name: str, load: Callable[[str], str | None]) -> Pla
     suffix, or None. Raises InputError if the text is no program, or at a limit on loops or calls.
     """
     dialect = detect(normalised(text), name)
-    sinumerik = dialect.language == "sinumerik"
-    parse = sinumerik_grammar.parse_block if sinumerik else iso_grammar.parse_block
+    if is_empty(text):
+        raise InputError(EMPTY)
+    if not is_program(text, dialect):
+        raise InputError("no line is a block of a Sinumerik or ISO program")
+    parse = _block_parser(dialect)
     main = Source(name, text, parse)
-    _refuse_other_files(main)
 
     journal = Journal()
     journal.allow(len(main.blocks))
     machine = Machine(dialect, journal)
     functions = LINUXCNC_FUNCTIONS if dialect.language == "linuxcnc" else {}
     flow = Flow(main, machine, Variables(journal, partial(_system_variable, machine), functions))
-    control = SinumerikControl if sinumerik else IsoControl
+    control = SinumerikControl if dialect.language == "sinumerik" else IsoControl
     flow.execute = control(flow, Subprograms(flow, load, parse)).execute
     flow.run(flow.frame)
 
@@ -58,14 +64,15 @@ def read_program(text: str, name: str, load: Callable[[str], str | None]) -> Pla
     )
 
 
-def _refuse_other_files(main: Source) -> None:
-    codes = [block.code for block in main.blocks]
-    if any(code.words or code.commands for code in codes):
-        return
-    if any(code.unreadable for code in codes):
-        raise InputError("no line is a block of a Sinumerik or ISO program")
-    if not any(block.comment or block.label for block in main.blocks):
-        raise InputError("the program is empty")
+def is_program(text: str, dialect: Dialect) -> bool:
+    """Whether any line is a block of this language."""
+    blocks = map(_block_parser(dialect), normalised(text).split("\n"))
+    return any(block.code.words or block.code.commands for block in blocks)
+
+
+def _block_parser(dialect: Dialect) -> Callable[[str], Block]:
+    sinumerik = dialect.language == "sinumerik"
+    return sinumerik_grammar.parse_block if sinumerik else iso_grammar.parse_block
 
 
 def _system_variable(machine: Machine, name: str) -> float | None:

@@ -37,6 +37,16 @@ class Code(NamedTuple):
     """The block's text, where it does not parse."""
 
 
+class Line(NamedTuple):
+    """A block before its code is parsed. `text` is that code in upper case, with no comment."""
+
+    text: str
+    number: int | None = None
+    label: str = ""
+    comment: str = ""
+    skippable: bool = False
+
+
 class Block(NamedTuple):
     code: Code
     number: int | None = None

@@ -23,13 +23,14 @@ class StoredCatalogue:
     def include(self, program: Program | None) -> None:
         """Know a program that came with a file, without storing it."""
         if program:
-            self._programs[program.digest] = program
+            with self._database.read() as connection:
+                placed = programs.in_its_job(connection, program)
+            self._programs[placed.digest] = self._programs[placed.job or placed.digest] = placed
 
     def program(self, digest: str) -> Program | None:
         if digest not in self._programs:
             with self._database.read() as connection:
-                found = programs.select(connection, tables.programs.c.digest == digest)
-            self._programs[digest] = found[0] if found else None
+                self._programs[digest] = programs.find(connection, digest)
         return self._programs[digest]
 
     def machine(self, name: str) -> Machine:

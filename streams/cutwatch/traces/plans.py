@@ -2,6 +2,8 @@
 
 import logging
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from cutwatch.errors import InputError
 from cutwatch.method.labels import AIR
 from cutwatch.method.records import Feature, Program, derive_id
 from cutwatch.nc.model import Plan, PlannedCut, Point
-from cutwatch.traces.programs import load_plan, program_digest
+from cutwatch.traces.programs import ProgramFile
 
 log = logging.getLogger(__name__)
 
@@ -21,13 +23,22 @@ LONGEST_TOOL = 200
 
 
 def read_program(path: Path) -> Program:
+    """As `program_of`, with a warning if the program cannot be planned."""
+    file = ProgramFile(path)
+    advice = "%s; its cuts are watched only by references of the same program"
+    return program_of(file, lambda error: log.warning(advice, error))
+
+
+def program_of(
+    file: ProgramFile, on_unplanned: Callable[[InputError], None] = lambda _: None
+) -> Program:
     """A program that cannot be planned has no features; its content still names its cuts."""
-    digest = program_digest(path)
+    program = Program(digest=file.digest, features=(), code=file.code_digest, main=file.main_digest)
     try:
-        return to_program(load_plan(path), digest)
+        return replace(program, features=to_program(file.plan, file.digest).features)
     except InputError as error:
-        log.warning("%s; its cuts are watched only by references of the same program", error)
-        return Program(digest=digest, features=())
+        on_unplanned(error)
+        return program
 
 
 def program_from_text(text: str, name: str) -> Program:

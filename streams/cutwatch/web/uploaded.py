@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,15 +10,13 @@ from tempfile import TemporaryDirectory
 
 from fastapi import UploadFile
 
-from cutwatch import nc
 from cutwatch.api import Plant
 from cutwatch.errors import InputError
-from cutwatch.method.records import LONGEST_NAME, Program
+from cutwatch.method.records import LONGEST_NAME
 from cutwatch.method.samples import Stream, describe
 from cutwatch.traces import Run
-from cutwatch.traces.files import about
-from cutwatch.traces.plans import to_program
-from cutwatch.traces.programs import program_digest, program_text
+from cutwatch.traces.plans import program_of
+from cutwatch.traces.programs import ProgramFile
 
 
 @dataclass(frozen=True)
@@ -51,18 +49,11 @@ def saved(*groups: Sequence[UploadFile]) -> Iterator[list[list[Saved]]]:
             raise type(error)(message) from None
 
 
-def plan_of(program: Saved, subprograms: Sequence[Saved]) -> nc.Plan:
-    by_name: Mapping[str, Saved] = {
-        name.casefold(): each
-        for each in subprograms
-        for name in (each.label, each.label.rpartition(".")[0])
-    }
-
-    def load(name: str) -> str | None:
-        return program_text(found.path) if (found := by_name.get(name.casefold())) else None
-
-    with about(program.path):
-        return nc.read_program(program_text(program.path), program.label, load)
+def program_file(program: Saved, subprograms: Sequence[Saved]) -> ProgramFile:
+    """A subprogram is found by its label, whatever its suffix."""
+    beside = {each.label.rpartition(".")[0]: each.path for each in subprograms}
+    beside |= {each.label: each.path for each in subprograms}
+    return ProgramFile(program.path, program.label, beside)
 
 
 def streams_of(
@@ -73,7 +64,7 @@ def streams_of(
     subprograms: Sequence[Saved],
 ) -> Iterator[Stream]:
     """As the commands read the same files. `named` gives the machine, tool and material."""
-    planned = _program(program, subprograms) if program else None
+    planned = program_of(program_file(program, subprograms)) if program else None
     for stream in plant.streams(replace(named, file=each.path, name=each.label) for each in traces):
         context = describe(
             stream.trace,
@@ -83,12 +74,3 @@ def streams_of(
             material=named.material,
         )
         yield replace(stream, context=context, program=planned)
-
-
-def _program(program: Saved, subprograms: Sequence[Saved]) -> Program:
-    digest = program_digest(program.path)
-    try:
-        return to_program(plan_of(program, subprograms), digest)
-    except InputError:
-        # Its content still names its cuts.
-        return Program(digest=digest, features=())

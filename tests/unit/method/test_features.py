@@ -25,6 +25,7 @@ from cutwatch.sim import Condition
 from cutwatch.sim.job import Blank, ConstantRpm, Job, Move
 from cutwatch.store import operations, programs
 from cutwatch.store.database import Database
+from cutwatch.traces import program_digest
 from parts import FLEET, parameterisation, part, planned, run_of, with_rows, with_signals
 
 FIXED_RPM = sim.turning(rpm=1200)
@@ -242,7 +243,7 @@ def test_plan_says_where_each_cuts_limits_will_come_from(shop, tmp_path):
     assert bare[3]["feed_mm_rev"] is None
     assert [cut["watch"] for cut in covered] == ["borrowed"] * 3 + ["breakage"]
     assert "R7" in covered[3]["reason"]
-    assert "100% of the cutting time, leaving aside 1" in table.stdout
+    assert "Limits cover 3 of 4 cut(s)" in table.stdout
     assert "borrowed limits" in (tmp_path / "path.svg").read_text()
 
 
@@ -256,5 +257,5 @@ def test_the_programs_in_an_adapters_folder_are_planned_before_they_run(plant, t
     follow_folders(plant.settings, None, [tmp_path / "programs", tmp_path / "gone"], once)
 
     with Database(plant.settings) as database, database.read() as connection:
-        [program] = programs.select(connection)
+        program = programs.find(connection, program_digest(tmp_path / "programs" / "shaft.mpf"))
     assert [feature.kind for feature in program.features] == ["facing", "turning", "turning"]

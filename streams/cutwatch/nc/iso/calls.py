@@ -1,5 +1,9 @@
 """Calls, returns and the end of an ISO program."""
 
+import re
+from collections.abc import Iterator
+
+from cutwatch.nc.dialect import Dialect
 from cutwatch.nc.flow import Flow
 from cutwatch.nc.iso.words import Words
 from cutwatch.nc.subprograms import Entry, Subprograms
@@ -7,6 +11,10 @@ from cutwatch.nc.syntax import Command
 from cutwatch.nc.unknown import whole
 from cutwatch.nc.variables import Value
 
+_CALL_CODE = re.compile(r"(?:M0*1?98|G0*6[56])(?![0-9])")
+_PROGRAM_NUMBER = re.compile(r"(?<![A-Z])P([0-9]{1,9})")
+_O_WORD_CALL = re.compile(r"(O(?:[0-9]+|<[^>]+>))CALL")
+_CONTOUR_BY_NUMBER = re.compile(r"G7[0-2](?![0-9]).*Q0*([0-9]{1,9})")
 _MACRO_ARGUMENTS = {
     letter: f"#{number}"
     for number, letter in enumerate("ABCIJKDEF.H.M...QRSTUVWXYZ", 1)
@@ -70,5 +78,25 @@ def _name(number: int) -> str:
 def _numbered(subprograms: Subprograms, number: int) -> Entry | None:
     if number < 0:
         return None
-    spellings = [f"{prefix}{number:0{width}}" for prefix in ("O", "") for width in (4, 5, 1)]
-    return subprograms.find(f"O{number}", spellings)
+    return subprograms.find(f"O{number}", _spellings(number))
+
+
+def _spellings(number: int) -> list[str]:
+    return [f"{prefix}{number:0{width}}" for prefix in ("O", "") for width in (4, 5, 1)]
+
+
+def files_called(text: str, dialect: Dialect) -> Iterator[tuple[str, list[str]] | None]:
+    """For each call in a block: its mark within a file, and its own file's possible names.
+
+    None stands for a call whose name is computed.
+    """
+    if called := _O_WORD_CALL.match(text):
+        yield called[1], [called[1][1:].strip("<>").lstrip("0")]
+    elif dialect.language == "linuxcnc" and (contour := _CONTOUR_BY_NUMBER.search(text)):
+        yield f"O{contour[1]}", [contour[1]]
+    elif _CALL_CODE.search(text):
+        if not (given := _PROGRAM_NUMBER.search(text)):
+            yield None
+            return
+        number = int(given[1])
+        yield f"O{number}", _spellings(number) + _spellings(number % 10_000)

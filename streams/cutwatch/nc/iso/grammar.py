@@ -12,6 +12,7 @@ from cutwatch.nc.syntax import (
     Code,
     Command,
     Expression,
+    Line,
     Operation,
     Word,
     parsed_code,
@@ -112,16 +113,21 @@ def _code(text: str) -> Code:
 
 
 def parse_block(line: str) -> Block:
+    parts = split_line(line)
+    return Block(_code(parts.text), *parts[1:])
+
+
+def split_line(line: str) -> Line:
     comment = ""
     if "(" in line or ";" in line:
         comment = " ".join(_COMMENT.findall(line))
         line = _COMMENT.sub("", line)
     text = "".join(line.split()).upper()
     if program := _PROGRAM_NUMBER.fullmatch(text):
-        return Block(Code(), label=f"O{program[1]}")
+        return Line("", label=f"O{program[1]}")
     if _PROGRAM_NAME.fullmatch(text):
-        return Block(Code())
+        return Line("")
     head = _HEAD.match(text)
     assert head
     number = int(head[2]) if head[2] else None
-    return Block(_code(text[head.end() :]), number, "", comment, bool(head[1] or head[3]))
+    return Line(text[head.end() :], number, "", comment, bool(head[1] or head[3]))

@@ -5,18 +5,22 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cutwatch.nc.dialect import Dialect
 from cutwatch.nc.flow import Flow
 from cutwatch.nc.machine import Aim, Stock
 from cutwatch.nc.moves import Stroke
 from cutwatch.nc.passes import strokes_of
 from cutwatch.nc.sinumerik import cycles
 from cutwatch.nc.sinumerik.arguments import Arguments
+from cutwatch.nc.sinumerik.grammar import parse_code
 from cutwatch.nc.sinumerik.keywords import is_keyword
 from cutwatch.nc.subprograms import Entry, Subprograms
 from cutwatch.nc.syntax import Command, Expression
 from cutwatch.nc.unknown import known, whole
 
 _PATTERNS = ("HOLES1", "HOLES2", "CYCLE802")
+_NAMED_BY_ARGUMENT = ("CALL", "CYCLE62", "CYCLE72", "CYCLE95")
+_MAY_CALL = re.compile(r"(?<![A-Z_])(?:[A-Z_]{2}\w*+(?! *=)|L *[=\d])")
 _WORK_STEP = re.compile(r"[EF]_(?!CON$)")
 _FILE = re.compile(r"(?:.*[/\\:])?(?:_N_)?(.*?)(?:[_.][SM]PF)?")
 
@@ -132,6 +136,31 @@ def _positions(name: str, given: Arguments) -> Iterator[tuple[float, float]]:
             degrees = given.number(3) + index * (given.number(4) or 360 / count)
         angle = math.radians(degrees)
         yield given.length(0) + reach * math.cos(angle), given.length(1) + reach * math.sin(angle)
+
+
+def files_called(text: str, _: Dialect) -> Iterator[tuple[str, list[str]] | None]:
+    """For each call in a block: its mark within a file, and its own file's possible names.
+
+    None stands for a call whose name is computed.
+    """
+    if not _MAY_CALL.search(text):
+        return
+    code = parse_code(text)
+    names: list[Expression | None] = [
+        f"L{number:.0f}" if isinstance(number, float) else None
+        for address, number in code.words
+        if address == "L"
+    ]
+    for verb, name, given in code.commands:
+        if verb == "name" and name in _NAMED_BY_ARGUMENT:
+            names += given[:1]
+        elif verb == "name" and not is_keyword(name):
+            names.append(name)
+    for each in names:
+        if not isinstance(each, str):
+            yield None
+        elif files := _file_names(each):
+            yield f"%{files[0]}", files
 
 
 def _file_names(name: str) -> list[str]:

@@ -12,6 +12,7 @@ from cutwatch.nc.syntax import (
     Code,
     Command,
     Expression,
+    Line,
     Operation,
     Word,
     parsed_code,
@@ -93,6 +94,7 @@ _PIECES = re.compile(r'("[^"]*")|;(.*)|([^";]+|")')
 _HEAD = re.compile(r"(/[0-9]?)? *(?:[N:] *([0-9]{1,9}))? *(/)? *(?:([A-Z_][A-Z0-9_]*) *:)? *")
 # Headers, prototypes, synchronised actions and writes to system variables move nothing.
 _IGNORED = re.compile(r"%|(EXTERN|WHEN|WHENEVER|EVERY|DO)\b|IDS? *=|\$")
+_MESSAGE = re.compile(r"MSG *\(.*\)")
 _STRUCTURE_HEAD = re.compile(r"(IF|WHILE)\b")
 _FILE_HEADER = re.compile(r"%_N_(\w+)_SPF")
 _ADDRESSES = frozenset(
@@ -199,7 +201,7 @@ def parser() -> Lark:
 
 
 @lru_cache(maxsize=4096)
-def _code(text: str) -> Code:
+def parse_code(text: str) -> Code:
     if _IGNORED.match(text):
         return Code()
     code = plain_code(text) or parsed_code(parser(), text)
@@ -213,7 +215,22 @@ def _code(text: str) -> Code:
     return (bracket and plain_code(words)) or code
 
 
+def acting_part(text: str) -> str:
+    """A block's code without what is only there to be read: a header, a message, an ISO comment."""
+    words, bracket, _ = text.partition("(")
+    if text.startswith("%") or _MESSAGE.fullmatch(text):
+        return ""
+    return (
+        words if bracket and plain_code(words) and parse_code(text) == plain_code(words) else text
+    )
+
+
 def parse_block(line: str) -> Block:
+    parts = split_line(line)
+    return Block(parse_code(parts.text), *parts[1:])
+
+
+def split_line(line: str) -> Line:
     text = comment = ""
     for string, remark, code in _PIECES.findall(line):
         # Tool names are the one place where a Sinumerik tells upper from lower case.
@@ -221,10 +238,10 @@ def parse_block(line: str) -> Block:
         comment += remark
     text = text.strip()
     if header := _FILE_HEADER.match(text):
-        return Block(Code(), label=f"%{header[1]}")
+        return Line("", label=f"%{header[1]}")
     head = _HEAD.match(text)
     assert head
     number = int(head[2]) if head[2] else None
     body = text[head.end() :]
     comment += body if body.startswith("MSG") else ""
-    return Block(_code(body), number, head[4] or "", comment, bool(head[1] or head[3]))
+    return Line(body, number, head[4] or "", comment, bool(head[1] or head[3]))

@@ -11,7 +11,8 @@ from pydantic import Field
 
 from cutwatch.api import Plant
 from cutwatch.errors import InputError
-from cutwatch.jobs.cover import CoveredCut, covered_share
+from cutwatch.jobs.cover import CoveredCut
+from cutwatch.jobs.cover_share import CoverShare
 from cutwatch.method.records import Alarm, Calibration, Cut, Verdict
 from cutwatch.method.samples import Stream
 from cutwatch.store.operations import Operation
@@ -19,7 +20,7 @@ from cutwatch.traces import Run
 from cutwatch.web.access import ENGINEER
 from cutwatch.web.routes.shapes import Body, Name, OptionalName
 from cutwatch.web.services import Served, Services
-from cutwatch.web.uploaded import plan_of, saved, streams_of
+from cutwatch.web.uploaded import program_file, saved, streams_of
 
 router = APIRouter(prefix="/uploads", tags=["uploads"], dependencies=[ENGINEER])
 
@@ -67,8 +68,11 @@ class Taught:
 @dataclass(frozen=True)
 class Cover:
     cuts: list[CoveredCut]
-    # Of the cutting time that is known, the share that has limits.
+    # The share of the cutting time that has limits; null where untimed cuts leave it open.
     share: float | None
+    covered_cuts: int
+    untimed_cuts: int
+    summary: str
     notes: list[str]
 
 
@@ -102,13 +106,12 @@ def calibrate_machine(services: Served, upload: Traces) -> Calibration:
 def cover_program(services: Served, upload: Annotated[ProgramUpload, File()]) -> Cover:
     """How each of the program's cuts will be watched. The monitors are told of the program."""
     with services.heavy_job(), saved([upload.program], upload.subprograms) as ([program], others):
-        plan = plan_of(program, others)
-        covered = Plant(services.settings).prepare(
-            program.path, upload.machine, upload.material, upload.tool, plan=plan
-        )
+        file, plant = program_file(program, others), Plant(services.settings)
+        covered = plant.prepare(file, upload.machine, upload.material, upload.tool)
     cuts = [replace(each, cut=replace(each.cut, path=())) for each in covered]
-    notes = [f"line {note.line}: {note.text}" for note in plan.notes]
-    return Cover(cuts, covered_share(covered), notes)
+    notes = [f"line {note.line}: {note.text}" for note in file.plan.notes]
+    share = CoverShare.of(covered)
+    return Cover(cuts, share.of_time, share.covered_cuts, share.untimed_cuts, share.summary, notes)
 
 
 @contextmanager

@@ -35,10 +35,9 @@ export const RESULTS = {
     ];
   },
 
-  cover({ cuts, share, notes }) {
+  cover({ cuts, summary, notes }) {
     const limits = (each) =>
       `✔ ${each.watch}, from ${each.source_machines.join(", ")}; level within ${percent(each.margin)}`;
-    const summary = share === null ? `${cuts.length} cut(s).` : `Limits cover ${percent(share)} of the cutting time.`;
     return [
       note(element("b", {}, summary)),
       table(
