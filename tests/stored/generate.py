@@ -31,6 +31,7 @@ from cutwatch.cutter.waveform import Waveform
 from cutwatch.jobs.backup import back_up
 from cutwatch.method.records import Guess, Work
 from cutwatch.method.samples import from_trace
+from cutwatch.method.stretches import Mark, Round, Stretch
 from cutwatch.method.watcher import Watcher
 from cutwatch.store import alarm_events, operations
 from cutwatch.store.catalogue import StoredCatalogue
@@ -60,6 +61,7 @@ def records_of(plant, events):
             [(_, event)] = alarm_events.since(connection, 0, 1)
     track, program = checkpoint.snapshot.track, program_from_text(sim.turning().program, "job.mpf")
     work = Work(order="4711", part="shaft-1", material="C45", tool="T1")
+    stretch = Stretch(machine="A1", start=now(), end=now(), finding="judged", cut="c")
     place = {"topic": "cutwatch.samples", "partition": 1, "offset": 2}
     take = {"machine": "mill", "stream": track.context.stream, "sequence": 0, "rate_hz": 1000.0}
     return [
@@ -67,7 +69,9 @@ def records_of(plant, events):
         *(checkpoint, checkpoint.snapshot, track, track.context, track.cut),
         *(track.cut.signature, track.cut.air, track.machine.calibration),
         *(replace(track.machine, work=work), work, Guess(index=1, offset=(0.0, 0.0, 2.5))),
-        *(limits, limits.profile, program, program.features[0], event),
+        *(stretch, Round(broker="b", partition=0, time=now(), stretches=(stretch,))),
+        Mark(end=now(), part="shaft-1"),
+        *(limits, limits.profile.proof, limits.profile, program, program.features[0], event),
         DeadLetter(**place, key=b"A1", value=b"?", cause="not Avro", time=now()),
         Waveform(**take, time=now(), signals={"spindle_current": bytes(16)}),
     ]

@@ -7,8 +7,10 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from cutwatch.clock import now
+from cutwatch.method.layout import LONG_GAP_S
 from cutwatch.method.records import Alarm, Cut
 from cutwatch.method.replay import Replay, Replayed
+from cutwatch.method.samples import Recording
 from cutwatch.store import alarms, cuts, machines, operations, tables
 from cutwatch.store.catalogue import StoredCatalogue
 from cutwatch.store.database import Database
@@ -59,7 +61,7 @@ def _judge_batch(
             recordings = cuts.recordings(connection, 1, column.id == name)
         for recording in recordings:
             try:
-                again = replay.run(recording)
+                again = replay.run(recording) if _is_whole(recording) else None
             except Exception:
                 log.exception("cut %s cannot be judged late", name)
                 again = None
@@ -78,10 +80,18 @@ def _judge_batch(
     return len(batch) == BATCH and bool(waiting)
 
 
+def _is_whole(recording: Recording) -> bool:
+    """The broker may have dropped a cut's first samples before they were archived."""
+    cut, sequence = recording.cut, recording.rows["sequence"]
+    lacking = (sequence[0] - cut.start_sequence) * cut.context.period_s if len(sequence) else 0.0
+    return bool(lacking < LONG_GAP_S)
+
+
 def _store(connection: sa.Connection, cut: Cut, again: Replayed, raised: dict[str, Alarm]) -> None:
     verdict = ("verdict", "reason", "watch", "learning", "limit_versions", "source_machines")
     found = {name: getattr(again.cut, name) for name in (*verdict, "feature", "operation")}
-    cuts.judge_again(connection, replace(cut, **found))
+    context = replace(cut.context, program_digest=again.cut.context.program_digest)
+    cuts.judge_again(connection, replace(cut, context=context, **found))
     for alarm in again.alarms:
         alarm = replace(alarm, late=True, detected=now())
         if alarms.add(connection, alarm, unsent=True) or alarm.id in raised:

@@ -135,7 +135,7 @@ def build_band(
         # With no air to tare in, the lower loads may be mostly friction, which changes with warmth.
         floor = float(np.hypot(floor, UNTARED_SHARE * np.quantile(mean, 0.25) / sensitivity))
     sees = sight.faults_seen(table, ok_level_share, LOCAL_SHARE / sensitivity, floor / few)
-    fade_path = fade_start(mean, table[:, PLACE], first.step)
+    fade_path = fade_start(mean, table[:, PLACE].astype(float), first.step)
     alarms = proof.alarms if proof else "limits"
     if references < FEWEST_TO_ALARM and alarms == "limits":
         alarms = "breakage"

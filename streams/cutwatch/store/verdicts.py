@@ -3,12 +3,15 @@
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
+from cutwatch.method import life_cycle
 from cutwatch.method.records import Alarm
-from cutwatch.store import alarm_events
-from cutwatch.store.tables import verdicts
+from cutwatch.store import alarm_actions, alarm_events, alarm_list
+from cutwatch.store.alarm_events import stored_time
+from cutwatch.store.tables import alarms, verdicts
 from cutwatch.store.tables.alarming import calls
 
 
@@ -52,3 +55,16 @@ def all_of(connection: sa.Connection, subject: str) -> list[Call]:
     """Oldest first."""
     query = sa.select(calls).filter_by(subject=subject).order_by("number")
     return [_call(row) for row in connection.execute(query)]
+
+
+def _reopen_alarms(connection: sa.Connection, subject: str, call: Call) -> None:
+    about = (alarms.c.id == subject) | (alarms.c.cut == subject)
+    why = call.comment or "a true alarm after all"
+    for each in alarm_list.select(connection, about, alarms.c.category == "cut"):
+        if each.status.state == "cleared":
+            answer = (life_cycle.reopen, call.who, why, call.time, alarm_actions.no_other)
+            alarm_actions.act(connection, each.alarm.id, "acknowledged", *answer)
+
+
+def _call(row: sa.Row[Any]) -> Call:
+    return Call(good=row.good, who=row.who, comment=row.comment, time=stored_time(row.time))

@@ -6,8 +6,8 @@ from cutwatch.method.layout import FRICTION_KNOTS, INERTIA_TAPS, JERK_FADE, LOAD
 
 # The part adds inertia that the parameterisation run did not have.
 INERTIA_DOUBT = 0.03
-# With no calibration, acceleration is taken over this many ticks. Up to this share of the cut's load,
-# a change of its inertia is the speed's noise; and any more braking is left in, as its sign is lost.
+# With no calibration, acceleration is taken over this many ticks. Up to this share of the cut's
+# load, a change of inertia is the speed's noise. Any more braking is left in: its sign is lost.
 RAW_TICKS = 2
 RAW_NOISE_SHARE = 0.2
 # With no model of the drive, its ringing after a jerk is allowed for longer.
