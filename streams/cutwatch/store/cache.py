@@ -4,15 +4,18 @@
     PREFIX:programs        hash: digest -> Avro Program
     PREFIX:limits:SCOPE    hash: operation -> Avro Limits
     PREFIX:changes         sorted set: "KEY FIELD", scored by the change that last wrote it
+    PREFIX:index           set: the names of the keys above that must exist, and its own
     PREFIX:head            "FILL CHANGE", written last; until then, FILL alone
 
 FILL is new each time that the cache is filled from nothing, and CHANGE counts the writes since.
-With no whole head, the cache is incomplete and nothing is read from it.
+Redis may evict any key. With no whole head, or with a key of the index missing, the cache is
+incomplete: nothing more is written to it until it is filled again, so a key is whole or absent.
 """
 
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -29,6 +32,7 @@ from cutwatch.method.records import Limits, Machine, Program
 Cached = Machine | Limits | Program
 
 BATCH = 500
+EVICTED = "it evicts keys of the limit cache: give it more memory"
 
 
 @dataclass(frozen=True)
@@ -64,46 +68,80 @@ class Cache:
             raise ServerError(f"Redis: {error}") from None
 
     def head(self) -> Head | None:
+        """None unless the cache is complete. The check takes longer the more scopes there are."""
+        with self.explained():
+            head = self.claimed_head()
+            keys = [self.key(name.decode()) for name in self.client.smembers(self.key("index"))]
+            return head if keys and self.client.exists(*keys) == len(keys) else None
+
+    def claimed_head(self) -> Head | None:
+        """As it was last written, whatever has been evicted since."""
         with self.explained():
             return parse_head(self.client.get(self.key("head")))
+
+    def has_lost(self, names: Collection[str]) -> bool:
+        """Whether the index is gone, or any of these keys that it lists."""
+        pipeline = self.client.pipeline()
+        pipeline.exists(self.key("index"))
+        for name in names:
+            pipeline.sismember(self.key("index"), name).exists(self.key(name))
+        with self.explained():
+            indexed, *replies = pipeline.execute()
+        pairs = zip(replies[::2], replies[1::2], strict=True)
+        return not indexed or any(listed and not exists for listed, exists in pairs)
 
     def fill(self, records: Iterable[Cached]) -> Head:
         """Replace all that the cache holds."""
         head = Head(secrets.token_hex(8), 0)
+        written: dict[str, set[str]] = defaultdict(set)
         with self.explained():
             # A flush, or another fill, takes this mark away, and the head is then not written.
             self.client.set(self.key("head"), head.fill)
             for key in self.client.scan_iter(self.key("limits:*"), BATCH):
                 self.client.delete(key)
-            self.client.delete(*map(self.key, ("machines", "programs", "changes")))
+            self.client.delete(*map(self.key, ("machines", "programs", "changes", "index")))
             remaining = iter(records)
+            pipeline = self.client.pipeline(transaction=False)
             while batch := list(islice(remaining, BATCH)):
-                pipeline = self.client.pipeline(transaction=False)
                 for record in batch:
                     name, field = _place(record)
                     pipeline.hset(self.key(name), field, encode(record))
+                    written[name].add(field)
                 pipeline.execute()
-        with self._moving_head(head.fill, head):
-            pass
+            # A hash that was evicted midway has begun again with the next field.
+            for name in written:
+                pipeline.hlen(self.key(name))
+            sizes = pipeline.execute()
+        with self._moving_head(head.fill, head) as transaction:
+            if sizes != [len(fields) for fields in written.values()]:
+                raise redis.WatchError(EVICTED)
+            transaction.sadd(self.key("index"), "index", *written)
         return head
 
     def update(self, head: Head, records: Iterable[Cached]) -> Head:
         """Write changes as one transaction. It fails if the cache is no longer at `head`."""
         after = Head(head.fill, head.change + 1)
-        with self._moving_head(str(head), after) as pipeline:
-            for record in records:
-                name, field = _place(record)
-                pipeline.hset(self.key(name), field, encode(record))
-                pipeline.zadd(self.key("changes"), {f"{name} {field}": after.change})
+        values = {_place(record): encode(record) for record in records}
+        names = {name for name, _ in values} | ({"changes"} if values else set())
+        with self._moving_head(str(head), after, kept={"index", *names}) as transaction:
+            for (name, field), value in values.items():
+                transaction.hset(self.key(name), field, value)
+                transaction.zadd(self.key("changes"), {f"{name} {field}": after.change})
+            transaction.sadd(self.key("index"), "index", *names)
         return after
 
     @contextmanager
-    def _moving_head(self, before: str, after: Head) -> Iterator[Any]:
-        """A transaction that ends by writing the head, and fails unless that is as `before`."""
+    def _moving_head(self, before: str, after: Head, kept: Collection[str] = ()) -> Iterator[Any]:
+        """A transaction that ends by writing the head.
+
+        It fails unless that is as `before`, or if any of the keys `kept` has been evicted.
+        """
         with self.explained(), self.client.pipeline() as pipeline:
-            pipeline.watch(self.key("head"))
+            pipeline.watch(*map(self.key, ("head", *kept)))
             if pipeline.get(self.key("head")) != before.encode():
                 raise redis.WatchError("the limit cache changed while it was being written")
+            if kept and self.has_lost(kept):
+                raise redis.WatchError(EVICTED)
             pipeline.multi()
             yield pipeline
             pipeline.set(self.key("head"), str(after))

@@ -1,6 +1,7 @@
 """A monitor's copy of the limit cache: held in memory, and kept current by a thread."""
 
 import logging
+import math
 import threading
 import time
 from collections import defaultdict
@@ -9,23 +10,29 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from cutwatch.bus.codec import MessageError, decode
 from cutwatch.errors import ServerError
 from cutwatch.method.records import Limits, Machine, Program
-from cutwatch.store.cache import Cache, Head, parse_head
+from cutwatch.store.cache import Cache, Head
 
 log = logging.getLogger(__name__)
 
 POLL_S = 0.1
-# The longest that a monitor waits for Redis, once, when it first needs a scope.
 TIMEOUT_S = 1.0
+# Whoever first needs a scope waits for it, until Redis has owed the thread an answer for this long.
+PATIENCE_S = 0.4
 # A read that a write overtakes is made again, and after so many left to the next poll.
 READS = 3
 # Limits and plans that no cut has needed for so long make way for new ones.
 UNUSED_S = 4 * 86_400.0
 
+INCOMPLETE = "it is empty or incomplete until `cutwatch recompute` refills it"
+
 Scope = dict[str, list[Limits]]
 
 
 class HeldLimits:
-    """While Redis is down, empty or being refilled, all that is held stays in use."""
+    """While Redis is down, empty or being refilled, all that is held stays in use.
+
+    Once it is started, only its thread talks to Redis.
+    """
 
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
@@ -42,6 +49,12 @@ class HeldLimits:
         # Held while talking to Redis, so that a first load and an update cannot cross.
         self._loading = threading.Lock()
         self._stop = threading.Event()
+        self._following = False
+        self._needed = threading.Event()
+        self._refreshed = threading.Condition()
+        # Since when Redis has owed an answer.
+        self._asked = math.inf
+        self._unused_before = -math.inf
         # Counts the machine records and the plans that have arrived.
         self.machine_changes = 0
 
@@ -55,6 +68,7 @@ class HeldLimits:
 
     def start(self) -> None:
         self.refresh()
+        self._following = True
         threading.Thread(target=self._follow, name="limits", daemon=True).start()
 
     def stop(self) -> None:
@@ -75,39 +89,58 @@ class HeldLimits:
         self._used[name] = seconds = time.monotonic()
         if name not in held:
             wanted.add(name)
-            if self._reachable:
+            self._unused_before = seconds - UNUSED_S
+            if self._following:
+                self._wait_for(name, held)
+            elif self._reachable:
                 self.refresh()
-                self._drop_unused(seconds - UNUSED_S)
 
-    def _drop_unused(self, since: float) -> None:
-        with self._loading:
-            for name in [name for name, used in self._used.copy().items() if used < since]:
+    def _wait_for(self, name: str, held: Container[str]) -> None:
+        self._needed.set()
+        with self._refreshed:
+            while name not in held and self._reachable and self._following:
+                if (left_s := self._asked + PATIENCE_S - time.monotonic()) <= 0:
+                    return
+                self._refreshed.wait(min(left_s, POLL_S))
+
+    def _drop_unused(self) -> None:
+        before, self._unused_before = self._unused_before, -math.inf
+        for name, used in self._used.copy().items() if before > -math.inf else ():
+            if used < before:
                 for held in (self._used, self._scopes, self._programs):
                     held.pop(name, None)
 
     def refresh(self) -> None:
         """Fetch what changed, and any scope that was asked for. Never raises."""
         with self._loading:
+            self._drop_unused()
             try:
                 with self._cache.explained():
-                    problem = (
-                        None if self._fetch() else "it is empty until `cutwatch recompute` runs"
-                    )
+                    problem = None if self._fetch() else INCOMPLETE
             except (ServerError, MessageError) as error:
                 problem = str(error)
+            self._asked = math.inf
             if problem and self._reachable:
                 log.warning("the limit cache is unusable, so the limits in hand stay: %s", problem)
             elif not problem and not self._reachable:
                 log.warning("the limit cache is usable again")
             self._reachable = not problem
+        with self._refreshed:
+            self._refreshed.notify_all()
 
     def _follow(self) -> None:
-        while not self._stop.wait(POLL_S):
-            self.refresh()
+        try:
+            while not self._stop.is_set():
+                self._needed.wait(POLL_S)
+                self._needed.clear()
+                self.refresh()
+        finally:
+            self._following = False
 
     def _fetch(self, reads: int = READS) -> bool:
         """False if the cache is incomplete."""
-        cache, old, head = self._cache, self._head, self._cache.head()
+        self._asked = time.monotonic()
+        cache, old, head = self._cache, self._head, self._cache.claimed_head()
         if head is None:
             return False
         if head == old and not (self._wanted or self._wanted_programs):
@@ -120,13 +153,19 @@ class HeldLimits:
 
         # One transaction, so that a machine and the limits built on its calibration come together.
         pipeline = cache.client.pipeline()
-        for name in [*(f"limits:{scope}" for scope in whole), *(["machines"] if refilled else [])]:
+        hashes = [*(f"limits:{scope}" for scope in whole), *(["machines"] if refilled else [])]
+        for name in hashes:
             pipeline.hvals(cache.key(name))
         for name, field in changed:
             pipeline.hget(cache.key(name), field)
-        pipeline.get(cache.key("head"))
-        *replies, after = pipeline.execute()
-        if (now := parse_head(after)) is None or now.fill != head.fill:
+        replies = pipeline.execute()
+        # An evicted key reads as an empty one. It stays missing until the next fill, so what is
+        # still there now was there for the reads.
+        if cache.has_lost({"changes", *hashes, *(name for name, _ in changed)}):
+            return False
+        now = cache.head() if refilled else cache.claimed_head()
+        self._asked = math.inf
+        if now is None or now.fill != head.fill:
             return False
         if now != head:
             # The replies hold a part of a change that was not listed.
