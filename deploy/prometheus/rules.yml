@@ -95,6 +95,19 @@ groups:
         annotations:
           summary: "{{ $labels.subscriber }} has events that it has not taken."
           description: "`cutwatch deliveries` shows why, and sends them again."
+      - alert: CutwatchDiskLow
+        expr: max(cutwatch_disk_shortage) == 1
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "The archive's disk will soon be full."
+          description: "Free some room on it, or shorten the retention."
+      - alert: CutwatchDiskFull
+        expr: max(cutwatch_disk_shortage) > 1
+        labels: { severity: critical }
+        annotations:
+          summary: "The archive's disk is full, so samples or whole cuts are left out."
+          description: "Free some room on it. Alarms are kept until the reserve is used up."
       - alert: CutwatchLimitsStale
         expr: max(cutwatch_stale_operations) > 0
         for: 30m

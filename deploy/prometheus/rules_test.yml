@@ -251,3 +251,23 @@ tests:
       - { series: 'cutwatch_adapter_samples_total{machine="A1",instance="a"}', values: 1+9x5 stale }
       - { series: 'cutwatch_adapter_samples_total{machine="A1",instance="b"}', values: _x12 0x99 }
     alert_rule_test: [{ eval_time: 10m, alertname: CutwatchAdapterGone }]
+  - interval: 10s
+    input_series:
+      - { series: 'cutwatch_disk_shortage', values: 0x29 1x29 3x29 }
+    alert_rule_test:
+      - { eval_time: 4m, alertname: CutwatchDiskLow }
+      - { eval_time: 9m, alertname: CutwatchDiskFull }
+      - eval_time: 9m
+        alertname: CutwatchDiskLow
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: "The archive's disk will soon be full."
+              description: "Free some room on it, or shorten the retention."
+      - eval_time: 12m
+        alertname: CutwatchDiskFull
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: "The archive's disk is full, so samples or whole cuts are left out."
+              description: "Free some room on it. Alarms are kept until the reserve is used up."

@@ -10,6 +10,7 @@ from cutwatch.addresses import find_addresses
 from cutwatch.bus.kafka import TOPIC_SETTINGS
 from cutwatch.errors import CutwatchError
 from cutwatch.jobs import doctor_kafka, doctor_signals
+from cutwatch.jobs.disk import disk_findings
 from cutwatch.jobs.doctor_ledger import check_ledger
 from cutwatch.jobs.findings import Finding, clock_finding
 from cutwatch.method.margins import FEWEST_TO_ALARM
@@ -24,6 +25,7 @@ ADVICE = (
     ("security.", "Mend that setting, or the file that it names."),
     ("to talk to", "Start `cutwatch up` with this home, or name the server in cutwatch.toml."),
     ("newer cutwatch", "Upgrade cutwatch on this host."),
+    ("disk", "Free some room on the disk that holds the database."),
     ("certificate", "Give ca_file under [security.{0}], and use the name in the certificate."),
     ("auth", "Check username and password (for Kafka, also mechanism) under [security.{0}]."),
     ("password", "Check username and password under [security.{0}]."),
@@ -70,6 +72,7 @@ class Doctor:
             blind = _with_no_limits(connection)
         self._machines |= known
         yield Finding("ok", "database", f"{database.engine.name}, with {len(known)} machine(s)")
+        yield from disk_findings(database)
         for name, delivery in {each.subscriber: each for each in failing}.items():
             message = f"{waiting.get(name, 1)} event(s) have not reached it: {delivery.error}"
             advice = "Mend the subscriber. `cutwatch deliveries` lists them, and resends."

@@ -22,6 +22,7 @@ from cutwatch.processors.cuts import take_cuts
 from cutwatch.processors.cutter import CutterAgent
 from cutwatch.processors.ledger import LedgerKeeper
 from cutwatch.processors.quick_fetch import QuickConsumer
+from cutwatch.processors.rations import Rations
 from cutwatch.settings.security import KafkaAccess
 from cutwatch.store.database import Database
 from cutwatch.telemetry import metrics
@@ -89,7 +90,8 @@ async def _serve(
 
     take_alarms = partial(archive_alarm, database, on_stored=on_alarm)
     classify, take = CutterAgent(database, raise_alarm), partial(take_cuts, database, raise_alarm)
-    Agent(kafka.name("cuts"), (Cut, CutSamples), take, MOST_CUT_EVENTS, sender).add_to(app)
+    rationed = Rations(database, take, may_wait=not kafka.embedded)
+    Agent(kafka.name("cuts"), (Cut, CutSamples), rationed, MOST_CUT_EVENTS, sender).add_to(app)
     Agent(kafka.name("waveforms"), (Waveform,), classify, 1, sender).add_to(app)
     Agent(kafka.name("alarms"), (Alarm,), take_alarms, MOST_ALARMS, sender).add_to(app)
     ending = threading.Event()

@@ -45,6 +45,8 @@ class Database(AbstractContextManager["Database"]):
             url = url.set(database=str(path))
         self._name = url.difference_update_query(["password"]).render_as_string(hide_password=True)
         embedded = url.get_backend_name() == "sqlite"
+        on_disk = embedded and url.database not in (None, "", ":memory:")
+        self.file = Path(str(url.database)) if on_disk else None
         self.engine = _sqlite(url) if embedded else _postgresql(url, settings.security.database)
         with self.read() as connection:
             revision = _revision(connection)

@@ -103,6 +103,10 @@ DELIVERIES = Reading(
 OPEN_ALARMS = Reading(
     "cutwatch_unanswered_alarms", "Alarms that wait for a person.", "severity", "database"
 )
+DISK_ROOM = Reading("cutwatch_disk_room_bytes", "What a SQLite archive can still grow by.")
+DISK_SHORTAGE = Reading(
+    "cutwatch_disk_shortage", "0 none, 1 room is low, 2 samples are left out, 3 cuts are too."
+)
 
 # `recompute`.
 STALE_OPERATIONS = Reading(
