@@ -41,16 +41,28 @@ class Watched:
     """The folder is polled, because a network share reports no changes."""
 
     def __init__(
-        self, link: Link, source: Folder, settings: Settings, turn: asyncio.Lock, publish: Publish
+        self,
+        link: Link,
+        source: Folder,
+        settings: Settings,
+        turn: asyncio.Lock,
+        publish: Publish,
+        *,
+        trial: bool = False,
     ) -> None:
-        """Folders share a `turn`, so that memory holds one trace however many there are."""
+        """Folders share a `turn`, so that memory holds one trace however many there are.
+
+        In a `trial` no event is published, so none is remembered.
+        """
         self._link, self._source, self._settings = link, source, settings
         self._turn, self._publish = turn, publish
         self._folder = in_home(settings.home, source.path)
         # Since when each file has been as it is, and the versions that need no more work.
         self._seen: dict[str, tuple[Version, float]] = {}
         self._done: dict[str, Version] = {}
-        self._lost = False
+        self._ledger = Ledger(settings.home, link.machine)
+        self._trial = trial
+        self._lost = self._ledger.folder_is_lost
 
     async def run(self) -> None:
         await keep_connected([self._link], str(self._folder), self._session)
@@ -103,14 +115,19 @@ class Watched:
             self._lose(error.strerror or str(error))
             raise
         if self._lost:
-            self._lost = False
+            self._note(lost=False)
             self._link.notices.publish("signal_restored", "watched again", severity="info")
         return found
 
     def _lose(self, cause: str) -> None:
         if not self._lost:
-            self._lost = True
+            self._note(lost=True)
             self._link.notices.publish("signal_lost", f"not watched: {self._folder}: {cause}")
+
+    def _note(self, *, lost: bool) -> None:
+        self._lost = lost
+        if not self._trial:
+            self._ledger.note_folder(lost=lost)
 
     def _touch(self) -> None:
         with suppress(OSError):
@@ -143,22 +160,16 @@ class Watched:
 
     def take(self, name: str, version: Version) -> int:
         """Publish what is new in a file, and return how many samples that was. Blocks."""
-        ledger = Ledger(self._settings.home, self._link.machine)
-        try:
-            return self._take(self._folder / name, version, ledger)
-        finally:
-            ledger.close()
-
-    def _take(self, path: Path, version: Version, ledger: Ledger) -> int:
-        name = os.fsencode(path.name)
-        before = ledger.latest(name)
+        path, ledger = self._folder / name, self._ledger
+        key = os.fsencode(name)
+        before = ledger.latest(key)
         if before and (before.size, before.modified_ns) == version:
             return 0
         digest = _digest(path, version[0])
         # A writer that paused for longer than `settle_s` has had its first part taken.
         grew = before and before.size < version[0] and _digest(path, before.size) == before.digest
         if (rows := ledger.rows_of(digest)) is not None:
-            ledger.add(name, Taken(*version, digest, rows))
+            ledger.add(key, Taken(*version, digest, rows))
             return 0
         trace = self._read(path)
         status = path.stat()
@@ -169,7 +180,7 @@ class Watched:
             if not self._publish(self._stream(new, path)):
                 return 0
             self._link.notices.tell(f"took {len(new)} samples from {path.name}")
-        ledger.add(name, Taken(*version, digest, len(trace)))
+        ledger.add(key, Taken(*version, digest, len(trace)))
         return len(new)
 
     def _read(self, path: Path) -> Trace:

@@ -139,3 +139,46 @@ def test_a_bad_file_is_reported_once_and_blocks_no_other(plant):
     [event] = plant.heard.events
     assert event.kind == "bad_file"
     assert "bad.csv" in event.message
+
+
+def test_a_folder_that_is_lost_across_restarts_is_reported_once_and_so_is_its_return(plant):
+    def run_until_listed():
+        plant.start()
+        listing, listed = plant.watched.listing, []
+
+        def counted():
+            listed.append(True)
+            return listing()
+
+        plant.watched.listing = counted
+
+        async def scenario():
+            async with reading(plant.watched):
+                await until(lambda: len(listed) > 1)
+
+        asyncio.run(scenario())
+        return [event.kind for event in plant.heard.events]
+
+    plant.folder.rmdir()
+    assert [run_until_listed(), run_until_listed()] == [["signal_lost"], []]
+    plant.folder.mkdir()
+    assert [run_until_listed(), run_until_listed()] == [["signal_restored"], []]
+
+
+def test_with_no_room_to_note_them_files_are_still_taken_and_only_once(plant):
+    (plant.home / "adapters").mkdir()
+    # As on a full disk, it cannot be created.
+    (plant.home / "adapters" / "taken.sqlite").symlink_to(plant.home / "nowhere" / "taken")
+    plant.export("a.csv")
+    plant.take_all()
+    plant.export("b.csv", 1)
+    plant.take_all()
+    assert len(plant.published) == 2
+
+    (plant.home / "nowhere").mkdir()
+    plant.export("c.csv", 2)
+    plant.take_all()
+    plant.start()
+    plant.take_all()
+
+    assert len(plant.published) == 3
