@@ -76,17 +76,21 @@ class Site:
         ]
 
     @contextmanager
-    def started(self, *arguments, ready=True):
-        """A command that runs for the length of the block. Unless killed, it must stop cleanly."""
+    def started(self, *arguments, ready=True, status=0, stderr=None):
+        """A command that runs for the length of the block. Unless killed, it must end so."""
         with subprocess.Popen(
-            self._command(arguments), env=self.environment, stdout=subprocess.PIPE, text=True
+            self._command(arguments),
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            text=True,
         ) as process:
             try:
                 if ready:
                     assert process.stdout.readline().endswith(" ready\n")
                 yield process
                 process.terminate()
-                assert process.wait(PATIENCE_S) in (0, -signal.SIGKILL)
+                assert process.wait(PATIENCE_S) in (status, -signal.SIGKILL)
             finally:
                 process.terminate()
                 try:
@@ -131,6 +135,14 @@ def role_of(up, name):
         for pid, parent, command in rows
         if int(parent) == up.pid and f"cutwatch {name}" in command
     )
+
+
+def has_ended(pid):
+    """On Linux, for a process that need not be a child of this one."""
+    try:
+        return ") Z " in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return True
 
 
 def _dropped(admin, name):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from filelock import FileLock, Timeout
 
@@ -38,13 +39,18 @@ def find_addresses(settings: Settings) -> Addresses:
     servers, embedded = settings.servers, _announced(settings)
     bootstrap = servers.kafka or embedded.get("kafka")
     access = settings.security.kafka if servers.kafka else KafkaAccess()
+    locate = None if servers.kafka else partial(_find_kafka, settings)
     kafka = (
-        Kafka(bootstrap, servers.prefix, servers.partitions, not servers.kafka, access)
+        Kafka(bootstrap, servers.prefix, servers.partitions, not servers.kafka, access, locate)
         if bootstrap
         else None
     )
     redis = servers.redis and settings.security.redis.secured(servers.redis)
     return Addresses(kafka, redis or embedded.get("redis"))
+
+
+def _find_kafka(settings: Settings) -> Kafka | None:
+    return find_addresses(settings).kafka
 
 
 @contextmanager
@@ -70,7 +76,10 @@ def hold_home(settings: Settings) -> Iterator[None]:
 
 def announce(settings: Settings, embedded: dict[str, str]) -> None:
     draft = settings.home / f"{ANNOUNCEMENT}.new"
-    draft.write_text(json.dumps({"folder": _identity(settings), "servers": embedded}))
+    try:
+        draft.write_text(json.dumps({"folder": _identity(settings), "servers": embedded}))
+    except OSError as error:
+        raise InputError(f"{draft}: {error.strerror}") from None
     draft.replace(settings.home / ANNOUNCEMENT)
 
 

@@ -85,7 +85,7 @@ def holds(hole, moment):
 
 
 def test_what_the_broker_drops_lies_in_a_hole_and_a_backlog_does_not(site):
-    with site.started("up") as up:
+    with site.started("up", status=2) as up:
         with stalled(up, "monitor"):
             send(site, part("A1", part="late"))
         settle(site)

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 import numpy as np
 
 from cutwatch.adapters.publisher import Publisher
+from cutwatch.bus.following import LOOK_S
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import GROUPS, Lag
 from cutwatch.bus.sample_codec import WIRE
@@ -37,20 +38,25 @@ def replay(
 
     At speed 0, as fast as nothing is lost. Open streams sign off however this ends, and it returns
     once Kafka has everything; with the embedded broker, which forgets, once it is all archived.
+    If `cutwatch up` stops first, it raises ServerError.
     """
+    kafka.need_running()
     sender = Sender(kafka)
     sender.connect("samples")
     with ExitStack() as stack:
         lags = {name: stack.enter_context(Lag(kafka, name)) for name in GROUPS if kafka.embedded}
         with ExitStack() as playing:
-            playing.callback(sender.flush)
+            playing.callback(sender.flush_unless_forgotten)
             players = [
                 playing.enter_context(closing(_play(sender, streams, speed)))
                 for streams in machines.values()
             ]
             queue = [(0.0, number) for number in range(len(players))]
-            unpaced = 0
+            unpaced, next_look = 0, 0.0
             while queue and not stop.wait(max(queue[0][0] - time.monotonic(), 0.0)):
+                if time.monotonic() >= next_look:
+                    next_look = time.monotonic() + LOOK_S
+                    kafka.need_running()
                 _, number = heapq.heappop(queue)
                 if step := next(players[number], None):
                     heapq.heappush(queue, (step[0], number))
@@ -58,7 +64,7 @@ def replay(
                     unpaced += step[1]
                 if unpaced >= PACE_SAMPLES and lags:
                     unpaced = 0
-                    sender.flush()
+                    sender.flush_unless_forgotten()
                     for name, lag in lags.items():
                         lag.wait(EMBEDDED_LAG[name])
         for lag in () if stop.is_set() else lags.values():

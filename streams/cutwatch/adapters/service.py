@@ -58,7 +58,7 @@ def run_adapters(
     filed = dict.fromkeys(sources, 0)
 
     def publish(stream: Stream) -> bool:
-        replay(kafka, {stream.machine: [stream]}, 0, stop)
+        replay(kafka.current() or kafka, {stream.machine: [stream]}, 0, stop)
         filed[stream.machine] += len(stream.trace)
         return not stop.is_set()
 
@@ -138,7 +138,8 @@ async def _serve(
     publish: Publish,
     stop: threading.Event,
 ) -> None:
-    tasks = list(map(asyncio.create_task, _readers(settings, sources, links, publish)))
+    trial = isinstance(outbox, Nowhere)
+    tasks = list(map(asyncio.create_task, _readers(settings, sources, links, publish, trial)))
     try:
         while not stop.is_set():
             for link in links:
@@ -158,12 +159,13 @@ def _readers(
     sources: Mapping[str, Adapter],
     links: Sequence[Link],
     publish: Publish,
+    trial: bool,
 ) -> Iterator[Coroutine[Any, Any, None]]:
     brokers, turn = defaultdict(list), asyncio.Lock()
     agents = sum(isinstance(source, MTConnect) for source in sources.values())
     for link, source in zip(links, sources.values(), strict=True):
         if isinstance(source, Folder):
-            yield Watched(link, source, settings, turn, publish).run()
+            yield Watched(link, source, settings, turn, publish, trial=trial).run()
             continue
         link.expect()
         if isinstance(source, Mqtt):

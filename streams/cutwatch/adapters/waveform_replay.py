@@ -34,7 +34,7 @@ def replay_waveforms(
     with ExitStack() as stack:
         lag = stack.enter_context(Lag(kafka, "process")) if kafka.embedded else None
         with ExitStack() as playing:
-            playing.callback(sender.flush)
+            playing.callback(sender.flush_unless_forgotten)
             players = [
                 playing.enter_context(closing(_play(sender, machine, takes)))
                 for machine, takes in machines.items()
@@ -43,10 +43,11 @@ def replay_waveforms(
             for seconds, size in heapq.merge(*players, key=itemgetter(0)):
                 if stop.wait(start + seconds / speed - time.monotonic() if speed else 0):
                     return
+                kafka.need_running()
                 unpaced += size
                 if lag and unpaced >= PACE_BYTES:
                     unpaced = size
-                    sender.flush()
+                    sender.flush_unless_forgotten()
                     lag.wait(EMBEDDED_LAG)
         if lag:
             # The first wait is for the waveforms, the second for the alarms that they raised.

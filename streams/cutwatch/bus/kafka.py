@@ -1,7 +1,7 @@
 """A plant's topics and consumer groups, and clients that are set up for them."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -47,6 +47,16 @@ class Kafka:
     # librdkafka's built-in cluster keeps little, forgets it on exit, and creates topics itself.
     embedded: bool = False
     access: KafkaAccess = field(default_factory=KafkaAccess)
+    # Finds the embedded broker that the plant has now: each `cutwatch up` has its own.
+    locate: "Callable[[], Kafka | None] | None" = field(default=None, compare=False, repr=False)
+
+    def current(self) -> "Kafka | None":
+        """Itself, or its successor if `cutwatch up` has restarted; None while that is down."""
+        return self.locate() if self.locate else self
+
+    def need_running(self) -> None:
+        if self.current() != self:
+            raise ServerError("`cutwatch up` has stopped, and its broker has gone with it")
 
     def name(self, topic_or_group: str) -> str:
         return f"{self.prefix}.{topic_or_group}"

@@ -1,5 +1,6 @@
 """How far a consumer group is behind, seen from outside it."""
 
+import math
 import time
 from contextlib import AbstractContextManager
 from typing import Any
@@ -17,7 +18,7 @@ STALLED_S = 30.0
 class Lag(AbstractContextManager["Lag"]):
     def __init__(self, kafka: Kafka, group: str, topics: tuple[str, ...] = ()) -> None:
         """With no topics, all of the group's."""
-        self._group = group
+        self._kafka, self._group = kafka, group
         self._consumer = kafka.consumer(group)
         self._partitions = [
             TopicPartition(name, number)
@@ -28,16 +29,21 @@ class Lag(AbstractContextManager["Lag"]):
     def wait(self, leaving: int = 0, patience_s: float = STALLED_S) -> None:
         """Block until the group has committed all but `leaving` of the messages that are there now.
 
-        Raises ServerError if that takes too long.
+        Raises ServerError if it gets no further for `patience_s`, or its `cutwatch up` stops.
         """
-        deadline = time.monotonic() + patience_s
+        deadline, least = 0.0, math.inf
         try:
+            self._kafka.need_running()
             spans = self.spans()
             while (behind := self.behind(spans)) > leaving:
-                if time.monotonic() > deadline:
+                if behind < least:
+                    deadline, least = time.monotonic() + patience_s, behind
+                elif time.monotonic() > deadline:
                     raise ServerError(f"`cutwatch {self._group}` is still {behind} messages behind")
                 time.sleep(0.02)
+                self._kafka.need_running()
         except KafkaException as error:
+            self._kafka.need_running()
             raise ServerError(f"Kafka: {error.args[0].str()}") from None
 
     def spans(self) -> list[tuple[int, int]]:

@@ -9,6 +9,7 @@ from confluent_kafka import KafkaError, Message, Producer
 
 from cutwatch.bus.cloud_events import kafka_headers
 from cutwatch.bus.codec import DeadLetter, encode
+from cutwatch.bus.following import LOOK_S, FollowingProducer
 from cutwatch.bus.kafka import Kafka
 from cutwatch.errors import ServerError
 from cutwatch.method.life_cycle import AlarmEvent
@@ -34,7 +35,12 @@ class Sender:
             "delivery.report.only.error": True,
             "on_delivery": self._delivered,
         }
-        self._producer = Producer(kafka.client_settings() | settings | overrides)
+        settings |= overrides
+        self._producer: Producer | FollowingProducer = (
+            FollowingProducer(kafka, settings)
+            if kafka.locate
+            else Producer(kafka.client_settings() | settings)
+        )
 
     def send(self, topic: str, machine: str, values: Iterable[bytes], partition: int = -1) -> None:
         """Queue messages in order. Blocks only while the queue is full."""
@@ -107,7 +113,20 @@ class Sender:
 
     def flush(self) -> None:
         if not self.delivered(FLUSH_S):
-            raise ServerError(f"Kafka at {self._kafka.bootstrap} took nothing for {FLUSH_S:.0f} s")
+            raise self._took_nothing()
+
+    def flush_unless_forgotten(self) -> None:
+        """As `flush`, for one who would not wait for another `cutwatch up` to begin afresh."""
+        deadline = time.monotonic() + FLUSH_S
+        while not self.delivered(LOOK_S):
+            self._kafka.need_running()
+            if time.monotonic() > deadline:
+                raise self._took_nothing()
+
+    def _took_nothing(self) -> ServerError:
+        if (kafka := self._kafka.current()) is None:
+            return ServerError("`cutwatch up` is not running, so what waits for it is lost")
+        return ServerError(f"Kafka at {kafka.bootstrap} took nothing for {FLUSH_S:.0f} s")
 
     def discard(self) -> None:
         """Give up on all that has not arrived. This sender is of no use afterwards."""

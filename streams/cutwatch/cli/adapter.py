@@ -55,7 +55,9 @@ def adapter(machines: tuple[str, ...], test: float | None, supervised: bool) -> 
     ]:
         from cutwatch.jobs.program_folders import follow_folders
 
-        arguments = (plant, find_addresses(plant).redis, folders, stop)
+        # An embedded Redis moves when `up` restarts, and its `recompute` publishes within a second.
+        redis = find_addresses(plant).redis if plant.servers.redis else None
+        arguments = (plant, redis, folders, stop)
         threading.Thread(target=follow_folders, args=arguments, daemon=True).start()
     to_errors = wants_json()
     run_adapters(

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from cutwatch.cli.lifeline import follow_parent
 from cutwatch.errors import CutwatchError
 from cutwatch.telemetry.logs import LINES, start_logging
 
@@ -93,24 +94,15 @@ def settings() -> "Settings":
 
 
 def stop_signal(supervised: bool = False) -> threading.Event:
-    """Set by SIGINT or SIGTERM and, under `up`, when standard input closes."""
+    """Set by SIGINT or SIGTERM and, under `up`, when that says so."""
     stop = threading.Event()
 
     def on_signal(*_: object) -> None:
         # The interrupted code may hold the event's lock, so another thread must set it.
         threading.Thread(target=stop.set).start()
 
-    def on_end_of_input() -> None:
-        while os.read(sys.stdin.fileno(), 1):
-            pass
-        stop.set()
-        # If the parent was killed, its embedded servers are gone, and a clean stop waits for ever.
-        deadline = threading.Timer(20.0, os._exit, [INTERNAL_ERROR])
-        deadline.daemon = True
-        deadline.start()
-
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)
     if supervised:
-        threading.Thread(target=on_end_of_input, daemon=True).start()
+        follow_parent(stop)
     return stop

@@ -12,6 +12,7 @@ from cutwatch.cli.common import Number, common_options, settings, stop_signal
 from cutwatch.cli.naming import Named, names_traces
 from cutwatch.cli.observed import hand_down, metrics_options
 from cutwatch.cli.output import counter, print_alarm, progress, tell
+from cutwatch.errors import ServerError
 
 if TYPE_CHECKING:
     from cutwatch.host.console import Console
@@ -44,6 +45,8 @@ def up(port: int | None, metrics_port: int | None, metrics_host: str) -> None:
         while not stop.wait(TEND_S):
             host.tend()
             console.tend()
+    if host.losses:
+        raise ServerError(f"stopped, but not all is kept: {'; '.join(host.losses)}")
 
 
 @click.command()

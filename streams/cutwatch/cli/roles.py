@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cutwatch.cli.common import Number, common_options, settings, stop_signal, wants_json
+from cutwatch.cli.common import BAD_INPUT, Number, common_options, settings, stop_signal, wants_json
+from cutwatch.cli.lifeline import end_with_broker
 from cutwatch.cli.observed import observed, when_ready
 from cutwatch.cli.output import print_alarm, progress, tell
 
@@ -42,6 +43,7 @@ def monitor(supervised: bool) -> None:
 def process(supervised: bool) -> None:
     """Run the Faust app, which archives cuts and alarms, learns, and tells subscribers."""
     stop = stop_signal(supervised)
+    from cutwatch.jobs.disk import watching_disk
     from cutwatch.mes.notifier import configured, notifying
     from cutwatch.processors.app import run_app
     from cutwatch.store.database import Database
@@ -52,6 +54,7 @@ def process(supervised: bool) -> None:
     kafka = _kafka(plant)
     with (
         Database(plant) as database,
+        watching_disk(database),
         notifying(database, configured(plant, kafka, database)) as wake,
         reading({DELIVERIES: lambda: waiting_deliveries(database)}),
         reading({OPEN_ALARMS: lambda: unanswered_alarms(database)}),
@@ -106,6 +109,8 @@ def _kafka(plant: "Settings") -> "Kafka":
 
     kafka = find_addresses(plant).need_kafka()
     kafka.create_topics()
+    if not click.get_current_context().params["supervised"]:
+        end_with_broker(kafka, BAD_INPUT)
     return kafka
 
 

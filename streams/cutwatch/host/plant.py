@@ -7,11 +7,13 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from cutwatch import clock
 from cutwatch.addresses import announce, find_addresses, hold_home
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import GROUPS, Lag
 from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_kafka, embedded_redis
+from cutwatch.host.leftovers import settle_leftovers, unarchived_since
 from cutwatch.host.roles import Role
 from cutwatch.jobs.lost_signals import hand_over_lost_signals
 from cutwatch.jobs.publish import publish_limits
@@ -23,14 +25,18 @@ from cutwatch.store.database import Database
 log = logging.getLogger(__name__)
 
 RECOMPUTE_S = 0.5
-DRAIN_S = 10.0
+# How long a role may get no further at a stop. One that has just been restarted needs about 10 s.
+DRAIN_S = 20.0
 # More restarts than this within a minute mean that restarting does not help.
 RESTARTS = 5
 
 
 class Host:
-    def __init__(self, kafka: Kafka, roles: list[Role]) -> None:
+    def __init__(self, kafka: Kafka, database: Database, roles: list[Role]) -> None:
         self.kafka = kafka
+        # Once it has stopped: what was lost.
+        self.losses: list[str] = []
+        self._database, self._started = database, clock.now()
         self._roles = roles
         self._restarts: deque[float] = deque(maxlen=RESTARTS)
 
@@ -59,19 +65,29 @@ class Host:
 
     def stop(self) -> None:
         """Each consumer stops once it has caught up, as the embedded broker is about to forget."""
+        stuck: dict[str, str] = {}
         for role in self._roles:
             # The job's last pass needs the last cuts archived, and `process` to tell of its alarms.
-            self._drain("process" if role.name == "recompute" else role.name)
+            name = "process" if role.name == "recompute" else role.name
+            if name not in stuck and (problem := self._drain(name)):
+                stuck[name] = problem
             role.stop()
+        self.losses += stuck.values()
+        if self.kafka.embedded:
+            self.losses += settle_leftovers(self.kafka, self._database)
+            self.losses += unarchived_since(self._database, self._started)
 
-    def _drain(self, name: str) -> None:
-        running = (r.name for r in self._roles if r.ready.is_set() and r.process.poll() is None)
-        if self.kafka.embedded and name in GROUPS and name in running:
-            try:
-                with Lag(self.kafka, name) as lag:
-                    lag.wait(patience_s=DRAIN_S)
-            except ServerError as error:
-                log.warning("%s; they are lost", error)
+    def _drain(self, name: str) -> str | None:
+        """What is wrong, if the role does not catch up."""
+        role = next((each for each in self._roles if each.name == name), None)
+        if not (self.kafka.embedded and name in GROUPS and role and role.ready.is_set()):
+            return None
+        try:
+            with Lag(self.kafka, name) as lag:
+                lag.wait(patience_s=DRAIN_S if role.process.poll() is None else 0.0)
+        except ServerError as error:
+            return str(error)
+        return None
 
 
 @contextmanager
@@ -96,7 +112,7 @@ def hosted(settings: Settings) -> Iterator[Host]:
             hand_over_lost_signals(database, addresses.need_kafka())
 
         roles: list[Role] = []
-        host = Host(addresses.need_kafka(), roles)
+        host = Host(addresses.need_kafka(), database, roles)
         stack.callback(host.stop)
         # First, so that its streams have signed off when the monitor stops.
         if any(machine.adapter for machine in settings.machines.values()):

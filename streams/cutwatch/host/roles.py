@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 
 from cutwatch.settings import VARIABLES, Settings
 
@@ -11,9 +12,9 @@ STOP_S = 15.0
 
 
 class Role:
-    """The child says when it is ready, and stops when its standard input closes.
+    """The child says when it is ready, and stops cleanly at a byte on its standard input.
 
-    So it cannot outlive this process, however that ends.
+    When that closes it ends at once, so it cannot outlive this process, however that ends.
     """
 
     def __init__(
@@ -42,12 +43,16 @@ class Role:
 
     def stop(self) -> None:
         assert self.process.stdin
-        self.process.stdin.close()
+        if self.process.stdin.closed:
+            return
+        with suppress(BrokenPipeError):
+            os.write(self.process.stdin.fileno(), b"\n")
         try:
             self.process.wait(STOP_S)
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
+        self.process.stdin.close()
 
     def _listen(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdout

@@ -1,0 +1,159 @@
+"""A producer that follows `cutwatch up` through a restart, which brings another embedded broker."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
+
+from cutwatch.bus.cloud_events import kafka_headers
+from cutwatch.bus.codec import MessageError, decode
+from cutwatch.bus.kafka import Kafka
+from cutwatch.bus.lag import Lag
+from cutwatch.errors import ServerError
+from cutwatch.method.life_cycle import AlarmEvent
+from cutwatch.method.records import Alarm
+
+log = logging.getLogger(__name__)
+
+LOOK_S = 0.5
+# The broker keeps 5 MB a partition. A backlog goes in parts, each once the last is nearly done.
+PART_BYTES = 500_000
+LEAVING = {("monitor", "samples"): 8000, ("process", "cuts"): 150, ("process", "waveforms"): 4}
+_PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
+
+
+class _Waiting(NamedTuple):
+    topic: str
+    value: bytes
+    key: bytes | None
+    partition: int = -1
+    headers: Any = None
+
+
+class FollowingProducer:
+    """As much of a Producer as `Sender` uses. What the old broker never took goes to the new."""
+
+    def __init__(self, kafka: Kafka, settings: dict[str, Any]) -> None:
+        self._kafka = kafka
+        self._on_failure: Callable[[KafkaError, Message], None] = settings["on_delivery"]
+        self._settings = settings
+        # The backlog for a new broker. While there is one, new messages queue behind it.
+        self._backlog: deque[_Waiting] = deque()
+        self._purged: list[Message] = []
+        self._producer = self._connect()
+        self._lock = threading.RLock()
+        self._next_look = time.monotonic() + LOOK_S
+
+    def __len__(self) -> int:
+        with self._lock:
+            return len(self._producer) + len(self._backlog)
+
+    def produce(
+        self, topic: str, value: bytes, key: bytes, partition: int = -1, headers: Any = None
+    ) -> None:
+        self._look()
+        with self._lock:
+            if self._backlog:
+                self._backlog.append(_Waiting(topic, value, key, partition, headers))
+            else:
+                self._producer.produce(topic, value, key, partition, headers=headers)
+
+    def poll(self, timeout: float) -> int:
+        self._look()
+        with self._lock:
+            return self._producer.poll(timeout)
+
+    def flush(self, timeout: float) -> int:
+        self._look()
+        if self._backlog:
+            time.sleep(timeout)
+        self._producer.flush(0 if self._backlog else timeout)
+        return len(self)
+
+    def purge(self, *, blocking: bool) -> None:
+        self._producer.purge(blocking=blocking)
+
+    def list_topics(self, topic: str, timeout: float) -> object:
+        return self._producer.list_topics(topic, timeout=timeout)
+
+    def _connect(self) -> Producer:
+        purged, on_failure = self._purged, self._on_failure
+
+        def failed(error: KafkaError, message: Message) -> None:
+            if error.code() in _PURGED:
+                purged.append(message)
+            else:
+                on_failure(error, message)
+
+        return Producer(self._kafka.client_settings() | self._settings | {"on_delivery": failed})
+
+    def _look(self) -> None:
+        if time.monotonic() < self._next_look:
+            return
+        with self._lock:
+            self._next_look = time.monotonic() + LOOK_S
+            if len(self) and (kafka := self._kafka.current()) and kafka != self._kafka:
+                self._move(kafka)
+
+    def _move(self, kafka: Kafka) -> None:
+        log.warning("`cutwatch up` has started again, and gets the %d waiting messages", len(self))
+        self._producer.purge()
+        self._producer.flush(LOOK_S)
+        feeding = bool(self._backlog)
+        self._backlog.extendleft(map(self._again, reversed(self._purged)))
+        self._purged.clear()
+        self._kafka = kafka
+        self._producer = self._connect()
+        if self._backlog and not feeding:
+            threading.Thread(target=self._feed, name="backlog", daemon=True).start()
+
+    def _again(self, message: Message) -> _Waiting:
+        topic, value, partition = message.topic() or "", message.value() or b"", message.partition()
+        waiting = _Waiting(topic, value, message.key(), -1 if partition is None else partition)
+        if topic not in map(self._kafka.name, ("alarms", "alarm-events")):
+            return waiting
+        # A delivery report leaves out the headers.
+        try:
+            event: Any = decode(value, Alarm, AlarmEvent)
+        except MessageError:
+            return waiting
+        return waiting._replace(headers=kafka_headers(self._kafka.prefix, event))
+
+    def _feed(self) -> None:
+        """Until the backlog is empty, however often `up` stalls or restarts meanwhile."""
+        while True:
+            try:
+                with ExitStack() as stack:
+                    lags = [
+                        (stack.enter_context(Lag(self._kafka, group, (topic,))), leaving)
+                        for (group, topic), leaving in LEAVING.items()
+                    ]
+                    while True:
+                        for lag, leaving in lags:
+                            lag.wait(leaving)
+                        if not self._send_part():
+                            return
+                        while self._is_sending():
+                            time.sleep(0.01)
+            except (ServerError, KafkaException):
+                time.sleep(LOOK_S)
+
+    def _is_sending(self) -> bool:
+        with self._lock:
+            self._producer.poll(0)
+            return len(self._producer) > 0
+
+    def _send_part(self) -> bool:
+        """False once that was all."""
+        size = 0
+        with self._lock:
+            while self._backlog and size < PART_BYTES:
+                topic, value, key, partition, headers = self._backlog.popleft()
+                self._producer.produce(topic, value, key, partition, headers=headers)
+                size += len(value)
+            return bool(self._backlog)
