@@ -57,6 +57,13 @@ def assert_archived_as_checked(site, streams):
     assert {
         row.id: row.record["sequence"] for row in site.rows(tables.alarms, category="cut")
     } == alarms
+    with Lag(site.kafka, "monitor") as monitor, Lag(site.kafka, "process") as process:
+        monitor.wait(patience_s=PATIENCE_S)
+        process.wait(patience_s=PATIENCE_S)
+    found = {(line["machine"], line["state"]) for line in site.answers("ledger")}
+    assert found - {(each.machine, "idle") for each in streams} == {
+        (each.machine, "judged") for each in streams
+    }
 
 
 def taught_machines(site, count):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
+from cutwatch.method.layout import LONG_GAP_S
 from cutwatch.method.records import Alarm, Severity, derive_id
 from cutwatch.method.stretches import Finding, Reason, Sequel, Stretch
 
@@ -37,6 +38,7 @@ NOT_WATCHED = "not_watched"
 SAME_OUTAGE = timedelta(minutes=1)
 # A shorter gap in a source's samples calls for nobody.
 BRIEF = timedelta(seconds=5)
+LONG_GAP = timedelta(seconds=LONG_GAP_S)
 # Two monitors that go over the same samples end their last stretches this near each other.
 SAME_MOMENT = timedelta(milliseconds=10)
 
@@ -105,7 +107,9 @@ class Account:
         head = self.head
         if stretch.end < head.end - SAME_MOMENT:
             return
-        self.pass_to(stretch.start, stretch.first_part)
+        # Two monitors that go over a stream's opening may place it a little apart.
+        if head.sequel or stretch.start - head.end >= LONG_GAP:
+            self.pass_to(stretch.start, stretch.first_part)
         # A cut that was not archived is of the part at its end, whatever came before it.
         first_part = None if stretch.finding in _UNARCHIVED else stretch.first_part
         self._enter(stretch.end, stretch.finding, first_part, stretch.last_part)

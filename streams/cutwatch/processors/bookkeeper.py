@@ -10,13 +10,13 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from cutwatch.method.layout import LONG_GAP_S
+from cutwatch.method.ledger import LONG_GAP
 from cutwatch.method.records import Alarm, Context, Cut, Event, Track
 from cutwatch.method.stretches import Finding, Mark, Sequel, Stretch
 from cutwatch.method.watcher import Watcher
 
 # Just under the time between two checkpoints, so that each ends a stretch.
 STRETCH = timedelta(seconds=4)
-LONG_GAP = timedelta(seconds=LONG_GAP_S)
 # A burst of samples has one time of sending, and may hold several cuts.
 LEAST = timedelta(microseconds=1)
 

@@ -59,6 +59,8 @@ class Checkpoints:
         self._trying_since = math.inf
         self._polled = math.inf
         self._doubted_until = 0.0
+        # Set once the broker is about to end, so that there can be no successor to overwrite.
+        self.final = False
 
     def polled(self) -> None:
         """Call whenever the consumer has had its turn to tell of lost partitions."""
@@ -133,7 +135,8 @@ class Checkpoints:
 
     def _may_be_replaced(self) -> bool:
         seconds = time.monotonic()
-        return seconds - self._polled > STALL_S or seconds < self._doubted_until
+        stalled = seconds - self._polled > STALL_S or seconds < self._doubted_until
+        return stalled and not self.final
 
     def _new_sender(self) -> Sender:
         return Sender(self._kafka, **{"compression.type": "lz4", "linger.ms": 20})

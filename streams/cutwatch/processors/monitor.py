@@ -152,6 +152,7 @@ class Monitor:
     def close(self) -> None:
         if self._kafka.embedded:
             # No checkpoint outlives this broker, so the open cuts end here.
+            self._checkpoints.final = True
             self._plant_stops = self._readings.lag_s() < LATE_S
             for track in list(self._watcher.tracks.values()):
                 machine, end = track.machine.name, replace(track.context, event="end")
