@@ -99,6 +99,8 @@ def test_what_the_broker_drops_lies_in_a_hole_and_a_backlog_does_not(site):
         eventually(lambda: holes(site)[0]["end"])
         assert holds(holes(site)[0], unread)
 
+        # With only this event on it, the topic is overrun right after offset 0, which trips Faust.
+        assert len(eventually(lambda: site.messages("alarms"))) == 1
         for topic, case in (("cuts", "ok"), ("alarms", "missing")):
             settle(site)
             with stalled(up, "process"):

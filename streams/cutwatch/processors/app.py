@@ -21,6 +21,7 @@ from cutwatch.processors.alarms import archive_alarm
 from cutwatch.processors.cuts import take_cuts
 from cutwatch.processors.cutter import CutterAgent
 from cutwatch.processors.ledger import LedgerKeeper
+from cutwatch.processors.offset_gaps import GapMindingConsumer
 from cutwatch.processors.quick_fetch import QuickConsumer
 from cutwatch.processors.rations import Rations
 from cutwatch.settings.security import KafkaAccess
@@ -80,8 +81,7 @@ async def _serve(
         stream_recovery_delay=0.0,
         stream_wait_empty=False,
     )
-    if kafka.embedded:
-        app.transport.Consumer = QuickConsumer
+    app.transport.Consumer = QuickConsumer if kafka.embedded else GapMindingConsumer
     sender = Sender(kafka)
 
     def raise_alarm(alarm: Alarm) -> None:

@@ -7,7 +7,9 @@ this, which is one reason that both are pinned.
 
 from typing import Any
 
-from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
+from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread
+
+from cutwatch.processors.offset_gaps import GapMindingConsumer
 
 FETCH_WAIT_MS = 50
 
@@ -19,6 +21,6 @@ class _Thread(AIOKafkaConsumerThread):
         return consumer
 
 
-class QuickConsumer(Consumer):
+class QuickConsumer(GapMindingConsumer):
     def _new_consumer_thread(self) -> AIOKafkaConsumerThread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
