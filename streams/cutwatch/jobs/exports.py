@@ -50,6 +50,7 @@ CUT_COLUMNS: dict[str, type] = {
     **_CALL,
     # cut; or, for what spoils a part and is none of its cuts, alarm or hole.
     "row": str,
+    "taught": bool,
 }
 
 
@@ -83,7 +84,12 @@ def cut_frames(database: Database, only: cut_list.Filter) -> Iterator[pl.DataFra
         rows = [
             vars(each.cut.context)
             | vars(each.cut)
-            | {"row": "cut", "role": each.role, "signal": each.cut.context.load_role}
+            | {
+                "row": "cut",
+                "role": each.role,
+                "taught": each.taught,
+                "signal": each.cut.context.load_role,
+            }
             | {"duration_s": each.cut.end_s - each.cut.start_s}
             | _called(each.call, "good", "bad")
             for each in page.cuts
@@ -121,7 +127,7 @@ def write_parquet(frames: Iterable[pl.DataFrame], folder: Path) -> Path:
 
 
 def _spoiling_rows(connection: sa.Connection, only: cut_list.Filter) -> Iterator[dict[str, Any]]:
-    if only.operation:
+    if only.operation or only.taught:
         return
     machines = [only.machine] if only.machine else []
     chosen = alarm_list.Filter(machines=machines, since=only.since, before=only.before).conditions()

@@ -48,3 +48,11 @@ def test_the_export_of_a_part_holds_its_collision(shop, monkeypatch):
     assert ("alarm", "alarm") in rows_of(shop, part="struck")
     assert rows_of(shop).count(("alarm", "alarm")) == 1
     assert {verdict for _, verdict in rows_of(shop, verdict="ok")} == {"ok"}
+
+
+def test_taught_cuts_are_exported_only_on_request_and_say_what_they_are(shop):
+    shop.make(part("A1", "collision", part="struck"))
+    text = shop.client.get("/api/exports/cuts.csv", params={"taught": True}).text
+
+    assert {row["taught"] for row in csv.DictReader(io.StringIO(text))} == {"true"}
+    assert len(rows_of(shop)) < len(rows_of(shop, taught=True))
