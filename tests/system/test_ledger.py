@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -60,6 +61,8 @@ def flood(site, topic, machine):
 @contextmanager
 def stalled(up, role):
     os.kill(pid := role_of(up, role), signal.SIGSTOP)
+    # A fetch that is under way would still bring the first messages.
+    time.sleep(0.3)
     try:
         yield
     finally:
@@ -101,11 +104,9 @@ def test_what_the_broker_drops_lies_in_a_hole_and_a_backlog_does_not(site):
 
         # With only this event on it, the topic is overrun right after offset 0, which trips Faust.
         assert len(eventually(lambda: site.messages("alarms"))) == 1
-        for topic, case in (("cuts", "ok"), ("alarms", "missing")):
+        for topic, case in (("alarms", "missing"), ("cuts", "ok")):
             settle(site)
             with stalled(up, "process"):
-                # A fetch that was under way would still bring the first messages.
-                flood(site, topic, "A1")
                 send(site, part("A1", case, seed=101, part=topic))
                 with Lag(site.kafka, "monitor") as lag:
                     lag.wait(patience_s=PATIENCE_S)
