@@ -7,9 +7,7 @@ import polars as pl
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)? ?(Z|[-+]\d\d(?::?\d\d)?)?")
 _TIME_OF_DAY = r"(?i)(?:^|[\sT])(\d+):(\d\d):(\d\d(?:[.,]\d+)?)\s*([ap]m)?"
 _DAY_S = 86_400
-_GROUPED = r"^[-+]?[1-9]\d?[.,]\d{3}$"
-# Nothing is cut more slowly, so a column that stays below it cannot be meant as written.
-_SLOWEST_RPM = 10.0
+_GROUPED = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 # A spindle that speeds up passes through small values, in no more than this share of the rows.
 _PASSING = 0.05
 
@@ -29,20 +27,18 @@ def numbers(cells: pl.Series, decimal_comma: bool) -> pl.Series:
     return values
 
 
-def marked_thousands(cells: pl.Series, decimal_mark: str | None) -> int | None:
-    """The first row of speeds in rpm in which 1.200 may mean 1200, going by the rest of them."""
-    grouped = cells.str.contains(_GROUPED).fill_null(False)
+def marked_thousands(cells: pl.Series, decimal_mark: str | None, largest: float) -> int | None:
+    """The first row in which 1.200 may mean 1200, going by the rest of them."""
+    grouped = cells.str.contains(_GROUPED) & (numbers(cells, True).abs() * 1000 < largest)
+    grouped = grouped.fill_null(False)
     if decimal_mark and (other := grouped & ~cells.str.contains(decimal_mark, literal=True)).any():
         return other.arg_max()
     marked, rest = cells.filter(grouped), cells.filter(~grouped & (cells != ""))
     # As in 0.000 or 800.125, which no thousands explain.
     if not len(marked) or rest.str.contains(r"[.,]\d{3}").any():
         return None
-    if not len(rest):
-        plain = (numbers(marked, True).abs() >= _SLOWEST_RPM).any()
-    else:
-        turning = int((numbers(rest, True) != 0).sum())
-        plain = len(marked) < _PASSING * turning and not marked.str.ends_with("0").any()
+    turning = int((numbers(rest, True) != 0).sum())
+    plain = len(marked) < _PASSING * turning and not marked.str.ends_with("0").any()
     return None if plain else grouped.arg_max()
 
 

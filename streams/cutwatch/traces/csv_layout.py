@@ -84,7 +84,7 @@ def find_layout(head: str) -> Layout:
     if sample and _is_unit_row(sample[0].cells):
         header, sample = sample[0], sample[1:]
         stated = [cell.strip("[]()-") for cell in header.cells] + [""] * width
-        names = [f"{n} [{unit}]" if unit else n for n, unit in zip(names, stated, strict=False)]
+        names = [_with_unit(name, unit) for name, unit in zip(names, stated, strict=False)]
     if not sample:
         raise InputError(f"there are no rows below the header on line {header.line}")
     return Layout(separator, tuple(names), header.line, sample, keys)
@@ -157,6 +157,12 @@ def _names(cells: Sequence[str], separator: str) -> list[str]:
             names.append(cell)
     names[0] = names[0].removeprefix("#").strip()
     return [" ".join(name.split()) for name in names]
+
+
+def _with_unit(name: str, unit: str) -> str:
+    return (
+        f"{name} [{unit}]" if unit and units.split_unit(name)[1] != units.spelling(unit) else name
+    )
 
 
 def _is_unit_row(cells: Sequence[str]) -> bool:

@@ -85,18 +85,21 @@ class CsvTable:
         changes = [each for r, c in context.items() for each in changes_in(r, frame[str(c)])]
         return Columns(values, changes)
 
-    def refuse_marked_thousands(self, column: int, values: Mapping[int, Floats]) -> None:
-        """Only a speed's size can give them away: 1.200 is a likely position, and no likely rpm."""
+    def refuse_marked_thousands(
+        self, column: int, values: Mapping[int, Floats], largest: float
+    ) -> None:
+        """`largest` is the most that the column could mean."""
         size = np.abs(values[column])
-        if (size >= 1000).any() or not ((size >= 1) & (size < 100)).any():
+        if (size >= 1000).any() or not ((size >= 1) & (size < largest / 1000)).any():
             return
         cells = self._parse_as_text([column]).to_series().str.strip_chars()
         mark = self._layout.decimal_mark(list(values))
-        if (row := csv_cells.marked_thousands(cells, mark)) is not None:
+        if (row := csv_cells.marked_thousands(cells, mark, largest)) is not None:
             raise InputError(
                 f"line {self._layout.sample[0].line + row}, column '{self.names[column]}': "
-                f"{cells[row]!r} may be {size[row]:g} or {size[row] * 1000:.0f} rpm; "
-                "save the numbers with no thousands separator"
+                f"{cells[row]!r} may be {size[row]:g} or {size[row] * 1000:.0f}, as a "
+                "thousands separator cannot be told from a decimal mark here; save the column "
+                "with no thousands separator, and with more or fewer decimals than three"
             )
 
     def _parse(

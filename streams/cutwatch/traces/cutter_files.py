@@ -15,7 +15,7 @@ from cutwatch.traces import slow_signals, units
 from cutwatch.traces.clock import Indices, read_clock
 from cutwatch.traces.files import about
 from cutwatch.traces.formats import open_table
-from cutwatch.traces.reader import placed
+from cutwatch.traces.reader import placed, refuse_marked_thousands
 from cutwatch.traces.roles import assign_roles, plain
 from cutwatch.traces.run_list import Run, read_run_list
 from cutwatch.traces.timing import in_seconds, seconds_per_unit
@@ -60,7 +60,7 @@ def _number(run: Run, name: str) -> float | None:
             raise InputError(f"the column '{column}' must be in {_UNITS[name]}")
         # 1,500 may be a speed with its thousands marked, or a depth with a decimal comma.
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell) or (
-            name == "spindle_speed" and re.fullmatch(r"[1-9]\d?\.\d{3}", cell)
+            name != "depth" and re.fullmatch(r"[1-9]\d?\.\d{3}", cell)
         ):
             raise InputError(f"the {name} '{cell}' is ambiguous; write it with no thousands mark")
         try:
@@ -97,6 +97,7 @@ def read_take(
         context = {"tool": roles["tool"]} if "tool" in roles and not tool else {}
         data = table.read([time, *columns.values()], context)
         values = data.values
+        refuse_marked_thousands(table, columns | {"time": time}, values)
         clock = data.clock or read_clock(values[time], [values[c] for c in columns.values()])
         factor = seconds_per_unit(path, table.signals[time], clock.period, time_unit)
         # A long gap is kept as a short one: either ends a window.

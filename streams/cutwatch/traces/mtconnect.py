@@ -61,6 +61,11 @@ _UNITS = {
     "INCH_POUND": "lbf-in",
     "AMPERE": "A",
     "PERCENT": "%",
+    "KILOWATT": "kW",
+    "WATT": "W",
+    "NEWTON": "N",
+    "VOLT": "V",
+    "COUNT": "counts",
 }
 
 

@@ -26,12 +26,15 @@ from cutwatch.traces.described import CONTEXT, Signal, spindles
 from cutwatch.traces.files import about
 from cutwatch.traces.formats import open_table
 from cutwatch.traces.roles import assign_roles, plain, replaceable
+from cutwatch.traces.tables import Table
 from cutwatch.traces.timing import in_seconds, seconds_per_unit
 
 log = logging.getLogger(__name__)
 
 # Few spindles turn faster, so a wrapped angle that resolves this speed needs no warning.
 _FAST_SPINDLE_RPM = 15_000
+# A number that would be larger with its point taken out must have a decimal one.
+_FASTEST_SPINDLE_RPM, _LONGEST_AXIS_MM = 100_000, 10_000
 
 
 def read_trace(
@@ -50,8 +53,7 @@ def read_trace(
         context = {role: columns.pop(role) for role in CONTEXT if role in columns}
         data = table.read(list(columns.values()), context)
         values, time_column = data.values, columns.pop("time")
-        if isinstance(table, CsvTable) and (speed := columns.get("spindle_speed")) is not None:
-            _check_rpm(table, speed, values)
+        refuse_marked_thousands(table, columns | {"time": time_column}, values)
         clock = data.clock or read_clock(values[time_column], [values[c] for c in columns.values()])
         factor = seconds_per_unit(path, table.signals[time_column], clock.period, time_unit)
         period_s = in_seconds(clock.period, factor)
@@ -61,7 +63,7 @@ def read_trace(
             # Dividing gives the float that the same time has when it is written in seconds.
             time /= round(1 / factor, 6) if factor < 1 else 1 / factor
         recorded = {
-            role: _in_own_unit(path, role, table.signals[column], values[column][clock.rows])
+            role: _in_own_unit(role, table.signals[column], values[column][clock.rows])
             for role in SIGNALS
             if (column := columns.get(role)) is not None
         }
@@ -74,9 +76,26 @@ def read_trace(
         return trace
 
 
-def _check_rpm(table: CsvTable, column: int, values: Mapping[int, Floats]) -> None:
-    if units.factor_of("spindle_speed", table.signals[column]) == 1:
-        table.refuse_marked_thousands(column, values)
+def refuse_marked_thousands(
+    table: Table, columns: Mapping[str, int], values: Mapping[int, Floats]
+) -> None:
+    """In a speed, and in a position or time in a small unit, 1.200 could as well be 1200."""
+    if not isinstance(table, CsvTable):
+        return
+    for role, column in columns.items():
+        factor = 1.0 if role == "time" else units.factor_of(role, table.signals[column])
+        if role == "spindle_speed":
+            table.refuse_marked_thousands(column, values, _FASTEST_SPINDLE_RPM / factor)
+        elif role in AXES and factor <= 1e-3:
+            table.refuse_marked_thousands(column, values, _LONGEST_AXIS_MM / factor)
+        elif role == "time" and _falls_to_one(values[column]):
+            table.refuse_marked_thousands(column, values, np.inf)
+
+
+def _falls_to_one(time: Floats) -> bool:
+    """As milliseconds do where 992 is followed by 1.000."""
+    last = np.flatnonzero((time[:-1] >= 900) & (time[1:] < 1.1))
+    return bool((time[last + 1] >= 1).any())
 
 
 def _note_other_spindles(
@@ -112,10 +131,7 @@ def placed(changes: Sequence[Change], clock: Clock) -> tuple[Change, ...]:
     return condense(change for change in changes if change.row < len(clock.sequence))
 
 
-def _in_own_unit(path: Path, role: str, signal: Signal, values: Floats) -> Floats:
-    name = signal.name
-    if not (signal.unit or signal.quantity) and (unit := units.unknown_unit(role, name)):
-        log.warning("%s: '%s' in column '%s' is no known unit, and is ignored", path, unit, name)
+def _in_own_unit(role: str, signal: Signal, values: Floats) -> Floats:
     if (factor := units.factor_of(role, signal)) != 1:
         values *= factor
     if (infinite := np.isinf(values)).any():

@@ -84,6 +84,9 @@ def _run(folder: Path, names: Sequence[str], row: Row, required: Sequence[str]) 
     for name, cell in cells.items():
         if re.search("[\r\n]", cell) and name in _COLUMNS:
             raise InputError(f"line {row.line}: the {name} spans lines; a quote is not closed")
+    for name in cells.keys() & {"machine", "tool", "material"}:
+        # A pasted name can hold no-break spaces.
+        cells[name] = cells[name].replace("\xa0", " ")
     for name in required:
         if not cells[name]:
             raise InputError(f"line {row.line}: the {name} is empty")

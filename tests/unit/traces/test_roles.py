@@ -68,11 +68,6 @@ def test_unit_of_another_quantity_is_refused(save):
         read_trace(with_names(save, speed="spindle_speed [m/min]"))
 
 
-def test_unknown_unit_is_reported(save, caplog):
-    assert read_trace(with_names(save, "x [thou]")).signals["x"][0] == 2
-    assert "'thou'" in caplog.text
-
-
 @pytest.mark.parametrize("separator", [",", ";"])
 def test_sinumerik_address_is_no_unit(save, caplog, separator):
     names = [

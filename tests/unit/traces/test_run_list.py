@@ -60,3 +60,11 @@ def test_windows_path(save, tmp_path):
 def test_bad_list(save, content, message):
     with pytest.raises(InputError, match=rf"runs\.csv: .*{message}"):
         read_run_list(save(content, "runs.csv"))
+
+
+def test_a_pasted_name_loses_its_no_break_spaces(save):
+    save("", "a.csv")
+
+    [run] = read_run_list(save("file,machine,tool\na.csv,Lathe\xa01,CNMG\xa012\n", "runs.csv"))
+
+    assert (run.machine, run.tool) == ("Lathe 1", "CNMG 12")
