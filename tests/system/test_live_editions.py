@@ -5,7 +5,7 @@ from cutwatch.api import LiveMachine
 from cutwatch.store import tables
 from cutwatch.store.cache import Cache
 from cutwatch.traces import program_digest
-from parts import TURNING, good_parts, part, save
+from parts import TURNING, good_parts, parameterisation, part, save
 from sites import eventually
 
 CYCLE = 'G18 G95 G96 S180 M3\nG0 X35 Z20\nCYCLE95("KONTUR",2,0,0,,0.3,0.3,0.15,1)\nM30\n'
@@ -16,6 +16,7 @@ def test_a_new_comment_keeps_a_cycles_limits_and_a_new_contour_does_not(running,
     program, contour = runs[0].program, tmp_path / "KONTUR.SPF"
     program.write_text(CYCLE)
     contour.write_text("G1 X38 Z0\nZ-16\nM17\n")
+    running.plant.calibrate([parameterisation("A1", "edited")])
     running.plant.learn(runs)
     cache = Cache(find_addresses(running.settings).redis, running.settings.servers.prefix)
 

@@ -14,7 +14,7 @@ from cutwatch.store import programs
 from cutwatch.store.database import Database
 from cutwatch.traces import Run, program_digest, write_trace
 from cutwatch.traces.plans import read_program
-from parts import TURNING, part
+from parts import TURNING, parameterisation, part
 
 # The control works out this cycle's passes, so only the program's identity finds their limits.
 CYCLE = """N10 G18 G54 G90 G95 DIAMOF
@@ -73,6 +73,7 @@ class Shop:
 
 @pytest.fixture
 def shop(plant, tmp_path):
+    plant.calibrate([parameterisation("A1")])
     return Shop(plant, tmp_path / "nc")
 
 
