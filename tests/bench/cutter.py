@@ -31,6 +31,7 @@ from cutwatch.jobs.cutter import read_examples, store_model
 from cutwatch.method import wear
 from cutwatch.processors.cutter import CutterAgent
 from cutwatch.settings import Settings
+from cutwatch.store import cutter_models
 from cutwatch.store.database import Database
 from cutwatch.traces.cutter_files import read_cutter_list
 
@@ -39,10 +40,10 @@ BOTH = ("orders", NETWORKS[0])
 
 def report(label, score):
     unknown = sum(verdict.state == "unknown" for verdict in score.verdicts)
-    confidence = np.mean([verdict.confidence for verdict in score.verdicts])
+    given = [verdict.confidence for verdict in score.verdicts if verdict.state != "unknown"] or [0]
     print(
         f"{label:34} {score.method:20} {score.right:3} of {len(score.verdicts)}, "
-        f"{unknown} unknown, mean confidence {confidence:.1%}",
+        f"{unknown} unknown, confidence of the rest {np.mean(given):.1%}, at most {max(given):.1%}",
         flush=True,
     )
 
@@ -52,18 +53,25 @@ def real_runs():
     return read_examples(listed, {}, None)
 
 
-def real():
-    runs = real_runs()
+def real_folds(runs):
     # Each damaged cutter was recorded twice. The good runs go in pairs too, in recording order.
     pairs = [re.sub(r"\d(?=\.csv)", lambda n: str((int(n[0]) - 1) // 2), run.name) for run in runs]
-    for label, examples, folds, methods in (
-        ("runs held out", runs, folds_of(runs, "run", 6), ("orders", *NETWORKS)),
-        ("no speed given", mills.without(runs, "spindle_speed"), folds_of(runs, "run", 6), BOTH),
-        ("pairs held out", runs, list(split([run.state for run in runs], pairs, 12)), BOTH),
-        ("a cutter held out", runs, folds_of(runs, "tool", 2), BOTH),
-    ):
-        for method in methods:
-            report(f"real, {label}", cross_validate(examples, method, folds))
+    return {
+        "runs held out": folds_of(runs, "run", 6),
+        "pairs held out": list(split([run.state for run in runs], pairs, 12)),
+        "a cutter held out": folds_of(runs, "tool", 2),
+    }
+
+
+def real():
+    runs = real_runs()
+    folds = real_folds(runs)
+    for label in folds:
+        for method in ("orders", *NETWORKS) if label == "runs held out" else BOTH:
+            report(f"real, {label}", cross_validate(runs, method, folds[label]))
+    for method in BOTH:
+        score = cross_validate(mills.without(runs, "spindle_speed"), method, folds["runs held out"])
+        report("real, no speed given", score)
 
 
 def simulated():
@@ -91,20 +99,28 @@ def messages(machine, recording):
     return sent
 
 
+def choose(database, machine, name):
+    with database.write() as connection:
+        cutter_models.choose(connection, machine, name)
+
+
 def live():
     """The real runs through the agent, each judged by a model that never saw it."""
-    runs, raised = real_runs(), []
-    with tempfile.TemporaryDirectory() as home, Database(Settings(home=Path(home))) as database:
-        agent = CutterAgent(database, raised.append)
-        for kept, held in folds_of(runs, "run", 6):
-            taught = [runs[index] for index in kept]
-            store_model(database, "real", train(taught, "orders"), taught)
-            for index in held:
-                for message in messages(runs[index].name, runs[index].recording):
-                    agent(decode(message, Waveform))
-    for run in runs:
-        own = [f"{a.kind} at {a.time_s + 2:.0f} s" for a in raised if a.machine == run.name]
-        print(f"live, {run.name:18} {run.state:7} {', '.join(own)}")
+    runs = real_runs()
+    for label, folds in real_folds(runs).items():
+        raised = []
+        with tempfile.TemporaryDirectory() as home, Database(Settings(home=Path(home))) as database:
+            agent = CutterAgent(database, raised.append)
+            for kept, held in folds:
+                taught = [runs[index] for index in kept]
+                store_model(database, "real", train(taught, "orders"), taught)
+                for run in (runs[index] for index in held):
+                    choose(database, run.name, "real")
+                    for message in messages(run.name, run.recording):
+                        agent(decode(message, Waveform))
+        for run in runs:
+            own = [f"{a.kind} at {a.time_s + 2:.0f} s" for a in raised if a.machine == run.name]
+            print(f"live, {label}, {run.name:18} {run.state:7} {', '.join(own)}")
 
 
 def speed(count=50, seconds=20.0):
@@ -114,6 +130,8 @@ def speed(count=50, seconds=20.0):
         for label, unknown in (("speed given", ()), ("speed estimated", ("spindle_speed",))):
             runs = mills.without(mills.unseen(count, seconds=seconds, air_s=0), *unknown)
             streams = [messages(f"{label} {run.name}", run.recording) for run in runs]
+            for run in runs:
+                choose(database, f"{label} {run.name}", "mill")
             raised = []
             agent = CutterAgent(database, raised.append)
             start = time.process_time()

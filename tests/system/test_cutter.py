@@ -14,6 +14,7 @@ def test_a_broken_insert_raises_one_alarm_from_a_model_trained_while_the_plant_r
     ]
     mills.save_runs(tmp_path, passes, "passes.csv")
     running.ask("cutter", "train", "--list", taught, "--name", "face mill")
+    running.ask("cutter", "use", "--machine", "mill-1", "--name", "face mill")
     sender = Sender(running.kafka)
     sender.send("waveforms", "mill-1", [b"no waveform"])
     sender.flush()

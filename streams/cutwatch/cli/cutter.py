@@ -84,6 +84,7 @@ def train(
         print_json(to_json(version))
     signals = ", ".join(version.summary["signals"])
     tell(printable(f"Stored {version}, from {signals} of {len(examples)} runs."))
+    tell("It judges live only the machines that `cutwatch cutter use` gives its name to.")
 
 
 @cutter.command()
@@ -210,14 +211,14 @@ def models() -> None:
     with Database(settings(), create=False) as database, database.read() as connection:
         found = cutter_models.versions(connection)
         used = {
-            machine: cutter_models.for_machine(connection, machine)[0]
+            machine: cutter_models.for_machine(connection, machine)
             for machine in cutter_models.choices(connection)
         }
     rows = []
     for each in found:
-        machines, default = [name for name in used if used[name] == each], each is found[-1]
+        machines = [name for name in used if used[name] == each]
         if wants_json():
-            print_json(to_json(each) | {"machines": machines, "default": default})
+            print_json(to_json(each) | {"machines": machines})
         rows.append(
             (
                 each.name,
@@ -226,7 +227,7 @@ def models() -> None:
                 each.summary["method"],
                 ", ".join(f"{count} {state}" for state, count in each.summary["runs"].items()),
                 f"{', '.join(each.summary['signals'])} at {each.summary['rate_hz']:g} Hz",
-                ", ".join(machines + ["(the default)"] * default),
+                ", ".join(machines),
             )
         )
     if not wants_json():
@@ -235,7 +236,7 @@ def models() -> None:
 
 @cutter.command()
 @click.option("--machine", metavar="ID", required=True)
-@click.option("--name", help="The model's name. [default: the newest model of any name]")
+@click.option("--name", help="The model's name. Without it, the machine's cutters are not judged.")
 @version_option
 @common_options
 def use(machine: str, name: str | None, version: int | None) -> None:
@@ -247,8 +248,8 @@ def use(machine: str, name: str | None, version: int | None) -> None:
 
     with Database(settings()) as database, database.write() as connection:
         cutter_models.choose(connection, machine, name, version)
-        now = cutter_models.for_machine(connection, machine)[0]
-    tell(printable(f"{machine} now uses {now or 'the first model that is trained'}."))
+        now = cutter_models.for_machine(connection, machine)
+    tell(printable(f"{machine} now uses {now or 'no model, so its cutters are not judged'}."))
 
 
 COMMANDS = (cutter,)

@@ -18,9 +18,15 @@ FORMAT = 1
 
 def classify(model: Model, recording: Recording) -> Verdict:
     try:
-        return pool(model.evidence(recording), model.states)
+        evidence = model.evidence(recording)
     except UnjudgedError as error:
         return unknown(str(error))
+    return pool(evidence, model.states, evidence.novelty())
+
+
+def knows_its_runs(model: Model) -> bool:
+    """False for a model of version 0.1.0, which cannot tell another size of cutter from its own."""
+    return isinstance(model, PaperModel) or model.judges[0].familiar is not None
 
 
 def to_text(model: Model) -> str:

@@ -9,6 +9,7 @@ from pydantic import Field
 from cutwatch.cutter import spectra
 from cutwatch.cutter.arrays import Array, Indices
 from cutwatch.cutter.evidence import Evidence
+from cutwatch.cutter.familiar import Familiar
 from cutwatch.cutter.features import Layout, features_of
 from cutwatch.cutter.learners import Forest, Network
 from cutwatch.cutter.recording import Recording
@@ -63,6 +64,12 @@ class Judge:
     sizes: Indices
     least: Array
     most: Array
+    # None in a model from version 0.1.0, which kept nothing of its runs.
+    familiar: Familiar | None = None
+
+    def places(self, corrected: Floats) -> Floats | None:
+        inputs = (corrected - self.centre) / self.scale
+        return self.familiar.places(inputs) if self.familiar else None
 
     def probabilities(self, corrected: Floats) -> Floats:
         inputs = (corrected - self.centre) / self.scale
@@ -99,4 +106,6 @@ class OrdersModel:
         corrected = judge.correction.apply(features_of(run, layout).values, data)
         probabilities = judge.probabilities(corrected)
         probabilities[judge.strangeness(corrected) > FOREIGN_SPREADS] = 0.0
-        return Evidence(probabilities, judge.sharpness, rpm)
+        return Evidence(
+            probabilities, judge.sharpness, rpm, judge.places(corrected), judge.familiar
+        )

@@ -28,6 +28,8 @@ MODE = "periodization"
 # As shares of the sample rate: 1 Hz and 98 Hz at 6,250 Hz. The 32 points hold no more.
 PASS_BAND = (1 / 6250, 1 / 2 ** (LEVELS + 1))
 MOST_WINDOWS = 256
+# Not in the paper: a window whose points lie so many spreads from those of training is not judged.
+FOREIGN_SPREADS = 5.0
 
 
 def filter_taps() -> Floats:
@@ -91,4 +93,6 @@ class PaperModel:
         """Raises UnjudgedError for a recording that cannot be measured."""
         points = compressed(recording, self.channel, self.rate_hz, MOST_WINDOWS)
         inputs = np.nan_to_num((inputs_of(points, recording.cutting) - self.centre) / self.scale)
-        return Evidence(self.learner.probabilities(inputs), rpm=recording.cutting.spindle_speed)
+        probabilities = self.learner.probabilities(inputs)
+        probabilities[np.abs(inputs[:, : points.shape[1]]).mean(axis=1) > FOREIGN_SPREADS] = 0.0
+        return Evidence(probabilities, rpm=recording.cutting.spindle_speed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutwatch.cutter.evidence import DOUBT, Evidence, pool
+from cutwatch.cutter.evidence import DOUBT, FOREIGN, USUAL_NOVELTY, Evidence, pool
 from cutwatch.cutter.recording import STATES, UNKNOWN, Verdict
 
 # Windows: about 4 s of cutting, which can show a turn for the worse, and about 30 s.
@@ -26,11 +26,35 @@ class Belief:
     # The latest windows' probabilities, and how the model that gave them pools them.
     windows: tuple[tuple[float, ...], ...] = ()
     sharpness: float = 1.0
+    # Where the latest windows lie among the model's training runs; how unlike those they are
+    # together; and the same without the last few, if that is less.
+    places: tuple[tuple[float, ...], ...] = ()
+    novelty: float = 0.0
+    novelty_before: float = 0.0
 
 
 def with_evidence(belief: Belief, evidence: Evidence) -> Belief:
     rows = tuple(map(tuple, evidence.probabilities.round(4).tolist()))
-    return replace(belief, windows=(belief.windows + rows)[-MANY:], sharpness=evidence.sharpness)
+    windows = (belief.windows + rows)[-MANY:]
+    belief = replace(belief, windows=windows, sharpness=evidence.sharpness)
+    if evidence.places is None:
+        return belief
+    measured = evidence.places[evidence.probabilities.any(axis=1)]
+    known = np.array([row for row in belief.windows if any(row)])
+    places = belief.places + tuple(map(tuple, measured.round(2).tolist()))
+    if not (count := min(len(known), len(places))):
+        return belief
+    said, where = known[-count:], np.array(places[-count:])
+    novelty = before = replace(evidence, probabilities=said, places=where).novelty()
+    if count >= 2 * FEW:
+        earlier = replace(evidence, probabilities=said[:-FEW], places=where[:-FEW])
+        before = min(earlier.novelty(), novelty)
+    return replace(belief, places=places[-count:], novelty=novelty, novelty_before=before)
+
+
+def afresh(belief: Belief) -> Belief:
+    """The same verdict without its windows, for another stream or model."""
+    return Belief(state=belief.state, confidence=belief.confidence, blind=belief.blind)
 
 
 def review(belief: Belief, states: Sequence[str], *, ending: bool, cause: str | None) -> Belief:
@@ -42,20 +66,32 @@ def review(belief: Belief, states: Sequence[str], *, ending: bool, cause: str | 
         return belief
     windows = np.array(belief.windows)
     few = windows[-FEW:]
-    recent = pool(Evidence(few, belief.sharpness), states)
+    # Damage may be unlike any in training. It is the cutter before it that must be a known one.
+    recent = pool(Evidence(few, belief.sharpness), states, belief.novelty_before)
     clear = len(few) == FEW and few.mean(axis=0).max() >= CLEAR
-    if clear and _rank(recent.state) > _rank(belief.state):
+    # A few unusual windows may be new damage or another size of cutter. It takes more to tell.
+    enough = 2 * FEW if belief.state else 4 * FEW
+    known = belief.novelty_before <= USUAL_NOVELTY or len(windows) >= enough
+    if (
+        clear
+        and known
+        and recent.confidence >= CONFIDENT
+        and _rank(recent.state) > _rank(belief.state)
+    ):
         # What was seen before the change says nothing of the cutter as it is now.
         return replace(_settled(belief, recent), windows=belief.windows[-FEW:])
     if not (ending or len(windows) == MANY):
         return belief
-    whole = pool(Evidence(windows, belief.sharpness), states)
+    whole = pool(Evidence(windows, belief.sharpness), states, belief.novelty)
     if whole.state == UNKNOWN:
         return replace(belief, blind=cause or whole.reason)
     # The older windows must not overrule the newest, which may show a fresh breakage.
     believable = _rank(whole.state) > _rank(belief.state) or recent.state == whole.state
     if whole.state == belief.state or (believable and whole.confidence >= CONFIDENT):
         return _settled(belief, whole)
+    unusual = belief.novelty > USUAL_NOVELTY or belief.blind == FOREIGN
+    if unusual and whole.confidence < CONFIDENT:
+        return replace(belief, blind=FOREIGN)
     # The state stands, but is no surer than the windows now make it.
     return replace(belief, blind=None, confidence=whole.probabilities.get(belief.state or "", 0.0))
 

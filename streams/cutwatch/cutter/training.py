@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from cutwatch.cutter.arrays import Indices
 from cutwatch.cutter.evidence import sharpened
+from cutwatch.cutter.familiar import fit_familiar
 from cutwatch.cutter.features import Features, Kind, features_of
 from cutwatch.cutter.folds import split
 from cutwatch.cutter.learners import Forest, Network
@@ -76,7 +77,7 @@ def train_orders(examples: Sequence[Example]) -> OrdersModel:
     # On matrices this small, further threads only wait for each other, and starve the monitor.
     with threadpool_limits(1):
         judges = [
-            _judge(features, data, labels, uses, trials)
+            _judge(features, data, labels, uses, trials, _settings(examples))
             for uses in ([stated, stated[:1]] if len(stated) > 1 else [stated])
         ]
     return OrdersModel(states=states, layout=layout, judges=tuple(judges))
@@ -92,12 +93,19 @@ def _groups(examples: Sequence[Example]) -> Sequence[Hashable]:
     return range(len(examples))
 
 
+def _settings(examples: Sequence[Example]) -> Sequence[Hashable]:
+    """A model that has seen several sets of cutting data is meant for those between them too."""
+    settings = [example.recording.cutting for example in examples]
+    return settings if len(set(settings)) >= INNER_FOLDS else range(len(examples))
+
+
 def _judge(
     features: Sequence[Features],
     data: Floats,
     labels: Indices,
     uses: Indices,
     trials: Sequence[tuple[list[int], list[int]]],
+    settings: Sequence[Hashable],
 ) -> Judge:
     correction = _correction(features, data, labels, uses)
     corrected = np.vstack(
@@ -120,6 +128,7 @@ def _judge(
     )
     sizes = np.flatnonzero([bool(re.search(BROAD, name)) for name in features[0].names])
     least, most = np.quantile(corrected[:, sizes], [0.002, 0.998], axis=0)
+    by_run = [windows.inputs[runs == run] for run in range(len(features))]
     return Judge(
         correction=correction,
         centre=centre,
@@ -129,6 +138,7 @@ def _judge(
         sizes=sizes,
         least=least,
         most=most,
+        familiar=fit_familiar(by_run, scale, labels.tolist(), settings),
     )
 
 

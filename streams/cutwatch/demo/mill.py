@@ -10,6 +10,7 @@ from cutwatch.bus.kafka import Kafka
 from cutwatch.cutter.recording import Cutting, Example, Recording
 from cutwatch.cutter.take import Take
 from cutwatch.settings import Settings
+from cutwatch.store import cutter_models
 from cutwatch.store.database import Database
 
 MACHINE, TOOL = "M1", "face mill 32"
@@ -34,6 +35,8 @@ def run_mill(settings: Settings, kafka: Kafka, stop: threading.Event) -> None:
     ]
     with Database(settings) as database:
         store_model(database, "demo", train_orders(examples), examples)
+        with database.write() as connection:
+            cutter_models.choose(connection, MACHINE, "demo")
     replay_waveforms(kafka, {MACHINE: _passes()}, 1.0, stop)
 
 

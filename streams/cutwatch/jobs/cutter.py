@@ -28,7 +28,7 @@ def read_examples(
 
 
 def store_model(database: Database, name: str, model: Model, runs: Sequence[Example]) -> Version:
-    """As the name's next version, which the live classifier uses from its next waveform on."""
+    """As the name's next version, which its machines use from their next waveform on."""
     summary: dict[str, object] = {
         "method": model.method,
         "runs": dict(Counter(run.state for run in runs)),

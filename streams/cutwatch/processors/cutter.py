@@ -24,7 +24,7 @@ from cutwatch.store.database import Database
 if TYPE_CHECKING:
     from cutwatch.cutter.model import Model
 
-NO_MODEL = "no model has been trained"
+NO_MODEL = "no model has been chosen for this machine; see `cutwatch cutter use`"
 SILENCE_S = 60.0
 SILENT = "its waveforms have stopped coming"
 STREAMS_REMEMBERED = 32
@@ -89,7 +89,7 @@ class CutterAgent:
         with self._database.write() as connection:
             # A waveform may have come meanwhile. The next one then ends the alarm.
             state = cutter_states.find(connection, state.machine, state.tool, clock.now()) or state
-            belief = replace(state.belief, blind=SILENT, windows=())
+            belief = replace(tracking.afresh(state.belief), blind=SILENT)
             state = replace(state, belief=belief, told_blind=True, events=state.events + 1)
             cutter_states.save(connection, state)
 
@@ -99,7 +99,9 @@ class CutterAgent:
         check_name("stream", waveform.stream)
         recording = waveform.recording()
         with self._database.read() as connection:
-            version, chosen = cutter_models.for_machine(connection, machine)
+            version = cutter_models.for_machine(connection, machine)
+            # Any fast recording is sent as waveforms, also in a plant that classifies no cutters.
+            expected = (version or cutter_models.newest(connection)) is not None
             state = cutter_states.find(connection, machine, tool, time)
         state = state or CutterState(machine=machine, tool=tool or None, since=time, time=time)
         if any(
@@ -110,18 +112,17 @@ class CutterAgent:
 
         before, model = state.belief, str(version) if version else None
         if model != state.model or not state.heard or state.heard[-1][0] != waveform.stream:
-            before = replace(before, windows=())
-        if before.blind in (NO_MODEL, SILENT):
+            before = tracking.afresh(before)
+        if before.blind == SILENT or (model and not state.model):
             before = replace(before, blind=None)
         after = self._judge(before, version, recording, waveform.last)
-        # The default model may be meant for other machines, so that it is foreign here is no news.
-        expected = chosen or state.told_blind or before.state is not None
         blind = expected and after.blind is not None
         events = _blindness(after.blind) if blind != state.told_blind else []
         events += _change(before, after)
         for number, (kind, severity, message) in enumerate(events, state.events):
             name = derive_id(machine, tool, waveform.stream, waveform.sequence, kind, number)
-            self._raise_alarm(_alarm(waveform, name, kind, severity, f"{message} (model {model})"))
+            text = f"{message} (model {model})" if model else message
+            self._raise_alarm(_alarm(waveform, name, kind, severity, text))
 
         heard = [each for each in state.heard if each[0] != waveform.stream]
         heard.append((waveform.stream, waveform.sequence, time))
@@ -151,7 +152,7 @@ class CutterAgent:
             foreign = np.zeros((tracking.FEW // 2, len(model.states)))
             belief = tracking.with_evidence(belief, Evidence(foreign, belief.sharpness))
         belief = tracking.review(belief, model.states, ending=last, cause=cause)
-        return replace(belief, windows=()) if last else belief
+        return tracking.afresh(belief) if last else belief
 
     def _model(self, version: Version) -> "Model":
         if (key := str(version)) not in self._loaded:

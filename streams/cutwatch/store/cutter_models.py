@@ -1,5 +1,6 @@
 """Cutter models in SQL, every version kept, and which of them each machine uses."""
 
+import logging
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,8 @@ from cutwatch.store.tables import cutter_choices, cutter_models
 
 if TYPE_CHECKING:
     from cutwatch.cutter.model import Model
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,12 +73,15 @@ def find(connection: sa.Connection, name: str, version: int | None = None) -> Ve
 def load(connection: sa.Connection, version: Version) -> "Model":
     """Raises InputError for a model that this release cannot use."""
     # The Faust app starts without PyWavelets.
-    from cutwatch.cutter.model import FORMAT, from_text
+    from cutwatch.cutter.model import FORMAT, from_text, knows_its_runs
 
     if version.format != FORMAT:
         raise InputError(f"the model {version} is from another release; train it again")
     query = sa.select(cutter_models.c.content).filter_by(name=version.name, version=version.version)
-    return from_text(connection.execute(query).scalar_one())
+    model = from_text(connection.execute(query).scalar_one())
+    if not knows_its_runs(model):
+        log.warning("%s may be sure of a cutter that it has never seen; train it again", version)
+    return model
 
 
 def choose(
@@ -89,12 +95,10 @@ def choose(
         insert_new(connection, cutter_choices, machine=machine, name=name, version=version)
 
 
-def for_machine(connection: sa.Connection, machine: str) -> tuple[Version | None, bool]:
-    """The machine's model, and whether it was chosen for it. By default it is the newest of all."""
+def for_machine(connection: sa.Connection, machine: str) -> Version | None:
+    """The model that was chosen for the machine. None is assumed: it may be another mill's."""
     choice = connection.execute(sa.select(cutter_choices).filter_by(machine=machine)).first()
-    if choice is None:
-        return newest(connection), False
-    return find(connection, choice.name, choice.version), True
+    return find(connection, choice.name, choice.version) if choice else None
 
 
 def choices(connection: sa.Connection) -> list[str]:

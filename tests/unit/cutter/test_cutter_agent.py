@@ -52,6 +52,10 @@ class Mill:
             self.agent(waveform)
         return [alarm.kind for alarm in self.raised[before:]]
 
+    def use(self, name):
+        with self.database.write() as connection:
+            cutter_models.choose(connection, "M", name)
+
     def cutter(self):
         with self.database.read() as connection:
             return tool_health(connection, clock.now())[0].cutter
@@ -66,6 +70,7 @@ def bare(tmp_path):
 @pytest.fixture
 def mill(bare, model):
     store_model(bare.database, "m", model, mills.taught())
+    bare.use("m")
     return bare
 
 
@@ -157,19 +162,30 @@ def test_going_blind_is_told_once_and_the_state_is_kept(mill):
     assert mill.hear(stream(current("broken"))) == ["cutter_recognised"]
 
 
-def test_a_foreign_machine_is_news_only_if_the_model_was_chosen_for_it(mill):
-    assert mill.hear(stream(current("noise"))) == []
-    assert "unlike" in mill.cutter().reason
-    with mill.database.write() as connection:
-        cutter_models.choose(connection, "M", "m")
+def test_no_model_is_assumed_for_a_machine_and_it_is_told_so_once(bare, model):
+    store_model(bare.database, "m", model, mills.taught())
+
+    assert bare.hear(stream(current("broken")) + stream(current("good"))) == ["cutter_unknown"]
+    assert "cutwatch cutter use" in bare.raised[0].message
+    assert (bare.cutter().state, bare.cutter().last_state) == ("unknown", None)
+
+    bare.use("m")
+    assert bare.hear(stream(current("broken"))) == ["cutter_recognised", "cutter_broken"]
+    bare.use(None)
+    assert bare.hear(stream(current("good"))) == ["cutter_unknown"]
+
+
+def test_a_foreign_signal_is_news_from_the_start(mill):
     assert mill.hear(stream(current("noise"))) == ["cutter_unknown"]
+    assert "unlike" in mill.cutter().reason
 
 
 def test_a_new_model_is_picked_up(bare, model):
     assert bare.hear(stream(current("broken"))) == []
-    assert bare.cutter().reason == "no model has been trained"
+    assert "no model" in bare.cutter().reason
     for version in (1, 2):
         store_model(bare.database, "m", model, mills.taught())
+        bare.use("m")
         bare.hear(stream(current("broken")))
         assert bare.cutter().model == f"m version {version}"
     assert [alarm.kind for alarm in bare.raised] == ["cutter_broken"]

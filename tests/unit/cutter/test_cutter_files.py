@@ -86,9 +86,9 @@ def test_train_keeps_versions_and_classify_needs_only_the_files(folder):
     assert all(0.5 < line["confidence"] < 1 for line in lines)
     cutter(folder, "use", "--machine", "M", "--name", "m", "--version", "1", listing="")
     assert [
-        (line["version"], line["summary"]["method"], line["machines"], line["default"])
+        (line["version"], line["summary"]["method"], line["machines"])
         for line in cutter(folder, "models", "--json", listing="")
-    ] == [(1, "orders", ["M"], False), (2, "paper", [], True)]
+    ] == [(1, "orders", ["M"]), (2, "paper", [])]
 
 
 def test_evaluate_puts_the_methods_side_by_side(folder):

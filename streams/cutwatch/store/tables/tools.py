@@ -18,7 +18,7 @@ cutter_models = sa.Table(
     sa.UniqueConstraint("name", "version"),
 )
 
-# The model that a machine uses, if not the newest of all. With no version, its newest.
+# The model that a machine uses. With no version, its newest.
 cutter_choices = sa.Table(
     "cutter_choices",
     metadata,
