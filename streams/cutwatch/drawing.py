@@ -23,6 +23,8 @@ def draw_check(axes: Axes, report: Report) -> None:
         time_s = alarm.time_s or 0.0
         label = fill(f"{time_s:.3f} s: {alarm.message}", 60)
         axes.plot(time_s, alarm.value or 0.0, "o", color=ALARM, label=label)
+    for warning in report.warnings.values():
+        axes.plot(warning.time_s or 0.0, warning.value or 0.0, "o", color=ALARM, fillstyle="none")
     handles, labels = axes.get_legend_handles_labels()
     legend = dict(list(zip(labels, handles, strict=True))[:LONGEST_LEGEND])
     axes.legend(legend.values(), legend.keys(), fontsize="small")

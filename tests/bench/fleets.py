@@ -86,7 +86,10 @@ class Score:
         self.tried[trial.case] += 1
         if trial.case in sim.GOOD_CASES:
             self.right[trial.case] += report.verdict == "ok"
-        elif report.alarms and (delay := report.alarms[0].time_s - trial.onset_s) > -ONSET_SLACK_S:
+        elif (
+            report.alarms
+            and (delay := report.raised_s(report.alarms[0]) - trial.onset_s) > -ONSET_SLACK_S
+        ):
             self.right[trial.case] += 1
             self.delays[trial.case].append(delay * 1000)
 

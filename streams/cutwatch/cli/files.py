@@ -184,7 +184,9 @@ def _print_report(report: "Report", file: str) -> None:
                     for cut in report.cuts
                 ],
                 "alarms": [
-                    {name: getattr(each, name) for name in alarm_fields} for each in report.alarms
+                    {name: getattr(each, name) for name in alarm_fields}
+                    | {"raised_s": report.raised_s(each)}
+                    for each in report.alarms
                 ],
             }
         )

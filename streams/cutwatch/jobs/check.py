@@ -1,6 +1,6 @@
 """Judge recordings as the live monitor would."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -43,6 +43,12 @@ class Report:
     alarms: list[Alarm]
     # Only if they were asked for.
     curves: Curves | None = field(default=None, repr=False)
+    # By id: the warning that each escalated alarm began as.
+    warnings: Mapping[str, Alarm] = field(default_factory=dict, repr=False)
+
+    def raised_s(self, alarm: Alarm) -> float | None:
+        """When an alarm was first raised. Once it is escalated, its own time is that event's."""
+        return self.warnings.get(alarm.id, alarm).time_s
 
     @property
     def verdict(self) -> Verdict:
@@ -63,11 +69,13 @@ def check(catalogue: StoredCatalogue, streams: Iterable[Stream], curves: bool) -
         if stream.machine not in catalogue.machines:
             reason = f"the plant has no machine {stream.machine!r}: `calibrate` or `learn` adds it"
             cuts = [replace(cut, reason=reason) if cut.learning else cut for cut in cuts]
+        raised = [event for event in events if isinstance(event, Alarm)]
         # An escalation repeats its alarm's id, and takes its place.
-        alarms = list({event.id: event for event in events if isinstance(event, Alarm)}.values())
-        first = next((event for event in events if isinstance(event, Alarm) and event.cut), None)
+        latest = {alarm.id: alarm for alarm in raised}
+        warnings = {alarm.id: alarm for alarm in raised if latest[alarm.id] is not alarm}
+        first = next((alarm for alarm in raised if alarm.cut), None)
         shown = _curves(catalogue, stream, log, first) if curves else None
-        yield Report(stream, cuts, alarms, shown)
+        yield Report(stream, cuts, list(latest.values()), shown, warnings)
 
 
 def _curves(

@@ -7,10 +7,8 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from cutwatch.clock import now
-from cutwatch.method.layout import LONG_GAP_S
 from cutwatch.method.records import Alarm, Cut
 from cutwatch.method.replay import Replay, Replayed
-from cutwatch.method.samples import Recording
 from cutwatch.store import alarms, cuts, machines, operations, tables
 from cutwatch.store.catalogue import StoredCatalogue
 from cutwatch.store.database import Database
@@ -61,7 +59,7 @@ def _judge_batch(
             recordings = cuts.recordings(connection, 1, column.id == name)
         for recording in recordings:
             try:
-                again = replay.run(recording) if _is_whole(recording) else None
+                again = replay.run(recording)
             except Exception:
                 log.exception("cut %s cannot be judged late", name)
                 again = None
@@ -78,13 +76,6 @@ def _judge_batch(
             if cuts.stop_waiting(connection, cut.id) and again:
                 _store(connection, cut, again, raised)
     return len(batch) == BATCH and bool(waiting)
-
-
-def _is_whole(recording: Recording) -> bool:
-    """The broker may have dropped a cut's first samples before they were archived."""
-    cut, sequence = recording.cut, recording.rows["sequence"]
-    lacking = (sequence[0] - cut.start_sequence) * cut.context.period_s if len(sequence) else 0.0
-    return bool(lacking < LONG_GAP_S)
 
 
 def _store(connection: sa.Connection, cut: Cut, again: Replayed, raised: dict[str, Alarm]) -> None:

@@ -90,10 +90,14 @@ def store(database: Database, lessons: Sequence[Lesson], *, replace_old: bool) -
         claimed = {name: machines.claim(connection, name) for name in names}
         for program in {lesson.program for lesson in lessons if lesson.program}:
             programs.add(connection, program)
+        # All operations first, so that each cut is filed under the one that will judge its like.
+        for lesson in lessons:
+            for cut in lesson.cuts:
+                operations.operation_of(connection, cut, create=True)
         for lesson in lessons:
             cuts.add_samples(connection, *lesson.samples)
             for cut in lesson.cuts:
-                operation = operations.operation_of(connection, cut, create=True)
+                operation = operations.operation_of(connection, cut, create=False)
                 assert operation
                 taught[operation].append(cut.id)
                 unjudged = replace(

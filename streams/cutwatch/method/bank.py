@@ -120,7 +120,8 @@ class Bank:
         ):
             s[name] = getattr(band, name)
         s["checking"], s["fade_sums"] = True, 0.0
-        s["cautious"], s["muted"] = band.alarms != "limits", band.alarms == "none"
+        s["muted"] |= band.alarms == "none"
+        s["cautious"] = s["muted"] or band.alarms != "limits"
         # A stream that was joined in mid-move may have taken its tare under load.
         if s["joined"] and not band.air_path:
             s["air_ticks"] = 0.0

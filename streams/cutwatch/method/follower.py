@@ -242,7 +242,11 @@ class Follower(Track):
         noise = self._noise(float(s["tick_s"]), cut.air)
         band = bank.bands[slot].get(
             self.context.program_digest,
-            (choice.limits[0].operation, cut.feature and cut.feature.start),
+            (
+                choice.limits[0].operation,
+                cut.feature and cut.feature.start,
+                choice.sources[0].doubt,
+            ),
             (choice.sources, noise, self.context.period_s, choice.sensitivity(self.machine)),
         )
         known = choice.limits[0].signature

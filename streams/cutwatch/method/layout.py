@@ -22,6 +22,9 @@ SIGMAS: Final = (5.0, 4.5, 4.2, 4.2)
 # The index that stands for the check of the cut's overall level, after the windows' own.
 LEVEL: Final = WINDOWS
 
+# However little is known of the level, less than this share of it is no cut at all.
+LEAST_LEVEL: Final = 0.15
+
 # Cutting force goes with the feed per revolution to this power (Kienzle).
 CHIP_EXPONENT: Final = 0.8
 
@@ -144,6 +147,8 @@ STATE: Final = np.dtype(
         *_fields("f8", "net_load friction inertia jerk transient load doubt tare tare_doubt"),
         *_fields("f8", "air_ticks air_load air_friction air_speed air_variance"),
         *_fields("i8", "air_refused air_holdoff"),
+        # No cut has ended since a long gap.
+        *_fields("?", "after_gap"),
         # The move in progress.
         *_fields("f8", "feed top_feed first_feed move_mm move_time wander_mm"),
         *_fields("f8", "direction move_direction move_origin", 3),
@@ -173,8 +178,8 @@ STATE: Final = np.dtype(
         *_fields("?", "collided"),
         # Rings, last so that the fields above share few cache lines.
         *_fields("i8", "raw_count raw_pending"),
-        # For each stretch: its ticks, and the sums of their load, expected load and variance.
-        *_fields("f8", "fade_sums", (FADE_STRETCHES, 4)),
+        # For each stretch: its ticks, and their summed load, expected load, variance and doubt.
+        *_fields("f8", "fade_sums", (FADE_STRETCHES, 5)),
         *_fields("f8", "friction_table", (2, FRICTION_KNOTS)),
         *_fields("f8", "motion_ring", (MOTION_RING, 5)),
         *_fields("f8", "window_ring", (WINDOW_RING, 5)),

@@ -117,8 +117,11 @@ def build_band(
     table = np.empty((len(mean), TABLE_COLUMNS), np.float32)
     table[:, MEAN] = mean
     table[:, LOW], table[:, HIGH] = envelope(mean, int(np.ceil(tolerance / first.step)))
+    # The rows up to where the blank may end.
+    closed = len(mean)
     if (ends := sources[0].ends) and ends.leaving:
-        table[-int(np.ceil(ends.leaving / first.step)) :, LOW] = -0.15 * mean.max()
+        closed = max(closed - int(np.ceil(ends.leaving / first.step)), 0)
+        table[closed:, LOW] = -0.15 * mean.max()
     table[:, CHIP] = rows_of(first)["chip"]
     table[:, PLACE:MARGIN] = rows_of(first)["place"]
     table[:, MARGIN:] = sigmas * np.sqrt(process + uncertain + np.square(noise)) / sensitivity
@@ -134,7 +137,7 @@ def build_band(
     if first.air_load is None:
         # With no air to tare in, the lower loads may be mostly friction, which changes with warmth.
         floor = float(np.hypot(floor, UNTARED_SHARE * np.quantile(mean, 0.25) / sensitivity))
-    sees = sight.faults_seen(table, ok_level_share, LOCAL_SHARE / sensitivity, floor / few)
+    sees = sight.faults_seen(table[:closed], ok_level_share, LOCAL_SHARE / sensitivity, floor / few)
     fade_path = fade_start(mean, table[:, PLACE].astype(float), first.step)
     alarms = proof.alarms if proof else "limits"
     if references < FEWEST_TO_ALARM and alarms == "limits":

@@ -119,7 +119,8 @@ class Difference:
 
     @property
     def size(self) -> float:
-        return self.across + 0.1 * self.along + 0.3 * abs(self.feed) + self.speed
+        # Passes may lie 0.1 mm apart, while a fast cut's start is found only to a millimetre.
+        return self.across + 0.01 * self.along + 0.3 * abs(self.feed) + self.speed
 
 
 def same_operation(cut: Signature, known: Signature, programmed: bool) -> bool:
@@ -175,6 +176,23 @@ def match(
         rivals = rivals or [x for d, x in near if d.same_data]
         rivals = rivals or [x for d, x in pairs if any_offset and d.same_data]
     return rivals[0] if rivals and all(_alike(rivals[0], other) for other in rivals) else None
+
+
+def rival_doubt(cut: Signature, taken: Limits, known: Sequence[Limits]) -> float:
+    """By what share the load would differ if the cut were another pass that lies nearly as close.
+
+    Thread passes lie so close together that a corrected offset takes one halfway to the next.
+    """
+    apart = Difference(cut, taken.signature).across
+    if not (taken.profile and SAME_PLACE_MM < apart <= SAME_PASS_MM):
+        return 0.0
+    peaks = [
+        peak_of(other.profile)
+        for other in known
+        if other.profile and same_operation(cut, other.signature, programmed=True)
+    ]
+    peak = peak_of(taken.profile)
+    return max((round(abs(each / peak - 1.0), 2) for each in peaks if peak > 0), default=0.0)
 
 
 def _alike(one: Limits, other: Limits) -> bool:

@@ -24,6 +24,8 @@ FEWEST_TO_SCREEN = 5
 MOST_OUTLIERS = 1 / 3
 # While learning, cuts agree if their levels scatter by no more than this.
 AGREEING_SPREAD = 0.06
+# Cuts are alike within these shares of their median length and load.
+ALIKE_LENGTH, ALIKE_LOAD = 0.15, 0.2
 
 Faults = frozenset[Fault]
 # The faults that a monitor's band would show, given this profile and whatever it borrows.
@@ -93,8 +95,8 @@ def alike(candidates: Sequence[Cut]) -> list[Cut]:
     return [
         cut
         for cut in candidates
-        if abs(cut.length - length) <= 0.15 * length
-        and abs((cut.load or 0.0) - load) <= 0.2 * abs(load)
+        if abs(cut.length - length) <= ALIKE_LENGTH * length
+        and abs((cut.load or 0.0) - load) <= ALIKE_LOAD * abs(load)
     ]
 
 
@@ -181,8 +183,10 @@ def _proved(trial: Trial, members: list[_Reference]) -> Profile | None:
         others = _with_vouched(trial, [each for each in members if each.id not in left_out])
         folds.append((replace(others, references=len(members)), list(left_out.values())))
     # The lightest hides an overload best, and the heaviest a loss.
-    by_load = sorted(usual, key=lambda each: float(each.curve.ticks["load"].mean()))
-    faulted = [by_load[at].recording for at in sorted({0, len(usual) // 2, len(usual) - 1})]
+    least = (1.0 - ALIKE_LENGTH) * median(each.recording.cut.length for each in usual)
+    complete = [each for each in usual if each.recording.cut.length >= least]
+    by_load = sorted(complete, key=lambda each: float(each.curve.ticks["load"].mean()))
+    faulted = [by_load[at].recording for at in sorted({0, len(by_load) // 2, len(by_load) - 1})]
     whole = profile, [each.recording for each in members]
     return replace(profile, proof=trial.prove(whole, folds, faulted))
 

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from cutwatch.method.bank import NO_LOG, air_of, assume_air
 from cutwatch.method.follower import Follower
-from cutwatch.method.layout import LOG, STARTED, Records
+from cutwatch.method.layout import LOG, LOST_SAMPLES, STARTED, Records
 from cutwatch.method.records import Alarm, Cut, Event, Guess
 from cutwatch.method.samples import Recording, from_trace
 from cutwatch.method.sources import Catalogue
-from cutwatch.method.verdict import JOINED
+from cutwatch.method.verdict import JOINED, LOST
 from cutwatch.method.watcher import Watcher
 
 
@@ -35,7 +35,7 @@ class Replayed:
 
 class Replay(Watcher):
     """The lead-in that is archived with a cut is short, so what the monitor knew at its start is
-    put back: its tare, how it began, and the planned cut that it was.
+    put back: its tare, where it began, and the planned cut that it was.
     """
 
     _archived: Cut
@@ -68,6 +68,8 @@ class Replay(Watcher):
         log = np.zeros(len(samples), LOG) if logged else NO_LOG
         slot = self.slot(cut.machine)
         self.apply(cut.machine, context)
+        if cut.feature:
+            self.bank.expect(slot, [cut.feature])
         events = list(self.feed(samples, np.full(len(samples), slot, np.intp), log))
         events += self.apply(cut.machine, replace(context, event="end"))
 
@@ -94,6 +96,13 @@ class Replay(Watcher):
         s, cut = self.bank.states[slot], self._archived
         calibration = track.machine.calibration_for(cut.context.load_role)
         s["joined"] = cut.disturbance == JOINED
+        if cut.disturbance == LOST:
+            s["blind"] |= LOST_SAMPLES
+        if cut.signature and cut.context.by_path:
+            # The move may have begun before the lead-in does, as when a cut signal comes on late.
+            s["origin"] = cut.signature.start
+            along = float((s["position"] - s["origin"]) @ cut.signature.direction)
+            s["path"] = s["anchor_path"] = s["end_path"] = max(along, 0.0)
         if cut.air:
             assume_air(s, cut.air, calibration)
         else:

@@ -18,7 +18,14 @@ from cutwatch.method.margins import (
     build_band,
     level_at_chip,
 )
-from cutwatch.method.operations import is_named, is_station, match, planned_alike, scope_of
+from cutwatch.method.operations import (
+    is_named,
+    is_station,
+    match,
+    planned_alike,
+    rival_doubt,
+    scope_of,
+)
 from cutwatch.method.records import (
     Calibration,
     Context,
@@ -102,7 +109,8 @@ def choose(
     reason = LEARNING
     if own and own.profile:
         if own.calibration == calibration_id(target.calibration_for(context.load_role)):
-            chosen.append((own, Source(own.profile)))
+            doubt = 0.0 if feature else rival_doubt(signature, own, known[target.name])
+            chosen.append((own, Source(own.profile, doubt=doubt)))
         else:
             reason = "learning: the limits await a recompute after a new calibration"
 

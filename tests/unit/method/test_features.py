@@ -136,7 +136,9 @@ def test_the_same_cut_in_another_program_has_limits_at_once(shop):
 def test_passes_at_several_depths_match_whatever_the_work_offset(shop, offsets):
     report = judge(shop, shifted(made("A2", FIXED_RPM), **offsets))
 
-    assert lines_and_verdicts(report) == [(7, "ok"), (11, "ok"), (15, "ok"), (19, "ok")]
+    # With X offset too, the first pass could be any of them, so its level proves nothing.
+    first = "unmonitored" if "x" in offsets else "ok"
+    assert lines_and_verdicts(report) == [(7, first), (11, "ok"), (15, "ok"), (19, "ok")]
 
 
 def test_a_restart_in_mid_program_and_a_skipped_pass_match_rightly(shop):
@@ -176,7 +178,10 @@ def test_an_edited_program_keeps_the_references_of_the_cuts_that_did_not_change(
 def test_a_part_that_no_machine_has_made_is_watched_by_scaled_limits(shop, lathe, job):
     for case in sim.GOOD_CASES:
         report = judge(shop, made(lathe, job, case))
-        assert {(cut.verdict, cut.watch) for cut in report.cuts} == {("ok", "scaled")}, case
+        # How deep the first turning pass is depends on a blank that the program does not give.
+        expected = ["ok" if cut.feature.depth_mm else "unmonitored" for cut in report.cuts]
+        assert [cut.verdict for cut in report.cuts] == expected, case
+        assert ({cut.watch for cut in report.cuts}, expected[0]) == ({"scaled"}, "ok")
     for case in ("breakage", "missing"):
         assert (
             judge(shop, made(lathe, job, case)).alarms[0].time_s

@@ -94,7 +94,8 @@ def test_another_job_may_be_in_another_material_unless_that_is_named(plant):
             planned(each, sim.facing(4).program) for each in good_parts("A1", material=material)
         )
 
-    assert judge(plant, softer(5, material=None)).verdict == "ok"
+    unnamed = judge(plant, softer(5, material=None))
+    assert (unnamed.verdict, "so wide" in unnamed.cuts[0].reason) == ("unmonitored", True)
     assert judge(plant, softer(5)).verdict == "alarm"
 
 
@@ -207,10 +208,10 @@ def test_x_as_a_diameter_is_pointed_out_and_can_be_set(plant, tmp_path):
 def test_one_operation_that_cannot_be_built_does_not_stop_the_others(plant, monkeypatch):
     build = limits.references.build
 
-    def failing(recordings, *rest):
-        if recordings[0].cut.machine == "A1":
+    def failing(trial, *rest):
+        if trial.machine.name == "A1":
             raise ValueError("damaged")
-        return build(recordings, *rest)
+        return build(trial, *rest)
 
     monkeypatch.setattr(limits.references, "build", failing)
     plant.learn(good_parts("A1", 3) + good_parts("A2", 3))

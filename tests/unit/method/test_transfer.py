@@ -47,18 +47,18 @@ def test_each_fault_raises_one_alarm_after_its_onset_on_every_model(taught, case
         TARGETS, taught.check(part(name, case) for name in TARGETS), strict=True
     ):
         [alarm] = report.alarms
-        assert alarm.kind == kind
-        assert alarm.time_s >= run_of(name, case, 100).onset_s
+        assert report.warnings.get(alarm.id, alarm).kind == kind
+        assert report.raised_s(alarm) >= run_of(name, case, 100).onset_s
 
 
-@pytest.mark.parametrize("period_s", [0.001, 0.02, 0.1])
-def test_other_sample_periods_work(plant, period_s):
+@pytest.mark.parametrize(("period_s", "good"), [(0.001, "ok"), (0.02, "ok"), (0.1, "unmonitored")])
+def test_other_sample_periods_work_unless_they_would_hide_a_break(plant, period_s, good):
     plant.calibrate(parameterisation(name, period_s=period_s) for name in ("A1", "B"))
     plant.learn(good_parts("A1", period_s=period_s))
 
     reports = plant.check(part("B", case, period_s=period_s) for case in ("ok", "hold", "missing"))
 
-    assert [report.verdict for report in reports] == ["ok", "ok", "alarm"]
+    assert [report.verdict for report in reports] == [good, good, "alarm"]
 
 
 def test_a_spindle_that_turns_the_other_way_is_watched_alike(taught):

@@ -128,10 +128,14 @@ def test_a_breakage_after_a_wear_alarm_escalates_the_same_alarm(taught):
     worn = scaled_in_cut(part("A1"), slice(None), 1.33)
     [warning] = judge(taught, worn).alarms
 
-    [alarm] = judge(taught, scaled_in_cut(worn, slice(warning.sequence + 80, None), 0.1)).alarms
+    report = judge(taught, scaled_in_cut(worn, slice(warning.sequence + 80, None), 0.1))
 
-    assert (warning.severity, warning.escalated) == ("warning", False)
-    assert (alarm.severity, alarm.escalated, alarm.time_s) == ("critical", True, warning.time_s)
+    [alarm] = report.alarms
+    assert (warning.severity, warning.kind, warning.escalated) == ("warning", "load_rose", False)
+    assert (alarm.severity, alarm.kind, alarm.escalated) == ("critical", "load_fell", True)
+    assert 80 <= alarm.sequence - warning.sequence < 85
+    assert alarm.value < alarm.limit
+    assert report.raised_s(alarm) == warning.time_s
 
 
 def test_two_references_can_vouch_for_a_cut_but_not_condemn_one(plant):

@@ -56,8 +56,10 @@ def test_a_name_that_misses_the_learned_limits_is_pointed_out(run, tmp_path):
 
     assert "no limits" not in run("check", broken, "--machine", "A1", status=1).stdout
     assert "Al has no limits" in run("check", broken, "--machine", "Al", status=1).stdout
-    other_tool = run("check", good[0], "--machine", "A1", "--tool", "T1", status=3).stdout
-    assert "no limits yet with tool 'T1'; to borrow some, name its tool and material" in other_tool
+    other_tool = run("check", good[0], "--machine", "A1", "--tool", "DNMG", status=3).stdout
+    assert (
+        "no limits yet with tool 'DNMG'; to borrow some, name its tool and material" in other_tool
+    )
 
 
 def test_check_stores_nothing_and_draws_a_plot_for_each_trace(run, home, tmp_path):

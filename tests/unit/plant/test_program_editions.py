@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from cutwatch import sim
 from cutwatch.adapters.programs import Programs
 from cutwatch.jobs import program_folders
 from cutwatch.method.records import Program
@@ -14,8 +15,9 @@ from cutwatch.store import programs
 from cutwatch.store.database import Database
 from cutwatch.traces import Run, program_digest, write_trace
 from cutwatch.traces.plans import read_program
-from parts import TURNING, parameterisation, part
+from parts import parameterisation, part
 
+TURNING = sim.turning(rpm=1200)
 # The control works out this cycle's passes, so only the program's identity finds their limits.
 CYCLE = """N10 G18 G54 G90 G95 DIAMOF
 N20 T="DNMG150608" D1

@@ -16,7 +16,7 @@ from cutwatch.web.server import needs_sign_in
 from parts import part
 
 PASSWORD = "seven red lathes"
-ENGINEERS_ONLY = ("roll-back", "sensitivity", "uploads", "resend")
+ENGINEERS_ONLY = ("admit", "roll-back", "sensitivity", "uploads", "resend")
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ def again(stream):
 
 
 @pytest.mark.parametrize("machine", ["A1", "B"], ids=["own limits", "borrowed limits"])
-@pytest.mark.parametrize("case", ["groove", "inclusion", "worn", "breakage"])
+@pytest.mark.parametrize("case", ["groove", "inclusion", "worn"])
 def test_after_a_false_alarm_a_like_cut_passes_and_a_missing_tool_does_not(shop, machine, case):
     odd = part(machine, case)
     cut, alarm = shop.make(odd)
@@ -153,3 +153,92 @@ def test_a_curve_says_so_when_it_cannot_be_redrawn_as_it_was(shop):
     shop.plant.set_sensitivity(0.5, machine="A1")
 
     assert "has changed since" in shop.get(f"cuts/{cut.id}/curve")["note"]
+
+
+FAULTS = [(case, seed) for case in ("breakage", "missing") for seed in range(101, 106)]
+
+
+@pytest.mark.parametrize("machine", ["A1", "B"], ids=["own limits", "borrowed limits"])
+def test_a_true_fault_that_is_called_false_leaves_the_limits_as_they_are(shop, machine):
+    before = shop.make(part(machine, "ok", 99))[0].limit_versions
+
+    for case, would_pass in (("breakage", "load"), ("missing", "a missing tool")):
+        cut, alarm = shop.make(part(machine, case))
+        answer = shop.post(f"alarms/{alarm.id}/verdict", alarm="false")
+        shown = shop.get(f"cuts/{cut.id}")
+        assert "the limits stay as they are" in answer["message"]
+        assert (shown["role"], shown["would_pass"] in answer["message"]) == ("held", True)
+        assert would_pass in shown["would_pass"] or "broken" in shown["would_pass"]
+
+    assert {shop.verdict(part(machine, *fault)) for fault in FAULTS} == {"alarm"}
+    good, _ = shop.make(part(machine, "ok", 98))
+    assert (good.verdict, good.limit_versions) == ("ok", before)
+    assert shop.get(f"operations/{shown['operation']}")["held"] == 2
+
+
+def test_an_engineer_can_admit_a_held_cut_and_what_that_blinds_is_unmonitored(shop):
+    cut, alarm = shop.make(part("A1", "missing"))
+    assert "held" in shop.post(f"cuts/{cut.id}/admit", 409)["detail"]
+    shop.post(f"alarms/{alarm.id}/verdict", alarm="false")
+    assert "Admit anyway" in shop.client.get("/cut", params={"id": cut.id}).text
+
+    answer = shop.post(f"cuts/{cut.id}/admit", who="Eve")
+
+    assert "unmonitored" in answer["message"]
+    assert shop.get(f"cuts/{cut.id}")["admitted_by"] == "Eve"
+    assert "ok" not in {shop.verdict(part("A1", case, 101)) for case in ("ok", "missing")}
+    shop.post(f"cuts/{cut.id}/verdict", cut="bad")
+    assert [shop.verdict(part("A1", case, 101)) for case in ("ok", "missing")] == ["ok", "alarm"]
+
+
+def test_neither_a_roll_back_nor_teaching_brings_back_a_cut_that_was_called_bad(shop):
+    odd = part("A1", "groove")
+    cut, alarm = shop.make(odd)
+    with_it = shop.post(f"alarms/{alarm.id}/verdict", alarm="false")["limit_version"]
+    shop.post(f"cuts/{cut.id}/verdict", cut="bad")
+
+    rolled = shop.post(f"operations/{cut.operation}/roll-back", version=with_it)
+    assert (rolled["reference_count"], shop.verdict(odd)) == (9, "alarm")
+
+    learned = shop.plant.learn([odd])
+    assert [each.disturbance for _, each in learned.skipped] == ["a person has called it bad"]
+    assert (learned.operations[0].reference_count, shop.verdict(odd)) == (9, "alarm")
+
+
+@pytest.mark.parametrize("case", ["missing", "breakage", "worn"])
+def test_after_an_alarm_the_chart_keeps_the_limits_as_taught(shop, case):
+    cut, alarm = shop.make(part("A1", case))
+
+    curve = shop.get(f"cuts/{cut.id}/curve")["curve"]
+
+    columns = (curve[name] for name in ("path", "value", "low", "high", "expected"))
+    after = [
+        (value, low, high, expected)
+        for path, value, low, high, expected in zip(*columns, strict=True)
+        if value is not None and alarm.path + 1.5 < path < alarm.path + 3
+    ]
+    assert len(after) > 10
+    assert all(low < expected < high for _, low, high, expected in after)
+    assert not any(low <= value <= high for value, low, high, _ in after)
+
+
+def test_taught_cuts_are_no_production(shop):
+    shop.plant.learn([*good_parts("A2", 8), part("A2", "breakage")])
+    made, _ = shop.make(part("A2"))
+
+    assert [cut["id"] for cut in shop.get("cuts", machine="A2")["cuts"]] == [made.id]
+    assert len(shop.client.get("/api/exports/cuts.csv?machine=A2").text.splitlines()) == 2
+    taught = shop.get("cuts", machine="A2", taught=True)["cuts"]
+    assert sorted(cut["role"] for cut in taught) == ["outlier", *["reference"] * 8]
+    assert {(cut["taught"], cut["verdict"]) for cut in taught} == {(True, "unmonitored")}
+
+
+def test_with_two_references_left_no_fault_is_ok(shop):
+    cut, _ = shop.make(part("A1"))
+    for each in shop.get("cuts", operation=cut.operation, role="reference")["cuts"][:7]:
+        shop.post(f"cuts/{each['id']}/verdict", cut="bad")
+
+    faults = (part("A1", case, seed) for case in ("worn", "inclusion") for seed in range(100, 105))
+
+    assert {report.verdict for report in shop.plant.check(faults)} == {"unmonitored"}
+    assert shop.verdict(part("A1", seed=101)) == "ok"

@@ -17,6 +17,7 @@ from cutwatch.method.layout import (
     FADE_STRETCHES,
     FEED_TOO_LOW,
     HIGH,
+    LEAST_LEVEL,
     LEVEL,
     LOAD_TAPS,
     LOW,
@@ -46,8 +47,6 @@ LEVEL_MEMORY_S = 1.0
 LEVEL_EVIDENCE_S = 0.12
 # The cosine of 40 degrees. Until its feed settles, a move this far off course may be the retract.
 TURNING_AWAY = 0.77
-# However little is known of the level, less than this share of it is no cut at all.
-LEAST_LEVEL = 0.15
 FLAT_SHARE = 0.15
 STEADY_CHIP = 0.85
 # A load this far from what the cut itself had shown is a breakage, a collision or no tool.
@@ -120,6 +119,7 @@ def sum_fade(s: State, limits: Table, row: int, expected: float) -> None:
     s.fade_sums[stretch, 1] += s.load
     s.fade_sums[stretch, 2] += expected
     s.fade_sums[stretch, 3] += (limits[row, MARGIN + 1] / SIGMAS[1]) ** 2 * s.window_ticks[1]
+    s.fade_sums[stretch, 4] += s.transient
 
 
 @stage

@@ -27,6 +27,7 @@ def watch_clipping(s: State, load: float, speed: float) -> None:
     if reading > s.top_reading:
         s.top_reading = reading
         s.top_readings = s.top_repeats = 0.0
+        s.blind &= ~CLIPPED
     elif reading < s.top_reading:
         if abs(speed) >= TURNING_RPM:
             s.other_readings = min(s.other_readings + 1.0, MEMORY_SAMPLES)

@@ -81,7 +81,7 @@ def mark_end(s: State) -> None:
 def open_cut(s: State) -> int:
     s.cutting = True
     s.paused = s.held = s.checking = s.untared = False
-    s.standing = s.table_rows = s.blind = s.checked = s.severity = s.rapid_ticks = 0
+    s.standing = s.table_rows = s.checked = s.severity = s.rapid_ticks = 0
     s.crawl_mm = s.air_path = s.smooth_load = s.peak_load = s.least_load = 0.0
     s.fit_load = s.fit_weight = s.fit_doubt = s.fit_ticks = 0.0
     s.chip_low = s.feeding_load = s.feeding_ticks = 0.0
@@ -90,7 +90,10 @@ def open_cut(s: State) -> int:
     s.pending = s.air_refused = 0
     s.cut_inertia = s.ramp_inertia = s.usual_air = 0.0
     s.fade_path = math.inf
-    s.cautious = s.muted = False
+    s.cautious = False
+    # A raw load means nothing without the air before it, which a gap may have taken.
+    s.muted = s.after_gap and not s.calibrated and s.air_ticks <= TRUSTED_TICKS
+    s.blind = LOST_SAMPLES if s.muted else 0
     if s.end_tick > 0 and s.move_tick <= s.start_tick:
         # The move already held a cut, so this one begins here.
         s.move_tick, s.move_time, s.move_mm = s.tick, s.time, 0.0
@@ -119,7 +122,7 @@ def open_cut(s: State) -> int:
 
 @stage
 def close_cut(s: State) -> int:
-    s.cutting = False
+    s.cutting = s.after_gap = False
     s.top_reading = 0.0
     # A tare from the first moments of a move may have been taken under load.
     if s.air_ticks <= TRUSTED_TICKS:
@@ -228,6 +231,7 @@ def forget_before_gap(s: State) -> None:
     s.air_refused = s.air_holdoff = s.rapid_ticks = 0
     s.feed = 0.0
     s.checking = False
+    s.after_gap = True
 
 
 @stage
@@ -240,10 +244,11 @@ def segment(s: State) -> int:
             s.checked = 0
             s.chip_low = 0.0
         if long_gap and not (s.cutting and is_same_cut(s)):
+            events = GAP if s.by_path or not s.cutting else 0
+            events |= close_cut(s) if s.cutting and s.by_path else 0
             forget_before_gap(s)
-            if s.cutting and s.by_path:
-                return GAP | close_cut(s)
-            events = 0 if s.cutting else GAP
+            if events & ENDED:
+                return events
     if not s.by_path:
         return events | follow_signal(s)
     return events | (continue_cut(s) if s.cutting else await_cut(s))

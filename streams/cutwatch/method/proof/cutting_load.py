@@ -103,17 +103,20 @@ def _above_idle(blocks: _Blocks) -> tuple[Floats, float]:
     settled = (ringing == 0) & (load >= 0.0)
     # While the spindle slows, its inertia hides some friction, and an unsigned load may be braking.
     near = speed >= SLOWEST_SHARE * speed[blocks.cutting].min()
-    bounding = settled & near & (acceleration >= 0.0)
+    bounding = near & (acceleration >= 0.0) & (blocks.load >= 0.0)
+    # Air is often brief, and close to a jerk. There it bounds friction alone, by its higher block.
+    bounding &= settled | np.append(bounding[1:], False)
+    ceiling = np.where(settled, load, np.maximum(blocks.load, np.roll(blocks.load, -1)))
     known = np.flatnonzero(settled & blocks.cutting & (acceleration > -JERK_SHARE * speed))
     if not (bounding.any() and len(known)):
         return np.zeros(count), 0.0
 
-    terms = np.column_stack([np.ones(count), speed, np.maximum(acceleration, 0.0)])
+    terms = np.column_stack([np.ones(count), speed, np.maximum(acceleration, 0.0) * settled])
     noise = np.median(np.abs(np.diff(blocks.load[blocks.cutting], 2))) / SECOND_DIFFERENCE
     highest = linprog(
         -terms[known].mean(axis=0),
         terms[bounding],
-        load[bounding] + DIP_SIGMAS * noise,
+        ceiling[bounding] + DIP_SIGMAS * noise,
         bounds=[(0, None), (0, None), (0, _most_inertia(load[known], terms[known, 2]))],
     )
     if not highest.success:

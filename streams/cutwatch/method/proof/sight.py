@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from cutwatch.method.fade import FADE_PLACE
-from cutwatch.method.layout import LOW, MARGIN, MEAN, Table
+from cutwatch.method.layout import LEAST_LEVEL, LOW, MARGIN, MEAN, Table
 from cutwatch.method.records import Flaw
 from cutwatch.signals import Floats
 
@@ -57,7 +57,7 @@ def flaw_of(found: Collection[Fault], fades: bool) -> Flaw | None:
 
 def material_of(load: Floats) -> tuple[int, int] | None:
     """The first and the last step at which a cutting load shows the tool in the material."""
-    loaded = np.flatnonzero(load > AIR_SHARE * max(float(load.max()), 0.0))
+    loaded = np.flatnonzero(load > AIR_SHARE * load.max(initial=0.0))
     return (int(loaded[0]), int(loaded[-1])) if len(loaded) else None
 
 
@@ -71,7 +71,7 @@ def faults_seen(
     first, last = material
     noise = np.hypot(floor, table[:, MARGIN:].min(axis=1))
     seen = {OVERLOAD} if 1.0 + level_share < FACTORS["overload"] else set()
-    if np.any(low > np.hypot(low * level_share, noise)):
+    if np.any(low > np.hypot(low * min(level_share, 1.0 - LEAST_LEVEL), noise)):
         seen.add(MISSING)
     least = low - np.hypot(low * local_share, noise)
     for kind in _PLACED[:2]:

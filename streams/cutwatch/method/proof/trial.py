@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutwatch.method.fade import fade_start
+from cutwatch.method.fade import FADE_PLACE, fade_start
 from cutwatch.method.layout import tick_length
 from cutwatch.method.margins import FEWEST_TO_ALARM, FULL_SET
 from cutwatch.method.profile import rows_of
@@ -110,8 +110,9 @@ class Trial:
             flaw = "clipped"
         delays = {fault: seconds for fault, seconds in delays.items() if seconds < np.inf}
         alarms: Alarming = "limits"
-        if not delays:
-            # Limits that find no fault could raise only false alarms.
+        if not any(fault.kind in ("missing", "loss") for fault in delays):
+            # Limits that see no cutting would mostly raise false alarms.
+            delays = {}
             breaks = any(each.alarms for each in self.judge(profile, everyone, alarms="breakage"))
             alarms = "none" if breaks else "breakage"
 
@@ -149,7 +150,7 @@ class Trial:
                 if alarms and (late := (alarms[0].sequence or 0) - onset) >= 0:
                     seconds = round((late + 1) * recording.cut.context.period_s, 3)
                     delays[fault] = max(delays[fault], seconds)
-                elif any(again.cut.reason == FADED_EARLY for again in judged):
+                elif fault.place >= FADE_PLACE and any(x.cut.reason == FADED_EARLY for x in judged):
                     delays[fault] = np.inf
                 else:
                     del delays[fault]

@@ -1,6 +1,6 @@
 """How whole parts fare, taught the first nine of a line, as a Markdown table.
 
-python tests/bench/whole_parts.py [LINE...]
+python tests/bench/lines.py [LINE...]
 """
 
 import csv
