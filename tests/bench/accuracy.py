@@ -14,6 +14,7 @@ from unittest.mock import patch
 import numpy as np
 from common import DATA
 from fleets import HEADER, Score, five_lathes, simulated
+from scipy.ndimage import uniform_filter1d
 
 from cutwatch.api import Plant, Run
 from cutwatch.method import bands
@@ -181,6 +182,14 @@ def mill():
             print(name, dict(Counter(report.verdict for report in reports)))
 
 
+def unloaded(stream):
+    """From a third of the way on, with its load at the lowest level that it ever has."""
+    current = stream.trace.signals["spindle_current"].copy()
+    level, start = uniform_filter1d(current, 100), len(current) // 3
+    current[start:] += level.min() - level[start:]
+    return with_signals(stream, spindle_current=current)
+
+
 def lathe():
     files = sorted((DATA / "production-lathe" / "cuts").iterdir())
     for spindle in ("main", "sub"):
@@ -206,8 +215,10 @@ def lathe():
                         s for s in streams if np.abs(s.trace.signals["spindle_speed"]).mean() > 100
                     ]
                     plant.learn(s for s in streams if checked not in s.name)
+                    held_out = [s for s in streams if checked in s.name]
+                    outcomes.update(r.verdict for r in plant.check(held_out))
                     outcomes.update(
-                        r.verdict for r in plant.check(s for s in streams if checked in s.name)
+                        f"unloaded: {r.verdict}" for r in plant.check(map(unloaded, held_out))
                     )
             print(f"{spindle} spindle, named by {naming}:", dict(outcomes))
 
