@@ -28,7 +28,7 @@ def enter(database, *rounds, at=None):
 
 def monitor_reports(database, ago_s=0.0):
     time = now() - timedelta(seconds=ago_s)
-    enter(database, Round(broker="first", partition=0, time=time), at=time)
+    enter(database, Round(broker="first", partition=0, time=time, read_to=time), at=time)
 
 
 class Bench:

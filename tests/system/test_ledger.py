@@ -2,19 +2,25 @@
 
 import os
 import signal
+import threading
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import datetime
 
 import pytest
+from confluent_kafka import TopicPartition
 
 from cutwatch.adapters.publisher import Publisher
+from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import Lag
 from cutwatch.bus.sample_codec import WIRE
 from cutwatch.bus.sender import Sender
 from cutwatch.clock import now
+from cutwatch.host.embedded import embedded_kafka
 from cutwatch.method.samples import from_trace
+from cutwatch.processors.progress import Progress
 from cutwatch.store import parts, tables
 from cutwatch.store.database import Database
 from parts import good_parts, part
@@ -119,6 +125,39 @@ def test_what_the_broker_drops_lies_in_a_hole_and_a_backlog_does_not(site):
     verdicts = {name: verdict(site, name) for name in ("late", "cuts", "alarms", "after")}
     assert verdicts == {"late": "ok", "cuts": "unmonitored", "alarms": "alarm", "after": "ok"}
     assert events(site).count("not_watched") == 2
+
+
+def test_an_overrun_reader_gets_back_onto_a_broker_that_keeps_dropping_its_oldest():
+    def produce():
+        while not done.wait(0.002):
+            sender.send("samples", "A1", [bytes(2000)], 0)
+
+    def reads():
+        progress.review([0], {0: 1}, reachable=True)
+        assert not progress.read_to
+        return consumer.poll(0) is not None
+
+    def catches_up():
+        consumer.consume(10_000, 0)
+        progress.review([0], {}, reachable=True)
+        return progress.read_to
+
+    done = threading.Event()
+    with embedded_kafka() as bootstrap, ThreadPoolExecutor(1) as pool:
+        kafka = Kafka(bootstrap, "plant", embedded=True)
+        sender, topic = Sender(kafka), kafka.name("samples")
+        for _ in range(KEPT_BYTES // 2000 + 100):
+            sender.send("samples", "A1", [bytes(2000)], 0)
+            sender.flush()
+        with closing(kafka.consumer("monitor")) as consumer:
+            pool.submit(produce)
+            consumer.assign([TopicPartition(topic, 0, 1)])
+            progress = Progress(consumer, topic)
+            try:
+                eventually(reads, "a message")
+            finally:
+                done.set()
+            eventually(catches_up, "the partition's end")
 
 
 def test_a_killed_plant_leaves_a_hole_and_a_lost_signal_outlives_restarts(site):

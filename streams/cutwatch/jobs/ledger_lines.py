@@ -9,6 +9,7 @@ from cutwatch.store import ledger, ledger_heads, machines
 from cutwatch.store.database import Database
 
 DAY = timedelta(days=1)
+MOST_LINES = 200_000
 
 
 def lines(
@@ -32,6 +33,12 @@ def lines(
         ):
             raise NotFoundError(f"no machine is named {machine[:40]!r}")
         found = ledger.entries(
-            connection, now(), machines=only, since=since, before=before, holes_only=holes_only
+            connection,
+            now(),
+            machines=only,
+            since=since,
+            before=before,
+            holes_only=holes_only,
+            most=MOST_LINES,
         )
     return [line_of(entry) for entry in found]

@@ -57,7 +57,6 @@ class Intake:
         # For each partition held: its machines, and the offset after the last message taken in.
         self.machines: dict[int, set[str]] = {}
         self.offsets: dict[int, int] = {}
-        self.newest: dict[int, Message] = {}
         # After a restore: the offset before which a machine's messages are in its state already.
         # The last of these stands under None.
         self.ahead: dict[int, dict[bytes | None, int]] = {}
@@ -71,7 +70,7 @@ class Intake:
 
     def release(self, partition: int) -> None:
         """Forget a partition and its machines."""
-        for held in (self.offsets, self.newest, self.ahead):
+        for held in (self.offsets, self.ahead):
             held.pop(partition, None)
         for machine in self.machines.pop(partition, ()):
             del self._slots[machine.encode()]
@@ -197,7 +196,6 @@ class Intake:
         return key is not None and _after(message) <= ahead.get(key, 0)
 
     def _advance(self, newest: dict[int, Message]) -> None:
-        self.newest |= newest
         for partition, message in newest.items():
             offset = self.offsets[partition] = max(self.offsets.get(partition, 0), _after(message))
             if partition in self.ahead and offset >= self.ahead[partition][None]:

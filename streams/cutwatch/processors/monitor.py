@@ -28,6 +28,7 @@ from cutwatch.method.watcher import Watcher
 from cutwatch.processors.bookkeeper import Bookkeeper
 from cutwatch.processors.checkpoints import DELIVERY_S, Checkpoints, committed_and_end, first_kept
 from cutwatch.processors.intake import Intake, warm_up
+from cutwatch.processors.progress import Progress
 from cutwatch.processors.readings import Readings
 from cutwatch.processors.rounds import Rounds
 from cutwatch.processors.silence import Silence
@@ -71,10 +72,11 @@ class Monitor:
         self._readings = Readings(self._watcher, self._sender.publish)
         self._intake = Intake(self._watcher, self._publish, self._reject, self)
         self._books = Bookkeeper(self._watcher, now, adapted)
-        self._rounds = Rounds(_broker_of(kafka))
         self._silence = Silence(self._watcher)
         self._reach = Reach(kafka, "samples")
         self._consumer = kafka.consumer("monitor")
+        self._progress = Progress(self._consumer, self._topic)
+        self._rounds = Rounds(_broker_of(kafka), self._progress.read_to)
         self._interval = EMBEDDED_CHECKPOINT_S if kafka.embedded else CHECKPOINT_S
         # For each partition: when its next checkpoint is due.
         self._due: dict[int, float] = {}
@@ -181,7 +183,6 @@ class Monitor:
         lost = (message.offset() or 0) - expected
         log.warning("Kafka dropped %d unread message(s) of partition %d", lost, partition)
         machines = self._intake.machines[partition]
-        self._note_reading(partition)
         self._books.overrun(machines, until)
         self._rounds.overrun(partition, until, self._books.take(machines))
         self._intake.expect_contexts(partition)
@@ -189,10 +190,6 @@ class Monitor:
 
     def _sent(self, message: Message) -> datetime:
         return self._books.time_of(message.timestamp()[1] / 1000)
-
-    def _note_reading(self, partition: int) -> None:
-        if (newest := self._intake.newest.get(partition)) is not None:
-            self._rounds.read(partition, self._sent(newest))
 
     def _wait_for_limits(self, stop: threading.Event) -> None:
         """With no limits, it would only take machines away from monitors that have some."""
@@ -210,8 +207,8 @@ class Monitor:
             self._watcher.refresh()
         # Behind a backlog, a machine's samples may only be waiting their turn.
         self._calm_s += 0.0 if self._backlog else min(REVIEW_S, self._interval)
-        listening = not (self._backlog or self._checkpoints.held_up)
-        self._rounds.review(self._intake.offsets, listening=listening)
+        reachable = not self._checkpoints.held_up
+        self._progress.review(self._due, self._intake.offsets, reachable=reachable)
         for heartbeat in self._rounds.heartbeats():
             self._checkpoints.beat(heartbeat)
         self._backlog = False
@@ -249,7 +246,6 @@ class Monitor:
         self._sender.reject(self._topic, partition, offset, message.key(), message.value(), cause)
 
     def _begin_checkpoint(self, partition: int) -> None:
-        self._note_reading(partition)
         stretches = self._books.take(self._intake.machines[partition])
         rounds = self._rounds.due(partition, stretches, last=self._plant_stops)
         offset = self._intake.offsets.get(partition)

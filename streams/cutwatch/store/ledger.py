@@ -9,6 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from cutwatch.errors import InputError
 from cutwatch.method.ledger import HOLES, Account, Entry, Head, joined
 from cutwatch.method.stretches import Finding
 from cutwatch.store import ledger_heads
@@ -46,8 +47,12 @@ def entries(
     since: datetime,
     before: datetime | None = None,
     holes_only: bool = False,
+    most: int | None = None,
 ) -> list[Entry]:
-    """All that reach into this time, by machine and then in order."""
+    """All that reach into this time, by machine and then in order.
+
+    Raises InputError if more than `most` are written.
+    """
     since, before = since.astimezone(UTC), before and before.astimezone(UTC)
     heads = ledger_heads.heads(connection, machines)
     rounds = ledger_heads.rounds(connection)
@@ -55,6 +60,10 @@ def entries(
     conditions += [ledger.c.start < before] if before else []
     conditions += [ledger.c.finding.in_(HOLES)] if holes_only else []
     conditions += [] if machines is None else [ledger.c.machine.in_(machines)]
+    if most and connection.scalar(
+        sa.select(ledger.c.machine).where(*conditions).offset(most).limit(1)
+    ):
+        raise InputError(f"that time has over {most} entries: name a machine, or a shorter time")
     written = defaultdict(list)
     for entry in _written(connection, *conditions):
         written[entry.machine].append(entry)
@@ -115,7 +124,7 @@ def _unwritten(head: Head, rounds: Mapping[int | None, LastRound], now: datetime
     """From the head until now. It may yet turn out otherwise, if a monitor is only behind."""
     account = Account(replace(head, last=None))
     last = rounds.get(head.partition) or rounds.get(None)
-    if last and not last.is_current(now):
+    if last and not last.keeps_up(now):
         account.interrupt("plant_off" if last.last else "unaccounted", last.read_to, None)
     if account.head.sequel is None:
         return []

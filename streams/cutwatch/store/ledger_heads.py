@@ -10,8 +10,9 @@ from cutwatch.method.ledger import Head
 from cutwatch.store.database import from_json, insert_new, put_all, to_json
 from cutwatch.store.tables import last_rounds, ledger_heads
 
-# Monitors report every 2 s, and a takeover needs 7.
+# Monitors report every 2.5 s, and a takeover needs 7.
 OVERDUE = timedelta(seconds=15)
+FAR_BEHIND = timedelta(seconds=30)
 
 
 @dataclass(kw_only=True)
@@ -30,6 +31,9 @@ class LastRound:
 
     def is_current(self, now: datetime) -> bool:
         return not self.last and now - self.stored <= OVERDUE
+
+    def keeps_up(self, now: datetime) -> bool:
+        return self.is_current(now) and self.time - self.read_to <= FAR_BEHIND
 
 
 def heads(connection: sa.Connection, machines: Collection[str] | None = None) -> list[Head]:

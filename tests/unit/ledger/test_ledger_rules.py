@@ -253,6 +253,15 @@ def test_an_absent_monitor_is_reported_once_and_cleared_when_one_is_back(bench):
         assert alarm_list.open_alarms(connection) == []
 
 
+def test_a_monitor_that_reports_but_reads_nothing_does_not_count_as_watching(bench):
+    bench.play(part("A1"))
+    bench.wait(40)
+    bench.report(read_to=None)
+    assert summary(bench.holes()) == [("unaccounted",)]
+    bench.report()
+    assert (bench.holes(), bench.events()) == ([], [])
+
+
 def test_retention_keeps_a_hole_for_as_long_as_a_cut_of_its_part(bench):
     bench.play(part("A1", "breakage", part="kept"))
     bench.archiving = False
