@@ -96,7 +96,9 @@ class Doctor:
                 "redis", "its", seconds + micro / 1e6 - time.time(), "this host's"
             )
         if head is None:
-            message = "the limit cache is empty, so a monitor that starts has no limits"
+            message = (
+                "the limit cache is empty or incomplete, so a monitor that starts has no limits"
+            )
             yield Finding("problem", "redis", message, START_RECOMPUTE)
             return
         if self._database:

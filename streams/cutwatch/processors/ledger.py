@@ -69,7 +69,7 @@ class LedgerKeeper:
         with self.database.read() as connection:
             rounds = ledger_heads.rounds(connection)
         rounds.pop(None, None)
-        absent = [each for each in rounds.values() if not (each.missed or each.is_current(now()))]
+        absent = [each for each in rounds.values() if each.is_newly_missed(now())]
         if not absent:
             return True
         asked = time.monotonic()

@@ -67,7 +67,7 @@ def add_rounds(
 def report_absence(connection: sa.Connection, known: LastRound, now: datetime) -> None:
     """Raise an event for each machine of a partition that has no monitor, unless that is done."""
     last = ledger_heads.claim_round(connection, known)
-    if last.missed or last.is_current(now):
+    if not last.is_newly_missed(now):
         return
     ledger_heads.put_round(connection, replace(last, missed=True))
     events = [

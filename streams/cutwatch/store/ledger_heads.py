@@ -32,6 +32,9 @@ class LastRound:
     def is_current(self, now: datetime) -> bool:
         return not self.last and now - self.stored <= OVERDUE
 
+    def is_newly_missed(self, now: datetime) -> bool:
+        return not (self.missed or self.last or self.is_current(now))
+
     def keeps_up(self, now: datetime) -> bool:
         return self.is_current(now) and self.time - self.read_to <= FAR_BEHIND
 

@@ -39,6 +39,11 @@ def summary(lines):
     return [(line.reason or line.state, *line.parts) for line in lines]
 
 
+def call_roll(bench):
+    with bench.database.write() as connection:
+        ledger_entries.report_absence(connection, ledger_heads.rounds(connection)[0], bench.time)
+
+
 def assert_seamless(bench, machine="A1"):
     lines = bench.lines(machines=[machine])
     assert all(before.end == after.start for before, after in pairwise(lines))
@@ -51,6 +56,7 @@ def test_finished_replays_and_a_clean_stop_leave_no_hole(bench):
     bench.play(part("A1", "breakage", part="2"))
     bench.wait(1)
     bench.report(last=True)
+    call_roll(bench)
     bench.restart(after_s=600)
     bench.wait(1)
     bench.play(part("A1", seed=101, tool="unknown", part="3"))
@@ -237,10 +243,7 @@ def test_an_absent_monitor_is_reported_once_and_cleared_when_one_is_back(bench):
     bench.play(part("A1"))
     for seconds in (10, 10, 10):
         bench.wait(seconds)
-        with bench.database.write() as connection:
-            ledger_entries.report_absence(
-                connection, ledger_heads.rounds(connection)[0], bench.time
-            )
+        call_roll(bench)
     assert [event.kind for event in bench.events()] == ["monitor_lost"]
     [finding] = check_ledger(bench.database)
     assert (finding.level, finding.subject) == ("problem", "ledger A1")
