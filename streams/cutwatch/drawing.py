@@ -26,7 +26,7 @@ def draw_check(axes: Axes, report: Report) -> None:
     for warning in report.warnings.values():
         axes.plot(warning.time_s or 0.0, warning.value or 0.0, "o", color=ALARM, fillstyle="none")
     handles, labels = axes.get_legend_handles_labels()
-    legend = dict(list(zip(labels, handles, strict=True))[:LONGEST_LEGEND])
+    legend = dict(list(dict(zip(labels, handles, strict=True)).items())[:LONGEST_LEGEND])
     axes.legend(legend.values(), legend.keys(), fontsize="small")
     axes.set(xlabel="time (s)", ylabel=f"load ({UNITS[report.stream.context.load_role]})")
     axes.spines[["top", "right"]].set_visible(False)

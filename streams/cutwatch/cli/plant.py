@@ -1,6 +1,7 @@
 """The commands that show or set what a plant has stored."""
 
 from collections.abc import Iterator, Sequence
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 import click
@@ -10,6 +11,8 @@ from cutwatch.cli.output import print_json, print_table, tell
 
 if TYPE_CHECKING:
     from cutwatch.store.operations import Operation
+
+NOTE_COLUMNS = 100
 
 
 @click.command()
@@ -53,10 +56,12 @@ def print_operations(found: Sequence["Operation"]) -> None:
         for each in found
     ]
     print_table(header, rows)
-    notes = [(each.id, note) for each in found for note in _notes(each)]
+    notes = [(each, note) for each in found for note in _notes(each)]
     if notes:
-        tell("")
-        print_table(("Operation", "What its limits are proved to see"), notes)
+        tell("\nWhat their limits are proved to see:")
+    for each, note in notes:
+        name = " ".join(filter(None, (each.id, each.context.tool)))
+        tell(fill(f"{name}: {note}", NOTE_COLUMNS, subsequent_indent=" " * (len(each.id) + 1)))
 
 
 def _notes(operation: "Operation") -> Iterator[str]:

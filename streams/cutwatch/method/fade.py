@@ -42,10 +42,15 @@ def faded_early(s: State) -> bool:
     """Whether some stretch of the cut had clearly less load over the last one than was due."""
     if not s["fade_path"] < s["end_path"]:
         return False
-    ticks, load, expected, variance, doubt = s["fade_sums"][s["fade_sums"][:, 0] > 0].T
-    if len(ticks) < 2:
-        return False
-    shown, due = (mean[:-1] - mean[-1] for mean in (load / ticks, expected / ticks))
-    noise = variance / ticks**2
-    lacking = due - shown > SIGMAS * np.sqrt(noise[:-1] + noise[-1]) + (doubt / ticks)[:-1]
-    return bool(np.any(lacking & (shown < SHOWN_SHARE * due) & (due > 0.0)))
+    stretches = [
+        (load / ticks, expected / ticks, variance / ticks**2, doubt / ticks)
+        for ticks, load, expected, variance, doubt in s["fade_sums"].tolist()
+        if ticks
+    ]
+    for load, expected, variance, doubt in stretches[:-1]:
+        last_load, last_expected, last_variance, _ = stretches[-1]
+        shown, due = load - last_load, expected - last_expected
+        clearly = due - shown > SIGMAS * math.sqrt(variance + last_variance) + doubt
+        if clearly and due > 0.0 and shown < SHOWN_SHARE * due:
+            return True
+    return False

@@ -21,7 +21,7 @@ from cutwatch.cutter import waveform
 from cutwatch.jobs.backup import restore
 from cutwatch.method import life_cycle, records
 from cutwatch.method.layout import SAMPLE
-from cutwatch.store import alarm_events, alarm_list, cuts, operations, tables
+from cutwatch.store import alarm_events, alarm_list, cut_list, cuts, operations, tables
 from cutwatch.store.database import FILE_NAME, REVISION, Database
 
 ROOT = Path(__file__).parents[3]
@@ -129,3 +129,16 @@ def test_a_stored_backup_can_be_restored(stored, plant):
     restore(plant.settings, stored.settings.home / FILE_NAME)
 
     assert verdicts_of(plant) == ["ok", "alarm"]
+
+
+def test_stored_limits_are_proved_before_they_judge_and_taught_cuts_are_marked(stored):
+    assert verdicts_of(stored) == ["ok", "alarm"]
+
+    with Database(stored.settings) as database, database.read() as connection:
+        [operation] = operations.select(connection)
+        made, taught = (
+            cut_list.page(connection, cut_list.Filter(taught=each)).cuts for each in (None, True)
+        )
+    assert operation.sees.startswith("sees a break")
+    assert sorted(each.cut.verdict for each in made) == ["alarm", "ok"]
+    assert [each.cut.verdict for each in taught] == ["unmonitored"] * 9

@@ -13,7 +13,7 @@ FLAWS: dict[Flaw, str] = {
     "restless": "its references would alarm against each other, so its limits are not used",
     "clipped": "its references are clipped at the sensor's range, so an overload would not show",
     "too_light": "the cut is too light or too short to tell from the air",
-    "partly_blind": "its limits would miss a missing tool, or a break in some part of the cut",
+    "partly_blind": "its limits would miss a loss of load in some part of the cut",
     "too_wide": f"its limits are so wide that they would pass {_OVERLOAD}",
 }
 _FAULTS: dict[Kind, str] = {
