@@ -7,7 +7,8 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from cutwatch.clock import now
-from cutwatch.method.records import Alarm, Cut
+from cutwatch.errors import ServerError
+from cutwatch.method.records import Alarm
 from cutwatch.method.replay import Replay, Replayed
 from cutwatch.store import alarms, cuts, machines, operations, tables
 from cutwatch.store.catalogue import StoredCatalogue
@@ -26,59 +27,69 @@ def judge_late(database: Database) -> list[Alarm]:
     for name, machine, newest_version in due:
         by_machine[machine][name] = newest_version
     raised: dict[str, Alarm] = {}
-    replay = Replay(StoredCatalogue(database)) if due else None
-    for machine, waiting in by_machine.items():
-        while replay and _judge_batch(database, replay, machine, waiting, raised):
-            pass
+    if due:
+        replay = Replay(StoredCatalogue(database))
+        for machine, newest_versions in by_machine.items():
+            _judge_machine(database, replay, machine, newest_versions, raised)
     return list(raised.values())
 
 
-def _judge_batch(
+def _judge_machine(
     database: Database,
     replay: Replay,
     machine: str,
-    waiting: dict[str, int],
+    newest_versions: dict[str, int],
     raised: dict[str, Alarm],
-) -> bool:
-    """The machine's oldest waiting cuts, in their order. True if there may be more.
-
-    An operation that still has no limits is taken out of `waiting`, until a newer version exists.
+) -> None:
+    """Its waiting cuts, in their order. An operation whose cuts must go on waiting is not tried
+    again until there is a newer version than that in `newest_versions`.
     """
     column = tables.cuts.c
-    query = sa.select(column.id, column.operation).where(
-        column.awaits_limits, column.operation.in_(waiting)
-    )
+    query = sa.select(column.id, column.operation).order_by(column.time, column.id)
+    query = query.where(column.awaits_limits, column.operation.in_(newest_versions))
     with database.read() as connection:
-        batch = connection.execute(query.order_by(column.time, column.id).limit(BATCH)).all()
-    judged: list[tuple[Cut, Replayed | None]] = []
-    tried: dict[str, int] = {}
-    for name, operation in batch:
-        if operation in tried:
-            continue
-        with database.read() as connection:
-            recordings = cuts.recordings(connection, 1, column.id == name)
-        for recording in recordings:
-            try:
-                again = replay.run(recording)
-            except Exception:
-                log.exception("cut %s cannot be judged late", name)
-                again = None
+        waiting = connection.execute(query).all()
+    unfinished: set[str] = set()
+    without_limits: set[str] = set()
+    for start in range(0, len(waiting), BATCH):
+        judged: dict[str, Replayed | None] = {}
+        for name, operation in waiting[start : start + BATCH]:
+            if operation in without_limits:
+                continue
+            again = _replayed(database, replay, name)
             if again and again.cut.learning and not again.alarms:
-                tried[operation] = waiting.pop(operation)
+                unfinished.add(operation)
+                without_limits.update(() if again.cut.limit_versions else [operation])
             else:
-                judged.append((recording.cut, again))
-    with database.write() as connection:
-        machines.claim(connection, machine)
-        for operation, version in tried.items():
-            operations.note_tried(connection, operation, version)
-        for cut, again in judged:
-            # It may have become a reference meanwhile, or been judged by another job.
-            if cuts.stop_waiting(connection, cut.id) and again:
-                _store(connection, cut, again, raised)
-    return len(batch) == BATCH and bool(waiting)
+                judged[name] = again
+        if judged:
+            with database.write() as connection:
+                machines.claim(connection, machine)
+                for name, again in judged.items():
+                    # It may have become a reference meanwhile, or been judged by another job.
+                    if cuts.stop_waiting(connection, name) and again:
+                        _store(connection, again, raised)
+    if unfinished:
+        with database.write() as connection:
+            machines.claim(connection, machine)
+            for operation in unfinished:
+                operations.note_tried(connection, operation, newest_versions[operation])
 
 
-def _store(connection: sa.Connection, cut: Cut, again: Replayed, raised: dict[str, Alarm]) -> None:
+def _replayed(database: Database, replay: Replay, name: str) -> Replayed | None:
+    with database.read() as connection:
+        recordings = cuts.recordings(connection, 1, tables.cuts.c.id == name)
+    try:
+        return replay.run(recordings[0]) if recordings else None
+    except ServerError:
+        raise
+    except Exception:
+        log.exception("cut %s cannot be judged late", name)
+        return None
+
+
+def _store(connection: sa.Connection, again: Replayed, raised: dict[str, Alarm]) -> None:
+    [cut] = cuts.newest(connection, 1, tables.cuts.c.id == again.cut.id)
     verdict = ("verdict", "reason", "watch", "learning", "limit_versions", "source_machines")
     found = {name: getattr(again.cut, name) for name in (*verdict, "feature", "operation")}
     context = replace(cut.context, program_digest=again.cut.context.program_digest)

@@ -102,6 +102,8 @@ def build(database: Database, basis: Basis) -> Built | None:
             tables.cuts.c.operation == operation.id,
             tables.cuts.c.role == Role.REFERENCE,
         )
+        in_force = tables.limit_versions.c.version == operation.limit_version
+        proved = versions.select(connection, in_force) if operation.proof else []
 
     def sight_with(profile: Profile | None) -> references.Faults:
         catalogue = AlteredCatalogue(database, replaced=basis.limits(profile))
@@ -110,8 +112,8 @@ def build(database: Database, basis: Basis) -> Built | None:
         return band_of(choice, basis.machine, context).sees if choice.sources else frozenset()
 
     trial = Trial(basis.machine, basis.limits())
-    vouched, admitted = basis.references.vouched, basis.references.admitted
-    return references.build(trial, recordings, vouched, admitted, sight_with)
+    settled = basis.references.admitted.union(*(version.cuts for version in proved))
+    return references.build(trial, recordings, basis.references.vouched, settled, sight_with)
 
 
 def level_of(limits: Limits, operation: Operation) -> float | None:

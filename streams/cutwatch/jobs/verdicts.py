@@ -106,6 +106,7 @@ def roll_back(connection: sa.Connection, operation: str, version: int) -> None:
     after = before.roll_back(used)
     reference_sets.save(connection, before, after)
     operations.change(connection, operation, sensitivity=limits.sensitivity)
+    operations.try_again(connection, tables.operations.c.scope == known.scope)
     proof = limits.profile and limits.profile.proof
     proved = not used or (proof and proof.sensitivity == proved_sensitivity(machine, limits))
     if proved and after.having(Role.REFERENCE) == set(used):

@@ -111,6 +111,7 @@ class Bank:
             "entry_path",
             "ramp",
             "fade_path",
+            "fade_noise",
             "peak",
             "level_share",
             "local_share",

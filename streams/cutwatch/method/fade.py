@@ -1,8 +1,8 @@
 """A cut to the spindle's axis, such as facing or parting off, whose torque fades with its radius.
 
 Near the axis the margins are wider than the load that is left, so no limit sees a break there. But
-a sound tool's load goes on falling to the end, and a broken one's is flat. Such a cut is ok only
-if it has shown that fall, which needs no tare: both end at the idle load.
+a sound tool's load goes on falling to the end, and a broken one's is flat. A cut that clearly
+lacks that fall is not ok. This needs no tare, as both end at the idle load.
 """
 
 import math
@@ -23,6 +23,8 @@ RADIAL = 0.9
 # A sound tool shows all of the fall that is due and a broken one a tenth; the line lies between.
 SHOWN_SHARE = 0.45
 SIGMAS = 3.0
+# The window whose noise is nearest to that of a stretch.
+NOISE_WINDOW = 2
 
 
 def fade_start(mean: Floats, x: Floats, step: float) -> float:
@@ -42,9 +44,10 @@ def faded_early(s: State) -> bool:
     """Whether some stretch of the cut had clearly less load over the last one than was due."""
     if not s["fade_path"] < s["end_path"]:
         return False
+    tick_variance = float(s["fade_noise"] ** 2 * s["window_ticks"][NOISE_WINDOW])
     stretches = [
-        (load / ticks, expected / ticks, variance / ticks**2, doubt / ticks)
-        for ticks, load, expected, variance, doubt in s["fade_sums"].tolist()
+        (load / ticks, expected / ticks, tick_variance / ticks, doubt / ticks)
+        for ticks, load, expected, doubt in s["fade_sums"].tolist()
         if ticks
     ]
     for load, expected, variance, doubt in stretches[:-1]:

@@ -17,8 +17,6 @@ Sample = Any
 TICK_S: Final = 0.008
 WINDOWS_S: Final = (0.008, 0.032, 0.128, 0.512)
 WINDOWS: Final = len(WINDOWS_S)
-# Standard deviations of noise that each window allows. Short windows are tried more often.
-SIGMAS: Final = (5.0, 4.5, 4.2, 4.2)
 # The index that stands for the check of the cut's overall level, after the windows' own.
 LEVEL: Final = WINDOWS
 
@@ -164,7 +162,7 @@ STATE: Final = np.dtype(
         # The limits pinned for it, and the checks.
         *_fields("?", "checking untared cautious muted pending_jerk"),
         *_fields("i8", "table_start table_rows checked severity window"),
-        *_fields("f8", "step tolerance air_path entry_path ramp fade_path usual_air"),
+        *_fields("f8", "step tolerance air_path entry_path ramp fade_path fade_noise usual_air"),
         *_fields("f8", "peak level_share local_share floor ok_level_share ok_squares"),
         *_fields("f8", "chip_low chip_high fit_load fit_weight fit_doubt fit_ticks"),
         *_fields("f8", "value limit pending_speed pending_load"),
@@ -178,8 +176,8 @@ STATE: Final = np.dtype(
         *_fields("?", "collided"),
         # Rings, last so that the fields above share few cache lines.
         *_fields("i8", "raw_count raw_pending"),
-        # For each stretch: its ticks, and their summed load, expected load, variance and doubt.
-        *_fields("f8", "fade_sums", (FADE_STRETCHES, 5)),
+        # For each stretch: its ticks, and their summed load, expected load and doubt.
+        *_fields("f8", "fade_sums", (FADE_STRETCHES, 4)),
         *_fields("f8", "friction_table", (2, FRICTION_KNOTS)),
         *_fields("f8", "motion_ring", (MOTION_RING, 5)),
         *_fields("f8", "window_ring", (WINDOW_RING, 5)),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from cutwatch.method.fade import fade_start
+from cutwatch.method.fade import FADE_PLACE, NOISE_WINDOW, fade_start
 from cutwatch.method.layout import (
     CHIP,
     CHIP_EXPONENT,
@@ -18,7 +18,6 @@ from cutwatch.method.layout import (
     MARGIN,
     MEAN,
     PLACE,
-    SIGMAS,
     TABLE_COLUMNS,
     WINDOWS,
     Table,
@@ -34,6 +33,8 @@ FULL_SET = 9
 FEWEST_TO_ALARM = 3
 FEWEST_TO_WATCH = 2
 
+# Standard deviations of noise for each window. Short windows are tried more often.
+SIGMAS = np.array([5.0, 4.5, 4.2, 4.2])
 # Shares of the load: the level from batch to batch; one drive's gain against another's, unknown
 # or measured on shared cuts; the load around its own level; and a floor, of the peak load.
 BATCH_SHARE = 0.18
@@ -79,7 +80,9 @@ class Band:
     inertia: float
     entry_path: float
     ramp: float
+    # From where the load fades to the axis, and its noise over `fade.NOISE_WINDOW`.
     fade_path: float
+    fade_noise: float
     peak: float
     level_share: float
     local_share: float
@@ -110,7 +113,7 @@ def build_band(
     # The mean itself is uncertain by the spread of the references that it was taken from.
     uncertain = np.tensordot(shares, np.stack([total for _, _, total in rows]), 1) / references
     freedom = np.sum([source.profile.freedom for source in sources], axis=0)
-    sigmas = -stdtrit(np.maximum(freedom, 4.0), ndtr(-np.array(SIGMAS)))
+    sigmas = -stdtrit(np.maximum(freedom, 4.0), ndtr(-SIGMAS))
 
     tolerance = max(source.profile.tolerance for source in sources)
     tolerance += _travel(first) * max(period_s / first.period_s - 1.0, 0.0)
@@ -139,6 +142,8 @@ def build_band(
         floor = float(np.hypot(floor, UNTARED_SHARE * np.quantile(mean, 0.25) / sensitivity))
     sees = sight.faults_seen(table[:closed], ok_level_share, LOCAL_SHARE / sensitivity, floor / few)
     fade_path = fade_start(mean, table[:, PLACE].astype(float), first.step)
+    # Near the axis it is the fade that shows a break, and the source's proof has tried that.
+    last = FADE_PLACE if fade_path < np.inf else sight.LAST_REQUIRED
     alarms = proof.alarms if proof else "limits"
     if references < FEWEST_TO_ALARM and alarms == "limits":
         alarms = "breakage"
@@ -153,6 +158,7 @@ def build_band(
         entry_path=ends.latest_entry if ends else 0.0,
         ramp=ends.ramp if ends else 0.0,
         fade_path=fade_path,
+        fade_noise=float(table[:, MARGIN + NOISE_WINDOW].min() / sigmas[NOISE_WINDOW]),
         peak=peak,
         level_share=level_share,
         local_share=few * LOCAL_SHARE / sensitivity,
@@ -162,7 +168,7 @@ def build_band(
         references=references,
         alarms=alarms,
         sees=sees,
-        flaw=(proof.flaw or sight.flaw_of(sees, fade_path < np.inf)) if proof else "unproved",
+        flaw=(proof.flaw or sight.flaw_of(sees, last)) if proof else "unproved",
     )
 
 

@@ -39,7 +39,7 @@ class Member:
     role: Role | None = None
     # A person's last word on the cut.
     called_good: bool | None = None
-    # The engineer who let it in although it costs the proof.
+    # The engineer who let it in although it costs the proof. That ends with its role.
     admitted_by: str | None = None
     # While it is held: the faults that limits which hold it would pass.
     would_pass: tuple[Kind, ...] = ()
@@ -109,14 +109,16 @@ class ReferenceSet:
 
     def roll_back(self, used: Collection[str]) -> Self:
         """Go back to the references of an earlier version."""
-        earlier = self._with(self.having(Role.REFERENCE), None)._with(used, Role.REFERENCE)
+        later = self.having(Role.REFERENCE).difference(used)
+        earlier = self._with(later, None)._with(used, Role.REFERENCE)
         return earlier._learning_if_emptied(self)
 
     def _with(self, cuts: Collection[str], role: Role | None) -> Self:
         members = dict(self.members)
         for cut in members.keys() & cuts:
             allowed = None if members[cut].called_good is False else role
-            members[cut] = replace(members[cut], role=allowed, would_pass=())
+            if allowed is not members[cut].role:
+                members[cut] = Member(allowed, members[cut].called_good)
         return replace(self, members=members)
 
     def _learning_if_emptied(self, before: Self) -> Self:

@@ -56,18 +56,18 @@ def build(
     trial: Trial,
     recordings: Sequence[Recording],
     vouched: Collection[str],
-    admitted: Collection[str],
+    settled: Collection[str],
     sight_with: SightWith,
 ) -> Built | None:
     """None if no reference has its samples.
 
-    The `vouched` cuts were called good, and are no outliers however odd they are. Of those, an
-    engineer has `admitted` some whatever they cost.
+    The `vouched` cuts were called good, and are no outliers however odd they are. Those that are
+    `settled` are not put to the test: proved limits hold them already, or an engineer let them in.
     """
     if not (references := _read(trial, recordings, vouched)):
         return None
-    doubtful = [each for each in references if each.vouched and each.id not in admitted]
-    trusted = [each for each in references if not each.vouched or each.id in admitted]
+    doubtful = [each for each in references if each.vouched and each.id not in settled]
+    trusted = [each for each in references if not each.vouched or each.id in settled]
     profile, members, outliers = _without_outliers(trial, trusted)
     held: dict[str, Faults] = {}
     if doubtful:

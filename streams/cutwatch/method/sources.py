@@ -47,6 +47,7 @@ POOLED_LEVEL = 0.25
 # A cut that no machine has made is scaled from its own machine or the most similar so many.
 SCALING_SOURCES = 16
 
+UNREACHABLE = "the limit cache cannot be reached"
 LEARNING = "learning: this operation has no limits yet"
 
 
@@ -94,7 +95,7 @@ def choose(
     """
     known = catalogue.limits(scope_of(target.name, context, feature))
     if known is None:
-        return Choice(reason="the limit cache cannot be reached")
+        return Choice(reason=UNREACHABLE)
     programmed = context.program_digest is not None
 
     def same_cut(machine: str) -> Limits | None:

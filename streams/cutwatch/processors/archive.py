@@ -9,6 +9,7 @@ from cutwatch.method.margins import FULL_SET
 from cutwatch.method.proof.trial import Trial
 from cutwatch.method.records import Cut, CutSamples, Machine, check_name
 from cutwatch.method.reference_set import Role, Stage, nominate
+from cutwatch.method.sources import UNREACHABLE
 from cutwatch.method.verdict import JOINED, STANDING
 from cutwatch.store import cuts, machines, operations, reference_sets, tables, versions
 from cutwatch.store.database import Database
@@ -59,6 +60,8 @@ def _add_cuts(
         machine = claimed[cut.machine]
         rows.append(cuts.row_of(cut, machine, operation=operation, role=role, awaits_limits=awaits))
     cuts.add_rows(connection, rows)
+    if missed := {row["operation"] for row in rows if row["reason"] == UNREACHABLE}:
+        operations.try_again(connection, tables.operations.c.id.in_(missed))
     return learning
 
 

@@ -242,6 +242,12 @@ def due_for_late_judging(connection: sa.Connection) -> Sequence[sa.Row[str, str,
     return connection.execute(query.where(waiting, untried)).all()
 
 
+def try_again(connection: sa.Connection, *conditions: Any) -> None:
+    """Have these operations' waiting cuts judged late, though no newer version exists."""
+    tried = sa.update(operations).where(operations.c.tried_version.is_not(None), *conditions)
+    connection.execute(tried.values(tried_version=None))
+
+
 def note_tried(connection: sa.Connection, operation: str, version: int) -> None:
     connection.execute(sa.update(operations).filter_by(id=operation).values(tried_version=version))
 

@@ -198,3 +198,25 @@ def test_a_pass_that_an_offset_moves_towards_its_neighbour_does_not_alarm(plant)
 
     assert alarms(plant, [passes(100, 0.15)]) == []
     assert next(plant.check([passes(100)])).verdict == "ok"
+
+
+def test_a_meter_whose_references_all_rest_at_its_top_proves_nothing(plant):
+    def pinned(seed):
+        stream = on_a_meter(make(seed, cuts=[ROUGH]))
+        return with_signals(stream, spindle_load=stream.trace.signals["spindle_load"].clip(0, 22))
+
+    [operation] = plant.learn(map(pinned, TAUGHT)).operations
+
+    assert operation.proof.flaw == "clipped"
+
+
+@pytest.mark.parametrize("limit_rpm", [1500, 4000, 12000])
+def test_a_blade_that_breaks_late_is_not_ok_wherever_the_spindle_stops_speeding_up(
+    plant, limit_rpm
+):
+    blade = replace(PART_OFF, limit_rpm=limit_rpm)
+    plant.learn(make(seed, cuts=[blade]) for seed in TAUGHT)
+
+    broken = (make(100, blade, at, cuts=[blade]) for at in (0.5, 0.6, 0.7, 0.75, 0.8))
+
+    assert "ok" not in {report.verdict for report in plant.check(broken)}

@@ -137,5 +137,5 @@ def test_names_stay_text(run, tmp_path):
     [saved], _ = save(tmp_path, [part("A1")])
     run("learn", saved.file, "--machine", name, "--tool", name)
 
-    assert run("operations").stdout.count(name) == 2
+    assert run("operations").stdout.count(name) == 3
     run("check", saved.file, "--machine", name, "--plot", tmp_path / "out.png", status=3)

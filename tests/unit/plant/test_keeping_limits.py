@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from archives import store
 from cutwatch import sim
 from cutwatch.clock import now
+from cutwatch.errors import ServerError
 from cutwatch.jobs import limits
 from cutwatch.method.records import Alarm, Cut
 from cutwatch.method.watcher import Watcher
@@ -111,3 +112,35 @@ def test_late_judging_gives_what_the_monitor_would_have(plant, machine, with_pla
     assert all(alarm.late for alarm in late.values())
     assert [cut.verdict for cut in judged] == [report.verdict for report in live]
     assert plant.recompute().alarms == []
+
+
+def during_an_outage(plant, *streams):
+    with Database(plant.settings) as database:
+        for stream in streams:
+            for event in Watcher(Outage(database), now).watch(stream):
+                store(database, event)
+
+
+def test_late_judging_goes_on_under_borrowed_limits_that_can_call_no_cut_ok(plant):
+    plant.calibrate(parameterisation(name, period_s=0.1) for name in ("A1", "B"))
+    plant.learn(good_parts("A1", period_s=0.1))
+
+    for seed in (100, 101):
+        good, missing = (part("B", case, seed, period_s=0.1) for case in ("ok", "missing"))
+        during_an_outage(plant, good, missing)
+        assert [alarm.stream for alarm in plant.recompute().alarms] == [missing.context.stream]
+
+
+def test_a_database_error_leaves_cuts_waiting(plant, monkeypatch):
+    plant.learn(good_parts("A1"))
+    during_an_outage(plant, part("A1", "missing"))
+
+    def locked(*_):
+        raise ServerError("the database is locked")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(StoredCatalogue, "limits", locked)
+        with pytest.raises(ServerError):
+            plant.recompute()
+
+    assert len(plant.recompute().alarms) == 1

@@ -242,3 +242,36 @@ def test_with_two_references_left_no_fault_is_ok(shop):
 
     assert {report.verdict for report in shop.plant.check(faults)} == {"unmonitored"}
     assert shop.verdict(part("A1", seed=101)) == "ok"
+
+
+def test_confirming_every_reference_does_not_let_a_breakage_in(shop):
+    cut, alarm = shop.make(part("A1", "breakage"))
+    for each in shop.get("cuts", operation=cut.operation, role="reference")["cuts"]:
+        shop.post(f"cuts/{each['id']}/verdict", cut="good")
+
+    shop.post(f"alarms/{alarm.id}/verdict", alarm="false")
+
+    assert shop.get(f"cuts/{cut.id}")["role"] == "held"
+    assert shop.verdict(part("A1", seed=101)) == "ok"
+
+
+def test_a_roll_back_ends_an_engineers_admission(shop):
+    cut, alarm = shop.make(part("A1", "missing"))
+    shop.post(f"alarms/{alarm.id}/verdict", alarm="false")
+    shop.post(f"cuts/{cut.id}/admit")
+    shop.post(f"operations/{cut.operation}/roll-back", version=alarm.limit_version)
+
+    shop.post(f"cuts/{cut.id}/verdict", cut="good")
+
+    assert shop.get(f"cuts/{cut.id}")["role"] == "held"
+
+
+def test_cuts_that_waited_are_judged_once_a_roll_back_brings_limits(shop):
+    good, _ = shop.make(part("A1"))
+    shop.plant.learn(good_parts("A1", 1), replace=True)
+    missed, _ = shop.make(part("A1", "missing"))
+    assert shop.plant.recompute().alarms == []
+
+    shop.post(f"operations/{good.operation}/roll-back", version=good.limit_versions[0])
+
+    assert [alarm.cut for alarm in shop.plant.recompute().alarms] == [missed.id]

@@ -6,6 +6,7 @@ alone is also what a shoulder, a hard spot or the end of the material looks like
 
 import math
 
+from cutwatch.method.kernel.clipping import meter_noise
 from cutwatch.method.kernel.stage import stage
 from cutwatch.method.kernel.tare import air_noise
 from cutwatch.method.layout import ALARMED, CRITICAL, State
@@ -31,7 +32,7 @@ def watch_breakage(s: State) -> int:
     s.plateau_ticks += 1
     s.plateau += s.plateau_slope
     s.recent_load += 0.5 * (s.load - s.recent_load)
-    noise = max(math.sqrt(s.plateau_variance), air_noise(s))
+    noise = max(math.sqrt(s.plateau_variance), air_noise(s), meter_noise(s))
     surplus = s.load - s.plateau
 
     if s.spike_ticks > 0:

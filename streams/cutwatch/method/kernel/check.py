@@ -26,7 +26,6 @@ from cutwatch.method.layout import (
     OFF_PATH,
     PAST_END,
     PLACE,
-    SIGMAS,
     WARNING,
     WINDOW_RING,
     WINDOWS,
@@ -109,7 +108,7 @@ def fit_level(s: State, limits: Table, row: int, scale: float) -> None:
 
 
 @stage
-def sum_fade(s: State, limits: Table, row: int, expected: float) -> None:
+def sum_fade(s: State, expected: float) -> None:
     """Near the axis, sum the load wherever the feed is steady and the spindle does not jerk."""
     if s.path < s.fade_path or s.chip_low < STEADY_CHIP * s.chip_high or s.jerk > s.floor:
         return
@@ -118,8 +117,7 @@ def sum_fade(s: State, limits: Table, row: int, expected: float) -> None:
     s.fade_sums[stretch, 0] += 1.0
     s.fade_sums[stretch, 1] += s.load
     s.fade_sums[stretch, 2] += expected
-    s.fade_sums[stretch, 3] += (limits[row, MARGIN + 1] / SIGMAS[1]) ** 2 * s.window_ticks[1]
-    s.fade_sums[stretch, 4] += s.transient
+    s.fade_sums[stretch, 3] += s.transient
 
 
 @stage
@@ -245,7 +243,7 @@ def check(s: State, limits: Table, log: Records, index: int) -> int:
         if s.smooth_load > 0.3 * expected + s.doubt:
             s.entry_path = min(s.entry_path, s.path + s.ramp)
     fit_level(s, limits, row, scale)
-    sum_fade(s, limits, row, expected)
+    sum_fade(s, expected)
     if index >= 0:
         log[index]["expected"] = expected
         log_taught(s, limits, row, log, index)

@@ -7,6 +7,7 @@ anywhere else, is being cut off there. A coarse meter repeats everywhere, and ca
 from cutwatch.method.kernel.stage import stage
 from cutwatch.method.kernel.tare import TURNING_RPM
 from cutwatch.method.layout import CLIPPED, State
+from cutwatch.signals import LOADS
 
 # Fewer repeats than this may be chance, or the crest of one slow swing.
 FEWEST_REPEATS = 8.0
@@ -17,6 +18,13 @@ MEMORY_SAMPLES = 256.0
 FEWEST_OTHERS = 32.0
 # A meter that repeats this often elsewhere could rest at its highest step for any time.
 COARSE_SHARE = 0.3
+PERCENT = LOADS.index("spindle_load")
+
+
+@stage
+def meter_noise(s: State) -> float:
+    """A load in whole percent may show no noise in the air, and yet step at any time."""
+    return 0.5 if s.load_index == PERCENT and s.repeat_share >= COARSE_SHARE else 0.0
 
 
 @stage

@@ -1,5 +1,6 @@
 """Stage 7: load during a rapid move is a collision. This needs no references."""
 
+from cutwatch.method.kernel.clipping import meter_noise
 from cutwatch.method.kernel.motion import speed_change
 from cutwatch.method.kernel.segment import RAPID_MM_MIN, has_settled, is_fast
 from cutwatch.method.kernel.stage import stage
@@ -75,7 +76,7 @@ def watch_collision(s: State) -> int:
     if s.collided or not (s.calibrated or s.air_ticks >= TRUSTED_TICKS):
         return 0
     idle = abs(s.net_load - s.load)
-    margin = (8.0 * air_noise(s) + 1.5 * idle) / s.sensitivity
+    margin = (8.0 * max(air_noise(s), meter_noise(s)) + 1.5 * idle) / s.sensitivity
     limit = margin + 1.5 * s.fading_load + s.doubt + workpiece_load(s, margin)
     s.struck = s.struck + 1 if s.load > limit else 0
     if s.struck == 0 or not (s.calibrated or load_is_from_outside(s)):

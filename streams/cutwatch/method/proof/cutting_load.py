@@ -24,19 +24,23 @@ BLOCK_S = 0.064
 MOST_BLOCKS = 600
 # A load that lasts for fewer blocks may be the drive's overshoot.
 FEWEST_BLOCKS = 3
-# A load is not modelled for this many blocks around a jerk of the spindle, as the drive rings.
+# A load is not modelled for this many blocks around a hard jerk, as the drive rings.
 BEFORE_JERK, AFTER_JERK = 1, 3
-# As shares of the speed in a second: an acceleration that is none, and the least step that jerks.
+# As shares of the speed in a second: an acceleration that is none, the least step of it that is a
+# jerk, and a step or a slowing that is hard.
 STEADY_SHARE = 0.01
-JERK_SHARE = 0.1
+JERK_SHARE = 0.03
+HARD_SHARE = 0.1
 # A smooth ramp, as at a constant cutting speed, grows by less than this share from block to block.
 RAMP_SHARE = 0.3
+# Around a jerk, the load is taken for at most this many times that on the lighter side.
+BRIDGE_FACTOR = 4.0
 # Friction far below the cut's speeds says little about it.
 SLOWEST_SHARE = 0.5
 # Over a cut whose speed rises by less than this factor, inertia cannot be told from cutting.
 RISING_SPEED = 1.1
-# The lowest block lies about this many standard deviations of its noise below the idle load.
-DIP_SIGMAS = 1.5
+# The lowest median of blocks lies about this many standard deviations below the idle load.
+DIP_SIGMAS = 1.0
 # For white noise: the median size of second differences, in standard deviations.
 SECOND_DIFFERENCE = 1.65
 
@@ -98,16 +102,17 @@ def _above_idle(blocks: _Blocks) -> tuple[Floats, float]:
     acceleration = np.gradient(speed, blocks.seconds)
     acceleration[np.abs(acceleration) < STEADY_SHARE * speed] = 0.0
     step = np.abs(np.diff(acceleration, prepend=acceleration[0]))
-    jerks = step > JERK_SHARE * speed + RAMP_SHARE * np.abs(acceleration)
-    ringing = np.convolve(jerks, np.ones(BEFORE_JERK + 1 + AFTER_JERK))[BEFORE_JERK:][:count]
-    settled = (ringing == 0) & (load >= 0.0)
+    jerk = step - RAMP_SHARE * np.abs(acceleration)
+    hard = jerk > HARD_SHARE * speed
+    ringing = np.convolve(hard, np.ones(BEFORE_JERK + 1 + AFTER_JERK))[BEFORE_JERK:][:count]
+    settled = (ringing == 0) & (jerk <= JERK_SHARE * speed) & (load >= 0.0)
     # While the spindle slows, its inertia hides some friction, and an unsigned load may be braking.
     near = speed >= SLOWEST_SHARE * speed[blocks.cutting].min()
     bounding = near & (acceleration >= 0.0) & (blocks.load >= 0.0)
     # Air is often brief, and close to a jerk. There it bounds friction alone, by its higher block.
     bounding &= settled | np.append(bounding[1:], False)
     ceiling = np.where(settled, load, np.maximum(blocks.load, np.roll(blocks.load, -1)))
-    known = np.flatnonzero(settled & blocks.cutting & (acceleration > -JERK_SHARE * speed))
+    known = np.flatnonzero(settled & blocks.cutting & (acceleration > -HARD_SHARE * speed))
     if not (bounding.any() and len(known)):
         return np.zeros(count), 0.0
 
@@ -117,21 +122,26 @@ def _above_idle(blocks: _Blocks) -> tuple[Floats, float]:
         -terms[known].mean(axis=0),
         terms[bounding],
         ceiling[bounding] + DIP_SIGMAS * noise,
-        bounds=[(0, None), (0, None), (0, _most_inertia(load[known], terms[known, 2]))],
+        bounds=[(0, None), (0, None), (0, _most_inertia(known, load[known], terms[known, 2]))],
     )
     if not highest.success:
         return np.zeros(count), 0.0
     rest = (load - terms @ highest.x)[known]
-    # Across a stretch that is not modelled, the lower side holds.
+    # Across a stretch that is not modelled, the load runs on, unless one side is nearly air.
     after = np.minimum(np.searchsorted(known, np.arange(count)), len(known) - 1)
     before = np.maximum(np.searchsorted(known, np.arange(count), "right") - 1, 0)
-    return np.minimum(rest[before], rest[after]), float(highest.x[2])
+    most = BRIDGE_FACTOR * np.minimum(rest[before], rest[after])
+    return np.minimum(np.interp(np.arange(count), known, rest), most), float(highest.x[2])
 
 
-def _most_inertia(load: Floats, acceleration: Floats) -> float | None:
+def _most_inertia(known: NDArray[np.intp], load: Floats, acceleration: Floats) -> float | None:
     """Where the spindle reaches its speed limit, the load falls by all of its inertia at once."""
     fall = -np.diff(acceleration, append=acceleration[-1])
     at = int(fall.argmax())
-    if fall[at] <= 0.5 * acceleration.max() or load[at] <= load[at + 1]:
+    if fall[at] <= 0.5 * acceleration.max():
         return None
-    return float((load[at] - load[at + 1]) / fall[at])
+    # Near the axis the cutting load falls too, while the drive rings.
+    later = min(at + 1 + FEWEST_BLOCKS, len(load) - 1)
+    fading = max(load[at + 1] - load[later], 0.0) / max(known[later] - known[at + 1], 1)
+    step = load[at] - load[at + 1] - fading * (known[at + 1] - known[at])
+    return float(step / fall[at]) if step > 0.0 else None

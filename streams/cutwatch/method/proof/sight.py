@@ -26,9 +26,11 @@ FACTORS: dict[Kind, float] = {
     "surge": 2.0,
 }
 # Shares of the path in the material.
-PLACES = (0.1, 0.3, 0.5, FADE_PLACE, 0.85, 0.95)
+PLACES = (0.1, 0.3, 0.5, FADE_PLACE, 0.8, 0.85, 0.95)
 # Past this, a loss of load cannot be told from a blank that ends a little early.
 LAST_REQUIRED = 0.85
+# The same for a cut to the spindle's axis, which has a fifth of its torque left here.
+LAST_FADING = 0.8
 # Below this share of its peak, a cutting load counts as air.
 AIR_SHARE = 0.06
 
@@ -43,12 +45,8 @@ _PLACED: tuple[Kind, ...] = ("loss", "half_loss", "surge")
 FAULTS = (MISSING, OVERLOAD, *(Fault(kind, place) for kind in _PLACED for place in PLACES))
 
 
-def flaw_of(found: Collection[Fault], fades: bool) -> Flaw | None:
-    """Why limits that find only these faults cannot call a cut ok.
-
-    If it `fades` to the spindle's axis, its end is vouched for by that, and not by the limits.
-    """
-    last = FADE_PLACE if fades else LAST_REQUIRED
+def flaw_of(found: Collection[Fault], last: float) -> Flaw | None:
+    """Why limits that find only these faults cannot call a cut ok, given the last place needed."""
     losses = [MISSING in found, *(Fault("loss", at) in found for at in PLACES if at <= last)]
     if not all(losses):
         return "partly_blind" if any(losses) else "too_light"

@@ -8,11 +8,13 @@ import numpy as np
 from cutwatch.method.fade import FADE_PLACE, fade_start
 from cutwatch.method.layout import tick_length
 from cutwatch.method.margins import FEWEST_TO_ALARM, FULL_SET
-from cutwatch.method.profile import rows_of
+from cutwatch.method.profile import peak_of, rows_of
 from cutwatch.method.proof.cutting_load import cutting_load
 from cutwatch.method.proof.sight import (
     FACTORS,
     FAULTS,
+    LAST_FADING,
+    LAST_REQUIRED,
     MISSING,
     OVERLOAD,
     PLACES,
@@ -30,6 +32,10 @@ from cutwatch.method.verdict import CLIPPING, FADED_EARLY
 WIDENINGS = (1.0, 1.2, 1.5, 2.0)
 # Drives and meters take a few ticks to show a step of load.
 ONSET_TICKS = 3
+# A cutting load under this share of the idle load is no more than friction drifts by.
+FAINT_SHARE = 0.15
+# The share of a recording that lies at its ceiling, if it has one.
+CEILING_SHARE = 0.1
 
 # A profile that was built without some references, and those references.
 Fold = tuple[Profile, Sequence[Recording]]
@@ -105,14 +111,17 @@ class Trial:
         delays = self._delays(profile, faulted, widening) if widening else {}
         rows = rows_of(profile)
         fades = fade_start(rows["mean"], rows["place"][:, 0], profile.step) < np.inf
-        flaw: Flaw | None = flaw_of(delays, fades) if widening else "restless"
-        if any(each.cut.reason == CLIPPING for each in self.judge(profile, faulted, alarms="none")):
+        last = LAST_FADING if fades else LAST_REQUIRED
+        flaw: Flaw | None = flaw_of(delays, last) if widening else "restless"
+        unalarmed = self.judge(profile, faulted, alarms="none")
+        if _share_a_ceiling(everyone) or any(each.cut.reason == CLIPPING for each in unalarmed):
             flaw = "clipped"
         delays = {fault: seconds for fault, seconds in delays.items() if seconds < np.inf}
         alarms: Alarming = "limits"
-        if not any(fault.kind in ("missing", "loss") for fault in delays):
-            # Limits that see no cutting would mostly raise false alarms.
-            delays = {}
+        faint = flaw and peak_of(profile) < FAINT_SHARE * (profile.air_load or 0.0)
+        if faint or not any(fault.kind in ("missing", "loss") for fault in delays):
+            # Limits that barely tell cutting from the air would mostly raise false alarms.
+            delays, flaw = {}, "too_light" if flaw == "partly_blind" else flaw
             breaks = any(each.alarms for each in self.judge(profile, everyone, alarms="breakage"))
             alarms = "none" if breaks else "breakage"
 
@@ -176,6 +185,17 @@ class Trial:
             return Recording(recording.cut, changed), int(rows["sequence"][onset])
 
         return put_in
+
+
+def _share_a_ceiling(recordings: Sequence[Recording]) -> bool:
+    """Whether most cuts rest at the same highest reading, as sound cuts' levels would not.
+
+    This finds the clipping of a coarse or slow signal, which one cut alone cannot show.
+    """
+    readings = [np.abs(recording.rows["load"]) for recording in recordings]
+    top = max(each.max() for each in readings)
+    resting = sum(np.mean(each == top) > CEILING_SHARE for each in readings)
+    return bool(resting >= max(len(readings) / 2, FEWEST_TO_ALARM))
 
 
 def found_by(profile: Profile | None) -> frozenset[Fault]:
