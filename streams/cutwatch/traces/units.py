@@ -49,7 +49,7 @@ SPEED = _spellings(
 _ANGLE = _spellings({_DEGREE: 1.0, "rad": 180 / math.pi, "rev": 360.0})
 # A load is compared only with itself, so any load role may hold any of these.
 _LOAD = _spellings(
-    {"nm n·m n*m n.m n-m a amp amps ampere arms aeff % percent": 1.0}
+    {"nm n·m n*m n.m n-m a amp amps ampere arms aeff % percent pct": 1.0}
     | {"ncm": 1e-2, "ma": 1e-3, "knm": 1e3}
     # These have no counterpart in Nm or A, and are taken as they are.
     | {"kw w hp v n kn raw counts digits a.u.": 1.0}
@@ -71,12 +71,17 @@ _SUFFIXED = re.compile(r"(.+?)(?:\s+in\s+|\s*/\s*|[_\s]+)([^_\s]+)")
 _ONLY_IN_BRACKETS = {"in", "m", "min", "h", "rev", "n", "v", "w", "raw"}
 _BRACKETS = re.compile(r"[\[({]([^\[\](){}]*)[\])}]")
 _SYSTEM_VARIABLE = re.compile(r"\$\w+\[[^\]]*\]")
-# An index or an axis, as in [u1; 4] and (X1), or a remark on which value it is.
+# An index or an axis, as in [u1; 4] and (X1), or a remark on which value it is. x10 is a scale.
 _NO_UNIT = re.compile(
-    r"-?|\d+|(?:[ucs]|m?[xyz]|[ma]?sp|ch)\d*|act(?:ual)?|ist|soll|cmd|commanded|nominal|setpoint"
-    r"|abs(?:olute)?|filtered|smoothed|main|sub|spindle|machine|[mw][ck]s|utc|unix|epoch|\d+ bit",
+    r"-?|\d+|(?!x10+$)(?:[ucs]|m?[xyz]|[ma]?sp|ch)\d*|\d+ bit|phase \w"
+    r"|(?:axis|achse|spindle|spindel|channel|kanal|drive|motor|encoder)(?: ?[xyzs]?\d*)"
+    r"|act(?:ual)?|ist|soll|cmd|commanded|nominal|setpoint|measured|abs(?:olute)?|radius"
+    r"|filtered|smoothed|rms|mean|avg|average|peak|main|sub|machine|work|[mw][ck]s"
+    r"|utc|local|elapsed|unix|epoch",
     re.IGNORECASE,
 )
+# As in [% of rated torque].
+_PERCENT_OF = re.compile(r"^% (?:of )?(?:rated|max|nominal)[a-z. ]*$", re.IGNORECASE)
 _SPELLED_RATE = re.compile(
     r"(?<![a-z])(deg(?:rees?)?|g?rad|rev|mm?)[_ ](?:per[_ ])?(s|sec|min)$", re.IGNORECASE
 )
@@ -128,7 +133,9 @@ def _stated_units(role: str, name: str) -> list[str]:
     """Whatever stands in brackets and is no address or remark, or else a unit at the name's end."""
     name = _SYSTEM_VARIABLE.sub("", name)
     parts = [
-        part.strip() for inside in _BRACKETS.findall(name) for part in re.split("[;,]", inside)
+        _PERCENT_OF.sub("%", part.strip())
+        for inside in _BRACKETS.findall(name)
+        for part in re.split("[;,]", inside)
     ]
     stated = [part for part in parts if spelling(part) in KNOWN or not _NO_UNIT.fullmatch(part)]
     if stated:

@@ -49,12 +49,39 @@ def test_a_unit_is_found_wherever_the_name_has_it(save, role, name, value):
 @pytest.mark.parametrize(
     ("role", "name"),
     [
+        ("spindle_torque", "Torque (RMS)"),
+        ("spindle_torque", "Moment [Nm] (Spindel)"),
+        ("spindle_torque", "Load [% of rated torque]"),
+        ("x_current", "Iq [A] (Axis 4)"),
+        ("x_current", "Current (phase U)"),
+        ("x", "X (encoder 1)"),
+        ("time", "Time (elapsed)"),
+    ],
+)
+def test_a_remark_in_brackets_is_no_unit(save, role, name):
+    plain = read_trace(*_saved(save, role, "plain"))
+    remarked = read_trace(*_saved(save, role, name))
+
+    assert remarked.period_s == plain.period_s
+    for each, values in plain.signals.items():
+        assert list(remarked.signals[each]) == list(values)
+
+
+def _saved(save, role, name):
+    text, mapping = text_with(role, name)
+    return save(text), mapping
+
+
+@pytest.mark.parametrize(
+    ("role", "name"),
+    [
         ("time", "time [ticks]"),
         ("x", "x [thou]"),
         ("x", "x [0,1 mm]"),
         ("spindle_speed", "spindle_speed [Â°/s]"),
         ("spindle_speed", "spindle_speed [?/s]"),
         ("spindle_speed", "speed_inc/s"),
+        ("spindle_speed", "speed [rpm] (x10)"),
         ("spindle_speed", "speed_m_min"),
         ("spindle_speed", "$AA_S[1] [inc]"),
         ("spindle_torque", "spindle_torque [kgf·m]"),
