@@ -4,16 +4,18 @@ import sqlalchemy as sa
 
 from cutwatch.jobs.verdicts import Outcome, call_cut
 from cutwatch.kinds import Change
+from cutwatch.method.floods import repeats
 from cutwatch.method.life_cycle import StateError, acknowledge, check_author, clear
-from cutwatch.store import alarm_list, cut_list, verdicts
+from cutwatch.store import alarm_list, cut_list, floods, verdicts
 from cutwatch.store.alarm_actions import act, no_other
 from cutwatch.store.verdicts import Call
 
 
 def call_alarm(connection: sa.Connection, alarm_id: str, call: Call) -> Outcome:
-    """A false alarm is cleared and a true one acknowledged, unless it leads a flood.
+    """A false alarm is cleared and a true one acknowledged, unless it leads its repeats.
 
-    A call says nothing of any other alarm, so a folded one leaves its flood.
+    A call says nothing of any other alarm, so a folded one leaves its flood, and a false one
+    lets go of the news that it would otherwise hide.
     """
     check_author(call.who, call.comment)
     alarm = alarm_list.get(connection, alarm_id).alarm
@@ -28,7 +30,10 @@ def call_alarm(connection: sa.Connection, alarm_id: str, call: Call) -> Outcome:
         outcome = call_cut(connection, alarm.cut, call)
     else:
         raise StateError("its cut is still running, or not archived yet; try again when it is")
-    status = alarm_list.get(connection, alarm_id).status
+    called = alarm_list.get(connection, alarm_id)
+    if call.good and called.status.count > 1:
+        called = floods.set_apart(connection, called, lambda each: repeats(each, alarm), call.time)
+    status = called.status
     change: Change = "cleared" if call.good else "acknowledged"
     step = clear if call.good else acknowledge
     if status.count == 1 and step(status) != status:

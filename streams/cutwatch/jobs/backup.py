@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from cutwatch.addresses import hold_home
 from cutwatch.errors import InputError, ServerError
 from cutwatch.settings import Settings
+from cutwatch.store import ledger_heads
 from cutwatch.store.copying import copy_all, holds_data
 from cutwatch.store.database import FILE_NAME, Database
 
@@ -56,11 +57,14 @@ def restore(
                 raise InputError(
                     "the plant's database is not empty; --replace discards what it has"
                 )
+            replaced = ledger_heads.rounds(connection).get(None)
             try:
-                return copy_all(source, connection, advance)
+                counts = copy_all(source, connection, advance)
             except (sa.exc.StatementError, ValueError) as error:
                 cause = str(getattr(error, "orig", error)).partition("\n")[0]
                 raise InputError(f"{path}: a row cannot be restored: {cause}") from None
+            ledger_heads.note_restore(connection, replaced)
+    return counts
 
 
 @contextmanager

@@ -18,7 +18,7 @@ EXPLANATIONS: dict[Reason, str] = {
     "not_archived": "cuts or alarms were judged, but never reached the archive",
     "disk_full": "cuts were judged, but not archived, as the disk was full",
     "plant_down": "the plant went down without warning, and its broker kept nothing",
-    "records_lost": "the monitor's reports on this time never reached the ledger",
+    "records_lost": "the monitor's reports on this time were lost, or undone by a restore",
     "unaccounted": "no monitor has reported on this time",
     "signal_lost": "no usable samples came",
     "samples_lost": "samples were lost on their way",

@@ -60,7 +60,7 @@ def add_rounds(
     events = books.save(now)
     if last.missed:
         events += _monitor_is_back(connection, last, now)
-    ledger_heads.put_round(connection, replace(last, stored=now, missed=False))
+    ledger_heads.put_round(connection, replace(last, stored=now, missed=False, undone=False))
     return _raise(connection, events)
 
 
@@ -102,7 +102,8 @@ class _Books:
     def enter(self, report: Round, stretches: Iterable[Stretch]) -> None:
         last = self._last
         if report.broker != last.broker:
-            self._interrupt("plant_off" if last.last else "plant_down", report.time)
+            loss: Reason = "records_lost" if last.undone else "plant_down"
+            self._interrupt("plant_off" if last.last else loss, report.time)
             last.broker, last.time, last.read_to = report.broker, report.time, report.time
         elif report.previous and report.previous > last.time:
             self._interrupt("records_lost", report.previous)

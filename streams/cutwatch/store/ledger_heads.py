@@ -1,7 +1,7 @@
 """Where each machine's ledger ends, and when each partition's monitor last reported."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -28,6 +28,8 @@ class LastRound:
     last: bool = False
     # Whether the monitor's absence since then has been reported.
     missed: bool = False
+    # Whether a restore has undone the rounds that followed it.
+    undone: bool = False
 
     def is_current(self, now: datetime) -> bool:
         return not self.last and now - self.stored <= OVERDUE
@@ -68,6 +70,19 @@ def claim_round(connection: sa.Connection, first: LastRound) -> LastRound:
         insert_new(connection, last_rounds, partition=first.partition, record=to_json(first))
         record = connection.scalar(query)
     return from_json(LastRound, record)
+
+
+def note_restore(connection: sa.Connection, replaced: LastRound | None) -> None:
+    """Call once a backup is in place, with the newest round of the database that it replaced.
+
+    A backup of a stopped plant ends in good order, and only that round shows if the plant ran on.
+    """
+    restored = rounds(connection)
+    newest = restored.pop(None, None)
+    ran_on = bool(replaced and newest and replaced.stored > newest.stored)
+    for each in restored.values():
+        if ran_on or not each.last:
+            put_round(connection, replace(each, last=False, undone=True))
 
 
 def put_round(connection: sa.Connection, last: LastRound) -> None:

@@ -7,6 +7,7 @@ import pytest
 
 from archives import contents
 from cutwatch.api import Plant
+from cutwatch.jobs.backup import back_up, restore
 from cutwatch.jobs.doctor_ledger import check_ledger
 from cutwatch.jobs.retention import sweep
 from cutwatch.settings import Retention
@@ -277,3 +278,23 @@ def test_retention_keeps_a_hole_for_as_long_as_a_cut_of_its_part(bench):
     list(sweep(bench.database, Retention(), bench.time + timedelta(days=401)))
 
     assert summary(bench.lines()) == [("not_archived", "kept")]
+
+
+@pytest.mark.parametrize(
+    ("stopped", "ran_on", "reasons"),
+    [(False, False, ["records_lost"]), (True, True, ["records_lost"]), (True, False, [])],
+)
+def test_what_a_restore_undoes_is_a_hole(bench, plant, tmp_path, stopped, ran_on, reasons):
+    bench.play(part("A1"))
+    bench.report(last=stopped)
+    back_up(plant.settings, tmp_path / "backup.db")
+    if ran_on:
+        bench.restart(10)
+        bench.play(part("A1", seed=101))
+        bench.report(last=True)
+
+    restore(plant.settings, tmp_path / "backup.db", replace=True)
+    bench.restart(10)
+    bench.play(part("A1", seed=102))
+
+    assert [hole.reason for hole in bench.holes()] == reasons

@@ -76,11 +76,12 @@ def test_a_call_on_a_folded_alarm_holds_for_it_alone(shop):
     assert [state(shop, name) for name in "abc"] == ["raised", "cleared", "raised"]
 
 
-def test_clearing_a_hard_spot_leaves_the_breakage_that_followed_it(shop):
+@pytest.mark.parametrize(("answer", "body"), [("clear", {}), ("verdict", {"alarm": "false"})])
+def test_answering_a_hard_spot_leaves_the_breakage_that_followed_it(shop, answer, body):
     _, nuisance = shop.make(part("A1", "inclusion", 101))
     _, real = shop.make(part("A1", "breakage", 101))
 
-    shop.post(f"alarms/{nuisance.id}/clear")
+    shop.post(f"alarms/{nuisance.id}/{answer}", **body)
 
     assert [each["id"] for each in shop.get("alarms", state="raised", folded=False)["alarms"]] == [
         real.id
