@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import islice
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +11,7 @@ from cutwatch.adapters.waveform_publisher import WaveformPublisher
 from cutwatch.bus.codec import decode
 from cutwatch.cutter import tracking
 from cutwatch.cutter.waveform import Waveform
+from cutwatch.demo import mill as demo_mill
 from cutwatch.errors import InputError, ServerError
 from cutwatch.jobs.cutter import store_model
 from cutwatch.processors.cutter import SILENCE_S, CutterAgent
@@ -210,3 +212,20 @@ def test_a_state_that_the_windows_no_longer_support_loses_its_confidence():
     doubted = tracking.Belief(state="good", confidence=0.99, windows=((0.4, 0.6),) * tracking.MANY)
     after = tracking.review(doubted, ("good", "broken"), ending=False, cause=None)
     assert (after.state, after.confidence) == ("good", pytest.approx(0.4, abs=0.01))
+
+
+def test_the_demos_cutter_wears_chips_and_is_replaced_with_no_doubt_between(bare):
+    demo_mill.train(bare.database)
+    sent = []
+    sender = SimpleNamespace(send=lambda topic, machine, values: sent.extend(values))
+    for take in islice(demo_mill.passes(), 2 * len(demo_mill.STORY)):
+        run = take.recording
+        publisher = WaveformPublisher(
+            sender, demo_mill.MACHINE, run.rate_hz, tuple(run.signals), cutting=run.cutting
+        )
+        publisher.send(run.signals)
+        publisher.close()
+
+    heard = bare.hear(decode(message, Waveform) for message in sent)
+
+    assert heard == ["cutter_worn", "cutter_broken", "cutter_good"] * 2
