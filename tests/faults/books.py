@@ -15,6 +15,9 @@ from cutwatch.store import tables
 from cutwatch.store.catalogue import StoredCatalogue
 from cutwatch.store.database import from_json
 
+# The rig checks these against how long machines have really waited.
+ABOUT_MONITORS = ("monitor_lost", "monitor_restored")
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -78,7 +81,9 @@ class Books:
             if archived.get(name) != forms[-1] or not heard.issuperset(forms)
         }
         others = {
-            a.id: a for a in (*told, *archived.values()) if a not in self.alarms.get(a.id, ())
+            a.id: a
+            for a in (*told, *archived.values())
+            if a not in self.alarms.get(a.id, ()) and a.kind not in ABOUT_MONITORS
         }
         awaited, invented = self.link_events.copy(), set()
         for name, alarm in others.items():

@@ -5,13 +5,16 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 
 import sqlalchemy as sa
 from lathes import MODELS, PART_S
 from roles import SCHEDULED
 from server_faults import cache_of
 
+from cutwatch.bus.codec import decode, encode
 from cutwatch.method.operations import scope_of
+from cutwatch.method.records import Limits
 from cutwatch.store import machines, operations, tables
 from cutwatch.store.held_limits import HeldLimits
 from parts import part
@@ -129,7 +132,12 @@ def _until_waiting(rig, count, statement="%"):
 
 
 def _make_stale(rig):
+    """A rebuild that gives the same record adds no version, so each is marked where none looks."""
     with rig.database.write() as connection:
+        for row in connection.execute(sa.select(tables.limit_versions)).all():
+            marked = encode(replace(decode(row.record, Limits), version=row.version))
+            own = sa.update(tables.limit_versions).filter_by(version=row.version)
+            connection.execute(own.values(record=marked))
         connection.execute(sa.update(tables.operations).values(stale=True))
     return _stale(rig)
 

@@ -41,13 +41,16 @@ def teach(plant):
 
 
 class Lathes:
-    def __init__(self, kafka):
+    def __init__(self, kafka, speed=1):
         # As an adapter does, it holds samples for as long as Kafka is away.
         self._sender = Sender(kafka, **{"linger.ms": 2, "queue.buffering.max.messages": 2_000_000})
         self._sender.connect("samples")
         self._numbers = {name: count(first) for first, name in enumerate(MODELS)}
         self._stop = threading.Event()
+        self._speed = speed
         self.made = []
+        # By machine and stream: its samples, each stamped when it is sent.
+        self.sent = {}
         # A job put here is its machine's next.
         self.special = {}
         for name in MODELS:
@@ -75,7 +78,8 @@ class Lathes:
 
     def _work(self):
         # Out of step, so that at any moment most are in mid-cut.
-        busy = [self._make(name, PART_S * n / len(MODELS)) for n, name in enumerate(MODELS)]
+        apart_s = PART_S / self._speed / len(MODELS)
+        busy = [self._make(name, apart_s * n) for n, name in enumerate(MODELS)]
         while busy := [lathe for lathe in busy if next(lathe, False)]:
             time.sleep(TICK_S)
 
@@ -85,11 +89,13 @@ class Lathes:
             job = self.special.pop(name, None) or in_real_time(self.next_part(name))
             self.made.append(job.stream)
             samples = from_trace(job.stream.trace, job.stream.context, WIRE)
+            self.sent[name, job.stream.context.stream] = samples
             publisher = Publisher(self._sender, name, job.stream.context)
             began, sent = time.monotonic(), 0
             while sent < len(samples):
                 yield True
-                if (due := int(np.searchsorted(job.due_s, time.monotonic() - began))) > sent:
+                seconds = (time.monotonic() - began) * self._speed
+                if (due := int(np.searchsorted(job.due_s, seconds))) > sent:
                     publisher.send(samples[sent:due])
                     sent = due
             if job.vanishes_s:

@@ -11,8 +11,10 @@ from roles import SCHEDULED, Roles
 from cutwatch.bus.lag import GROUPS, Lag
 from cutwatch.errors import ServerError
 from cutwatch.method.records import Alarm, Cut
-from cutwatch.processors.monitor import LATE_S
+from cutwatch.processors.monitor import CHECKPOINT_S, LATE_S
+from cutwatch.store import tables
 from cutwatch.store.database import Database
+from cutwatch.store.ledger_heads import OVERDUE
 from sites import PATIENCE_S, Site, eventually, open_site
 
 PARTITIONS = 6
@@ -87,6 +89,15 @@ class Rig:
             if (sent := cut.time.timestamp()) > since:
                 first.setdefault(cut.id, (cut.machine, sent, when))
         return list(first.values())
+
+    def check_absences(self, since, longest_wait_s):
+        """A monitor may be reported as lost only if machines have waited, and until it is back."""
+        rows = self.site.rows(tables.alarms, kind="monitor_lost")
+        reported = [row for row in rows if row.latest.timestamp() > since]
+        # Its silence counts from its last report, which came up to a round before it failed.
+        long = longest_wait_s > OVERDUE.total_seconds() - CHECKPOINT_S
+        self.require(long or not reported, f"`monitor_lost` after {longest_wait_s:.0f} s")
+        self.require(all(row.state == "cleared" for row in rows), "a `monitor_lost` is still open")
 
     def late_alarms(self, since):
         """How many there were. Exactly those that waited must be marked."""

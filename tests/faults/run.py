@@ -14,12 +14,16 @@ from pathlib import Path
 
 sys.path.insert(1, str(Path(__file__).parents[1]))
 
+import embedded_faults
 import job_faults
 import monitor_faults
 import server_faults
+from embedded_rig import open_embedded_rig, taught_home
 from fuzz import fuzz
 from rig import open_rig
 from servers import local_servers, three_brokers
+
+from disks import NoSmallDiskError
 
 FAULTS = {
     fault.__name__: fault
@@ -37,23 +41,49 @@ FAULTS = {
         monitor_faults.rolling_restart,
         monitor_faults.monitor_frozen,
         monitor_faults.parked_for_an_hour,
+        server_faults.redis_evicts,
+        server_faults.redis_hung,
         server_faults.redis_down,
         server_faults.postgresql_down,
         server_faults.broker_killed,
     )
 }
+EMBEDDED = {
+    fault.__name__: fault
+    for fault in (
+        embedded_faults.disk_full,
+        embedded_faults.monitor_stalled,
+        embedded_faults.process_stalled,
+        embedded_faults.up_killed,
+        embedded_faults.up_restarted,
+        embedded_faults.servers_hung,
+    )
+}
+# Each of these must cost cuts, or it has not tested the ledger.
+COSTLY = ("disk_full", "monitor_stalled", "process_stalled", "up_killed")
 ON_THREE_BROKERS = "broker_killed"
 SHORT = ("monitor_killed", "faust_killed", "poison_messages")
+SHORT += ("disk_full", "monitor_stalled", "up_killed")
 FUZZ_S, SHORT_FUZZ_S = 45, 6
 COUNTS = ("alarms_expected", "alarms_lost", "alarms_invented")
 COUNTS += ("cuts_expected", "cuts_lost", "cuts_invented")
+EMBEDDED_COUNTS = (
+    "cuts",
+    "cuts_in_holes",
+    "cuts_outside",
+    "alarms",
+    "alarms_in_holes",
+    "alarms_outside",
+)
 
 
 class Outcome:
     def __init__(self):
         self.counts = Counter()
         self.failovers_s = []
+        self.embedded = Counter()
         self.failed = []
+        self.skipped = []
 
     def run(self, rig, names):
         for name in names:
@@ -66,6 +96,7 @@ class Outcome:
             counts["alarms_expected"] = len(rig.books.alarms) - alarms
             waits = [judged - sent for _, sent, judged in rig.verdicts(began)]
             figures |= {"late": rig.late_alarms(began), "longest_wait_s": max(waits, default=0)}
+            rig.check_absences(began, figures["longest_wait_s"])
             self.counts.update(counts)
             self.failovers_s += [figures["failover_s"]] if "failover_s" in figures else []
             print(
@@ -79,6 +110,16 @@ class Outcome:
             rig.problems.clear()
         self.counts["alarms_expected"] += rig.books.link_events.total()
 
+    def run_embedded(self, rig, name):
+        began = time.time()
+        figures = {key: round(value, 2) for key, value in (EMBEDDED[name](rig) or {}).items()}
+        audit = rig.audit()
+        rig.require(audit["cuts_in_holes"] or name not in COSTLY, "no cut lies in a hole")
+        self.embedded.update({key: audit[key] for key in EMBEDDED_COUNTS})
+        said = (f"{key}={value}" for key, value in (audit | figures).items())
+        print(f"{name:27} {time.time() - began:3.0f} s", *said, flush=True)
+        self.note(name, rig.problems)
+
     def note(self, name, problems):
         self.failed += [name] if problems else []
         for problem in problems:
@@ -87,7 +128,21 @@ class Outcome:
     def summary(self):
         failover_s = round(max(self.failovers_s), 2) if self.failovers_s else None
         counts = {name: self.counts[name] for name in COUNTS}
-        return counts | {"failover_s": failover_s, "failed": self.failed, "simulated": True}
+        embedded = {name: self.embedded[name] for name in EMBEDDED_COUNTS}
+        ended = {"failed": self.failed, "skipped": self.skipped, "simulated": True}
+        return counts | {"failover_s": failover_s, "embedded": embedded} | ended
+
+
+def break_embedded_plants(folder, names, outcome):
+    taught = taught_home(folder / "taught")
+    for name in names:
+        disk_mb = embedded_faults.DISK_MB if name == "disk_full" else None
+        try:
+            with open_embedded_rig(folder / name, taught, disk_mb) as rig:
+                outcome.run_embedded(rig, name)
+        except NoSmallDiskError as error:
+            print(f"{name:27} NOT RUN: {error}", flush=True)
+            outcome.skipped.append(name)
 
 
 def break_plant(folder, names, outcome):
@@ -106,10 +161,12 @@ def break_plant(folder, names, outcome):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="FAULT", help=f"of {', '.join(FAULTS)}")
+    parser.add_argument(
+        "names", nargs="*", metavar="FAULT", help=f"of {', '.join(FAULTS | EMBEDDED)}"
+    )
     parser.add_argument("--short", action="store_true", help=f"only {', '.join(SHORT)}")
     options = parser.parse_args()
-    if unknown := set(options.names) - FAULTS.keys():
+    if unknown := set(options.names) - FAULTS.keys() - EMBEDDED.keys():
         parser.error(f"no such fault: {', '.join(sorted(unknown))}")
     # This process's own clients would tell of every refused connection.
     logging.getLogger("cutwatch").setLevel(logging.CRITICAL)
@@ -119,8 +176,11 @@ def main():
     folder = Path(tempfile.mkdtemp(prefix="cutwatch-faults-", dir="/tmp"))
     folder.chmod(0o711)
     outcome = Outcome()
+    names = options.names or (SHORT if options.short else list(FAULTS | EMBEDDED))
     try:
-        break_plant(folder, options.names or (SHORT if options.short else list(FAULTS)), outcome)
+        for known, breaking in ((FAULTS, break_plant), (EMBEDDED, break_embedded_plants)):
+            if chosen := [name for name in names if name in known]:
+                breaking(folder, chosen, outcome)
     except Exception:
         traceback.print_exc()
         outcome.note(

@@ -7,13 +7,14 @@ from dataclasses import replace
 import numpy as np
 from books import published
 from confluent_kafka import Producer
-from lathes import PART_S, in_real_time
+from lathes import MODELS, PART_S, in_real_time
 from monitor_faults import FAILOVER_S
 
 from cutwatch.bus.codec import DeadLetter, encode, header
 from cutwatch.bus.sample_codec import WIRE, encode_samples
 from cutwatch.jobs.doctor_kafka import check_failover
 from cutwatch.method.records import Alarm
+from cutwatch.processors.monitor import LATE_S
 from cutwatch.processors.silence import SILENT_S
 from cutwatch.store import tables
 from cutwatch.store.cache import Cache
@@ -67,6 +68,35 @@ def redis_flushed(rig):
             time.sleep(2)
             cache.client.flushall()
             eventually(cache.head, "the cache to be refilled")
+
+
+def redis_evicts(rig):
+    """Each key of the limit cache in turn."""
+    cache = cache_of(rig)
+    with rig.lathes.working():
+        for key in sorted(cache.client.scan_iter(cache.key("*"))):
+            time.sleep(1)
+            before = eventually(cache.head, "a whole cache")
+            if cache.client.delete(key):
+                eventually(lambda b=before: cache.head() not in (None, b), f"a refill after {key}")
+
+
+def redis_hung(rig):
+    """It keeps its connections and answers nothing, while every lathe takes up a new job."""
+    with rig.lathes.working():
+        # From then on, parts end all the time.
+        time.sleep(PART_S + 1)
+        with rig.local.redis.suspended():
+            began = time.time()
+            for name in MODELS:
+                stream = rig.lathes.next_part(name)
+                # Its limits are asked for as it opens. It ends before its cut, so it is not judged.
+                air = with_rows(stream, slice(10))
+                context = replace(air.context, tool=f"a new tool for {name}")
+                rig.lathes.special[name] = in_real_time(replace(air, context=context))
+            time.sleep(3 * PART_S)
+    waits = [judged - sent for _, sent, judged in rig.verdicts(began)]
+    rig.require(max(waits) < LATE_S, f"a verdict waited {max(waits):.1f} s for Redis")
 
 
 def redis_down(rig):
@@ -150,7 +180,7 @@ def poison_messages(rig):
 
     with rig.lathes.working():
         time.sleep(2)
-        for topic in ("samples", "cuts", "alarms", "waveforms"):
+        for topic in ("samples", "cuts", "alarms", "waveforms", "ledger"):
             for key in (b"lathe-0", None, b"\xff\0"):
                 send(topic, key)
         for key in (b"lathe-0", b"\xff\0"):

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from cutwatch.settings import VARIABLES
-from sites import eventually
+from sites import eventually, has_ended
 
 LOCAL = Path(__file__).parents[2] / "deploy" / "local"
 BROKERS = (1, 2, 3)
@@ -56,13 +56,18 @@ class Server:
             eventually(self._has_ended, f"{self._log.stem} to end")
         self._pid = self._child = None
 
+    @contextmanager
+    def suspended(self):
+        os.kill(self._pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(self._pid, signal.SIGCONT)
+
     def _has_ended(self):
         if self._child:
             return self._child.poll() is not None
-        try:
-            return ") Z " in Path(f"/proc/{self._pid}/stat").read_text()
-        except OSError:
-            return True
+        return has_ended(self._pid)
 
 
 class Local:

@@ -1,0 +1,105 @@
+"""What a plant has archived of the parts made, and whether its ledger owns up to the rest."""
+
+import json
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from cutwatch.clock import now
+from cutwatch.method.records import Alarm, Cut
+from cutwatch.method.watcher import Watcher
+from cutwatch.store import tables
+from cutwatch.store.catalogue import StoredCatalogue
+from cutwatch.store.database import Database
+
+# Samples are sent in bursts, and a ledger's times are those of sending.
+TOLERANCE_S = 0.05
+
+
+@dataclass(frozen=True)
+class Expected:
+    """A cut or an alarm of an undisturbed run, and when the samples behind it were sent."""
+
+    id: str
+    machine: str
+    outcome: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Unwatched:
+    start: float
+    end: float
+    hole: bool
+    reason: str
+
+
+def outside_holes(missing, unwatched):
+    """Those that touch no hole, or of whose time the ledger calls some judged or idle."""
+
+    def is_owned_up(each):
+        own = [u for u in unwatched[each.machine] if u.start <= each.end and u.end >= each.start]
+        covered_to = each.start
+        for stretch in own:
+            if stretch.start <= covered_to + TOLERANCE_S:
+                covered_to = max(covered_to, stretch.end)
+        return any(u.hole for u in own) and covered_to >= each.end - TOLERANCE_S
+
+    return [each for each in missing if not is_owned_up(each)]
+
+
+class Accounts:
+    def __init__(self, site):
+        self._site = site
+        self.cuts, self.alarms = {}, {}
+
+    def expect(self, streams, sent):
+        """`sent` has each stream's samples, by machine and stream."""
+        with Database(self._site.settings) as database:
+            watcher = Watcher(StoredCatalogue(database), now)
+            for stream in streams:
+                for event in sorted(watcher.watch(stream), key=lambda e: isinstance(e, Alarm)):
+                    self._expect(event, sent[stream.machine, stream.context.stream])
+
+    def _expect(self, event, samples):
+        def when(sequence):
+            row = min(np.searchsorted(samples["sequence"], sequence), len(samples) - 1)
+            return float(samples["sent"][row])
+
+        if isinstance(event, Cut):
+            times = when(event.start_sequence), when(event.end_sequence)
+            self.cuts[event.id] = Expected(event.id, event.machine, event.verdict, *times)
+        elif isinstance(event, Alarm) and event.category == "cut":
+            # It is lost with its cut, of which the end may have been seen and called unmonitored.
+            cut, end = self.cuts.get(event.cut), when(event.sequence)
+            times = (min(cut.start, end), cut.end) if cut else (end, end)
+            self.alarms[event.id] = Expected(event.id, event.machine, event.severity, *times)
+
+    def missing_cuts(self):
+        """One that is archived with another verdict is missing too."""
+        archived = {row.id: row.verdict for row in self._site.rows(tables.cuts)}
+        return [each for each in self.cuts.values() if archived.get(each.id) != each.outcome]
+
+    def missing_alarms(self):
+        archived = self.archived_alarms()
+        return [each for each in self.alarms.values() if archived.get(each.id) != each.outcome]
+
+    def archived_alarms(self):
+        return {row.id: row.severity for row in self._site.rows(tables.alarms, category="cut")}
+
+    def unwatched(self):
+        """By machine and in order, as `cutwatch ledger` tells a user."""
+        found = defaultdict(list)
+        for line in map(json.loads, self._site.ask("ledger", "--json").stdout.splitlines()):
+            if line["state"] == "unwatched":
+                start, end = (_seconds(line[key]) for key in ("start", "end"))
+                found[line["machine"]].append(Unwatched(start, end, line["hole"], line["reason"]))
+        return found
+
+
+def _seconds(time):
+    return datetime.fromisoformat(time).timestamp() if time else math.inf
