@@ -81,6 +81,9 @@ class Database(AbstractContextManager["Database"]):
             if str(getattr(error.orig, "sqlstate", "")).startswith(TOO_LARGE):
                 raise
             cause = str(error.orig).strip().partition("\n")[0]
+            # SQLite says no more than this when it has no room for its index of the log.
+            if self.file and cause == "disk I/O error":
+                cause += "; is its disk full?"
             raise ServerError(f"the database {self._name}: {cause}") from None
 
     def _migrate(self) -> None:
