@@ -19,7 +19,7 @@ from cutwatch.bus import codec
 from cutwatch.bus.sample_reader import earlier_sample, read_samples
 from cutwatch.cutter import waveform
 from cutwatch.jobs.backup import restore
-from cutwatch.method import life_cycle, records
+from cutwatch.method import life_cycle, records, stretches
 from cutwatch.method.layout import SAMPLE
 from cutwatch.store import alarm_events, alarm_list, cut_list, cuts, operations, tables
 from cutwatch.store.database import FILE_NAME, REVISION, Database
@@ -27,7 +27,7 @@ from cutwatch.store.database import FILE_NAME, REVISION, Database
 ROOT = Path(__file__).parents[3]
 MESSAGES = sorted(ROOT.glob("tests/stored/*/*.bin"))
 DATABASES = sorted(ROOT.glob("tests/stored/*/cutwatch.db.gz"))
-CLASSES = vars(codec) | vars(waveform) | vars(life_cycle) | vars(records)
+CLASSES = vars(codec) | vars(waveform) | vars(life_cycle) | vars(records) | vars(stretches)
 
 
 def name_of(path):
