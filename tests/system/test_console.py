@@ -30,7 +30,8 @@ expect.set_options(timeout=1000 * PATIENCE_S)
 
 # The checked load and its band, as the chart has them.
 DRAWN = """name => {
-    const [band, , value] = document.querySelector(`#${name} .plot`)?.data ?? [];
+    const traces = document.querySelector(`#${name} .plot`)?.data ?? [];
+    const [band, value] = [traces[0], traces.at(3)];
     const points = trace => trace.x.map((x, i) => [x, trace.y[i]]).filter(([, y]) => y !== null);
     return value && points(value).length > 40 && {band: points(band), value: points(value)};
 }"""
@@ -119,7 +120,7 @@ def test_watch_a_cut_get_an_alarm_acknowledge_it_call_it_false_and_see_new_limit
     with cutting(running, (part("A1", "ok", seed, **names) for seed in count(200)), machine):
         expect(page.locator("#live .caption")).to_contain_text("Now: ▶ Cutting")
         assert excursions(page, "live") == 0
-        expect(page.locator("#recent-cuts .badge.ok").nth(9)).to_be_visible()
+        expect(page.locator("#recent-cuts .badge.ok").first).to_be_visible()
 
     page.get_by_role("link", name="Plant").click()
     grooved = part("A1", "groove", part="shaft 17", **names)

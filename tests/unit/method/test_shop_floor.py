@@ -217,3 +217,15 @@ def test_one_operation_that_cannot_be_built_does_not_stop_the_others(plant, monk
     plant.learn(good_parts("A1", 3) + good_parts("A2", 3))
 
     assert [judge(plant, part(name)).verdict for name in ("A1", "A2")] == ["unmonitored", "ok"]
+
+
+@pytest.mark.parametrize("factor", [0.9, 1.1])
+def test_a_lighter_or_heavier_bar_raises_no_alarm_on_an_uncalibrated_machine(plant, factor):
+    lathe, job = FLEET["A2"], sim.facing(2)
+    inertia = factor * lathe.spindle.inertia_kg_m2
+    other = replace(lathe, spindle=replace(lathe.spindle, inertia_kg_m2=inertia))
+    plant.learn(good_parts("A2", job=job))
+
+    runs = (sim.simulate(other, job, "ok", seed=seed).trace for seed in range(100, 105))
+
+    assert {judge(plant, stream_of("A2", trace, job)).verdict for trace in runs} == {"ok"}

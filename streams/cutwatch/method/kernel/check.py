@@ -48,6 +48,7 @@ LEVEL_EVIDENCE_S = 0.12
 TURNING_AWAY = 0.77
 FLAT_SHARE = 0.15
 STEADY_CHIP = 0.85
+OVERSHOOT_SHARE = 0.15
 # A load this far from what the cut itself had shown is a breakage, a collision or no tool.
 CRITICAL_SHARE = 0.4
 
@@ -97,6 +98,8 @@ def fit_level(s: State, limits: Table, row: int, scale: float) -> None:
     """Fit the load to the references' mean, wherever that is loaded and free of edges."""
     mean = limits[row, MEAN]
     flat = limits[row, HIGH] - limits[row, LOW] < FLAT_SHARE * mean
+    # Another bar's inertia would pass for another level.
+    flat = flat and (s.calibrated or s.inertia < 0.5 * mean)
     if flat and mean > 0.2 * s.peak and s.chip_high - s.chip_low < 0.15 * scale and scale > 0.3:
         expected = mean * scale
         keep = 1.0 - s.tick_s / LEVEL_MEMORY_S
@@ -192,6 +195,9 @@ def band_at(
     if not s.calibrated:
         # A raw load overshoots with the speed loop whenever the feed changes.
         common += (0.4 * (s.chip_high - s.chip_low) * limits[row, HIGH]) ** 2
+    if s.cut_inertia > 0.0:
+        # It also overshoots as the tool enters, in a way that depends on the blank's edge.
+        high += OVERSHOOT_SHARE * (limits[row, HIGH] - limits[row, LOW])
     return low - jerk, high + jerk, common + (low * share) ** 2, common + (high * share) ** 2
 
 

@@ -12,6 +12,8 @@ RAW_TICKS = 2
 RAW_NOISE_SHARE = 0.2
 # With no model of the drive, its ringing after a jerk is allowed for longer.
 RAW_JERK_FADE = 0.7
+# A cut's inertia is its references', and a bar gets shorter from part to part.
+RAW_INERTIA_DOUBT = 0.15
 
 
 @stage
@@ -58,7 +60,7 @@ def subtract_raw_inertia(s: State) -> None:
     s.inertia = min(inertia, s.net_load)
     s.net_load -= s.inertia
     s.jerk = max(s.jerk * RAW_JERK_FADE, step - noise)
-    s.transient = INERTIA_DOUBT * abs(inertia) + s.jerk_share * s.jerk
+    s.transient = RAW_INERTIA_DOUBT * abs(inertia) + s.jerk_share * s.jerk
 
 
 @stage
