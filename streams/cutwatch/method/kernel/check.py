@@ -51,6 +51,8 @@ STEADY_CHIP = 0.85
 OVERSHOOT_SHARE = 0.15
 # A load this far from what the cut itself had shown is a breakage, a collision or no tool.
 CRITICAL_SHARE = 0.4
+# How far above its level a raw load goes on entry, and how far off that level is at first.
+ENTRY_OVERSHOOT, OVERLOAD_DOUBT = 1.22, 0.15
 
 
 @stage
@@ -269,7 +271,9 @@ def check(s: State, limits: Table, log: Records, index: int) -> int:
         slack = math.sqrt(unsure + s.level_share**2)
         size = max(expected, 0.2 * s.peak)
         low, high = max(1.0 - slack, LEAST_LEVEL) * size, (1.0 + slack) * size
-        failed = report(s, log, index, LEVEL, level * size, low, high) and not s.severity
+        overload = not s.calibrated and level > 1.0 + CRITICAL_SHARE + OVERLOAD_DOUBT
+        failed = report(s, log, index, LEVEL, level * size, low, high)
+        failed = failed and (overload or not s.severity)
         # After an alarm the band is wide enough that only a new event leaves it.
         squares += (CRITICAL_SHARE if s.severity else s.local_share) ** 2
 
@@ -278,6 +282,9 @@ def check(s: State, limits: Table, log: Records, index: int) -> int:
     if s.severity == CRITICAL or s.cautious or not (sudden or failed):
         return 0
     centre = expected * (level if sudden else 1.0)
+    if not s.calibrated and s.value > s.limit and s.fit_ticks * s.tick_s < LEVEL_EVIDENCE_S:
+        # A raw load overshoots as the tool enters. Its level will tell wear from an overload.
+        centre = max(centre, s.limit / ENTRY_OVERSHOOT)
     critical = s.severity or abs(s.value - centre) > CRITICAL_SHARE * centre
     s.pending_severity = CRITICAL if critical else WARNING
     s.checked = 0

@@ -50,15 +50,15 @@ def subtract_raw_inertia(s: State) -> None:
     noise = RAW_NOISE_SHARE * s.peak_load
     inertia = max(s.cut_inertia * acceleration, -noise)
     step = abs(inertia - s.inertia)
-    # The load shows a jerk before the speed does: as the ramp ends, or the feed stops or resumes.
+    # The load shows a jerk before the speed does: as the feed stops or resumes, or the ramp ends.
     if s.by_path and (s.paused or s.steady == 0):
         step = max(step, s.ramp_inertia)
     else:
         s.ramp_inertia = max(inertia, RAW_JERK_FADE * s.ramp_inertia)
-    if inertia > s.net_load:
-        step = max(step, inertia)
-    s.inertia = min(inertia, s.net_load)
-    s.net_load -= s.inertia
+    if s.net_load < inertia < s.inertia - noise:
+        step, inertia = inertia, s.net_load
+    s.inertia = inertia
+    s.net_load -= inertia
     s.jerk = max(s.jerk * RAW_JERK_FADE, step - noise)
     s.transient = RAW_INERTIA_DOUBT * abs(inertia) + s.jerk_share * s.jerk
 

@@ -106,6 +106,9 @@ def _above_idle(blocks: _Blocks) -> tuple[Floats, float]:
     hard = jerk > HARD_SHARE * speed
     ringing = np.convolve(hard, np.ones(BEFORE_JERK + 1 + AFTER_JERK))[BEFORE_JERK:][:count]
     settled = (ringing == 0) & (jerk <= JERK_SHARE * speed) & (load >= 0.0)
+    # The recording's ends cannot show a jerk. Elsewhere, the load falls just before one shows.
+    settled[[0, -2, -1]] = False
+    settled[:-1] &= jerk[1:] <= JERK_SHARE * speed[1:]
     # While the spindle slows, its inertia hides some friction, and an unsigned load may be braking.
     near = speed >= SLOWEST_SHARE * speed[blocks.cutting].min()
     bounding = near & (acceleration >= 0.0) & (blocks.load >= 0.0)

@@ -11,6 +11,7 @@ from cutwatch.api import SENSITIVITY
 from cutwatch.jobs import review
 from cutwatch.jobs.verdicts import roll_back
 from cutwatch.method.proof.wording import sight_of
+from cutwatch.method.records import Profile
 from cutwatch.store import machines, operations, tables, versions
 from cutwatch.store.operations import Operation
 from cutwatch.web.access import ENGINEER
@@ -83,10 +84,14 @@ def list_versions(services: Served, operation: str, limit: Limit = 100) -> list[
                 references=each.cuts,
                 vouched=len(each.limits.profile.vouched) if each.limits.profile else 0,
                 sensitivity=each.limits.sensitivity,
-                sees=sight_of(each.limits.profile.proof) if each.limits.profile else None,
+                sees=_sight(each.limits.profile),
             )
             for each in versions.select(connection, own, limit=limit)
         ]
+
+
+def _sight(profile: Profile | None) -> str | None:
+    return sight_of(profile.proof) if profile and profile.proof else None
 
 
 @router.post("/operations/{operation}/roll-back", dependencies=[ENGINEER])
