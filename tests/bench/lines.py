@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 
 from common import DATA
 
-from cutwatch.api import Plant, read_run_list
+from cutwatch.api import Plant, Run, read_run_list
 
 LINES = ("bar", "forged", "moved", "meter")
 TAUGHT = 9
@@ -42,7 +42,7 @@ def outcome(report, truth):
     return "ok" if cut.verdict == "ok" else "unmonitored"
 
 
-def score(line):
+def score(line, calibrated):
     folder = DATA / "whole-parts" / line
     runs, counts = read_run_list(folder / "runs.csv"), Counter()
     in_material = defaultdict(list)
@@ -50,6 +50,8 @@ def score(line):
         in_material[row["file"]].append((float(row["start_s"]), float(row["end_s"])))
     with tempfile.TemporaryDirectory() as home:
         plant = Plant(home)
+        if calibrated:
+            plant.calibrate([Run(folder / "parameterisation.parquet", runs[0].machine)])
         plant.learn(runs[:TAUGHT])
         reports = zip(rows_of(folder / "truth.csv"), plant.check(runs), strict=True)
         for number, (truth, report) in enumerate(reports):
@@ -79,10 +81,12 @@ def row(line, n):
         n["broken", "ok"],
         f"{n['other', 'found']} of {n['other']}",
     )
-    return f"| `{line}` | {' | '.join(map(str, cells))} |"
+    return f"| {line} | {' | '.join(map(str, cells))} |"
 
 
 if __name__ == "__main__":
     print(HEADER)
     for name in sys.argv[1:] or LINES:
-        print(row(name, score(name)))
+        print(row(f"`{name}`", score(name, calibrated=False)))
+    for name in (name for name in sys.argv[1:] or LINES if name != "meter"):
+        print(row(f"`{name}`, calibrated", score(name, calibrated=True)))

@@ -181,10 +181,14 @@ def air_of(s: State) -> Air | None:
     moved = abs(s["air_speed"] - s["speed"]) > TARE_SPEED_SHARE * abs(s["speed"])
     if not s["air_ticks"] or (moved and not s["calibrated"]):
         return None
+    load, speed = s["air_load"], s["air_speed"]
+    if s["calibrated"] and s["friction"] > 0.0:
+        # The air may span many speeds. Its tare can be had again only from a load at one.
+        load, speed = s["tare"] * s["friction"], s["speed"]
     return Air(
         ticks=float(s["air_ticks"]),
-        load=float(s["air_load"]),
-        speed_rpm=float(s["air_speed"]),
+        load=float(load),
+        speed_rpm=float(speed),
         noise=float(np.sqrt(s["air_variance"])),
         friction_ratio=float(s["tare"]) if s["calibrated"] else None,
     )

@@ -22,6 +22,8 @@ from cutwatch.method.samples import Recording
 FEWEST_TO_SCREEN = 5
 # If more than this share are odd, the operation simply varies, and its limits must be wide.
 MOST_OUTLIERS = 1 / 3
+# A reference that passes at this factor on the margins is kept, and the proof widens them.
+MARGINAL = 1.2
 # While learning, cuts agree if their levels scatter by no more than this.
 AGREEING_SPREAD = 0.06
 # Cuts are alike within these shares of their median length and load.
@@ -152,7 +154,7 @@ def _odd_ones(trial: Trial, references: list[_Reference]) -> set[str]:
 def _without_outliers(
     trial: Trial, references: list[_Reference]
 ) -> tuple[Profile | None, list[_Reference], list[Alarm]]:
-    """An odd reference is an outlier only if it alarms against the others' finished limits."""
+    """An odd reference is an outlier only if it clearly alarms against the others' finished limits."""
     odd = _odd_ones(trial, references)
     while True:
         members = [each for each in references if each.id not in odd]
@@ -160,7 +162,8 @@ def _without_outliers(
         if not (odd and profile and profile.proof):
             return profile, members, []
         left_out = [each.recording for each in references if each.id in odd]
-        judged = trial.judge(profile, left_out, profile.proof.widening, profile.proof.alarms)
+        widening = max(profile.proof.widening, MARGINAL)
+        judged = trial.judge(profile, left_out, widening, profile.proof.alarms)
         outliers = {again.cut.id: again.alarms[0] for again in judged if again.alarms}
         if outliers.keys() == odd:
             return profile, members, list(outliers.values())

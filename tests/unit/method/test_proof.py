@@ -13,9 +13,11 @@ from cutwatch.cli import main
 from cutwatch.method.proof.cutting_load import cutting_load, inertia_of
 from cutwatch.method.proof.trial import Trial
 from cutwatch.method.records import Machine
+from cutwatch.method.replay import Replay
 from cutwatch.store import cuts, operations
+from cutwatch.store.catalogue import StoredCatalogue
 from cutwatch.store.database import Database
-from parts import with_signals
+from parts import TURNING, parameterisation, part, with_signals
 from whole_parts import CUTS, DRILL, PART_OFF, ROUGH, SMALL_DRILL, make, on_a_meter, without
 
 TAUGHT = range(9)
@@ -220,3 +222,15 @@ def test_a_blade_that_breaks_late_is_not_ok_wherever_the_spindle_stops_speeding_
     broken = (make(100, blade, at, cuts=[blade]) for at in (0.5, 0.6, 0.7, 0.75, 0.8))
 
     assert "ok" not in {report.verdict for report in plant.check(broken)}
+
+
+def test_a_replay_has_the_monitors_tare_though_its_air_spanned_many_speeds(plant):
+    plant.calibrate([parameterisation("A1")])
+    plant.learn([part("A1", job=TURNING)])
+    with Database(plant.settings) as database, database.read() as connection:
+        replay = Replay(StoredCatalogue(database))
+        recordings = cuts.recordings(connection, 4)
+
+        again = [replay.run(each).cut.air.friction_ratio for each in recordings]
+
+    assert again == pytest.approx([each.cut.air.friction_ratio for each in recordings], rel=1e-4)
