@@ -84,8 +84,8 @@ if __name__ == "__main__":
     for measure, size in (
         (check_speed, 1),
         (check_speed, 500),
-        (recompute_cost, 1000),
-        (recompute_cost, 10_000),
+        (recompute_cost, 200),
+        (recompute_cost, 2000),
     ):
         with tempfile.TemporaryDirectory() as scratch:
             print(json.dumps(measure(Path(scratch), size)), flush=True)

@@ -48,11 +48,12 @@ def running(settings: Settings, stop: threading.Event) -> Iterator[Callable[[], 
     plant.calibrate(Stream(lathe.name, run, describe(run, simulated=True)) for lathe, run in runs)
     shifts = {lathe.name: _shift(lathe, story) for lathe, story in zip(FLEET, STORIES, strict=True)}
     with hosted(settings) as host, ThreadPoolExecutor(2) as pool:
-        plant.learn(
-            _part(TEACHER, job, "ok", n) for job in (FACING, OLD_SHAFT) for n in range(FULL_SET)
-        )
-        announce(settings, find_addresses(settings).redis, PROGRAMS.values())
+        jobs = (FACING, OLD_SHAFT)
+        taught = [_part(TEACHER, job, "ok", n) for job in jobs for n in range(FULL_SET)]
+        # Once the monitor has compiled the kernel, teaching need not do so too.
         host.wait_ready(stop)
+        plant.learn(taught)
+        announce(settings, find_addresses(settings).redis, PROGRAMS.values())
         production = pool.submit(replay, host.kafka, shifts, 1.0, stop)
         milling = pool.submit(mill.run_mill, settings, host.kafka, stop)
 

@@ -154,7 +154,7 @@ def _odd_ones(trial: Trial, references: list[_Reference]) -> set[str]:
 def _without_outliers(
     trial: Trial, references: list[_Reference]
 ) -> tuple[Profile | None, list[_Reference], list[Alarm]]:
-    """An odd reference is an outlier only if it clearly alarms against the others' finished limits."""
+    """An odd reference is an outlier only if it clearly leaves the others' finished limits."""
     odd = _odd_ones(trial, references)
     while True:
         members = [each for each in references if each.id not in odd]
