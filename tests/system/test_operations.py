@@ -119,7 +119,8 @@ def test_metrics_and_the_doctor_tell_of_an_alarm_a_dead_letter_and_a_silent_mach
     assert metric(monitor, "dead_letters_total") == 1
     assert metric(monitor, "messages_total") > len(part("A1", FAULT).trace)
     assert metric(monitor, "partitions") == 4
-    assert metric(process, "unanswered_alarms") == 2
+    # A message is counted as it arrives, a moment before its alarm is stored.
+    eventually(lambda: metric(process, "unanswered_alarms") == 2, "both alarms")
     assert metric(plant.ports["adapter"], "adapter_samples_total", machine="filed") == 0
     eventually(lambda: metric(process, "deliveries_waiting", subscriber="kafka") == 0)
     eventually(lambda: metric(monitor, "lag_seconds") == metric(process, "lag_seconds") == 0)
