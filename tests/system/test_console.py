@@ -180,7 +180,9 @@ def test_what_the_mes_sends_reaches_the_next_cut_and_its_parts_record(running, a
     assert (record["every_cut_watched"], record["every_cut_ok"]) == (True, True)
     assert record["cuts"][0]["context"]["order"] == "PO 7"
     eventually(lambda: api.get("tools", params={"machine": "mes"}).json(), "the wear trend")
-    [tool] = api.post("machines/mes/tool-change", json={"tool": "T-mes"}).json()
+    tools = api.post("machines/mes/tool-change", json={"tool": "T-mes"}).json()
+    # A part that was cut before the work had reached the monitor has a trend with no tool.
+    [tool] = [each for each in tools if each["tool"] == "T-mes"]
     assert [wear["cuts"] for wear in tool["wear"]] == [0]
 
 
