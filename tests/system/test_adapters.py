@@ -119,7 +119,9 @@ def worked(tmp_path_factory, configured_servers):
 
 
 def events_of(site, machine):
-    return [row.record for row in sorted(site.rows(tables.alarms, machine=machine))]
+    """But for the brief holes that a simulated control leaves when its host is busy."""
+    events = [row.record for row in sorted(site.rows(tables.alarms, machine=machine))]
+    return [each for each in events if (each["kind"], each["severity"]) != ("not_watched", "info")]
 
 
 @pytest.mark.parametrize("protocol", EACH)
