@@ -2,15 +2,15 @@
 
 import sqlalchemy as sa
 
-from cutwatch.clock import now
-from cutwatch.method.records import Alarm
-from cutwatch.method.watcher import Watcher
-from cutwatch.processors.alarms import archive_alarm
-from cutwatch.processors.archive import archive
-from cutwatch.store import tables
-from cutwatch.store.alarm_events import stored_time
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.detection.engine import Engine
+from cutwatch.model.alarm import Alarm
+from cutwatch.processors.agents.alarms import archive_alarm
+from cutwatch.processors.agents.archive import archive
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.alarms.alarm_events import stored_time
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from parts import good_parts, parameterisation, part
 
 FAULT = "groove"
@@ -24,8 +24,8 @@ def store(database, event):
 def watch_and_archive(plant, *streams):
     """As a monitor and `process` would. Returns the events."""
     with Database(plant.settings) as database:
-        watcher = Watcher(StoredCatalogue(database), now)
-        events = [event for stream in streams for event in watcher.watch(stream)]
+        engine = Engine(StoredCatalogue(database), now)
+        events = [event for stream in streams for event in engine.watch(stream)]
         for event in events:
             store(database, event)
     return events

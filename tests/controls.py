@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from cutwatch.adapters.link import Link
-from cutwatch.adapters.outbox import Nowhere
+from cutwatch.adapters.publishing.link import Link
+from cutwatch.adapters.publishing.outbox import Nowhere
 from cutwatch.bus.codec import decode
 from cutwatch.bus.sample_codec import HEADER, WIRE
-from cutwatch.method.records import Context
-from cutwatch.serve_sim.lathe import Burst
-from cutwatch.serve_sim.mqtt import find_mosquitto
+from cutwatch.lab.controls.lathe import Burst
+from cutwatch.lab.controls.mqtt import find_mosquitto
+from cutwatch.model.context import Context
 from cutwatch.settings import Settings
 from cutwatch.settings.adapters import Adapter
 from sites import PATIENCE_S

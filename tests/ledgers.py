@@ -6,15 +6,18 @@ from datetime import timedelta
 import numpy as np
 
 from archives import store
-from cutwatch.clock import now
-from cutwatch.method.ledger import line_of
-from cutwatch.method.records import Alarm
-from cutwatch.method.samples import from_trace
-from cutwatch.method.stretches import Round
-from cutwatch.method.watcher import Watcher
-from cutwatch.processors.bookkeeper import Bookkeeper
-from cutwatch.store import alarm_list, ledger, ledger_entries, parts, tables
-from cutwatch.store.catalogue import StoredCatalogue
+from cutwatch.detection.engine import Engine
+from cutwatch.ledger.rules import line_of
+from cutwatch.ledger.stretches import Round
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.recording import from_trace
+from cutwatch.processors.monitor.bookkeeper import Bookkeeper
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.alarms import alarm_list
+from cutwatch.store.sql.archive import parts
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.ledger import ledger, ledger_entries
+from cutwatch.telemetry.clock import now
 
 BURST = 25
 
@@ -41,22 +44,22 @@ class Bench:
         self.new_monitor()
 
     def new_monitor(self, saved=None):
-        self.watcher = Watcher(StoredCatalogue(self.database), lambda: self.time)
-        self.books = Bookkeeper(self.watcher, lambda: self.time, self._adapted)
+        self.engine = Engine(StoredCatalogue(self.database), lambda: self.time)
+        self.books = Bookkeeper(self.engine, lambda: self.time, self._adapted)
         for machine, (snapshot, mark) in (saved or {}).items():
-            self.watcher.restore(snapshot)
+            self.engine.restore(snapshot)
             self.books.restore(machine, mark)
 
     def checkpoint(self):
         self.report()
-        slots = self.watcher.slots
-        return {name: (self.watcher.snapshot(name), self.books.mark(name)) for name in slots}
+        slots = self.engine.slots
+        return {name: (self.engine.snapshot(name), self.books.mark(name)) for name in slots}
 
     def wait(self, seconds):
         self.time += timedelta(seconds=seconds)
 
     def tell(self, stream, event, **options):
-        self.watcher.slot(stream.machine)
+        self.engine.slot(stream.machine)
         context = replace(stream.context, event=event)
         for each in self.books.apply(stream.machine, context, self.time, **options):
             self._publish(each)
@@ -71,8 +74,8 @@ class Bench:
             burst["sent"] = time.timestamp()
             if not stream.context.recorded:
                 burst["time"] = time.timestamp()
-            slots = np.full(len(burst), self.watcher.slot(stream.machine), np.intp)
-            for event in self.watcher.feed(burst, slots):
+            slots = np.full(len(burst), self.engine.slot(stream.machine), np.intp)
+            for event in self.engine.feed(burst, slots):
                 self.books.note(event)
                 self._publish(event)
 
@@ -83,7 +86,7 @@ class Bench:
         self.report()
 
     def report(self, *, arrives=True, **fields):
-        stretches = tuple(self.books.take(self.watcher.slots))
+        stretches = tuple(self.books.take(self.engine.slots))
         previous = self.rounds[-1].time if self.rounds else None
         fields = {"read_to": self.time, "previous": previous, "stretches": stretches} | fields
         self.rounds.append(Round(broker=self.broker, partition=0, time=self.time, **fields))

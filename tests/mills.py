@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from cutwatch import sim
-from cutwatch.cutter.recording import Cutting, Example, Recording
-from cutwatch.signals import Trace
+from cutwatch.cutter.recording import Currents, Cutting, Example
+from cutwatch.model.signals import Trace
 from cutwatch.traces import write_trace
 
 THREE = ("good", "worn", "broken")
@@ -16,7 +16,7 @@ CUT = sim.MillCut(380, 110, 1.2)
 
 def run(state, cutter="new", cut=CUT, seed=0, **options):
     trace = sim.simulate_mill(sim.build_cutter(cutter, state), cut, seed=seed, **options)
-    recording = Recording(round(1 / trace.period_s), trace.signals, Cutting(**vars(cut)))
+    recording = Currents(round(1 / trace.period_s), trace.signals, Cutting(**vars(cut)))
     return Example(f"{cutter}-{state}-{seed}.csv", recording, state, cutter)
 
 

@@ -6,8 +6,9 @@ import time
 from dataclasses import dataclass
 
 from cutwatch.bus.sender import Sender
-from cutwatch.store import alarms, tables
-from cutwatch.store.database import Database
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.alarms import alarms
+from cutwatch.store.sql.database import Database
 from receivers import SECRET, Endpoint, Mosquitto, alarm, first_ids, last_on, mqtt_events
 from sites import eventually, role_of
 

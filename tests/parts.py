@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from cutwatch import sim
-from cutwatch.method.samples import Stream, describe
+from cutwatch.model.recording import Stream, describe
 from cutwatch.traces import Run, write_trace
 from cutwatch.traces.plans import program_from_text
 

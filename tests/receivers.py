@@ -17,10 +17,10 @@ import paho.mqtt.client as paho
 import pytest
 from standardwebhooks import Webhook
 
-from cutwatch.clock import now
 from cutwatch.mes.webhook import WebhookChannel
-from cutwatch.method.records import Alarm
+from cutwatch.model.alarm import Alarm
 from cutwatch.settings import subscribers
+from cutwatch.telemetry.clock import now
 from sites import eventually
 
 SECRET = "whsec_" + base64.b64encode(b"a secret that only the tests use").decode()

@@ -16,12 +16,12 @@ from click.testing import CliRunner
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 from confluent_kafka.admin import AdminClient
 
-from cutwatch.addresses import find_addresses
 from cutwatch.api import Plant
+from cutwatch.bus.addresses import find_addresses
 from cutwatch.bus.kafka import TOPIC_SETTINGS
 from cutwatch.cli import main
 from cutwatch.settings import VARIABLES, Servers, Settings
-from cutwatch.store.database import Database
+from cutwatch.store.sql.database import Database
 
 PATIENCE_S = 90
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from cutwatch.api import Stream, Trace, describe
-from cutwatch.signals import Change
+from cutwatch.model.signals import Change
 
 PERIOD_S = 0.008
 RAPID_MM_S = 200.0

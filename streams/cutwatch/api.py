@@ -12,25 +12,28 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from cutwatch.addresses import find_addresses
+from cutwatch.bus.addresses import find_addresses
 from cutwatch.errors import CutwatchError, InputError, ServerError
 from cutwatch.jobs import calibrate, learn
 from cutwatch.jobs.check import Report, check
-from cutwatch.jobs.cover import CoveredCut, cover
-from cutwatch.jobs.limits import Progress, Rebuilt, prove_upgraded
-from cutwatch.jobs.publish import publish_limits
-from cutwatch.jobs.recompute import recompute
+from cutwatch.jobs.coverage import CoveredCut, coverage_of
+from cutwatch.jobs.recompute.limits import Progress, Rebuilt, prove_upgraded
+from cutwatch.jobs.recompute.passes import recompute
+from cutwatch.jobs.recompute.publish import publish_limits
+from cutwatch.lab.paper.options import PaperOptions
 from cutwatch.live_machine import LiveMachine
-from cutwatch.method.paper.options import PaperOptions
-from cutwatch.method.records import Alarm, Calibration, Cut
-from cutwatch.method.samples import Stream, describe
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut
+from cutwatch.model.machine import Calibration
+from cutwatch.model.recording import Stream, describe
+from cutwatch.model.signals import Trace
 from cutwatch.settings import Settings, load_settings
-from cutwatch.signals import Trace
-from cutwatch.store import machines, operations, programs, tables
-from cutwatch.store.cache import Cache
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
-from cutwatch.store.operations import Operation
+from cutwatch.store.redis.cache import Cache
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.archive import machines, operations, programs
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.archive.operations import Operation
+from cutwatch.store.sql.database import Database
 from cutwatch.traces import Run, read_run_list
 from cutwatch.traces.plans import program_of
 from cutwatch.traces.programs import ProgramFile
@@ -102,19 +105,19 @@ class Plant:
     ) -> Learned:
         """Add the cuts of good runs to their operations' references, or replace those."""
         with Database(self.settings, create=False) as database:
-            lessons = learn.read_lessons(StoredCatalogue(database), self.streams(runs))
+            teach_ins = learn.read_teach_ins(StoredCatalogue(database), self.streams(runs))
         with Database(self.settings) as database:
-            taught = learn.store(database, lessons, replace_old=replace)
+            taught = learn.store(database, teach_ins, replace_old=replace)
             rebuilt = self._recompute(database, progress)
             with database.read() as connection:
-                names = {cut.machine for lesson in lessons for cut in lesson.cuts}
+                names = {cut.machine for teach_in in teach_ins for cut in teach_in.cuts}
                 found = operations.select(connection, tables.operations.c.machine.in_(names))
-        alarms = [alarm for lesson in lessons for alarm in lesson.collisions] + rebuilt.alarms
-        skipped = [(lesson.name, cut) for lesson in lessons for cut in lesson.skipped]
+        alarms = [alarm for teach_in in teach_ins for alarm in teach_in.collisions] + rebuilt.alarms
+        skipped = [(teach_in.name, cut) for teach_in in teach_ins for cut in teach_in.skipped]
         skipped += [
-            (lesson.name, dataclasses.replace(cut, disturbance=learn.CALLED_BAD))
-            for lesson in lessons
-            for cut in lesson.cuts
+            (teach_in.name, dataclasses.replace(cut, disturbance=learn.CALLED_BAD))
+            for teach_in in teach_ins
+            for cut in teach_in.cuts
             if cut.id in taught.refused
         ]
         return Learned([each for each in found if each.id in taught.operations], skipped, alarms)
@@ -127,7 +130,7 @@ class Plant:
             prove_upgraded(database)
             if paper:
                 # Imported here: SciPy's filters are slow to load.
-                from cutwatch.jobs.check_paper import PaperCheck
+                from cutwatch.lab.paper.check import PaperCheck
 
                 yield from PaperCheck(database).check(self.streams(runs), paper, curves)
             else:
@@ -150,7 +153,7 @@ class Plant:
                 raise InputError(f"the plant has no machine {machine!r}: `calibrate` adds it")
             with database.write() as connection:
                 planned = programs.add(connection, planned)
-            covered = cover(catalogue, plan, planned, machine, material, tool, file.name)
+            covered = coverage_of(catalogue, plan, planned, machine, material, tool, file.name)
             self._recompute(database)
         return covered
 

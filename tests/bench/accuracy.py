@@ -17,9 +17,9 @@ from fleets import HEADER, Score, five_lathes, simulated
 from scipy.ndimage import uniform_filter1d
 
 from cutwatch.api import Plant, Run
-from cutwatch.method import bands
-from cutwatch.method.bank import Bank
-from cutwatch.method.layout import CHIP, HIGH, LOW, MARGIN, MEAN
+from cutwatch.detection import envelope_cache
+from cutwatch.detection.memory import KernelMemory
+from cutwatch.model.layout import CHIP, HIGH, LOW, MARGIN, MEAN
 from parts import MILL_MAP, mill_files, planned, with_signals
 
 # None of these was looked at while the method's constants were chosen.
@@ -71,34 +71,34 @@ def periods():
 
 def after_pin(change):
     """Alter the state and the limits that the kernel is given for each cut."""
-    pin = Bank.pin
+    pin = KernelMemory.pin
 
-    def altered(bank, slot, band):
-        pin(bank, slot, band)
-        change(bank.states[slot], bank.table(slot))
+    def altered(memory, slot, envelope):
+        pin(memory, slot, envelope)
+        change(memory.states[slot], memory.table(slot))
 
-    return patch.object(Bank, "pin", altered)
+    return patch.object(KernelMemory, "pin", altered)
 
 
 def plain_inertia():
-    calibrate = Bank.calibrate
+    calibrate = KernelMemory.calibrate
 
-    def altered(bank, slot, fit):
+    def altered(memory, slot, fit):
         calibrate(
-            bank,
+            memory,
             slot,
             fit and replace(fit, load_taps=(1.0,), inertia_taps=(fit.inertia,), jerk_share=0.0),
         )
 
-    return patch.object(Bank, "calibrate", altered)
+    return patch.object(KernelMemory, "calibrate", altered)
 
 
 def sources_noise():
-    build = bands.build_band
+    build = envelope_cache.build_envelope
     return patch.object(
-        bands,
+        envelope_cache,
         "build_band",
-        lambda sources, _, *rest: build(sources, sources[0].profile.noise, *rest),
+        lambda sources, _, *rest: build(sources, sources[0].curve.noise, *rest),
     )
 
 

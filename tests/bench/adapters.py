@@ -27,21 +27,21 @@ from common import servers
 from controls import linked
 from cutwatch import sim
 from cutwatch.adapters import service
-from cutwatch.adapters.blocks import Block
-from cutwatch.adapters.folder import Watched
-from cutwatch.adapters.grid import Grid
-from cutwatch.adapters.link import Link
-from cutwatch.adapters.mqtt import Subscriber
-from cutwatch.adapters.outbox import Nowhere, Outbox
+from cutwatch.adapters.folder.watch import Watched
+from cutwatch.adapters.mqtt.connection import Subscriber
+from cutwatch.adapters.publishing.link import Link
+from cutwatch.adapters.publishing.outbox import Nowhere, Outbox
+from cutwatch.adapters.resampling.blocks import SampleBlock
+from cutwatch.adapters.resampling.grid import Grid
 from cutwatch.adapters.service import configured, run_adapters
 from cutwatch.api import Plant
 from cutwatch.bus.kafka import Kafka
-from cutwatch.serve_sim import lathe
-from cutwatch.serve_sim.mqtt import EdgeRecorder, mosquitto, plain_message
-from cutwatch.serve_sim.ports import free_port
-from cutwatch.serve_sim.serve import Options, control_for, produce
+from cutwatch.lab.controls import lathe
+from cutwatch.lab.controls.mqtt import EdgeRecorder, mosquitto, plain_message
+from cutwatch.lab.controls.ports import free_port
+from cutwatch.lab.controls.serve import Options, control_for, produce
 from cutwatch.settings import Settings
-from cutwatch.settings.adapters import AdapterLimits, Source
+from cutwatch.settings.adapters import AdapterLimits, SourceSettings
 from cutwatch.traces import write_trace
 from parts import parameterisation, part, with_rows
 
@@ -214,9 +214,11 @@ def fill():
     logging.disable()
     bound = AdapterLimits().buffer_samples
     outbox = Outbox(Kafka(f"127.0.0.1:{free_port()}", "away"), bound)
-    link, before = Link(outbox, "lathe", Source(), Settings(home=Path())), megabytes()
+    link, before = Link(outbox, "lathe", SourceSettings(), Settings(home=Path())), megabytes()
     for burst in bursts(1.2 * bound * 0.008, 1000):
-        link.send(Block(outbox, 0.008, burst.first + np.arange(1000), burst.time, burst.signals))
+        link.send(
+            SampleBlock(outbox, 0.008, burst.first + np.arange(1000), burst.time, burst.signals)
+        )
     return link.samples, megabytes() - before
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import common  # noqa: F401
 
 from cutwatch import sim
-from cutwatch.method.sources import calibration_id, choose
+from cutwatch.limits.transfer.sources import calibration_id, choose
 from cutwatch.settings import VARIABLES
-from cutwatch.store import operations
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.store.sql.archive import operations
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
 from parts import good_parts, parameterisation, planned
 from sites import open_site
 

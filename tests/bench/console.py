@@ -26,14 +26,14 @@ from fastapi.testclient import TestClient
 from archives import store
 from cutwatch.adapters.replay import replay
 from cutwatch.bus.codec import Checkpoint, encode
-from cutwatch.clock import now
-from cutwatch.method.samples import from_trace
-from cutwatch.method.watcher import Watcher
-from cutwatch.store import tables
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database, to_json
+from cutwatch.detection.engine import Engine
+from cutwatch.model.recording import from_trace
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database, to_json
+from cutwatch.telemetry.clock import now
 from cutwatch.web.app import create_app
-from cutwatch.web.reports import Report
+from cutwatch.web.reports import MonitorReport
 from cutwatch.web.services import Services
 from parts import good_parts, parameterisation, part
 from sites import role_of
@@ -57,7 +57,7 @@ def own_site():
 
 def fill(database, size):
     """One real alarmed cut, and copies of its record from every machine, a second apart."""
-    events = Watcher(StoredCatalogue(database), now).watch(part("A1", "groove"))
+    events = Engine(StoredCatalogue(database), now).watch(part("A1", "groove"))
     for event in events:
         store(database, event)
     cut, alarm = events[-1], next(event for event in events if hasattr(event, "severity"))
@@ -94,11 +94,11 @@ def fill(database, size):
 
 
 def mid_cut(database):
-    watcher, stream = Watcher(StoredCatalogue(database), now), part("A1")
-    watcher.apply("A1", stream.context)
+    engine, stream = Engine(StoredCatalogue(database), now), part("A1")
+    engine.apply("A1", stream.context)
     samples = from_trace(stream.trace, stream.context)[: len(stream.trace) * 6 // 10]
-    list(watcher.feed(samples, np.zeros(len(samples), np.intp)))
-    return encode(Checkpoint(machine="A1", offset=0, snapshot=watcher.snapshot("A1"), silent=False))
+    list(engine.feed(samples, np.zeros(len(samples), np.intp)))
+    return encode(Checkpoint(machine="A1", offset=0, snapshot=engine.snapshot("A1"), silent=False))
 
 
 def addresses(cut, alarm, size):
@@ -150,7 +150,7 @@ def requests(sizes):
                 for taken, (services, client, paths) in zip(times, plants, strict=True):
                     # The worst case: nothing is cached, and every checkpoint is new.
                     services.reports.latest = {
-                        m: Report(0, time.time(), checkpoint) for m in MACHINES
+                        m: MonitorReport(0, time.time(), checkpoint) for m in MACHINES
                     }
                     services.board.expire()
                     start = time.perf_counter()

@@ -19,7 +19,7 @@ import polars as pl
 from common import DATA
 
 import mills
-from cutwatch.adapters.waveform_publisher import WaveformPublisher
+from cutwatch.adapters.waveforms.publisher import WaveformPublisher
 from cutwatch.bus.codec import decode
 from cutwatch.cutter.evaluation import Score, cross_validate, folds_of, train
 from cutwatch.cutter.folds import split
@@ -28,11 +28,11 @@ from cutwatch.cutter.model import classify
 from cutwatch.cutter.recording import STATES
 from cutwatch.cutter.waveform import Waveform
 from cutwatch.jobs.cutter import read_examples, store_model
-from cutwatch.method import wear
-from cutwatch.processors.cutter import CutterAgent
+from cutwatch.processors.agents.cutter import CutterAgent
 from cutwatch.settings import Settings
-from cutwatch.store import cutter_models
-from cutwatch.store.database import Database
+from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.tools import cutter_models
+from cutwatch.tools import wear
 from cutwatch.traces.cutter_files import read_cutter_list
 
 BOTH = ("orders", NETWORKS[0])

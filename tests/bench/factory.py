@@ -26,10 +26,10 @@ from cutwatch.bus.codec import decode
 from cutwatch.bus.lag import Lag
 from cutwatch.bus.sample_codec import WIRE
 from cutwatch.bus.sender import Sender
-from cutwatch.method.records import Alarm
-from cutwatch.processors.monitor import Monitor
-from cutwatch.store.cache import Cache
-from cutwatch.store.held_limits import HeldLimits
+from cutwatch.model.alarm import Alarm
+from cutwatch.processors.monitor.service import Monitor
+from cutwatch.store.redis.cache import Cache
+from cutwatch.store.redis.held_limits import HeldLimits
 
 QUICK_ENGINES = {"consume_only": 1.0, "consume_tuned": 1.0, "plain_loop": 1.0}
 # These run in the first round only, on a share of the backlog, or they alone would take minutes.
@@ -217,7 +217,7 @@ def latency(_):
 
 
 def scale(_):
-    """The cost once each machine has made a part. Before, it opens its stream and builds a band."""
+    """The cost once each machine has made a part. Its first also builds an envelope."""
     found = {}
     for machines, ticks in ((100, 30_000), (1000, 4400), (10_000, 2200)):
         with servers() as (site, kafka, redis):

@@ -11,11 +11,11 @@ from cutwatch import sim
 from cutwatch.bus.codec import encode
 from cutwatch.bus.sample_codec import WIRE, encode_samples
 from cutwatch.bus.sender import Sender
-from cutwatch.method.samples import from_trace
-from cutwatch.store import operations, programs
-from cutwatch.store.cache import Cache
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.model.recording import from_trace
+from cutwatch.store.redis.cache import Cache
+from cutwatch.store.sql.archive import operations, programs
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
 from parts import good_parts, parameterisation, part, planned
 
 JOB = sim.facing(3)
@@ -44,9 +44,9 @@ class Factory:
             [limits] = operations.current_limits(connection)
             records = programs.select(connection)
         for number, name in enumerate(self.names):
-            # No two machines' limits are equal, so none can use a band that another has built.
-            own = replace(limits.profile, length=limits.profile.length + number * 1e-9)
-            records.append(replace(limits, machine=name, operation=name, profile=own))
+            # No two machines' limits are equal, so none can use an envelope that another has built.
+            own = replace(limits.curve, length=limits.curve.length + number * 1e-9)
+            records.append(replace(limits, machine=name, operation=name, curve=own))
             records.append(replace(machine, name=name))
         Cache(redis, kafka.prefix).fill(records)
         cases = ("groove" if number % faulty_every == 0 else "ok" for number in range(10))

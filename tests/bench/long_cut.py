@@ -7,10 +7,10 @@ import common  # noqa: F401
 import numpy as np
 
 from cutwatch import sim
-from cutwatch.clock import now
-from cutwatch.method.records import Machine
-from cutwatch.method.samples import from_trace
-from cutwatch.method.watcher import Watcher
+from cutwatch.detection.engine import Engine
+from cutwatch.model.machine import Machine
+from cutwatch.model.recording import from_trace
+from cutwatch.telemetry.clock import now
 from parts import part
 
 NEW_PLANT = SimpleNamespace(
@@ -20,17 +20,17 @@ NEW_PLANT = SimpleNamespace(
 
 def peak_bytes(seconds):
     stream = part("A1", job=sim.facing(3))
-    watcher = Watcher(NEW_PLANT, now)
-    watcher.apply("long", stream.context)
+    engine = Engine(NEW_PLANT, now)
+    engine.apply("long", stream.context)
     second = from_trace(stream.trace, stream.context)[:125].copy()
     slots = np.zeros(len(second), np.intp)
     tracemalloc.start()
     for elapsed in range(seconds):
         second["sequence"] = np.arange(125) + 125 * elapsed
         second["x"], second["z"] = 0.0, second["sequence"] * 0.04
-        for _ in watcher.feed(second, slots):
+        for _ in engine.feed(second, slots):
             pass
-    assert watcher.tracks[0].cut.start_sequence < 125
+    assert engine.tracks[0].cut.start_sequence < 125
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak

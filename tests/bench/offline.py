@@ -12,8 +12,8 @@ import sqlalchemy as sa
 
 from cutwatch import sim
 from cutwatch.api import Plant
-from cutwatch.store import tables
-from cutwatch.store.database import Database
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.database import Database
 from parts import good_parts, parameterisation, part, save
 
 JOB = sim.facing(3)

@@ -8,12 +8,13 @@ from datetime import datetime
 
 import numpy as np
 
-from cutwatch.clock import now
-from cutwatch.method.records import Alarm, Cut
-from cutwatch.method.watcher import Watcher
-from cutwatch.store import tables
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.detection.engine import Engine
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 
 # Samples are sent in bursts, and a ledger's times are those of sending.
 TOLERANCE_S = 0.05
@@ -60,9 +61,9 @@ class Accounts:
     def expect(self, streams, sent):
         """`sent` has each stream's samples, by machine and stream."""
         with Database(self._site.settings) as database:
-            watcher = Watcher(StoredCatalogue(database), now)
+            engine = Engine(StoredCatalogue(database), now)
             for stream in streams:
-                for event in sorted(watcher.watch(stream), key=lambda e: isinstance(e, Alarm)):
+                for event in sorted(engine.watch(stream), key=lambda e: isinstance(e, Alarm)):
                     self._expect(event, sent[stream.machine, stream.context.stream])
 
     def _expect(self, event, samples):

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from cutwatch.bus.codec import MessageError, decode
-from cutwatch.clock import now
-from cutwatch.method.records import Alarm, Cut
-from cutwatch.method.watcher import Watcher
-from cutwatch.store import tables
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import from_json
+from cutwatch.detection.engine import Engine
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import from_json
+from cutwatch.telemetry.clock import now
 
 # The rig checks these against how long machines have really waited.
 ABOUT_MONITORS = ("monitor_lost", "monitor_restored")
@@ -48,8 +49,8 @@ def published(site, topic, kind):
 class Books:
     def __init__(self, site, database):
         self._site, self._database = site, database
-        # The watcher that `check` runs. Its reports would leave out the cuts' samples.
-        self._watcher = Watcher(StoredCatalogue(database), now)
+        # The engine that `check` runs. Its reports would leave out the cuts' samples.
+        self._engine = Engine(StoredCatalogue(database), now)
         # An alarm that escalates has two forms, and the archive keeps the last.
         self.alarms = defaultdict(list)
         self.cuts = {}
@@ -59,7 +60,7 @@ class Books:
         self._references = set(self._archived_cuts())
 
     def expect(self, streams):
-        for event in (event for stream in streams for event in self._watcher.watch(stream)):
+        for event in (event for stream in streams for event in self._engine.watch(stream)):
             if isinstance(event, Alarm):
                 self.alarms[event.id].append(essence(event))
             elif isinstance(event, Cut):

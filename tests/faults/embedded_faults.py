@@ -12,8 +12,8 @@ from embedded_rig import SPEED
 from lathes import PART_S
 
 from cutwatch.bus.lag import Lag
-from cutwatch.store.database import Database
-from cutwatch.store.room import Shortage, measure
+from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.room import Shortage, measure
 from sites import eventually, has_ended, role_of
 
 # Long enough for every lathe to make two parts.

@@ -15,7 +15,7 @@ from lathes import Lathes, teach
 
 from cutwatch.bus.lag import GROUPS, Lag
 from cutwatch.settings import Servers
-from cutwatch.store import tables
+from cutwatch.store.sql import tables
 from disks import small_disk
 from receivers import SECRET, Endpoint
 from sites import PATIENCE_S, Site, eventually, role_of

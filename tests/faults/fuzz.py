@@ -25,15 +25,15 @@ from confluent_kafka import Message
 from cutwatch.api import Plant
 from cutwatch.bus.codec import Checkpoint, decode, encode
 from cutwatch.bus.sample_codec import WIRE, encode_samples
-from cutwatch.clock import now
+from cutwatch.detection.engine import Engine
 from cutwatch.errors import InputError
-from cutwatch.method.samples import from_trace
-from cutwatch.method.watcher import Watcher
+from cutwatch.model.recording import from_trace
 from cutwatch.nc import journal
-from cutwatch.processors.intake import Intake
+from cutwatch.processors.monitor.intake import Intake
 from cutwatch.settings import Settings
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from cutwatch.traces import inspect_trace, read_trace
 from parts import good_parts, parameterisation, part
 from unit.nc import test_any_text as programs
@@ -95,11 +95,11 @@ def samples(folder):
     opening, end = encode(stream.context), encode(replace(stream.context, event="end"))
 
     def judge(catalogue, values):
-        events, watcher = [], Watcher(catalogue, now)
-        intake = Intake(watcher, events.append, lambda message, cause: None)
+        events, engine = [], Engine(catalogue, now)
+        intake = Intake(engine, events.append, lambda message, cause: None)
         intake.machines[0] = set()
         intake.take([_message(b"A1", value, offset) for offset, value in enumerate(values)])
-        state = Checkpoint(machine="A1", offset=0, snapshot=watcher.snapshot("A1"), silent=False)
+        state = Checkpoint(machine="A1", offset=0, snapshot=engine.snapshot("A1"), silent=False)
         for record in (*events, state):
             decode(encode(record), type(record))
         del events[:]

@@ -13,10 +13,11 @@ from roles import SCHEDULED
 from server_faults import cache_of
 
 from cutwatch.bus.codec import decode, encode
-from cutwatch.method.operations import scope_of
-from cutwatch.method.records import Limits
-from cutwatch.store import machines, operations, tables
-from cutwatch.store.held_limits import HeldLimits
+from cutwatch.limits.naming.operations import scope_of
+from cutwatch.model.limits import Limits
+from cutwatch.store.redis.held_limits import HeldLimits
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.archive import machines, operations
 from parts import part
 from sites import eventually
 

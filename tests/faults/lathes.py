@@ -9,11 +9,11 @@ from itertools import count
 
 import numpy as np
 
-from cutwatch.adapters.publisher import Publisher
+from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.bus.sample_codec import WIRE
 from cutwatch.bus.sender import Sender
-from cutwatch.method.records import derive_id
-from cutwatch.method.samples import Stream, from_trace
+from cutwatch.model.names import derive_id
+from cutwatch.model.recording import Stream, from_trace
 from parts import good_parts, parameterisation, part
 
 MODELS = {f"lathe-{number}": f"A{number % 3 + 1}" for number in range(18)}

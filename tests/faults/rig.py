@@ -10,11 +10,12 @@ from roles import SCHEDULED, Roles
 
 from cutwatch.bus.lag import GROUPS, Lag
 from cutwatch.errors import ServerError
-from cutwatch.method.records import Alarm, Cut
-from cutwatch.processors.monitor import CHECKPOINT_S, LATE_S
-from cutwatch.store import tables
-from cutwatch.store.database import Database
-from cutwatch.store.ledger_heads import OVERDUE
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut
+from cutwatch.processors.monitor.service import CHECKPOINT_S, LATE_S
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.ledger.ledger_heads import OVERDUE
 from sites import PATIENCE_S, Site, eventually, open_site
 
 PARTITIONS = 6

@@ -10,14 +10,14 @@ from confluent_kafka import Producer
 from lathes import MODELS, PART_S, in_real_time
 from monitor_faults import FAILOVER_S
 
+from cutwatch.admin.doctor.kafka import check_failover
 from cutwatch.bus.codec import DeadLetter, encode, header
 from cutwatch.bus.sample_codec import WIRE, encode_samples
-from cutwatch.jobs.doctor_kafka import check_failover
-from cutwatch.method.records import Alarm
-from cutwatch.processors.monitor import LATE_S
-from cutwatch.processors.silence import SILENT_S
-from cutwatch.store import tables
-from cutwatch.store.cache import Cache
+from cutwatch.model.alarm import Alarm
+from cutwatch.processors.monitor.service import LATE_S
+from cutwatch.processors.monitor.silence import SILENT_S
+from cutwatch.store.redis.cache import Cache
+from cutwatch.store.sql import tables
 from parts import part, with_rows
 from sites import eventually
 

@@ -23,31 +23,33 @@ sys.path.insert(0, str(HERE.parent))
 
 from archives import fill_plant
 from cutwatch import sim
+from cutwatch.admin.backup import back_up
 from cutwatch.api import Plant
 from cutwatch.bus.codec import Checkpoint, DeadLetter, encode, header, schema
 from cutwatch.bus.sample_codec import WIRE, encode_samples
-from cutwatch.clock import now
 from cutwatch.cutter.waveform import Waveform
-from cutwatch.jobs.backup import back_up
-from cutwatch.method.records import Guess, Work
-from cutwatch.method.samples import from_trace
-from cutwatch.method.stretches import Mark, Round, Stretch
-from cutwatch.method.watcher import Watcher
-from cutwatch.store import alarm_events, operations
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.detection.engine import Engine
+from cutwatch.ledger.stretches import Mark, Round, Stretch
+from cutwatch.model.context import Work
+from cutwatch.model.program import Guess
+from cutwatch.model.recording import from_trace
+from cutwatch.store.sql.alarms import alarm_events
+from cutwatch.store.sql.archive import operations
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from cutwatch.traces.plans import program_from_text
 from parts import part
 
 
 def checkpoint_mid_cut(database, stream):
-    watcher = Watcher(StoredCatalogue(database), now)
-    watcher.apply(stream.machine, stream.context)
-    samples, slot = from_trace(stream.trace, stream.context), watcher.slot(stream.machine)
+    engine = Engine(StoredCatalogue(database), now)
+    engine.apply(stream.machine, stream.context)
+    samples, slot = from_trace(stream.trace, stream.context), engine.slot(stream.machine)
     for row in range(len(samples)):
-        list(watcher.feed(samples[row : row + 1], np.array([slot])))
-        if (cut := watcher.tracks[slot].cut) and cut.limit_versions:
-            snapshot = watcher.snapshot(stream.machine)
+        list(engine.feed(samples[row : row + 1], np.array([slot])))
+        if (cut := engine.tracks[slot].cut) and cut.limit_versions:
+            snapshot = engine.snapshot(stream.machine)
             return Checkpoint(machine=stream.machine, offset=row, snapshot=snapshot, silent=False)
     raise AssertionError("the part has no cut with limits")
 
@@ -71,7 +73,7 @@ def records_of(plant, events):
         *(replace(track.machine, work=work), work, Guess(index=1, offset=(0.0, 0.0, 2.5))),
         *(stretch, Round(broker="b", partition=0, time=now(), stretches=(stretch,))),
         Mark(end=now(), part="shaft-1"),
-        *(limits, limits.profile.proof, limits.profile, program, program.features[0], event),
+        *(limits, limits.curve.proof, limits.curve, program, program.features[0], event),
         DeadLetter(**place, key=b"A1", value=b"?", cause="not Avro", time=now()),
         Waveform(**take, time=now(), signals={"spindle_current": bytes(16)}),
     ]

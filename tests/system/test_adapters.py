@@ -8,14 +8,14 @@ from dataclasses import replace
 import pytest
 
 from controls import Cable, needs_mosquitto, until
-from cutwatch.adapters.programs import name_digest
+from cutwatch.adapters.publishing.programs import name_digest
 from cutwatch.adapters.service import configured, try_adapters
-from cutwatch.method.samples import Stream, describe
-from cutwatch.serve_sim.lathe import JOB, part
-from cutwatch.serve_sim.mqtt import find_mosquitto
-from cutwatch.serve_sim.serve import Options, control_for, produce, toml_of
+from cutwatch.lab.controls.lathe import JOB, part
+from cutwatch.lab.controls.mqtt import find_mosquitto
+from cutwatch.lab.controls.serve import Options, control_for, produce, toml_of
+from cutwatch.model.recording import Stream, describe
 from cutwatch.settings import Settings
-from cutwatch.store import tables
+from cutwatch.store.sql import tables
 from cutwatch.traces import write_trace
 from sites import open_site
 

@@ -12,10 +12,10 @@ import pytest
 from controls import samples_in
 from cutwatch.api import InputError, LiveMachine
 from cutwatch.bus.codec import decode
-from cutwatch.method.records import Alarm
+from cutwatch.model.alarm import Alarm
 from cutwatch.settings import Servers
 from cutwatch.settings.adapters import AdapterLimits
-from cutwatch.store import tables
+from cutwatch.store.sql import tables
 from parts import part
 from sites import Site, eventually
 

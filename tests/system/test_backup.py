@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 
 from archives import FAULT, contents, fill_plant, store, verdicts_of, watch_and_archive
+from cutwatch.admin.backup import back_up, restore
 from cutwatch.api import Plant
 from cutwatch.errors import InputError
-from cutwatch.jobs.backup import back_up, restore
-from cutwatch.method.records import Alarm
-from cutwatch.store.database import Database
+from cutwatch.model.alarm import Alarm
+from cutwatch.store.sql.database import Database
 from parts import good_parts, part
 
 

@@ -18,18 +18,19 @@ from cutwatch.bus.codec import encode
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import Lag
 from cutwatch.bus.sender import Sender
-from cutwatch.clock import now
+from cutwatch.detection.engine import Engine
 from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_kafka
-from cutwatch.method import references
-from cutwatch.method.records import Cut, CutSamples
-from cutwatch.method.watcher import Watcher
-from cutwatch.processors import agents, app
-from cutwatch.processors.alarms import archive_alarm
-from cutwatch.processors.cuts import take_cuts
-from cutwatch.store import machines, operations, tables
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.limits import references
+from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.processors.agents import app, batching
+from cutwatch.processors.agents.alarms import archive_alarm
+from cutwatch.processors.agents.cuts import take_cuts
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.archive import machines, operations
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from parts import part
 from receivers import alarm, escalation, link
 from sites import PATIENCE_S, eventually, open_site
@@ -53,8 +54,8 @@ def database(site):
 @pytest.fixture
 def lives(database):
     """Gives the events of machines that learn and then wear: a list for each of their parts."""
-    watcher = Watcher(StoredCatalogue(database), now)
-    parts = [list(watcher.watch(part("A1", seed=seed))) for seed in range(len(RISES))]
+    engine = Engine(StoredCatalogue(database), now)
+    parts = [list(engine.watch(part("A1", seed=seed))) for seed in range(len(RISES))]
 
     def as_of(machine, event, rise):
         if isinstance(event, CutSamples):
@@ -140,7 +141,7 @@ class Letters(list):
 def test_each_poison_event_is_one_dead_letter_while_the_database_comes_and_goes(
     site, other, database, lives, monkeypatch
 ):
-    monkeypatch.setattr(agents, "RETRY_S", (0.0, 0.0))
+    monkeypatch.setattr(batching, "RETRY_S", (0.0, 0.0))
     events, calls, letters = [*chain(*lives(2)[:4])], [], Letters()
     cut = next(event for event in events if isinstance(event, Cut))
     poison = {2: b"junk", 7: encode(replace(cut, machine="\0"))}
@@ -160,7 +161,9 @@ def test_each_poison_event_is_one_dead_letter_while_the_database_comes_and_goes(
 
     common = {"topic": "cuts", "partition": 0, "key": None, "timestamp": 0.0}
     messages = [SimpleNamespace(offset=n, value=value, **common) for n, value in enumerate(values)]
-    asyncio.run(agents.Agent("cuts", (Cut, CutSamples), handle, 99, letters).settle(messages))
+    asyncio.run(
+        batching.BatchAgent("cuts", (Cut, CutSamples), handle, 99, letters).settle(messages)
+    )
     one_by_one(other, events)
     assert letters == list(poison)
     assert archived(site) == archived(other)

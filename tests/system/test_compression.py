@@ -7,7 +7,7 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from cutwatch.adapters.replay import replay
 from cutwatch.bus.kafka import TOPIC_SETTINGS
-from cutwatch.store import tables
+from cutwatch.store.sql import tables
 from parts import good_parts, part
 from sites import eventually
 

@@ -16,12 +16,12 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from cutwatch.adapters.replay import replay
-from cutwatch.clock import now
 from cutwatch.errors import InputError
 from cutwatch.host import console
-from cutwatch.processors.alarms import archive_alarm
-from cutwatch.store import accounts
-from cutwatch.store.database import Database
+from cutwatch.processors.agents.alarms import archive_alarm
+from cutwatch.store.sql import accounts
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from parts import FACING, good_parts, parameterisation, part, save, with_signals
 from receivers import alarm
 from sites import PATIENCE_S, eventually

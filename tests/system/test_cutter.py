@@ -1,7 +1,7 @@
 import mills
 from cutwatch.bus.codec import DeadLetter, decode
 from cutwatch.bus.sender import Sender
-from cutwatch.method.records import Alarm
+from cutwatch.model.alarm import Alarm
 from sites import eventually
 
 

@@ -6,7 +6,7 @@ import pytest
 from confluent_kafka import Producer
 from confluent_kafka.admin import NewTopic
 
-from cutwatch.jobs.doctor import Doctor
+from cutwatch.admin.doctor.plant import Doctor
 from sites import eventually
 
 

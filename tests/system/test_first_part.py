@@ -1,5 +1,5 @@
-from cutwatch import demo
-from cutwatch.store import tables
+from cutwatch.lab import demo
+from cutwatch.store.sql import tables
 from parts import good_parts, parameterisation, part, save
 from sites import eventually
 

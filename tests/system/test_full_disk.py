@@ -10,19 +10,19 @@ from dataclasses import replace
 
 import pytest
 
-from cutwatch.adapters.publisher import Publisher
+from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.adapters.replay import replay
+from cutwatch.admin.disk import DiskWatch, disk_findings
 from cutwatch.bus.sample_codec import WIRE
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
-from cutwatch.jobs.disk import DiskWatch, disk_findings
-from cutwatch.method.records import derive_id
-from cutwatch.method.samples import from_trace
-from cutwatch.processors.rations import Rations
+from cutwatch.model.names import derive_id
+from cutwatch.model.recording import from_trace
+from cutwatch.processors.agents.rations import Rations
 from cutwatch.settings import Servers
-from cutwatch.store import tables
-from cutwatch.store.database import Database
-from cutwatch.store.room import Shortage, measure
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.room import Shortage, measure
 from disks import NoSmallDiskError, small_disk
 from parts import good_parts, part
 from receivers import SECRET, Endpoint

@@ -12,17 +12,18 @@ from datetime import datetime
 import pytest
 from confluent_kafka import TopicPartition
 
-from cutwatch.adapters.publisher import Publisher
+from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import Lag
 from cutwatch.bus.sample_codec import WIRE
 from cutwatch.bus.sender import Sender
-from cutwatch.clock import now
 from cutwatch.host.embedded import embedded_kafka
-from cutwatch.method.samples import from_trace
-from cutwatch.processors.progress import Progress
-from cutwatch.store import parts, tables
-from cutwatch.store.database import Database
+from cutwatch.model.recording import from_trace
+from cutwatch.processors.monitor.progress import Progress
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.archive import parts
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from parts import good_parts, part
 from sites import PATIENCE_S, eventually, open_site, role_of
 

@@ -5,12 +5,12 @@ import pytest
 from cutwatch import sim
 from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_redis
-from cutwatch.jobs.publish import publish_limits
-from cutwatch.method.operations import scope_of
-from cutwatch.method.records import Machine
-from cutwatch.store.cache import BATCH, Cache
-from cutwatch.store.database import Database
-from cutwatch.store.held_limits import HeldLimits
+from cutwatch.jobs.recompute.publish import publish_limits
+from cutwatch.limits.naming.operations import scope_of
+from cutwatch.model.machine import Machine
+from cutwatch.store.redis.cache import BATCH, Cache
+from cutwatch.store.redis.held_limits import HeldLimits
+from cutwatch.store.sql.database import Database
 from parts import good_parts, parameterisation, part, planned
 
 SCOPE = scope_of("A1", part("A1").context)
@@ -30,7 +30,7 @@ def publish(site, cache):
 
 def held_references(held):
     held.refresh()
-    return {machine: each[0].profile.references for machine, each in held.limits(SCOPE).items()}
+    return {machine: each[0].curve.references for machine, each in held.limits(SCOPE).items()}
 
 
 def test_a_monitor_hears_of_new_limits_and_calibrations(site, cache):
@@ -84,7 +84,7 @@ def test_limits_that_are_long_unused_make_way_and_are_fetched_again(site, cache,
     held.limits("another job")
     assert held.limits(SCOPE) is first
 
-    monkeypatch.setattr("cutwatch.store.held_limits.UNUSED_S", 0.0)
+    monkeypatch.setattr("cutwatch.store.redis.held_limits.UNUSED_S", 0.0)
     held.limits("a third job")
 
     assert held.limits(SCOPE) is not first

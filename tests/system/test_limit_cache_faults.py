@@ -10,12 +10,12 @@ from itertools import count
 import pytest
 
 from cutwatch.errors import ServerError
-from cutwatch.jobs.publish import publish_limits
-from cutwatch.method.operations import scope_of
-from cutwatch.method.records import Machine
-from cutwatch.store.cache import BATCH, Cache
-from cutwatch.store.database import Database
-from cutwatch.store.held_limits import HeldLimits
+from cutwatch.jobs.recompute.publish import publish_limits
+from cutwatch.limits.naming.operations import scope_of
+from cutwatch.model.machine import Machine
+from cutwatch.store.redis.cache import BATCH, Cache
+from cutwatch.store.redis.held_limits import HeldLimits
+from cutwatch.store.sql.database import Database
 from parts import FACING, good_parts, part, planned
 from sites import PATIENCE_S, eventually
 

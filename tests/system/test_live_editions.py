@@ -1,9 +1,9 @@
 """A program that is edited in its folder while its machine runs."""
 
-from cutwatch.addresses import find_addresses
 from cutwatch.api import LiveMachine
-from cutwatch.store import tables
-from cutwatch.store.cache import Cache
+from cutwatch.bus.addresses import find_addresses
+from cutwatch.store.redis.cache import Cache
+from cutwatch.store.sql import tables
 from cutwatch.traces import program_digest
 from parts import TURNING, good_parts, parameterisation, part, save
 from sites import eventually

@@ -2,16 +2,17 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from cutwatch.alarms.life_cycle import AlarmEvent
 from cutwatch.bus.codec import decode
 from cutwatch.bus.lag import Lag
 from cutwatch.bus.sender import Sender
 from cutwatch.host.plant import hosted
-from cutwatch.host.roles import Role
-from cutwatch.method.life_cycle import AlarmEvent
-from cutwatch.method.records import Alarm
-from cutwatch.processors.alarms import archive_alarm
-from cutwatch.store import alarm_list, alarms, tables
-from cutwatch.store.database import Database
+from cutwatch.host.roles import RoleProcess
+from cutwatch.model.alarm import Alarm
+from cutwatch.processors.agents.alarms import archive_alarm
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.alarms import alarm_list, alarms
+from cutwatch.store.sql.database import Database
 from outage import outage, subscribe_webhook
 from receivers import SECRET, Endpoint, alarm, escalation
 from sites import eventually
@@ -96,13 +97,13 @@ def test_an_outage_and_a_killed_notifier_lose_no_alarm(site):
 def test_an_alarm_of_the_batch_jobs_last_pass_is_delivered_before_the_plant_stops(
     site, monkeypatch, capfd
 ):
-    def stop_after_an_alarm(role, stop=Role.stop):
+    def stop_after_an_alarm(role, stop=RoleProcess.stop):
         if role.name == "recompute":
             with Database(site.settings) as database, database.write() as connection:
                 alarms.add(connection, alarm("last", late=True), unsent=True)
         stop(role)
 
-    monkeypatch.setattr(Role, "stop", stop_after_an_alarm)
+    monkeypatch.setattr(RoleProcess, "stop", stop_after_an_alarm)
     with Endpoint() as mes:
         monkeypatch.setenv("CUTWATCH_WEBHOOK_URL", mes.listen().url)
         monkeypatch.setenv("CUTWATCH_WEBHOOK_SECRET", SECRET)

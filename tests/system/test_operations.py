@@ -12,9 +12,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from archives import FAULT
-from cutwatch.adapters.publisher import Publisher
+from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.adapters.replay import replay
-from cutwatch.addresses import announce, hold_home
+from cutwatch.bus.addresses import announce, hold_home
 from cutwatch.bus.sender import Sender
 from cutwatch.cli.observed import NEEDS
 from cutwatch.host.embedded import embedded_kafka, embedded_redis

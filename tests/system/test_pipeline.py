@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from cutwatch.adapters.publisher import Publisher
+from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.adapters.replay import replay
 from cutwatch.bus.codec import DeadLetter, decode, encode
 from cutwatch.bus.sample_codec import WIRE, encode_samples
 from cutwatch.bus.sender import Sender
-from cutwatch.method.records import Alarm
-from cutwatch.method.samples import from_trace
-from cutwatch.store import tables
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.recording import from_trace
+from cutwatch.store.sql import tables
 from parts import good_parts, parameterisation, part, save
 from sites import Site, eventually
 

@@ -1,4 +1,4 @@
-from cutwatch.store import tables
+from cutwatch.store.sql import tables
 from parts import MILL_MAP, mill_files
 from sites import eventually
 

@@ -5,18 +5,18 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from cutwatch.adapters.publisher import Publisher
-from cutwatch.addresses import find_addresses
+from cutwatch.adapters.publishing.publisher import Publisher
+from cutwatch.bus.addresses import find_addresses
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import Lag
 from cutwatch.bus.sample_codec import WIRE
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_kafka
-from cutwatch.method.samples import from_trace
-from cutwatch.processors.app import run_app
-from cutwatch.store import tables
-from cutwatch.store.database import Database
+from cutwatch.model.recording import from_trace
+from cutwatch.processors.agents.app import run_app
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.database import Database
 from parts import good_parts, part
 from sites import PATIENCE_S, eventually, role_of
 

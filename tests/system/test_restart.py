@@ -9,11 +9,11 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from cutwatch.adapters.waveform_publisher import WaveformPublisher
+from cutwatch.adapters.waveforms.publisher import WaveformPublisher
 from cutwatch.api import LiveMachine
 from cutwatch.bus.sender import Sender
 from cutwatch.settings import Servers
-from cutwatch.store import tables
+from cutwatch.store.sql import tables
 from parts import FACING, good_parts, part, save
 from sites import PATIENCE_S, Site, eventually, has_ended, role_of
 

@@ -5,14 +5,16 @@ import pytest
 import sqlalchemy as sa
 
 from archives import FAULT, fill_plant, store, verdicts_of, watch_and_archive
-from cutwatch.clock import now
-from cutwatch.jobs.retention import Sweeper, sweep
-from cutwatch.jobs.verdicts import call_cut, roll_back
-from cutwatch.method.records import Alarm, Cut, CutSamples
+from cutwatch.admin.retention import Sweeper, sweep
+from cutwatch.jobs.cut_feedback import call_cut, roll_back
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut, CutSamples
 from cutwatch.settings import Retention
-from cutwatch.store import alarm_actions, pruning, tables
-from cutwatch.store.database import Database
-from cutwatch.store.verdicts import Call
+from cutwatch.store.sql import pruning, tables
+from cutwatch.store.sql.alarms import alarm_actions
+from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from parts import good_parts, part
 
 

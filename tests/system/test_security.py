@@ -10,11 +10,11 @@ import sqlalchemy as sa
 
 from archives import FAULT
 from cutwatch.adapters.replay import replay
-from cutwatch.addresses import find_addresses
-from cutwatch.jobs.doctor import Doctor
+from cutwatch.admin.doctor.plant import Doctor
+from cutwatch.bus.addresses import find_addresses
 from cutwatch.settings import load_settings
-from cutwatch.store import tables
-from cutwatch.store.database import Database
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.database import Database
 from parts import good_parts, part
 from sites import eventually
 
@@ -108,7 +108,7 @@ def another_name(guarded):
 def test_each_server_that_cannot_be_trusted_or_entered_is_named_with_the_remedy(
     use, guarded, change, advice, monkeypatch
 ):
-    monkeypatch.setattr("cutwatch.jobs.doctor_kafka.TIMEOUT_S", 2.0)
+    monkeypatch.setattr("cutwatch.admin.doctor.kafka.TIMEOUT_S", 2.0)
 
     findings = list(Doctor(use(**change(guarded)), 1.5).findings())
 

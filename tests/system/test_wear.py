@@ -2,11 +2,11 @@ import os
 import signal
 import threading
 
-from cutwatch import clock
 from cutwatch.adapters.replay import replay
-from cutwatch.store import tables
-from cutwatch.store.database import Database
-from cutwatch.store.tool_health import tool_health
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.tools.tool_health import tool_health
+from cutwatch.telemetry import clock
 from parts import good_parts, part, with_signals
 from sites import eventually, role_of
 

@@ -1,8 +1,8 @@
 import pytest
 
 from cutwatch.api import Plant
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
 from parts import FLEET, TURNING, good_parts, parameterisation
 
 

@@ -8,14 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from cutwatch.adapters.link import Link
-from cutwatch.adapters.outbox import Outbox
-from cutwatch.adapters.plain import PlainSamples
-from cutwatch.addresses import find_addresses
+from cutwatch.adapters.mqtt.plain import PlainSamples
+from cutwatch.adapters.publishing.link import Link
+from cutwatch.adapters.publishing.outbox import Outbox
+from cutwatch.bus.addresses import find_addresses
 from cutwatch.errors import InputError
+from cutwatch.model.roles import SIGNALS
+from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
 from cutwatch.settings import Settings, load_settings
-from cutwatch.settings.adapters import WORK, Source
-from cutwatch.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S, SIGNALS
+from cutwatch.settings.adapters import WORK, SourceSettings
 
 TEND_S = 0.2
 _KEYS = ("time", "sequence", *SIGNALS, *WORK)
@@ -48,7 +49,7 @@ class LiveMachine:
         kafka = find_addresses(settings).need_kafka()
         kafka.create_topics()
         self._outbox = Outbox(kafka, settings.adapters.buffer_samples)
-        source = Source(programs=Path(programs) if programs else None, simulated=simulated)
+        source = SourceSettings(programs=Path(programs) if programs else None, simulated=simulated)
         self._link = Link(self._outbox, name, source, settings)
         self._samples = PlainSamples(self._link, period_s, {})
         self._lock, self._closed = threading.Lock(), threading.Event()

@@ -8,13 +8,13 @@ from contextlib import ExitStack, closing
 
 import numpy as np
 
-from cutwatch.adapters.publisher import Publisher
+from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.bus.following import LOOK_S
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import GROUPS, Lag
 from cutwatch.bus.sample_codec import WIRE
 from cutwatch.bus.sender import Sender
-from cutwatch.method.samples import Stream, from_trace
+from cutwatch.model.recording import Stream, from_trace
 
 BURST = 2000
 # The embedded broker keeps 5 MB a partition: about 35,000 samples, or 300 pieces of cuts.

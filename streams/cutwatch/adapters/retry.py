@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
-from cutwatch.adapters.link import Link
+from cutwatch.adapters.publishing.link import Link
 from cutwatch.errors import InputError
 
 FIRST_WAIT_S = 0.1

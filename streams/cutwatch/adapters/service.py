@@ -10,18 +10,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from cutwatch.adapters.folder import Publish, Watched
-from cutwatch.adapters.link import Link
-from cutwatch.adapters.mqtt import Broker, Subscriber, broker_of
-from cutwatch.adapters.mtconnect import Agent
-from cutwatch.adapters.outbox import Nowhere, Outbox
+from cutwatch.adapters.folder.watch import Publish, Watched
+from cutwatch.adapters.mqtt.connection import Broker, Subscriber, broker_of
+from cutwatch.adapters.mtconnect.client import AgentClient
+from cutwatch.adapters.publishing.link import Link
+from cutwatch.adapters.publishing.outbox import Nowhere, Outbox
 from cutwatch.adapters.replay import replay
 from cutwatch.bus.kafka import Kafka
 from cutwatch.errors import InputError, ServerError
-from cutwatch.method.records import derive_id
-from cutwatch.method.samples import Stream
+from cutwatch.model.names import derive_id
+from cutwatch.model.recording import Stream
 from cutwatch.settings import FILE_NAME, Settings
-from cutwatch.settings.adapters import Adapter, Folder, Mqtt, MTConnect, Server
+from cutwatch.settings.adapters import Adapter, Folder, MqttSource, MTConnect, Server
 from cutwatch.telemetry import metrics
 from cutwatch.telemetry.health import HEALTH
 from cutwatch.traces.files import about
@@ -168,16 +168,16 @@ def _readers(
             yield Watched(link, source, settings, turn, publish, trial=trial).run()
             continue
         link.expect()
-        if isinstance(source, Mqtt):
+        if isinstance(source, MqttSource):
             brokers[broker_of(source)].append(Subscriber(link, source))
         elif isinstance(source, MTConnect):
-            yield Agent(link, source, settings.home, agents).run()
+            yield AgentClient(link, source, settings.home, agents).run()
         else:
             # Imported here: the library takes a second and 50 MB to load.
-            from cutwatch.adapters.opcua import Subscription
+            from cutwatch.adapters.opcua.client import NodeSubscription
 
             # It logs a traceback for every lost connection, which the link reports in a line.
             logging.getLogger("asyncua").setLevel(logging.CRITICAL)
-            yield Subscription(link, source, settings.home).run()
+            yield NodeSubscription(link, source, settings.home).run()
     for subscribers in brokers.values():
         yield Broker(subscribers, settings.home).run()

@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 from pydantic_core import to_json
 
+from cutwatch.alarms.life_cycle import AlarmEvent, arrival
 from cutwatch.bus.codec import adapter
-from cutwatch.method.life_cycle import AlarmEvent, arrival
-from cutwatch.method.records import Alarm
+from cutwatch.model.alarm import Alarm
 
 JSON_TYPE = "application/cloudevents+json; charset=utf-8"
 

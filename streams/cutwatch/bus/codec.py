@@ -16,8 +16,8 @@ from fastavro.repository import AbstractSchemaRepository
 from fastavro.schema import fingerprint, load_schema, to_parsing_canonical_form
 from pydantic import TypeAdapter, ValidationError
 
-from cutwatch.method.records import Snapshot
-from cutwatch.method.stretches import Mark
+from cutwatch.detection.track import Snapshot
+from cutwatch.ledger.stretches import Mark
 
 Record = TypeVar("Record")
 # The fields that lead to optional records: each with the record's name if it is one, and its own.

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
+from cutwatch.alarms.life_cycle import AlarmEvent
 from cutwatch.bus.cloud_events import kafka_headers
 from cutwatch.bus.codec import MessageError, decode
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import Lag
 from cutwatch.errors import ServerError
-from cutwatch.method.life_cycle import AlarmEvent
-from cutwatch.method.records import Alarm
+from cutwatch.model.alarm import Alarm
 
 log = logging.getLogger(__name__)
 

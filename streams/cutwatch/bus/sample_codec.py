@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cutwatch.bus.codec import earlier, header, schema
-from cutwatch.method.layout import Records
+from cutwatch.model.layout import Records
 
 
 def _numpy_type(avro: Any) -> str:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from cutwatch.bus.codec import HEADER_SIZE
 from cutwatch.bus.sample_codec import HEADER, WIRE, earlier_layouts, encode_samples
-from cutwatch.method.kernel.stage import entry
-from cutwatch.method.layout import SAMPLE, Records
+from cutwatch.detection.kernel.stage import entry
+from cutwatch.model.layout import SAMPLE, Records
 
 # Sequence numbers travel as doubles, which count exactly up to here.
 LAST_SEQUENCE = 2.0**53

@@ -7,13 +7,14 @@ from typing import Any
 
 from confluent_kafka import KafkaError, Message, Producer
 
+from cutwatch.alarms.life_cycle import AlarmEvent
 from cutwatch.bus.cloud_events import kafka_headers
 from cutwatch.bus.codec import DeadLetter, encode
 from cutwatch.bus.following import LOOK_S, FollowingProducer
 from cutwatch.bus.kafka import Kafka
+from cutwatch.detection.track import Event
 from cutwatch.errors import ServerError
-from cutwatch.method.life_cycle import AlarmEvent
-from cutwatch.method.records import Alarm, Event
+from cutwatch.model.alarm import Alarm
 from cutwatch.telemetry import metrics
 
 FLUSH_S = 30.0

@@ -13,7 +13,7 @@ from cutwatch.cli.output import print_json, print_table, tell
 from cutwatch.cli.roles import supervised_option
 
 if TYPE_CHECKING:
-    from cutwatch.adapters.link import Link
+    from cutwatch.adapters.publishing.link import Link
 
 UNWATCHED = 3
 
@@ -33,7 +33,7 @@ def adapter(machines: tuple[str, ...], test: float | None, supervised: bool) -> 
     """Publish the machines that have an adapter in cutwatch.toml."""
     stop = stop_signal(supervised)
     from cutwatch.adapters.service import configured, run_adapters, try_adapters
-    from cutwatch.addresses import find_addresses
+    from cutwatch.bus.addresses import find_addresses
     from cutwatch.settings.adapters import in_home
 
     plant = settings()
@@ -71,7 +71,7 @@ def adapter(machines: tuple[str, ...], test: float | None, supervised: bool) -> 
 
 
 def _report(links: "list[Link]") -> None:
-    from cutwatch.adapters.link import visible_at
+    from cutwatch.adapters.publishing.link import visible_at
 
     rows = []
     for link in links:
@@ -130,9 +130,9 @@ def simulate(
     stop = stop_signal()
     import asyncio
 
-    from cutwatch.method.records import check_name
-    from cutwatch.serve_sim.lathe import story
-    from cutwatch.serve_sim.serve import Options, serve, toml_of
+    from cutwatch.lab.controls.lathe import story
+    from cutwatch.lab.controls.serve import Options, serve, toml_of
+    from cutwatch.model.names import check_name
 
     options = Options(protocol, check_name("machine", machine), port, broker, folder, period_ms)
 

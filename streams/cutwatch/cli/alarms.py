@@ -9,11 +9,11 @@ import click
 
 from cutwatch.cli.common import Command, Number, common_options, settings, stop_signal, wants_json
 from cutwatch.cli.output import print_alarm, print_json, print_table, printable, tell
-from cutwatch.clock import now
+from cutwatch.telemetry.clock import now
 
 if TYPE_CHECKING:
-    from cutwatch.method.life_cycle import Standing, Status
-    from cutwatch.store.database import Database
+    from cutwatch.alarms.life_cycle import Standing, Status
+    from cutwatch.store.sql.database import Database
 
 FOLLOW_S = 0.1
 YEAR_MINUTES = 525_600
@@ -32,8 +32,8 @@ def alarms(follow: bool, everything: bool, machine: str | None) -> None:
         if follow or everything or machine:
             raise click.UsageError(f"These options are for the plain list, not for {subcommand}.")
         return
-    from cutwatch.store.alarms import Feed
-    from cutwatch.store.database import Database
+    from cutwatch.store.sql.alarms.alarms import Feed
+    from cutwatch.store.sql.database import Database
 
     stop = stop_signal() if follow else None
     with Database(settings(), create=follow) as database:
@@ -55,8 +55,8 @@ def alarms(follow: bool, everything: bool, machine: str | None) -> None:
 @common_options
 def open_alarms(machine: str | None) -> None:
     """List what is not cleared, a flood as one alarm, with ids."""
-    from cutwatch.store import alarm_list
-    from cutwatch.store.database import Database
+    from cutwatch.store.sql.alarms import alarm_list
+    from cutwatch.store.sql.database import Database
 
     with Database(settings(), create=False) as database, database.read() as connection:
         found = alarm_list.open_alarms(connection, [machine] if machine else [])
@@ -76,8 +76,8 @@ def open_alarms(machine: str | None) -> None:
 @common_options
 def history(alarm_id: str) -> None:
     """Show who did what about an alarm, when and why."""
-    from cutwatch.store import alarm_history
-    from cutwatch.store.database import Database, to_json
+    from cutwatch.store.sql.alarms import alarm_history
+    from cutwatch.store.sql.database import Database, to_json
 
     with Database(settings(), create=False) as database, database.read() as connection:
         events = alarm_history.history(connection, alarm_id)
@@ -100,7 +100,7 @@ def answers(command: Command) -> Command:
 @answers
 def acknowledge(**given: Any) -> None:
     """Say that you have seen these alarms."""
-    from cutwatch.store import alarm_actions
+    from cutwatch.store.sql.alarms import alarm_actions
 
     _answer(alarm_actions.acknowledge, **given)
 
@@ -109,7 +109,7 @@ def acknowledge(**given: Any) -> None:
 @answers
 def clear(**given: Any) -> None:
     """Say that their cause is dealt with."""
-    from cutwatch.store import alarm_actions
+    from cutwatch.store.sql.alarms import alarm_actions
 
     _answer(alarm_actions.clear, **given)
 
@@ -122,7 +122,7 @@ def shelve(minutes: float | None, until: str | None, **given: Any) -> None:
     """Set them and their repeats aside, for up to a week."""
     if (minutes is None) == (until is None):
         raise click.UsageError("Give either --minutes or --until.")
-    from cutwatch.store import alarm_actions
+    from cutwatch.store.sql.alarms import alarm_actions
 
     end = now() + timedelta(minutes=minutes or 0) if until is None else _time(until)
     _answer(alarm_actions.shelve, until=end, **given)
@@ -132,7 +132,7 @@ def shelve(minutes: float | None, until: str | None, **given: Any) -> None:
 @answers
 def unshelve(**given: Any) -> None:
     """End their time on the shelf now."""
-    from cutwatch.store import alarm_actions
+    from cutwatch.store.sql.alarms import alarm_actions
 
     _answer(alarm_actions.unshelve, **given)
 
@@ -143,12 +143,15 @@ def local(time: datetime) -> str:
 
 def _tell_if_unknown(database: "Database", machine: str | None) -> None:
     """It is no error, as a machine exists only once it has been heard of."""
-    from cutwatch.store import alarm_list, machines
+    from cutwatch.store.sql.alarms import alarm_list
+    from cutwatch.store.sql.archive import machines
 
     if not machine:
         return
     with database.read() as connection:
-        alarmed = alarm_list.page(connection, alarm_list.Filter(machines=[machine]), limit=1).alarms
+        alarmed = alarm_list.page(
+            connection, alarm_list.AlarmFilter(machines=[machine]), limit=1
+        ).alarms
         if not (alarmed or machines.find(connection, machine)):
             click.echo(f"The plant has no machine {machine[:40]!r} yet.", err=True)
 
@@ -164,8 +167,8 @@ def _answer(
     action: Callable[..., "Standing"], ids: tuple[str, ...], who: str | None, **rest: Any
 ) -> None:
     """All of the alarms are answered, or none."""
-    from cutwatch.store import alarm_list
-    from cutwatch.store.database import Database
+    from cutwatch.store.sql.alarms import alarm_list
+    from cutwatch.store.sql.database import Database
 
     try:
         who = getpass.getuser() if who is None else who
@@ -192,7 +195,7 @@ def _answer(
 
 
 def _plain(each: "Standing") -> dict[str, Any]:
-    from cutwatch.store.database import to_json
+    from cutwatch.store.sql.database import to_json
 
     return {**to_json(each.alarm), **to_json(each.status)}
 

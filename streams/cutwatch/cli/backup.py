@@ -13,7 +13,7 @@ from cutwatch.cli.output import counter, print_json, tell
 @common_options
 def backup(file: Path) -> None:
     """Save the whole database to a new FILE. The plant may keep running."""
-    from cutwatch.jobs.backup import back_up
+    from cutwatch.admin.backup import back_up
 
     with counter(None, "Backing up") as advance:
         counts = back_up(settings(), file, advance)
@@ -26,7 +26,7 @@ def backup(file: Path) -> None:
 @common_options
 def restore(file: Path, replace: bool) -> None:
     """Fill the database, SQLite or PostgreSQL, from a backup of either. Stop every role first."""
-    from cutwatch.jobs.backup import restore
+    from cutwatch.admin.backup import restore
 
     with counter(None, "Restoring") as advance:
         counts = restore(settings(), file, replace=replace, advance=advance)

@@ -68,8 +68,8 @@ def train(
         raise click.UsageError("--network belongs to --method paper.")
     from cutwatch.cutter import evaluation
     from cutwatch.jobs.cutter import store_model
-    from cutwatch.method.records import check_name
-    from cutwatch.store.database import Database, to_json
+    from cutwatch.model.names import check_name
+    from cutwatch.store.sql.database import Database, to_json
     from cutwatch.traces.files import about
 
     check_name("model", name)
@@ -96,8 +96,8 @@ def classify(
 ) -> None:
     """Give each recording's state, or `unknown` with the reason."""
     from cutwatch.cutter.model import classify
-    from cutwatch.store import cutter_models
-    from cutwatch.store.database import Database
+    from cutwatch.store.sql.database import Database
+    from cutwatch.store.sql.tools import cutter_models
     from cutwatch.traces.cutter_files import read_cutter_list, read_take
 
     rows, mapping = read_cutter_list(run_list, labelled=False), parse_mapping(maps)
@@ -205,8 +205,8 @@ def _print_scores(scores: list["Score"]) -> None:
 @common_options
 def models() -> None:
     """List every version of every model, and the machines that use it."""
-    from cutwatch.store import cutter_models
-    from cutwatch.store.database import Database, to_json
+    from cutwatch.store.sql.database import Database, to_json
+    from cutwatch.store.sql.tools import cutter_models
 
     with Database(settings(), create=False) as database, database.read() as connection:
         found = cutter_models.versions(connection)
@@ -243,8 +243,8 @@ def use(machine: str, name: str | None, version: int | None) -> None:
     """Choose the model that judges a machine's waveforms, from the next one on."""
     if version and not name:
         raise click.UsageError("--version needs --name.")
-    from cutwatch.store import cutter_models
-    from cutwatch.store.database import Database
+    from cutwatch.store.sql.database import Database
+    from cutwatch.store.sql.tools import cutter_models
 
     with Database(settings()) as database, database.write() as connection:
         cutter_models.choose(connection, machine, name, version)

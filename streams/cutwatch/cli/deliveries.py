@@ -24,7 +24,7 @@ def deliveries(limit: int) -> None:
     if click.get_current_context().invoked_subcommand:
         return
     from cutwatch.mes.backlog import STOPPED, Backlog
-    from cutwatch.store.database import Database, to_json
+    from cutwatch.store.sql.database import Database, to_json
 
     plant = settings()
     with Database(plant, create=False) as database, database.read() as connection:
@@ -77,7 +77,7 @@ def drop(subscriber: str, event_id: str | None) -> None:
 @contextmanager
 def _backlog() -> Iterator["Backlog"]:
     from cutwatch.mes.backlog import Backlog
-    from cutwatch.store.database import Database
+    from cutwatch.store.sql.database import Database
 
     plant = settings()
     with Database(plant, create=False) as database, database.write() as connection:

@@ -27,7 +27,7 @@ def doctor(listen: float) -> None:
 
     Status 3 if it finds a problem; warnings alone give 0.
     """
-    from cutwatch.jobs.doctor import Doctor
+    from cutwatch.admin.doctor.plant import Doctor
     from cutwatch.telemetry.logs import redact
 
     levels: Counter[str] = Counter()

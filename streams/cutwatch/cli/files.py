@@ -19,11 +19,11 @@ from cutwatch.cli.output import (
     tell,
 )
 from cutwatch.cli.plant import print_operations
-from cutwatch.method.paper.options import RANGES, PaperOptions
+from cutwatch.lab.paper.options import RANGES, PaperOptions
 
 if TYPE_CHECKING:
     from cutwatch.jobs.check import Report
-    from cutwatch.method.records import Cut
+    from cutwatch.model.cut import Cut
 
 FOUND_ALARM = 1
 NOT_WATCHED = 3
@@ -36,7 +36,7 @@ def calibrate(named: Named) -> None:
 
     Only a calibrated machine can lend or borrow limits.
     """
-    from cutwatch.method.verdict import UNITS
+    from cutwatch.detection.verdict import UNITS
 
     fitted = named.plant().calibrate(progress(named.runs, "Reading"))
     if wants_json():

@@ -10,7 +10,7 @@ from cutwatch.cli.common import common_options, wants_json
 from cutwatch.cli.output import print_json, print_table, printable, tell
 
 if TYPE_CHECKING:
-    from cutwatch.traces.summary import Curves, Summary
+    from cutwatch.traces.summary import SignalCurves, Summary
 
 _LONGEST_CELL = 32
 
@@ -51,7 +51,7 @@ def inspect(file: Path, plot: Path | None, wanted: tuple[str, ...]) -> None:
 
 
 def _print(summary: "Summary") -> None:
-    from cutwatch.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
+    from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
 
     period_s = summary.period_s
     timing = f" every {period_s * 1000:g} ms, {summary.gaps} gap(s)" if period_s else ", no period"
@@ -78,12 +78,12 @@ def _short(value: float | str | None) -> str:
     return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 3] + "..."
 
 
-def _draw(curves: "Curves", title: str, path: Path) -> None:
+def _draw(curves: "SignalCurves", title: str, path: Path) -> None:
     import numpy as np
     from matplotlib.figure import Figure
 
+    from cutwatch.admin.plots import INK
     from cutwatch.cli.plot import save
-    from cutwatch.drawing import INK
 
     figure = Figure(figsize=(10, 0.8 + 1.2 * len(curves.values)), layout="constrained")
     figure.suptitle(printable(title), parse_math=False)

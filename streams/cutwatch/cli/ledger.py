@@ -7,7 +7,7 @@ import click
 from cutwatch.cli.alarms import local, machine_option
 from cutwatch.cli.common import common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, tell
-from cutwatch.clock import now
+from cutwatch.telemetry.clock import now
 
 
 def _time(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
@@ -30,9 +30,9 @@ def ledger(
     machine: str | None, since: datetime | None, before: datetime | None, holes: bool
 ) -> None:
     """Show when each machine was judged, idle, or not watched, and why."""
-    from cutwatch.jobs.ledger_lines import lines
-    from cutwatch.method.ledger import spell_length
-    from cutwatch.store.database import Database, to_json
+    from cutwatch.admin.ledger_lines import lines
+    from cutwatch.ledger.rules import spell_length
+    from cutwatch.store.sql.database import Database, to_json
 
     with Database(settings(), create=False) as database:
         found = lines(database, machine=machine, since=since, before=before, holes_only=holes)

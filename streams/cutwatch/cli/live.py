@@ -57,11 +57,11 @@ def demo(seconds: float | None, port: int | None) -> None:
     """Run a simulated plant in which tools fail. It never touches a real one."""
     stop = stop_signal()
     tell("Starting a simulated plant. The first start compiles the kernel, which takes a moment.")
-    from cutwatch import demo
     from cutwatch.host.console import Console
+    from cutwatch.lab import demo
     from cutwatch.settings import Settings
-    from cutwatch.store.alarms import Feed
-    from cutwatch.store.database import Database
+    from cutwatch.store.sql.alarms.alarms import Feed
+    from cutwatch.store.sql.database import Database
 
     hand_down(None)
     with tempfile.TemporaryDirectory(prefix="cutwatch-demo-") as folder:
@@ -101,8 +101,8 @@ def replay(named: Named, speed: float, **cutting: float | None) -> None:
     A recording at 250 Hz or more goes to the cutter classifier too, even if it is no whole trace.
     """
     from cutwatch.adapters.replay import replay
-    from cutwatch.adapters.waveform_replay import replay_waveforms
-    from cutwatch.addresses import find_addresses
+    from cutwatch.adapters.waveforms.replay import replay_waveforms
+    from cutwatch.bus.addresses import find_addresses
     from cutwatch.cutter.recording import Cutting
     from cutwatch.traces.replay_files import ReplayReader
 

@@ -85,7 +85,7 @@ def _endpoint(role: str, host: str, port: int | None) -> Iterator[None]:
     if not port:
         yield
         return
-    from cutwatch.jobs.probes import probes_for
+    from cutwatch.admin.probes import probes_for
     from cutwatch.telemetry.endpoint import serving
 
     with serving(role, host, port, probes_for(settings(), NEEDS[role])):

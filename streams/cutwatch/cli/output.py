@@ -11,7 +11,7 @@ import click
 from cutwatch.cli.common import wants_json
 
 if TYPE_CHECKING:
-    from cutwatch.method.records import Alarm
+    from cutwatch.model.alarm import Alarm
 
 Item = TypeVar("Item")
 
@@ -73,7 +73,7 @@ def counter(total: int | None, doing: str) -> Iterator[Callable[[int], None]]:
 
 def print_alarm(alarm: "Alarm") -> None:
     if wants_json():
-        from cutwatch.store.database import to_json
+        from cutwatch.store.sql.database import to_json
 
         print_json(to_json(alarm))
         return

@@ -9,7 +9,7 @@ from cutwatch.cli.common import common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, printable, tell
 
 if TYPE_CHECKING:
-    from cutwatch.jobs.cover import CoveredCut
+    from cutwatch.jobs.coverage import CoveredCut
     from cutwatch.nc.model import PlannedCut
 
 FIELDS = (
@@ -61,7 +61,7 @@ def plan(
     rows: list[tuple[PlannedCut, CoveredCut | None]]
     if machine:
         from cutwatch.api import Plant
-        from cutwatch.jobs.cover_share import CoverShare
+        from cutwatch.jobs.coverage_share import CoverShare
 
         covered = Plant(settings()).prepare(file, machine, material, tool)
         rows = [(each.cut, each) for each in covered]

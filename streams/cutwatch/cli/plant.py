@@ -10,7 +10,7 @@ from cutwatch.cli.common import Number, common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, tell
 
 if TYPE_CHECKING:
-    from cutwatch.store.operations import Operation
+    from cutwatch.store.sql.archive.operations import Operation
 
 NOTE_COLUMNS = 100
 
@@ -20,8 +20,9 @@ NOTE_COLUMNS = 100
 @common_options
 def operations(machine: str | None) -> None:
     """List the operations that limits are kept for, and what each is proved to see."""
-    from cutwatch.store import operations, tables
-    from cutwatch.store.database import Database
+    from cutwatch.store.sql import tables
+    from cutwatch.store.sql.archive import operations
+    from cutwatch.store.sql.database import Database
 
     with Database(settings(), create=False) as database, database.read() as connection:
         only = [tables.operations.c.machine == machine] if machine else []
@@ -30,7 +31,7 @@ def operations(machine: str | None) -> None:
 
 def print_operations(found: Sequence["Operation"]) -> None:
     if wants_json():
-        from cutwatch.store.database import to_json
+        from cutwatch.store.sql.database import to_json
 
         for operation in found:
             names = {
@@ -74,7 +75,7 @@ def _notes(operation: "Operation") -> Iterator[str]:
 
 
 def _limits(operation: "Operation") -> str:
-    from cutwatch.method.margins import FEWEST_TO_ALARM
+    from cutwatch.model.limits import FEWEST_TO_ALARM
 
     if operation.state == "learning":
         return f"{operation.candidates} good cut(s) so far"
@@ -114,7 +115,7 @@ def sensitivity(value: float, machine: str | None, operation: str | None) -> Non
 def sources() -> None:
     """Show how similar the machines are, and where each one's limits come from."""
     from cutwatch.jobs.survey import survey
-    from cutwatch.store.database import Database, to_json
+    from cutwatch.store.sql.database import Database, to_json
 
     with Database(settings(), create=False) as database:
         surveys = survey(database)

@@ -25,10 +25,10 @@ supervised_option = click.option("--supervised", is_flag=True, hidden=True)
 def monitor(supervised: bool) -> None:
     """Run a sample monitor. Start more to share the machines out."""
     stop = stop_signal(supervised)
-    from cutwatch.addresses import find_addresses
-    from cutwatch.processors.monitor import Monitor
-    from cutwatch.store.cache import Cache
-    from cutwatch.store.held_limits import TIMEOUT_S, HeldLimits
+    from cutwatch.bus.addresses import find_addresses
+    from cutwatch.processors.monitor.service import Monitor
+    from cutwatch.store.redis.cache import Cache
+    from cutwatch.store.redis.held_limits import TIMEOUT_S, HeldLimits
 
     plant = settings()
     limits = HeldLimits(Cache(find_addresses(plant).need_redis(), plant.servers.prefix, TIMEOUT_S))
@@ -43,11 +43,11 @@ def monitor(supervised: bool) -> None:
 def process(supervised: bool) -> None:
     """Run the Faust app, which archives cuts and alarms, learns, and tells subscribers."""
     stop = stop_signal(supervised)
-    from cutwatch.jobs.disk import watching_disk
+    from cutwatch.admin.disk import watching_disk
     from cutwatch.mes.notifier import configured, notifying
-    from cutwatch.processors.app import run_app
-    from cutwatch.store.database import Database
-    from cutwatch.store.readings import unanswered_alarms, waiting_deliveries
+    from cutwatch.processors.agents.app import run_app
+    from cutwatch.store.sql.database import Database
+    from cutwatch.store.sql.readings import unanswered_alarms, waiting_deliveries
     from cutwatch.telemetry.metrics import DELIVERIES, OPEN_ALARMS, reading
 
     plant = settings()
@@ -70,14 +70,14 @@ def process(supervised: bool) -> None:
 def recompute(every: float | None, supervised: bool) -> None:
     """Recompute the limits whose references changed, publish them, and prune the archive."""
     stop = stop_signal(supervised) if every else None
-    from cutwatch.addresses import find_addresses
+    from cutwatch.admin.retention import Sweeper
+    from cutwatch.bus.addresses import find_addresses
     from cutwatch.bus.sender import Sender
-    from cutwatch.jobs.publish import publish_alarms, publish_limits
-    from cutwatch.jobs.recompute import recompute, run_schedule
-    from cutwatch.jobs.retention import Sweeper
-    from cutwatch.store.cache import Cache
-    from cutwatch.store.database import Database
-    from cutwatch.store.readings import stale_operations
+    from cutwatch.jobs.recompute.passes import recompute, run_schedule
+    from cutwatch.jobs.recompute.publish import publish_alarms, publish_limits
+    from cutwatch.store.redis.cache import Cache
+    from cutwatch.store.sql.database import Database
+    from cutwatch.store.sql.readings import stale_operations
     from cutwatch.telemetry.metrics import STALE_OPERATIONS, reading
 
     plant = settings()
@@ -105,7 +105,7 @@ def recompute(every: float | None, supervised: bool) -> None:
 
 
 def _kafka(plant: "Settings") -> "Kafka":
-    from cutwatch.addresses import find_addresses
+    from cutwatch.bus.addresses import find_addresses
 
     kafka = find_addresses(plant).need_kafka()
     kafka.create_topics()

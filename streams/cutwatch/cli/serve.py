@@ -14,7 +14,7 @@ from cutwatch.cli.output import print_json, print_table, tell
 from cutwatch.cli.roles import supervised_option
 
 if TYPE_CHECKING:
-    from cutwatch.store.accounts import Kind, Role
+    from cutwatch.store.sql.accounts import Kind, Role
 
 # Beside a monitor on one host, the console gives way.
 NICENESS = 3
@@ -54,7 +54,7 @@ def serve(
     if supervised:
         os.nice(NICENESS)
     from cutwatch.host.console import DEFAULT_PORT, address_of, listen
-    from cutwatch.store.database import Database
+    from cutwatch.store.sql.database import Database
     from cutwatch.web.server import needs_sign_in, run_server
 
     plant, to_errors = settings(), wants_json()
@@ -88,9 +88,9 @@ def tokens() -> None:
 @common_options
 def add_user(name: str, role: "Role") -> None:
     """Add a user. It asks for the password, or reads one line of piped input."""
-    from cutwatch.clock import now
-    from cutwatch.store import accounts
-    from cutwatch.store.database import Database
+    from cutwatch.store.sql import accounts
+    from cutwatch.store.sql.database import Database
+    from cutwatch.telemetry.clock import now
 
     if sys.stdin.isatty():
         password = click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
@@ -108,9 +108,9 @@ def add_user(name: str, role: "Role") -> None:
 @common_options
 def add_token(name: str, role: "Role") -> None:
     """Make a token and print it. Only its hash is kept, so it cannot be shown again."""
-    from cutwatch.clock import now
-    from cutwatch.store import accounts
-    from cutwatch.store.database import Database
+    from cutwatch.store.sql import accounts
+    from cutwatch.store.sql.database import Database
+    from cutwatch.telemetry.clock import now
 
     with Database(settings()) as database, database.write() as connection:
         token = accounts.add_token(connection, name, role, now())
@@ -124,8 +124,8 @@ def _add_list_and_remove(group: click.Group, kind: "Kind") -> None:
     @group.command("list", help=f"List the {kind}s and their roles.")
     @common_options
     def list_all() -> None:
-        from cutwatch.store import accounts, tables
-        from cutwatch.store.database import Database
+        from cutwatch.store.sql import accounts, tables
+        from cutwatch.store.sql.database import Database
 
         with Database(settings(), create=False) as database, database.read() as connection:
             found = accounts.select(connection, tables.accounts.c.kind == kind)
@@ -138,8 +138,8 @@ def _add_list_and_remove(group: click.Group, kind: "Kind") -> None:
     @click.argument("name")
     @common_options
     def remove(name: str) -> None:
-        from cutwatch.store import accounts
-        from cutwatch.store.database import Database
+        from cutwatch.store.sql import accounts
+        from cutwatch.store.sql.database import Database
 
         with Database(settings(), create=False) as database, database.write() as connection:
             accounts.remove(connection, name, kind)

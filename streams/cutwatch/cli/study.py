@@ -12,7 +12,7 @@ from cutwatch.cli.output import print_json, print_table, printable, progress, te
 from cutwatch.errors import InputError
 
 if TYPE_CHECKING:
-    from cutwatch.study.experiment import Study
+    from cutwatch.lab.study.experiment import Study
 
 USUAL_SEED = 1
 map_option, time_unit_option = READING_OPTIONS
@@ -56,9 +56,9 @@ def study(
         raise click.UsageError("--map and --time-unit need --list.")
     if not out.parent.is_dir():
         raise InputError(f"{out}: there is no folder {out.parent}")
-    from cutwatch.study.experiment import run_study
-    from cutwatch.study.report import render
-    from cutwatch.study.runs import listed_runs, simulated_runs
+    from cutwatch.lab.study.experiment import run_study
+    from cutwatch.lab.study.report import render
+    from cutwatch.lab.study.runs import listed_runs, simulated_runs
 
     if run_list:
         reader = Named([], parse_mapping(maps), time_unit).plant()
@@ -75,7 +75,7 @@ def study(
 
 
 def _print_lines(result: "Study") -> None:
-    from cutwatch.study.scores import summary
+    from cutwatch.lab.study.scores import summary
 
     for setting, row in summary(result.outcomes).items():
         paper = setting.method == "paper"
@@ -92,7 +92,7 @@ def _print_lines(result: "Study") -> None:
 
 
 def _print_table(result: "Study") -> None:
-    from cutwatch.study.scores import SCENARIOS, summary
+    from cutwatch.lab.study.scores import SCENARIOS, summary
 
     tell(printable(f"Faults found / false alarms on {result.runs.origin}") + "\n")
     rows = [

@@ -9,7 +9,7 @@ from cutwatch.cli.common import common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, printable, tell
 
 if TYPE_CHECKING:
-    from cutwatch.store.tool_health import ToolHealth
+    from cutwatch.store.sql.tools.tool_health import ToolHealth
 
 
 @click.command()
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 @common_options
 def tools(machine: str | None) -> None:
     """Show each tool's wear trend and its cutter's state."""
-    from cutwatch import clock
-    from cutwatch.store.database import Database, to_json
-    from cutwatch.store.tool_health import tool_health
+    from cutwatch.store.sql.database import Database, to_json
+    from cutwatch.store.sql.tools.tool_health import tool_health
+    from cutwatch.telemetry import clock
 
     with Database(settings(), create=False) as database, database.read() as connection:
         found = tool_health(connection, clock.now(), machine)
@@ -34,7 +34,7 @@ def tools(machine: str | None) -> None:
 
 
 def _rows(tool: "ToolHealth") -> Iterator[tuple[object, ...]]:
-    from cutwatch.method.wear import describe_remaining
+    from cutwatch.tools.wear import describe_remaining
 
     state = None
     if cutter := tool.cutter:
@@ -54,11 +54,11 @@ def _rows(tool: "ToolHealth") -> Iterator[tuple[object, ...]]:
 @common_options
 def tool_change(machine: str, tool: str | None) -> None:
     """Record that a tool was replaced, so that its wear trend and state start again."""
-    from cutwatch import clock
     from cutwatch.errors import InputError
-    from cutwatch.store.database import Database
-    from cutwatch.store.tool_changes import record_tool_change
-    from cutwatch.store.tool_health import tool_health
+    from cutwatch.store.sql.database import Database
+    from cutwatch.store.sql.tools.tool_changes import record_tool_change
+    from cutwatch.store.sql.tools.tool_health import tool_health
+    from cutwatch.telemetry import clock
 
     now = clock.now()
     with Database(settings(), create=False) as database, database.write() as connection:

@@ -8,7 +8,7 @@ import numpy as np
 from cutwatch.cutter.familiar import Familiar
 from cutwatch.cutter.learners import softmax
 from cutwatch.cutter.recording import Verdict, unknown
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 
 FOREIGN = "the signal is unlike any that the model was trained on"
 # No window is believed beyond this.

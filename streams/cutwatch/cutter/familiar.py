@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutwatch.cutter.arrays import Array
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 
 # The mean of few windows strays further than that of many, so each count has its own measure.
 WINDOW_COUNTS = (1, 3, 6, 12, 24, 48, 64)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cutwatch.cutter.arrays import Array
 from cutwatch.cutter.spectra import Spectra
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 
 PROFILE_POINTS = 96
 # A load this close to the usual idle load is air too: friction changes with warmth.
@@ -16,7 +16,7 @@ IDLE_RANGE = (0.6, 1.6)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class FeatureLayout:
     """What training found out about the signals, and so how a recording is measured."""
 
     channels: tuple[str, ...]
@@ -57,7 +57,7 @@ class Features:
 Columns = dict[str, tuple[Floats, Kind]]
 
 
-def features_of(spectra: Spectra, layout: Layout) -> Features:
+def features_of(spectra: Spectra, layout: FeatureLayout) -> Features:
     load = np.abs(spectra.mean[:, 0])
     net = _size(np.maximum(load - _idle(spectra, layout), 0.02 * load), layout.floors[0])
     columns: Columns = {
@@ -81,7 +81,7 @@ def _size(values: Floats, floor: float) -> Floats:
     return logarithm
 
 
-def _channel(spectra: Spectra, index: int, layout: Layout) -> Columns:
+def _channel(spectra: Spectra, index: int, layout: FeatureLayout) -> Columns:
     size = partial(_size, floor=layout.floors[index])
     orders = spectra.orders[:, index, : layout.orders]
     numbers = np.arange(1, layout.orders + 1)
@@ -116,7 +116,7 @@ def _channel(spectra: Spectra, index: int, layout: Layout) -> Columns:
     return columns
 
 
-def _idle(spectra: Spectra, layout: Layout) -> float:
+def _idle(spectra: Spectra, layout: FeatureLayout) -> float:
     if layout.idle is None:
         return 0.0
     low, high = (share * layout.idle for share in IDLE_RANGE)

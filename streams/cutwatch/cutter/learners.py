@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from cutwatch.cutter.arrays import Array, Indices
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 
 
 def softmax(scores: Floats) -> Floats:

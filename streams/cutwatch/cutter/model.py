@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter
 from cutwatch.cutter.evidence import pool
 from cutwatch.cutter.orders import OrdersModel
 from cutwatch.cutter.paper import PaperModel
-from cutwatch.cutter.recording import Recording, UnjudgedError, Verdict, unknown
+from cutwatch.cutter.recording import Currents, UnjudgedError, Verdict, unknown
 from cutwatch.errors import InputError
 
 Model = OrdersModel | PaperModel
@@ -16,7 +16,7 @@ Model = OrdersModel | PaperModel
 FORMAT = 1
 
 
-def classify(model: Model, recording: Recording) -> Verdict:
+def classify(model: Model, recording: Currents) -> Verdict:
     try:
         evidence = model.evidence(recording)
     except UnjudgedError as error:

@@ -10,11 +10,11 @@ from cutwatch.cutter import spectra
 from cutwatch.cutter.arrays import Array, Indices
 from cutwatch.cutter.evidence import Evidence
 from cutwatch.cutter.familiar import Familiar
-from cutwatch.cutter.features import Layout, features_of
+from cutwatch.cutter.features import FeatureLayout, features_of
 from cutwatch.cutter.learners import Forest, Network
-from cutwatch.cutter.recording import Recording
+from cutwatch.cutter.recording import Currents
 from cutwatch.cutter.spectra import Spectra
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 
 MOST_WINDOWS = 256
 # A window is foreign if its strangest few sizes lie this many spreads beyond all in training.
@@ -30,7 +30,7 @@ def cutting_data(run: Spectra) -> Floats:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Member:
+class EnsembleMember:
     name: str
     weight: float
     columns: Indices
@@ -57,7 +57,7 @@ class Judge:
     correction: Correction
     centre: Array
     scale: Array
-    members: tuple[Member, ...]
+    members: tuple[EnsembleMember, ...]
     # Turns the windows' mean probabilities into those of a verdict.
     sharpness: float
     # The columns that tell a foreign signal, and their range in training.
@@ -89,11 +89,11 @@ class Judge:
 class OrdersModel:
     method: Literal["orders"] = "orders"
     states: tuple[str, ...]
-    layout: Layout
+    layout: FeatureLayout
     # The one that takes the most cutting data comes first, and the last takes only the speed.
     judges: tuple[Judge, ...]
 
-    def evidence(self, recording: Recording) -> Evidence:
+    def evidence(self, recording: Currents) -> Evidence:
         """Raises UnjudgedError for a recording that cannot be measured."""
         layout, cutting = self.layout, recording.cutting
         signals = spectra.channels_of(recording, layout.channels, layout.rate_hz)

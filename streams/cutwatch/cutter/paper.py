@@ -15,8 +15,8 @@ from cutwatch.cutter import passes, spectra
 from cutwatch.cutter.arrays import Array
 from cutwatch.cutter.evidence import Evidence
 from cutwatch.cutter.learners import Map, Network
-from cutwatch.cutter.recording import Cutting, NoCuttingError, Recording
-from cutwatch.signals import Floats
+from cutwatch.cutter.recording import Currents, Cutting, NoCuttingError
+from cutwatch.model.signals import Floats
 
 FILTER_ORDER = 30
 KAISER_BETA = 3.4
@@ -52,7 +52,7 @@ def inverse(coefficients: list[Floats]) -> Floats:
     return windows
 
 
-def compressed(recording: Recording, channel: str, rate_hz: float, most: int) -> Floats:
+def compressed(recording: Currents, channel: str, rate_hz: float, most: int) -> Floats:
     """The 32 points of up to `most` windows of cutting."""
     signals = spectra.channels_of(recording, [channel], rate_hz)
     blocks = passes.find_blocks(signals, rate_hz, recording.cutting.spindle_speed)
@@ -89,7 +89,7 @@ class PaperModel:
     scale: Array
     learner: Annotated[Network | Map, Field(discriminator="kind")]
 
-    def evidence(self, recording: Recording) -> Evidence:
+    def evidence(self, recording: Currents) -> Evidence:
         """Raises UnjudgedError for a recording that cannot be measured."""
         points = compressed(recording, self.channel, self.rate_hz, MOST_WINDOWS)
         inputs = np.nan_to_num((inputs_of(points, recording.cutting) - self.centre) / self.scale)

@@ -15,7 +15,7 @@ from cutwatch.cutter.methods import MAPS, NETWORKS, PERCEPTRONS
 from cutwatch.cutter.paper import PaperModel, compressed, inputs_of
 from cutwatch.cutter.recording import Example
 from cutwatch.cutter.survey import WINDOWS_A_RUN, about, shared_channels, states_of
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 
 LEARNING_RATE = 0.2
 EPOCHS = 1000

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 
 BLOCK_S = 0.1
 WINDOW_S = 1.0

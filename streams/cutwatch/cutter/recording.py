@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cutwatch.errors import InputError
-from cutwatch.signals import LOADS, Floats
+from cutwatch.model.roles import LOADS
+from cutwatch.model.signals import Floats
 
 # From best to worst.
 STATES = ("good", "worn", "very_worn", "broken")
@@ -39,7 +40,7 @@ class Cutting:
 
 
 @dataclass(frozen=True)
-class Recording:
+class Currents:
     """Evenly sampled currents by role, with NaN where a value is missing."""
 
     rate_hz: float
@@ -68,7 +69,7 @@ class Example:
     """A recording whose state is known. `name` is what messages call it."""
 
     name: str
-    recording: Recording
+    recording: Currents
     state: str
     tool: str | None = None
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cutwatch.cutter.recording import UnjudgedError
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 
 SEGMENT_S = 4.0
 MOST_SEGMENTS = 16

@@ -9,9 +9,9 @@ import pywt
 from numpy.typing import NDArray
 
 from cutwatch.cutter import passes
-from cutwatch.cutter.recording import Cutting, NoCuttingError, Recording, UnjudgedError
+from cutwatch.cutter.recording import Currents, Cutting, NoCuttingError, UnjudgedError
 from cutwatch.cutter.rotation import estimate_rpm
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 
 MOST_ORDERS = 12
 LOW_ORDERS = 6
@@ -39,7 +39,7 @@ class Spectra:
     cutting: Cutting
 
 
-def channels_of(recording: Recording, channels: Sequence[str], rate_hz: float) -> Floats:
+def channels_of(recording: Currents, channels: Sequence[str], rate_hz: float) -> Floats:
     """These channels as rows, at this rate."""
     if lacking := [role for role in channels if role not in recording.signals]:
         raise UnjudgedError(f"the model needs {', '.join(lacking)}")
@@ -57,7 +57,7 @@ def channels_of(recording: Recording, channels: Sequence[str], rate_hz: float) -
     return signals
 
 
-def rate_of(recording: Recording, rate_hz: float) -> float:
+def rate_of(recording: Currents, rate_hz: float) -> float:
     """The rate of what `channels_of` gives: a nearly equal one is not resampled."""
     return recording.rate_hz if recording.rate_hz <= (1 + RATE_TOLERANCE) * rate_hz else rate_hz
 

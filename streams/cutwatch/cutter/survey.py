@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from cutwatch.cutter import passes, spectra
-from cutwatch.cutter.features import Layout
+from cutwatch.cutter.features import FeatureLayout
 from cutwatch.cutter.recording import AXIS_CURRENTS, STATES, Example, UnjudgedError
 from cutwatch.cutter.spectra import Spectra
 from cutwatch.errors import InputError
-from cutwatch.signals import LOADS
+from cutwatch.model.roles import LOADS
 
 # A long run says little more than this many windows of it, and must not outweigh the others.
 WINDOWS_A_RUN = 64
@@ -47,7 +47,7 @@ def shared_channels(examples: Sequence[Example]) -> tuple[str, ...]:
     return (load, *(role for role in AXIS_CURRENTS if role in shared))
 
 
-def survey(examples: Sequence[Example]) -> tuple[Layout, list[Spectra]]:
+def survey(examples: Sequence[Example]) -> tuple[FeatureLayout, list[Spectra]]:
     """The layout, and each run measured by it."""
     channels = shared_channels(examples)
     rate_hz = min(example.recording.rate_hz for example in examples)
@@ -66,7 +66,7 @@ def survey(examples: Sequence[Example]) -> tuple[Layout, list[Spectra]]:
     sound = [run for run, example in zip(runs, examples, strict=True) if example.state == best]
     teeth = _teeth(sound, orders)
     ripple = np.median([np.median(run.ripple, axis=0) for run in runs], axis=0)
-    layout = Layout(
+    layout = FeatureLayout(
         channels=channels,
         rate_hz=rate_hz,
         # Higher orders hold little of the force, and cross the mains' hum as the speed changes.

@@ -6,13 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from cutwatch.cutter.recording import Recording
-from cutwatch.signals import Floats
+from cutwatch.cutter.recording import Currents
+from cutwatch.model.signals import Floats
 
 
 @dataclass(frozen=True)
 class Take:
-    recording: Recording
+    recording: Currents
     tool: str | None = None
     # The rows from which other tools cut, in order.
     tools: tuple[tuple[int, str], ...] = ()

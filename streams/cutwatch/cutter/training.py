@@ -20,10 +20,10 @@ from cutwatch.cutter.familiar import fit_familiar
 from cutwatch.cutter.features import Features, Kind, features_of
 from cutwatch.cutter.folds import split
 from cutwatch.cutter.learners import Forest, Network
-from cutwatch.cutter.orders import Correction, Judge, Member, OrdersModel, cutting_data
+from cutwatch.cutter.orders import Correction, EnsembleMember, Judge, OrdersModel, cutting_data
 from cutwatch.cutter.recording import Example
 from cutwatch.cutter.survey import states_of, survey
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 
 INNER_FOLDS = 4
 TREES, TRIAL_TREES, MOST_LEAVES = 80, 24, 160
@@ -117,7 +117,7 @@ def _judge(
     candidates = _candidates(features[0])
     weights, sharpness = _blend(windows, list(candidates.values()), trials)
     members = (
-        Member(
+        EnsembleMember(
             name=name,
             weight=weight,
             columns=np.array(columns),

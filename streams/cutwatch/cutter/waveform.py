@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from cutwatch.cutter.recording import Cutting, Recording
+from cutwatch.cutter.recording import Currents, Cutting
 from cutwatch.errors import InputError
 
 VALUE = np.dtype("<f4")
@@ -26,7 +26,7 @@ class Waveform:
     depth: float | None = None
     simulated: bool = False
 
-    def recording(self) -> Recording:
+    def recording(self) -> Currents:
         """Raises InputError if the fields make no recording."""
         if any(len(values) % VALUE.itemsize for values in self.signals.values()):
             raise InputError("a signal is not a whole number of 32-bit values")
@@ -35,4 +35,4 @@ class Waveform:
             for role, values in self.signals.items()
         }
         cutting = Cutting(spindle_speed=self.spindle_speed, feed=self.feed, depth=self.depth)
-        return Recording(self.rate_hz, signals, cutting)
+        return Currents(self.rate_hz, signals, cutting)

@@ -5,7 +5,7 @@ import socket
 from contextlib import AbstractContextManager
 
 from cutwatch.errors import InputError
-from cutwatch.host.roles import Role
+from cutwatch.host.roles import RoleProcess
 from cutwatch.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -43,12 +43,14 @@ class Console(AbstractContextManager["Console"]):
             self._listener = listen(LOOPBACK, 0)
         self.address = address_of(self._listener)
         self._settings = settings
-        self._role: Role | None = None
+        self._role: RoleProcess | None = None
         self._restarts = 0
 
     def start(self) -> None:
         number = self._listener.fileno()
-        self._role = Role(self._settings, "serve", "--socket", str(number), inherits=(number,))
+        self._role = RoleProcess(
+            self._settings, "serve", "--socket", str(number), inherits=(number,)
+        )
 
     def tend(self) -> None:
         if self._role and (status := self._role.process.poll()) is not None:

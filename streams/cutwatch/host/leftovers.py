@@ -9,14 +9,16 @@ from typing import TypeVar
 import sqlalchemy as sa
 from confluent_kafka import KafkaError, TopicPartition
 
-from cutwatch import clock
 from cutwatch.bus.codec import MessageError, decode
 from cutwatch.bus.kafka import CONNECT_S, Kafka
 from cutwatch.errors import CutwatchError
-from cutwatch.method.records import Alarm, Cut
-from cutwatch.processors.alarms import archive_alarm
-from cutwatch.store import ledger, tables
-from cutwatch.store.database import Database
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut
+from cutwatch.processors.agents.alarms import archive_alarm
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.ledger import ledger
+from cutwatch.telemetry import clock
 
 log = logging.getLogger(__name__)
 

@@ -7,20 +7,20 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from cutwatch import clock
-from cutwatch.addresses import announce, find_addresses, hold_home
+from cutwatch.bus.addresses import announce, find_addresses, hold_home
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import GROUPS, Lag
 from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_kafka, embedded_redis
 from cutwatch.host.leftovers import settle_leftovers, unarchived_since
-from cutwatch.host.roles import Role
-from cutwatch.jobs.lost_signals import hand_over_lost_signals
-from cutwatch.jobs.publish import publish_limits
+from cutwatch.host.lost_signals import hand_over_lost_signals
+from cutwatch.host.roles import RoleProcess
+from cutwatch.jobs.recompute.publish import publish_limits
 from cutwatch.settings import Settings
 from cutwatch.settings.subscribers import check_secrets
-from cutwatch.store.cache import Cache
-from cutwatch.store.database import Database
+from cutwatch.store.redis.cache import Cache
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry import clock
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ RESTARTS = 5
 
 
 class Host:
-    def __init__(self, kafka: Kafka, database: Database, roles: list[Role]) -> None:
+    def __init__(self, kafka: Kafka, database: Database, roles: list[RoleProcess]) -> None:
         self.kafka = kafka
         # Once it has stopped: what was lost.
         self.losses: list[str] = []
@@ -111,14 +111,14 @@ def hosted(settings: Settings) -> Iterator[Host]:
         if "kafka" in embedded:
             hand_over_lost_signals(database, addresses.need_kafka())
 
-        roles: list[Role] = []
+        roles: list[RoleProcess] = []
         host = Host(addresses.need_kafka(), database, roles)
         stack.callback(host.stop)
         # First, so that its streams have signed off when the monitor stops.
         if any(machine.adapter for machine in settings.machines.values()):
-            roles.append(Role(settings, "adapter"))
-        roles.append(Role(settings, "monitor"))
-        roles.append(Role(settings, "recompute", "--every", str(RECOMPUTE_S)))
+            roles.append(RoleProcess(settings, "adapter"))
+        roles.append(RoleProcess(settings, "monitor"))
+        roles.append(RoleProcess(settings, "recompute", "--every", str(RECOMPUTE_S)))
         # Last, so that every other role's last alarm still reaches the subscribers.
-        roles.append(Role(settings, "process"))
+        roles.append(RoleProcess(settings, "process"))
         yield host

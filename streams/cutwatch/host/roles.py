@@ -11,7 +11,7 @@ from cutwatch.settings import VARIABLES, Settings
 STOP_S = 15.0
 
 
-class Role:
+class RoleProcess:
     """The child says when it is ready, and stops cleanly at a byte on its standard input.
 
     When that closes it ends at once, so it cannot outlive this process, however that ends.

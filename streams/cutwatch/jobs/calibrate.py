@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from cutwatch.clock import now
 from cutwatch.errors import InputError
-from cutwatch.method.calibration import fit_calibration
-from cutwatch.method.records import Calibration
-from cutwatch.method.samples import Stream
-from cutwatch.store import machines
-from cutwatch.store.database import Database
+from cutwatch.limits.calibration import fit_calibration
+from cutwatch.model.machine import Calibration
+from cutwatch.model.recording import Stream
+from cutwatch.store.sql.archive import machines
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 
 
 def fit(streams: Iterable[Stream]) -> dict[str, Calibration]:

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cutwatch.clock import now
+from cutwatch.detection.engine import Engine
+from cutwatch.detection.memory import NO_LOG
 from cutwatch.jobs.curves import shown_check
-from cutwatch.method.bank import NO_LOG
-from cutwatch.method.layout import LOG, Records
-from cutwatch.method.records import Alarm, Cut, Verdict
-from cutwatch.method.samples import Stream
-from cutwatch.method.watcher import Watcher
-from cutwatch.signals import Floats
-from cutwatch.store.catalogue import StoredCatalogue
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut, Verdict
+from cutwatch.model.layout import LOG, Records
+from cutwatch.model.recording import Stream
+from cutwatch.model.signals import Floats
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.telemetry.clock import now
 
 ISOLATED = "without friction and inertia"
 
@@ -60,11 +61,11 @@ class Report:
 
 
 def check(catalogue: StoredCatalogue, streams: Iterable[Stream], curves: bool) -> Iterator[Report]:
-    watcher = Watcher(catalogue, now)
+    engine = Engine(catalogue, now)
     for stream in streams:
         catalogue.include(stream.program)
         log = np.zeros(len(stream.trace), LOG) if curves else NO_LOG
-        events = watcher.watch(stream, log)
+        events = engine.watch(stream, log)
         cuts = [event for event in events if isinstance(event, Cut)]
         if stream.machine not in catalogue.machines:
             reason = f"the plant has no machine {stream.machine!r}: `calibrate` or `learn` adds it"

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwatch.method.layout import LEVEL, WINDOWS_S, Records
-from cutwatch.method.records import Alarm, Context
-from cutwatch.method.verdict import UNITS
-from cutwatch.signals import Floats
+from cutwatch.detection.verdict import UNITS
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.context import Context
+from cutwatch.model.layout import LEVEL, WINDOWS_S, Records
+from cutwatch.model.signals import Floats
 
 MOST_POINTS = 1200
 USUAL_WINDOW = 1
@@ -25,7 +26,7 @@ class Violation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Curve:
+class Chart:
     """Each series has a point for each of `path`; null where nothing was checked."""
 
     path: Series
@@ -52,14 +53,14 @@ class Check(NamedTuple):
     expected: Floats
 
 
-def curve_of(ticks: Records, context: Context, alarm: Alarm | None) -> Curve:
+def chart_of(ticks: Records, context: Context, alarm: Alarm | None) -> Chart:
     """`ticks` are the cut's `layout.LOG` rows."""
     value, name, low, high, expected = shown_check(ticks, alarm)
     kept = _extremes(np.where(np.isnan(value), ticks["load"], value))
     violation = None
     if alarm and alarm.path is not None and alarm.value is not None and alarm.limit is not None:
         violation = Violation(path=alarm.path, value=alarm.value, limit=alarm.limit)
-    return Curve(
+    return Chart(
         path=_series(ticks["path"][kept]),
         path_unit="mm" if context.by_path else "s",
         unit=UNITS[context.load_role],

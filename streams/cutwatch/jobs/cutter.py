@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from cutwatch import clock
 from cutwatch.cutter.model import FORMAT, Model, to_text
 from cutwatch.cutter.paper import PaperModel
 from cutwatch.cutter.recording import Example
-from cutwatch.store import cutter_models
-from cutwatch.store.cutter_models import Version
-from cutwatch.store.database import Database
+from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.tools import cutter_models
+from cutwatch.store.sql.tools.cutter_models import ModelVersion
+from cutwatch.telemetry import clock
 from cutwatch.traces.cutter_files import Listed, read_take
 
 
@@ -27,7 +27,9 @@ def read_examples(
     ]
 
 
-def store_model(database: Database, name: str, model: Model, runs: Sequence[Example]) -> Version:
+def store_model(
+    database: Database, name: str, model: Model, runs: Sequence[Example]
+) -> ModelVersion:
     """As the name's next version, which its machines use from their next waveform on."""
     summary: dict[str, object] = {
         "method": model.method,

@@ -4,16 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from cutwatch.clock import now
+from cutwatch.detection.engine import Engine
 from cutwatch.errors import InputError
-from cutwatch.method.records import Alarm, Cut, CutSamples, Limits, Machine, Program
-from cutwatch.method.reference_set import Role
-from cutwatch.method.samples import Stream
-from cutwatch.method.sources import Catalogue
-from cutwatch.method.watcher import Watcher
-from cutwatch.store import cuts, machines, operations, programs, reference_sets, tables
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.limits.reference_set import Role
+from cutwatch.limits.transfer.sources import Catalogue
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.model.limits import Limits
+from cutwatch.model.machine import Machine
+from cutwatch.model.program import Program
+from cutwatch.model.recording import Stream
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.archive import cuts, machines, operations, programs, reference_sets
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 
 # How many of an operation's references are looked through for unlike layers.
 MOST_LAYERED = 2000
@@ -22,7 +27,7 @@ CALLED_BAD = "a person has called it bad"
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TeachIn:
     """What one trace has to teach."""
 
     name: str
@@ -57,13 +62,13 @@ class _WithoutLimits:
         return self.known.program(digest)
 
 
-def read_lessons(catalogue: StoredCatalogue, streams: Iterable[Stream]) -> list[Lesson]:
+def read_teach_ins(catalogue: StoredCatalogue, streams: Iterable[Stream]) -> list[TeachIn]:
     """Find the cuts. Raises InputError if a trace holds none, or no trace a usable one."""
-    watcher = Watcher(_WithoutLimits(catalogue), now)
-    lessons = []
+    engine = Engine(_WithoutLimits(catalogue), now)
+    teach_ins = []
     for stream in streams:
         catalogue.include(stream.program)
-        events = watcher.watch(stream)
+        events = engine.watch(stream)
         collisions = [event for event in events if isinstance(event, Alarm) and not event.cut]
         found = [event for event in events if isinstance(event, Cut)]
         if not found and stream.context.by_path:
@@ -71,32 +76,34 @@ def read_lessons(catalogue: StoredCatalogue, streams: Iterable[Stream]) -> list[
         usable = {cut.id: cut for cut in found if not cut.disturbance}
         samples = [each for each in events if isinstance(each, CutSamples) and each.cut in usable]
         skipped = [cut for cut in found if cut.disturbance]
-        lessons.append(
-            Lesson(stream.name, list(usable.values()), samples, skipped, collisions, stream.program)
+        teach_ins.append(
+            TeachIn(
+                stream.name, list(usable.values()), samples, skipped, collisions, stream.program
+            )
         )
-    if lessons and not any(lesson.cuts for lesson in lessons):
-        first = lessons[0]
+    if teach_ins and not any(teach_in.cuts for teach_in in teach_ins):
+        first = teach_ins[0]
         cause = first.skipped[0].disturbance if first.skipped else "the cut signal is never on"
         raise InputError(f"{first.name}: no cut can serve as a reference: {cause}")
-    return lessons
+    return teach_ins
 
 
-def store(database: Database, lessons: Sequence[Lesson], *, replace_old: bool) -> Taught:
-    """Archive all lessons or none."""
+def store(database: Database, teach_ins: Sequence[TeachIn], *, replace_old: bool) -> Taught:
+    """Archive all teach-ins or none."""
     taught: dict[str, list[str]] = defaultdict(list)
     refused: set[str] = set()
     with database.write() as connection:
-        names = sorted({cut.machine for lesson in lessons for cut in lesson.cuts})
+        names = sorted({cut.machine for teach_in in teach_ins for cut in teach_in.cuts})
         claimed = {name: machines.claim(connection, name) for name in names}
-        for program in {lesson.program for lesson in lessons if lesson.program}:
+        for program in {teach_in.program for teach_in in teach_ins if teach_in.program}:
             programs.add(connection, program)
         # All operations first, so that each cut is filed under the one that will judge its like.
-        for lesson in lessons:
-            for cut in lesson.cuts:
+        for teach_in in teach_ins:
+            for cut in teach_in.cuts:
                 operations.operation_of(connection, cut, create=True)
-        for lesson in lessons:
-            cuts.add_samples(connection, *lesson.samples)
-            for cut in lesson.cuts:
+        for teach_in in teach_ins:
+            cuts.add_samples(connection, *teach_in.samples)
+            for cut in teach_in.cuts:
                 operation = operations.operation_of(connection, cut, create=False)
                 assert operation
                 taught[operation].append(cut.id)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cutwatch.errors import InputError
 from cutwatch.jobs.programs import announce
-from cutwatch.method.records import Program
+from cutwatch.model.program import Program
 from cutwatch.settings import Settings
 from cutwatch.traces.plans import program_of
 from cutwatch.traces.programs import ProgramFile, Stamp, stamp_of

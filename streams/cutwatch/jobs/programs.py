@@ -4,12 +4,12 @@ import logging
 from collections.abc import Iterable
 
 from cutwatch.errors import ServerError
-from cutwatch.jobs.publish import publish_limits
-from cutwatch.method.records import Program
+from cutwatch.jobs.recompute.publish import publish_limits
+from cutwatch.model.program import Program
 from cutwatch.settings import Settings
-from cutwatch.store import programs
-from cutwatch.store.cache import Cache
-from cutwatch.store.database import Database
+from cutwatch.store.redis.cache import Cache
+from cutwatch.store.sql.archive import programs
+from cutwatch.store.sql.database import Database
 
 log = logging.getLogger(__name__)
 

@@ -5,22 +5,25 @@ from datetime import datetime
 
 import numpy as np
 
+from cutwatch.alarms.life_cycle import OUTLIER
+from cutwatch.detection.replay import Replay, Replayed
 from cutwatch.errors import NotFoundError
-from cutwatch.jobs.curves import Curve, curve_of
-from cutwatch.jobs.limits import Basis, build
-from cutwatch.method.layout import LOG
-from cutwatch.method.life_cycle import OUTLIER
-from cutwatch.method.records import Alarm, Cut, Verdict
-from cutwatch.method.replay import Replay, Replayed
-from cutwatch.method.samples import Recording
-from cutwatch.store import alarm_list, cuts, tables, verdicts, versions
-from cutwatch.store.catalogue import AlteredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.jobs.curves import Chart, chart_of
+from cutwatch.jobs.recompute.limits import Basis, build
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut, Verdict
+from cutwatch.model.layout import LOG
+from cutwatch.model.recording import Recording
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.alarms import alarm_list, verdicts
+from cutwatch.store.sql.archive import cuts, versions
+from cutwatch.store.sql.archive.catalogue import AlteredCatalogue
+from cutwatch.store.sql.database import Database
 
 
 @dataclass(frozen=True, kw_only=True)
 class Redrawn:
-    curve: Curve
+    curve: Chart
     # What the limits that are drawn make of the cut.
     verdict: Verdict
     reason: str | None
@@ -62,7 +65,7 @@ def redraw(database: Database, cut_id: str, *, current: bool) -> Redrawn:
         )
     shown = again.alarms if current or (again.alarms and not note) else [alarm] if alarm else []
     return Redrawn(
-        curve=curve_of(again.ticks, cut.context, shown[0] if shown else None),
+        curve=chart_of(again.ticks, cut.context, shown[0] if shown else None),
         verdict=again.cut.verdict,
         reason=again.cut.reason,
         limit_versions=again.cut.limit_versions,
@@ -78,7 +81,7 @@ def preview(database: Database, operation: str, sensitivity: float, count: int) 
         calls = verdicts.of(connection, [cut.id for cut in recent])
     basis = replace(basis, operation=replace(basis.operation, sensitivity=sensitivity))
     built = build(database, basis)
-    limits = basis.limits(built.profile if built else None)
+    limits = basis.limits(built.curve if built else None)
     replay = Replay(AlteredCatalogue(database, replaced=limits))
     previewed = []
     for cut in reversed(recent):

@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass
 
-from cutwatch.method.operations import scope_of
-from cutwatch.method.records import Machine, WatchLevel
-from cutwatch.method.similarity import similarity
-from cutwatch.method.sources import choose
-from cutwatch.store import operations
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
-from cutwatch.store.operations import Operation
+from cutwatch.limits.naming.operations import scope_of
+from cutwatch.limits.transfer.similarity import similarity
+from cutwatch.limits.transfer.sources import choose
+from cutwatch.model.cut import WatchLevel
+from cutwatch.model.machine import Machine
+from cutwatch.store.sql.archive import operations
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.archive.operations import Operation
+from cutwatch.store.sql.database import Database
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cover:
+class MachineCoverage:
     """One cut on one machine, named by its own operation or else by another machine's."""
 
     operation: str
@@ -31,7 +32,7 @@ class Survey:
     machine: str
     status: str
     similarity: dict[str, float]
-    covers: list[Cover]
+    covers: list[MachineCoverage]
 
 
 def survey(database: Database) -> list[Survey]:
@@ -57,8 +58,10 @@ def _status(machine: Machine) -> str:
     return "calibrated" if machine.healthy else "has left its calibration"
 
 
-def _covers(catalogue: StoredCatalogue, target: Machine, known: list[Operation]) -> list[Cover]:
-    covers: list[Cover] = []
+def _covers(
+    catalogue: StoredCatalogue, target: Machine, known: list[Operation]
+) -> list[MachineCoverage]:
+    covers: list[MachineCoverage] = []
     listed: set[str] = set()
     for operation in sorted(known, key=lambda each: each.machine != target.name):
         context = operation.context
@@ -74,14 +77,12 @@ def _covers(catalogue: StoredCatalogue, target: Machine, known: list[Operation])
         if listed.isdisjoint(used) or operation.machine == target.name:
             sources = zip(choice.limits, choice.sources, strict=True)
             covers.append(
-                Cover(
+                MachineCoverage(
                     operation=operation.id,
                     program=context.program,
                     tool=context.tool,
                     material=context.material,
-                    references={
-                        limits.machine: each.profile.references for limits, each in sources
-                    },
+                    references={limits.machine: each.curve.references for limits, each in sources},
                     watch=choice.watch,
                     reason=choice.reason,
                 )

@@ -11,14 +11,14 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from cutwatch.clock import now
+from cutwatch.alarms.life_cycle import StateError
 from cutwatch.errors import NotFoundError
 from cutwatch.mes import policy
-from cutwatch.method.life_cycle import StateError
 from cutwatch.settings import Settings
 from cutwatch.settings.subscribers import KAFKA, Interest, by_name, has_section
-from cutwatch.store import deliveries, outbox
-from cutwatch.store.deliveries import Delivery
+from cutwatch.store.sql.alarms import deliveries, outbox
+from cutwatch.store.sql.alarms.deliveries import Delivery
+from cutwatch.telemetry.clock import now
 
 # A `process` delivers to it; it waits for one; the settings no longer have it.
 Service = Literal["served", "stopped", "removed"]

@@ -5,11 +5,11 @@ from abc import ABC, abstractmethod
 from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 
+from cutwatch.alarms.life_cycle import AlarmEvent
 from cutwatch.errors import InputError
-from cutwatch.method.life_cycle import AlarmEvent
 
 
-class Channel(ABC):
+class Transport(ABC):
     timeout_s = 15.0
 
     def opened(self) -> AbstractAsyncContextManager[None]:

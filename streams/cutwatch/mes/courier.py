@@ -10,15 +10,15 @@ from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar
 
-from cutwatch.clock import now
 from cutwatch.errors import ServerError
 from cutwatch.mes import policy
-from cutwatch.mes.channel import Channel
+from cutwatch.mes.channel import Transport
 from cutwatch.mes.policy import UndeliveredError
 from cutwatch.mes.shared_call import SharedCall
 from cutwatch.settings.subscribers import Interest
-from cutwatch.store.deliveries import Delivery
-from cutwatch.store.outbox import Outbox
+from cutwatch.store.sql.alarms.deliveries import Delivery
+from cutwatch.store.sql.alarms.outbox import DeliveryQueue
+from cutwatch.telemetry.clock import now
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -40,7 +40,9 @@ LAST_CHANCE_S = 5.0
 class Courier:
     """`run` takes a thread and an event loop for itself, so no subscriber waits for another."""
 
-    def __init__(self, name: str, interest: Interest, channel: Channel, outbox: Outbox) -> None:
+    def __init__(
+        self, name: str, interest: Interest, channel: Transport, outbox: DeliveryQueue
+    ) -> None:
         self.name = name
         self._wanted = partial(policy.wants, interest)
         self._channel, self._outbox = channel, outbox

@@ -2,15 +2,15 @@
 
 import asyncio
 
+from cutwatch.alarms.life_cycle import AlarmEvent
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
-from cutwatch.mes.channel import Channel
+from cutwatch.mes.channel import Transport
 from cutwatch.mes.policy import UndeliveredError
-from cutwatch.method.life_cycle import AlarmEvent
 
 
-class KafkaChannel(Channel):
+class KafkaChannel(Transport):
     def __init__(self, kafka: Kafka) -> None:
         self._kafka = kafka
         self._sender: Sender | None = None

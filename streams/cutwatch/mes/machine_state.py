@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cutwatch.method.ledger import NOT_WATCHED
-from cutwatch.method.life_cycle import BLIND, OUTLIER, RANK, Standing
-from cutwatch.method.records import Severity
+from cutwatch.alarms.life_cycle import BLIND, OUTLIER, RANK, Standing
+from cutwatch.ledger.rules import NOT_WATCHED
+from cutwatch.model.alarm import Severity
 
 # These say that the tool in the spindle may be unfit for the next cut.
 HOLDING = ("cut", "cutter")

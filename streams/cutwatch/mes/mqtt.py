@@ -15,16 +15,18 @@ import aiomqtt
 import sqlalchemy as sa
 from pydantic_core import to_json
 
+from cutwatch.alarms.life_cycle import AlarmEvent
 from cutwatch.bus.cloud_events import as_json
-from cutwatch.clock import now
-from cutwatch.mes.channel import Channel, tls_context
+from cutwatch.mes.channel import Transport, tls_context
 from cutwatch.mes.machine_state import MachineState, state_of
-from cutwatch.mes.mqtt_client import Publisher, connected
+from cutwatch.mes.mqtt_client import MqttPublisher, connected
 from cutwatch.mes.policy import UndeliveredError
-from cutwatch.method.life_cycle import AlarmEvent
-from cutwatch.settings.subscribers import Mqtt
-from cutwatch.store import alarm_events, alarm_list, ledger, tables
-from cutwatch.store.database import Database
+from cutwatch.settings.subscribers import MqttSubscriber
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.alarms import alarm_events, alarm_list
+from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.ledger import ledger
+from cutwatch.telemetry.clock import now
 
 log = logging.getLogger(__name__)
 
@@ -46,15 +48,17 @@ def topic_level(name: str) -> str:
     )
 
 
-class MqttChannel(Channel):
-    def __init__(self, name: str, mqtt: Mqtt, prefix: str, home: Path, database: Database) -> None:
+class MqttChannel(Transport):
+    def __init__(
+        self, name: str, mqtt: MqttSubscriber, prefix: str, home: Path, database: Database
+    ) -> None:
         self._name, self._prefix, self._database = name, prefix, database
         self._root, self._machines = mqtt.topic.rstrip("/"), mqtt.machines
         self._status = f"{self._root}/status"
         url = urlsplit(mqtt.url)
         secure = url.scheme == "mqtts"
         self._connect = partial(
-            Publisher,
+            MqttPublisher,
             str(url.hostname),
             url.port or (8883 if secure else 1883),
             username=mqtt.username,
@@ -65,7 +69,7 @@ class MqttChannel(Channel):
             keepalive=KEEPALIVE_S,
             tls_context=tls_context(home, mqtt.ca_file) if secure else None,
         )
-        self._client: Publisher | None = None
+        self._client: MqttPublisher | None = None
         self._problem = ""
         self._news, self._tried = asyncio.Event(), asyncio.Event()
 
@@ -105,7 +109,7 @@ class MqttChannel(Channel):
                 return
             await asyncio.sleep(RECONNECT_S)
 
-    async def _serve(self, client: Publisher) -> None:
+    async def _serve(self, client: MqttPublisher) -> None:
         self._client, self._problem = client, "the connection to the broker was lost"
         self._tried.set()
         if not client.hears_denials:
@@ -128,7 +132,7 @@ class MqttChannel(Channel):
             with suppress(aiomqtt.MqttError, UndeliveredError):
                 await client.hand_over(self._status, "offline", retain=True, timeout=FAREWELL_S)
 
-    async def _publish_retained(self, client: Publisher, retained: "_Retained") -> None:
+    async def _publish_retained(self, client: MqttPublisher, retained: "_Retained") -> None:
         """The states, and then the status, which vouches that they are current."""
         for state in await asyncio.to_thread(retained.changes, self._database):
             if self._machines is None or state.machine in self._machines:
@@ -153,7 +157,9 @@ class MqttChannel(Channel):
         return f"{self._root}/machines/{topic_level(machine)}/{leaf}"
 
 
-async def _retain(client: Publisher, topic: str, payload: bytes | str) -> UndeliveredError | None:
+async def _retain(
+    client: MqttPublisher, topic: str, payload: bytes | str
+) -> UndeliveredError | None:
     """The broker's denial, if any."""
     try:
         await client.hand_over(topic, payload, retain=True)

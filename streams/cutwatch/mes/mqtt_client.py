@@ -19,7 +19,7 @@ ANSWER_S = 10.0
 UNSUPPORTED_VERSION = 0x84
 
 
-class Publisher(aiomqtt.Client):
+class MqttPublisher(aiomqtt.Client):
     """aiomqtt's own `publish` discards the reason code of the broker's acknowledgement."""
 
     def __init__(self, *arguments: Any, protocol: aiomqtt.ProtocolVersion, **options: Any) -> None:
@@ -58,7 +58,7 @@ class Publisher(aiomqtt.Client):
 
 
 @asynccontextmanager
-async def connected(make: Callable[..., Publisher]) -> AsyncIterator[Publisher]:
+async def connected(make: Callable[..., MqttPublisher]) -> AsyncIterator[MqttPublisher]:
     """Over MQTT 5, or over 3.1.1 if the broker says that it does not know 5."""
     async with AsyncExitStack() as stack:
         try:

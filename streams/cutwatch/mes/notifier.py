@@ -7,18 +7,19 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from cutwatch.bus.kafka import Kafka
-from cutwatch.clock import now
 from cutwatch.errors import ServerError
-from cutwatch.mes.channel import Channel
+from cutwatch.mes.channel import Transport
 from cutwatch.mes.courier import LAST_CHANCE_S, Courier
 from cutwatch.mes.kafka import KafkaChannel
 from cutwatch.mes.mqtt import MqttChannel
 from cutwatch.mes.webhook import WebhookChannel
 from cutwatch.settings import Settings
 from cutwatch.settings.subscribers import KAFKA, Interest, Webhook, by_name
-from cutwatch.store import alarm_actions, alarm_events, machines
-from cutwatch.store.database import Database
-from cutwatch.store.outbox import Outbox, subscribe
+from cutwatch.store.sql.alarms import alarm_actions, alarm_events
+from cutwatch.store.sql.alarms.outbox import DeliveryQueue, subscribe
+from cutwatch.store.sql.archive import machines
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 WATCH_S = 0.1
 SHELVES_S = 1.0
 
-Subscribers = dict[str, tuple[Interest, Channel]]
+Subscribers = dict[str, tuple[Interest, Transport]]
 
 
 def configured(settings: Settings, kafka: Kafka, database: Database) -> Subscribers:
@@ -57,7 +58,7 @@ def notifying(database: Database, subscribers: Subscribers) -> Iterator[Callable
     """Deliver for the length of the block. Calling what it is given sends new events at once."""
     subscribe(database, subscribers)
     couriers = [
-        Courier(name, interest, channel, Outbox(database, name))
+        Courier(name, interest, channel, DeliveryQueue(database, name))
         for name, (interest, channel) in subscribers.items()
     ]
 

@@ -1,6 +1,6 @@
 """Which events a subscriber gets, and when one that failed is tried again."""
 
-from cutwatch.method.life_cycle import RANK, AlarmEvent
+from cutwatch.alarms.life_cycle import RANK, AlarmEvent
 from cutwatch.settings.subscribers import Interest
 
 # The last is the cap. It is low, as an alarm is worth less with every second.

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import aiohttp
 
+from cutwatch.alarms.life_cycle import AlarmEvent
 from cutwatch.bus.cloud_events import JSON_TYPE, as_json
-from cutwatch.mes.channel import Channel, tls_context
+from cutwatch.mes.channel import Transport, tls_context
 from cutwatch.mes.policy import UndeliveredError
-from cutwatch.method.life_cycle import AlarmEvent
 from cutwatch.settings.subscribers import Webhook
 
 # The statuses that blame the event, rather than the endpoint's state or set-up.
@@ -35,7 +35,7 @@ def signed_headers(
     }
 
 
-class WebhookChannel(Channel):
+class WebhookChannel(Transport):
     def __init__(self, webhook: Webhook, prefix: str, home: Path) -> None:
         self.timeout_s = webhook.timeout_s
         self._url = webhook.url

@@ -6,13 +6,13 @@ from itertools import pairwise
 from cutwatch.nc.geometry import X
 from cutwatch.nc.machine import rpm_at
 from cutwatch.nc.model import PlannedCut
-from cutwatch.nc.moves import Conditions, Run, Stroke
+from cutwatch.nc.moves import Conditions, FeedRun, Stroke
 from cutwatch.nc.unknown import Unknown, known, reasons
 
 _DIGITS = 6
 
 
-def planned_cut(run: Run) -> PlannedCut:
+def planned_cut(run: FeedRun) -> PlannedCut:
     first = run.strokes[0]
     lengths = [sum([math.hypot(*step) for step in stroke.steps]) for stroke in run.strokes]
     conditions = _main_conditions(run.strokes, lengths)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from cutwatch.nc.machine import Machine, Modes
+from cutwatch.nc.machine import Interpreter, Modes
 from cutwatch.nc.model import Point
-from cutwatch.nc.source import Source
-from cutwatch.nc.syntax import Block, Command, Expression, Operation
+from cutwatch.nc.source import ProgramText
+from cutwatch.nc.syntax import Arithmetic, Block, Command, Expression
 from cutwatch.nc.unknown import Unknown, known, whole
 from cutwatch.nc.variables import Value, Variables
 
@@ -29,7 +29,7 @@ class Doubt:
 
 @dataclass
 class Frame:
-    source: Source
+    source: ProgramText
     next: int
     stop: int
     arguments: list[Value | None] = field(default_factory=list)
@@ -43,7 +43,7 @@ class Frame:
 class Flow:
     """`execute` is the language's part: it gets each block that is to run."""
 
-    def __init__(self, main: Source, machine: Machine, variables: Variables) -> None:
+    def __init__(self, main: ProgramText, machine: Interpreter, variables: Variables) -> None:
         self.machine, self.variables, self.journal = machine, variables, machine.journal
         self.main = main
         self.frame = Frame(main, 0, len(main.blocks))
@@ -67,7 +67,7 @@ class Flow:
             self._step(block)
         self.frame = outer
 
-    def run_part(self, source: Source, first: int, last: int, *, call: bool = True) -> None:
+    def run_part(self, source: ProgramText, first: int, last: int, *, call: bool = True) -> None:
         with self.journal.nested(call=call):
             self.run(Frame(source, first, last + 1))
 
@@ -108,10 +108,10 @@ class Flow:
                 given = self.journal.unknown(f"{command.name} comes from the calling program")
             variables.define(command.name, variables.value(target) if given is None else given)
             return
-        assert isinstance(target, Operation)
+        assert isinstance(target, Arithmetic)
         name, source = variables.name_of(target), command.operands[1]
         if command.verb == "define" and len(target.operands) > 1:
-            if isinstance(source, Operation) and source.name == "SET":
+            if isinstance(source, Arithmetic) and source.name == "SET":
                 for index, element in enumerate(source.operands):
                     variables.define(f"{target.operands[0]}[{index}]", variables.value(element))
         elif command.verb == "define":
@@ -178,7 +178,7 @@ class Flow:
         end = frame.source.closer[frame.index]
         again = frame.previous == end
         operands: tuple[Expression | None, ...] = command.operands or (0.0,)
-        if isinstance(counter := operands[0], Operation) and command.verb == "for":
+        if isinstance(counter := operands[0], Arithmetic) and command.verb == "for":
             count = variables.number(counter) + 1 if again else variables.number(operands[1])
             variables.set(variables.name_of(counter), count)
             test = variables.number(operands[2]) - count

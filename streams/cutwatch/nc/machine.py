@@ -59,7 +59,7 @@ class Modes:
     """Rotations and the like, under which the axes do not follow the programmed path."""
 
 
-class Machine:
+class Interpreter:
     def __init__(self, dialect: Dialect, journal: Journal) -> None:
         self.dialect, self.journal = dialect, journal
         self.recorder = Recorder(journal)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from cutwatch.nc.geometry import Corner, X, Y, Z, centre_from_radius, meeting, with_axis
-from cutwatch.nc.machine import Aim, Machine
+from cutwatch.nc.machine import Aim, Interpreter
 from cutwatch.nc.model import Point
 from cutwatch.nc.moves import Tag
 from cutwatch.nc.unknown import Unknown, known
@@ -27,7 +27,7 @@ class Request:
 
 
 class Mover:
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Interpreter) -> None:
         self._machine = machine
         self._open_line: Request | None = None
         """A line given only by its angle, which the next block ends."""

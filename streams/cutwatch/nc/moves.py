@@ -74,7 +74,7 @@ class Stroke:
 
 
 @dataclass(slots=True)
-class Run:
+class FeedRun:
     strokes: list[Stroke]
     after_rapid: bool
     joined: bool
@@ -89,7 +89,7 @@ class Run:
 @dataclass
 class Recorder:
     journal: Journal
-    runs: list[Run] = field(default_factory=list)
+    runs: list[FeedRun] = field(default_factory=list)
     rapids: list[tuple[Point, Point]] = field(default_factory=list)
     _open: bool = False
     _after_rapid: bool = True
@@ -143,5 +143,5 @@ class Recorder:
             if not apart and not turn_between(last.last_step, stroke.first_step) > SHARP_CORNER:
                 self.runs[-1].strokes.append(stroke)
                 return
-        self.runs.append(Run([stroke], self._after_rapid, self._open))
+        self.runs.append(FeedRun([stroke], self._after_rapid, self._open))
         self._open, self._after_rapid = True, False

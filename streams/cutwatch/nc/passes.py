@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from cutwatch.nc.geometry import X, Z, minus, plus, with_axis
-from cutwatch.nc.machine import Machine
+from cutwatch.nc.machine import Interpreter
 from cutwatch.nc.model import Feature, Point
 from cutwatch.nc.moves import Recorder, Stroke, Tag
 from cutwatch.nc.unknown import known
@@ -28,7 +28,12 @@ def roughing_feature(across: int, start: Point, contour_start: Point) -> Feature
 
 
 def rough(
-    machine: Machine, cycle: str, across: int, contour: list[Stroke], infeed: float, leave: Point
+    machine: Interpreter,
+    cycle: str,
+    across: int,
+    contour: list[Stroke],
+    infeed: float,
+    leave: Point,
 ) -> None:
     """Parallel passes from the tool's position to a contour, and then one along it."""
     start, along = machine.position, X + Z - across
@@ -57,7 +62,7 @@ def rough(
     machine.rapid(start)
 
 
-def retrace(machine: Machine, contour: Sequence[Stroke], shift: Point = (0, 0, 0)) -> None:
+def retrace(machine: Interpreter, contour: Sequence[Stroke], shift: Point = (0, 0, 0)) -> None:
     """Follow a rehearsed contour at the present feed."""
     for stroke in contour:
         points = [plus(point, shift) for point in stroke.points]
@@ -68,7 +73,7 @@ def retrace(machine: Machine, contour: Sequence[Stroke], shift: Point = (0, 0, 0
     machine.journal.running_block = machine.journal.block
 
 
-def clear_corner(machine: Machine, tag: Tag, across: int, entry: Point, end: Point) -> None:
+def clear_corner(machine: Interpreter, tag: Tag, across: int, entry: Point, end: Point) -> None:
     """Equal passes, none deeper than the tag's depth, over the rectangle between two points."""
     start, total = machine.position, end[across] - entry[across]
     assert tag.cycle
@@ -86,7 +91,7 @@ def clear_corner(machine: Machine, tag: Tag, across: int, entry: Point, end: Poi
     machine.rapid(start)
 
 
-def box(machine: Machine, tag: Tag, across: int, end: Point, taper: float) -> None:
+def box(machine: Interpreter, tag: Tag, across: int, end: Point, taper: float) -> None:
     """In at rapid, one pass, out to the starting level, and back."""
     start = machine.position
     machine.rapid(with_axis(start, across, end[across] + taper))
@@ -102,7 +107,7 @@ def box(machine: Machine, tag: Tag, across: int, end: Point, taper: float) -> No
 
 
 def hole(
-    machine: Machine, tag: Tag, axis: int, levels: tuple[float, float, float], *, pecks: bool
+    machine: Interpreter, tag: Tag, axis: int, levels: tuple[float, float, float], *, pecks: bool
 ) -> None:
     """Drill where the tool stands. The levels are the feed's start, the bottom and the return."""
     top, bottom, back = (with_axis(machine.position, axis, level) for level in levels)
@@ -117,7 +122,7 @@ def hole(
     machine.recorder.interrupt()
 
 
-def _pass(machine: Machine, entry: Point, end: Point, across: int, lift: float) -> None:
+def _pass(machine: Interpreter, entry: Point, end: Point, across: int, lift: float) -> None:
     machine.rapid(entry)
     machine.feed(end)
     machine.rapid(with_axis(end, across, end[across] + lift))

@@ -14,11 +14,11 @@ from cutwatch.nc.geometry import X, Y, Z
 from cutwatch.nc.iso import grammar as iso_grammar
 from cutwatch.nc.iso.control import IsoControl
 from cutwatch.nc.journal import Journal
-from cutwatch.nc.machine import Machine
+from cutwatch.nc.machine import Interpreter
 from cutwatch.nc.model import Plan
 from cutwatch.nc.sinumerik import grammar as sinumerik_grammar
 from cutwatch.nc.sinumerik.control import SinumerikControl
-from cutwatch.nc.source import Source, normalised
+from cutwatch.nc.source import ProgramText, normalised
 from cutwatch.nc.subprograms import Subprograms
 from cutwatch.nc.syntax import Block
 from cutwatch.nc.variables import LINUXCNC_FUNCTIONS, Variables
@@ -42,11 +42,11 @@ def read_program(text: str, name: str, load: Callable[[str], str | None]) -> Pla
     if not is_program(text, dialect):
         raise InputError("no line is a block of a Sinumerik or ISO program")
     parse = _block_parser(dialect)
-    main = Source(name, text, parse)
+    main = ProgramText(name, text, parse)
 
     journal = Journal()
     journal.allow(len(main.blocks))
-    machine = Machine(dialect, journal)
+    machine = Interpreter(dialect, journal)
     functions = LINUXCNC_FUNCTIONS if dialect.language == "linuxcnc" else {}
     flow = Flow(main, machine, Variables(journal, partial(_system_variable, machine), functions))
     control = SinumerikControl if dialect.language == "sinumerik" else IsoControl
@@ -75,7 +75,7 @@ def _block_parser(dialect: Dialect) -> Callable[[str], Block]:
     return sinumerik_grammar.parse_block if sinumerik else iso_grammar.parse_block
 
 
-def _system_variable(machine: Machine, name: str) -> float | None:
+def _system_variable(machine: Interpreter, name: str) -> float | None:
     if (axis := _POSITIONS.get(name)) is not None:
         return (machine.position[axis] - machine.modes.shift[axis]) / machine.modes.unit_mm
     return 0.0 if name in _OFF_IN_A_RUN else None

@@ -18,7 +18,7 @@ def normalised(text: str) -> str:
     return text.replace("\ufeff", "").replace("\0", "").replace("\x1a", "")
 
 
-class Source:
+class ProgramText:
     """Blocks are counted from 0, one a line."""
 
     def __init__(self, name: str, text: str, parse: Callable[[str], Block]) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 from cutwatch.nc.flow import Flow, Frame
 from cutwatch.nc.moves import Tag
-from cutwatch.nc.source import Source
+from cutwatch.nc.source import ProgramText
 from cutwatch.nc.syntax import Block
 from cutwatch.nc.variables import Value
 
-Entry = tuple[Source, int]
+Entry = tuple[ProgramText, int]
 
 
 class Subprograms:
@@ -16,7 +16,7 @@ class Subprograms:
         self, flow: Flow, load: Callable[[str], str | None], parse: Callable[[str], Block]
     ) -> None:
         self._flow, self._load, self._parse = flow, load, parse
-        self._files: dict[str, Source | None] = {}
+        self._files: dict[str, ProgramText | None] = {}
 
     def find(self, mark: str, file_names: Sequence[str] = ()) -> Entry | None:
         """The first block after `mark` in a file already open, or else in a file of its own."""
@@ -54,13 +54,13 @@ class Subprograms:
             modes.rpm, modes.cutting_speed = speeds
         machine.leave(why)
 
-    def _file(self, name: str) -> Source | None:
+    def _file(self, name: str) -> ProgramText | None:
         main = self._flow.main
         if name.upper() == main.name.upper().rpartition(".")[0]:
             return main
         if name not in self._files:
             text = self._load(name)
-            source = None if text is None else Source(name, text, self._parse)
+            source = None if text is None else ProgramText(name, text, self._parse)
             self._flow.journal.allow(len(source.blocks) if source else 0)
             self._files[name] = source
         return self._files[name]

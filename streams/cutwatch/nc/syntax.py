@@ -11,11 +11,11 @@ MAX_BLOCK_CHARACTERS = 1_000
 _PLAIN_WORD = re.compile(rf"([A-Z]) *([-+]?(?>{NUMBER})) *")
 _PLAIN_BLOCK = re.compile(rf"(?:{_PLAIN_WORD.pattern})*+")
 
-Expression: TypeAlias = "float | str | Operation"
+Expression: TypeAlias = "float | str | Arithmetic"
 Word: TypeAlias = tuple[str, Expression]
 
 
-class Operation(NamedTuple):
+class Arithmetic(NamedTuple):
     """An operator or a function. "variable" has the name or number, then any indices."""
 
     name: str
@@ -77,8 +77,8 @@ class Builder(Transformer[Token, Code]):
     def binary(self, left: Expression, operator: Token, right: Expression) -> Expression:
         return self.apply(operator, left, right)
 
-    def apply(self, name: str, *operands: Expression) -> Operation:
-        return Operation(str(name), operands)
+    def apply(self, name: str, *operands: Expression) -> Arithmetic:
+        return Arithmetic(str(name), operands)
 
 
 def plain_code(text: str) -> Code | None:

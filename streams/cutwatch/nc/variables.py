@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from cutwatch.nc.journal import Journal
-from cutwatch.nc.syntax import Expression, Operation
+from cutwatch.nc.syntax import Arithmetic, Expression
 from cutwatch.nc.unknown import Unknown
 
 Value = float | str
@@ -107,7 +107,7 @@ class Variables:
         local = name in self._local or _is_local(name)
         (self._local if local else self._shared)[name] = value
 
-    def name_of(self, variable: Operation) -> str:
+    def name_of(self, variable: Arithmetic) -> str:
         head, *rest = variable.operands
         if not isinstance(head, str):
             return f"#{self.number(head):.0f}"
@@ -129,7 +129,7 @@ class Variables:
     def _evaluate(self, expression: Expression) -> Value:
         if isinstance(expression, str):
             return expression
-        if not isinstance(expression, Operation):
+        if not isinstance(expression, Arithmetic):
             return self._bounded(expression)
         if expression.name == "variable":
             return self._read(self.name_of(expression))

@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from cutwatch.errors import InputError
+from cutwatch.model.roles import ROLES
 from cutwatch.settings.adapters import Adapter, AdapterLimits
 from cutwatch.settings.security import Security, lay_variables_over
-from cutwatch.settings.subscribers import Mqtt, Name, Webhook
-from cutwatch.signals import ROLES
+from cutwatch.settings.subscribers import MqttSubscriber, Name, Webhook
 
 FILE_NAME = "cutwatch.toml"
 VARIABLES = {
@@ -74,7 +74,7 @@ class Settings(_Section):
     retention: Retention = Retention()
     machines: dict[str, MachineSettings] = {}
     webhooks: dict[Name, Webhook] = {}
-    mqtt: dict[Name, Mqtt] = {}
+    mqtt: dict[Name, MqttSubscriber] = {}
     adapters: AdapterLimits = AdapterLimits()
 
     def of_machine(self, name: str) -> MachineSettings:

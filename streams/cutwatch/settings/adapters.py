@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
 
 from cutwatch.errors import InputError
-from cutwatch.signals import LONGEST_PERIOD_S, ROLES, SHORTEST_PERIOD_S
+from cutwatch.model.roles import ROLES
+from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
 
 # What a source may say about the work, beside its signals.
 WORK = ("program", "block", "tool", "material", "part")
@@ -25,7 +26,7 @@ class AdapterLimits(BaseModel):
     buffer_samples: Annotated[int, Field(ge=10_000, le=50_000_000)] = 1_000_000
 
 
-class Source(BaseModel):
+class SourceSettings(BaseModel):
     """What every adapter takes. A program, tool or material given here overrides the source's."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
@@ -46,7 +47,7 @@ class Source(BaseModel):
         return {role.lower(): name for role, name in mapping.items()}
 
 
-class Server(Source):
+class Server(SourceSettings):
     schemes: ClassVar[tuple[str, ...]]
 
     url: str
@@ -91,7 +92,7 @@ class Server(Source):
         return self.password.get_secret_value() if self.password else None
 
 
-class Mqtt(Server):
+class MqttSource(Server):
     schemes = ("mqtt", "mqtts")
     mappable = (*ROLES, "sequence", *WORK)
 
@@ -124,7 +125,7 @@ class Mqtt(Server):
             raise ValueError('plain JSON needs period_ms; for Sinumerik Edge, set format = "edge"')
         if self.format == "edge" and self.period_ms is not None:
             raise ValueError("Sinumerik Edge states its own period, so leave period_ms out")
-        if self.format == "edge" and self.map.keys() - set(Source.mappable):
+        if self.format == "edge" and self.map.keys() - set(SourceSettings.mappable):
             raise ValueError("Sinumerik Edge has no sequence, material or part to map")
         if (self.ca_file or self.certificate) and not self.url.startswith("mqtts"):
             raise ValueError("certificates need an mqtts:// URL")
@@ -172,14 +173,14 @@ class OpcUa(Server):
         return self
 
 
-class Folder(Source):
+class Folder(SourceSettings):
     protocol: Literal["folder"]
     path: Path
     pattern: str = "*"
     settle_s: Annotated[float, Field(ge=0.1, le=3600)] = 5.0
 
 
-Adapter = Annotated[Mqtt | MTConnect | OpcUa | Folder, Field(discriminator="protocol")]
+Adapter = Annotated[MqttSource | MTConnect | OpcUa | Folder, Field(discriminator="protocol")]
 
 
 def in_home(home: Path, path: Path) -> Path:

@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from cutwatch.errors import InputError
-from cutwatch.kinds import Change, check_categories, check_kinds
+from cutwatch.model.kinds import Change, check_categories, check_kinds
 
 URL_VARIABLE = "CUTWATCH_WEBHOOK_URL"
 SECRET_VARIABLE = "CUTWATCH_WEBHOOK_SECRET"
@@ -87,7 +87,7 @@ class Webhook(Interest):
             raise InputError(f"{self.secret_variable}: {error}") from None
 
 
-class Mqtt(Interest):
+class MqttSubscriber(Interest):
     url: str
     topic: Annotated[str, Field(pattern=r"^[^$+#/\p{C}][^+#\p{C}]*$", max_length=200)] = "cutwatch"
     username: str | None = None
@@ -130,9 +130,11 @@ def webhook_from_variables() -> dict[str, Webhook]:
     return {FROM_VARIABLES: Webhook(url=SecretStr(url), secret_variable=SECRET_VARIABLE)}
 
 
-def by_name(webhooks: dict[str, Webhook], brokers: dict[str, Mqtt]) -> dict[str, Webhook | Mqtt]:
+def by_name(
+    webhooks: dict[str, Webhook], brokers: dict[str, MqttSubscriber]
+) -> dict[str, Webhook | MqttSubscriber]:
     """Named as their sections are, and the webhook of the variables as `webhooks`."""
-    found: dict[str, Webhook | Mqtt] = {
+    found: dict[str, Webhook | MqttSubscriber] = {
         ".".join(filter(None, ["webhooks", section])): webhook
         for section, webhook in (webhooks | webhook_from_variables()).items()
     }
@@ -143,7 +145,7 @@ def has_section(subscriber: str) -> bool:
     return "." in subscriber
 
 
-def check_secrets(webhooks: dict[str, Webhook], brokers: dict[str, Mqtt]) -> None:
+def check_secrets(webhooks: dict[str, Webhook], brokers: dict[str, MqttSubscriber]) -> None:
     """Raise InputError if `process` would lack one."""
     for webhook in (webhooks | webhook_from_variables()).values():
         webhook.keys()

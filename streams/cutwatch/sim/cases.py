@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutwatch.errors import InputError
-from cutwatch.sim.stock import Cut
+from cutwatch.sim.stock import StockLayer
 
 GOOD_CASES = ("ok", "slow", "fast", "hold", "cold")
 FAULT_CASES = ("groove", "breakage", "inclusion", "missing", "worn", "collision")
@@ -16,7 +16,7 @@ FAULT_CASES = ("groove", "breakage", "inclusion", "missing", "worn", "collision"
 class Place:
     """A point of a cut, by its distance from where the material begins."""
 
-    cut: Cut
+    cut: StockLayer
     distance_mm: float
 
 
@@ -74,7 +74,7 @@ class Scenario:
     fault: Fault | None = None
 
 
-def draw_scenario(case: str, cuts: Sequence[Cut], random: np.random.Generator) -> Scenario:
+def draw_scenario(case: str, cuts: Sequence[StockLayer], random: np.random.Generator) -> Scenario:
     """Give a case its place and size."""
     between = random.uniform
     # A groove is in the blank, so the first cut meets it.

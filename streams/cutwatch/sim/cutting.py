@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 from cutwatch.sim.cases import Breakage, Collision, Fault, Groove, Inclusion, ToolState
 from cutwatch.sim.job import Job
 from cutwatch.sim.materials import MATERIALS
 from cutwatch.sim.motion import Motion
-from cutwatch.sim.stock import Cut
+from cutwatch.sim.stock import StockLayer
 
 BATCH_SPREAD = 0.02
 PROCESS_NOISE = 0.01
@@ -27,7 +27,11 @@ class ProcessLoad:
 
 
 def process_load(
-    job: Job, cuts: Sequence[Cut], motion: Motion, fault: Fault | None, random: np.random.Generator
+    job: Job,
+    cuts: Sequence[StockLayer],
+    motion: Motion,
+    fault: Fault | None,
+    random: np.random.Generator,
 ) -> ProcessLoad:
     """The load at every step of a motion."""
     fed = {cut: _fed_mm(job, cut, motion) for cut in cuts}
@@ -62,7 +66,7 @@ def process_load(
     return ProcessLoad(torque * factor + impact, onset)
 
 
-def _fed_mm(job: Job, cut: Cut, motion: Motion) -> Floats:
+def _fed_mm(job: Job, cut: StockLayer, motion: Motion) -> Floats:
     """How far the tool has gone into a cut's material, for the whole run."""
     start_x, start_z = job.start_of(cut.move_index)
     travelled = start_x - motion.x if cut.is_facing else start_z - motion.z
@@ -72,7 +76,7 @@ def _fed_mm(job: Job, cut: Cut, motion: Motion) -> Floats:
     return np.maximum.accumulate(fed)
 
 
-def _cut_torque(job: Job, cut: Cut, motion: Motion, removed_mm: Floats) -> Floats:
+def _cut_torque(job: Job, cut: StockLayer, motion: Motion, removed_mm: Floats) -> Floats:
     """Kienzle's force on the chip that was fed in the last revolution, times its lever."""
     # The last chip runs on into the retract.
     last_move = min(cut.move_index + 2, len(job.moves))

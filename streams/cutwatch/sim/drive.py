@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 from cutwatch.sim.lathes import Friction, Lathe
 
 RAD_S_PER_RPM = math.tau / 60

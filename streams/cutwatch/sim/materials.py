@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutwatch.errors import InputError
-from cutwatch.signals import Floats, Trace
+from cutwatch.model.signals import Floats, Trace
 from cutwatch.sim.seeding import random_stream
 
 INSERTS = 2

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 from cutwatch.sim.cases import Scenario
 from cutwatch.sim.job import Job, Move
 from cutwatch.sim.lathes import Lathe

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cutwatch.signals import Trace
+from cutwatch.model.signals import Trace
 from cutwatch.sim.drive import run_drive
 from cutwatch.sim.lathes import Lathe
 from cutwatch.sim.recorder import integration_step_s, record

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cutwatch.errors import InputError
-from cutwatch.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S, Floats, Trace
+from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S, Floats, Trace
 from cutwatch.sim.drive import DriveSignals
 from cutwatch.sim.lathes import Lathe
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cutwatch.signals import Trace
+from cutwatch.model.signals import Trace
 from cutwatch.sim.cases import draw_scenario
 from cutwatch.sim.cutting import process_load
 from cutwatch.sim.drive import run_drive

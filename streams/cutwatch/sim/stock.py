@@ -8,7 +8,7 @@ from cutwatch.sim.job import Job
 
 
 @dataclass(frozen=True)
-class Cut:
+class StockLayer:
     """A layer of material. A facing cut is fed along -X, a turning cut along -Z."""
 
     move_index: int
@@ -20,7 +20,7 @@ class Cut:
     length_mm: float
 
 
-def plan_cuts(job: Job, random: np.random.Generator) -> list[Cut]:
+def plan_cuts(job: Job, random: np.random.Generator) -> list[StockLayer]:
     """Draw a blank within its tolerances, and take it down cut by cut."""
     radius = job.blank.radius_mm + job.blank.radius_tolerance_mm * random.uniform(-1, 1)
     face = job.blank.face_tolerance_mm * random.uniform(-1, 1)
@@ -30,9 +30,9 @@ def plan_cuts(job: Job, random: np.random.Generator) -> list[Cut]:
             continue
         start_x, start_z = job.start_of(index)
         if move.z == start_z:
-            cuts.append(Cut(index, True, face, start_x - radius, radius - max(move.x, 0.0)))
+            cuts.append(StockLayer(index, True, face, start_x - radius, radius - max(move.x, 0.0)))
             face = move.z
         else:
-            cuts.append(Cut(index, False, radius, start_z - face, face - move.z))
+            cuts.append(StockLayer(index, False, radius, start_z - face, face - move.z))
             radius = move.x
     return cuts

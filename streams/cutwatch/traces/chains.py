@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from cutwatch.traces.edge_table import chain_of
+from cutwatch.traces.edge.table import chain_of
 from cutwatch.traces.run_list import Run
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from cutwatch.method.records import LONGEST_NAME
-from cutwatch.signals import Change
+from cutwatch.model.names import LONGEST_NAME
+from cutwatch.model.signals import Change
 from cutwatch.traces.described import CONTEXT
 
 # A bare number, or a block's text that starts with one, perhaps after a skip mark.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwatch.errors import InputError
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cutwatch.cutter.recording import CHANNELS, SLOWEST_HZ, STATES, Cutting, Recording
+from cutwatch.cutter.recording import CHANNELS, SLOWEST_HZ, STATES, Currents, Cutting
 from cutwatch.cutter.take import Take
 from cutwatch.errors import InputError
-from cutwatch.signals import LOADS, Floats
+from cutwatch.model.roles import LOADS
+from cutwatch.model.signals import Floats
 from cutwatch.traces import slow_signals, units
 from cutwatch.traces.clock import Indices, read_clock
 from cutwatch.traces.files import about
@@ -116,7 +117,7 @@ def read_take(
                 f"time gives {rate_hz:g} samples a second, and a cutter's recording needs "
                 f"{SLOWEST_HZ:g} or more; if the unit is wrong, give --time-unit"
             )
-        recording = Recording(rate_hz, signals, cutting)
+        recording = Currents(rate_hz, signals, cutting)
     tools = tuple((int(places[c.row]), c.tool) for c in placed(data.changes, clock) if c.tool)
     if cutting.spindle_speed:
         return Take(recording, tool, tools)

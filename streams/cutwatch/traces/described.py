@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from cutwatch.signals import AXES, LOADS
+from cutwatch.model.roles import AXES, LOADS
 
 # Roles that hold what the control is working on. They become `Change`s, not samples.
 CONTEXT = ("program", "block", "tool")

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from cutwatch.errors import InputError
-from cutwatch.traces.csv_table import CsvTable
+from cutwatch.traces.csv.table import CsvTable
 from cutwatch.traces.files import read_bytes, refuse_binary
 from cutwatch.traces.tables import Table
 
@@ -26,7 +26,7 @@ def open_table(path: Path, *, chain: bool = True) -> Table:
     head = read_bytes(path, LIMIT_MIB, HEAD_BYTES)
     whole = len(head) < HEAD_BYTES
     if head.startswith(b"PAR1\x15") or (head.startswith(b"PAR1") and b"\0" in head):
-        from cutwatch.traces.parquet_table import ParquetTable
+        from cutwatch.traces.parquet.table import ParquetTable
 
         return ParquetTable(path)
     for magic, kind in _PACKED.items():
@@ -38,25 +38,27 @@ def open_table(path: Path, *, chain: bool = True) -> Table:
     if text.startswith((b"<", b"This XML file")) or re.match(rb"--[^<]+<(\?xml|MTConnect)", text):
         return _open_xml(path)
     if re.match(rb'\{|\[\s*[\[{"]', text):
-        from cutwatch.traces.edge_table import EdgeTable
+        from cutwatch.traces.edge.table import EdgeTable
 
         return EdgeTable(path, head, chain=chain)
     if text.startswith(b"%") and re.search(rb"%TNCscope|%\[(?:GLOBAL|CURVE\d+|DATA)\]", text):
-        from cutwatch.traces.tncscope_table import TncScopeTable
+        from cutwatch.traces.tncscope.table import TncScopeTable
 
         return TncScopeTable(path, head, whole=whole)
     # A log that was cut out of a longer one may start in the middle of a line.
     if b"|" in text and (_SHDR.match(text) or len(_SHDR_LINE.findall(text)) > 2):
-        from cutwatch.traces.mtconnect_table import open_shdr
+        from cutwatch.traces.mtconnect.table import open_shdr
 
         return open_shdr(path)
     return CsvTable.open(path, head, whole=whole)
 
 
 def _open_xml(path: Path) -> Table:
-    from cutwatch.traces import devices_files, mtconnect_table, safe_xml
+    from cutwatch.traces import safe_xml
     from cutwatch.traces.files import xml_chunks
-    from cutwatch.traces.trace_xml_table import TraceXmlTable
+    from cutwatch.traces.mtconnect import devices_files
+    from cutwatch.traces.mtconnect import table as mtconnect_table
+    from cutwatch.traces.trace_xml.table import TraceXmlTable
 
     root = safe_xml.root_name(xml_chunks(path))
     if root in ("traceSession", "traceData"):

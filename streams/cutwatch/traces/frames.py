@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from cutwatch.errors import InputError
-from cutwatch.signals import Change, Floats
+from cutwatch.model.signals import Change, Floats
 from cutwatch.traces.changes import reported
 from cutwatch.traces.clock import read_clock
 from cutwatch.traces.roles import unaided_roles
-from cutwatch.traces.tables import TIME, Survey, Table
+from cutwatch.traces.tables import TIME, Table, TableSurvey
 from cutwatch.traces.timing import in_seconds, seconds_per_unit
 
 
@@ -22,7 +22,7 @@ def changes_in(role: str, cells: pl.Series) -> Iterator[Change]:
     return (reported(row, role, text) for row, text in zip(rows, held.gather(rows), strict=True))
 
 
-def survey_columns(path: Path, table: Table, count_rows: Callable[[], int]) -> Survey:
+def survey_columns(path: Path, table: Table, count_rows: Callable[[], int]) -> TableSurvey:
     named = [column for column, signal in enumerate(table.signals) if signal.name]
     values = table.read(named, lenient=True).values
     ends = [
@@ -32,13 +32,13 @@ def survey_columns(path: Path, table: Table, count_rows: Callable[[], int]) -> S
     ]
     time = unaided_roles(table.signals, {}).get("time")
     if not time:
-        return Survey(ends, count_rows())
+        return TableSurvey(ends, count_rows())
     try:
         clock = read_clock(values[time[0]], list(values.values()))
     except InputError as error:
-        return Survey(ends, count_rows(), notes=(f"There is no period: {error}.",))
+        return TableSurvey(ends, count_rows(), notes=(f"There is no period: {error}.",))
     factor = seconds_per_unit(path, table.signals[time[0]], clock.period)
-    return Survey(ends, len(clock.sequence), in_seconds(clock.period, factor), clock.gaps)
+    return TableSurvey(ends, len(clock.sequence), in_seconds(clock.period, factor), clock.gaps)
 
 
 def _ends(values: Floats) -> tuple[float | None, float | None]:

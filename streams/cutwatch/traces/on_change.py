@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 from cutwatch.traces.clock import Clock, roundest
 from cutwatch.traces.tables import refuse_rows
 

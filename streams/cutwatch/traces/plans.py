@@ -9,8 +9,9 @@ from pathlib import Path
 
 from cutwatch import nc
 from cutwatch.errors import InputError
-from cutwatch.method.labels import AIR
-from cutwatch.method.records import Feature, Program, derive_id
+from cutwatch.limits.naming.labels import AIR
+from cutwatch.model.names import derive_id
+from cutwatch.model.program import Feature, Program
 from cutwatch.nc.model import Plan, PlannedCut, Point
 from cutwatch.traces.programs import ProgramFile
 

@@ -8,20 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from cutwatch.errors import InputError
-from cutwatch.signals import (
-    AXES,
-    LOADS,
-    LONGEST_PERIOD_S,
-    SHORTEST_PERIOD_S,
-    SIGNALS,
-    Change,
-    Floats,
-    Trace,
-)
+from cutwatch.model.roles import AXES, LOADS, SIGNALS
+from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S, Change, Floats, Trace
 from cutwatch.traces import slow_signals, spindle, units
 from cutwatch.traces.changes import condense
 from cutwatch.traces.clock import Clock, Indices, read_clock
-from cutwatch.traces.csv_table import CsvTable
+from cutwatch.traces.csv.table import CsvTable
 from cutwatch.traces.described import CONTEXT, Signal, spindles
 from cutwatch.traces.files import about
 from cutwatch.traces.formats import open_table

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from cutwatch.cutter.recording import Cutting
 from cutwatch.cutter.take import Take
 from cutwatch.errors import InputError
-from cutwatch.method.records import Program, check_name
-from cutwatch.method.samples import Stream
+from cutwatch.model.names import check_name
+from cutwatch.model.program import Program
+from cutwatch.model.recording import Stream
 from cutwatch.settings import Settings
 from cutwatch.traces.cutter_files import cutting_of, read_take
 from cutwatch.traces.run_list import Run

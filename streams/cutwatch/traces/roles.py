@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping, Sequence, Set
 
 from cutwatch.errors import InputError
-from cutwatch.signals import AXES, LOADS, ROLES
+from cutwatch.model.roles import AXES, LOADS, ROLES
 from cutwatch.traces.described import CONTEXT, Signal, stated_roles
 from cutwatch.traces.units import split_unit
 

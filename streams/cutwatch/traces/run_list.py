@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cutwatch.errors import InputError
-from cutwatch.traces.csv_layout import SEPARATORS, Row, filled_rows
+from cutwatch.traces.csv.layout import SEPARATORS, Row, filled_rows
 from cutwatch.traces.files import about, read_bytes, refuse_binary
 from cutwatch.traces.roles import plain
 

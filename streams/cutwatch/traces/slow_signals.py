@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 from cutwatch.traces.clock import Indices
 
 _REGULAR_SHARE = 0.8

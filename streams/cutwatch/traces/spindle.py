@@ -3,7 +3,7 @@
 import numpy as np
 
 from cutwatch.errors import InputError
-from cutwatch.signals import Floats
+from cutwatch.model.signals import Floats
 from cutwatch.traces.clock import Indices
 
 _TURN = 360.0

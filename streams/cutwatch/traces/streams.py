@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from cutwatch.errors import InputError
-from cutwatch.method.records import check_name
-from cutwatch.method.samples import Stream, describe
+from cutwatch.model.names import check_name
+from cutwatch.model.recording import Stream, describe
 from cutwatch.settings import Settings
 from cutwatch.traces.plans import read_program
 from cutwatch.traces.reader import read_trace

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from cutwatch.errors import InputError
-from cutwatch.signals import SIGNALS, Floats
+from cutwatch.model.roles import SIGNALS
+from cutwatch.model.signals import Floats
 from cutwatch.traces.described import Signal
 from cutwatch.traces.files import about
 from cutwatch.traces.formats import open_table
@@ -42,7 +43,7 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Curves:
+class SignalCurves:
     """Signals in the file's own units. Without a time column, `time` counts rows."""
 
     time_signal: Signal | None
@@ -63,7 +64,7 @@ def inspect_trace(path: Path) -> Summary:
     return Summary(table.format, survey.rows, survey.period_s, survey.gaps, signals, survey.notes)
 
 
-def read_curves(path: Path, summary: Summary, wanted: Sequence[str] = ()) -> Curves:
+def read_curves(path: Path, summary: Summary, wanted: Sequence[str] = ()) -> SignalCurves:
     """The signals whose names hold one of `wanted`; or those with a role, then those that move."""
     with about(path), np.errstate(all="ignore"):
         table = open_table(path)
@@ -84,7 +85,7 @@ def read_curves(path: Path, summary: Summary, wanted: Sequence[str] = ()) -> Cur
         if not columns:
             raise InputError("no signal holds numbers to plot")
         values = table.read([*time, *columns], lenient=True).values
-    return Curves(
+    return SignalCurves(
         table.signals[time[0]] if time else None,
         values[time[0]] if time else np.arange(float(len(values[columns[0]]))),
         [(table.signals[column], values[column]) for column in columns],

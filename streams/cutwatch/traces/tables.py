@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from cutwatch.errors import InputError
-from cutwatch.signals import Change, Floats
+from cutwatch.model.signals import Change, Floats
 from cutwatch.traces.clock import Clock
 from cutwatch.traces.described import Signal
 
@@ -33,7 +33,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Survey:
+class TableSurvey:
     """Each of the file's own signals with its first and last value, and how they are timed."""
 
     ends: Sequence[tuple[Signal, Value, Value]]
@@ -56,7 +56,7 @@ class Table(Protocol):
     ) -> Columns:
         """These columns, and the changes in the `context` ones. Text is NaN if `lenient`."""
 
-    def survey(self) -> Survey:
+    def survey(self) -> TableSurvey:
         """Works whether or not the file could be monitored."""
 
 

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from cutwatch.errors import InputError
-from cutwatch.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
+from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
 from cutwatch.traces import units
 from cutwatch.traces.described import Signal
 

@@ -4,7 +4,7 @@ import math
 import re
 
 from cutwatch.errors import InputError
-from cutwatch.signals import AXES, LOADS
+from cutwatch.model.roles import AXES, LOADS
 from cutwatch.traces.described import Signal
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from cutwatch.signals import SIGNALS, Trace
+from cutwatch.model.roles import SIGNALS
+from cutwatch.model.signals import Trace
 from cutwatch.traces.files import about
 
 

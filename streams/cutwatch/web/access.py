@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
 
-from cutwatch.clock import now
-from cutwatch.method.records import LONGEST_NAME
-from cutwatch.store import accounts
-from cutwatch.store.accounts import Account, Role
-from cutwatch.store.database import Database
+from cutwatch.model.names import LONGEST_NAME
+from cutwatch.store.sql import accounts
+from cutwatch.store.sql.accounts import Account, Role
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 
 COOKIE = "cutwatch"
 MOST_FAILURES = 10

@@ -5,11 +5,12 @@ from typing import Literal
 import numpy as np
 
 from cutwatch.bus.codec import Checkpoint
-from cutwatch.method.layout import STATE, State
-from cutwatch.method.margins import FEWEST_TO_ALARM
-from cutwatch.method.records import Cut, OpenCut
-from cutwatch.method.verdict import POSITIONING_S, why_unwatched
-from cutwatch.method.watcher import STATE_LAYOUT
+from cutwatch.detection.engine import STATE_LAYOUT
+from cutwatch.detection.track import OpenCut
+from cutwatch.detection.verdict import POSITIONING_S, why_unwatched
+from cutwatch.model.cut import Cut
+from cutwatch.model.layout import STATE, State
+from cutwatch.model.limits import FEWEST_TO_ALARM
 
 Activity = Literal["cutting", "idle", "learning", "unwatched"]
 

@@ -12,9 +12,9 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
+from cutwatch.alarms.life_cycle import StateError
 from cutwatch.errors import CutwatchError, NotFoundError, ServerError
-from cutwatch.method.life_cycle import StateError
-from cutwatch.store.alarm_list import NoSuchAlarmError
+from cutwatch.store.sql.alarms.alarm_list import NoSuchAlarmError
 from cutwatch.web import pages, sign_in
 from cutwatch.web.access import identify
 from cutwatch.web.guard import Guard

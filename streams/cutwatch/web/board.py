@@ -8,13 +8,15 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from cutwatch.method.life_cycle import RANK
-from cutwatch.method.records import Cut
-from cutwatch.store import alarm_events, cut_list, open_alarms, tables
-from cutwatch.store.database import Database
-from cutwatch.store.open_alarms import Open
+from cutwatch.alarms.life_cycle import RANK
+from cutwatch.model.cut import Cut
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.alarms import alarm_events, open_alarms
+from cutwatch.store.sql.alarms.open_alarms import Open
+from cutwatch.store.sql.archive import cut_list
+from cutwatch.store.sql.database import Database
 from cutwatch.web.activity import Activity, activity_of
-from cutwatch.web.reports import Report, Reports
+from cutwatch.web.reports import MonitorReport, Reports
 
 FRESH_S = 1.0
 BEHIND = "its alarms cannot be shown, as `cutwatch process` is stopped or behind"
@@ -80,7 +82,7 @@ class Board:
         return {glance.name: glance for glance in sorted(glances, key=_place)}
 
 
-def _glance(name: str, report: Report | None, last: Cut | None, alarms: Open) -> Glance:
+def _glance(name: str, report: MonitorReport | None, last: Cut | None, alarms: Open) -> Glance:
     checkpoint = report.checkpoint if report else None
     age_s = time.time() - report.written if report else math.inf
     activity, reason = activity_of(checkpoint, age_s, last)

@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cutwatch.errors import ServerError
-from cutwatch.store.accounts import Account
+from cutwatch.store.sql.accounts import Account
 
 LARGEST_REQUEST = 64 << 10
 LARGEST_UPLOAD = 256 << 20

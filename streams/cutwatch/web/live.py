@@ -8,11 +8,11 @@ from contextlib import closing
 
 from confluent_kafka import Consumer, Message, TopicPartition
 
-from cutwatch.addresses import Addresses
+from cutwatch.bus.addresses import Addresses
 from cutwatch.errors import ServerError
-from cutwatch.processors.intake import warm_up
-from cutwatch.store.cache import Cache
-from cutwatch.store.held_limits import TIMEOUT_S, HeldLimits
+from cutwatch.processors.monitor.intake import warm_up
+from cutwatch.store.redis.cache import Cache
+from cutwatch.store.redis.held_limits import TIMEOUT_S, HeldLimits
 from cutwatch.web.activity import OVERDUE_S
 from cutwatch.web.reports import Reports
 from cutwatch.web.shadow import LiveCut, Shadow

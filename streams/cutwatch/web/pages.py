@@ -8,19 +8,13 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import Response
 
+from cutwatch.alarms.floods import repeats
 from cutwatch.mes.backlog import STOPPED
-from cutwatch.method.floods import repeats
-from cutwatch.method.wear import LIMIT_RISE
-from cutwatch.store import (
-    alarm_history,
-    alarm_list,
-    cut_list,
-    operations,
-    tables,
-    verdicts,
-    versions,
-)
-from cutwatch.store.tool_health import load_history
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.alarms import alarm_history, alarm_list, verdicts
+from cutwatch.store.sql.archive import cut_list, operations, versions
+from cutwatch.store.sql.tools.tool_health import load_history
+from cutwatch.tools.wear import LIMIT_RISE
 from cutwatch.web.board import Glance
 from cutwatch.web.render import render
 from cutwatch.web.routes import alarms, cuts, deliveries, machines
@@ -53,7 +47,7 @@ def plant(request: Request, services: Served, show: str = "", find: str = "") ->
 @router.get("/machine")
 def machine(request: Request, services: Served, name: str) -> Response:
     detail, tools = machines.get_machine(services, name), machines.list_tools(services, name)
-    waiting = alarm_list.Filter(machines=[name], states=alarm_list.OPEN, folded=False)
+    waiting = alarm_list.AlarmFilter(machines=[name], states=alarm_list.OPEN, folded=False)
     with services.database.read() as connection:
         loads = {
             wear.operation: load_history(connection, wear.operation, TREND_CUTS)
@@ -65,7 +59,7 @@ def machine(request: Request, services: Served, name: str) -> Response:
         "machine",
         machine=detail,
         alarms=alarms.list_alarms(services, waiting, limit=RECENT // 2, newest_first=True),
-        cuts=cuts.list_cuts(services, cut_list.Filter(machine=name), limit=RECENT).cuts,
+        cuts=cuts.list_cuts(services, cut_list.CutFilter(machine=name), limit=RECENT).cuts,
         tools=tools,
         loads=loads,
         worn_rise=LIMIT_RISE,
@@ -122,7 +116,9 @@ def cut_table(
     verdict: Literal["", "ok", "alarm", "unmonitored"] = "",
     cursor: str | None = None,
 ) -> Response:
-    only = cut_list.Filter(machine=machine, part=part, operation=operation, verdict=verdict or None)
+    only = cut_list.CutFilter(
+        machine=machine, part=part, operation=operation, verdict=verdict or None
+    )
     return render(request, "cuts", found=cuts.list_cuts(services, only, cursor, ROWS), only=only)
 
 
@@ -135,7 +131,7 @@ def cut(request: Request, services: Served, cut_id: Annotated[str, Query(alias="
             "cut",
             cut=shown,
             calls=verdicts.all_of(connection, cut_id),
-            alarms=alarms.list_alarms(services, alarm_list.Filter(cuts=[cut_id])).alarms,
+            alarms=alarms.list_alarms(services, alarm_list.AlarmFilter(cuts=[cut_id])).alarms,
             origins=_origins(connection, shown.limit_versions),
             operation=_operation(connection, shown.operation),
         )
@@ -168,7 +164,7 @@ def operation(
         members=[
             each
             for role in ("held", "reference", "outlier", "candidate")
-            for each in cuts.list_cuts(services, cut_list.Filter(operation=name, role=role)).cuts
+            for each in cuts.list_cuts(services, cut_list.CutFilter(operation=name, role=role)).cuts
         ],
     )
 

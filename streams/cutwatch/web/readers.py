@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from confluent_kafka import KafkaException
 
-from cutwatch.addresses import Addresses, find_addresses
+from cutwatch.bus.addresses import Addresses, find_addresses
 from cutwatch.errors import ServerError
 from cutwatch.settings import Settings
 

@@ -7,8 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from cutwatch.method.verdict import UNITS
-from cutwatch.method.wear import describe_remaining
+from cutwatch.detection.verdict import UNITS
+from cutwatch.tools.wear import describe_remaining
 
 # Each state has a sign and a word as well as its colour.
 STATES = {

@@ -12,7 +12,7 @@ from functools import cached_property
 
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 
-from cutwatch.addresses import Addresses
+from cutwatch.bus.addresses import Addresses
 from cutwatch.bus.codec import Checkpoint, MessageError, decode
 from cutwatch.bus.lag import Lag
 from cutwatch.errors import ServerError
@@ -25,7 +25,7 @@ PAUSE_S = 3.0
 
 
 @dataclass(frozen=True)
-class Report:
+class MonitorReport:
     partition: int
     # Unix time.
     written: float
@@ -42,7 +42,7 @@ class Report:
 
 class Reports:
     def __init__(self) -> None:
-        self.latest: dict[str, Report] = {}
+        self.latest: dict[str, MonitorReport] = {}
         # Since when `cutwatch process` has owed the archive something, on the monotonic clock.
         self._owing_since = math.inf
 
@@ -77,7 +77,7 @@ class Reports:
                         if key and value and not message.error():
                             # A monitor's clock that runs ahead must not keep its news fresh.
                             written = min(message.timestamp()[1] / 1000, time.time())
-                            report = Report(message.partition() or 0, written, value)
+                            report = MonitorReport(message.partition() or 0, written, value)
                             self.latest[key.decode(errors="replace")] = report
             finally:
                 self.latest = {}

@@ -11,8 +11,8 @@ import uvicorn
 
 from cutwatch.errors import InputError
 from cutwatch.settings import Settings
-from cutwatch.store import accounts
-from cutwatch.store.database import Database
+from cutwatch.store.sql import accounts
+from cutwatch.store.sql.database import Database
 from cutwatch.web.app import create_app
 from cutwatch.web.guard import is_loopback
 from cutwatch.web.services import Services

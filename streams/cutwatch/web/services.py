@@ -8,13 +8,13 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from cutwatch.addresses import find_addresses
+from cutwatch.bus.addresses import find_addresses
 from cutwatch.errors import NotFoundError, ServerError
-from cutwatch.jobs.limits import rebuild_stale
-from cutwatch.jobs.publish import publish_limits
+from cutwatch.jobs.recompute.limits import rebuild_stale
+from cutwatch.jobs.recompute.publish import publish_limits
 from cutwatch.settings import Settings
-from cutwatch.store.cache import Cache
-from cutwatch.store.database import Database
+from cutwatch.store.redis.cache import Cache
+from cutwatch.store.sql.database import Database
 from cutwatch.web.access import Attempts
 from cutwatch.web.board import Board, Glance
 from cutwatch.web.live import Live

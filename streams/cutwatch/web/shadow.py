@@ -9,15 +9,18 @@ from confluent_kafka import Message
 from numpy.typing import NDArray
 
 from cutwatch.bus.codec import Checkpoint
-from cutwatch.clock import now
-from cutwatch.jobs.curves import Curve, curve_of
-from cutwatch.method.bank import NO_LOG
-from cutwatch.method.layout import LOG, Records
-from cutwatch.method.records import Alarm, Context, Cut, Event
-from cutwatch.method.samples import stream_number
-from cutwatch.method.sources import Catalogue
-from cutwatch.method.watcher import Watcher
-from cutwatch.processors.intake import Intake
+from cutwatch.detection.engine import Engine
+from cutwatch.detection.memory import NO_LOG
+from cutwatch.detection.track import Event
+from cutwatch.jobs.curves import Chart, chart_of
+from cutwatch.limits.transfer.sources import Catalogue
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.context import Context
+from cutwatch.model.cut import Cut
+from cutwatch.model.layout import LOG, Records
+from cutwatch.model.recording import stream_number
+from cutwatch.processors.monitor.intake import Intake
+from cutwatch.telemetry.clock import now
 from cutwatch.web.activity import in_cut, is_positioning
 
 # Four minutes of one cut. Of a longer one, the newest are shown.
@@ -37,10 +40,10 @@ class LiveCut:
     context: Context
     # How far its references go.
     length: float | None
-    curve: Curve
+    curve: Chart
 
 
-class _Logging(Watcher):
+class _Logging(Engine):
     def __init__(self, catalogue: Catalogue) -> None:
         super().__init__(catalogue, now)
         self.pieces: deque[Records] = deque()
@@ -81,27 +84,27 @@ class Shadow:
         self.partition = partition
         # Of the next message that it needs.
         self.offset = checkpoint.offset
-        self._watcher = _Logging(catalogue)
-        self._intake = Intake(self._watcher, self._note, lambda message, cause: None)
+        self._engine = _Logging(catalogue)
+        self._intake = Intake(self._engine, self._note, lambda message, cause: None)
         self._intake.machines[partition] = set()
         self._intake.admit(checkpoint.machine, partition)
-        self._slot = self._watcher.slot(checkpoint.machine)
+        self._slot = self._engine.slot(checkpoint.machine)
         self._alarm: Alarm | None = None
         self._last: Cut | None = None
         if checkpoint.snapshot:
-            self._watcher.restore(checkpoint.snapshot)
+            self._engine.restore(checkpoint.snapshot)
 
     def take(self, messages: Sequence[Message]) -> None:
         """This machine's messages. Those that it has had are passed over."""
         if new := [each for each in messages if (each.offset() or 0) >= self.offset]:
-            self._watcher.refresh()
+            self._engine.refresh()
             self._intake.take(new)
             self.offset = (new[-1].offset() or 0) + 1
 
     def view(self) -> LiveCut | None:
-        track, s = self._watcher.tracks.get(self._slot), self._watcher.bank.states[self._slot]
+        track, s = self._engine.tracks.get(self._slot), self._engine.memory.states[self._slot]
         if track and (cut := track.cut) and not is_positioning(cut, s):
-            ticks = self._watcher.ticks(track.context, cut.start_sequence, np.inf)
+            ticks = self._engine.ticks(track.context, cut.start_sequence, np.inf)
             state, reason = ("alarm", cut.alarm.message) if cut.alarm else in_cut(cut, s)
             return LiveCut(
                 cut=cut.id,
@@ -110,12 +113,12 @@ class Shadow:
                 reason=reason,
                 context=track.context,
                 length=cut.length or None,
-                curve=curve_of(ticks, track.context, cut.alarm),
+                curve=chart_of(ticks, track.context, cut.alarm),
             )
         if not (last := self._last):
             return None
         alarm = self._alarm if self._alarm and self._alarm.cut == last.id else None
-        ticks = self._watcher.ticks(last.context, last.start_sequence, last.end_sequence)
+        ticks = self._engine.ticks(last.context, last.start_sequence, last.end_sequence)
         return LiveCut(
             cut=last.id,
             running=False,
@@ -123,7 +126,7 @@ class Shadow:
             reason=last.reason,
             context=last.context,
             length=last.length,
-            curve=curve_of(ticks, last.context, alarm),
+            curve=chart_of(ticks, last.context, alarm),
         )
 
     def _note(self, event: Event) -> None:

@@ -7,9 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request
 from fastapi.responses import RedirectResponse, Response
 
-from cutwatch.clock import now
-from cutwatch.method.records import LONGEST_NAME
-from cutwatch.store import accounts
+from cutwatch.model.names import LONGEST_NAME
+from cutwatch.store.sql import accounts
+from cutwatch.telemetry.clock import now
 from cutwatch.web.access import COOKIE
 from cutwatch.web.guard import SIGN_IN
 from cutwatch.web.render import render

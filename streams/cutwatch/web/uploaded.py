@@ -12,8 +12,8 @@ from fastapi import UploadFile
 
 from cutwatch.api import Plant
 from cutwatch.errors import InputError
-from cutwatch.method.records import LONGEST_NAME
-from cutwatch.method.samples import Stream, describe
+from cutwatch.model.names import LONGEST_NAME
+from cutwatch.model.recording import Stream, describe
 from cutwatch.traces import Run
 from cutwatch.traces.plans import program_of
 from cutwatch.traces.programs import ProgramFile

@@ -2,7 +2,7 @@ import pytest
 
 from cutwatch.adapters.service import configured
 from cutwatch.errors import InputError
-from cutwatch.serve_sim.serve import toml_of
+from cutwatch.lab.controls.serve import toml_of
 from cutwatch.settings import load_settings
 
 MQTT = {"protocol": "mqtt", "url": "mqtt://127.0.0.1", "topic": "a", "period_ms": 8}

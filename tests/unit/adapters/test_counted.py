@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from controls import EPOCH
-from cutwatch.adapters.counted import Counted
+from cutwatch.adapters.resampling.counted import Counted
 from cutwatch.errors import InputError
 
 P = 0.002

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from controls import EPOCH
-from cutwatch.adapters.grid import Grid
-from cutwatch.adapters.jitter import Series
+from cutwatch.adapters.resampling.grid import Grid
+from cutwatch.adapters.resampling.jitter import StampedValues
 
 P = 0.01
 ROLES = ("x", "spindle_speed", "spindle_load")
@@ -88,7 +88,7 @@ def test_jitter_that_is_only_in_the_timestamps_is_taken_out(pace_s):
 
 
 def test_blocks_of_a_series_join_without_a_seam_but_a_missing_one_stays_missing():
-    series, late = Series(), np.random.default_rng(1).uniform(0, 0.01, 50)
+    series, late = StampedValues(), np.random.default_rng(1).uniform(0, 0.01, 50)
 
     times = [series.times(n / 10 + late[n], 100, 1000) for n in range(50) if n != 40]
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from controls import EPOCH, linked, ramp
-from cutwatch.adapters.grid import Grid
-from cutwatch.adapters.mqtt import Subscriber
-from cutwatch.serve_sim.mqtt import EdgeRecorder, plain_message
+from cutwatch.adapters.mqtt.connection import Subscriber
+from cutwatch.adapters.resampling.grid import Grid
+from cutwatch.lab.controls.mqtt import EdgeRecorder, plain_message
 from cutwatch.traces import program_digest, read_trace
 
 MQTT = {"protocol": "mqtt", "url": "mqtt://127.0.0.1", "topic": "lathe"}

@@ -11,9 +11,9 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from paho.mqtt.publish import single
 
 from controls import Cable, linked, needs_mosquitto, ramp, reading, until
-from cutwatch.adapters import opcua_security
-from cutwatch.adapters.mqtt import Broker, Subscriber
-from cutwatch.serve_sim.mqtt import mosquitto, plain_message
+from cutwatch.adapters.mqtt.connection import Broker, Subscriber
+from cutwatch.adapters.opcua import security
+from cutwatch.lab.controls.mqtt import mosquitto, plain_message
 
 pytestmark = needs_mosquitto
 PLAIN = {"protocol": "mqtt", "topic": "plant/a/#", "period_ms": 8}
@@ -53,8 +53,8 @@ def test_machines_share_a_connection_and_a_reconnect_keeps_their_streams(version
 
 
 def test_tls_and_a_password_are_checked(tmp_path, monkeypatch):
-    monkeypatch.setattr(opcua_security.socket, "gethostname", lambda: "localhost")
-    der, key = opcua_security.own_certificate(tmp_path, "broker")
+    monkeypatch.setattr(security.socket, "gethostname", lambda: "localhost")
+    der, key = security.own_certificate(tmp_path, "broker")
     pem, users = tmp_path / "ca.pem", tmp_path / "users"
     pem.write_bytes(x509.load_der_x509_certificate(der.read_bytes()).public_bytes(Encoding.PEM))
     subprocess.run(["mosquitto_passwd", "-c", "-b", users, "me", "hunter2"], check=True)

@@ -10,8 +10,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
 from controls import EPOCH, Cable, linked, ramp, reading, until
-from cutwatch.adapters.mtconnect import Agent
-from cutwatch.serve_sim.mtconnect import LatheAgent
+from cutwatch.adapters.mtconnect.client import AgentClient
+from cutwatch.lab.controls.mtconnect import LatheAgent
 
 
 @asynccontextmanager
@@ -22,7 +22,7 @@ async def following(buffer_size=4096):
     link, source, heard = linked(section | {"url": await cable.lay(section["url"])})
     await agent.report(ramp(0, 1))
     try:
-        async with reading(Agent(link, source, None)):
+        async with reading(AgentClient(link, source, None)):
             await until(lambda: agent._streams)
             await send(agent, 1, 100)
             await until(lambda: len(heard.samples) == 100)
@@ -147,7 +147,7 @@ def haas(shared_data, mapping, expected):
         async with Server(app) as server:
             section = {"protocol": "mtconnect", "url": str(server.make_url("/")), "device": "TM-1P"}
             link, source, heard = linked(section | {"map": mapping})
-            async with reading(Agent(link, source, None)):
+            async with reading(AgentClient(link, source, None)):
                 await until(lambda: heard.events)
         assert [event.kind for event in heard.events] == [expected]
         assert not len(heard.samples)

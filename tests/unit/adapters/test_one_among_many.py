@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from controls import linked
-from cutwatch.adapters import programs
+from cutwatch.adapters.publishing import programs
 from cutwatch.traces import program_digest
 from sites import eventually
 
@@ -17,7 +17,7 @@ MQTT = {"protocol": "mqtt", "url": "mqtt://127.0.0.1", "topic": "a", "period_ms"
 
 @pytest.fixture
 def link(tmp_path, monkeypatch):
-    monkeypatch.setattr("cutwatch.adapters.link.REFRESH_S", 0.0)
+    monkeypatch.setattr("cutwatch.adapters.publishing.link.REFRESH_S", 0.0)
     (tmp_path / "nc").mkdir()
     (tmp_path / "nc" / "shaft.mpf").write_text("G1 X0\n")
     return linked(MQTT | {"programs": "nc", "program": "SHAFT.MPF"}, tmp_path)[0]
@@ -65,7 +65,7 @@ def test_a_share_of_programs_that_hangs_holds_up_no_machine(link, tmp_path, monk
 
 HUNG_SHARE = """
 import sys, threading
-from cutwatch.adapters import folder
+from cutwatch.adapters.folder import watch as folder
 from cutwatch.cli import main
 
 def hang(*_):

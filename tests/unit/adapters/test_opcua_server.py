@@ -9,9 +9,9 @@ from asyncua import ua
 from asyncua.crypto.permission_rules import User, UserRole
 
 from controls import EPOCH, Cable, linked, ramp, reading, until
-from cutwatch.adapters.opcua import Subscription
-from cutwatch.adapters.opcua_security import own_certificate
-from cutwatch.serve_sim.opcua import NODES, SinumerikServer
+from cutwatch.adapters.opcua.client import NodeSubscription
+from cutwatch.adapters.opcua.security import own_certificate
+from cutwatch.lab.controls.opcua import NODES, SinumerikServer
 
 PERIOD_S = 0.02
 LOGIN = {"username": "operator", "password": "hunter2", "security": "Basic256Sha256"}
@@ -51,7 +51,7 @@ def test_the_preset_follows_a_lathe_through_a_bad_value_and_a_reconnect(control,
         cable, server = Cable(), control.server
         url = await cable.lay(server.url)
         link, source, heard = linked(control.section | {"url": url}, tmp_path)
-        async with reading(Subscription(link, source, tmp_path)):
+        async with reading(NodeSubscription(link, source, tmp_path)):
             row = await produce(server, range(4000), lambda: link.samples > 30)
             bad = ua.StatusCodes.BadSensorFailure
             await server.write(NODES["spindle_torque"], None, EPOCH + row * PERIOD_S, bad)
@@ -80,7 +80,7 @@ def test_the_preset_follows_a_lathe_through_a_bad_value_and_a_reconnect(control,
 def refusal(control, home, **changed):
     async def scenario():
         link, source, heard = linked(control.section | changed, home)
-        async with reading(Subscription(link, source, home)):
+        async with reading(NodeSubscription(link, source, home)):
             [event] = await until(lambda: heard.events)
         assert (event.kind, link.samples) == ("source_unusable", 0)
         return event.message

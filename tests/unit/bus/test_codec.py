@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from cutwatch.bus.codec import HEADER_SIZE, MessageError, decode, header, schema
 from cutwatch.bus.sample_codec import HEADER, WIRE, encode_samples
 from cutwatch.bus.sample_reader import read_samples
-from cutwatch.method.layout import SAMPLE
-from cutwatch.method.records import Alarm, Context
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.context import Context
+from cutwatch.model.layout import SAMPLE
 from parts import part
 
 SCHEMAS = Path(__file__).parents[3] / "schemas"

@@ -6,20 +6,20 @@ import numpy as np
 import pytest
 
 import mills
-from cutwatch import clock
-from cutwatch.adapters.waveform_publisher import WaveformPublisher
+from cutwatch.adapters.waveforms.publisher import WaveformPublisher
 from cutwatch.bus.codec import decode
 from cutwatch.cutter import tracking
 from cutwatch.cutter.waveform import Waveform
-from cutwatch.demo import mill as demo_mill
 from cutwatch.errors import InputError, ServerError
 from cutwatch.jobs.cutter import store_model
-from cutwatch.processors.cutter import SILENCE_S, CutterAgent
+from cutwatch.lab.demo import mill as demo_mill
+from cutwatch.processors.agents.cutter import SILENCE_S, CutterAgent
 from cutwatch.settings import Settings
-from cutwatch.store import cutter_models
-from cutwatch.store.database import Database
-from cutwatch.store.tool_changes import record_tool_change
-from cutwatch.store.tool_health import tool_health
+from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.tools import cutter_models
+from cutwatch.store.sql.tools.tool_changes import record_tool_change
+from cutwatch.store.sql.tools.tool_health import tool_health
+from cutwatch.telemetry import clock
 
 CUTTING = mills.run("good").recording.cutting
 

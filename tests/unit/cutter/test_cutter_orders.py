@@ -133,7 +133,9 @@ def test_a_model_is_plain_json_and_comes_back_the_same(model):
 
 
 def test_classifying_needs_no_scikit_learn():
-    code = "import sys, cutwatch.cutter.model, cutwatch.processors.cutter; print(*sys.modules)"
+    code = (
+        "import sys, cutwatch.cutter.model, cutwatch.processors.agents.cutter; print(*sys.modules)"
+    )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "cutwatch.cutter.orders" in done.stdout.split()
     assert "sklearn" not in done.stdout.split()

@@ -6,15 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutwatch import clock
-from cutwatch.method import wear
-from cutwatch.method.records import Context, Cut, Signature
-from cutwatch.processors.archive import archive
-from cutwatch.processors.wear import follow_wear
+from cutwatch.model.context import Context
+from cutwatch.model.cut import Cut, Signature
+from cutwatch.processors.agents.archive import archive
+from cutwatch.processors.agents.wear import follow_wear
 from cutwatch.settings import Settings
-from cutwatch.store.database import Database
-from cutwatch.store.tool_changes import record_tool_change
-from cutwatch.store.tool_health import load_history, tool_health
+from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.tools.tool_changes import record_tool_change
+from cutwatch.store.sql.tools.tool_health import load_history, tool_health
+from cutwatch.telemetry import clock
+from cutwatch.tools import wear
 
 
 def trends(rises, scatter=0.02, seed=0):

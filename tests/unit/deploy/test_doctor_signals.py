@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cutwatch.admin.doctor.signals import Heard, examine
 from cutwatch.bus.codec import encode
 from cutwatch.bus.sample_codec import WIRE, encode_samples
-from cutwatch.jobs.doctor_signals import Heard, examine
-from cutwatch.method.samples import from_trace
+from cutwatch.model.recording import from_trace
 from parts import part
 
 NOW = 1_800_000_000.0

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from redis.connection import parse_url
 
-from cutwatch.addresses import announce, find_addresses, hold_home
+from cutwatch.bus.addresses import announce, find_addresses, hold_home
 from cutwatch.errors import InputError
 from cutwatch.settings import load_settings
 from cutwatch.settings.security import Security

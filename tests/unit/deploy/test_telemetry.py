@@ -13,14 +13,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from cutwatch.clock import now
+from cutwatch.detection.engine import Engine
 from cutwatch.errors import ServerError
-from cutwatch.method.samples import from_trace
-from cutwatch.method.watcher import Watcher
-from cutwatch.processors.readings import Readings
-from cutwatch.processors.silence import Silence
+from cutwatch.model.recording import from_trace
+from cutwatch.processors.monitor.readings import Readings
+from cutwatch.processors.monitor.silence import Silence
 from cutwatch.settings import VARIABLES
 from cutwatch.telemetry import endpoint, metrics
+from cutwatch.telemetry.clock import now
 from cutwatch.telemetry.health import HEALTH, STUCK_S, Health
 from cutwatch.telemetry.logs import Lines, hide
 from parts import part, with_rows
@@ -108,8 +108,8 @@ def test_a_command_beside_a_role_leaves_it_the_port_that_both_are_given(tmp_path
 
 
 def test_a_monitor_counts_as_watched_only_the_machines_whose_last_cut_it_judged(catalogue):
-    watcher = Watcher(catalogue, now)
-    readings, silence = Readings(watcher, lambda _: None), Silence(watcher)
+    engine = Engine(catalogue, now)
+    readings, silence = Readings(engine, lambda _: None), Silence(engine)
     whole = part("A1", machine="A1")
     half = len(whole.trace) // 2
     streams = {
@@ -119,10 +119,10 @@ def test_a_monitor_counts_as_watched_only_the_machines_whose_last_cut_it_judged(
         "no_cut_yet": with_rows(part("B"), slice(5)),
     }
     for stream in streams.values():
-        watcher.apply(stream.machine, stream.context)
+        engine.apply(stream.machine, stream.context)
         samples = from_trace(stream.trace, stream.context)
-        slots = np.full(len(samples), watcher.slot(stream.machine))
-        for event in watcher.feed(samples, slots):
+        slots = np.full(len(samples), engine.slot(stream.machine))
+        for event in engine.feed(samples, slots):
             readings.publish(event)
 
     with readings.offered(silence, [0]):

@@ -6,13 +6,14 @@ from itertools import pairwise
 import pytest
 
 from archives import contents
+from cutwatch.admin.backup import back_up, restore
+from cutwatch.admin.doctor.ledger import check_ledger
+from cutwatch.admin.retention import sweep
 from cutwatch.api import Plant
-from cutwatch.jobs.backup import back_up, restore
-from cutwatch.jobs.doctor_ledger import check_ledger
-from cutwatch.jobs.retention import sweep
 from cutwatch.settings import Retention
-from cutwatch.store import alarm_list, alarms, ledger_entries, ledger_heads
-from cutwatch.store.database import Database
+from cutwatch.store.sql.alarms import alarm_list, alarms
+from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.ledger import ledger_entries, ledger_heads
 from ledgers import Bench, enter
 from parts import part
 from receivers import link

@@ -1,6 +1,6 @@
-from cutwatch.clock import now
-from cutwatch.method.stretches import Stretch
-from cutwatch.processors.rounds import MOST_STRETCHES, Rounds
+from cutwatch.ledger.stretches import Stretch
+from cutwatch.processors.monitor.rounds import MOST_STRETCHES, Rounds
+from cutwatch.telemetry.clock import now
 
 TIME = now()
 STRETCH = Stretch(machine="A1", start=TIME, end=TIME, finding="idle")

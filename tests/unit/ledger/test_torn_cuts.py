@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from cutwatch.clock import now
-from cutwatch.method.records import Cut, CutSamples
-from cutwatch.method.watcher import Watcher
-from cutwatch.processors.cuts import take_cuts
-from cutwatch.processors.torn_cuts import MOST_LACKING
-from cutwatch.store import tables
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.detection.engine import Engine
+from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.processors.agents.cuts import take_cuts
+from cutwatch.processors.agents.torn_cuts import MOST_LACKING
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from parts import part, with_signals
 
 
@@ -19,7 +19,7 @@ def database(plant):
 
 
 def cut_and_pieces(database, stream):
-    events = Watcher(StoredCatalogue(database), now).watch(stream)
+    events = Engine(StoredCatalogue(database), now).watch(stream)
     [cut] = [each for each in events if isinstance(each, Cut) and each.signature]
     return cut, [each for each in events if isinstance(each, CutSamples) and each.cut == cut.id]
 

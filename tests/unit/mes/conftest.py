@@ -1,8 +1,8 @@
 import pytest
 
-from cutwatch.processors.alarms import archive_alarm
+from cutwatch.processors.agents.alarms import archive_alarm
 from cutwatch.settings import Settings
-from cutwatch.store.database import Database
+from cutwatch.store.sql.database import Database
 
 
 @pytest.fixture

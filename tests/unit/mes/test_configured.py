@@ -10,7 +10,7 @@ from cutwatch.bus.kafka import Kafka
 from cutwatch.errors import InputError
 from cutwatch.mes.notifier import configured, notifying
 from cutwatch.settings import load_settings
-from cutwatch.store import deliveries
+from cutwatch.store.sql.alarms import deliveries
 from receivers import SECRET, Endpoint, Mosquitto, alarm
 from sites import eventually
 

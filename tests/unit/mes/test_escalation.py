@@ -5,11 +5,11 @@ from functools import partial
 
 import pytest
 
-from cutwatch.clock import now
-from cutwatch.jobs.publish import publish_alarms
+from cutwatch.jobs.recompute.publish import publish_alarms
 from cutwatch.mes.notifier import notifying
-from cutwatch.store import alarm_actions, alarm_list, alarms
-from cutwatch.store.alarm_list import Filter
+from cutwatch.store.sql.alarms import alarm_actions, alarm_list, alarms
+from cutwatch.store.sql.alarms.alarm_list import AlarmFilter
+from cutwatch.telemetry.clock import now
 from receivers import Endpoint, alarm, escalation, hook
 
 WARNING = alarm("a", time=now() - timedelta(minutes=1))
@@ -48,11 +48,11 @@ def test_subscribers_to_either_kind_hear_of_it_and_of_its_clearing(database, sto
 @pytest.mark.parametrize(
     "only",
     [
-        Filter(),
-        Filter(severities=["critical"]),
-        Filter(kinds=["load_fell"]),
-        Filter(kinds=["load_rose"]),
-        Filter(since=BREAKAGE.time),
+        AlarmFilter(),
+        AlarmFilter(severities=["critical"]),
+        AlarmFilter(kinds=["load_fell"]),
+        AlarmFilter(kinds=["load_rose"]),
+        AlarmFilter(since=BREAKAGE.time),
     ],
     ids=["all", "critical", "its kind", "its first kind", "since"],
 )

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutwatch.clock import now
 from cutwatch.mes.machine_state import state_of
-from cutwatch.store import alarm_actions, alarm_events, alarm_history, alarm_list, alarms
+from cutwatch.store.sql.alarms import alarm_actions, alarm_events, alarm_history, alarm_list, alarms
+from cutwatch.telemetry.clock import now
 from receivers import alarm, escalation
 
 ANSWERS = ("acknowledge", "clear", "shelve")

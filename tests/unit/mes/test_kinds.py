@@ -9,15 +9,15 @@ from typing import get_args
 import pytest
 
 import cutwatch
+from cutwatch.alarms.life_cycle import BLIND, ENDS
 from cutwatch.bus.kafka import Kafka
 from cutwatch.cutter.recording import STATES
 from cutwatch.errors import InputError
-from cutwatch.kinds import CATEGORY_OF, KINDS
 from cutwatch.mes.notifier import configured
-from cutwatch.method.life_cycle import BLIND, ENDS
-from cutwatch.method.records import Category
+from cutwatch.model.alarm import Category
+from cutwatch.model.kinds import CATEGORY_OF, KINDS
 from cutwatch.settings import load_settings
-from cutwatch.store import machines
+from cutwatch.store.sql.archive import machines
 
 SOURCE = Path(cutwatch.__file__).parent
 BROKER = '[mqtt.andon]\nurl = "mqtt://127.0.0.1"\n'

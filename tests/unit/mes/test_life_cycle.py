@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutwatch.clock import now
+from cutwatch.alarms.floods import FLOOD
+from cutwatch.alarms.life_cycle import RANK, StateError
 from cutwatch.errors import InputError
 from cutwatch.mes.machine_state import state_of
-from cutwatch.method.floods import FLOOD
-from cutwatch.method.life_cycle import RANK, StateError
-from cutwatch.store import alarm_actions, alarm_events, alarm_history, alarm_list, alarms
-from cutwatch.store.alarm_list import Filter, NoSuchAlarmError
+from cutwatch.store.sql.alarms import alarm_actions, alarm_events, alarm_history, alarm_list, alarms
+from cutwatch.store.sql.alarms.alarm_list import AlarmFilter, NoSuchAlarmError
+from cutwatch.telemetry.clock import now
 from receivers import alarm, escalation, link
 
 HOUR = timedelta(hours=1)
@@ -149,14 +149,14 @@ def test_what_cannot_be_done_is_refused_and_leaves_no_trace(sql):
 
 def test_pages_are_filtered_and_go_on_from_their_cursor(sql):
     add(sql, *(alarm(f"a{n}", f"M{n % 2}") for n in range(6)))
-    only = Filter(machines=["M0"], since=now() - HOUR)
+    only = AlarmFilter(machines=["M0"], since=now() - HOUR)
     first = alarm_list.page(sql, only, limit=2)
     add(sql, alarm("new", "M0"))
     second = alarm_list.page(sql, only, cursor=first.cursor, limit=2)
     assert [e.alarm.id for e in first.alarms + second.alarms] == ["a0", "a2", "a4", "new"]
     assert (first.more, second.more) == (True, False)
     assert alarm_list.page(sql, only, cursor=second.cursor).cursor == second.cursor
-    leads = alarm_list.page(sql, Filter(folded=False), newest_first=True).alarms
+    leads = alarm_list.page(sql, AlarmFilter(folded=False), newest_first=True).alarms
     assert [e.alarm.id for e in leads] == ["a1", "a0"]
 
 

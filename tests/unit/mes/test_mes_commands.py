@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from cutwatch.cli import main
 from cutwatch.settings import load_settings
-from cutwatch.store.outbox import Outbox, subscribe
+from cutwatch.store.sql.alarms.outbox import DeliveryQueue, subscribe
 from receivers import SECRET, alarm, link
 
 HOOK = '[webhooks.mes]\nurl = "http://127.0.0.1/hush"\n'
@@ -76,7 +76,7 @@ def test_a_bad_answer_changes_nothing(run, store):
 
 def test_what_was_not_delivered_is_seen_resent_and_dropped(run, store, database):
     subscribe(database, ["mes"])
-    outbox = Outbox(database, "mes")
+    outbox = DeliveryQueue(database, "mes")
     outbox.take(None)
     store(alarm("a"), alarm("b"))
     outbox.fill(bool)

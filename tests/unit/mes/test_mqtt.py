@@ -6,11 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutwatch.clock import now
 from cutwatch.mes import mqtt
 from cutwatch.mes.notifier import notifying
-from cutwatch.settings.subscribers import Mqtt
-from cutwatch.store import alarm_actions, ledger_heads, machines
+from cutwatch.settings.subscribers import MqttSubscriber
+from cutwatch.store.sql.alarms import alarm_actions
+from cutwatch.store.sql.archive import machines
+from cutwatch.store.sql.ledger import ledger_heads
+from cutwatch.telemetry.clock import now
 from ledgers import monitor_reports
 from receivers import Mosquitto, alarm, last_on, mqtt_events
 from sites import eventually
@@ -28,7 +30,7 @@ def notifier(broker, database, tmp_path, monkeypatch):
     monitor_reports(database)
 
     def notifier(**options):
-        section = Mqtt(url=broker.url, **options)
+        section = MqttSubscriber(url=broker.url, **options)
         channel = mqtt.MqttChannel("andon", section, "plant", tmp_path, database)
         return notifying(database, {"andon": (section, channel)})
 

@@ -7,15 +7,15 @@ import pytest
 
 from cutwatch.mes import mqtt, policy
 from cutwatch.mes.notifier import notifying
-from cutwatch.settings.subscribers import Mqtt
-from cutwatch.store import deliveries
+from cutwatch.settings.subscribers import MqttSubscriber
+from cutwatch.store.sql.alarms import deliveries
 from ledgers import monitor_reports
 from receivers import Mosquitto, alarm, last_on, mqtt_events
 from sites import eventually
 
 
 def notifier(url, database, home):
-    section = Mqtt(url=url)
+    section = MqttSubscriber(url=url)
     channel = mqtt.MqttChannel("andon", section, "plant", home, database)
     return notifying(database, {"andon": (section, channel)})
 

@@ -6,15 +6,15 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from cutwatch.clock import now
-from cutwatch.store import alarm_events, alarm_history, alarm_list, alarms, verdicts
-from cutwatch.store.database import FILE_NAME, Database, to_json
+from cutwatch.store.sql.alarms import alarm_events, alarm_history, alarm_list, alarms, verdicts
+from cutwatch.store.sql.database import FILE_NAME, Database, to_json
+from cutwatch.telemetry.clock import now
 from receivers import alarm, escalation
 
 
 def first_tables(connection):
     config = Config()
-    config.set_main_option("script_location", "cutwatch.store:migrations")
+    config.set_main_option("script_location", "cutwatch.store.sql:migrations")
     config.attributes["connection"] = connection
     command.upgrade(config, "0001")
     tables = sa.MetaData()

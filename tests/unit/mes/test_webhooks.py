@@ -6,11 +6,11 @@ from datetime import timedelta
 import pytest
 from standardwebhooks import Webhook as Verifier
 
-from cutwatch.clock import now
 from cutwatch.mes import courier, policy
 from cutwatch.mes.notifier import notifying
-from cutwatch.store import alarm_actions, deliveries
-from cutwatch.store.outbox import Outbox, subscribe
+from cutwatch.store.sql.alarms import alarm_actions, deliveries
+from cutwatch.store.sql.alarms.outbox import DeliveryQueue, subscribe
+from cutwatch.telemetry.clock import now
 from receivers import SECRET, Endpoint, alarm, escalation, first_ids, hook
 from sites import eventually
 
@@ -184,7 +184,7 @@ def test_several_workers_send_each_event_once_and_take_over(database, store, mes
 
 def test_a_worker_that_lost_its_lease_is_given_no_work(database, store):
     subscribe(database, ["mes"])
-    old, new = Outbox(database, "mes"), Outbox(database, "mes")
+    old, new = DeliveryQueue(database, "mes"), DeliveryQueue(database, "mes")
     assert old.take(None)
     beat = new.beat()
     assert old.renew()

@@ -6,9 +6,9 @@ import pytest
 
 from cutwatch import sim
 from cutwatch.errors import InputError
-from cutwatch.method.calibration import fit_calibration, friction_at
-from cutwatch.method.health import Idle, diagnose
-from cutwatch.signals import Trace
+from cutwatch.limits.calibration import fit_calibration, friction_at
+from cutwatch.limits.drive_health import Idle, diagnose
+from cutwatch.model.signals import Trace
 from parts import (
     FACING,
     FLEET,

@@ -13,18 +13,21 @@ from click.testing import CliRunner
 from cutwatch import sim
 from cutwatch.api import Plant
 from cutwatch.cli import main
-from cutwatch.clock import now
+from cutwatch.detection.engine import Engine
+from cutwatch.detection.fast_cuts import fast_cuts
 from cutwatch.jobs.program_folders import follow_folders
-from cutwatch.method import scaling
-from cutwatch.method.fast_cuts import fast_cuts
-from cutwatch.method.records import Alarm, Cut, Machine, Program
-from cutwatch.method.samples import from_trace
-from cutwatch.method.watcher import Watcher
-from cutwatch.signals import Change
+from cutwatch.limits.transfer import scaling
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut
+from cutwatch.model.machine import Machine
+from cutwatch.model.program import Program
+from cutwatch.model.recording import from_trace
+from cutwatch.model.signals import Change
 from cutwatch.sim import Condition
 from cutwatch.sim.job import Blank, ConstantRpm, Job, Move
-from cutwatch.store import operations, programs
-from cutwatch.store.database import Database
+from cutwatch.store.sql.archive import operations, programs
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from cutwatch.traces import program_digest
 from parts import FLEET, parameterisation, part, planned, run_of, with_rows, with_signals
 
@@ -82,18 +85,18 @@ def test_a_thread_is_no_collision_if_its_plan_arrives_after_its_stream_has_opene
     catalogue = SimpleNamespace(
         machine=lambda name: Machine(name=name), limits=lambda _: {}, program=plans.get
     )
-    watcher = Watcher(catalogue, now)
-    watcher.apply("A1", stream.context)
-    snapshot = watcher.snapshot("A1")
+    engine = Engine(catalogue, now)
+    engine.apply("A1", stream.context)
+    snapshot = engine.snapshot("A1")
     plans[stream.program.digest] = stream.program
     if restored:
-        watcher = Watcher(catalogue, now)
-        watcher.restore(snapshot)
+        engine = Engine(catalogue, now)
+        engine.restore(snapshot)
     else:
-        watcher.refresh()
+        engine.refresh()
 
     samples = from_trace(stream.trace, stream.context)
-    events = list(watcher.feed(samples, np.zeros(len(samples), np.intp)))
+    events = list(engine.feed(samples, np.zeros(len(samples), np.intp)))
 
     assert [type(each) for each in events if isinstance(each, Alarm | Cut)] == [Cut]
 

@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from cutwatch import sim
 from cutwatch.bus.codec import Checkpoint, decode, encode
 from cutwatch.bus.sample_codec import WIRE, encode_samples
-from cutwatch.method.records import Alarm, Cut
-from cutwatch.method.samples import from_trace
-from cutwatch.method.watcher import Watcher
-from cutwatch.processors.intake import Intake
+from cutwatch.detection.engine import Engine
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut
+from cutwatch.model.recording import from_trace
+from cutwatch.processors.monitor.intake import Intake
 from parts import FACING, TURNING, part
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -35,10 +36,10 @@ def messages_of(stream):
 
 class Worker:
     def __init__(self, catalogue):
-        self.watcher = Watcher(catalogue, lambda: NOW)
+        self.engine = Engine(catalogue, lambda: NOW)
         self.events, self.rejected = [], []
         self.intake = Intake(
-            self.watcher, self.events.append, lambda _, why: self.rejected.append(why)
+            self.engine, self.events.append, lambda _, why: self.rejected.append(why)
         )
         self.intake.machines[0] = set()
 
@@ -54,7 +55,7 @@ class Worker:
 
 
 def offline(catalogue, stream):
-    events = Watcher(catalogue, lambda: NOW).watch(stream)
+    events = Engine(catalogue, lambda: NOW).watch(stream)
     assert any(isinstance(event, Cut) for event in events)
     return events
 
@@ -95,12 +96,12 @@ def test_restored_from_a_checkpoint_equals_uninterrupted(catalogue, case, job, s
     first, second = Worker(catalogue), Worker(catalogue)
     first.take(messages[:stop])
     saved = Checkpoint(
-        machine="A2", offset=stop, snapshot=first.watcher.snapshot("A2"), silent=False
+        machine="A2", offset=stop, snapshot=first.engine.snapshot("A2"), silent=False
     )
 
     second.take(messages_of(part("C"))[:300])
     second.intake.admit("A2", 0)
-    second.watcher.restore(decode(encode(saved), Checkpoint).snapshot)
+    second.engine.restore(decode(encode(saved), Checkpoint).snapshot)
     second.take(messages[stop:])
 
     after = [event for event in second.events if event.machine == "A2"]
@@ -139,7 +140,7 @@ def test_a_checkpoint_from_another_kernel_gives_up_only_its_open_cut(catalogue):
     first, second = Worker(catalogue), Worker(catalogue)
     first.take(messages[:250])
 
-    [closed] = second.watcher.restore(replace(first.watcher.snapshot("A2"), layout="older"))
+    [closed] = second.engine.restore(replace(first.engine.snapshot("A2"), layout="older"))
     events = second.take(messages[250:])
 
     assert closed.verdict == "unmonitored"

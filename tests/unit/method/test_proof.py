@@ -10,13 +10,13 @@ from click.testing import CliRunner
 import whole_parts
 from cutwatch.api import Plant, Trace
 from cutwatch.cli import main
-from cutwatch.method.proof.cutting_load import cutting_load, inertia_of
-from cutwatch.method.proof.trial import Trial
-from cutwatch.method.records import Machine
-from cutwatch.method.replay import Replay
-from cutwatch.store import cuts, operations
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.detection.replay import Replay
+from cutwatch.limits.proof.cutting_load import cutting_load, inertia_of
+from cutwatch.limits.proof.trial import Trial
+from cutwatch.model.machine import Machine
+from cutwatch.store.sql.archive import cuts, operations
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
 from parts import TURNING, parameterisation, part, with_signals
 from whole_parts import CUTS, DRILL, PART_OFF, ROUGH, SMALL_DRILL, make, on_a_meter, without
 

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutwatch.method.reference_set import Member, ReferenceSet, Role, Stage
+from cutwatch.limits.reference_set import Member, ReferenceSet, Role, Stage
 
 CUTS = "abcdef"
 some = st.sets(st.sampled_from(CUTS))

@@ -7,8 +7,8 @@ import pytest
 
 from cutwatch import sim
 from cutwatch.api import Plant, Trace
-from cutwatch.jobs import limits
-from cutwatch.signals import Change
+from cutwatch.jobs.recompute import limits
+from cutwatch.model.signals import Change
 from cutwatch.sim.job import Blank, ConstantRpm, Job, Move
 from parts import FLEET, good_parts, parameterisation, part, planned, save, stream_of, with_signals
 

@@ -5,8 +5,8 @@ import pytest
 
 from cutwatch import sim
 from cutwatch.jobs.survey import survey
-from cutwatch.method.similarity import fit_gains
-from cutwatch.store.database import Database
+from cutwatch.limits.transfer.similarity import fit_gains
+from cutwatch.store.sql.database import Database
 from parts import FACING, TURNING, good_parts, parameterisation, part, run_of, with_signals
 
 TARGETS = ("A2", "A3", "B", "C")

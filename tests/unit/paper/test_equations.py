@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cutwatch.method.paper import equations
+from cutwatch.lab.paper import equations
 
 
 def test_equation_1_is_the_length_of_the_velocity():

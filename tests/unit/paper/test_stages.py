@@ -6,15 +6,15 @@ from scipy.signal import freqz
 
 from cutwatch import sim
 from cutwatch.errors import InputError
-from cutwatch.method.calibration import fit_calibration
-from cutwatch.method.paper import clustering
-from cutwatch.method.paper.feed import filter_delay, low_pass_taps
-from cutwatch.method.paper.isolation import process_load, running_mean
-from cutwatch.method.paper.limits import build_limits, deal, first_violation
-from cutwatch.method.paper.options import PaperOptions
-from cutwatch.method.paper.segments import Segment, find_segment
-from cutwatch.method.samples import describe
-from cutwatch.signals import Trace
+from cutwatch.lab.paper import clustering
+from cutwatch.lab.paper.feed import filter_delay, low_pass_taps
+from cutwatch.lab.paper.isolation import process_load, running_mean
+from cutwatch.lab.paper.limits import build_limits, deal, first_violation
+from cutwatch.lab.paper.options import PaperOptions
+from cutwatch.lab.paper.segments import Segment, find_segment
+from cutwatch.limits.calibration import fit_calibration
+from cutwatch.model.recording import describe
+from cutwatch.model.signals import Trace
 
 PERIOD_S = 0.008
 

@@ -5,14 +5,17 @@ import sqlalchemy as sa
 
 from archives import store
 from cutwatch import sim
-from cutwatch.clock import now
+from cutwatch.detection.engine import Engine
 from cutwatch.errors import ServerError
-from cutwatch.jobs import limits
-from cutwatch.method.records import Alarm, Cut
-from cutwatch.method.watcher import Watcher
-from cutwatch.store import alarm_list, cut_list, operations, programs, tables
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.jobs.recompute import limits
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.alarms import alarm_list
+from cutwatch.store.sql.archive import cut_list, operations, programs
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from parts import FACING, good_parts, parameterisation, part, planned, with_signals
 
 
@@ -94,7 +97,7 @@ def test_late_judging_gives_what_the_monitor_would_have(plant, machine, with_pla
         with database.write() as connection:
             for program in filter(None, [streams[0].program]):
                 programs.add(connection, program)
-        events = [e for stream in streams for e in Watcher(Outage(database), now).watch(stream)]
+        events = [e for stream in streams for e in Engine(Outage(database), now).watch(stream)]
         assert not any(isinstance(event, Alarm) for event in events)
         for event in events:
             store(database, event)
@@ -117,7 +120,7 @@ def test_late_judging_gives_what_the_monitor_would_have(plant, machine, with_pla
 def during_an_outage(plant, *streams):
     with Database(plant.settings) as database:
         for stream in streams:
-            for event in Watcher(Outage(database), now).watch(stream):
+            for event in Engine(Outage(database), now).watch(stream):
                 store(database, event)
 
 

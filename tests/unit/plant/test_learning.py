@@ -6,12 +6,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from archives import store
-from cutwatch.clock import now
+from cutwatch.detection.engine import Engine
 from cutwatch.errors import InputError, ServerError
-from cutwatch.method.watcher import Watcher
-from cutwatch.store import operations, tables
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.archive import operations
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from parts import TURNING, good_parts, parameterisation, part, with_rows
 
 
@@ -20,7 +21,7 @@ def produce(plant, streams, deliveries=1):
     raised = []
     with Database(plant.settings) as database:
         for stream in streams:
-            for event in Watcher(StoredCatalogue(database), now).watch(stream) * deliveries:
+            for event in Engine(StoredCatalogue(database), now).watch(stream) * deliveries:
                 store(database, event)
             raised += plant.recompute().alarms
     return raised

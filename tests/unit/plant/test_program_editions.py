@@ -8,11 +8,11 @@ from dataclasses import replace
 import pytest
 
 from cutwatch import sim
-from cutwatch.adapters.programs import Programs
+from cutwatch.adapters.publishing.programs import Programs
 from cutwatch.jobs import program_folders
-from cutwatch.method.records import Program
-from cutwatch.store import programs
-from cutwatch.store.database import Database
+from cutwatch.model.program import Program
+from cutwatch.store.sql.archive import programs
+from cutwatch.store.sql.database import Database
 from cutwatch.traces import Run, program_digest, write_trace
 from cutwatch.traces.plans import read_program
 from parts import parameterisation, part

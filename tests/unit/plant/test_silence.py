@@ -1,10 +1,10 @@
 import numpy as np
 
-from cutwatch.clock import now
-from cutwatch.method.records import Machine
-from cutwatch.method.samples import from_trace
-from cutwatch.method.watcher import Watcher
-from cutwatch.processors.silence import SILENT_S, UNREACHABLE_S, Silence
+from cutwatch.detection.engine import Engine
+from cutwatch.model.machine import Machine
+from cutwatch.model.recording import from_trace
+from cutwatch.processors.monitor.silence import SILENT_S, UNREACHABLE_S, Silence
+from cutwatch.telemetry.clock import now
 from parts import part
 
 
@@ -20,9 +20,9 @@ class NoLimits:
 
 
 def events_of_a_mute_machine(unreachable_until):
-    watcher = Watcher(NoLimits(), now)
-    watcher.apply("A1", part("A1").context)
-    silence = Silence(watcher)
+    engine = Engine(NoLimits(), now)
+    engine.apply("A1", part("A1").context)
+    silence = Silence(engine)
     return [
         (second, alarm.message)
         for second in range(100)
@@ -43,14 +43,14 @@ def test_a_partition_that_stays_out_of_reach_is_reported_with_that_cause():
 
 
 def test_a_loss_that_was_reported_is_not_repeated_and_ends_with_the_shortest_stream():
-    stream, watcher = part("A1"), Watcher(NoLimits(), now)
-    slot, silence = watcher.slot("A1"), Silence(watcher)
+    stream, engine = part("A1"), Engine(NoLimits(), now)
+    slot, silence = engine.slot("A1"), Silence(engine)
     silence.restore("A1")
-    watcher.apply("A1", stream.context)
+    engine.apply("A1", stream.context)
     assert [alarm for second in range(20) for alarm in silence.review(second, now())] == []
 
     samples = from_trace(stream.trace, stream.context)[:10]
-    list(watcher.feed(samples, np.full(10, slot, np.intp)))
+    list(engine.feed(samples, np.full(10, slot, np.intp)))
 
     assert [alarm.kind for alarm in silence.returned("A1", now())] == ["signal_restored"]
     assert silence.silent == set()

@@ -10,11 +10,12 @@ from confluent_kafka import Message
 
 from cutwatch.bus import codec, sample_codec
 from cutwatch.bus.sample_reader import earlier_sample, read_samples
-from cutwatch.clock import now
-from cutwatch.method.records import Context, Cut
-from cutwatch.method.samples import from_trace
-from cutwatch.method.watcher import Watcher
-from cutwatch.processors import intake
+from cutwatch.detection.engine import Engine
+from cutwatch.model.context import Context
+from cutwatch.model.cut import Cut
+from cutwatch.model.recording import from_trace
+from cutwatch.processors.monitor import intake
+from cutwatch.telemetry.clock import now
 from parts import part
 
 
@@ -80,7 +81,7 @@ def test_a_signal_that_an_earlier_sample_lacks_is_absent_and_not_zero(release):
 def test_a_monitor_judges_the_samples_of_an_adapter_that_was_not_upgraded(release, catalogue):
     stream, encode, events = part("A1", "groove"), release("Sample", "x_current"), []
     values = [codec.encode(stream.context), *map(encode, plain_samples(stream))]
-    taker = intake.Intake(Watcher(catalogue, now), events.append, lambda _, why: pytest.fail(why))
+    taker = intake.Intake(Engine(catalogue, now), events.append, lambda _, why: pytest.fail(why))
     taker.machines[0] = set()
 
     taker.take([Message("samples", 0, n, b"A1", value) for n, value in enumerate(values)])

@@ -14,20 +14,27 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from archives import verdicts_of
+from cutwatch.admin.backup import restore
+from cutwatch.alarms import life_cycle
 from cutwatch.api import Plant
 from cutwatch.bus import codec
 from cutwatch.bus.sample_reader import earlier_sample, read_samples
 from cutwatch.cutter import waveform
-from cutwatch.jobs.backup import restore
-from cutwatch.method import life_cycle, records, stretches
-from cutwatch.method.layout import SAMPLE
-from cutwatch.store import alarm_events, alarm_list, cut_list, cuts, operations, tables
-from cutwatch.store.database import FILE_NAME, REVISION, Database
+from cutwatch.detection import track
+from cutwatch.ledger import stretches
+from cutwatch.model import alarm, context, cut, limits, machine, program
+from cutwatch.model.layout import SAMPLE
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.alarms import alarm_events, alarm_list
+from cutwatch.store.sql.archive import cut_list, cuts, operations
+from cutwatch.store.sql.database import FILE_NAME, REVISION, Database
 
 ROOT = Path(__file__).parents[3]
 MESSAGES = sorted(ROOT.glob("tests/stored/*/*.bin"))
 DATABASES = sorted(ROOT.glob("tests/stored/*/cutwatch.db.gz"))
-CLASSES = vars(codec) | vars(waveform) | vars(life_cycle) | vars(records) | vars(stretches)
+MODULES = (codec, waveform, life_cycle, stretches, track)
+MODULES += (alarm, context, cut, limits, machine, program)
+CLASSES = {name: value for module in MODULES for name, value in vars(module).items()}
 
 
 def name_of(path):
@@ -71,6 +78,7 @@ def test_every_schema_has_a_stored_message():
 @pytest.mark.parametrize("path", MESSAGES, ids=name_of)
 def test_a_stored_message_reads_as_it_was_written(path):
     name, message = path.name.partition("-")[0], path.read_bytes()
+    name = {"Profile": "ReferenceCurve"}.get(name, name)
     known = [codec.header(name), *codec.earlier(name)]
     assert message[:10] in known, f"copy {path.with_suffix('.avsc')} to schemas/earlier/"
 
@@ -87,7 +95,7 @@ def differences(settings):
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(plant):
-    migrations = ScriptDirectory(str(ROOT / "streams/cutwatch/store/migrations"))
+    migrations = ScriptDirectory(str(ROOT / "streams/cutwatch/store/sql/migrations"))
 
     assert migrations.get_current_head() == REVISION
     assert differences(plant.settings) == []
@@ -112,7 +120,7 @@ def test_a_stored_database_gives_up_its_history(stored):
 
     assert standing.alarm == event.alarm
     assert standing.alarm.cut in [each.cut.id for each in recordings]
-    assert [each.profile.references for each in limits] == [9]
+    assert [each.curve.references for each in limits] == [9]
 
 
 def test_stored_limits_still_judge_and_stored_references_still_make_them(stored):
@@ -137,7 +145,7 @@ def test_stored_limits_are_proved_before_they_judge_and_taught_cuts_are_marked(s
     with Database(stored.settings) as database, database.read() as connection:
         [operation] = operations.select(connection)
         made, taught = (
-            cut_list.page(connection, cut_list.Filter(taught=each)).cuts for each in (None, True)
+            cut_list.page(connection, cut_list.CutFilter(taught=each)).cuts for each in (None, True)
         )
     assert operation.sees.startswith("sees a break")
     assert sorted(each.cut.verdict for each in made) == ["alarm", "ok"]

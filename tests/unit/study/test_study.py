@@ -6,11 +6,11 @@ from click.testing import CliRunner
 
 from cutwatch import sim
 from cutwatch.cli import main
-from cutwatch.study.experiment import run_study, source_sets
-from cutwatch.study.methods import DEFAULT, DTW, PAPER, SETTINGS
-from cutwatch.study.report import render
-from cutwatch.study.runs import simulated_runs
-from cutwatch.study.scores import Outcome, matrix, score, summary
+from cutwatch.lab.study.experiment import run_study, source_sets
+from cutwatch.lab.study.methods import DEFAULT, DTW, PAPER, SETTINGS
+from cutwatch.lab.study.report import render
+from cutwatch.lab.study.runs import simulated_runs
+from cutwatch.lab.study.scores import RunOutcome, matrix, score, summary
 from cutwatch.traces import write_trace
 
 
@@ -56,7 +56,7 @@ def test_a_large_fleet_gets_ten_pools():
 
 def test_an_unmonitored_run_is_shown_and_never_counts_as_right():
     pairs = [("ok", "ok"), ("ok", "unmonitored"), ("worn", "alarm")]
-    result = score(Outcome(DEFAULT, ("a",), "b", *pair) for pair in pairs)
+    result = score(RunOutcome(DEFAULT, ("a",), "b", *pair) for pair in pairs)
     assert (result.found_text, result.false_alarms_text) == ("100%", "0% (1 unmonitored)")
     assert result.worst_share == 0.5
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from cutwatch.errors import InputError
-from cutwatch.signals import Change
+from cutwatch.model.signals import Change
 from cutwatch.traces import read_trace
 from unit.traces import exports
 

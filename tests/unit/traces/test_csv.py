@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cutwatch.errors import InputError
-from cutwatch.signals import Trace
+from cutwatch.model.signals import Trace
 from cutwatch.traces import read_trace, write_trace
 
 HEADER = "time,x,spindle_speed,spindle_torque\n"

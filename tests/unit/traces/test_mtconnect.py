@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from cutwatch.errors import InputError
-from cutwatch.signals import Change
-from cutwatch.traces import inspect_trace, mtconnect, read_trace, safe_xml
+from cutwatch.model.signals import Change
+from cutwatch.traces import inspect_trace, read_trace, safe_xml
+from cutwatch.traces.mtconnect import devices as mtconnect
 from unit.traces import exports
 from unit.traces.exports import stamp
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from cutwatch.cli import main
 from cutwatch.cli.naming import Named
 from cutwatch.errors import InputError
-from cutwatch.signals import Change
+from cutwatch.model.signals import Change
 from cutwatch.traces import Run, inspect_trace, read_trace
 from unit.traces import exports
 

@@ -7,12 +7,13 @@ from fastapi.testclient import TestClient
 
 from archives import store
 from cutwatch.api import Plant
-from cutwatch.clock import now
-from cutwatch.method.records import Alarm, Cut
-from cutwatch.method.watcher import Watcher
-from cutwatch.store import accounts
-from cutwatch.store.catalogue import StoredCatalogue
-from cutwatch.store.database import Database
+from cutwatch.detection.engine import Engine
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut
+from cutwatch.store.sql import accounts
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from cutwatch.web.app import create_app
 from cutwatch.web.services import Services
 
@@ -50,7 +51,7 @@ class Shop:
 
     def make(self, stream):
         """Returns the stream's last cut and its first alarm."""
-        events = Watcher(StoredCatalogue(self.database), now).watch(stream)
+        events = Engine(StoredCatalogue(self.database), now).watch(stream)
         for event in events:
             store(self.database, event)
         self.services.board.expire()

@@ -6,26 +6,28 @@ import numpy as np
 import pytest
 
 from cutwatch.bus.codec import Checkpoint, encode
-from cutwatch.clock import now
-from cutwatch.method.records import Cut, Machine, Work
-from cutwatch.method.samples import from_trace
-from cutwatch.method.watcher import Watcher
-from cutwatch.store.catalogue import StoredCatalogue
+from cutwatch.detection.engine import Engine
+from cutwatch.model.context import Work
+from cutwatch.model.cut import Cut
+from cutwatch.model.machine import Machine
+from cutwatch.model.recording import from_trace
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.telemetry.clock import now
 from cutwatch.web.activity import OVERDUE_S, activity_of
-from cutwatch.web.reports import Report, Reports
+from cutwatch.web.reports import MonitorReport, Reports
 from parts import part
 
 
-def feed(watcher, stream, rows):
+def feed(engine, stream, rows):
     samples = from_trace(stream.trace, stream.context)[rows]
-    return list(watcher.feed(samples, np.full(len(samples), watcher.slot(stream.machine), np.intp)))
+    return list(engine.feed(samples, np.full(len(samples), engine.slot(stream.machine), np.intp)))
 
 
 def checkpoint(catalogue, stream, share):
-    watcher = Watcher(catalogue, now)
-    watcher.apply(stream.machine, stream.context)
-    feed(watcher, stream, slice(int(share * len(stream.trace))))
-    snapshot = watcher.snapshot(stream.machine)
+    engine = Engine(catalogue, now)
+    engine.apply(stream.machine, stream.context)
+    feed(engine, stream, slice(int(share * len(stream.trace))))
+    snapshot = engine.snapshot(stream.machine)
     return Checkpoint(machine=stream.machine, offset=0, snapshot=snapshot, silent=False)
 
 
@@ -64,7 +66,7 @@ def test_silence_is_never_shown_as_fine(catalogue, change, age_s, reason):
 
 def test_while_the_archive_is_behind_no_machine_is_shown_as_fine(shop, catalogue, monkeypatch):
     message = encode(checkpoint(catalogue, part("A2"), 0.6))
-    shop.services.reports.latest["A2"] = Report(0, now().timestamp(), message)
+    shop.services.reports.latest["A2"] = MonitorReport(0, now().timestamp(), message)
     assert shop.get("machines/A2")["activity"] == "cutting"
 
     monkeypatch.setattr(Reports, "archive_is_behind", True)
@@ -75,17 +77,17 @@ def test_while_the_archive_is_behind_no_machine_is_shown_as_fine(shop, catalogue
 
 def test_work_from_the_mes_holds_from_the_next_cut_and_leaves_the_open_one_alone(shop):
     catalogue, stream = StoredCatalogue(shop.database), part("A1", part="from the control")
-    watcher, count = Watcher(catalogue, now), len(stream.trace)
+    engine, count = Engine(catalogue, now), len(stream.trace)
     work = Work(order="17", part="from the MES", tool="another")
-    watcher.apply("A1", stream.context)
-    events = feed(watcher, stream, slice(int(0.6 * count)))
+    engine.apply("A1", stream.context)
+    events = feed(engine, stream, slice(int(0.6 * count)))
 
     catalogue.machines["A1"] = Machine(**vars(catalogue.machine("A1")) | {"work": work})
-    watcher.refresh()
-    events += watcher.apply("A1", replace(stream.context, event="state", block=20))
-    events += feed(watcher, stream, slice(int(0.6 * count), count))
-    between = watcher.snapshot("A1").track.context
-    events += watcher.watch(part("A1", seed=101))
+    engine.refresh()
+    events += engine.apply("A1", replace(stream.context, event="state", block=20))
+    events += feed(engine, stream, slice(int(0.6 * count), count))
+    between = engine.snapshot("A1").track.context
+    events += engine.watch(part("A1", seed=101))
 
     made = [(e.verdict, e.context.order, e.context.part) for e in events if isinstance(e, Cut)]
     assert made == [("ok", None, "from the control"), ("ok", "17", "from the MES")]

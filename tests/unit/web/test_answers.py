@@ -3,10 +3,10 @@
 import pytest
 
 from cutwatch.mes.notifier import notifying
-from cutwatch.processors.alarms import archive_alarm
+from cutwatch.processors.agents.alarms import archive_alarm
 from cutwatch.settings.subscribers import Webhook
-from cutwatch.store import verdicts
-from cutwatch.store.outbox import Outbox, subscribe
+from cutwatch.store.sql.alarms import verdicts
+from cutwatch.store.sql.alarms.outbox import DeliveryQueue, subscribe
 from parts import part
 from receivers import SECRET, Endpoint, alarm, hook
 from sites import eventually
@@ -148,7 +148,7 @@ def test_nothing_is_queued_is_said_only_while_process_delivers(shop):
 def test_nothing_is_sent_again_to_a_subscriber_that_is_gone(shop, name):
     subscribe(shop.database, [name])
     archive_alarm(shop.database, alarm("a"))
-    outbox = Outbox(shop.database, name)
+    outbox = DeliveryQueue(shop.database, name)
     outbox.take(None)
     outbox.fill(bool)
     outbox.release()

@@ -9,10 +9,11 @@ from urllib.parse import quote
 import polars as pl
 import pytest
 
-from cutwatch.clock import now
-from cutwatch.jobs import exports
-from cutwatch.method.records import Machine
-from cutwatch.store import alarms, cuts, machines
+from cutwatch.admin import exports
+from cutwatch.model.machine import Machine
+from cutwatch.store.sql.alarms import alarms
+from cutwatch.store.sql.archive import cuts, machines
+from cutwatch.telemetry.clock import now
 from parts import FACING, good_parts, parameterisation, part, save, with_rows
 
 AWKWARD = """=A1/ü "x" <b>'; 100% ?&#"""

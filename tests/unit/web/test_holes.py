@@ -1,8 +1,8 @@
 import csv
 import io
 
-from cutwatch.jobs import exports
-from cutwatch.jobs.doctor_ledger import check_ledger
+from cutwatch.admin import exports
+from cutwatch.admin.doctor.ledger import check_ledger
 from ledgers import Bench, monitor_reports
 from parts import part
 

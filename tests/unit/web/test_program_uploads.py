@@ -4,10 +4,10 @@ import pytest
 from click.testing import CliRunner
 
 from cutwatch.cli import main
-from cutwatch.jobs.cover import CoveredCut
-from cutwatch.jobs.cover_share import CoverShare
+from cutwatch.jobs.coverage import CoveredCut
+from cutwatch.jobs.coverage_share import CoverShare
 from cutwatch.nc import PlannedCut
-from cutwatch.store import programs
+from cutwatch.store.sql.archive import programs
 from cutwatch.traces import program_digest
 from parts import FACING, good_parts, save
 

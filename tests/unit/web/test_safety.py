@@ -8,9 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from cutwatch.cli import main
-from cutwatch.clock import now
 from cutwatch.errors import InputError
-from cutwatch.store import accounts
+from cutwatch.store.sql import accounts
+from cutwatch.telemetry.clock import now
 from cutwatch.web import access, guard
 from cutwatch.web.server import needs_sign_in
 from parts import part

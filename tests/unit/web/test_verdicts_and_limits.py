@@ -2,7 +2,7 @@
 
 import pytest
 
-from cutwatch.store import alarms
+from cutwatch.store.sql.alarms import alarms
 from parts import FACING as JOB
 from parts import good_parts, parameterisation, part, planned, with_signals
 

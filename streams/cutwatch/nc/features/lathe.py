@@ -10,7 +10,7 @@ from cutwatch.nc.features.surface import Surface
 from cutwatch.nc.geometry import X, Y, Z
 from cutwatch.nc.machine import Stock
 from cutwatch.nc.model import Feature
-from cutwatch.nc.moves import Run
+from cutwatch.nc.moves import FeedRun
 from cutwatch.nc.unknown import known
 
 DEEPEST_FACING_MM = 6.0
@@ -18,7 +18,7 @@ THINNEST_PART_MM = 1.5
 _BORING_TOOL = re.compile(r"BOR(E|ING)|BOHRST|INNEN|INTERN|INSIDE|AUSDREH", re.IGNORECASE)
 
 
-def name_lathe_cuts(runs: Sequence[Run], stock: Stock | None) -> None:
+def name_lathe_cuts(runs: Sequence[FeedRun], stock: Stock | None) -> None:
     tools = list(chains_by_tool(runs))
     shapes = [shape for chains in tools for chain in chains for shape in chain]
     part = _Part(

@@ -7,7 +7,7 @@ from cutwatch.nc.features.shape import Chain, Shape, chains_by_tool
 from cutwatch.nc.geometry import X, Y, Z
 from cutwatch.nc.machine import Stock
 from cutwatch.nc.model import Feature
-from cutwatch.nc.moves import Run
+from cutwatch.nc.moves import FeedRun
 
 LEVEL_MM = 1e-3
 SKIM_MM = 0.5
@@ -15,7 +15,7 @@ _AREA_CLEARING = 1.5
 """A path that is this much longer than the way round it clears an area."""
 
 
-def name_mill_cuts(runs: Sequence[Run], stock: Stock | None) -> None:
+def name_mill_cuts(runs: Sequence[FeedRun], stock: Stock | None) -> None:
     top = stock.front if stock else 0.0
     for chains in chains_by_tool(runs):
         level, depth = math.nan, math.nan

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from cutwatch.nc.geometry import X, Y, Z, turn_between
 from cutwatch.nc.model import Point
-from cutwatch.nc.moves import Run
+from cutwatch.nc.moves import FeedRun
 from cutwatch.nc.unknown import known
 
 CENTRE_MM = 1.0
@@ -16,7 +16,7 @@ _REVERSAL = math.radians(175)
 
 
 class Shape:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: FeedRun) -> None:
         self.run = run
         first = run.strokes[0]
         self.conditions, self.tag = first.conditions, first.tag
@@ -53,7 +53,7 @@ Chain = list[Shape]
 """Runs with only corners between them."""
 
 
-def chains_by_tool(runs: Sequence[Run]) -> Iterator[list[Chain]]:
+def chains_by_tool(runs: Sequence[FeedRun]) -> Iterator[list[Chain]]:
     for _, same_tool in groupby(runs, lambda run: run.strokes[0].conditions.tool):
         chains: list[Chain] = []
         for run in same_tool:

@@ -7,13 +7,13 @@ from lark import Lark, Token, v_args
 
 from cutwatch.nc.syntax import (
     NUMBER,
+    Arithmetic,
     Block,
     Builder,
     Code,
     Command,
     Expression,
     Line,
-    Operation,
     Word,
     parsed_code,
     plain_code,
@@ -69,10 +69,10 @@ class _IsoBuilder(Builder):
     def word(self, address: Token, value: Expression) -> Word:
         return str(address), value
 
-    def variable(self, name: Expression) -> Operation:
-        return Operation("variable", (str(name) if isinstance(name, Token) else name,))
+    def variable(self, name: Expression) -> Arithmetic:
+        return Arithmetic("variable", (str(name) if isinstance(name, Token) else name,))
 
-    def assignment(self, target: Operation, value: Expression) -> Command:
+    def assignment(self, target: Arithmetic, value: Expression) -> Command:
         return Command("assign", "", (target, value))
 
     def guard(self, condition: Expression) -> Command:
@@ -93,13 +93,13 @@ class _IsoBuilder(Builder):
 
     def binary(self, left: Expression, operator: Token, right: Expression) -> Expression:
         # ATAN[y]/[x] is one function of two arguments, not a quotient.
-        if operator == "/" and isinstance(left, Operation):
+        if operator == "/" and isinstance(left, Arithmetic):
             if left.name in _ARC_TANGENTS:
-                return Operation("ATAN2", (*left.operands, right))
+                return Arithmetic("ATAN2", (*left.operands, right))
             last = left.operands[-1]
-            if left.name == "*" and isinstance(last, Operation) and last.name in _ARC_TANGENTS:
-                return Operation("*", (left.operands[0], self.binary(last, operator, right)))
-        return Operation(str(operator), (left, right))
+            if left.name == "*" and isinstance(last, Arithmetic) and last.name in _ARC_TANGENTS:
+                return Arithmetic("*", (left.operands[0], self.binary(last, operator, right)))
+        return Arithmetic(str(operator), (left, right))
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from cutwatch.nc.geometry import X, Z
 from cutwatch.nc.iso.words import Words
-from cutwatch.nc.machine import Aim, Machine
+from cutwatch.nc.machine import Aim, Interpreter
 from cutwatch.nc.model import Feature
 from cutwatch.nc.moves import Tag
 from cutwatch.nc.passes import hole
@@ -13,7 +13,7 @@ _FEATURES: dict[float, Feature] = {74: "threading", 84: "threading", 76: "boring
 
 
 class Holes:
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Interpreter) -> None:
         self._machine = machine
         self.back_to_start = machine.dialect.language != "linuxcnc"
         self._start = machine.position

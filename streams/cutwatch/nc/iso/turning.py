@@ -6,12 +6,12 @@ from cutwatch.nc.geometry import X, Z, with_axis
 from cutwatch.nc.iso.words import Words
 from cutwatch.nc.model import Feature, Point
 from cutwatch.nc.moves import Stroke, Tag
-from cutwatch.nc.source import Source
+from cutwatch.nc.source import ProgramText
 from cutwatch.nc.subprograms import Subprograms
 from cutwatch.nc.unknown import known, whole
 
 ON_CENTRE_MM = 0.5
-Contour = tuple[Source, int, int]
+Contour = tuple[ProgramText, int, int]
 
 
 class TurningCycles:
@@ -165,7 +165,7 @@ class TurningCycles:
         machine.position = with_axis(start, Z, end[Z]) if linuxcnc else start
 
 
-def _only_settings(source: Source, first: int, stop: int) -> bool:
+def _only_settings(source: ProgramText, first: int, stop: int) -> bool:
     """Whether the contour follows its cycle directly, so that the control steps over it."""
     return stop - first < 20 and not any(
         letter in "XZUW" or (letter == "M" and value in (2, 30, 99))

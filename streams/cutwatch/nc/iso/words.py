@@ -1,7 +1,7 @@
 """An ISO block's words, with their values worked out."""
 
 from cutwatch.nc.geometry import X, Z
-from cutwatch.nc.machine import Aim, Machine
+from cutwatch.nc.machine import Aim, Interpreter
 from cutwatch.nc.motion import AXES
 from cutwatch.nc.syntax import Word
 from cutwatch.nc.variables import LARGEST, VACANT, Variables
@@ -11,7 +11,7 @@ _FEWEST_INCREMENTS = 20
 
 
 class Words:
-    def __init__(self, words: tuple[Word, ...], variables: Variables, machine: Machine) -> None:
+    def __init__(self, words: tuple[Word, ...], variables: Variables, machine: Interpreter) -> None:
         self._machine = machine
         self.g: list[float] = []
         self.m: list[float] = []

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cutwatch.nc.machine import Machine
+from cutwatch.nc.machine import Interpreter
 from cutwatch.nc.unknown import whole
 from cutwatch.nc.variables import Value
 
@@ -11,7 +11,7 @@ from cutwatch.nc.variables import Value
 @dataclass(frozen=True)
 class Arguments:
     values: Sequence[Value | None]
-    machine: Machine
+    machine: Interpreter
     feed_unit_mm: float
 
     def has(self, index: int) -> bool:

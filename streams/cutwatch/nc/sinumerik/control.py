@@ -7,7 +7,7 @@ from cutwatch.nc.motion import AXES, CENTRES, Mover, Request
 from cutwatch.nc.sinumerik.calls import Calls
 from cutwatch.nc.sinumerik.keywords import FRAMES, OTHER_CURVES, TRANSFORMATIONS, is_keyword
 from cutwatch.nc.subprograms import Subprograms
-from cutwatch.nc.syntax import Block, Code, Expression, Operation
+from cutwatch.nc.syntax import Arithmetic, Block, Code, Expression
 from cutwatch.nc.unknown import Unknown, known, whole
 
 _THREADS = (33, 34, 35, 331, 332)
@@ -223,7 +223,7 @@ class SinumerikControl:
             if (given := words.get(letter)) is None:
                 continue
             relative = incremental
-            if isinstance(given, Operation) and given.name in ("AC", "IC"):
+            if isinstance(given, Arithmetic) and given.name in ("AC", "IC"):
                 relative = given.name == "IC"
             value = self._number(given) * modes.unit_mm
             radial = relative and (letter == "I" or self._diameter_mode == "DIAM90")

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from cutwatch.nc import passes
 from cutwatch.nc.geometry import X, Z, with_axis
-from cutwatch.nc.machine import INCH_MM, Machine
+from cutwatch.nc.machine import INCH_MM, Interpreter
 from cutwatch.nc.model import Feature
 from cutwatch.nc.moves import Stroke, Tag
 from cutwatch.nc.sinumerik.arguments import Arguments
 from cutwatch.nc.unknown import known, whole
 
 
-class Named(NamedTuple):
+class NamedCycle(NamedTuple):
     """A cycle that stays one cut, and which of its arguments give its data."""
 
     feature: Feature
@@ -23,29 +23,29 @@ class Named(NamedTuple):
 
 
 NAMED = {
-    "CYCLE93": Named("grooving", None, 13, 0),
-    "CYCLE930": Named("grooving", 20, 14, 0),
-    "CYCLE94": Named("contour", diameter=0),
-    "CYCLE96": Named("contour", diameter=0),
-    "CYCLE940": Named("contour", 5, 13, 0),
-    "CYCLE61": Named("face", 11, 8),
-    "CYCLE71": Named("face", 13, 9),
-    "CYCLE63": Named("pocket", 6, 9),
-    "CYCLE72": Named("contour", 8, 5),
-    "CYCLE76": Named("contour", 14, 11),
-    "CYCLE77": Named("contour", 11, 8),
-    "POCKET1": Named("pocket", 12, 13),
-    "POCKET2": Named("pocket", 9, 10),
-    "POCKET3": Named("pocket", 13, 10),
-    "POCKET4": Named("pocket", 10, 7),
-    "SLOT1": Named("slot", 14, 15),
-    "SLOT2": Named("slot", 14, 15),
-    "LONGHOLE": Named("slot", 13, 14),
+    "CYCLE93": NamedCycle("grooving", None, 13, 0),
+    "CYCLE930": NamedCycle("grooving", 20, 14, 0),
+    "CYCLE94": NamedCycle("contour", diameter=0),
+    "CYCLE96": NamedCycle("contour", diameter=0),
+    "CYCLE940": NamedCycle("contour", 5, 13, 0),
+    "CYCLE61": NamedCycle("face", 11, 8),
+    "CYCLE71": NamedCycle("face", 13, 9),
+    "CYCLE63": NamedCycle("pocket", 6, 9),
+    "CYCLE72": NamedCycle("contour", 8, 5),
+    "CYCLE76": NamedCycle("contour", 14, 11),
+    "CYCLE77": NamedCycle("contour", 11, 8),
+    "POCKET1": NamedCycle("pocket", 12, 13),
+    "POCKET2": NamedCycle("pocket", 9, 10),
+    "POCKET3": NamedCycle("pocket", 13, 10),
+    "POCKET4": NamedCycle("pocket", 10, 7),
+    "SLOT1": NamedCycle("slot", 14, 15),
+    "SLOT2": NamedCycle("slot", 14, 15),
+    "LONGHOLE": NamedCycle("slot", 13, 14),
 }
 _THREADS = {
-    "CYCLE97": Named("threading", 0, diameter=4),
-    "CYCLE98": Named("threading", 16, diameter=1),
-    "CYCLE99": Named("threading", 12, 16, 1),
+    "CYCLE97": NamedCycle("threading", 0, diameter=4),
+    "CYCLE98": NamedCycle("threading", 16, diameter=1),
+    "CYCLE99": NamedCycle("threading", 12, 16, 1),
 }
 _HOLES: dict[str, Feature] = {
     **{f"CYCLE{number}": "drilling" for number in (81, 82, 83, 830, 85, 87, 88, 89)},
@@ -59,7 +59,7 @@ _COARSE_PITCHES |= {18: 2.5, 20: 2.5, 22: 2.5, 24: 3, 27: 3, 30: 3.5, 33: 3.5, 3
 _COARSE_PITCHES |= {42: 4.5, 45: 4.5, 48: 5, 52: 5, 56: 5.5, 60: 5.5}
 
 
-def run(machine: Machine, name: str, given: Arguments) -> bool:
+def run(machine: Interpreter, name: str, given: Arguments) -> bool:
     """Whether the name is a cycle's."""
     if name in NAMED:
         with machine.feeding(given.feed(NAMED[name].feed)):
@@ -80,7 +80,9 @@ def run(machine: Machine, name: str, given: Arguments) -> bool:
     return True
 
 
-def stock_removal(machine: Machine, given: Arguments, contour: Callable[[], list[Stroke]]) -> None:
+def stock_removal(
+    machine: Interpreter, given: Arguments, contour: Callable[[], list[Stroke]]
+) -> None:
     """CYCLE95. Its roughing stays one cut, and its finishing pass follows the contour."""
     variant = whole(given.number(8)) % 100
     if not 1 <= variant <= 12:
@@ -108,7 +110,7 @@ def stock_removal(machine: Machine, given: Arguments, contour: Callable[[], list
             machine.whole_cycle("CYCLE95", "contour")
 
 
-def _as_one_cut(machine: Machine, name: str, cycle: Named, given: Arguments) -> None:
+def _as_one_cut(machine: Interpreter, name: str, cycle: NamedCycle, given: Arguments) -> None:
     start = machine.position
     if cycle.diameter is not None:
         radial = name == "CYCLE93" and not machine.modes.diameter
@@ -117,13 +119,13 @@ def _as_one_cut(machine: Machine, name: str, cycle: Named, given: Arguments) -> 
     machine.leave(machine.journal.unknown(f"the control works out where {name} ends"))
 
 
-def _pitch(machine: Machine, pitch: float, size: float) -> float:
+def _pitch(machine: Interpreter, pitch: float, size: float) -> float:
     if pitch:
         return abs(pitch)
     return _COARSE_PITCHES.get(abs(whole(size))) or machine.journal.note("the thread has no pitch")
 
 
-def _thread_pitch(machine: Machine, name: str, given: Arguments) -> float:
+def _thread_pitch(machine: Interpreter, name: str, given: Arguments) -> float:
     index = _THREADS[name].feed or 0
     pitch = _pitch(machine, given.number(index), given.number(1) if name == "CYCLE97" else 0)
     unit = given.digit(23, 0) if name == "CYCLE99" else 0
@@ -131,7 +133,7 @@ def _thread_pitch(machine: Machine, name: str, given: Arguments) -> float:
     return by_unit.get(unit, pitch * machine.modes.unit_mm)
 
 
-def _hole(machine: Machine, name: str, given: Arguments) -> None:
+def _hole(machine: Interpreter, name: str, given: Arguments) -> None:
     modes = machine.modes
     axis = modes.plane[2] if modes.plane[2] != 1 or not machine.dialect.lathe else Z
     back, surface = given.level(0, axis), given.level(1, axis)
@@ -149,7 +151,7 @@ def _hole(machine: Machine, name: str, given: Arguments) -> None:
     modes.rpm = rpm
 
 
-def _part_off(machine: Machine, given: Arguments) -> None:
+def _part_off(machine: Interpreter, given: Arguments) -> None:
     """CYCLE92 brings its own speed, and slows down near the centre."""
     modes = machine.modes
     if speed := given.number(6):
@@ -157,10 +159,10 @@ def _part_off(machine: Machine, given: Arguments) -> None:
         machine.set_speed(speed, feet=given.feed_unit_mm != 1)
         modes.speed_limit = given.number(7) or modes.speed_limit
     with machine.feeding(given.feed(9)):
-        _as_one_cut(machine, "CYCLE92", Named("parting", diameter=0), given)
+        _as_one_cut(machine, "CYCLE92", NamedCycle("parting", diameter=0), given)
 
 
-def _clear_corner(machine: Machine, given: Arguments) -> None:
+def _clear_corner(machine: Interpreter, given: Arguments) -> None:
     """CYCLE951. Only the roughing of a plain rectangle is expanded."""
     inside, across = given.digit(6, 0) >= 2, Z if given.digit(10, 0) == 2 else X
     feature: Feature = "facing" if across == Z else "boring" if inside else "turning"
@@ -175,7 +177,7 @@ def _clear_corner(machine: Machine, given: Arguments) -> None:
     shaped = any(given.number(index) for index in (11, 12, 13, 16))
     with machine.feeding(given.feed(15)):
         if shaped or not roughing or not known(x0, z0, x1, z1):
-            cycle = Named(feature, depth=7 if roughing else None, diameter=0)
+            cycle = NamedCycle(feature, depth=7 if roughing else None, diameter=0)
             _as_one_cut(machine, "CYCLE951", cycle, given)
             return
         out_x, out_z = math.copysign(1, x0 - x1), math.copysign(1, z0 - z1)
@@ -189,11 +191,11 @@ def _clear_corner(machine: Machine, given: Arguments) -> None:
         passes.clear_corner(machine, Tag("CYCLE951", feature, given.depth(7)), across, entry, end)
 
 
-def _turn_contour(machine: Machine, given: Arguments) -> None:
+def _turn_contour(machine: Interpreter, given: Arguments) -> None:
     """CYCLE952. The digits of its variant give the direction, the stage and the side."""
     direction, roughing = given.digit(3, 0), given.digit(3, 1) != 2
     feature: Feature = "contour"
     if roughing and direction in (1, 2):
         feature = "facing" if direction == 2 else "boring" if given.digit(3, 3) == 2 else "turning"
     with machine.feeding(given.feed(4)):
-        _as_one_cut(machine, "CYCLE952", Named(feature, depth=7 if roughing else None), given)
+        _as_one_cut(machine, "CYCLE952", NamedCycle(feature, depth=7 if roughing else None), given)

@@ -7,13 +7,13 @@ from lark import Lark, Token, v_args
 
 from cutwatch.nc.syntax import (
     NUMBER,
+    Arithmetic,
     Block,
     Builder,
     Code,
     Command,
     Expression,
     Line,
-    Operation,
     Word,
     parsed_code,
     plain_code,
@@ -116,16 +116,16 @@ class _SinumerikBuilder(Builder):
     def addressed(self, address: Token, value: Expression) -> Word:
         return str(address), value
 
-    def setting(self, target: Operation, value: Expression) -> Word | Command:
+    def setting(self, target: Arithmetic, value: Expression) -> Word | Command:
         name = str(target.operands[0])
         if name not in _ADDRESSES:
             return Command("assign", "", (target, value))
         return name, value
 
-    def variable(self, name: Token, *indices: "Expression | None") -> Operation:
+    def variable(self, name: Token, *indices: "Expression | None") -> Arithmetic:
         if name[0] == "R" and name[1:].isdecimal():
-            return Operation("variable", ("R", float(name[1:])))
-        return Operation("variable", (str(name), *(index or 0.0 for index in indices)))
+            return Arithmetic("variable", ("R", float(name[1:])))
+        return Arithmetic("variable", (str(name), *(index or 0.0 for index in indices)))
 
     def string(self, text: Token) -> str:
         return text[1:-1]
@@ -136,8 +136,8 @@ class _SinumerikBuilder(Builder):
     def arguments(self, *values: "Expression | None") -> "tuple[Expression | None, ...]":
         return () if values == (None,) else values
 
-    def function(self, name: Token, values: "tuple[Expression | None, ...]") -> Operation:
-        return Operation(str(name), tuple(value or 0.0 for value in values))
+    def function(self, name: Token, values: "tuple[Expression | None, ...]") -> Arithmetic:
+        return Arithmetic(str(name), tuple(value or 0.0 for value in values))
 
     def call(self, name: Token, values: "tuple[Expression | None, ...] | None") -> Command:
         return Command("name", str(name), values or ())
@@ -158,14 +158,14 @@ class _SinumerikBuilder(Builder):
     def case(self, subject: Expression, *branches: tuple[Token, Command]) -> list[Command]:
         commands = []
         for value, jump in branches:
-            test = 1.0 if value == "DEFAULT" else Operation("==", (subject, float(value)))
+            test = 1.0 if value == "DEFAULT" else Arithmetic("==", (subject, float(value)))
             commands += [Command("guard", "", (test,)), jump]
         return commands
 
     def while_loop(self, condition: Expression) -> Command:
         return Command("while", "", (condition,))
 
-    def for_loop(self, counter: Operation, first: Expression, last: Expression) -> Command:
+    def for_loop(self, counter: Arithmetic, first: Expression, last: Expression) -> Command:
         return Command("for", "", (counter, first, last))
 
     def until(self, condition: Expression) -> Command:
@@ -182,13 +182,13 @@ class _SinumerikBuilder(Builder):
             return Command("while", "", (1.0,))
         return Command("else" if word == "ELSE" else "end")
 
-    def defined(self, target: Operation, value: "Expression | None") -> Command:
+    def defined(self, target: Arithmetic, value: "Expression | None") -> Command:
         return Command("define", "", (target, value))
 
     def declaration(self, *commands: Command) -> list[Command]:
         return list(commands)
 
-    def parameter(self, target: Operation, default: "Expression | None") -> Command:
+    def parameter(self, target: Arithmetic, default: "Expression | None") -> Command:
         return Command("parameter", str(target.operands[0]), (default,))
 
     def procedure(self, _: Token, *rest: object) -> list[Command]:
@@ -209,7 +209,7 @@ def parse_code(text: str) -> Code:
         return code
     if (head := _STRUCTURE_HEAD.match(text)) and "GOTO" not in text:
         # Its ENDIF or ENDWHILE must still find it.
-        return Code(commands=(Command(head[0].lower(), "", (Operation("this test", ()),)),))
+        return Code(commands=(Command(head[0].lower(), "", (Arithmetic("this test", ()),)),))
     # Some post-processors write ISO comments.
     words, bracket, _ = text.partition("(")
     return (bracket and plain_code(words)) or code

@@ -9,14 +9,20 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Query
 from pydantic import AwareDatetime, Field, model_validator
 
-from cutwatch.clock import now
+from cutwatch.alarms.life_cycle import LONGEST_SHELF, AlarmEvent, Standing, State, Status
 from cutwatch.errors import InputError
-from cutwatch.jobs.alarm_calls import call_alarm
-from cutwatch.kinds import check_kinds
-from cutwatch.method.life_cycle import LONGEST_SHELF, AlarmEvent, Standing, State, Status
-from cutwatch.method.records import Alarm, Category, Severity
-from cutwatch.store import alarm_actions, alarm_events, alarm_history, alarm_list, verdicts
-from cutwatch.store.verdicts import Call
+from cutwatch.jobs.alarm_feedback import call_alarm
+from cutwatch.model.alarm import Alarm, Category, Severity
+from cutwatch.model.kinds import check_kinds
+from cutwatch.store.sql.alarms import (
+    alarm_actions,
+    alarm_events,
+    alarm_history,
+    alarm_list,
+    verdicts,
+)
+from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.telemetry.clock import now
 from cutwatch.web.access import Caller, Operator
 from cutwatch.web.routes.shapes import (
     LARGEST_PAGE,
@@ -82,12 +88,12 @@ def chosen_alarms(
     folded_into: str | None = None,
     since: Time | None = None,
     before: Time | None = None,
-) -> alarm_list.Filter:
+) -> alarm_list.AlarmFilter:
     try:
         check_kinds(kind or (), category or ())
     except InputError as error:
         raise InputError(f"query.kind: {error}") from None
-    return alarm_list.Filter(
+    return alarm_list.AlarmFilter(
         machines=[name for name in machine or () if name],
         categories=category or (),
         kinds=kind or (),
@@ -100,7 +106,7 @@ def chosen_alarms(
     )
 
 
-Chosen = Annotated[alarm_list.Filter, Depends(chosen_alarms)]
+Chosen = Annotated[alarm_list.AlarmFilter, Depends(chosen_alarms)]
 
 
 @router.get("/alarms")

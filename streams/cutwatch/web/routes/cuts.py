@@ -6,14 +6,15 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Query
 
 from cutwatch.errors import InputError
+from cutwatch.jobs.cut_feedback import admit, call_cut
 from cutwatch.jobs.review import Redrawn, redraw
-from cutwatch.jobs.verdicts import admit, call_cut
-from cutwatch.method.proof.wording import faults_named
-from cutwatch.method.records import Cut, Verdict
-from cutwatch.method.reference_set import Role
-from cutwatch.store import cut_list, parts, verdicts
-from cutwatch.store.cut_list import Archived
-from cutwatch.store.verdicts import Call
+from cutwatch.limits.proof.wording import faults_named
+from cutwatch.limits.reference_set import Role
+from cutwatch.model.cut import Cut, Verdict
+from cutwatch.store.sql.alarms import verdicts
+from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.archive import cut_list, parts
+from cutwatch.store.sql.archive.cut_list import Archived
 from cutwatch.web.access import Engineer, Operator
 from cutwatch.web.routes.shapes import Judgement, Limit, Remark, Time, settle
 from cutwatch.web.services import Served
@@ -57,10 +58,10 @@ def chosen_cuts(
     taught: Annotated[
         bool | None, Query(description="Taught cuts are left out, unless an operation is named.")
     ] = None,
-) -> cut_list.Filter:
+) -> cut_list.CutFilter:
     if role and not operation:
         raise InputError("role: a cut has its role in an operation, so name that too")
-    return cut_list.Filter(
+    return cut_list.CutFilter(
         machine=machine,
         operation=operation,
         part=part,
@@ -72,7 +73,7 @@ def chosen_cuts(
     )
 
 
-Chosen = Annotated[cut_list.Filter, Depends(chosen_cuts)]
+Chosen = Annotated[cut_list.CutFilter, Depends(chosen_cuts)]
 
 
 @router.get("/cuts")

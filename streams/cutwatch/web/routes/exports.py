@@ -11,7 +11,7 @@ import polars as pl
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from cutwatch.jobs import exports
+from cutwatch.admin import exports
 from cutwatch.web.routes import alarms, cuts
 from cutwatch.web.services import Served
 

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from cutwatch.jobs.ledger_lines import lines
-from cutwatch.method.ledger import Line
+from cutwatch.admin.ledger_lines import lines
+from cutwatch.ledger.rules import LedgerLine
 from cutwatch.web.routes.shapes import Time
 from cutwatch.web.services import Served
 
@@ -17,6 +17,6 @@ def get_ledger(
     since: Time | None = None,
     before: Time | None = None,
     holes: bool = False,
-) -> list[Line]:
+) -> list[LedgerLine]:
     """Stretches that were judged, idle or not watched, by machine and time. By default, a day's."""
     return lines(services.database, machine=machine, since=since, before=before, holes_only=holes)

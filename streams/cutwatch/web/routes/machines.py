@@ -4,15 +4,17 @@ from dataclasses import dataclass, replace
 
 from fastapi import APIRouter
 
-from cutwatch.clock import now
-from cutwatch.jobs.ledger_lines import DAY
-from cutwatch.method.ledger import Line, line_of
-from cutwatch.method.records import Machine, Work
-from cutwatch.method.similarity import objection, similarity
-from cutwatch.store import ledger, machines
-from cutwatch.store.database import to_json
-from cutwatch.store.tool_changes import record_tool_change
-from cutwatch.store.tool_health import ToolHealth, tool_health
+from cutwatch.admin.ledger_lines import DAY
+from cutwatch.ledger.rules import LedgerLine, line_of
+from cutwatch.limits.transfer.similarity import objection, similarity
+from cutwatch.model.context import Work
+from cutwatch.model.machine import Machine
+from cutwatch.store.sql.archive import machines
+from cutwatch.store.sql.database import to_json
+from cutwatch.store.sql.ledger import ledger
+from cutwatch.store.sql.tools.tool_changes import record_tool_change
+from cutwatch.store.sql.tools.tool_health import ToolHealth, tool_health
+from cutwatch.telemetry.clock import now
 from cutwatch.web.access import OPERATOR
 from cutwatch.web.board import Glance
 from cutwatch.web.routes.shapes import Body, Limit, OptionalName, Time
@@ -29,7 +31,7 @@ class MachineDetail(Glance):
     sensitivity: float
     work: Work | None
     # Those of the last day, newest first.
-    holes: list[Line]
+    holes: list[LedgerLine]
 
 
 @dataclass(frozen=True)

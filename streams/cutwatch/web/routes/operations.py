@@ -9,11 +9,12 @@ from pydantic import Field
 
 from cutwatch.api import SENSITIVITY
 from cutwatch.jobs import review
-from cutwatch.jobs.verdicts import roll_back
-from cutwatch.method.proof.wording import sight_of
-from cutwatch.method.records import Profile
-from cutwatch.store import machines, operations, tables, versions
-from cutwatch.store.operations import Operation
+from cutwatch.jobs.cut_feedback import roll_back
+from cutwatch.limits.proof.wording import sight_of
+from cutwatch.model.limits import ReferenceCurve
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.archive import machines, operations, versions
+from cutwatch.store.sql.archive.operations import Operation
 from cutwatch.web.access import ENGINEER
 from cutwatch.web.routes.shapes import Body, Limit, Position
 from cutwatch.web.services import Served
@@ -82,16 +83,16 @@ def list_versions(services: Served, operation: str, limit: Limit = 100) -> list[
                 current=each.limits.version == current,
                 created=each.created,
                 references=each.cuts,
-                vouched=len(each.limits.profile.vouched) if each.limits.profile else 0,
+                vouched=len(each.limits.curve.approved) if each.limits.curve else 0,
                 sensitivity=each.limits.sensitivity,
-                sees=_sight(each.limits.profile),
+                sees=_sight(each.limits.curve),
             )
             for each in versions.select(connection, own, limit=limit)
         ]
 
 
-def _sight(profile: Profile | None) -> str | None:
-    return sight_of(profile.proof) if profile and profile.proof else None
+def _sight(curve: ReferenceCurve | None) -> str | None:
+    return sight_of(curve.proof) if curve and curve.proof else None
 
 
 @router.post("/operations/{operation}/roll-back", dependencies=[ENGINEER])

@@ -7,12 +7,12 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from cutwatch.clock import now
-from cutwatch.jobs.verdicts import Outcome, told
-from cutwatch.method.life_cycle import LONGEST_REASON
-from cutwatch.method.records import LONGEST_NAME, check_name
-from cutwatch.store import versions
-from cutwatch.store.verdicts import Call
+from cutwatch.alarms.life_cycle import LONGEST_REASON
+from cutwatch.jobs.cut_feedback import FeedbackOutcome, told
+from cutwatch.model.names import LONGEST_NAME, check_name
+from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.archive import versions
+from cutwatch.telemetry.clock import now
 from cutwatch.web.access import Caller
 from cutwatch.web.services import Services
 
@@ -63,7 +63,7 @@ class Judgement:
     limit_version: int | None
 
 
-def settle(services: Services, outcome: Outcome) -> Judgement:
+def settle(services: Services, outcome: FeedbackOutcome) -> Judgement:
     if not outcome.operation:
         services.board.expire()
         return Judgement(outcome.message, None, None)

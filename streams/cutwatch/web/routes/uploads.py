@@ -11,11 +11,13 @@ from pydantic import Field
 
 from cutwatch.api import Plant
 from cutwatch.errors import InputError
-from cutwatch.jobs.cover import CoveredCut
-from cutwatch.jobs.cover_share import CoverShare
-from cutwatch.method.records import Alarm, Calibration, Cut, Verdict
-from cutwatch.method.samples import Stream
-from cutwatch.store.operations import Operation
+from cutwatch.jobs.coverage import CoveredCut
+from cutwatch.jobs.coverage_share import CoverShare
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut, Verdict
+from cutwatch.model.machine import Calibration
+from cutwatch.model.recording import Stream
+from cutwatch.store.sql.archive.operations import Operation
 from cutwatch.traces import Run
 from cutwatch.web.access import ENGINEER
 from cutwatch.web.routes.shapes import Body, Name, OptionalName
@@ -59,14 +61,14 @@ class Checked:
 
 
 @dataclass(frozen=True)
-class Taught:
+class TeachInResult:
     operations: list[Operation]
     # Cuts that were passed over, and references that were left out.
     notes: list[str]
 
 
 @dataclass(frozen=True)
-class Cover:
+class ProgramCoverage:
     cuts: list[CoveredCut]
     # The share of the cutting time that has limits; null where untimed cuts leave it open.
     share: float | None
@@ -87,12 +89,12 @@ def check_traces(services: Served, upload: Traces) -> list[Checked]:
 
 
 @router.post("/learn")
-def learn_traces(services: Served, upload: Traces) -> Taught:
+def learn_traces(services: Served, upload: Traces) -> TeachInResult:
     """Take the cuts of good traces as references: all of them, or on an error none."""
     with _read(services, upload) as (plant, streams):
         learned = plant.learn(streams)
     notes = [f"{name}: passed over a cut: {cut.disturbance}" for name, cut in learned.skipped]
-    return Taught(learned.operations, notes + [alarm.message for alarm in learned.alarms])
+    return TeachInResult(learned.operations, notes + [alarm.message for alarm in learned.alarms])
 
 
 @router.post("/calibrate")
@@ -103,7 +105,7 @@ def calibrate_machine(services: Served, upload: Traces) -> Calibration:
 
 
 @router.post("/program")
-def cover_program(services: Served, upload: Annotated[ProgramUpload, File()]) -> Cover:
+def cover_program(services: Served, upload: Annotated[ProgramUpload, File()]) -> ProgramCoverage:
     """How each of the program's cuts will be watched. The monitors are told of the program."""
     with services.heavy_job(), saved([upload.program], upload.subprograms) as ([program], others):
         file, plant = program_file(program, others), Plant(services.settings)
@@ -111,7 +113,9 @@ def cover_program(services: Served, upload: Annotated[ProgramUpload, File()]) ->
     cuts = [replace(each, cut=replace(each.cut, path=())) for each in covered]
     notes = [f"line {note.line}: {note.text}" for note in file.plan.notes]
     share = CoverShare.of(covered)
-    return Cover(cuts, share.of_time, share.covered_cuts, share.untimed_cuts, share.summary, notes)
+    return ProgramCoverage(
+        cuts, share.of_time, share.covered_cuts, share.untimed_cuts, share.summary, notes
+    )
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Folders into which a control exports traces."""

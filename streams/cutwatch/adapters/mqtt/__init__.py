@@ -1,0 +1,1 @@
+"""MQTT: plain JSON from a gateway, or a Sinumerik Edge's recording."""

@@ -1,0 +1,87 @@
+"""Sinumerik Edge's recorder output as it arrives in messages: a header, then payload items."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cutwatch.adapters.publishing.link import Link
+from cutwatch.adapters.resampling.counted import Counted
+from cutwatch.errors import InputError
+from cutwatch.model.roles import SIGNALS
+from cutwatch.model.signals import Floats
+from cutwatch.traces import units
+from cutwatch.traces.described import CONTEXT
+from cutwatch.traces.edge import recorder
+from cutwatch.traces.roles import replaceable
+
+
+def header_of(message: Mapping[str, Any]) -> Any:
+    return message if "SignalListHFData" in message else message.get("Header")
+
+
+class EdgeMessages:
+    """Takes whole documents or any of their parts. The control's cycle counter is the sequence."""
+
+    def __init__(self, link: Link, mapping: Mapping[str, str]) -> None:
+        self._link, self._mapping = link, mapping
+        self._header: recorder.Header | None = None
+        self._refusal = "no Header has come yet: restart the recording, or retain that message"
+
+    def take(self, messages: Sequence[Mapping[str, Any]]) -> None:
+        """Raises InputError at the first that cannot be used."""
+        rows: list[Floats] = []
+        for message in messages:
+            if (header := header_of(message)) is not None:
+                self._send(rows)
+                self._adopt(header)
+            payload = message.get("Payload", message)
+            for item in payload if isinstance(payload, list) else [payload]:
+                if self._header is None:
+                    raise InputError(self._refusal)
+                if (values := recorder.read_rows(self._header, item)) is not None:
+                    rows.append(values)
+                self._note_events(item)
+        self._send(rows)
+
+    def _adopt(self, described: Any) -> None:
+        try:
+            header = recorder.read_header(described)
+            if header == self._header:
+                return
+            self._columns = {
+                role: (index, units.factor_of(role, header.signals[index]))
+                for role, index in recorder.roles(header, self._mapping).items()
+                if role in SIGNALS
+            }
+        except InputError as error:
+            # The rows that follow must not be read by the header before.
+            self._header, self._refusal = None, str(error)
+            raise
+        self._header = header
+        self._counted = Counted(header.period_s)
+        self._events = recorder.Events()
+        self._absent: set[str] | None = None
+
+    def _note_events(self, item: Mapping[str, Any]) -> None:
+        for cycle, change in self._events.read(item):
+            work = {f: value for f in CONTEXT if (value := getattr(change, f)) is not None}
+            if cycle is not None:
+                cycle = int(recorder.unwrap_cycles(np.array([cycle]), self._counted.newest)[0])
+            self._counted.change(cycle, work)
+
+    def _send(self, rows: list[Floats]) -> None:
+        if not rows:
+            return
+        assert self._header
+        values = np.concatenate(rows)
+        rows.clear()
+        signals = {role: values[:, index] * by for role, (index, by) in self._columns.items()}
+        if self._absent is None:
+            # Version 0.8 lists axes that the machine does not have, and fills them with null.
+            empty = {role for role, column in signals.items() if np.isnan(column).all()}
+            self._absent = set(replaceable(empty, signals.keys()))
+        signals = {role: column for role, column in signals.items() if role not in self._absent}
+        cycles = recorder.unwrap_cycles(values[:, self._header.cycle_column], self._counted.newest)
+        self._link.send(self._counted.take(cycles, signals, time.monotonic(), time.time()))

@@ -1,0 +1,158 @@
+"""Plain samples: objects whose keys are roles, each holding one value or a list of them."""
+
+import time
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from cutwatch.adapters.publishing.link import Link
+from cutwatch.adapters.resampling.blocks import work_of
+from cutwatch.adapters.resampling.counted import Counted, Wraps
+from cutwatch.adapters.resampling.grid import Grid
+from cutwatch.errors import InputError
+from cutwatch.model.roles import SIGNALS
+from cutwatch.model.signals import LONGEST_PERIOD_S, Floats
+from cutwatch.settings.adapters import WORK
+from cutwatch.traces import units
+from cutwatch.traces.described import Signal
+from cutwatch.traces.roles import assign_roles, named_role, plain
+
+MOST_KEYS = 2000
+# Unix times from 2001 to 2286 lie within one power of ten, which gives their unit away.
+EARLIEST_UNIX_S = 1e9
+HOLD_S = 3 * LONGEST_PERIOD_S
+
+Sample = Mapping[str, Any]
+
+
+class PlainSamples:
+    """With a `sequence`, samples pass as they are. With only a `time`, they are resampled."""
+
+    def __init__(self, link: Link, period_s: float, mapping: Mapping[str, str]) -> None:
+        self._link, self._period_s, self._mapping = link, period_s, mapping
+        self._layouts: dict[tuple[str, ...], _Layout] = {}
+        self._roles: set[str] = set()
+        self._work: list[tuple[str, object]] = []
+        self._timing: Counted | Grid | None = None
+        self._wraps = Wraps()
+
+    def take(self, samples: Sequence[Sample]) -> None:
+        """Raises InputError at the first that cannot be used."""
+        for keys, alike in groupby(samples, tuple):
+            if keys not in self._layouts:
+                self._layouts = dict(list(self._layouts.items())[-15:])
+                self._layouts[keys] = _Layout(keys, self._mapping)
+            layout = self._layouts[keys]
+            for work, rows in groupby(alike, layout.work):
+                if work != self._work:
+                    self._work = work
+                    for field, value in work:
+                        self._link.naming.update(work_of(field, value))
+                if layout.signals:
+                    self._send(layout, list(rows))
+
+    def _send(self, layout: "_Layout", rows: list[Sample]) -> None:
+        signals = {role: _numbers(rows, key) * by for role, (key, by) in layout.signals.items()}
+        stamps = _unix_times(rows, layout.time) if layout.time else None
+        counters = _counters(rows, layout.sequence) if layout.sequence else None
+        columns = [each for each in (*signals.values(), stamps, counters) if each is not None]
+        if len({len(column) for column in columns}) > 1:
+            raise InputError("the lists of values differ in length")
+        if not len(columns[0]):
+            return
+        kind = Grid if counters is None else Counted
+        if not (isinstance(self._timing, kind) and signals.keys() <= self._roles):
+            self._roles = set(signals)
+            self._timing = (
+                Grid(signals, self._period_s, HOLD_S) if kind is Grid else Counted(self._period_s)
+            )
+        # A key that is left out is a missing value, and no reason to start another stream.
+        signals |= dict.fromkeys(self._roles - signals.keys(), columns[0] * np.nan)
+
+        if isinstance(self._timing, Counted):
+            assert counters is not None
+            counted = self._wraps.undone(counters.astype(np.int64))
+            block = self._timing.take(counted, signals, time.monotonic(), time.time())
+            if stamps is not None and len(block.time):
+                block.time[:] += stamps[-1] - block.time[-1]
+            self._link.send(block)
+        else:
+            assert stamps is not None
+            self._timing.record(stamps.tolist(), {r: v.tolist() for r, v in signals.items()})
+            self._link.resample(self._timing)
+
+
+class _Layout:
+    """Which key holds what. A message with no signals may still name the work."""
+
+    def __init__(self, keys: Sequence[str], mapping: Mapping[str, str]) -> None:
+        if len(keys) > MOST_KEYS:
+            raise InputError(f"a sample has more than the limit of {MOST_KEYS} keys")
+        by_name = {plain(key): key for key in keys}
+        own = {f: by_name.get(plain(mapping.get(f, f))) for f in (*WORK, "sequence")}
+        self.sequence = own.pop("sequence")
+        self._work = [(field, key) for field, key in own.items() if key]
+        self.time = by_name.get(plain(mapping.get("time", ""))) or next(
+            (key for key in keys if named_role(key) == "time"), None
+        )
+        self.signals: dict[str, tuple[str, float]] = {}
+        rest = [key for key in keys if key not in (self.sequence, self.time, *own.values())]
+        if self._work and not rest:
+            return
+        if not (self.time or self.sequence):
+            raise InputError("a sample needs a `time` or a `sequence`")
+        described = [*map(Signal, rest), Signal("time", "time")]
+        wanted = {role: name for role, name in mapping.items() if role in SIGNALS}
+        for role, index in assign_roles(described, wanted).items():
+            if role in SIGNALS:
+                self.signals[role] = (rest[index], units.factor_of(role, described[index]))
+
+    def work(self, sample: Sample) -> list[tuple[str, object]]:
+        return [(field, sample[key]) for field, key in self._work]
+
+
+def _column(rows: list[Sample], key: str) -> list[Any]:
+    if isinstance(rows[0][key], list):
+        return [value for row in rows for value in row[key]]
+    return [row[key] for row in rows]
+
+
+def _numbers(rows: list[Sample], key: str) -> Floats:
+    try:
+        values = np.array(_column(rows, key), np.float64)
+        if values.ndim == 1:
+            return values
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"{key[:80]!r} holds something other than a number, null or a list of those")
+
+
+def _counters(rows: list[Sample], key: str) -> Floats:
+    counters = _numbers(rows, key)
+    if not ((np.abs(counters) < 2.0**52) & (counters == np.floor(counters))).all():
+        raise InputError(f"{key!r} must be a whole number that rises by one each period")
+    return counters
+
+
+def _unix_times(rows: list[Sample], key: str) -> Floats:
+    first = rows[0][key][:1] if isinstance(rows[0][key], list) else [rows[0][key]]
+    if first and isinstance(first[0], str) and ":" in first[0]:
+        try:
+            return np.array([unix_time(text) for text in _column(rows, key)])
+        except (TypeError, ValueError):
+            raise InputError(f"{key!r} is not a time in ISO 8601") from None
+    stamps = _numbers(rows, key)
+    for per_second in (1, 1e3, 1e6, 1e9):
+        seconds = stamps / per_second
+        if ((seconds >= EARLIEST_UNIX_S) & (seconds < 10 * EARLIEST_UNIX_S)).all():
+            return seconds
+    raise InputError(f"{key!r} must be Unix time or ISO 8601; with no clock, send a `sequence`")
+
+
+def unix_time(text: str) -> float:
+    """From ISO 8601. With no zone, it is UTC."""
+    moment = datetime.fromisoformat(text)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

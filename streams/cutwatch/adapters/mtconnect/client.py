@@ -1,0 +1,188 @@
+"""Follow one device of an MTConnect agent: `probe`, `current`, then a streaming `sample`."""
+
+import asyncio
+import base64
+import ssl
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from pathlib import Path
+from urllib.parse import quote
+
+import aiohttp
+
+from cutwatch.adapters.mtconnect.streams import (
+    Observations,
+    OutOfRangeError,
+    Position,
+    read_position,
+)
+from cutwatch.adapters.publishing.link import Link
+from cutwatch.adapters.retry import connected, keep_connected
+from cutwatch.errors import InputError
+from cutwatch.settings.adapters import MTConnect, in_home
+from cutwatch.traces import safe_xml
+from cutwatch.traces.mtconnect import devices
+from cutwatch.traces.safe_xml import Element, local_name
+
+HEARTBEAT_MS = 1000
+SILENT_S = 4.0
+SHORTEST_INTERVAL_MS = 20
+MOST_OBSERVATIONS = 5000
+LARGEST_DOCUMENT = 32 << 20
+MOST_HEADER_LINES = 50
+
+
+class AgentClient:
+    """A reconnect resumes by sequence, so loses nothing that the agent's buffer still holds."""
+
+    def __init__(self, link: Link, source: MTConnect, home: Path, crowd: int = 1) -> None:
+        """`crowd` is how many agents this process follows."""
+        self._link, self._source, self._home = link, source, home
+        self._url = source.url.rstrip("/").removesuffix("/probe").removesuffix("/current")
+        if source.device:
+            self._url += f"/{quote(source.device, safe='')}"
+        # A document costs much the same whatever it holds, so a crowd is asked for fewer.
+        self._interval_ms = max(round(source.period_ms), SHORTEST_INTERVAL_MS, min(2 * crowd, 900))
+        # None until the device is probed, and whenever its agent has started again.
+        self._observations: Observations | None = None
+        self._instance = ""
+        # None until the current values are known, and whenever some have been missed.
+        self._position: Position | None = None
+
+    async def run(self) -> None:
+        await keep_connected([self._link], self._url, self._session)
+
+    async def _session(self) -> None:
+        async with self._client() as http:
+            try:
+                if self._observations is None:
+                    self._probe(await self._fetch(http, "probe"))
+                if self._position is None:
+                    self._take(await self._fetch(http, "current"))
+                while self._position:
+                    await self._follow(http, self._position)
+            except OutOfRangeError:
+                self._link.notices.warn(
+                    "range", "the agent's buffer no longer holds the next values (OUT_OF_RANGE)"
+                )
+                self._skip_to_current()
+            except InputError:
+                # Resuming would bring the same document, for as long as the agent holds it.
+                self._skip_to_current()
+                raise
+            except aiohttp.ClientConnectorCertificateError as error:
+                raise InputError(f"its certificate is not trusted: {error}") from None
+
+    def _skip_to_current(self) -> None:
+        if self._observations:
+            self._observations.grid.cut_off()
+        self._position = None
+
+    def _client(self) -> aiohttp.ClientSession:
+        source, headers = self._source, {"Accept": "application/xml"}
+        if source.username:
+            login = f"{source.username}:{source.read_password(self._home) or ''}"
+            headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+        try:
+            authority = source.ca_file and in_home(self._home, source.ca_file)
+            tls = ssl.create_default_context(cafile=authority) if authority else True
+        except OSError as error:
+            raise InputError(f"ca_file: {error}") from None
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=tls),
+            headers=headers,
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=SILENT_S, sock_read=SILENT_S),
+        )
+
+    def _probe(self, root: Element) -> None:
+        source = self._source
+        if local_name(root) == "MTConnectError":
+            raise InputError(f"the agent answers: {' '.join(' '.join(root.itertext()).split())}")
+        device = devices.pick_device(devices.read_devices(root), source.device)
+        self._observations = Observations(
+            device, source.map, source.period_ms / 1e3, source.hold_ms / 1e3
+        )
+        header = root.find("{*}Header")
+        self._instance = "" if header is None else header.get("instanceId", "")
+
+    async def _fetch(self, http: aiohttp.ClientSession, request: str) -> Element:
+        async with http.get(f"{self._url}/{request}", allow_redirects=False) as response:
+            return await _whole(response)
+
+    async def _follow(self, http: aiohttp.ClientSession, position: Position) -> None:
+        query = {
+            "from": position.next_sequence,
+            "count": max(1, min(MOST_OBSERVATIONS, position.buffer_size - 1)),
+            "interval": self._interval_ms,
+            "heartbeat": HEARTBEAT_MS,
+        }
+        async with http.get(f"{self._url}/sample", params=query, allow_redirects=False) as response:
+            if response.content_type.startswith("multipart/"):
+                connected(self._link, self._url)
+                async with aclosing(_parts(response.content)) as parts:
+                    async for part in parts:
+                        self._take_part(part)
+                        if self._position is None:
+                            return
+                raise ConnectionError("the agent ended the stream")
+            # An agent that cannot stream answers once, and is asked again.
+            self._take(await _whole(response))
+            self._link.notices.resolve("connection", f"connected to {self._url} again")
+        now = self._position
+        if now and not position.next_sequence < now.next_sequence <= now.last_sequence:
+            await asyncio.sleep(self._interval_ms / 1e3)
+
+    def _take_part(self, part: bytes) -> None:
+        try:
+            self._take(safe_xml.parse(part))
+        except InputError as error:
+            self._link.notices.alert("bad_message", f"a document from {self._url}: {error}")
+            self._skip_to_current()
+
+    def _take(self, root: Element) -> None:
+        assert self._observations
+        position = read_position(root)
+        if position.instance != (self._instance or position.instance):
+            self._link.notices.warn("instance", "the agent has started again, with a new buffer")
+            self._observations = self._position = None
+            return
+        self._instance = position.instance
+        self._observations.read(root, self._position.next_sequence if self._position else 0)
+        self._link.resample(self._observations.grid)
+        # Some agents' heartbeats name an earlier sequence than their last document did.
+        if not self._position or position.next_sequence >= self._position.next_sequence:
+            self._position = position
+
+
+async def _whole(response: aiohttp.ClientResponse) -> Element:
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        _check_size(len(body))
+    # An agent's error document comes with any status, and says more than that does.
+    if response.status != 200 and b"MTConnectError" not in body:
+        kind = ConnectionError if response.status >= 500 else InputError
+        raise kind(f"HTTP {response.status} {response.reason} for {response.url.path}")
+    return safe_xml.parse(bytes(body).strip())
+
+
+async def _parts(content: aiohttp.StreamReader) -> AsyncGenerator[bytes, None]:
+    """Each part as soon as it is whole. MIME readers wait for the boundary, which comes with the
+    next part; the standard gives every part a Content-length instead."""
+    length, lines = None, 0
+    while line := await content.readline():
+        name, _, value = line.partition(b":")
+        lines += 1
+        if name.strip().lower() == b"content-length" and value.strip().isdigit():
+            length = _check_size(int(value))
+        elif length is not None and not line.strip():
+            yield (await content.readexactly(length)).strip()
+            length, lines = None, 0
+        elif lines > MOST_HEADER_LINES:
+            raise InputError("a part of the agent's stream has no Content-length")
+
+
+def _check_size(size: int) -> int:
+    if size > LARGEST_DOCUMENT:
+        raise InputError(f"a document is over the limit of {LARGEST_DOCUMENT >> 20} MiB")
+    return size

@@ -1,0 +1,108 @@
+"""An MTConnect agent's `current` and `sample` documents, read into a grid. No I/O."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from operator import itemgetter
+
+from cutwatch.adapters.mqtt.plain import unix_time
+from cutwatch.adapters.resampling.blocks import work_of
+from cutwatch.adapters.resampling.grid import AVAILABLE, Grid
+from cutwatch.adapters.resampling.jitter import StampedValues
+from cutwatch.errors import InputError
+from cutwatch.model.roles import SIGNALS
+from cutwatch.traces.described import CONTEXT
+from cutwatch.traces.mtconnect import devices
+from cutwatch.traces.mtconnect.devices import UNAVAILABLE, DataItemSignal, Device
+from cutwatch.traces.safe_xml import Element, local_name
+
+# The items of one moment share their timestamp.
+_moment = lru_cache(maxsize=1024)(unix_time)
+
+
+class OutOfRangeError(Exception):
+    """The agent no longer holds, or never held, the sequence that was asked for."""
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where an agent's buffer stands after a document."""
+
+    instance: str
+    next_sequence: int
+    last_sequence: int
+    buffer_size: int
+
+
+def read_position(root: Element) -> Position:
+    """Raises OutOfRangeError, or ConnectionError for any other error document."""
+    if local_name(root) == "MTConnectError":
+        # Up to version 2.5 the code is an attribute; since then it is the element's name.
+        errors = [e for e in root.iter() if e.get("errorCode") or local_name(e) == "OutOfRange"]
+        if any(e.get("errorCode", "OUT_OF_RANGE") == "OUT_OF_RANGE" for e in errors):
+            raise OutOfRangeError
+        said = " ".join([*(e.get("errorCode", "") for e in errors), *root.itertext()])
+        raise ConnectionError(f"the agent answers: {' '.join(said.split())[:300]}")
+    header = root.find("{*}Header")
+    if local_name(root) != "MTConnectStreams" or header is None:
+        raise InputError(f"this is {local_name(root)[:40]}, not an MTConnectStreams document")
+    try:
+        numbers = [int(header.get(name)) for name in ("nextSequence", "lastSequence", "bufferSize")]
+    except (TypeError, ValueError):
+        raise InputError("the Header lacks nextSequence, lastSequence or bufferSize") from None
+    return Position(header.get("instanceId", ""), *numbers)
+
+
+class Observations:
+    def __init__(
+        self, device: Device, mapping: Mapping[str, str], period_s: float, hold_s: float
+    ) -> None:
+        channels = devices.roles(device, mapping)
+        self._uuid = device.uuid
+        self._channels: dict[str, list[tuple[str, DataItemSignal | None]]] = defaultdict(list)
+        for role, channel in channels.items():
+            self._channels[channel.item.id].append((role, channel))
+        roles = [role for role in channels if role in SIGNALS]
+        if item := next((i for i in device.items if i.type == "AVAILABILITY"), None):
+            self._channels[item.id].append((AVAILABLE, None))
+            roles.append(AVAILABLE)
+        self._series: dict[str, StampedValues] = defaultdict(StampedValues)
+        self.grid = Grid(roles, period_s, hold_s)
+
+    def read(self, root: Element, first_sequence: int = 0) -> None:
+        """Take in a document's observations from that sequence on, in the agent's order."""
+        found = []
+        try:
+            for stream in root.iter("{*}DeviceStream"):
+                if stream.get("uuid", self._uuid) == self._uuid:
+                    for element in stream.iter():
+                        if (item := element.get("dataItemId")) in self._channels:
+                            found.append((int(element.get("sequence")), item, element))
+            for sequence, item, element in sorted(found, key=itemgetter(0)):
+                if sequence >= first_sequence:
+                    time = _moment(element.get("timestamp"))
+                    for role, channel in self._channels[item]:
+                        self._observe(role, channel, time, element)
+        except InputError:
+            raise
+        except (TypeError, ValueError):
+            raise InputError("an observation has no valid sequence or timestamp") from None
+
+    def _observe(
+        self, role: str, channel: DataItemSignal | None, time: float, element: Element
+    ) -> None:
+        text = (element.text or "").strip()
+        if channel is None:
+            self.grid.observe(role, time, 1.0 if text == "AVAILABLE" else math.nan)
+        elif role in CONTEXT:
+            self.grid.change(time, work_of(role, text))
+        elif not channel.item.time_series:
+            self.grid.observe(role, time, channel.value(text))
+        elif text and text != UNAVAILABLE:
+            rate = devices.positive(element.get("sampleRate")) or channel.item.sample_rate
+            if rate is None:
+                raise InputError(f"the time series {channel.item.id!r} has no sampleRate")
+            values = [channel.value(each) for each in text.split()]
+            self.grid.extend(role, self._series[role].times(time, len(values), rate), values)

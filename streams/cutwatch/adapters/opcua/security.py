@@ -1,0 +1,126 @@
+"""Certificates and passwords for an OPC UA connection."""
+
+import hashlib
+import socket
+from pathlib import Path
+
+from asyncua import ua
+from asyncua.client.client import Client
+from asyncua.crypto import cert_gen, security_policies, uacrypto
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
+from cryptography.x509.oid import ExtendedKeyUsageOID
+
+from cutwatch.adapters.publishing.notices import Notices
+from cutwatch.errors import InputError
+from cutwatch.settings.adapters import OpcUa, in_home
+from cutwatch.traces.files import about
+
+FOLDER = Path("adapters/opcua")
+VALID_DAYS = 3650
+
+
+def own_certificate(folder: Path, name: str) -> tuple[Path, Path]:
+    """A self-signed certificate and its key, made once: a new one would have to be trusted anew."""
+    certificate, key = folder / f"{name}.der", folder / f"{name}-key.pem"
+    if not (certificate.exists() and key.exists()):
+        private = cert_gen.generate_private_key()
+        host = socket.gethostname()
+        names = [x509.UniformResourceIdentifier(f"urn:{host}:{name}"), x509.DNSName(host)]
+        uses = [ExtendedKeyUsageOID.CLIENT_AUTH, ExtendedKeyUsageOID.SERVER_AUTH]
+        made = cert_gen.generate_self_signed_app_certificate(
+            private, name, {}, names, uses, VALID_DAYS
+        )
+        with about(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            key.touch(mode=0o600)
+            key.write_bytes(cert_gen.dump_private_key_as_pem(private))
+            certificate.write_bytes(made.public_bytes(Encoding.DER))
+    return certificate, key
+
+
+async def application_uri(certificate: Path) -> str:
+    """A server refuses a peer that calls itself anything but what its certificate says."""
+    names = (await _load(certificate)).extensions
+    uris = [
+        uri
+        for each in names
+        if isinstance(each.value, x509.SubjectAlternativeName)
+        for uri in each.value.get_values_for_type(x509.UniformResourceIdentifier)
+    ]
+    if not uris:
+        raise InputError(f"{certificate}: the certificate names no application URI")
+    return uris[0]
+
+
+async def secure(client: Client, source: OpcUa, home: Path, notices: Notices) -> None:
+    """Set the client up to connect as configured, or raise InputError with what to change."""
+    if source.username:
+        client.set_user(source.username)
+        client.set_password(source.read_password(home) or "")
+    endpoint = _endpoint(await client.connect_and_get_server_endpoints(), source)
+    if source.security == "none":
+        if source.username:
+            notices.warn("security", 'with security = "none", the password may travel in the open')
+        return
+
+    if source.certificate and source.private_key:
+        certificate, key = in_home(home, source.certificate), in_home(home, source.private_key)
+    else:
+        certificate, key = own_certificate(home / FOLDER, "cutwatch")
+    client.application_uri = await application_uri(certificate)
+    server = await _trusted(endpoint, source, home, notices)
+    policy = getattr(security_policies, f"SecurityPolicy{source.security}")
+    try:
+        await client.set_security(policy, certificate, key, None, server, endpoint.SecurityMode)
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(f"{key}: no unencrypted private key: {error}") from None
+
+
+def _endpoint(endpoints: list[ua.EndpointDescription], source: OpcUa) -> ua.EndpointDescription:
+    offered = {}
+    for each in endpoints:
+        policy = (each.SecurityPolicyUri or "").rpartition("#")[2].replace("_", "")
+        offered[_setting("none" if policy == "None" else policy, each.SecurityMode.name)] = each
+    if (wanted := _setting(source.security, source.mode)) not in offered:
+        raise InputError(f"it does not offer {wanted}; it offers {' or '.join(offered)}")
+    return offered[wanted]
+
+
+def _setting(policy: str, mode: str) -> str:
+    return f'security = "{policy}"' + ("" if policy == "none" else f' with mode = "{mode}"')
+
+
+async def _trusted(
+    endpoint: ua.EndpointDescription, source: OpcUa, home: Path, notices: Notices
+) -> bytes:
+    """The server's certificate, if it is the configured one or else the one first seen there."""
+    chain = endpoint.ServerCertificate or b""
+    # The server's own comes first, and DER states its length in the third and fourth byte.
+    shown = chain[: int.from_bytes(chain[2:4]) + 4]
+    fingerprint = hashlib.sha256(shown).hexdigest()
+    if source.server_certificate:
+        path = in_home(home, source.server_certificate)
+    else:
+        path = home / FOLDER / f"server-{hashlib.sha256(source.url.encode()).hexdigest()[:16]}.der"
+        if not path.exists():
+            x509.load_der_x509_certificate(shown)
+            with about(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(shown)
+            notices.tell(f"trusting the server's certificate from now on: SHA-256 {fingerprint}")
+    if (await _load(path)).public_bytes(Encoding.DER) != shown:
+        raise InputError(
+            f"its certificate (SHA-256 {fingerprint}) is not the one in {path}; "
+            f"if it was renewed, {'replace' if source.server_certificate else 'delete'} that file"
+        )
+    return shown
+
+
+async def _load(path: Path) -> x509.Certificate:
+    with about(path):
+        content = path.read_bytes()
+        try:
+            return await uacrypto.load_certificate(content, "pem" if b"-----" in content else "der")
+        except ValueError:
+            raise InputError("this is no certificate in DER or PEM") from None

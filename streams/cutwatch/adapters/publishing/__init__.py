@@ -1,0 +1,1 @@
+"""A machine's way into Kafka, whatever its protocol."""

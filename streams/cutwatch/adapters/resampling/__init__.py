@@ -1,0 +1,1 @@
+"""From a source's own timing to evenly spaced samples."""

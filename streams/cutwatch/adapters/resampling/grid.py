@@ -1,0 +1,239 @@
+"""Timestamped values, on change or with jitter, resampled onto a constant period."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from cutwatch.adapters.resampling.blocks import LEAP_S, REPEATS_S, Rewind, SampleBlock, Work
+from cutwatch.adapters.resampling.counted import MOST_PENDING
+from cutwatch.adapters.resampling.history import SAME_S, History
+from cutwatch.adapters.resampling.jitter import SourceClock
+from cutwatch.errors import InputError
+from cutwatch.model.roles import AXES, LOADS
+from cutwatch.model.signals import Floats
+from cutwatch.traces.clock import Indices
+
+# A signal that is NaN while the source says that none of the others can be trusted.
+AVAILABLE = "available"
+STANDING_RPM = 5.0
+# A standing machine's samples are made this far behind the clock, in case changes are under way.
+IDLE_DELAY_S = 1.0
+LONGEST_IDLE_STEP_S = 6.0
+# A clock that was set back by more than this starts a new stream instead of catching up.
+REMEMBERED_S = 2 * REPEATS_S
+
+
+class Grid:
+    """Put one message's values in, then `take` the samples that they complete.
+
+    No sample is made across more than `hold_s` in which no signal was heard from, as a frozen
+    source would then look like a steady machine. The one exception is a spindle that stands while
+    its server keeps answering: nothing changes then, and there is nothing to miss.
+    """
+
+    def __init__(self, roles: Iterable[str], period_s: float, hold_s: float) -> None:
+        self.period_s, self._hold_s = period_s, hold_s
+        self._signals = {role: History(role, period_s, hold_s) for role in roles}
+        if "spindle_speed" not in self._signals:
+            raise InputError("this source needs a spindle_speed; an angle cannot be resampled")
+        load = next((role for role in LOADS if role in self._signals), None)
+        self._timed = [role for role in (*AXES, load) if role and role in self._signals]
+        self._pending: deque[tuple[float, Work]] = deque(maxlen=MOST_PENDING)
+        self._stamps: set[float] = set()
+        self._clock = SourceClock(period_s)
+        # The moments at which the source was heard, from the last before the next sample on.
+        self._heard: list[float] = []
+        self._start()
+
+    def observe(self, role: str, time: float, value: float) -> None:
+        """A value that holds until its next change."""
+        if role in AXES:
+            self._clock.weigh(role, time, value)
+        time, signal = self._clock.time_of(time), self._signals[role]
+        if self._steps_back(signal, time) and value != signal.values[-1]:
+            self._tear(signal.times[-1], signal.pace_s)
+        signal.observe(time, value)
+        self._stamps.add(time)
+
+    def record(self, stamps: Sequence[float], signals: Mapping[str, Sequence[float]]) -> None:
+        """Whole samples, in the order of their arrival."""
+        axes = [(role, values) for role, values in signals.items() if role in AXES]
+        times, kept = [], self._rising(list(zip(stamps, *signals.values(), strict=True)))
+        for row in kept:
+            for role, values in axes:
+                self._clock.weigh(role, stamps[row], values[row])
+            times.append(self._clock.time_of(stamps[row]))
+        # Jitter of over half a period can put two samples on one tick.
+        ticks, rows = np.unique(times, return_index=True)
+        for role, values in signals.items():
+            self.extend(role, ticks.tolist(), [values[kept[row]] for row in rows.tolist()])
+
+    def extend(self, role: str, times: Sequence[float], values: Sequence[float]) -> None:
+        """Part of a series, with the times at which it was truly sampled."""
+        signal = self._signals[role]
+        if times and self._steps_back(signal, times[0]):
+            self._tear(signal.times[-1], signal.pace_s)
+        signal.extend(times, values)
+        self._stamps.update(times)
+
+    def change(self, time: float, work: Work) -> None:
+        self._pending.append((time, work))
+
+    def lose(self, role: str) -> None:
+        self._signals[role].lose()
+
+    def cut_off(self) -> None:
+        """Values were missed. The stream goes on, after a gap, once every signal is known again."""
+        for signal in self._signals.values():
+            signal.times, signal.values = [], []
+        self._heard = []
+
+    def paces(self) -> dict[str, float]:
+        """How often the axes and the watched load really arrive, as far as that is known."""
+        paces = {role: pace for role in self._timed if (pace := self._signals[role].pace_s)}
+        # An axis that only steps in between passes changes seldom, however fast its source is.
+        held = [role for role in paces if role in AXES and not self._signals[role].regular]
+        for role in sorted(held, key=paces.__getitem__)[1:]:
+            del paces[role]
+        return paces
+
+    def take(self, now: float) -> SampleBlock:
+        """Call it for every message, keep-alives included. `now` is a steady clock."""
+        if not self._advance(now) and self._newest is not None and self._stands(math.inf):
+            self._idle_until = self._newest + now - self._newest_at - IDLE_DELAY_S
+            if self._idle_until > max(self._heard[-1:], default=self._newest):
+                self._heard.append(self._idle_until)
+        for role in self._timed:
+            self._signals[role].measure()
+        for signal in self._signals.values():
+            if signal.regular:
+                signal.measure()
+
+        sequence, until = np.empty(0, np.int64), -math.inf
+        if self._heard:
+            until = min(each.known_until(self._heard[-1]) for each in self._signals.values())
+            sequence = self._untorn(self._due(until), until)
+        time = self._origin + sequence * self.period_s
+        signals = {
+            role: each.at(time) if len(time) else time for role, each in self._signals.items()
+        }
+        if (available := signals.pop(AVAILABLE, None)) is not None:
+            signals["spindle_speed"] = np.where(available == 1, signals["spindle_speed"], np.nan)
+        for signal in self._signals.values():
+            signal.forget(until - self.period_s)
+        return SampleBlock(
+            self._run, self.period_s, sequence, time, signals, self._changes(time, until)
+        )
+
+    def _start(self) -> None:
+        self._run = object()
+        self._rewind = Rewind()
+        self._origin, self._next = math.nan, 0
+        self._newest: float | None = None
+        self._newest_at = 0.0
+        self._idle_until = -math.inf
+        self._heard = []
+        # Where values were lost to a clock that stepped back, and how far to either side.
+        self._tears: dict[float, float] = {}
+        self._recorded: deque[tuple[float, ...]] = deque(maxlen=int(REMEMBERED_S / self.period_s))
+
+    def _rising(self, samples: Sequence[tuple[float, ...]]) -> list[int]:
+        """Which are later than all before them. Of the others, only a repeat loses nothing."""
+        kept, known = [], None
+        for row, sample in enumerate(samples):
+            stamp, latest = sample[0], self._recorded[-1][0] if self._recorded else -math.inf
+            if stamp > latest:
+                kept.append(row)
+                self._recorded.append(sample)
+                known = None
+            elif stamp < latest - self.period_s / 2:
+                self._stamps.add(stamp)
+                known = known or set(self._recorded)
+                if stamp >= min(self._recorded[0][0], latest - REPEATS_S) and sample not in known:
+                    self._tear(latest, self._signals["spindle_speed"].pace_s)
+        return kept
+
+    def _steps_back(self, signal: History, time: float) -> bool:
+        return bool(signal.times) and time < signal.times[-1] - self.period_s / 2
+
+    def _tear(self, time: float, pace_s: float | None) -> None:
+        """Once the clock has caught up, nothing else would show that the axes have moved on."""
+        self._tears[max([time, *self._heard[-1:]])] = 1.5 * max(pace_s or 0.0, self.period_s)
+
+    def _untorn(self, sequence: Indices, until: float) -> Indices:
+        for time, reach_s in list(self._tears.items()):
+            sequence = sequence[np.abs(self._origin + sequence * self.period_s - time) > reach_s]
+            if until > time + reach_s:
+                del self._tears[time]
+        return sequence
+
+    def _advance(self, now: float) -> bool:
+        """Take in the message's timestamps; true if any was news."""
+        stamps, self._stamps = sorted(self._stamps), set()
+        if not stamps:
+            return False
+        if self._newest is not None and self._clock_was_set(stamps, self._newest, now):
+            self._start()
+            for signal in self._signals.values():
+                signal.rebase(stamps[-1])
+            waiting = [(-math.inf, work) for _, work in self._pending]
+            self._pending = deque(waiting, maxlen=MOST_PENDING)
+            stamps = stamps[-1:]
+        if self._newest is not None and stamps[-1] <= self._newest:
+            return False
+        self._newest, self._newest_at, self._idle_until = stamps[-1], now, -math.inf
+        if not self._heard:
+            # A source opens with each signal's last change, however long ago that was.
+            first = max((s.times[0] for s in self._signals.values() if s.times), default=stamps[-1])
+            self._origin = first if math.isnan(self._origin) else self._origin
+            self._heard = [first]
+        last = self._heard[-1]
+        self._heard += [stamp for stamp in stamps if stamp > last]
+        return True
+
+    def _clock_was_set(self, stamps: list[float], newest: float, now: float) -> bool:
+        if self._rewind.restarted(stamps[-1], newest, now):
+            return True
+        if stamps[-1] <= newest:
+            return False
+        first = next(stamp for stamp in stamps if stamp > newest)
+        if self._idle_until > newest and self._heard:
+            # Over a weekend, the source's clock drifts away from the one that stood in for it.
+            return not 0 < first - self._idle_until < LONGEST_IDLE_STEP_S
+        return self._next > 0 and first - newest > now - self._newest_at + LEAP_S
+
+    def _stands(self, time: float) -> bool:
+        speed = self._signals["spindle_speed"]
+        index = int(np.searchsorted(speed.times, time + SAME_S)) - 1
+        return index >= 0 and not speed.regular and abs(speed.values[index]) < STANDING_RPM
+
+    def _due(self, until: float) -> Indices:
+        """The numbers of the samples up to then, without those that fall in a silence."""
+        heard = np.array(self._heard)
+        starts, ends = [self._heard[0]], []
+        for index in np.flatnonzero(np.diff(heard) > self._hold_s).tolist():
+            earlier, later = self._heard[index : index + 2]
+            if later - earlier > LONGEST_IDLE_STEP_S or not self._stands(earlier):
+                ends.append(earlier)
+                starts.append(later)
+        ends.append(self._heard[-1])
+        parts = [np.empty(0, np.int64)]
+        for start, end in zip(starts, ends, strict=True):
+            first = max(math.ceil((start - SAME_S - self._origin) / self.period_s), self._next)
+            last = math.floor((min(end, until) + SAME_S - self._origin) / self.period_s)
+            if end > start and last >= first:
+                parts.append(np.arange(first, last + 1))
+                self._next = last + 1
+        del self._heard[: max(int(heard.searchsorted(until, "right")) - 1, 0)]
+        return np.concatenate(parts)
+
+    def _changes(self, time: Floats, until: float) -> list[tuple[int, Work]]:
+        due = []
+        # A change that is stamped by another clock, far ahead, must not wait for ever.
+        soon = max(self._heard[-1:], default=math.inf) + 2 * IDLE_DELAY_S
+        while self._pending and not until + SAME_S < self._pending[0][0] < soon:
+            moment, work = self._pending.popleft()
+            due.append((int(time.searchsorted(moment - SAME_S)), work))
+        return due

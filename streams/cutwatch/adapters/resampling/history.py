@@ -1,0 +1,149 @@
+"""One signal's recent values with their timestamps, and its value at any moment between them."""
+
+import math
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from cutwatch.model.roles import AXES
+from cutwatch.model.signals import Floats
+
+# Timestamps are rounded, so moments this close are the same.
+SAME_S = 1e-4
+# Values further apart than this many periods have one missing between them.
+CONSECUTIVE = 1.9
+# A standing axis flickers by less than this, at random moments.
+MOVED_MM = 0.005
+STEPS_KEPT = 64
+FEWEST_STEPS = 6
+
+
+class History:
+    """A signal either comes on change and holds in between, or is `regular` and never holds."""
+
+    def __init__(self, role: str, period_s: float, hold_s: float) -> None:
+        self.times: list[float] = []
+        self.values: list[float] = []
+        self.regular = False
+        # The period at which values really arrive; None until they show one.
+        self.pace_s: float | None = None
+        self._role, self._period_s, self._hold_s = role, period_s, hold_s
+        self._steps: deque[float] = deque(maxlen=STEPS_KEPT)
+        self._unmeasured = 0
+        self._batch_s = 0.0
+
+    def observe(self, time: float, value: float) -> None:
+        """A change. The latest word stands even if its timestamp steps back."""
+        if self.times:
+            if (step := time - self.times[-1]) <= SAME_S:
+                self.values[-1] = value
+                return
+            if abs(value - self.values[-1]) > (MOVED_MM if self._role in AXES else -1.0):
+                self._steps.append(step)
+                self._unmeasured += 1
+        self.times.append(time)
+        self.values.append(value)
+
+    def extend(self, times: Sequence[float], values: Sequence[float]) -> None:
+        """Regular values, with rising times. Those that repeat earlier ones are dropped."""
+        self.regular = True
+        new = bisect_right(times, self.times[-1] + SAME_S) if self.times else 0
+        if new == len(times):
+            return
+        self._batch_s = times[-1] - times[0]
+        self.times += times[new:]
+        self.values += values[new:]
+        recent = self.times[-min(len(times) - new, STEPS_KEPT) - 1 :]
+        self._steps.extend(later - earlier for earlier, later in pairwise(recent))
+        self._unmeasured += len(recent) - 1
+
+    def measure(self) -> None:
+        """The pace is the shortest step that keeps recurring; longer ones are unchanged values."""
+        if self._unmeasured < (1 if self.pace_s is None else 16):
+            return
+        self._unmeasured = 0
+        steps = sorted(self._steps)
+        if self.regular:
+            short = steps[: bisect_right(steps, 1.5 * steps[len(steps) // 2])]
+        else:
+            short = steps[: bisect_right(steps, 1.5 * steps[len(steps) // 10])]
+            # Once more about the middle, so that jitter is cut off alike on both sides.
+            short = steps[: bisect_right(steps, 1.5 * short[len(short) // 2])]
+        if len(short) >= FEWEST_STEPS:
+            pace_s = sum(short) / len(short)
+            if len(short) >= 0.6 * len(steps) or pace_s < (self.pace_s or 0.0):
+                self.pace_s = pace_s
+
+    def known_until(self, newest: float) -> float:
+        """A signal that was changing just now is waited for; one that has gone quiet is not."""
+        if not self.times:
+            return newest
+        paced = self.regular or (self._role in AXES and self._steps)
+        patience = CONSECUTIVE * max(self._step_s if paced else 0.0, self._period_s)
+        patience += 2.5 * self._batch_s
+        last = self.times[-1] - (self._period_s / 2 if self._averaged else 0.0)
+        return last if newest - self.times[-1] < patience else newest
+
+    def at(self, moments: Floats) -> Floats:
+        """Positions glide between values. Other signals take the nearest, which keeps their noise
+        as it is, or the mean of a period if they come faster than that."""
+        if not self.times:
+            return np.full(len(moments), np.nan)
+        times, values = np.array(self.times), np.array(self.values, np.float64)
+        before = times.searchsorted(moments + SAME_S, "right") - 1
+        after = np.minimum(before + 1, len(times) - 1)
+        start, end = times[before], times[after]
+        between = moments - start > SAME_S
+        apart = end - start > CONSECUTIVE * max(self._step_s, self._period_s)
+        if self._role in AXES:
+            # After a pause, the axis stood until one step before it was seen to have moved.
+            start = np.where(apart, end - self._step_s, start)
+            share = (moments - start) / np.maximum(end - start, SAME_S)
+            moved = (values[after] - values[before]) * share
+            found: Floats = values[before] + np.where(between & (share > 0), moved, 0.0)
+        elif self._averaged:
+            found = self._means(times, values, moments)
+        else:
+            found = values[times.searchsorted(moments + self._period_s / 2, "right") - 1]
+        unknown = before < 0
+        if self.regular:
+            unknown |= between & (apart | (after == before))
+        found[unknown] = np.nan
+        return found
+
+    def forget(self, until: float) -> None:
+        """Keep only the value in force at that moment, and those after it."""
+        if (old := bisect_right(self.times, until) - 1) > 0:
+            del self.times[:old], self.values[:old]
+
+    def rebase(self, time: float) -> None:
+        """The source's clock was set: of all that it has sent, only a held value still stands."""
+        self.values = [] if self.regular else self.values[-1:]
+        self.times = [time] * len(self.values)
+
+    def lose(self) -> None:
+        """Changes went missing, so the value is unknown from its last one until the next."""
+        if self.times:
+            self.times.append(self.times[-1] + 2 * SAME_S)
+            self.values.append(math.nan)
+
+    @property
+    def _step_s(self) -> float:
+        if self.regular:
+            return self.pace_s or self._period_s
+        return min(self.pace_s or math.inf, self._hold_s)
+
+    @property
+    def _averaged(self) -> bool:
+        return self.regular and self._step_s < 0.6 * self._period_s and self._role != "cut_signal"
+
+    def _means(self, times: Floats, values: Floats, moments: Floats) -> Floats:
+        low, high = (
+            times.searchsorted(moments + side * self._period_s / 2 + SAME_S) for side in (-1, 1)
+        )
+        bounds = np.stack((low, high), axis=1).ravel()
+        sums = np.add.reduceat(np.append(values, np.nan), bounds)[::2]
+        return np.where(high > low, sums / np.maximum(high - low, 1), np.nan)

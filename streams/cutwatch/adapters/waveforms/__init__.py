@@ -1,0 +1,1 @@
+"""Motor currents for the cutter classifier."""

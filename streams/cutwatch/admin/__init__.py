@@ -1,0 +1,1 @@
+"""Looking after a plant: doctor, backup, retention, exports and plots."""

@@ -1,0 +1,1 @@
+"""`cutwatch doctor`: check a plant from end to end."""

@@ -1,0 +1,1 @@
+"""An alarm's life cycle, and floods of alarms."""

@@ -1,0 +1,30 @@
+"""Keep envelopes from part to part, as building one costs more than watching its cut."""
+
+from collections.abc import Hashable
+
+from cutwatch.limits.envelope import Envelope, Source, build_envelope
+
+Recipe = tuple[tuple[Source, ...], tuple[float, ...], float, float]
+
+MOST_ENVELOPES = 256
+
+
+class EnvelopeCache:
+    """One for each cut of the job in hand, so that old limits and old jobs take no memory."""
+
+    def __init__(self) -> None:
+        self._job: Hashable = None
+        self._kept: dict[Hashable, tuple[Recipe, Envelope]] = {}
+
+    def get(self, job: Hashable, cut: Hashable, recipe: Recipe) -> Envelope:
+        """`recipe` holds the arguments of `build_band`."""
+        if job != self._job:
+            self._job, self._kept = job, {}
+        if (kept := self._kept.get(cut)) and kept[0] == recipe:
+            return kept[1]
+        if not kept and len(self._kept) >= MOST_ENVELOPES:
+            # The newest goes: in a program that repeats, the oldest is the one needed next.
+            self._kept.popitem()
+        envelope = build_envelope(*recipe)
+        self._kept[cut] = recipe, envelope
+        return envelope

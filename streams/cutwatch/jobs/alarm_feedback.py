@@ -1,0 +1,43 @@
+"""Take a person's word that an alarm was true or false."""
+
+import sqlalchemy as sa
+
+from cutwatch.alarms.floods import repeats
+from cutwatch.alarms.life_cycle import StateError, acknowledge, check_author, clear
+from cutwatch.jobs.cut_feedback import FeedbackOutcome, call_cut
+from cutwatch.model.kinds import Change
+from cutwatch.store.sql.alarms import alarm_list, floods, verdicts
+from cutwatch.store.sql.alarms.alarm_actions import act, no_other
+from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.archive import cut_list
+
+
+def call_alarm(connection: sa.Connection, alarm_id: str, call: Call) -> FeedbackOutcome:
+    """A false alarm is cleared and a true one acknowledged, unless it leads its repeats.
+
+    A call says nothing of any other alarm, so a folded one leaves its flood, and a false one
+    lets go of the news that it would otherwise hide.
+    """
+    check_author(call.who, call.comment)
+    alarm = alarm_list.get(connection, alarm_id).alarm
+    if alarm.category != "cut":
+        raise StateError(
+            f"a {alarm.category} event is no verdict on a cut: acknowledge or clear it"
+        )
+    if not alarm.cut:
+        verdicts.record(connection, alarm.id, call)
+        outcome = FeedbackOutcome("Noted. It arose outside a cut, so no references change.")
+    elif cut_list.find(connection, alarm.cut):
+        outcome = call_cut(connection, alarm.cut, call)
+    else:
+        raise StateError("its cut is still running, or not archived yet; try again when it is")
+    called = alarm_list.get(connection, alarm_id)
+    if call.good and called.status.count > 1:
+        called = floods.set_apart(connection, called, lambda each: repeats(each, alarm), call.time)
+    status = called.status
+    change: Change = "cleared" if call.good else "acknowledged"
+    step = clear if call.good else acknowledge
+    if status.count == 1 and step(status) != status:
+        why = call.comment or ("a false alarm" if call.good else "a true alarm")
+        act(connection, alarm_id, change, step, call.who, why, call.time, no_other)
+    return outcome

@@ -1,0 +1,58 @@
+"""Raise an event when a machine's idle friction or noise leaves its calibration."""
+
+import sqlalchemy as sa
+
+from cutwatch.limits.drive_health import QUICK_CUTS, diagnose, has_recovered
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.names import derive_id
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.alarms import alarms
+from cutwatch.store.sql.archive import cuts, machines
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
+
+# More than an hour of the shortest cuts.
+HISTORY = 4000
+
+
+def review_health(database: Database) -> list[Alarm]:
+    """Review the machines that have cut since the last time. Each change raises one event."""
+    with database.read() as connection:
+        due = list(connection.scalars(sa.select(tables.machines.c.name).filter_by(health_due=True)))
+    raised = []
+    for name in due:
+        with database.write() as connection:
+            if alarm := _review(connection, name):
+                alarms.add(connection, alarm, unsent=True)
+                raised.append(alarm)
+    return raised
+
+
+def _review(connection: sa.Connection, name: str) -> Alarm | None:
+    machine = machines.claim(connection, name)
+    update = sa.update(tables.machines).filter_by(name=name).values(health_due=False)
+    since = connection.scalars(update.returning(tables.machines.c.calibrated)).one()
+    history = cuts.idle_history(connection, name, since, QUICK_CUTS)
+    if has_recovered(history):
+        if not machine.healthy:
+            machines.change(connection, name, healthy=True)
+        return None
+    finding = machine.healthy and diagnose(cuts.idle_history(connection, name, since, HISTORY))
+    if not finding:
+        return None
+    machines.change(connection, name, healthy=False)
+    [cut] = cuts.newest(connection, 1, tables.cuts.c.machine == name)
+    return Alarm(
+        id=derive_id(cut.id, finding.kind),
+        machine=name,
+        category="health",
+        kind=finding.kind,
+        severity="warning",
+        message=finding.message,
+        time=cut.time,
+        detected=now(),
+        simulated=cut.context.simulated,
+        signal=cut.context.load_role,
+        value=finding.ratio,
+        limit=finding.limit,
+    )

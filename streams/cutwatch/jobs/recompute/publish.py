@@ -1,0 +1,76 @@
+"""Bring Redis and the alarm topic up to date with what SQL holds."""
+
+from itertools import chain
+
+import sqlalchemy as sa
+
+from cutwatch.bus.sender import Sender
+from cutwatch.store.redis.cache import Cache, Cached, CacheHead
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.alarms import alarms
+from cutwatch.store.sql.archive import machines, operations, programs
+from cutwatch.store.sql.database import Database
+
+
+def publish_limits(database: Database, cache: Cache) -> None:
+    """Write what changed, or everything if the cache is not as this database left it."""
+    with database.read() as connection:
+        current = connection.scalar(sa.select(tables.limit_cache)) == str(cache.head())
+        if current and not any(_has_unpublished(connection, table) for table in _PUBLISHED):
+            return
+    with database.write() as connection:
+        # The lock makes two publishers take turns.
+        expected = connection.scalar(sa.select(tables.limit_cache).with_for_update())
+        head = cache.head()
+        head = _publish(connection, cache, head if str(head) == expected else None)
+        connection.execute(sa.update(tables.limit_cache).values(head=str(head)))
+
+
+def publish_alarms(database: Database, sender: Sender) -> None:
+    """Send the alarms that jobs have raised. They are marked only once Kafka has them."""
+    while True:
+        with database.read() as connection:
+            batch = alarms.unpublished(connection)
+        if not batch:
+            return
+        for alarm in batch:
+            sender.publish(alarm)
+        sender.flush()
+        with database.write() as connection:
+            alarms.mark_published(connection, batch)
+
+
+_PUBLISHED = (tables.machines, tables.operations, tables.programs)
+
+
+def _has_unpublished(connection: sa.Connection, table: sa.Table) -> bool:
+    return bool(connection.scalar(sa.select(sa.exists().where(~table.c.published))))
+
+
+def _publish(connection: sa.Connection, cache: Cache, head: CacheHead | None) -> CacheHead:
+    # Marked before they are read: what changes after this is unmarked again, and goes next time.
+    names, ids, digests = (
+        list(
+            connection.scalars(
+                sa.update(table)
+                .where(~table.c.published)
+                .values(published=True)
+                .returning(*table.primary_key)
+            )
+        )
+        for table in _PUBLISHED
+    )
+    changed = set(names)
+    known: list[Cached] = [
+        machine for machine in machines.every(connection) if head is None or machine.name in changed
+    ]
+    if head is None:
+        ids = list(connection.scalars(sa.select(tables.operations.c.id)))
+        digests = list(connection.scalars(sa.select(tables.programs.c.digest)))
+    plans = (programs.select(connection, tables.programs.c.digest == each) for each in digests)
+    pages = (
+        operations.current_limits(connection, tables.operations.c.id.in_(ids[start : start + 500]))
+        for start in range(0, len(ids), 500)
+    )
+    records = chain(known, chain.from_iterable(pages), chain.from_iterable(plans))
+    return cache.fill(records) if head is None else cache.update(head, records)

@@ -1,0 +1,1 @@
+"""What no plant runs: the demo, the study, the paper's method and simulated controls."""

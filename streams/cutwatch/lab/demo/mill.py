@@ -1,0 +1,58 @@
+"""The demo's mill, whose cutter wears and then chips."""
+
+import threading
+from collections.abc import Iterator
+from itertools import count
+
+from cutwatch import sim
+from cutwatch.adapters.waveforms.replay import replay_waveforms
+from cutwatch.bus.kafka import Kafka
+from cutwatch.cutter.recording import Currents, Cutting, Example
+from cutwatch.cutter.take import Take
+from cutwatch.settings import Settings
+from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.tools import cutter_models
+
+MACHINE, TOOL = "M1", "face mill 32"
+STORY = ("good", "worn", "broken", "good", "good", "good")
+PASS_S = 8.0
+# A model doubts a cutter unlike its training runs, so they are many, and the mill's is a usual one.
+CUTTERS_A_CUT, CUTTER_SEED = 2, 1
+# The lathes' first alarm comes before training takes a core.
+HEAD_START_S = 5.0
+
+
+def run_mill(settings: Settings, kafka: Kafka, stop: threading.Event) -> None:
+    """Train the mill's classifier, and then cut until stopped."""
+    if stop.wait(HEAD_START_S):
+        return
+    with Database(settings) as database:
+        train(database)
+    replay_waveforms(kafka, {MACHINE: passes()}, 1.0, stop)
+
+
+def train(database: Database) -> None:
+    from cutwatch.cutter.training import train_orders
+    from cutwatch.jobs.cutter import store_model
+
+    examples = [
+        Example(name, _recording(sim.build_cutter(name, state), cut, 0, 2.0), state, name)
+        for state in dict.fromkeys(STORY)
+        for number, cut in enumerate(sim.MILL_CUTS * CUTTERS_A_CUT)
+        for name in [f"{state}-{number}"]
+    ]
+    store_model(database, "demo", train_orders(examples), examples)
+    with database.write() as connection:
+        cutter_models.choose(connection, MACHINE, "demo")
+
+
+def passes() -> Iterator[Take]:
+    for number in count():
+        cutter = sim.build_cutter(TOOL, STORY[number % len(STORY)], CUTTER_SEED)
+        recording = _recording(cutter, sim.MillCut(380, 110, 1.2), number, PASS_S)
+        yield Take(recording, TOOL, simulated=True)
+
+
+def _recording(cutter: sim.Cutter, cut: sim.MillCut, seed: int, seconds: float) -> Currents:
+    trace = sim.simulate_mill(cutter, cut, seed=seed, seconds=seconds)
+    return Currents(round(1 / trace.period_s), trace.signals, Cutting(**vars(cut)))

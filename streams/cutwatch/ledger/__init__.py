@@ -1,0 +1,1 @@
+"""When each machine was judged, idle or not watched."""

@@ -1,0 +1,1 @@
+"""From reference cuts to proved limits: calibration, envelopes, transfer and proof."""

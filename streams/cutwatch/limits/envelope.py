@@ -1,0 +1,226 @@
+"""Turn reference curves, of this machine or others, into the envelope that one machine is held to.
+
+Each margin is built from its causes: the process's spread, the target's own noise in place of the
+source's, and a share of the load for gain error and batch.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from cutwatch.limits.approved import admit
+from cutwatch.limits.fade import FADE_PLACE, NOISE_WINDOW, fade_start
+from cutwatch.limits.proof import visibility
+from cutwatch.limits.reference_curve import ROW, peak_of, rows_of, shifted_bounds
+from cutwatch.model.layout import (
+    CHIP,
+    CHIP_EXPONENT,
+    HIGH,
+    LOW,
+    MARGIN,
+    MEAN,
+    PLACE,
+    TABLE_COLUMNS,
+    WINDOWS,
+    Table,
+)
+from cutwatch.model.limits import (
+    BATCH_SHARE,
+    FEWEST_TO_ALARM,
+    FEWEST_TO_WATCH,
+    FULL_SET,
+    Alarming,
+    Flaw,
+    ReferenceCurve,
+)
+from cutwatch.model.signals import Floats
+
+# Standard deviations of noise for each window. Short windows are tried more often.
+SIGMAS = np.array([5.0, 4.5, 4.2, 4.2])
+# Shares of the load: one drive's gain against another's, unknown
+# or measured on shared cuts; the load around its own level; and a floor, of the peak load.
+GAIN_SHARE = 0.09
+MEASURED_GAIN_SHARE = 0.04
+LOCAL_SHARE = 0.12
+FLOOR_SHARE = 0.045
+UNTARED_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class OpenEnds:
+    """For a blank whose edges no reference shows: where the load cannot be demanded, in mm."""
+
+    latest_entry: float
+    # How long the load takes to build up, from wherever the tool meets the material.
+    ramp: float
+    leaving: float
+
+
+@dataclass(frozen=True)
+class Source:
+    """A reference curve, and its factor to the target's scale: None if that was never measured."""
+
+    curve: ReferenceCurve
+    gain: float | None = 1.0
+    own: bool = True
+    # The share by which the level may be off because the reference curve is that of another cut.
+    uncertainty: float = 0.0
+    ends: OpenEnds | None = None
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """What the kernel checks a cut against, and what its verdict needs."""
+
+    table: Table
+    step: float
+    tolerance: float
+    length: float
+    air_path: float
+    air_load: float | None
+    inertia: float
+    entry_path: float
+    ramp: float
+    # From where the load fades to the axis, and its noise over `fade.NOISE_WINDOW`.
+    fade_path: float
+    fade_noise: float
+    peak: float
+    level_share: float
+    local_share: float
+    floor: float
+    # Few references widen the limits, but a cut is ok only within those that a full set would
+    # give: this share on its level, and this factor on the squared slack of its windows.
+    ok_level_share: float
+    ok_squares: float
+    references: int
+    alarms: Alarming
+    # The faults that would leave this envelope, and why no cut within it is ok, if that is so.
+    sees: frozenset[visibility.Fault]
+    flaw: Flaw | None
+
+
+def build_envelope(
+    sources: tuple[Source, ...], noise: tuple[float, ...], period_s: float, sensitivity: float
+) -> Envelope:
+    """Pool the sources on the first one's steps, for a machine with this noise and period."""
+    first = sources[0].curve
+    references = sum(source.curve.references for source in sources)
+    proof = max((source.curve for source in sources), key=_standing).proof
+    sensitivity /= proof.widening if proof else 1.0
+    shares = np.array([source.curve.references / references for source in sources])
+    rows = [_aligned(source, first, period_s) for source in sources]
+    mean = shares @ np.stack([mean for mean, _, _ in rows])
+    process = np.tensordot(shares, np.stack([process for _, process, _ in rows]), 1)
+    # The mean itself is uncertain by the spread of the references that it was taken from.
+    uncertain = np.tensordot(shares, np.stack([total for _, _, total in rows]), 1) / references
+    freedom = np.sum([source.curve.freedom for source in sources], axis=0)
+    sigmas = -stdtrit(np.maximum(freedom, 4.0), ndtr(-SIGMAS))
+
+    tolerance = max(source.curve.tolerance for source in sources)
+    tolerance += _travel(first) * max(period_s / first.period_s - 1.0, 0.0)
+    table = np.empty((len(mean), TABLE_COLUMNS), np.float32)
+    table[:, MEAN] = mean
+    table[:, LOW], table[:, HIGH] = shifted_bounds(mean, int(np.ceil(tolerance / first.step)))
+    # The rows up to where the blank may end.
+    closed = len(mean)
+    if (ends := sources[0].ends) and ends.leaving:
+        closed = max(closed - int(np.ceil(ends.leaving / first.step)), 0)
+        table[closed:, LOW] = -0.15 * mean.max()
+    table[:, CHIP] = rows_of(first)["chip"]
+    table[:, PLACE:MARGIN] = rows_of(first)["place"]
+    table[:, MARGIN:] = sigmas * np.sqrt(process + uncertain + np.square(noise)) / sensitivity
+
+    few = 1.0 + 0.5 * max(FULL_SET - references, 0) / (FULL_SET - FEWEST_TO_WATCH)
+    peak = max(float(np.quantile(mean, 0.95, method="higher")), 1e-9)
+    level_share = few * _level_share(sources, shares, references) / sensitivity
+    ok_level_share = _level_share(sources, shares, max(references, FULL_SET)) / sensitivity
+    if sources[0].own and first.approved:
+        admitted = admit(table, first.approved, int(np.ceil(tolerance / first.step)))
+        level_share, ok_level_share = max(level_share, admitted), max(ok_level_share, admitted)
+    floor = few * FLOOR_SHARE * peak / sensitivity
+    if first.air_load is None:
+        # With no air to tare in, the lower loads may be mostly friction, which changes with warmth.
+        floor = float(np.hypot(floor, UNTARED_SHARE * np.quantile(mean, 0.25) / sensitivity))
+    sees = visibility.faults_seen(
+        table[:closed], ok_level_share, LOCAL_SHARE / sensitivity, floor / few
+    )
+    fade_path = fade_start(mean, table[:, PLACE].astype(float), first.step)
+    # Near the axis it is the fade that shows a break, and the source's proof has tried that.
+    last = FADE_PLACE if fade_path < np.inf else visibility.LAST_REQUIRED
+    alarms = proof.alarms if proof else "limits"
+    if references < FEWEST_TO_ALARM and alarms == "limits":
+        alarms = "breakage"
+    return Envelope(
+        table=table,
+        step=first.step,
+        tolerance=tolerance,
+        length=min(source.curve.length for source in sources),
+        air_path=min(source.curve.air_length for source in sources),
+        air_load=first.air_load,
+        inertia=first.inertia,
+        entry_path=ends.latest_entry if ends else 0.0,
+        ramp=ends.ramp if ends else 0.0,
+        fade_path=fade_path,
+        fade_noise=float(table[:, MARGIN + NOISE_WINDOW].min() / sigmas[NOISE_WINDOW]),
+        peak=peak,
+        level_share=level_share,
+        local_share=few * LOCAL_SHARE / sensitivity,
+        floor=floor,
+        ok_level_share=ok_level_share,
+        ok_squares=few**-2,
+        references=references,
+        alarms=alarms,
+        sees=sees,
+        flaw=(proof.flaw or visibility.flaw_of(sees, last)) if proof else "unproved",
+    )
+
+
+def level_at_chip(curve: ReferenceCurve) -> float:
+    """The peak load for a feed of 1 mm a revolution, to compare machines by."""
+    chip = float(np.median(rows_of(curve)["chip"]))
+    return float(peak_of(curve) / chip**CHIP_EXPONENT)
+
+
+def _standing(curve: ReferenceCurve) -> tuple[bool, int]:
+    """Of pooled sources, the best proved speaks for all. `visibility` judges the pool."""
+    return curve.proof is not None and curve.proof.flaw is None, curve.references
+
+
+def _travel(curve: ReferenceCurve) -> float:
+    """About how far the references moved in one sample."""
+    return curve.step / 2 * min(curve.period_s / 0.008, 1.0)
+
+
+def _aligned(
+    source: Source, onto: ReferenceCurve, period_s: float
+) -> tuple[Floats, Floats, Floats]:
+    """A source's mean, process variance and whole variance, on another reference curve's steps."""
+    curve = source.curve
+    places = (np.arange(len(onto.rows) // ROW.itemsize) + 0.5) * onto.step
+    rows = rows_of(curve).take((places / curve.step).astype(int), mode="clip")
+    scale = (source.gain or 1.0) * (rows_of(onto)["chip"] / rows["chip"]) ** CHIP_EXPONENT
+    total = rows["variance"].astype(float)
+    process = np.maximum(total - np.square(curve.noise), 0.0)
+    if not source.own:
+        # What the source's isolation got wrong is in its mean, and no averaging removes it.
+        process += curve.noise[-1] ** 2
+    if period_s > 1.25 * curve.period_s:
+        # Fewer samples average less noise away, and can fold the teeth's ripple into any window.
+        process = (
+            (process + process[:, :1] * 0.25 ** np.arange(WINDOWS)) * period_s / curve.period_s
+        )
+        process *= np.array([3.0, 3.0, 1.0, 1.0])
+    return rows["mean"] * scale, process * scale[:, None] ** 2, total * scale[:, None] ** 2
+
+
+def _level_share(sources: tuple[Source, ...], shares: Floats, references: int) -> float:
+    spread = np.sqrt(shares @ np.square([source.curve.level_spread for source in sources]))
+    spreads = min(stdtrit(max(references - 1, 1), 0.995) * np.sqrt(1 + 1 / references), 8.0)
+    errors = np.array(
+        [0.0 if s.own else GAIN_SHARE if s.gain is None else MEASURED_GAIN_SHARE for s in sources]
+    )
+    # Half of a gain error is the target's, common to all sources; their own halves average out.
+    gain = ((shares @ errors) ** 2 + np.sum((shares * errors) ** 2)) / 2
+    uncertainty = max(source.uncertainty for source in sources)
+    return float(np.sqrt(BATCH_SHARE**2 + (spreads * spread) ** 2 + gain + uncertainty**2))

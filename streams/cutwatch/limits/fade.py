@@ -1,0 +1,59 @@
+"""A cut to the spindle's axis, such as facing or parting off, whose torque fades with its radius.
+
+Near the axis the margins are wider than the load that is left, so no limit sees a break there. But
+a sound tool's load goes on falling to the end, and a broken one's is flat. A cut that clearly
+lacks that fall is not ok. This needs no tare, as both end at the idle load.
+"""
+
+import math
+
+import numpy as np
+
+from cutwatch.model.layout import FADE_STRETCHES, State
+from cutwatch.model.signals import Floats
+
+# The share of the path in the material from which the fall is followed.
+FADE_PLACE = 0.65
+# The fall must be this share of the peak load. Its last part is neither none of it nor all, as it
+# would be where the tool leaves the material.
+LEAST_FALL = 0.1
+LAST_PART = (0.15, 0.8)
+# The share of its path that a radial cut makes along X.
+RADIAL = 0.9
+# A sound tool shows all of the fall that is due and a broken one a tenth; the line lies between.
+SHOWN_SHARE = 0.45
+SIGMAS = 3.0
+# The window whose noise is nearest to that of a stretch.
+NOISE_WINDOW = 2
+
+
+def fade_start(mean: Floats, x: Floats, step: float) -> float:
+    """The path from which the references' load falls evenly to the end; infinite if it does not."""
+    entry = int(np.argmax(mean > 0.5 * mean.max()))
+    first = entry + int(FADE_PLACE * (len(mean) - entry))
+    if len(mean) - first < FADE_STRETCHES or abs(x[-1] - x[0]) < RADIAL * step * (len(x) - 1):
+        return math.inf
+    *early, late, last = (np.median(x) for x in np.array_split(mean[first:], FADE_STRETCHES))
+    # The spindle may reach its speed limit in an early stretch, which blurs that one.
+    fall = max(early) - last
+    even = fall > LEAST_FALL * mean.max() and LAST_PART[0] < (late - last) / fall < LAST_PART[1]
+    return first * step if even else math.inf
+
+
+def faded_early(s: State) -> bool:
+    """Whether some stretch of the cut had clearly less load over the last one than was due."""
+    if not s["fade_path"] < s["end_path"]:
+        return False
+    tick_variance = float(s["fade_noise"] ** 2 * s["window_ticks"][NOISE_WINDOW])
+    stretches = [
+        (load / ticks, expected / ticks, tick_variance / ticks, uncertainty / ticks)
+        for ticks, load, expected, uncertainty in s["fade_sums"].tolist()
+        if ticks
+    ]
+    for load, expected, variance, uncertainty in stretches[:-1]:
+        last_load, last_expected, last_variance, _ = stretches[-1]
+        shown, due = load - last_load, expected - last_expected
+        clearly = due - shown > SIGMAS * math.sqrt(variance + last_variance) + uncertainty
+        if clearly and due > 0.0 and shown < SHOWN_SHARE * due:
+            return True
+    return False

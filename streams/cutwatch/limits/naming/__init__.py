@@ -1,0 +1,1 @@
+"""Which operation a cut is: by how it begins, or by its program."""

@@ -1,0 +1,215 @@
+"""Prove a reference curve: its references must pass it, and must fail it once a fault is put in."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cutwatch.detection.replay import Replay, Replayed
+from cutwatch.detection.verdict import CLIPPING, FADED_EARLY
+from cutwatch.limits.fade import FADE_PLACE, fade_start
+from cutwatch.limits.proof.cutting_load import cutting_load
+from cutwatch.limits.proof.visibility import (
+    FACTORS,
+    FAULTS,
+    LAST_FADING,
+    LAST_REQUIRED,
+    MISSING,
+    OVERLOAD,
+    PLACES,
+    Fault,
+    Kind,
+    flaw_of,
+    material_of,
+)
+from cutwatch.limits.reference_curve import peak_of, rows_of
+from cutwatch.model.layout import tick_length
+from cutwatch.model.limits import (
+    FEWEST_TO_ALARM,
+    FULL_SET,
+    Alarming,
+    Flaw,
+    Limits,
+    Proof,
+    ReferenceCurve,
+)
+from cutwatch.model.machine import Machine
+from cutwatch.model.program import Program
+from cutwatch.model.recording import Recording
+
+# Factors on the margins, tried in turn until no reference alarms.
+WIDENINGS = (1.0, 1.2, 1.5, 2.0)
+# Drives and meters take a few ticks to show a step of load.
+ONSET_TICKS = 3
+# A cutting load under this share of the idle load is no more than friction drifts by.
+FAINT_SHARE = 0.15
+# The share of a recording that lies at its ceiling, if it has one.
+CEILING_SHARE = 0.1
+
+# A reference curve that was built without some references, and those references.
+Fold = tuple[ReferenceCurve, Sequence[Recording]]
+
+
+@dataclass
+class _OneOperation:
+    """A catalogue in which every cut of the machine has these limits, or none."""
+
+    target: Machine
+    own: Limits | None = None
+
+    def machine(self, name: str) -> Machine:
+        return self.target
+
+    def limits(self, scope: str) -> Mapping[str, Sequence[Limits]]:
+        return {self.target.name: [self.own]} if self.own else {}
+
+    def program(self, digest: str) -> Program | None:
+        return None
+
+
+def proved_sensitivity(machine: Machine, limits: Limits) -> float:
+    """Narrower limits than the default are a person's choice, and see no less than it does."""
+    return min(limits.sensitivity or machine.sensitivity, 1.0)
+
+
+class Trial:
+    """Replays an operation's cuts on its machine, against curves that are not stored yet."""
+
+    def __init__(self, machine: Machine, limits: Limits) -> None:
+        """`limits` names the operation. Its reference curve is not used."""
+        self.machine = machine
+        self.sensitivity = proved_sensitivity(machine, limits)
+        self._limits = replace(limits, sensitivity=self.sensitivity)
+        self._catalogue = _OneOperation(machine)
+        self._replay = Replay(self._catalogue)
+
+    def is_calibrated(self, recording: Recording) -> bool:
+        return self.machine.calibration_for(recording.cut.context.load_role) is not None
+
+    def read(
+        self, recording: Recording, tared: bool = True, inertia: float = 0.0
+    ) -> Replayed | None:
+        """The cut as the kernel sees it with no limits, tick by tick."""
+        self._catalogue.own = None
+        again = self._replay.run(recording, logged=True, tared=tared, inertia=inertia)
+        return again if again and len(again.ticks) else None
+
+    def judge(
+        self,
+        curve: ReferenceCurve,
+        recordings: Sequence[Recording],
+        widening: float = 1.0,
+        alarms: Alarming = "limits",
+    ) -> list[Replayed]:
+        # Two references raise no alarm, but pass only what a full set would.
+        count = curve.references if curve.references >= FEWEST_TO_ALARM else FULL_SET
+        assumed = Proof(flaw=None, alarms=alarms, widening=widening)
+        tried = replace(curve, references=count, proof=assumed)
+        self._catalogue.own = replace(self._limits, curve=tried)
+        return [again for recording in recordings if (again := self._replay.run(recording))]
+
+    def prove(self, whole: Fold, folds: Sequence[Fold], faulted: Sequence[Recording]) -> Proof:
+        """`whole` is the curve with all its references, and faults go into those `faulted`."""
+        curve, everyone = whole
+
+        def passes(widening: float) -> bool:
+            judged = (self.judge(built, tried, widening) for built, tried in (whole, *folds))
+            return not any(again.alarms for each in judged for again in each)
+
+        widening = next(filter(passes, WIDENINGS), None)
+        delays = self._delays(curve, faulted, widening) if widening else {}
+        rows = rows_of(curve)
+        fades = fade_start(rows["mean"], rows["place"][:, 0], curve.step) < np.inf
+        last = LAST_FADING if fades else LAST_REQUIRED
+        flaw: Flaw | None = flaw_of(delays, last) if widening else "restless"
+        unalarmed = self.judge(curve, faulted, alarms="none")
+        if _share_a_ceiling(everyone) or any(each.cut.reason == CLIPPING for each in unalarmed):
+            flaw = "clipped"
+        delays = {fault: seconds for fault, seconds in delays.items() if seconds < np.inf}
+        alarms: Alarming = "limits"
+        faint = flaw and peak_of(curve) < FAINT_SHARE * (curve.air_load or 0.0)
+        if faint or not any(fault.kind in ("missing", "loss") for fault in delays):
+            # Limits that barely tell cutting from the air would mostly raise false alarms.
+            delays, flaw = {}, "too_light" if flaw == "partly_blind" else flaw
+            breaks = any(each.alarms for each in self.judge(curve, everyone, alarms="breakage"))
+            alarms = "none" if breaks else "breakage"
+
+        def by_place(kind: Kind) -> tuple[float | None, ...]:
+            return tuple(delays.get(Fault(kind, place)) for place in PLACES)
+
+        return Proof(
+            flaw=flaw,
+            alarms=alarms,
+            widening=widening or 1.0,
+            sensitivity=self.sensitivity,
+            missing_s=delays.get(MISSING),
+            overload_s=delays.get(OVERLOAD),
+            places=PLACES,
+            loss_s=by_place("loss"),
+            half_loss_s=by_place("half_loss"),
+            surge_s=by_place("surge"),
+        )
+
+    def _delays(
+        self, curve: ReferenceCurve, recordings: Sequence[Recording], widening: float
+    ) -> dict[Fault, float]:
+        """The faults that are found in every one of these cuts, and how late at worst.
+
+        A fault that raises no alarm, but keeps its cut from being ok, is infinitely late.
+        """
+        delays = dict.fromkeys(FAULTS, 0.0)
+        for recording in recordings:
+            if not (put_in := self._fault_maker(recording)):
+                return {}
+            for fault in list(delays):
+                cut, onset = put_in(fault)
+                judged = self.judge(curve, [cut], widening)
+                alarms = [alarm for again in judged for alarm in again.alarms]
+                if alarms and (late := (alarms[0].sequence or 0) - onset) >= 0:
+                    seconds = round((late + 1) * recording.cut.context.period_s, 3)
+                    delays[fault] = max(delays[fault], seconds)
+                elif fault.place >= FADE_PLACE and any(x.cut.reason == FADED_EARLY for x in judged):
+                    delays[fault] = np.inf
+                else:
+                    del delays[fault]
+        return delays
+
+    def _fault_maker(self, recording: Recording) -> Callable[[Fault], tuple[Recording, int]] | None:
+        """What gives the cut with a fault, and the sequence of its onset; None if it is all air."""
+        if not (seen := self.read(recording)):
+            return None
+        rows, period_s = recording.rows, recording.cut.context.period_s
+        load = cutting_load(recording, seen, self.is_calibrated(recording))
+        if not (material := material_of(np.abs(load[seen.rows]))):
+            return None
+        path = np.maximum.accumulate(seen.ticks["path"])
+        entry, leaving = path[list(material)]
+        ramp = ONSET_TICKS * tick_length(period_s) / period_s
+
+        def put_in(fault: Fault) -> tuple[Recording, int]:
+            onset = int(seen.rows[np.searchsorted(path, entry + fault.place * (leaving - entry))])
+            share = np.clip((np.arange(len(rows)) + 1 - onset) / ramp, 0.0, 1.0)
+            changed = rows.copy()
+            changed["load"] += (FACTORS[fault.kind] - 1.0) * share * load
+            return Recording(recording.cut, changed), int(rows["sequence"][onset])
+
+        return put_in
+
+
+def _share_a_ceiling(recordings: Sequence[Recording]) -> bool:
+    """Whether most cuts rest at the same highest reading, as sound cuts' levels would not.
+
+    This finds the clipping of a coarse or slow signal, which one cut alone cannot show.
+    """
+    readings = [np.abs(recording.rows["load"]) for recording in recordings]
+    top = max(each.max() for each in readings)
+    resting = sum(np.mean(each == top) > CEILING_SHARE for each in readings)
+    return bool(resting >= max(len(readings) / 2, FEWEST_TO_ALARM))
+
+
+def found_by(curve: ReferenceCurve | None) -> frozenset[Fault]:
+    proof = curve.proof if curve else None
+    if proof is None or proof.places != PLACES:
+        return frozenset()
+    delays = (proof.missing_s, proof.overload_s, *proof.loss_s, *proof.half_loss_s, *proof.surge_s)
+    return frozenset(fault for fault, s in zip(FAULTS, delays, strict=True) if s is not None)

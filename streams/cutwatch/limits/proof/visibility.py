@@ -1,0 +1,78 @@
+"""The faults that limits must find before a cut may be ok, and which an envelope would find.
+
+`trial` proves a version by putting these faults into its references. A borrowed or scaled
+envelope has no references on its own machine, so `faults_seen` reads the same from its margins.
+"""
+
+from collections.abc import Collection
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from cutwatch.limits.fade import FADE_PLACE
+from cutwatch.model.layout import LEAST_LEVEL, LOW, MARGIN, MEAN, Table
+from cutwatch.model.limits import Flaw
+from cutwatch.model.signals import Floats
+
+Kind = Literal["missing", "overload", "loss", "half_loss", "surge"]
+
+# What each fault multiplies the cutting load by, from its place to the end of the cut.
+FACTORS: dict[Kind, float] = {
+    "missing": 0.0,
+    "overload": 1.6,
+    # A broken tool still rubs a little.
+    "loss": 0.1,
+    "half_loss": 0.5,
+    "surge": 2.0,
+}
+# Shares of the path in the material.
+PLACES = (0.1, 0.3, 0.5, FADE_PLACE, 0.8, 0.85, 0.95)
+# Past this, a loss of load cannot be told from a blank that ends a little early.
+LAST_REQUIRED = 0.85
+# The same for a cut to the spindle's axis, which has a fifth of its torque left here.
+LAST_FADING = 0.8
+# Below this share of its peak, a cutting load counts as air.
+AIR_SHARE = 0.06
+
+
+class Fault(NamedTuple):
+    kind: Kind
+    place: float = 0.0
+
+
+MISSING, OVERLOAD = Fault("missing"), Fault("overload")
+_PLACED: tuple[Kind, ...] = ("loss", "half_loss", "surge")
+FAULTS = (MISSING, OVERLOAD, *(Fault(kind, place) for kind in _PLACED for place in PLACES))
+
+
+def flaw_of(found: Collection[Fault], last: float) -> Flaw | None:
+    """Why limits that find only these faults cannot call a cut ok, given the last place needed."""
+    losses = [MISSING in found, *(Fault("loss", at) in found for at in PLACES if at <= last)]
+    if not all(losses):
+        return "partly_blind" if any(losses) else "too_light"
+    return None if OVERLOAD in found else "too_wide"
+
+
+def material_of(load: Floats) -> tuple[int, int] | None:
+    """The first and the last step at which a cutting load shows the tool in the material."""
+    loaded = np.flatnonzero(load > AIR_SHARE * load.max(initial=0.0))
+    return (int(loaded[0]), int(loaded[-1])) if len(loaded) else None
+
+
+def faults_seen(
+    table: Table, level_share: float, local_share: float, floor: float
+) -> frozenset[Fault]:
+    """The losses of load, and the overload, that would leave an envelope with these margins."""
+    mean, low = table[:, MEAN].astype(float), table[:, LOW]
+    if not (material := material_of(mean)):
+        return frozenset()
+    first, last = material
+    noise = np.hypot(floor, table[:, MARGIN:].min(axis=1))
+    seen = {OVERLOAD} if 1.0 + level_share < FACTORS["overload"] else set()
+    if np.any(low > np.hypot(low * min(level_share, 1.0 - LEAST_LEVEL), noise)):
+        seen.add(MISSING)
+    least = low - np.hypot(low * local_share, noise)
+    for kind in _PLACED[:2]:
+        latest = np.flatnonzero(FACTORS[kind] * mean < least).max(initial=-1)
+        seen |= {Fault(kind, at) for at in PLACES if first + at * (last - first) <= latest}
+    return frozenset(seen)

@@ -1,0 +1,54 @@
+"""What a proof means, for people."""
+
+from collections.abc import Collection
+
+from cutwatch.limits.proof.visibility import FACTORS, LAST_REQUIRED, Kind
+from cutwatch.model.limits import Flaw, Proof
+
+_OVERLOAD = f"{FACTORS['overload'] - 1:.0%} more load"
+
+FLAWS: dict[Flaw, str] = {
+    "unproved": "its limits are not proved yet: `recompute` does that",
+    "lone": "one reference is too few to prove any limits",
+    "restless": "its references would alarm against each other, so its limits are not used",
+    "clipped": "its references are clipped at the sensor's range, so an overload would not show",
+    "too_light": "the cut is too light or too short to tell from the air",
+    "partly_blind": "its limits would miss a loss of load in some part of the cut",
+    "too_wide": f"its limits are so wide that they would pass {_OVERLOAD}",
+}
+_FAULTS: dict[Kind, str] = {
+    "missing": "a missing tool",
+    "loss": "a broken tool",
+    "half_loss": "the loss of half the load",
+    "overload": _OVERLOAD,
+    "surge": "a sudden doubling of the load",
+}
+
+
+def sight_of(proof: Proof | None) -> str:
+    """What the limits were shown to find, and how fast, or why their cuts are unmonitored."""
+    if proof is None:
+        return f"unmonitored: {FLAWS['unproved']}"
+    seen = []
+    losses = [(at, s) for at, s in zip(proof.places, proof.loss_s, strict=True) if s is not None]
+    if losses:
+        slowest = max([s for at, s in losses if at <= LAST_REQUIRED] or [losses[0][1]])
+        reach = min(losses[-1][0], LAST_REQUIRED)
+        seen.append(f"a break within {_time(slowest)} in the first {reach:.0%} of the cut")
+    if proof.missing_s is not None:
+        seen.append(f"a missing tool within {_time(proof.missing_s)}")
+    if proof.overload_s is not None:
+        seen.append(f"{_OVERLOAD} within {_time(proof.overload_s)}")
+    sees = f"sees {', '.join(seen)}" if seen else ""
+    if proof.flaw is None:
+        return sees
+    return f"unmonitored: {FLAWS[proof.flaw]}" + (f"; {sees}" if sees else "")
+
+
+def faults_named(kinds: Collection[Kind]) -> str:
+    """The gravest two, as in "a missing tool or a broken tool"."""
+    return " or ".join([name for kind, name in _FAULTS.items() if kind in kinds][:2])
+
+
+def _time(seconds: float) -> str:
+    return f"{1000 * seconds:.0f} ms" if seconds < 1.0 else f"{seconds:.1f} s"

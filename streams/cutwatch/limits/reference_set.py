@@ -1,0 +1,128 @@
+"""Which of an operation's cuts its limits rest on. Every rule for that is here.
+
+    live cut ──▶ candidate ──nine agree──▶ reference ◀── taught, or called good
+                                           │   │   └──▶ outlier: the others contradict it
+                                           │   └──────▶ held: it would cost the proof
+                                           └──────────▶ no role: called bad, replaced, rolled back
+
+One rule stands over the rest: a cut that a person has called bad has no role, until a person
+calls it good.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Self
+
+from cutwatch.limits.proof.visibility import Kind
+from cutwatch.model.cut import Cut
+from cutwatch.model.limits import FEWEST_TO_ALARM
+
+
+class Role(StrEnum):
+    CANDIDATE = "candidate"
+    REFERENCE = "reference"
+    OUTLIER = "outlier"
+    HELD = "held"
+
+
+class Stage(StrEnum):
+    LEARNING = "learning"
+    # It chose its own references.
+    PROVISIONAL = "provisional"
+    # A person gave them.
+    CONFIRMED = "confirmed"
+
+
+@dataclass(frozen=True)
+class Member:
+    role: Role | None = None
+    # A person's last word on the cut.
+    called_good: bool | None = None
+    # The engineer who let it in although it costs the proof. That ends with its role.
+    admitted_by: str | None = None
+    # While it is held: the faults that limits which hold it would pass.
+    would_pass: tuple[Kind, ...] = ()
+
+
+def nominate(cut: Cut, stage: str) -> Role | None:
+    """A live cut may become a reference if it was undisturbed, loaded and within any limits."""
+    passed = cut.verdict == "ok" or (cut.learning and cut.verdict != "alarm")
+    fit = cut.loaded and cut.disturbance is None and passed
+    return Role.CANDIDATE if fit and stage == Stage.LEARNING else None
+
+
+@dataclass(frozen=True)
+class ReferenceSet:
+    """`members` has every cut with a role, and any other that a step is about to name."""
+
+    operation: str
+    stage: Stage
+    members: Mapping[str, Member]
+
+    def having(self, role: Role) -> frozenset[str]:
+        return frozenset(cut for cut, member in self.members.items() if member.role is role)
+
+    @property
+    def approved(self) -> frozenset[str]:
+        """The references that a person has called good."""
+        return frozenset(x for x in self.having(Role.REFERENCE) if self.members[x].called_good)
+
+    @property
+    def admitted(self) -> frozenset[str]:
+        return frozenset(cut for cut in self.approved if self.members[cut].admitted_by)
+
+    @property
+    def basis(self) -> tuple[frozenset[str], ...]:
+        """Limits must be rebuilt when this changes."""
+        return self.having(Role.REFERENCE), self.approved, self.admitted
+
+    def teach(self, cuts: Collection[str], *, replace_old: bool) -> Self:
+        cleared = self._with(self.members if replace_old else self.having(Role.CANDIDATE), None)
+        # More references may show that an outlier was not so odd after all.
+        taught = cleared._with({*cuts, *cleared.having(Role.OUTLIER)}, Role.REFERENCE)
+        return replace(taught, stage=Stage.CONFIRMED) if taught.having(Role.REFERENCE) else taught
+
+    def choose(self, agreeing: Collection[str]) -> Self:
+        """End the learning with these candidates, unless a person has had a say meanwhile."""
+        candidates = self.having(Role.CANDIDATE)
+        if self.stage is not Stage.LEARNING or not candidates.issuperset(agreeing):
+            return self
+        chosen = self._with(candidates, None)._with(agreeing, Role.REFERENCE)
+        return replace(chosen, stage=Stage.PROVISIONAL)
+
+    def call(self, cut: str, *, good: bool) -> Self:
+        admitted_by = self.members[cut].admitted_by if good else None
+        member = Member(Role.REFERENCE if good else None, good, admitted_by)
+        return replace(self, members={**self.members, cut: member})._learning_if_emptied(self)
+
+    def admit(self, cut: str, engineer: str) -> Self:
+        return replace(self, members={**self.members, cut: Member(Role.REFERENCE, True, engineer)})
+
+    def leave_out(self, outliers: Collection[str], held: Mapping[str, tuple[Kind, ...]]) -> Self:
+        """Take in what building the limits has shown."""
+        waiting = {
+            cut: replace(self.members[cut], role=Role.HELD, would_pass=faults)
+            for cut, faults in held.items()
+        }
+        return replace(self, members={**self.members, **waiting})._with(outliers, Role.OUTLIER)
+
+    def roll_back(self, used: Collection[str]) -> Self:
+        """Go back to the references of an earlier version."""
+        later = self.having(Role.REFERENCE).difference(used)
+        earlier = self._with(later, None)._with(used, Role.REFERENCE)
+        return earlier._learning_if_emptied(self)
+
+    def _with(self, cuts: Collection[str], role: Role | None) -> Self:
+        members = dict(self.members)
+        for cut in members.keys() & cuts:
+            allowed = None if members[cut].called_good is False else role
+            if allowed is not members[cut].role:
+                members[cut] = Member(allowed, members[cut].called_good)
+        return replace(self, members=members)
+
+    def _learning_if_emptied(self, before: Self) -> Self:
+        """An operation that has lost too many references would otherwise stay blind for good."""
+        count = len(self.having(Role.REFERENCE))
+        lost = count < min(FEWEST_TO_ALARM, len(before.having(Role.REFERENCE)))
+        return replace(self, stage=Stage.LEARNING) if lost else self

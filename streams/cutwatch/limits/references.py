@@ -1,0 +1,226 @@
+"""Build an operation's reference curve from its references, and prove it.
+
+A reference that the rest contradict is left out. So is a cut that a person called good, if limits
+that hold it would miss a fault that they find without it.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+
+from cutwatch.limits.calibration import at_tick
+from cutwatch.limits.proof.cutting_load import inertia_of
+from cutwatch.limits.proof.trial import Fold, Trial, found_by
+from cutwatch.limits.proof.visibility import Fault
+from cutwatch.limits.reference_curve import (
+    CutTicks,
+    build_reference_curve,
+    load_along,
+    resolution_of,
+)
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut
+from cutwatch.model.layout import WINDOWS, tick_length
+from cutwatch.model.limits import FULL_SET, Proof, ReferenceCurve
+from cutwatch.model.names import derive_id
+from cutwatch.model.recording import Recording
+
+# Among fewer references, there is no majority to call one of them odd.
+FEWEST_TO_SCREEN = 5
+# If more than this share are odd, the operation simply varies, and its limits must be wide.
+MOST_OUTLIERS = 1 / 3
+# A reference that passes at this factor on the margins is kept, and the proof widens them.
+MARGINAL = 1.2
+# While learning, cuts agree if their levels scatter by no more than this.
+AGREEING_SPREAD = 0.06
+# Cuts are alike within these shares of their median length and load.
+ALIKE_LENGTH, ALIKE_LOAD = 0.15, 0.2
+
+Faults = frozenset[Fault]
+# The faults that a monitor's envelope would show, given this reference curve and whatever it
+# borrows.
+SightWith = Callable[[ReferenceCurve | None], Faults]
+
+
+@dataclass(frozen=True)
+class Built:
+    # None if every reference is held.
+    curve: ReferenceCurve | None
+    used: list[str]
+    # For each reference that was left out, where it leaves the limits of the others.
+    outliers: list[Alarm]
+    # The cuts that were called good but would cost the proof, with the faults that would pass.
+    held: dict[str, Faults]
+
+
+@dataclass(frozen=True)
+class _Reference:
+    id: str
+    recording: Recording
+    logged: CutTicks
+    approved: bool
+    resolution: float
+
+
+def build(
+    trial: Trial,
+    recordings: Sequence[Recording],
+    approved: Collection[str],
+    settled: Collection[str],
+    sight_with: SightWith,
+) -> Built | None:
+    """None if no reference has its samples.
+
+    The `vouched` cuts were called good, and are no outliers however odd they are. Those that are
+    `settled` are not put to the test: proved limits hold them already, or an engineer let them in.
+    """
+    if not (references := _read(trial, recordings, approved)):
+        return None
+    doubtful = [each for each in references if each.approved and each.id not in settled]
+    trusted = [each for each in references if not each.approved or each.id in settled]
+    curve, members, outliers = _without_outliers(trial, trusted)
+    held: dict[str, Faults] = {}
+    if doubtful:
+        proved, seen = found_by(curve), sight_with(curve)
+        # Most calls cost nothing, so all are tried together first, and one by one only then.
+        groups = [doubtful]
+        for group in groups:
+            widened = _proved(trial, members + group)
+            lost = (proved - found_by(widened)) | (seen - sight_with(widened))
+            if not lost:
+                curve, members = widened, members + group
+            elif len(group) == 1:
+                held[group[0].id] = lost
+            else:
+                groups += [[each] for each in group]
+    return Built(curve, [each.id for each in members], outliers, held)
+
+
+def alike(candidates: Sequence[Cut]) -> list[Cut]:
+    """The candidates of the usual length and about the usual load. This needs no samples."""
+    if not candidates:
+        return []
+    length = median(cut.length for cut in candidates)
+    load = median(cut.load or 0.0 for cut in candidates)
+    return [
+        cut
+        for cut in candidates
+        if abs(cut.length - length) <= ALIKE_LENGTH * length
+        and abs((cut.load or 0.0) - load) <= ALIKE_LOAD * abs(load)
+    ]
+
+
+def first_agreeing(trial: Trial, candidates: Sequence[Recording]) -> list[str] | None:
+    """The first full set of candidates that agree with each other in level and shape, if any."""
+    references = _read(trial, candidates, ())
+    odd = _odd_ones(trial, references)
+    kept = [each for each in references if each.id not in odd]
+    if len(kept) < FULL_SET or _curve_of(trial, kept).level_spread > AGREEING_SPREAD:
+        return None
+    return [each.id for each in kept[:FULL_SET]]
+
+
+def as_outlier(alarm: Alarm) -> Alarm:
+    message = f"this reference disagrees with the others and was left out: {alarm.message}"
+    name = derive_id(alarm.cut, "outlier")
+    return replace(alarm, id=name, kind="reference_outlier", severity="warning", message=message)
+
+
+def _read(
+    trial: Trial, recordings: Sequence[Recording], approved: Collection[str]
+) -> list[_Reference]:
+    # Cuts with and without a tare are on different scales, so use it only if all have one.
+    tared = all(recording.cut.air for recording in recordings)
+    inertia = _inertia(trial, recordings[-FULL_SET:])
+    return [
+        _Reference(
+            recording.cut.id,
+            recording,
+            CutTicks(again.ticks, again.air_load, inertia),
+            recording.cut.id in approved,
+            resolution_of(recording.rows["load"]),
+        )
+        for recording in recordings
+        if (again := trial.read(recording, tared, inertia))
+    ]
+
+
+def _inertia(trial: Trial, recordings: Sequence[Recording]) -> float:
+    raw = (each for each in recordings if not trial.is_calibrated(each))
+    return median([inertia_of(each, seen) for each in raw if (seen := trial.read(each))] or [0.0])
+
+
+def _odd_ones(trial: Trial, references: list[_Reference]) -> set[str]:
+    if len(references) < FEWEST_TO_SCREEN:
+        return set()
+    unapproved = [each.recording for each in references if not each.approved]
+    judged = trial.judge(_curve_of(trial, references, robust=True), unapproved)
+    odd = {again.cut.id for again in judged if again.alarms}
+    return odd if len(odd) <= MOST_OUTLIERS * len(references) else set()
+
+
+def _without_outliers(
+    trial: Trial, references: list[_Reference]
+) -> tuple[ReferenceCurve | None, list[_Reference], list[Alarm]]:
+    """An odd reference is an outlier only if it clearly leaves the others' finished limits."""
+    odd = _odd_ones(trial, references)
+    while True:
+        members = [each for each in references if each.id not in odd]
+        curve = _proved(trial, members)
+        if not (odd and curve and curve.proof):
+            return curve, members, []
+        left_out = [each.recording for each in references if each.id in odd]
+        widening = max(curve.proof.widening, MARGINAL)
+        judged = trial.judge(curve, left_out, widening, curve.proof.alarms)
+        outliers = {again.cut.id: again.alarms[0] for again in judged if again.alarms}
+        if outliers.keys() == odd:
+            return curve, members, list(outliers.values())
+        odd = set(outliers)
+
+
+def _proved(trial: Trial, members: list[_Reference]) -> ReferenceCurve | None:
+    if not members:
+        return None
+    curve = _with_approved(trial, members)
+    if len(members) == 1:
+        return replace(
+            curve, proof=Proof(flaw="lone", alarms="limits", sensitivity=trial.sensitivity)
+        )
+    usual = [each for each in members if not each.approved] or members
+    folds: list[Fold] = []
+    # Of more than a full set, several are left out at a time.
+    for start in range(min(len(usual), FULL_SET) if len(usual) > 2 else 0):
+        left_out = {each.id: each.recording for each in usual[start::FULL_SET]}
+        others = _with_approved(trial, [each for each in members if each.id not in left_out])
+        folds.append((replace(others, references=len(members)), list(left_out.values())))
+    # The lightest hides an overload best, and the heaviest a loss.
+    least = (1.0 - ALIKE_LENGTH) * median(each.recording.cut.length for each in usual)
+    complete = [each for each in usual if each.recording.cut.length >= least]
+    by_load = sorted(complete, key=lambda each: float(each.logged.ticks["load"].mean()))
+    faulted = [by_load[at].recording for at in sorted({0, len(by_load) // 2, len(by_load) - 1})]
+    whole = curve, [each.recording for each in members]
+    return replace(curve, proof=trial.prove(whole, folds, faulted))
+
+
+def _with_approved(trial: Trial, members: list[_Reference]) -> ReferenceCurve:
+    usual = [each for each in members if not each.approved]
+    # While they are few, approved cuts stay out of the spread, which would widen both sides.
+    enough = len(usual) > max(len(members) / 2, FEWEST_TO_SCREEN)
+    curve = _curve_of(trial, usual if enough else members)
+    loads = tuple(load_along(curve, each.logged) for each in members if each.approved)
+    return replace(curve, references=len(members), approved=loads)
+
+
+def _curve_of(trial: Trial, members: list[_Reference], robust: bool = False) -> ReferenceCurve:
+    contexts = [each.recording.cut.context for each in members]
+    period_s = max(context.period_s for context in contexts)
+    calibration = trial.machine.calibration_for(contexts[0].load_role)
+    noise = calibration and at_tick(calibration, tick_length(period_s)).noise
+    return build_reference_curve(
+        [each.logged for each in members],
+        period_s=period_s,
+        by_path=contexts[0].by_path,
+        noise=noise or (0.0,) * WINDOWS,
+        resolution=min(each.resolution for each in members),
+        robust=robust,
+    )

@@ -1,0 +1,1 @@
+"""Whose references judge a cut, and how they are brought to its machine and its size."""

@@ -1,0 +1,218 @@
+"""Choose whose references a cut is judged by: the machine's own first, then the most similar."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
+from typing import Protocol
+
+from cutwatch.limits.calibration import at_tick
+from cutwatch.limits.envelope import Envelope, Source, build_envelope, level_at_chip
+from cutwatch.limits.naming.labels import UNKNOWN_DEPTH
+from cutwatch.limits.naming.operations import (
+    is_named,
+    is_station,
+    match,
+    planned_alike,
+    rival_uncertainty,
+    scope_of,
+)
+from cutwatch.limits.transfer import scaling
+from cutwatch.limits.transfer.similarity import gain_between, objection, similarity
+from cutwatch.model.context import Context
+from cutwatch.model.cut import Signature, WatchLevel
+from cutwatch.model.layout import WINDOWS, tick_length
+from cutwatch.model.limits import FEWEST_TO_WATCH, FULL_SET, Limits
+from cutwatch.model.machine import Calibration, Machine
+from cutwatch.model.names import derive_id
+from cutwatch.model.program import Feature, Program
+
+# Several sources average their gain errors out, as long as they are about as similar as the best.
+POOLED_SOURCES = 3
+POOLED_SIMILARITY = 0.5
+# A source whose load is further than this from the best one's made a different cut.
+POOLED_LEVEL = 0.25
+# A cut that no machine has made is scaled from its own machine or the most similar so many.
+SCALING_SOURCES = 16
+
+UNREACHABLE = "the limit cache cannot be reached"
+LEARNING = "learning: this operation has no limits yet"
+
+
+class Catalogue(Protocol):
+    """Where machines and limits are looked up. No call may wait for long."""
+
+    def machine(self, name: str) -> Machine: ...
+
+    def limits(self, scope: str) -> Mapping[str, Sequence[Limits]] | None:
+        """Each machine's operations in a scope, or None if they cannot be had now."""
+
+    def program(self, digest: str) -> Program | None: ...
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The limits for a cut, best source first, or the reason why there are none."""
+
+    limits: tuple[Limits, ...] = ()
+    sources: tuple[Source, ...] = ()
+    own: Limits | None = None
+    reason: str | None = None
+    watch: WatchLevel = "breakage"
+
+    def sensitivity(self, target: Machine) -> float:
+        return (self.own.sensitivity if self.own else None) or target.sensitivity
+
+
+@lru_cache(maxsize=16384)
+def calibration_id(calibration: Calibration | None) -> str | None:
+    return derive_id(calibration) if calibration else None
+
+
+def choose(
+    catalogue: Catalogue,
+    target: Machine,
+    context: Context,
+    signature: Signature,
+    joined: bool,
+    feature: Feature | None = None,
+) -> Choice:
+    """A cut is named by its planned `feature` if it has one, and else by how it begins.
+
+    `joined` says that its start was not seen, so that only its position can name it.
+    """
+    known = catalogue.limits(scope_of(target.name, context, feature))
+    if known is None:
+        return Choice(reason=UNREACHABLE)
+    programmed = context.program_digest is not None
+
+    def same_cut(machine: str) -> Limits | None:
+        among = known.get(machine, ())
+        if feature:
+            return planned_alike(feature, among)
+        any_offset = machine != target.name and not joined
+        return match(signature, among, programmed=programmed, any_offset=any_offset)
+
+    own = same_cut(target.name)
+    chosen: list[tuple[Limits, Source]] = []
+    reason = LEARNING
+    if own and own.curve:
+        if own.calibration == calibration_id(target.calibration_for(context.load_role)):
+            uncertainty = 0.0 if feature else rival_uncertainty(signature, own, known[target.name])
+            chosen.append((own, Source(own.curve, uncertainty=uncertainty)))
+        else:
+            reason = "learning: the limits await a recompute after a new calibration"
+
+    best = 0.0
+    lends = not is_station(context.tool or (feature.tool if feature else None))
+    ranked = _ranked(catalogue, target, known, chosen) if lends else []
+    for score, source in ranked:
+        enough = len(chosen) >= POOLED_SOURCES or score < POOLED_SIMILARITY * best
+        if enough and _references(chosen) >= FULL_SET:
+            break
+        limits = same_cut(source.name)
+        if not (limits and limits.curve):
+            continue
+        if why := objection(target, source, context.load_role) or _unfit(limits):
+            reason = f"{LEARNING}, and borrows none: {why}" if reason == LEARNING else reason
+        elif limits.calibration == calibration_id(source.calibration):
+            borrowed = Source(limits.curve, gain_between(target, source), own=False)
+            if not chosen or _agrees(chosen[0][1], borrowed):
+                chosen.append((limits, borrowed))
+                best = max(best, score)
+
+    if _references(chosen) >= FEWEST_TO_WATCH:
+        used, sources = zip(*chosen, strict=True)
+        return Choice(used, sources, own, watch="own" if used == (own,) else "borrowed")
+    if feature and (nearest := _scaled(target, context.load_role, feature, known, ranked)):
+        limits, scaled = nearest
+        named = lends and is_named(context, feature)
+        if not (named or (limits.feature and feature.same_job(limits.feature))):
+            # Another job may be in another material, or have another tool in the same station.
+            scaled = replace(scaled, uncertainty=UNKNOWN_DEPTH)
+        return Choice((limits,), (scaled,), own, watch="scaled")
+    return Choice(own=own, reason=_learning(context, feature) if reason == LEARNING else reason)
+
+
+def envelope_of(choice: Choice, target: Machine, context: Context) -> Envelope:
+    """The envelope that a choice gives, before the air of any one cut has shown more noise."""
+    calibration = target.calibration_for(context.load_role)
+    noise = at_tick(calibration, tick_length(context.period_s)).noise if calibration else None
+    sensitivity = choice.sensitivity(target)
+    return build_envelope(choice.sources, noise or (0.0,) * WINDOWS, context.period_s, sensitivity)
+
+
+def _learning(context: Context, feature: Feature | None) -> str:
+    """Limits go by tool and material, so a name that differs or is missing is the usual cause."""
+    names = {"tool": context.tool, "material": context.material}
+    given = " and ".join(f"{what} {name!r}" for what, name in names.items() if name)
+    reason = f"{LEARNING} with {given}" if given else LEARNING
+    hint = "" if is_named(context, feature) else "; to borrow some, name its tool and material"
+    if is_station(context.tool):
+        hint = "; it borrows none, as a tool's number may be another tool on another machine"
+    return reason + hint
+
+
+def _unfit(limits: Limits) -> str | None:
+    proof = limits.curve and limits.curve.proof
+    restless = proof and proof.flaw == "restless"
+    return f"the references of {limits.machine} alarm against each other" if restless else None
+
+
+def _references(chosen: list[tuple[Limits, Source]]) -> int:
+    return sum(source.curve.references for _, source in chosen)
+
+
+def _scaled(
+    target: Machine,
+    load_role: str,
+    feature: Feature,
+    known: Mapping[str, Sequence[Limits]],
+    ranked: list[tuple[float, Machine]],
+) -> tuple[Limits, Source] | None:
+    """The nearest other cut that the target may use, scaled to this one."""
+
+    def scalable(machine: Machine) -> list[Limits]:
+        current = calibration_id(machine.calibration_for(load_role))
+        return [each for each in known.get(machine.name, ()) if scaling.can_scale(each, current)]
+
+    others = (
+        (0.1 + 0.2 * (1.0 - score), source)
+        for score, source in ranked
+        if not objection(target, source, load_role) and scalable(source)
+    )
+    machines = sorted([(0.0, target), *islice(others, SCALING_SOURCES)], key=lambda x: x[1].name)
+    usable = [(unlike, source, each) for unlike, source in machines for each in scalable(source)]
+    distances = [
+        (far + unlike, source, limits)
+        for unlike, source, limits in usable
+        if (far := scaling.distance(feature, limits)) is not None
+    ]
+    if not distances:
+        return None
+    _, source, nearest = min(distances, key=lambda each: each[0])
+    gain = 1.0 if source is target else gain_between(target, source)
+    law = scaling.fit_law(tuple(limits for *_, limits in usable))
+    return nearest, scaling.scale(feature, nearest, law, gain, source is target)
+
+
+def _ranked(
+    catalogue: Catalogue,
+    target: Machine,
+    known: Mapping[str, Sequence[Limits]],
+    chosen: list[tuple[Limits, Source]],
+) -> list[tuple[float, Machine]]:
+    """The other machines, most similar first; none once the target has a full set of its own."""
+    if chosen and chosen[0][1].curve.references >= FULL_SET:
+        return []
+    others = [catalogue.machine(name) for name in known if name != target.name]
+    scored = [(similarity(target, other), other) for other in others]
+    return sorted(scored, key=lambda pair: (-pair[0], pair[1].name))
+
+
+def _agrees(best: Source, other: Source) -> bool:
+    if best.own and len(best.curve.approved) == best.curve.references:
+        # Cuts that were called good after an alarm are unusual ones, and no measure of the rest.
+        return True
+    level, other_level = (level_at_chip(s.curve) * (s.gain or 1.0) for s in (best, other))
+    return abs(other_level - level) <= POOLED_LEVEL * level

@@ -1,1 +1,0 @@
-"""The monitoring method. Pure: no I/O, no clock and no settings lookup."""

@@ -1,0 +1,1 @@
+"""Signals, channels, records, kinds and reasons: what every layer speaks of."""

@@ -1,0 +1,163 @@
+"""What a stream holds, and what its machine is working on."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, Literal
+
+from cutwatch.errors import InputError
+from cutwatch.model.names import check_name
+from cutwatch.model.roles import (
+    AXES,
+    CHANNELS,
+    LOADS,
+    SIGNALS,
+    SPINDLES,
+    channel_role,
+    channels_in,
+    load_of,
+    spindle_drive,
+    spindle_role,
+    spindles_in,
+)
+from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
+
+# A source's clock may be this far off the stated range of periods.
+PERIOD_SLACK = 0.05
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelWork:
+    """What a channel other than the first is working on."""
+
+    channel: int
+    spindle: int = 1
+    program: str | None = None
+    program_digest: str | None = None
+    block: int | None = None
+    tool: str | None = None
+
+    def __post_init__(self) -> None:
+        _check_work(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What a stream holds, and what its machine is working on.
+
+    `spindle`, `program`, `block` and `tool` are those of `channel`. A stream's context is that of
+    the first channel, with the others' work in `channels`. A cut's is that of its own alone.
+    """
+
+    stream: str
+    event: Literal["open", "state", "end"] = "open"
+    period_s: float
+    signals: tuple[str, ...]
+    recorded: bool = True
+    simulated: bool = False
+    program: str | None = None
+    program_digest: str | None = None
+    block: int | None = None
+    tool: str | None = None
+    material: str | None = None
+    part: str | None = None
+    order: str | None = None
+    channel: int = 1
+    spindle: int = 1
+    channels: tuple[ChannelWork, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch("[0-9a-f]{16}", self.stream):
+            raise InputError(f"the stream id {self.stream!r} is not 16 hexadecimal digits")
+        slack = 1.0 - PERIOD_SLACK, 1.0 + PERIOD_SLACK
+        if not slack[0] * SHORTEST_PERIOD_S <= self.period_s <= slack[1] * LONGEST_PERIOD_S:
+            raise InputError(f"a sample period of {self.period_s} s is not within 1 to 100 ms")
+        _check_signals(self.signals)
+        _check_work(self)
+        for name in ("material", "part", "order"):
+            if (text := getattr(self, name)) is not None:
+                check_name(name, text)
+
+    @property
+    def load_role(self) -> str:
+        """The load of the channel's spindle. If that was not recorded, it is not in `signals`."""
+        return _load_role(self.signals, self.spindle)
+
+    @property
+    def speed_role(self) -> str:
+        return spindle_role(self.spindle, "speed")
+
+    @property
+    def by_path(self) -> bool:
+        """Whether cuts are found and indexed by position, rather than by cut signal and time."""
+        return _has_positions(self.signals, self.channel)
+
+    def of_channel(self, channel: int) -> "Context":
+        """A stream's context as one of its channels has it."""
+        if channel == self.channel:
+            return replace(self, channels=()) if self.channels else self
+        reported = (work for work in self.channels if work.channel == channel)
+        return replace(self, channels=(), **vars(next(reported, ChannelWork(channel=channel))))
+
+    def with_work(self, channel: int, **fields: Any) -> "Context":
+        """A stream's context with these fields of `ChannelWork` changed for one channel."""
+        if channel == self.channel:
+            return replace(self, **fields)
+        works = {work.channel: work for work in self.channels}
+        works[channel] = replace(works.get(channel, ChannelWork(channel=channel)), **fields)
+        return replace(self, channels=tuple(works[number] for number in sorted(works)))
+
+
+def _check_work(work: ChannelWork | Context) -> None:
+    for what, number, known in (
+        ("channel", work.channel, CHANNELS),
+        ("spindle", work.spindle, SPINDLES),
+    ):
+        if number not in known:
+            raise InputError(f"{what} {number} is not within {known[0]} to {known[-1]}")
+    for name in ("program", "program_digest", "tool"):
+        if (text := getattr(work, name)) is not None:
+            check_name(name, text)
+
+
+@lru_cache
+def _check_signals(signals: tuple[str, ...]) -> None:
+    if unknown := [role for role in signals if role not in SIGNALS]:
+        raise InputError(f"{unknown[0][:40]!r} is not the role of a signal")
+    if len(set(signals)) < len(signals):
+        raise InputError("the stream names a signal twice")
+    if not spindles_in(signals):
+        lacking = LOADS if "spindle_speed" in signals else ("spindle_speed",)
+        raise InputError(f"the stream has no {' or '.join(lacking)}")
+    if not channels_in(signals):
+        raise InputError(f"the stream has no {' or '.join((*AXES, 'cut_signal'))}")
+
+
+@lru_cache
+def _load_role(signals: tuple[str, ...], spindle: int) -> str:
+    return load_of(spindle_drive(spindle), signals) or spindle_role(spindle, "load")
+
+
+@lru_cache
+def _has_positions(signals: tuple[str, ...], channel: int) -> bool:
+    return any(channel_role(channel, axis) in signals for axis in AXES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Work:
+    """What an MES says that a machine is working on."""
+
+    order: str | None = None
+    part: str | None = None
+    material: str | None = None
+    tool: str | None = None
+
+    def over(self, context: Context) -> Context:
+        """The MES knows the workpiece best; the control knows best which tool is cutting."""
+        return replace(
+            context,
+            order=self.order or context.order,
+            part=self.part or context.part,
+            material=self.material or context.material,
+            tool=context.tool or (self.tool if context.channel == 1 else None),
+        )

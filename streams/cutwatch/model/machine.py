@@ -1,0 +1,57 @@
+"""A machine, and the calibrations of its drives."""
+
+from dataclasses import dataclass, field
+
+from cutwatch.model.context import Context, Work
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """A spindle's friction, inertia and noise, in the units of its load signal."""
+
+    load_role: str
+    tick_s: float
+    polarity: float
+    knot_rpm: float
+    # It is a key of several caches, and the other fields tell it from others well enough.
+    friction_forward: tuple[float, ...] = field(hash=False)
+    friction_reverse: tuple[float, ...] = field(hash=False)
+    load_taps: tuple[float, ...]
+    inertia_taps: tuple[float, ...]
+    noise: tuple[float, ...]
+    jerk_share: float
+    jerk_noise: float
+    explained: float
+    residual: float
+
+    @property
+    def top_rpm(self) -> float:
+        return self.knot_rpm * (len(self.friction_forward) - 1)
+
+    @property
+    def inertia(self) -> float:
+        """The load for an acceleration of 1 rpm/s."""
+        return sum(self.inertia_taps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine:
+    """What a monitor must know of a machine."""
+
+    name: str
+    calibration: Calibration | None = None
+    sensitivity: float = 1.0
+    healthy: bool = True
+    # Machines that share cuts, directly or through others, form a group with comparable gains.
+    gain_group: str | None = None
+    gain: float = 1.0
+    gain_scatter: float = 0.0
+    work: Work | None = None
+
+    def complete(self, reported: Context) -> Context:
+        """A stream's context with what the MES has said."""
+        return self.work.over(reported) if self.work else reported
+
+    def calibration_for(self, load_role: str) -> Calibration | None:
+        fits = self.calibration and self.calibration.load_role == load_role
+        return self.calibration if fits else None

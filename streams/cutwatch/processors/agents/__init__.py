@@ -1,0 +1,1 @@
+"""The Faust app, for what happens once a cut, a waveform or an alarm."""

@@ -1,0 +1,118 @@
+"""Archive what the monitors report, and let a new operation find its references."""
+
+from statistics import fmean, pstdev
+
+import sqlalchemy as sa
+
+from cutwatch.detection.verdict import JOINED, STANDING
+from cutwatch.limits import references
+from cutwatch.limits.proof.trial import Trial
+from cutwatch.limits.reference_set import Role, Stage, nominate
+from cutwatch.limits.transfer.sources import UNREACHABLE
+from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.model.limits import FULL_SET
+from cutwatch.model.machine import Machine
+from cutwatch.model.names import check_name
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.archive import cuts, machines, operations, reference_sets, versions
+from cutwatch.store.sql.database import Database
+
+# The references are sought among this many of the latest candidates.
+CANDIDATES = 2 * FULL_SET
+# It takes two layers of two cuts each to show that layers are unlike.
+FEWEST_TO_SPLIT = 4
+
+
+def archive(database: Database, *events: Cut | CutSamples) -> None:
+    """Store events, among them at most one cut of each machine. Storing one again changes nothing.
+
+    They share a transaction, but for those of machines that are new or that a job is working on.
+    """
+    waiting = {check_name("machine", event.machine) for event in events}
+    while waiting:
+        with database.write() as connection:
+            claimed = machines.claim_some(connection, waiting)
+            own = [event for event in events if event.machine in claimed]
+            cuts.add_samples(connection, *(each for each in own if isinstance(each, CutSamples)))
+            learning = _add_cuts(connection, [e for e in own if isinstance(e, Cut)], claimed)
+            counts = cuts.count_candidates(connection, learning)
+            ripe = [
+                operation
+                for operation, count in counts.items()
+                if not _split(connection, operation, learning[operation], count)
+                and count >= FULL_SET
+            ]
+        for operation in ripe:
+            _promote(database, operation, learning[operation], counts[operation])
+        waiting -= claimed.keys()
+
+
+def _add_cuts(
+    connection: sa.Connection, ended: list[Cut], claimed: dict[str, Machine]
+) -> dict[str, Cut]:
+    """Returns, by operation, the cuts that could become references."""
+    states = operations.states_of(connection, {cut.operation for cut in ended if cut.operation})
+    names = [cut.operation if cut.operation in states else _name(connection, cut) for cut in ended]
+    states |= operations.states_of(connection, set(filter(None, names)) - states.keys())
+    rows, learning = [], {}
+    for cut, operation in zip(ended, names, strict=True):
+        role = nominate(cut, states[operation]) if operation else None
+        if operation and role:
+            learning[operation] = cut
+        awaits = cut.learning and cut.verdict != "alarm" and operation is not None
+        machine = claimed[cut.machine]
+        rows.append(cuts.row_of(cut, machine, operation=operation, role=role, awaits_limits=awaits))
+    cuts.add_rows(connection, rows)
+    if missed := {row["operation"] for row in rows if row["reason"] == UNREACHABLE}:
+        operations.try_again(connection, tables.operations.c.id.in_(missed))
+    return learning
+
+
+def _name(connection: sa.Connection, cut: Cut) -> str | None:
+    if cut.disturbance in (JOINED, STANDING):
+        return None
+    create = cut.learning or nominate(cut, Stage.LEARNING) is not None
+    return operations.operation_of(connection, cut, create=create)
+
+
+def _split(connection: sa.Connection, operation: str, cut: Cut, candidates: int) -> bool:
+    """Whether the operation has proved to be unlike layers. A planned cut has only one."""
+    if cut.feature or candidates < FEWEST_TO_SPLIT:
+        return False
+    members = cuts.newest(connection, CANDIDATES, *_candidates(operation))
+    return len(operations.split_layers(connection, operation, members)) > 1
+
+
+def _promote(database: Database, operation: str, cut: Cut, count: int) -> None:
+    """Make the first candidates that agree the operation's provisional references.
+
+    Comparing long cuts takes seconds, so it holds no lock.
+    """
+    waiting = _candidates(operation)
+    with database.read() as connection:
+        alike = references.alike(cuts.newest(connection, CANDIDATES, *waiting))
+        if len(alike) < FULL_SET or not _worth_comparing(alike, count):
+            return
+        machine = machines.find(connection, cut.machine) or Machine(name=cut.machine)
+        known = versions.get_operation(connection, operation)
+        candidates = cuts.recordings(
+            connection, CANDIDATES, tables.cuts.c.id.in_([each.id for each in alike])
+        )
+    trial = Trial(machine, known.limits(machine))
+    if not (chosen := references.first_agreeing(trial, candidates)):
+        return
+    with database.write() as connection:
+        machines.claim(connection, cut.machine)
+        before = reference_sets.load(connection, operation)
+        reference_sets.save(connection, before, before.choose(chosen))
+
+
+def _worth_comparing(alike: list[Cut], count: int) -> bool:
+    """An operation whose loads go on scattering is tried once a set, as each try is dear."""
+    loads = [cut.load or 0.0 for cut in alike]
+    steady = pstdev(loads) <= references.AGREEING_SPREAD * abs(fmean(loads))
+    return steady or count <= CANDIDATES or count % FULL_SET == 0
+
+
+def _candidates(operation: str) -> tuple[sa.ColumnElement[bool], ...]:
+    return tables.cuts.c.operation == operation, tables.cuts.c.role == Role.CANDIDATE

@@ -1,0 +1,24 @@
+"""Order a batch so that many machines can share each SQL statement."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import TypeVar
+
+from cutwatch.detection.track import Event
+from cutwatch.model.cut import CutSamples
+
+Kind = TypeVar("Kind", bound=Event)
+
+
+def in_turns(events: Iterable[Kind]) -> list[list[Kind]]:
+    """Every machine's first cut or alarm, then every machine's second. Samples go with their cut.
+
+    What an event does depends on its own machine's earlier ones alone, so to store turn after
+    turn gives the same result as one event at a time.
+    """
+    turns: defaultdict[int, list[Kind]] = defaultdict(list)
+    taken: Counter[str] = Counter()
+    for event in events:
+        turns[taken[event.machine]].append(event)
+        taken[event.machine] += not isinstance(event, CutSamples)
+    return list(turns.values())

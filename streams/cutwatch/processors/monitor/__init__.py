@@ -1,0 +1,1 @@
+"""The sample monitor: a consumer group that feeds the detection engine."""

@@ -1,0 +1,181 @@
+"""Machines' states on the compacted topic, so that another monitor can carry on mid-cut."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
+
+from cutwatch.bus.codec import Checkpoint, MessageError, decode, encode
+from cutwatch.bus.kafka import CONNECT_S, Kafka
+from cutwatch.bus.sender import Sender
+from cutwatch.errors import ServerError
+from cutwatch.ledger.stretches import Round
+
+log = logging.getLogger(__name__)
+
+DELIVERY_S = 3.0
+STALLED_S = 60.0
+RETRY_S = 0.2
+HELD_UP_S = 1.0
+# Between two states. In a burst they would hold alarms up, here and in the broker.
+PAUSE_S = 0.004
+# Half of the session timeout: after such a stall, another monitor may hold the partitions.
+STALL_S = 3.0
+
+
+def committed_and_end(consumer: Consumer, where: TopicPartition) -> tuple[int, int]:
+    """Waits out a change of leader: a takeover often follows the loss of a broker."""
+    deadline = time.monotonic() + STALLED_S
+    while True:
+        try:
+            [committed] = consumer.committed([where], CONNECT_S)
+            return committed.offset, consumer.get_watermark_offsets(where, CONNECT_S)[1]
+        except KafkaException as error:
+            if time.monotonic() > deadline:
+                raise ServerError(f"Kafka: {error.args[0].str()}") from None
+            time.sleep(RETRY_S)
+
+
+def first_kept(consumer: Consumer, where: TopicPartition) -> float:
+    """The oldest offset that the broker still has. If it does not say, it may have none."""
+    try:
+        return (consumer.get_watermark_offsets(where, DELIVERY_S) or (math.inf,))[0]
+    except KafkaException:
+        return math.inf
+
+
+class Checkpoints:
+    def __init__(self, kafka: Kafka, effects: Sender) -> None:
+        """`effects` carries the alarms and cuts, which must be safe before any state after them."""
+        self._kafka = kafka
+        self._effects = effects
+        self._sender = self._new_sender()
+        self._writer = ThreadPoolExecutor(1, "checkpoints")
+        self._hurry = threading.Event()
+        self._trying_since = math.inf
+        self._polled = math.inf
+        self._doubted_until = 0.0
+        # Set once the broker is about to end, so that there can be no successor to overwrite.
+        self.final = False
+
+    def polled(self) -> None:
+        """Call whenever the consumer has had its turn to tell of lost partitions."""
+        seconds = time.monotonic()
+        if seconds - self._polled > STALL_S:
+            self._doubted_until = seconds + STALL_S
+        self._polled = seconds
+
+    def abandon(self) -> None:
+        """Drop the states that have not left yet: they would overwrite their new owner's."""
+        abandoned, self._sender = self._sender, self._new_sender()
+        abandoned.discard()
+
+    @property
+    def held_up(self) -> bool:
+        """Whether Kafka takes no writes, as until it has given up on a dead replica."""
+        return time.monotonic() - self._trying_since > HELD_UP_S
+
+    def write(
+        self, partition: int, rounds: list[Round], checkpoints: list[Checkpoint], within_s: float
+    ) -> Future[bool]:
+        """Save in the background, so that no alarm waits. The result is false if Kafka is down."""
+        pause_s = min(PAUSE_S, within_s / max(len(rounds) + len(checkpoints), 1))
+        steps = (rounds, checkpoints)
+        return self._writer.submit(self._write, self._sender, partition, steps, pause_s)
+
+    def beat(self, heartbeat: Round) -> None:
+        """Never waits. It goes the way of the other rounds, so that it overtakes none."""
+        if not self.held_up:
+            self._sender.send("ledger", str(heartbeat.partition), [encode(heartbeat)])
+
+    def finish(self, writing: Future[bool]) -> bool:
+        """Wait for a write, which from now on makes no pauses."""
+        self._hurry.set()
+        try:
+            return writing.result()
+        finally:
+            self._hurry.clear()
+
+    def _write(
+        self,
+        sender: Sender,
+        partition: int,
+        steps: Iterable[Sequence[Checkpoint | Round]],
+        pause_s: float,
+    ) -> bool:
+        if not self._delivered(self._effects):
+            log.warning("Kafka is not taking alarms and cuts; they wait in memory")
+            return False
+        # States that are still on their way from an earlier try must not pile up.
+        if not self._delivered(sender):
+            return False
+        for records in filter(None, steps):
+            for number, record in enumerate(records):
+                self._hurry.wait(pause_s if number else 0.0)
+                value = encode(record)
+                if sender is not self._sender or self._may_be_replaced():
+                    return False
+                if isinstance(record, Round):
+                    sender.send("ledger", str(partition), [value])
+                else:
+                    sender.send("state", record.machine, [value], partition)
+            if not self._delivered(sender):
+                return False
+        return True
+
+    def _delivered(self, sender: Sender) -> bool:
+        self._trying_since = min(self._trying_since, time.monotonic())
+        if done := sender.delivered(DELIVERY_S):
+            self._trying_since = math.inf
+        return done
+
+    def _may_be_replaced(self) -> bool:
+        seconds = time.monotonic()
+        stalled = seconds - self._polled > STALL_S or seconds < self._doubted_until
+        return stalled and not self.final
+
+    def _new_sender(self) -> Sender:
+        return Sender(self._kafka, **{"compression.type": "lz4", "linger.ms": 20})
+
+    def read(self, partitions: list[int]) -> dict[int, list[Checkpoint]]:
+        """The latest checkpoint of each machine in these partitions. Blocks until all are read."""
+        found: dict[int, list[Checkpoint]] = {partition: [] for partition in partitions}
+        for (partition, key), value in self._latest(partitions).items():
+            try:
+                found[partition].append(decode(value, Checkpoint))
+            except MessageError as error:
+                log.warning("%r starts afresh, as its checkpoint is unreadable: %s", key, error)
+        return found
+
+    def _latest(self, partitions: list[int]) -> dict[tuple[int, bytes | None], bytes | None]:
+        topic = self._kafka.name("state")
+        reader = self._kafka.consumer(
+            "state", **{"enable.partition.eof": True, "fetch.wait.max.ms": 4}
+        )
+        latest: dict[tuple[int, bytes | None], bytes | None] = {}
+        try:
+            reader.assign(
+                [TopicPartition(topic, number, OFFSET_BEGINNING) for number in partitions]
+            )
+            unfinished = set(partitions)
+            heard = time.monotonic()
+            while unfinished:
+                if (message := reader.poll(CONNECT_S)) is None:
+                    if time.monotonic() - heard > STALLED_S:
+                        raise ServerError(
+                            f"Kafka: cannot read {topic}, partitions {sorted(unfinished)}"
+                        )
+                    continue
+                partition, error = message.partition() or 0, message.error()
+                if error is None:
+                    latest[partition, message.key()] = message.value()
+                    heard = time.monotonic()
+                elif error.code() == KafkaError._PARTITION_EOF:
+                    unfinished.discard(partition)
+        finally:
+            reader.close()
+        return latest

@@ -1,0 +1,208 @@
+"""Take a fetch of the samples topic through the engine, with no Python work for each sample."""
+
+import struct
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
+from typing import Protocol
+
+import numpy as np
+from confluent_kafka import Message
+from numpy.typing import NDArray
+
+from cutwatch.bus.codec import MessageError, decode
+from cutwatch.bus.sample_reader import earlier_sample, read_samples, sample_fault
+from cutwatch.detection import memory
+from cutwatch.detection.engine import Engine
+from cutwatch.detection.track import Event
+from cutwatch.errors import InputError
+from cutwatch.model.context import Context
+from cutwatch.model.layout import NO_SLOT, Records
+from cutwatch.model.names import check_name
+
+MOST_MACHINES = 50_000
+LARGEST_CONTEXT = 16_384
+
+
+def warm_up() -> None:
+    """Compile what a fetch goes through, or load it, before any fetch has to wait for that."""
+    read_samples([])
+    memory.warm_up()
+
+
+class Witness(Protocol):
+    """Whoever must know more of a partition's messages than the events that they raise."""
+
+    def apply(self, machine: str, context: Context, message: Message) -> None:
+        """Give the engine this context, and publish its events."""
+
+    def jumped(self, expected: int, message: Message) -> None:
+        """The message's offset is past the one expected. All before it have been taken in."""
+
+
+class Intake:
+    def __init__(
+        self,
+        engine: Engine,
+        publish: Callable[[Event], None],
+        reject: Callable[[Message, str], None],
+        witness: Witness | None = None,
+    ) -> None:
+        self._witness = witness
+        self._engine = engine
+        self._publish = publish
+        self._reject = reject
+        self._slots: dict[bytes | None, int] = {}
+        # The last entry is that of `NO_SLOT`.
+        self._partition_of_slot = np.full(MOST_MACHINES + 1, -1, np.int32)
+        # A context that only repeats the last is passed over without being decoded.
+        self._heartbeats: dict[bytes | None, bytes | None] = {}
+        # For each partition held: its machines, and the offset after the last message taken in.
+        self.machines: dict[int, set[str]] = {}
+        self.offsets: dict[int, int] = {}
+        # After a restore: the offset before which a machine's messages are in its state already.
+        # The last of these stands under None.
+        self.ahead: dict[int, dict[bytes | None, int]] = {}
+        # Machines whose context changed; whoever checkpoints them takes them out.
+        self.changed: set[str] = set()
+
+    def admit(self, machine: str, partition: int) -> None:
+        slot = self._slots[machine.encode()] = self._engine.slot(machine)
+        self._partition_of_slot[slot] = partition
+        self.machines[partition].add(machine)
+
+    def release(self, partition: int) -> None:
+        """Forget a partition and its machines."""
+        for held in (self.offsets, self.ahead):
+            held.pop(partition, None)
+        for machine in self.machines.pop(partition, ()):
+            del self._slots[machine.encode()]
+            self._heartbeats.pop(machine.encode(), None)
+            self.changed.discard(machine)
+            self._engine.forget(machine)
+
+    def expect_contexts(self, partition: int) -> None:
+        """Pass on each machine's next context, even if it only repeats the last."""
+        for machine in self.machines[partition]:
+            self._heartbeats.pop(machine.encode(), None)
+
+    def take(self, messages: Sequence[Message]) -> None:
+        """Judge the messages in order. What cannot be used is rejected, and the rest goes on."""
+        # `struct` packs numbers three times as fast as numpy takes them.
+        found = map(self._slots.get, map(Message.key, messages), repeat(NO_SLOT))
+        slots = np.frombuffer(bytearray(struct.pack(f"{len(messages)}n", *found)), np.intp)
+        unknown = (slots == NO_SLOT).nonzero()[0].tolist()
+        for index in unknown:
+            slots[index] = self._slot_of(messages[index])
+        newest = self._newest(messages[n] for n in (*unknown, *self._last_of_partitions(slots)))
+        if self.ahead:
+            slots[[self._is_restored(message) for message in messages]] = NO_SLOT
+        # Offsets that rose by as many as there are messages have skipped none.
+        rise = sum(_after(each) - self.offsets.get(number, 0) for number, each in newest.items())
+        done = 0
+        if self._witness and rise != len(messages):
+            for index, expected in self._jumps(messages):
+                self._judge(messages[done:index], slots[done:index])
+                self._advance(self._newest(messages[done:index]))
+                self._witness.jumped(expected, messages[index])
+                done = index
+        self._judge(messages[done:] if done else messages, slots[done:])
+        self._advance(newest)
+
+    def _judge(self, messages: Sequence[Message], slots: NDArray[np.intp]) -> None:
+        samples, others = read_samples(map(Message.value, messages))
+        done = 0
+        for index in others:
+            message, known = messages[index], slots[index] != NO_SLOT
+            slots[index] = NO_SLOT
+            if known and self._heartbeats.get(message.key(), False) != message.value():
+                self._feed(samples[done:index], slots[done:index])
+                done = index
+                self._apply(message)
+        self._feed(samples[done:], slots[done:])
+
+    def _feed(self, samples: Records, slots: NDArray[np.intp]) -> None:
+        for event in self._engine.feed(samples, slots):
+            self._publish(event)
+
+    def _slot_of(self, message: Message) -> int:
+        """The slot of a machine that may be new; `NO_SLOT` if the message is not to be used."""
+        key, partition = message.key(), message.partition()
+        if message.error() or partition not in self.machines:
+            return NO_SLOT
+        if key not in self._slots:
+            try:
+                machine = check_name("key", (key or b"").decode())
+                if len(self._slots) >= MOST_MACHINES:
+                    raise InputError(f"one monitor watches at most {MOST_MACHINES} machines")
+            except ValueError as error:
+                self._reject(message, f"no usable machine name: {error}")
+                return NO_SLOT
+            self.admit(machine, partition)
+        return self._slots[key]
+
+    def _apply(self, message: Message) -> None:
+        key, value = message.key() or b"", message.value()
+        if sample := earlier_sample(value):
+            self._feed(read_samples([sample])[0], np.array([self._slots[key]], np.intp))
+            return
+        try:
+            if fault := sample_fault(value):
+                raise MessageError(fault)
+            if len(message) > LARGEST_CONTEXT:
+                raise MessageError(f"{len(message)} bytes are too many for a Sample or a Context")
+            context = decode(value, Context)
+        except MessageError as error:
+            self._reject(message, str(error))
+            return
+        self._heartbeats.pop(key, None)
+        if context.event == "state":
+            self._heartbeats[key] = value
+        self.changed.add(key.decode())
+        if self._witness:
+            self._witness.apply(key.decode(), context, message)
+            return
+        for event in self._engine.apply(key.decode(), context):
+            self._publish(event)
+
+    def _last_of_partitions(self, slots: NDArray[np.intp]) -> list[int]:
+        """Where each partition's runs of messages end, so that no other is asked for its offset."""
+        partitions = self._partition_of_slot.take(slots)
+        ends: list[int] = (partitions[1:] != partitions[:-1]).nonzero()[0].tolist()
+        return [*ends, len(slots) - 1] if len(slots) else []
+
+    def _newest(self, messages: Iterable[Message]) -> dict[int, Message]:
+        found: dict[int, Message] = {}
+        for message in messages:
+            if (partition := self._partition(message)) is not None:
+                found[partition] = max(found.get(partition, message), message, key=_after)
+        return found
+
+    def _partition(self, message: Message) -> int | None:
+        """None unless it is a message of a partition that is held."""
+        partition = message.partition()
+        return partition if partition in self.machines and not message.error() else None
+
+    def _jumps(self, messages: Sequence[Message]) -> list[tuple[int, int]]:
+        """Each message that skips offsets of its partition, and the first that it skips."""
+        expected, found = self.offsets.copy(), []
+        for index, message in enumerate(messages):
+            if (partition := self._partition(message)) is not None:
+                known = max(expected.get(partition, 0), self.ahead.get(partition, {}).get(None, 0))
+                if _after(message) > known + 1:
+                    found.append((index, known))
+                expected[partition] = _after(message)
+        return found
+
+    def _is_restored(self, message: Message) -> bool:
+        ahead, key = self.ahead.get(message.partition() or 0, {}), message.key()
+        return key is not None and _after(message) <= ahead.get(key, 0)
+
+    def _advance(self, newest: dict[int, Message]) -> None:
+        for partition, message in newest.items():
+            offset = self.offsets[partition] = max(self.offsets.get(partition, 0), _after(message))
+            if partition in self.ahead and offset >= self.ahead[partition][None]:
+                del self.ahead[partition]
+
+
+def _after(message: Message) -> int:
+    return (message.offset() or 0) + 1

@@ -1,0 +1,370 @@
+"""The sample monitor: one member of the consumer group that watches every machine.
+
+Order makes it safe to kill at any moment: alarms and cuts reach Kafka, then the ledger's rounds
+that name them, then the states, then the offsets. Work that is done twice gives the same ids again.
+"""
+
+import gc
+import logging
+import math
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from confluent_kafka import Consumer, Message, TopicPartition
+
+from cutwatch.bus.codec import Checkpoint, prepare
+from cutwatch.bus.kafka import CONNECT_S, Kafka
+from cutwatch.bus.reach import Reach
+from cutwatch.bus.sender import MonitorSender
+from cutwatch.detection.engine import Engine
+from cutwatch.detection.track import Event
+from cutwatch.ledger.stretches import Round
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.context import Context
+from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.model.limits import Limits
+from cutwatch.model.program import Program
+from cutwatch.processors.monitor.bookkeeper import Bookkeeper
+from cutwatch.processors.monitor.checkpoints import (
+    DELIVERY_S,
+    Checkpoints,
+    committed_and_end,
+    first_kept,
+)
+from cutwatch.processors.monitor.intake import Intake, warm_up
+from cutwatch.processors.monitor.progress import Progress
+from cutwatch.processors.monitor.readings import Readings
+from cutwatch.processors.monitor.rounds import Rounds
+from cutwatch.processors.monitor.silence import Silence
+from cutwatch.store.redis.held_limits import HeldLimits
+from cutwatch.telemetry.clock import now
+
+log = logging.getLogger(__name__)
+
+BATCH = 2000
+IDLE_S = 0.05
+REVIEW_S = 0.5
+CHECKPOINT_S = 5.0
+# An alarm is late if its sample was sent longer ago than this.
+LATE_S = 1.0
+# The embedded broker keeps so little that adapters pace themselves by the committed offsets.
+EMBEDDED_CHECKPOINT_S = 0.2
+# How long the threads that write checkpoints and follow Redis may keep the interpreter.
+SWITCH_S = 0.0003
+
+
+@dataclass(frozen=True)
+class _Saving:
+    """A partition's checkpoint on its way to Kafka."""
+
+    partition: int
+    # None if there is nothing to commit.
+    offset: int | None
+    rounds: list[Round]
+    marks: dict[str, tuple[int, bool]]
+    done: Future[bool]
+
+
+class Monitor:
+    def __init__(self, kafka: Kafka, limits: HeldLimits, adapted: Collection[str] = ()) -> None:
+        """`adapted` are the machines for which an adapter is configured."""
+        self._kafka = kafka
+        self._topic = kafka.name("samples")
+        self._limits = limits
+        self._sender = MonitorSender(kafka)
+        self._checkpoints = Checkpoints(kafka, self._sender)
+        self._engine = Engine(limits, now)
+        self._readings = Readings(self._engine, self._sender.publish)
+        self._intake = Intake(self._engine, self._publish, self._reject, self)
+        self._books = Bookkeeper(self._engine, now, adapted)
+        self._silence = Silence(self._engine)
+        self._reach = Reach(kafka, "samples")
+        self._consumer = kafka.consumer("monitor")
+        self._progress = Progress(self._consumer, self._topic)
+        self._rounds = Rounds(_broker_of(kafka), self._progress.read_to)
+        self._interval = EMBEDDED_CHECKPOINT_S if kafka.embedded else CHECKPOINT_S
+        # For each partition: when its next checkpoint is due.
+        self._due: dict[int, float] = {}
+        # What each machine's last checkpoint held, so that an idle one is not written again.
+        self._saved: dict[str, tuple[int, bool]] = {}
+        self._saving: _Saving | None = None
+        self._next_due = 0.0
+        self._machine_changes = 0
+        self._next_review = 0.0
+        self._calm_s = 0.0
+        self._backlog = False
+        self._plant_stops = False
+        self.assigned = False
+
+    def run(self, stop: threading.Event, on_ready: Callable[[], None]) -> None:
+        """Watch until stopped. `on_ready` is called once this member holds its partitions."""
+        self._wait_for_limits(stop)
+        self.start()
+        try:
+            while not (self.assigned or stop.is_set()):
+                self.step()
+            if self.assigned:
+                on_ready()
+            with self._readings.offered(self._silence, self._due):
+                while not stop.is_set():
+                    self.step()
+        except BaseException:
+            # What is in memory may be half updated, so it must not be checkpointed on the way out.
+            self._drop(list(self._due))
+            raise
+        finally:
+            self.close()
+
+    def start(self) -> None:
+        # Joining goes on in the background, and takes machines from other monitors. Only where
+        # there can be none may the kernel load meanwhile.
+        if not self._kafka.embedded:
+            warm_up()
+        self._consumer.subscribe(
+            [self._topic], on_assign=self._assign, on_revoke=self._revoke, on_lost=self._lose
+        )
+        warm_up()
+        prepare(Alarm, Checkpoint, Context, Cut, CutSamples, Limits, Program, Round)
+        self._sender.connect("alarms")
+        self._limits.start()
+        sys.setswitchinterval(SWITCH_S)
+        # Each fetch makes thousands of objects, which would set off a collection every time.
+        gc.freeze()
+        gc.set_threshold(20 * BATCH)
+
+    def step(self) -> int:
+        """Take in one fetch, and do what has fallen due. Returns how many messages there were."""
+        # `consume` with a timeout would wait for a whole batch.
+        first = self._consumer.poll(IDLE_S / 10 if self._saving else IDLE_S)
+        messages = [] if first is None else [first, *self._consumer.consume(BATCH, 0)]
+        self._checkpoints.polled()
+        count = len(messages)
+        self._readings.fetched(messages)
+        self._backlog |= count >= BATCH
+        if messages:
+            self._intake.take(messages)
+        if (seconds := time.monotonic()) >= self._next_review:
+            self._next_review = seconds + min(REVIEW_S, self._interval)
+            self._review()
+        if self._saving and self._saving.done.done():
+            self._finish_checkpoint()
+        if not self._saving and seconds >= self._next_due and self._due:
+            partition = min(self._due, key=self._due.__getitem__)
+            if seconds >= self._due[partition]:
+                self._due[partition] = seconds + self._interval
+                self._begin_checkpoint(partition)
+            self._next_due = min(self._due.values())
+        return count
+
+    def close(self) -> None:
+        if self._kafka.embedded:
+            # No checkpoint outlives this broker, so the open cuts end here.
+            self._checkpoints.final = True
+            self._plant_stops = self._readings.lag_s() < LATE_S
+            for track in list(self._engine.tracks.values()):
+                machine, end = track.machine.name, replace(track.context, event="end")
+                for event in self._books.apply(machine, end, now(), stopping=True):
+                    self._sender.publish(event)
+                self._intake.changed.add(machine)
+        self._consumer.close()
+        self._limits.stop()
+        self._sender.delivered(DELIVERY_S)
+
+    def apply(self, machine: str, context: Context, message: Message) -> None:
+        for alarm in self._silence.returned(machine, now()):
+            self._sender.publish(alarm)
+        sent = self._sent(message)
+        since = self._rounds.overrun_since(message.partition() or 0, sent)
+        for event in self._books.apply(machine, context, sent, overrun_since=since):
+            self._readings.publish(event)
+        if context.event == "open" and not context.recorded and machine in self._silence.silent:
+            self._books.fall_silent(machine)
+
+    def jumped(self, expected: int, message: Message) -> None:
+        partition, until = message.partition() or 0, self._sent(message)
+        # A transaction's markers take up offsets too.
+        if first_kept(self._consumer, TopicPartition(self._topic, partition)) <= expected:
+            return
+        lost = (message.offset() or 0) - expected
+        log.warning("Kafka dropped %d unread message(s) of partition %d", lost, partition)
+        machines = self._intake.machines[partition]
+        self._books.overrun(machines, until)
+        self._rounds.overrun(partition, until, self._books.take(machines))
+        self._intake.expect_contexts(partition)
+        self._intake.changed |= machines
+
+    def _sent(self, message: Message) -> datetime:
+        return self._books.time_of(message.timestamp()[1] / 1000)
+
+    def _wait_for_limits(self, stop: threading.Event) -> None:
+        """With no limits, it would only take machines away from monitors that have some."""
+        self._limits.refresh()
+        while not self._limits.is_loaded and self._reach.has_members("monitor"):
+            self._readings.review(self._limits, in_group=False)
+            if stop.wait(REVIEW_S):
+                return
+            self._limits.refresh()
+
+    def _review(self) -> None:
+        self._readings.review(self._limits, in_group=self.assigned)
+        if self._machine_changes != self._limits.machine_changes:
+            self._machine_changes = self._limits.machine_changes
+            self._engine.refresh()
+        # Behind a backlog, a machine's samples may only be waiting their turn.
+        self._calm_s += 0.0 if self._backlog else min(REVIEW_S, self._interval)
+        reachable = not self._checkpoints.held_up
+        self._progress.review(self._due, self._intake.offsets, reachable=reachable)
+        for heartbeat in self._rounds.heartbeats():
+            self._checkpoints.beat(heartbeat)
+        self._backlog = False
+        held, quiet = self._intake.machines, self._silence.quiet
+        away = self._reach.unheard(self._partitions_of(quiet), self._intake.offsets)
+        if self._checkpoints.held_up:
+            away = set(held)
+        unreachable = {machine for partition in away for machine in held.get(partition, ())}
+        alarms = list(self._silence.review(self._calm_s, now(), unreachable))
+        for alarm in alarms:
+            self._sender.publish(alarm)
+            if alarm.kind == "signal_lost":
+                self._books.fall_silent(alarm.machine)
+        # Saved at once. For a machine that has gone quiet, that shows whether Kafka takes writes.
+        # And a successor that does not know of a lost signal would never say that it is back.
+        urgent = self._silence.quiet - quiet | {alarm.machine for alarm in alarms}
+        for partition in self._partitions_of(urgent):
+            self._due[partition] = self._next_due = 0.0
+
+    def _partitions_of(self, machines: set[str]) -> list[int]:
+        held = self._intake.machines.items()
+        return [partition for partition, own in held if not own.isdisjoint(machines)]
+
+    def _publish(self, event: Event) -> None:
+        if isinstance(event, Alarm):
+            # The kernel still stands at the sample that raised it.
+            sent = self._engine.memory.states["sent"][self._engine.slots[event.machine]]
+            if 0 < sent < time.time() - LATE_S:
+                event = replace(event, late=True)
+        self._readings.publish(event)
+        self._books.note(event)
+
+    def _reject(self, message: Message, cause: str) -> None:
+        partition, offset = message.partition() or 0, message.offset() or 0
+        self._sender.reject(self._topic, partition, offset, message.key(), message.value(), cause)
+
+    def _begin_checkpoint(self, partition: int) -> None:
+        stretches = self._books.take(self._intake.machines[partition])
+        rounds = self._rounds.due(partition, stretches, last=self._plant_stops)
+        offset = self._intake.offsets.get(partition)
+        if offset is None or partition in self._intake.ahead:
+            if rounds:
+                writing = self._checkpoints.write(partition, rounds, [], math.inf)
+                self._saving = _Saving(partition, None, rounds, {}, writing)
+            return
+        sequences = self._engine.memory.states["sequence"]
+        marks = {
+            machine: (int(sequences[self._engine.slots[machine]]), machine in self._silence.silent)
+            for machine in self._intake.machines[partition]
+        }
+        changed = [
+            machine
+            for machine, mark in marks.items()
+            if machine in self._intake.changed or mark != self._saved.get(machine)
+        ]
+        for name in changed:
+            # Until this checkpoint is known to have arrived, the next must hold them too.
+            self._saved.pop(name, None)
+            self._intake.changed.discard(name)
+        states = [
+            Checkpoint(
+                machine=name,
+                offset=offset,
+                snapshot=self._engine.snapshot(name),
+                silent=marks[name][1],
+                mark=self._books.mark(name),
+            )
+            for name in changed
+        ]
+        # The console trusts a state for a few rounds only. Behind a backlog, samples come first.
+        share_s = self._interval * len(marks) / max(len(self._engine.slots), 1)
+        within_s = math.inf if self._readings.lag_s() > LATE_S else share_s
+        writing = self._checkpoints.write(partition, rounds, states, within_s)
+        self._saving = _Saving(partition, offset, rounds, marks, writing)
+
+    def _finish_checkpoint(self) -> None:
+        """Wait for the checkpoint under way, if any, and commit its offset."""
+        saving, self._saving = self._saving, None
+        if not (saving and self._checkpoints.finish(saving.done)):
+            return
+        self._rounds.confirm(saving.partition, saving.rounds)
+        if saving.offset is not None:
+            where = TopicPartition(self._topic, saving.partition, saving.offset)
+            # Even if it has not moved: a commit that meets a rebalance fails, unnoticed.
+            self._consumer.commit(offsets=[where])
+            self._saved |= saving.marks
+
+    def _assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
+        restored = self._checkpoints.read([each.partition for each in assigned])
+        for number, each in enumerate(assigned):
+            self._intake.machines[each.partition] = set()
+            self._rounds.hold(each.partition)
+            self._due[each.partition] = time.monotonic() + self._interval * (number + 1) / len(
+                assigned
+            )
+            self._restore(each, restored[each.partition])
+        self._next_due = 0.0
+        self.assigned = True
+
+    def _restore(self, where: TopicPartition, checkpoints: list[Checkpoint]) -> None:
+        committed, end = committed_and_end(self._consumer, where)
+        if 0 <= committed <= end:
+            self._intake.offsets[where.partition] = committed
+        ahead: dict[bytes | None, int] = {}
+        # A checkpoint past the end is from a topic that has since been deleted.
+        for checkpoint in (each for each in checkpoints if each.offset <= end):
+            self._intake.admit(checkpoint.machine, where.partition)
+            for event in self._engine.restore(checkpoint.snapshot) if checkpoint.snapshot else ():
+                self._sender.publish(event)
+            self._books.restore(checkpoint.machine, checkpoint.mark)
+            if checkpoint.silent:
+                self._silence.restore(checkpoint.machine)
+            if checkpoint.offset > max(committed, 0):
+                ahead[checkpoint.machine.encode()] = checkpoint.offset
+        if ahead:
+            self._intake.ahead[where.partition] = ahead | {None: max(ahead.values())}
+        self._machine_changes = -1
+
+    def _revoke(self, _: Consumer, revoked: list[TopicPartition]) -> None:
+        self._finish_checkpoint()
+        for each in revoked:
+            self._checkpoints.polled()
+            self._begin_checkpoint(each.partition)
+            self._finish_checkpoint()
+        self._drop([each.partition for each in revoked])
+
+    def _lose(self, _: Consumer, lost: list[TopicPartition]) -> None:
+        log.warning("lost %d partition(s) to the group; their last checkpoints stand", len(lost))
+        self.assigned = False
+        self._checkpoints.abandon()
+        self._drop([each.partition for each in lost])
+
+    def _drop(self, partitions: list[int]) -> None:
+        if self._saving and self._saving.partition in partitions:
+            self._saving = None
+        for partition in partitions:
+            for machine in self._intake.machines.get(partition, ()):
+                self._saved.pop(machine, None)
+                self._books.forget(machine)
+            self._intake.release(partition)
+            self._rounds.release(partition)
+            self._due.pop(partition, None)
+
+
+def _broker_of(kafka: Kafka) -> str:
+    """A name that changes if the broker has been replaced by one that holds nothing."""
+    with kafka.admin() as admin:
+        cluster = admin.list_topics(kafka.name("samples"), timeout=CONNECT_S).cluster_id
+    return f"{cluster} at {kafka.bootstrap}" if kafka.embedded else str(cluster)

@@ -1,0 +1,1 @@
+"""Redis, which caches limits for the monitors."""

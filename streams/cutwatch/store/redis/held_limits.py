@@ -1,0 +1,232 @@
+"""A monitor's copy of the limit cache: held in memory, and kept current by a thread."""
+
+import logging
+import math
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
+
+from cutwatch.bus.codec import MessageError, decode
+from cutwatch.errors import ServerError
+from cutwatch.model.limits import Limits
+from cutwatch.model.machine import Machine
+from cutwatch.model.program import Program
+from cutwatch.store.redis.cache import Cache, CacheHead
+
+log = logging.getLogger(__name__)
+
+POLL_S = 0.1
+TIMEOUT_S = 1.0
+# Whoever first needs a scope waits for it, until Redis has owed the thread an answer for this long.
+PATIENCE_S = 0.4
+# A read that a write overtakes is made again, and after so many left to the next poll.
+READS = 3
+# Limits and plans that no cut has needed for so long make way for new ones.
+UNUSED_S = 4 * 86_400.0
+
+INCOMPLETE = "it is empty or incomplete until `cutwatch recompute` refills it"
+
+Scope = dict[str, list[Limits]]
+
+
+class HeldLimits:
+    """While Redis is down, empty or being refilled, all that is held stays in use.
+
+    Once it is started, only its thread talks to Redis.
+    """
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._head: CacheHead | None = None
+        self._reachable = True
+        self._machines: dict[str, Machine] = {}
+        self._scopes: dict[str, Scope] = {}
+        self._wanted: set[str] = set()
+        # None for a program that Redis does not have.
+        self._programs: dict[str, Program | None] = {}
+        self._wanted_programs: set[str] = set()
+        # When each scope and program was last asked for.
+        self._used: dict[str, float] = {}
+        # Held while talking to Redis, so that a first load and an update cannot cross.
+        self._loading = threading.Lock()
+        self._stop = threading.Event()
+        self._following = False
+        self._needed = threading.Event()
+        self._refreshed = threading.Condition()
+        # Since when Redis has owed an answer.
+        self._asked = math.inf
+        self._unused_before = -math.inf
+        # Counts the machine records and the plans that have arrived.
+        self.machine_changes = 0
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._head is not None
+
+    @property
+    def is_current(self) -> bool:
+        return self._reachable
+
+    def start(self) -> None:
+        self.refresh()
+        self._following = True
+        threading.Thread(target=self._follow, name="limits", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def machine(self, name: str) -> Machine:
+        return self._machines.get(name) or Machine(name=name)
+
+    def limits(self, scope: str) -> Mapping[str, Sequence[Limits]] | None:
+        self._need(scope, self._scopes, self._wanted)
+        return self._scopes.get(scope)
+
+    def program(self, digest: str) -> Program | None:
+        self._need(digest, self._programs, self._wanted_programs)
+        return self._programs.get(digest)
+
+    def _need(self, name: str, held: Container[str], wanted: set[str]) -> None:
+        self._used[name] = seconds = time.monotonic()
+        if name not in held:
+            wanted.add(name)
+            self._unused_before = seconds - UNUSED_S
+            if self._following:
+                self._wait_for(name, held)
+            elif self._reachable:
+                self.refresh()
+
+    def _wait_for(self, name: str, held: Container[str]) -> None:
+        self._needed.set()
+        with self._refreshed:
+            while name not in held and self._reachable and self._following:
+                if (left_s := self._asked + PATIENCE_S - time.monotonic()) <= 0:
+                    return
+                self._refreshed.wait(min(left_s, POLL_S))
+
+    def _drop_unused(self) -> None:
+        before, self._unused_before = self._unused_before, -math.inf
+        for name, used in self._used.copy().items() if before > -math.inf else ():
+            if used < before:
+                for held in (self._used, self._scopes, self._programs):
+                    held.pop(name, None)
+
+    def refresh(self) -> None:
+        """Fetch what changed, and any scope that was asked for. Never raises."""
+        with self._loading:
+            self._drop_unused()
+            try:
+                with self._cache.explained():
+                    problem = None if self._fetch() else INCOMPLETE
+            except (ServerError, MessageError) as error:
+                problem = str(error)
+            self._asked = math.inf
+            if problem and self._reachable:
+                log.warning("the limit cache is unusable, so the limits in hand stay: %s", problem)
+            elif not problem and not self._reachable:
+                log.warning("the limit cache is usable again")
+            self._reachable = not problem
+        with self._refreshed:
+            self._refreshed.notify_all()
+
+    def _follow(self) -> None:
+        try:
+            while not self._stop.is_set():
+                self._needed.wait(POLL_S)
+                self._needed.clear()
+                self.refresh()
+        finally:
+            self._following = False
+
+    def _fetch(self, reads: int = READS) -> bool:
+        """False if the cache is incomplete."""
+        self._asked = time.monotonic()
+        cache, old, head = self._cache, self._head, self._cache.claimed_head()
+        if head is None:
+            return False
+        if head == old and not (self._wanted or self._wanted_programs):
+            return True
+        refilled = old is None or old.fill != head.fill
+        whole = sorted(self._wanted | set(self._scopes) if refilled else self._wanted.copy())
+        changed = [] if refilled or old is None else self._changes(old)
+        digests = self._wanted_programs | (set(self._programs) if refilled else set())
+        changed += [("programs", digest) for digest in digests]
+
+        # One transaction, so that a machine and the limits built on its calibration come together.
+        pipeline = cache.client.pipeline()
+        hashes = [*(f"limits:{scope}" for scope in whole), *(["machines"] if refilled else [])]
+        for name in hashes:
+            pipeline.hvals(cache.key(name))
+        for name, field in changed:
+            pipeline.hget(cache.key(name), field)
+        replies = pipeline.execute()
+        # An evicted key reads as an empty one. It stays missing until the next fill, so what is
+        # still there now was there for the reads.
+        if cache.has_lost({"changes", *hashes, *(name for name, _ in changed)}):
+            return False
+        now = cache.head() if refilled else cache.claimed_head()
+        self._asked = math.inf
+        if now is None or now.fill != head.fill:
+            return False
+        if now != head:
+            # The replies hold a part of a change that was not listed.
+            return reads == 1 or self._fetch(reads - 1)
+
+        for scope, values in zip(whole, replies, strict=False):
+            self._scopes[scope] = _merged({}, (decode(value, Limits) for value in values))
+        rest = replies[len(whole) :]
+        if refilled:
+            machines = (decode(value, Machine) for value in rest.pop(0))
+            self._machines = {machine.name: machine for machine in machines}
+            self.machine_changes += 1
+        self._take(zip(changed, rest, strict=True))
+        self._wanted_programs -= digests
+        self._wanted.difference_update(whole)
+        self._head = head
+        return True
+
+    def _changes(self, old: CacheHead) -> list[tuple[str, str]]:
+        """The changed entries among those that are held."""
+        members = self._cache.client.zrangebyscore(
+            self._cache.key("changes"), old.change + 1, "+inf"
+        )
+        places = (member.decode().split(" ", 1) for member in members)
+        return [
+            (name, field)
+            for name, field in places
+            if name == "machines"
+            or field in self._programs
+            or name.removeprefix("limits:") in self._scopes
+        ]
+
+    def _take(self, entries: Iterable[tuple[tuple[str, str], bytes | None]]) -> None:
+        """Decode all of a change before any of it is shown to the monitor's thread."""
+        programs: dict[str, Program | None] = {}
+        machines: dict[str, Machine] = {}
+        newer: dict[str, list[Limits]] = defaultdict(list)
+        for (name, field), value in entries:
+            if name == "programs":
+                programs[field] = decode(value, Program) if value else None
+            elif name == "machines":
+                machines[field] = decode(value, Machine)
+            else:
+                limits = decode(value, Limits)
+                newer[limits.scope].append(limits)
+        scopes = {scope: _merged(self._scopes[scope], each) for scope, each in newer.items()}
+        self._programs |= programs
+        self._scopes |= scopes
+        self._machines |= machines
+        self.machine_changes += len(machines) + sum(map(bool, programs.values()))
+
+
+def _merged(scope: Scope, newer: Iterable[Limits]) -> Scope:
+    """A new mapping, so that the monitor's thread never sees one change under it."""
+    changed: dict[str, dict[str, Limits]] = defaultdict(dict)
+    for limits in newer:
+        changed[limits.machine][limits.operation] = limits
+    merged = dict(scope)
+    for machine, operations in changed.items():
+        kept = {limits.operation: limits for limits in scope.get(machine, ())} | operations
+        merged[machine] = [kept[operation] for operation in sorted(kept)]
+    return merged

@@ -1,0 +1,1 @@
+"""Alarms, operator feedback, and deliveries to subscribers."""

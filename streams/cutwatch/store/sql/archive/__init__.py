@@ -1,0 +1,1 @@
+"""Machines, their cuts, and the limits that are built from those."""

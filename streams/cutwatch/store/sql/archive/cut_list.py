@@ -1,0 +1,139 @@
+"""Read archived cuts as they stand: one, a page, or each machine's last."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from cutwatch.errors import InputError, NotFoundError
+from cutwatch.limits.proof.visibility import Kind
+from cutwatch.limits.reference_set import Role
+from cutwatch.model.cut import Cut, Verdict
+from cutwatch.store.sql.alarms import verdicts
+from cutwatch.store.sql.alarms.alarm_events import stored_time
+from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.database import from_json
+from cutwatch.store.sql.tables import cuts, machines
+
+EPOCH = datetime.fromtimestamp(0, UTC)
+MICROSECOND = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Archived:
+    """A cut with its present verdict and operation, its part in the limits, and a person's word."""
+
+    cut: Cut
+    role: Role | None
+    call: Call | None
+    # It came from `learn`, and is no production.
+    taught: bool
+    admitted_by: str | None
+    # While it is held: the faults that limits which hold it would pass.
+    would_pass: tuple[Kind, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CutFilter:
+    machine: str | None = None
+    operation: str | None = None
+    part: str | None = None
+    verdict: Verdict | None = None
+    role: str | None = None
+    since: datetime | None = None
+    before: datetime | None = None
+    # By default, taught cuts are listed only among an operation's.
+    taught: bool | None = None
+
+    def conditions(self) -> list[Any]:
+        names = ("machine", "operation", "part", "verdict", "role")
+        narrowest = {"part"} if self.part else {"operation", "role"} if self.operation else names
+        # SQLite keeps no statistics, and might search every ok cut for one part's. It takes no
+        # index for an expression.
+        found: list[Any] = [
+            (cuts.c[name] if name in narrowest else cuts.c[name].concat("")) == value
+            for name in names
+            if (value := getattr(self, name))
+        ]
+        if self.taught is not None or not self.operation:
+            found.append(cuts.c.taught if self.taught else ~cuts.c.taught)
+        if self.since:
+            found.append(cuts.c.time >= self.since.astimezone(UTC))
+        if self.before:
+            found.append(cuts.c.time < self.before.astimezone(UTC))
+        return found
+
+
+@dataclass(frozen=True)
+class CutPage:
+    cuts: list[Archived]
+    # Where the next page begins; None after the last.
+    cursor: str | None
+
+
+def page(
+    connection: sa.Connection, only: CutFilter, *, cursor: str | None = None, limit: int = 100
+) -> CutPage:
+    """Newest first."""
+    query = sa.select(cuts).where(*only.conditions())
+    if cursor:
+        time, last = _place(cursor)
+        query = query.where(cuts.c.time <= time, (cuts.c.time < time) | (cuts.c.id < last))
+    query = query.order_by(cuts.c.time.desc(), cuts.c.id.desc()).limit(limit + 1)
+    rows = connection.execute(query).all()
+    shown = rows[:limit]
+    onward = None
+    if len(rows) > limit:
+        onward = f"{(stored_time(shown[-1].time) - EPOCH) // MICROSECOND}_{shown[-1].id}"
+    return CutPage(_archived(connection, shown), onward)
+
+
+def find(connection: sa.Connection, cut_id: str) -> Archived | None:
+    rows = connection.execute(sa.select(cuts).filter_by(id=cut_id)).all()
+    return next(iter(_archived(connection, rows)), None)
+
+
+def get(connection: sa.Connection, cut_id: str) -> Archived:
+    if not (found := find(connection, cut_id)):
+        raise NotFoundError(f"no archived cut has the id {cut_id[:40]!r}")
+    return found
+
+
+def last_of_each(connection: sa.Connection) -> dict[str, Cut | None]:
+    """Every machine, with its newest cut in production."""
+    own = cuts.alias()
+    newest = sa.select(own.c.id).where(own.c.machine == machines.c.name, ~own.c.taught)
+    newest = newest.order_by(own.c.time.desc()).limit(1).correlate(machines)
+    query = sa.select(machines.c.name, *cuts.c["record", "verdict", "reason", "operation"])
+    joined = machines.outerjoin(cuts, cuts.c.id == newest.scalar_subquery())
+    rows = connection.execute(query.select_from(joined))
+    return {row.name: _cut(row) if row.record else None for row in rows}
+
+
+def _archived(connection: sa.Connection, rows: Any) -> list[Archived]:
+    calls = verdicts.of(connection, [row.id for row in rows])
+    return [
+        Archived(
+            cut=_cut(row),
+            role=row.role and Role(row.role),
+            call=calls.get(row.id),
+            taught=row.taught,
+            admitted_by=row.admitted_by,
+            would_pass=tuple(row.would_pass or ()),
+        )
+        for row in rows
+    ]
+
+
+def _cut(row: sa.Row[Any]) -> Cut:
+    present = {"verdict": row.verdict, "reason": row.reason, "operation": row.operation}
+    return from_json(Cut, row.record | present)
+
+
+def _place(cursor: str) -> tuple[datetime, str]:
+    time, _, last = cursor.partition("_")
+    try:
+        return EPOCH + int(time) * MICROSECOND, last
+    except (ValueError, OverflowError):
+        raise InputError(f"{cursor[:40]!r} is not a cursor that a page of cuts gave") from None

@@ -1,0 +1,125 @@
+"""The archive of cuts and their raw samples. Storing anything twice changes nothing."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from cutwatch.limits.drive_health import Idle, idle_of
+from cutwatch.limits.reference_set import Role
+from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.model.layout import RAW
+from cutwatch.model.machine import Machine
+from cutwatch.model.recording import Recording
+from cutwatch.store.sql.database import from_json, insert_all_new, to_json
+from cutwatch.store.sql.tables import cut_samples, cuts, machines
+
+
+def add_samples(connection: sa.Connection, *pieces: CutSamples) -> None:
+    rows = [{"cut": p.cut, "first_sequence": p.first_sequence, "rows": p.rows} for p in pieces]
+    insert_all_new(connection, cut_samples, rows)
+
+
+def add_taught(connection: sa.Connection, cut: Cut, machine: Machine) -> None:
+    """A cut that a monitor has archived already stays as the monitor saw it."""
+    add_rows(connection, [row_of(cut, machine, taught=True)])
+
+
+def row_of(cut: Cut, machine: Machine, **values: Any) -> dict[str, Any]:
+    idle = idle_of(cut, machine.calibration_for(cut.context.load_role))
+    return {
+        "id": cut.id,
+        "machine": cut.machine,
+        "time": cut.time.astimezone(UTC),
+        "part": cut.context.part,
+        "idle_friction": idle and idle.friction,
+        "idle_noise": idle and idle.noise,
+        "verdict": cut.verdict,
+        "reason": cut.reason,
+        "record": to_json(cut),
+        "taught": False,
+        **values,
+    }
+
+
+def add_rows(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
+    """A cut that went unjudged before takes the verdict of a later replay."""
+    new = insert_all_new(connection, cuts, rows)
+    if idled := {
+        row["machine"] for row in rows if row["id"] in new and row["idle_noise"] is not None
+    }:
+        due = sa.update(machines).where(machines.c.name.in_(idled), ~machines.c.health_due)
+        connection.execute(due.values(health_due=True))
+    again = {row["id"]: row for row in rows if row["id"] not in new and not row["taught"]}
+    query = sa.select(cuts.c.id, cuts.c.taught).filter_by(verdict="unmonitored")
+    for name, taught in (
+        connection.execute(query.where(cuts.c.id.in_(again))).all() if again else ()
+    ):
+        if taught or again[name]["verdict"] != "unmonitored":
+            judged = {key: again[name][key] for key in ("verdict", "reason", "record", "time")}
+            role = _unless_candidate(again[name].get("role"))
+            change(connection, [name], awaits_limits=False, taught=False, role=role, **judged)
+
+
+def stop_waiting(connection: sa.Connection, cut: str) -> bool:
+    """False if the cut was not waiting for limits."""
+    update = sa.update(cuts).filter_by(id=cut, awaits_limits=True).values(awaits_limits=False)
+    return bool(connection.execute(update).rowcount)
+
+
+def judge_again(connection: sa.Connection, cut: Cut) -> None:
+    values: dict[str, Any] = {"verdict": cut.verdict, "reason": cut.reason, "record": to_json(cut)}
+    if cut.verdict != "ok" or cut.operation:
+        values["role"] = _unless_candidate(None)
+    change(connection, [cut.id], operation=cut.operation or cuts.c.operation, **values)
+
+
+def _unless_candidate(otherwise: Role | None) -> sa.ColumnElement[str | None]:
+    return sa.case((cuts.c.role == Role.CANDIDATE, otherwise), else_=cuts.c.role)
+
+
+def count_candidates(connection: sa.Connection, operations: Collection[str]) -> dict[str, int]:
+    """For each of these operations that has any."""
+    query = sa.select(cuts.c.operation, sa.func.count()).group_by(cuts.c.operation)
+    query = query.where(cuts.c.operation.in_(operations), cuts.c.role == Role.CANDIDATE)
+    return dict(connection.execute(query).all()) if operations else {}
+
+
+def change(connection: sa.Connection, ids: list[str], **values: Any) -> None:
+    if ids:
+        connection.execute(sa.update(cuts).where(cuts.c.id.in_(ids)).values(**values))
+
+
+def newest(connection: sa.Connection, limit: int, *conditions: Any) -> list[Cut]:
+    """The newest cuts that meet the conditions, oldest first, with their present verdicts."""
+    query = sa.select(cuts.c.record, cuts.c.verdict, cuts.c.reason).where(*conditions)
+    rows = connection.execute(query.order_by(cuts.c.time.desc(), cuts.c.id).limit(limit)).all()
+    return [
+        from_json(Cut, row.record | {"verdict": row.verdict, "reason": row.reason})
+        for row in reversed(rows)
+    ]
+
+
+def recordings(connection: sa.Connection, limit: int, *conditions: Any) -> list[Recording]:
+    """As `newest`, with each cut's raw samples."""
+    found = newest(connection, limit, *conditions)
+    query = sa.select(cut_samples).where(cut_samples.c.cut.in_([cut.id for cut in found]))
+    pieces = defaultdict(list)
+    for row in connection.execute(query.order_by(cut_samples.c.cut, cut_samples.c.first_sequence)):
+        pieces[row.cut].append(row.rows)
+    return [Recording(cut, np.frombuffer(b"".join(pieces[cut.id]), RAW)) for cut in found]
+
+
+def idle_history(
+    connection: sa.Connection, machine: str, since: datetime, limit: int
+) -> list[Idle]:
+    """The machine's idle friction and noise before each cut since then, newest first."""
+    query = sa.select(cuts.c.time, cuts.c.idle_friction, cuts.c.idle_noise).where(
+        cuts.c.machine == machine, cuts.c.time >= since, cuts.c.idle_friction.is_not(None)
+    )
+    rows = connection.execute(query.order_by(cuts.c.time.desc()).limit(limit))
+    # SQLite keeps no zone; every time is stored in UTC.
+    return [Idle(time if time.tzinfo else time.replace(tzinfo=UTC), *rest) for time, *rest in rows]

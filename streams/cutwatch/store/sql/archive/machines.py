@@ -1,0 +1,65 @@
+"""Machines in SQL."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from cutwatch.model.machine import Calibration, Machine
+from cutwatch.model.names import check_name
+from cutwatch.store.sql.database import from_json, insert_all_new, insert_new, to_json
+from cutwatch.store.sql.tables import machines, operations
+
+
+def claim(connection: sa.Connection, name: str) -> Machine:
+    """The machine, created if it is new, and locked until the transaction ends."""
+    query = sa.select(machines).where(machines.c.name == name).with_for_update()
+    if not (row := connection.execute(query).first()):
+        insert_new(connection, machines, name=check_name("machine", name))
+        row = connection.execute(query).one()
+    return machine_of(row)
+
+
+def claim_some(connection: sa.Connection, names: Collection[str]) -> dict[str, Machine]:
+    """As `claim`, for those that nobody holds; if all are held, for the first, once it is free.
+
+    It never waits for one while it holds another, so it cannot deadlock, whatever order others
+    lock in. The exception is machines that are being created, which everyone does in name order.
+    """
+    query = sa.select(machines).where(machines.c.name.in_(names))
+    free = query.with_for_update(skip_locked=True)
+    if not (rows := connection.execute(free).all()):
+        new = sorted(set(names) - set(connection.scalars(query.with_only_columns(machines.c.name))))
+        insert_all_new(connection, machines, [{"name": check_name("machine", n)} for n in new])
+        rows = connection.execute(free).all()
+    found = [machine_of(row) for row in rows] or [claim(connection, min(names))]
+    return {machine.name: machine for machine in found}
+
+
+def find(connection: sa.Connection, name: str) -> Machine | None:
+    row = connection.execute(sa.select(machines).where(machines.c.name == name)).first()
+    return machine_of(row) if row else None
+
+
+def every(connection: sa.Connection) -> list[Machine]:
+    return [machine_of(row) for row in connection.execute(sa.select(machines).order_by("name"))]
+
+
+def change(connection: sa.Connection, name: str, **values: Any) -> None:
+    """Change what monitors know of a machine."""
+    update = sa.update(machines).where(machines.c.name == name)
+    connection.execute(update.values(published=False, **values))
+
+
+def calibrate(
+    connection: sa.Connection, name: str, calibration: Calibration, now: datetime
+) -> None:
+    """Store a calibration, which outdates all of the machine's limits."""
+    claim(connection, name)
+    change(connection, name, calibration=to_json(calibration), calibrated=now, healthy=True)
+    connection.execute(sa.update(operations).where(operations.c.machine == name).values(stale=True))
+
+
+def machine_of(row: sa.Row[Any]) -> Machine:
+    return from_json(Machine, dict(row._mapping))

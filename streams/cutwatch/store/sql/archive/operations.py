@@ -1,0 +1,252 @@
+"""Operations and the versions of their limits in SQL."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from cutwatch.bus.codec import decode
+from cutwatch.limits.naming.operations import (
+    SAME_PLACE_MM,
+    START_MM,
+    Difference,
+    same_feature,
+    same_operation,
+    scope_of,
+    unlike_layers,
+)
+from cutwatch.limits.proof.wording import sight_of
+from cutwatch.limits.reference_set import Role, Stage
+from cutwatch.limits.transfer.sources import calibration_id
+from cutwatch.model.context import Context
+from cutwatch.model.cut import Cut, Signature
+from cutwatch.model.limits import Limits, Proof, ReferenceCurve
+from cutwatch.model.machine import Machine
+from cutwatch.model.names import derive_id
+from cutwatch.model.program import Feature
+from cutwatch.store.sql.database import from_json, insert_new, to_json
+from cutwatch.store.sql.tables import cuts, limit_versions, operations
+
+CURRENT_LIMITS = sa.select(limit_versions.c.version, limit_versions.c.record).join(
+    operations, operations.c.limit_version == limit_versions.c.version
+)
+_STATES = sa.select(*operations.c["id", "state"]).where(operations.c.id.in_(sa.bindparam("ids")))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operation:
+    id: str
+    machine: str
+    scope: str
+    context: Context
+    signature: Signature
+    feature: Feature | None
+    state: str
+    sensitivity: float | None
+    limit_version: int | None
+    reference_count: int
+    # While it learns: how many of its cuts could become references.
+    candidates: int
+    # How many cuts that were called good wait for an engineer.
+    held: int
+    proof: Proof | None
+    # The proof in words; None while it has no references.
+    sees: str | None
+    # Why its limits are older than its references.
+    failure: str | None
+
+    def limits(self, machine: Machine, curve: ReferenceCurve | None = None) -> Limits:
+        """Its limits with this reference curve, yet to be given their version."""
+        return Limits(
+            operation=self.id,
+            version=0,
+            scope=self.scope,
+            machine=self.machine,
+            signature=self.signature,
+            feature=self.feature,
+            calibration=calibration_id(machine.calibration_for(self.context.load_role)),
+            sensitivity=self.sensitivity,
+            curve=curve,
+        )
+
+
+def select(connection: sa.Connection, *conditions: Any) -> list[Operation]:
+    def count(role: Role) -> sa.ScalarSelect[int]:
+        own = (cuts.c.operation == operations.c.id, cuts.c.role == role)
+        return sa.select(sa.func.count()).where(*own).scalar_subquery()
+
+    counts = count(Role.CANDIDATE).label("candidates"), count(Role.HELD).label("held")
+    query = sa.select(operations, *counts).where(*conditions)
+    rows = connection.execute(query.order_by(*operations.c["machine", "program", "tool", "id"]))
+    found = (from_json(Operation, {**row._mapping, "sees": None}) for row in rows)
+    return [replace(x, sees=sight_of(x.proof)) if x.reference_count else x for x in found]
+
+
+def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | None:
+    """The operation that a cut's feature, or else its start, names. Claim its machine first."""
+    if (signature := cut.signature) is None:
+        return None
+    rows = _starting_near(connection, cut, signature)
+    if cut.feature:
+        same = [
+            row.id for row in rows if same_feature(cut.feature, from_json(Feature, row.feature))
+        ]
+    else:
+        known = {row.id: from_json(Signature, row.signature) for row in rows}
+        programmed = cut.context.program_digest is not None
+        same = [name for name in known if same_operation(signature, known[name], programmed)]
+        same.sort(key=lambda name: Difference(signature, known[name]).size)
+    if same or not create:
+        return str(same[0]) if same else None
+    return _create(connection, cut, signature, derive_id(cut.id, "operation"), Stage.LEARNING)
+
+
+def _starting_near(
+    connection: sa.Connection, cut: Cut, signature: Signature
+) -> Sequence[sa.Row[Any]]:
+    """The scope's operations, but for those that start too far away to be the cut's."""
+    if cut.feature:
+        column, start, reach = "feature", cut.feature.start, SAME_PLACE_MM
+    else:
+        column, start, reach = "signature", signature.start, START_MM
+    # With no program, another Z may be another layer of the same operation.
+    axes = 3 if cut.feature or cut.context.program_digest is not None else 2
+    scope = scope_of(cut.machine, cut.context, cut.feature)
+    values = {f"axis{axis}": start[axis] for axis in range(axes)}
+    given = {"scope": scope, "machine": cut.machine, "reach": reach, **values}
+    return connection.execute(_near(column, axes), given).all()
+
+
+@cache
+def _near(column: str, axes: int) -> sa.Executable:
+    query = sa.select(*operations.c["id", "signature", "feature"]).order_by("id")
+    query = query.filter_by(scope=sa.bindparam("scope"), machine=sa.bindparam("machine"))
+    for axis in range(axes):
+        apart = operations.c[column][("start", axis)].as_float() - sa.bindparam(f"axis{axis}")
+        query = query.where(sa.func.abs(apart) <= sa.bindparam("reach", type_=sa.Double))
+    return query
+
+
+def split_layers(connection: sa.Connection, operation: str, members: list[Cut]) -> list[str]:
+    """Give each layer an operation of its own, if these cuts show that the layers are unlike.
+
+    Returns the operations that the cuts now have. The first layer keeps the old one.
+    """
+    names = [operation]
+    state = state_of(connection, operation) or Stage.LEARNING
+    for number, layer in enumerate(unlike_layers(members)):
+        assert layer[0].signature
+        signature = replace(layer[0].signature, one_layer=True)
+        if number == 0:
+            change(connection, operation, signature=to_json(signature))
+            continue
+        names.append(
+            _create(connection, layer[0], signature, derive_id(layer[0].id, operation), state)
+        )
+        moved = sa.update(cuts).where(cuts.c.id.in_([cut.id for cut in layer]))
+        connection.execute(moved.values(operation=names[-1]))
+    return names
+
+
+def _create(
+    connection: sa.Connection, cut: Cut, signature: Signature, name: str, state: str
+) -> str:
+    insert_new(
+        connection,
+        operations,
+        id=name[:12],
+        machine=cut.machine,
+        scope=scope_of(cut.machine, cut.context, cut.feature),
+        program=cut.context.program,
+        tool=cut.context.tool,
+        material=cut.context.material,
+        context=to_json(cut.context),
+        signature=to_json(signature),
+        feature=to_json(cut.feature) if cut.feature else None,
+        state=state,
+    )
+    return name[:12]
+
+
+def state_of(connection: sa.Connection, operation: str) -> str | None:
+    return states_of(connection, [operation]).get(operation)
+
+
+def states_of(connection: sa.Connection, names: Collection[str]) -> dict[str, str]:
+    """Of those that exist."""
+    return dict(connection.execute(_STATES, {"ids": list(names)}).all()) if names else {}
+
+
+def change(connection: sa.Connection, operation: str, **values: Any) -> None:
+    """Change something that the operation's limits depend on."""
+    update = sa.update(operations).where(operations.c.id == operation)
+    connection.execute(update.values(stale=True, **values))
+
+
+def outdate(connection: sa.Connection, machine: str) -> None:
+    """Have all of a machine's limits proved again."""
+    connection.execute(sa.update(operations).filter_by(machine=machine).values(stale=True))
+
+
+def is_stale(connection: sa.Connection, operation: str) -> bool:
+    return bool(connection.scalar(sa.select(operations.c.stale).filter_by(id=operation)))
+
+
+def put_in_force(
+    connection: sa.Connection, limits: Limits, references: int, level: float | None
+) -> None:
+    """Make a stored version the operation's current one."""
+    proof = limits.curve and limits.curve.proof
+    connection.execute(
+        sa.update(operations).filter_by(id=limits.operation),
+        {
+            "limit_version": limits.version,
+            "reference_count": references,
+            "level": level,
+            "proof": to_json(proof) if proof else None,
+            "failure": None,
+            "stale": False,
+            "published": False,
+        },
+    )
+
+
+def note_failure(connection: sa.Connection, operation: str, failure: str) -> bool:
+    """True if it is not the failure that was noted last."""
+    update = sa.update(operations).filter_by(id=operation).values(failure=failure)
+    return bool(
+        connection.execute(update.where(operations.c.failure.is_distinct_from(failure))).rowcount
+    )
+
+
+def due_for_late_judging(connection: sa.Connection) -> Sequence[sa.Row[str, str, int]]:
+    """Each operation whose waiting cuts may have limits by now: its id, its machine, and the
+    newest version that could be theirs.
+    """
+    other = operations.alias()
+    newest = sa.select(sa.func.max(other.c.limit_version)).where(other.c.reference_count > 0)
+    in_scope = newest.where(other.c.scope == operations.c.scope).scalar_subquery()
+    # A cut that missed its program's plan may belong to any scope.
+    unplanned = operations.c.program.is_not(None) & operations.c.feature.is_(None)
+    version = sa.case((unplanned, newest.scalar_subquery()), else_=in_scope)
+    waiting = operations.c.id.in_(sa.select(cuts.c.operation).where(cuts.c.awaits_limits))
+    query = sa.select(operations.c.id, operations.c.machine, version)
+    untried = version > sa.func.coalesce(operations.c.tried_version, 0)
+    return connection.execute(query.where(waiting, untried)).all()
+
+
+def try_again(connection: sa.Connection, *conditions: Any) -> None:
+    """Have these operations' waiting cuts judged late, though no newer version exists."""
+    tried = sa.update(operations).where(operations.c.tried_version.is_not(None), *conditions)
+    connection.execute(tried.values(tried_version=None))
+
+
+def note_tried(connection: sa.Connection, operation: str, version: int) -> None:
+    connection.execute(sa.update(operations).filter_by(id=operation).values(tried_version=version))
+
+
+def current_limits(connection: sa.Connection, *conditions: Any) -> list[Limits]:
+    rows = connection.execute(CURRENT_LIMITS.where(*conditions))
+    return [replace(decode(row.record, Limits), version=row.version) for row in rows]

@@ -1,0 +1,195 @@
+"""Open the plant's database, migrate it, and run transactions on it."""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from cutwatch.bus.codec import adapter
+from cutwatch.errors import InputError, ServerError
+from cutwatch.settings import Settings
+from cutwatch.settings.security import DatabaseAccess
+
+Record = TypeVar("Record")
+
+# The newest migration. Knowing it here spares every command the import of Alembic.
+REVISION = "0004"
+FILE_NAME = "cutwatch.db"
+MIGRATION_LOCK = 0x637574
+BUSY_S = 60.0
+# PostgreSQL's class of errors for a value past one of its limits, such as a key too long to index.
+TOO_LARGE = "54"
+# The default compression gains nothing on samples, and takes most of the time that storing does.
+PREFER_LZ4 = (
+    "SELECT set_config(name, 'lz4', false) FROM pg_settings"
+    " WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+)
+
+
+class Database(AbstractContextManager["Database"]):
+    def __init__(self, settings: Settings, *, create: bool = True) -> None:
+        """With `create` off, a missing embedded database is taken as empty, and left missing."""
+        try:
+            url = sa.make_url(settings.servers.database or "sqlite://")
+        except (sa.exc.ArgumentError, ValueError):
+            raise InputError("the database setting is not a valid URL") from None
+        path = settings.home / FILE_NAME
+        if not settings.servers.database and (create or path.exists()):
+            make_home(settings.home)
+            url = url.set(database=str(path))
+        self._name = url.difference_update_query(["password"]).render_as_string(hide_password=True)
+        embedded = url.get_backend_name() == "sqlite"
+        on_disk = embedded and url.database not in (None, "", ":memory:")
+        self.file = Path(str(url.database)) if on_disk else None
+        self.engine = _sqlite(url) if embedded else _postgresql(url, settings.security.database)
+        with self.read() as connection:
+            revision = _revision(connection)
+        if revision != REVISION:
+            self._migrate()
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        with self._explained(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """One transaction, committed unless the block raises."""
+        with self._explained(), self.engine.begin() as connection:
+            if connection.dialect.name == "sqlite":
+                # Taking the lock first makes a second writer wait, where it would otherwise fail.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def __exit__(self, *_: object) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DataError, sa.exc.IntegrityError):
+            raise
+        except sa.exc.DBAPIError as error:
+            # The data is at fault, so waiting would not help.
+            if str(getattr(error.orig, "sqlstate", "")).startswith(TOO_LARGE):
+                raise
+            cause = str(error.orig).strip().partition("\n")[0]
+            # SQLite says no more than this when it has no room for its index of the log.
+            if self.file and cause == "disk I/O error":
+                cause += "; is its disk full?"
+            raise ServerError(f"the database {self._name}: {cause}") from None
+
+    def _migrate(self) -> None:
+        from alembic import command
+        from alembic.config import Config
+        from alembic.util import CommandError
+
+        config = Config()
+        config.set_main_option("script_location", "cutwatch.store.sql:migrations")
+        with self.write() as connection:
+            if connection.dialect.name == "postgresql":
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            config.attributes["connection"] = connection
+            try:
+                command.upgrade(config, "head")
+            except CommandError as error:
+                raise ServerError(
+                    f"the database {self._name} is from a newer cutwatch: {error}"
+                ) from None
+
+
+def make_home(home: Path) -> None:
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{home}: cannot be the plant's folder: {error.strerror}") from None
+
+
+def insert_new(connection: sa.Connection, table: sa.Table, **values: Any) -> bool:
+    """Insert a row unless its key is taken; true if it was new."""
+    return bool(insert_all_new(connection, table, [values]))
+
+
+def insert_all_new(
+    connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]
+) -> set[Any]:
+    """Insert the rows whose keys are free, in order. Returns the first column of those keys."""
+    statement = _insert(connection.dialect.name, table)
+    return set(connection.scalars(statement, rows)) if rows else set()
+
+
+def put_all(
+    connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]], column: str
+) -> None:
+    """Insert the rows. Where a key is taken, only this column is replaced."""
+    if rows:
+        connection.execute(_insert(connection.dialect.name, table, column), rows)
+
+
+@cache
+def _insert(dialect: str, table: sa.Table, replaced: str | None = None) -> Any:
+    insert = (sqlite if dialect == "sqlite" else postgresql).insert(table)
+    if replaced is None:
+        return insert.on_conflict_do_nothing().returning(*table.primary_key)
+    change = {replaced: insert.excluded[replaced]}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=change)
+
+
+def to_json(record: object) -> Any:
+    kind: type[Any] = type(record)
+    return adapter(kind).dump_python(record, mode="json")
+
+
+def from_json(kind: type[Record], plain: Any) -> Record:
+    record: Record = adapter(kind).validate_python(plain)
+    return record
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _postgresql(url: sa.URL, access: DatabaseAccess) -> sa.Engine:
+    engine = sa.create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        pool_pre_ping=True,
+        connect_args={"connect_timeout": 10, **access.libpq()},
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: Any, _: object) -> None:
+        connection.execute(PREFER_LZ4)
+        connection.commit()
+
+    return engine
+
+
+def _sqlite(url: sa.URL) -> sa.Engine:
+    engine = sa.create_engine(url, connect_args={"timeout": BUSY_S})
+
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: object) -> None:
+        connection.isolation_level = None
+        connection.execute("PRAGMA foreign_keys = ON")
+        # With a write-ahead log, readers never wait for a writer. Switching to it ignores the
+        # busy timeout, so processes that create the file at once must take turns.
+        deadline = time.monotonic() + BUSY_S
+        while True:
+            try:
+                connection.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    return engine

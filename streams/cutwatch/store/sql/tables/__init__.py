@@ -1,0 +1,57 @@
+"""The database's tables. A change here needs a migration in `migrations/versions`."""
+
+from cutwatch.store.sql.tables.access import accounts, sign_ins
+from cutwatch.store.sql.tables.alarming import (
+    alarm_events,
+    alarms,
+    deliveries,
+    subscriptions,
+    verdicts,
+)
+from cutwatch.store.sql.tables.archive import (
+    cut_samples,
+    cuts,
+    limit_cache,
+    limit_versions,
+    machines,
+    operations,
+    programs,
+)
+from cutwatch.store.sql.tables.base import metadata
+from cutwatch.store.sql.tables.ledger import last_rounds, ledger, ledger_heads, ledger_parts
+from cutwatch.store.sql.tables.tools import (
+    cutter_choices,
+    cutter_models,
+    cutter_states,
+    tool_changes,
+    wear_cuts,
+    wear_trends,
+)
+
+__all__ = [
+    "accounts",
+    "alarm_events",
+    "alarms",
+    "cut_samples",
+    "cuts",
+    "cutter_choices",
+    "cutter_models",
+    "cutter_states",
+    "deliveries",
+    "last_rounds",
+    "ledger",
+    "ledger_heads",
+    "ledger_parts",
+    "limit_cache",
+    "limit_versions",
+    "machines",
+    "metadata",
+    "operations",
+    "programs",
+    "sign_ins",
+    "subscriptions",
+    "tool_changes",
+    "verdicts",
+    "wear_cuts",
+    "wear_trends",
+]

@@ -1,0 +1,68 @@
+"""Cutter classifiers, tool changes and wear trends."""
+
+import sqlalchemy as sa
+
+from cutwatch.store.sql.tables.base import Serial, Time, metadata
+
+# Every version of every cutter classifier. `content` is JSON, so loading it runs no code.
+cutter_models = sa.Table(
+    "cutter_models",
+    metadata,
+    sa.Column("number", Serial, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("created", Time, nullable=False),
+    sa.Column("format", sa.Integer, nullable=False),
+    sa.Column("summary", sa.JSON, nullable=False),
+    sa.Column("content", sa.Text, nullable=False),
+    sa.UniqueConstraint("name", "version"),
+)
+
+# The model that a machine uses. With no version, its newest.
+cutter_choices = sa.Table(
+    "cutter_choices",
+    metadata,
+    sa.Column("machine", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("version", sa.Integer),
+)
+
+# The tool is empty where none is named.
+cutter_states = sa.Table(
+    "cutter_states",
+    metadata,
+    sa.Column("machine", sa.Text, primary_key=True),
+    sa.Column("tool", sa.Text, primary_key=True),
+    sa.Column("record", sa.JSON, nullable=False),
+)
+
+# The tool is empty for all of a machine's. A change that was not told was seen in the load.
+tool_changes = sa.Table(
+    "tool_changes",
+    metadata,
+    sa.Column("machine", sa.Text, primary_key=True),
+    sa.Column("tool", sa.Text, primary_key=True),
+    sa.Column("time", Time, primary_key=True),
+    sa.Column("told", sa.Boolean, nullable=False),
+)
+
+wear_trends = sa.Table(
+    "wear_trends",
+    metadata,
+    sa.Column("operation", sa.Text, primary_key=True),
+    sa.Column("machine", sa.Text, nullable=False),
+    sa.Column("tool", sa.Text),
+    sa.Column("record", sa.JSON, nullable=False),
+    sa.Index("ix_wear_trends_tool", "machine", "tool"),
+)
+
+# The cuts that a trend has taken in, so that none counts twice.
+wear_cuts = sa.Table(
+    "wear_cuts",
+    metadata,
+    sa.Column("cut", sa.Text, primary_key=True),
+    sa.Column("operation", sa.Text, nullable=False),
+    sa.Column("time", Time, nullable=False),
+    sa.Column("load", sa.Double, nullable=False),
+    sa.Index("ix_wear_cuts_operation", "operation", "time"),
+)

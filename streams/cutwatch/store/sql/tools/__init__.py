@@ -1,0 +1,1 @@
+"""Cutter classifiers, tool changes and wear trends."""

@@ -1,0 +1,88 @@
+"""Each tool's wear trend and cutter state, as the console and `cutwatch tools` show them."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from cutwatch.store.sql.tables import wear_cuts
+from cutwatch.store.sql.tools import cutter_states, wear_trends
+from cutwatch.tools import wear
+
+
+@dataclass(frozen=True, kw_only=True)
+class OperationWear:
+    """`rise` is the load's share above the tool's first cuts; None while those are gathered."""
+
+    operation: str
+    program: str | None
+    since: datetime
+    last_cut: datetime
+    cuts: int
+    baseline: float | None
+    rise: float | None
+    warned: bool
+    remaining: wear.Remaining | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CutterHealth:
+    """`state` is `unknown` with a reason while it is not judged; `last_state` is the last known."""
+
+    state: str
+    confidence: float | None
+    reason: str | None
+    last_state: str | None
+    model: str | None
+    last_waveform: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolHealth:
+    machine: str
+    tool: str | None
+    cutter: CutterHealth | None = None
+    wear: list[OperationWear] = field(default_factory=list)
+
+
+def tool_health(
+    connection: sa.Connection, now: datetime, machine: str | None = None
+) -> list[ToolHealth]:
+    """Every tool that has been heard of, or one machine's, by machine and tool."""
+    tools = {}
+    for each in cutter_states.select(connection, now, machine):
+        belief = each.belief
+        reason = belief.blind or (None if belief.state else "there is no verdict yet")
+        cutter = CutterHealth(
+            state="unknown" if reason else str(belief.state),
+            confidence=None if reason else belief.confidence,
+            reason=reason,
+            last_state=belief.state,
+            model=each.model,
+            last_waveform=each.time,
+        )
+        tools[each.machine, each.tool] = ToolHealth(
+            machine=each.machine, tool=each.tool, cutter=cutter
+        )
+    for one in wear_trends.select(connection, now, **{"machine": machine} if machine else {}):
+        blank = ToolHealth(machine=one.machine, tool=one.tool)
+        tools.setdefault((one.machine, one.tool), blank).wear.append(
+            OperationWear(
+                operation=one.operation,
+                program=one.program,
+                since=one.since,
+                last_cut=one.time,
+                cuts=one.trend.cuts,
+                baseline=one.trend.baseline,
+                rise=one.trend.rise,
+                warned=one.trend.warned_at is not None,
+                remaining=wear.remaining(one.trend),
+            )
+        )
+    return sorted(tools.values(), key=lambda each: (each.machine, each.tool or ""))
+
+
+def load_history(connection: sa.Connection, operation: str, limit: int = 500) -> list[float]:
+    """The mean loads of an operation's latest cuts, oldest first, across changes of tool."""
+    query = sa.select(wear_cuts.c.load).filter_by(operation=operation)
+    return list(connection.scalars(query.order_by(wear_cuts.c.time.desc()).limit(limit)))[::-1]

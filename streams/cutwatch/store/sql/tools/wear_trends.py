@@ -1,0 +1,78 @@
+"""Each operation's wear trend in SQL, and the loads that it has followed."""
+
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from cutwatch.model.cut import Cut
+from cutwatch.store.sql.database import from_json, insert_all_new, put_all, to_json
+from cutwatch.store.sql.tables import cuts, wear_cuts, wear_trends
+from cutwatch.store.sql.tools.tool_changes import if_after, last_change
+from cutwatch.tools.wear import Trend
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolTrend:
+    operation: str
+    machine: str
+    tool: str | None
+    program: str | None
+    # When this tool was put in, or first seen; and its latest cut's time.
+    since: datetime
+    time: datetime
+    trend: Trend = field(default_factory=Trend)
+
+
+def select(connection: sa.Connection, now: datetime, **equal: Any) -> list[ToolTrend]:
+    """The trends as of `now`: all, or those of a `machine`, `tool` or `operation`."""
+    query = sa.select(wear_trends.c.record, _changed(now.astimezone(UTC))).filter_by(**equal)
+    rows = connection.execute(query.order_by("machine", "tool", "operation"))
+    return [_trend_of(record, changed) for record, changed in rows]
+
+
+def to_follow(connection: sa.Connection, ids: list[str]) -> dict[str, tuple[str, ToolTrend | None]]:
+    """For each cut that has not been followed yet: its operation, and the trend before it."""
+    query = (
+        sa.select(cuts.c.id, cuts.c.operation, wear_trends.c.record, _changed(cuts.c.time))
+        .select_from(cuts.outerjoin(wear_trends, wear_trends.c.operation == cuts.c.operation))
+        .where(cuts.c.id.in_(ids), ~sa.exists().where(wear_cuts.c.cut == cuts.c.id))
+    )
+    return {
+        cut: (operation, record and _trend_of(record, changed))
+        for cut, operation, record, changed in connection.execute(query)
+        if operation
+    }
+
+
+def save(connection: sa.Connection, steps: list[tuple[Cut, ToolTrend]]) -> None:
+    """Store each trend as its cut left it, unless the cut has been counted before."""
+    # In one order, so that two workers with the same cuts cannot deadlock.
+    steps = sorted(steps, key=lambda step: step[0].machine)
+    counted = [
+        {
+            "cut": cut.id,
+            "time": cut.time.astimezone(UTC),
+            "load": cut.load,
+            "operation": trend.operation,
+        }
+        for cut, trend in steps
+    ]
+    new = insert_all_new(connection, wear_cuts, counted)
+    rows = [
+        {"operation": t.operation, "machine": t.machine, "tool": t.tool, "record": to_json(t)}
+        for cut, t in steps
+        if cut.id in new
+    ]
+    put_all(connection, wear_trends, rows, "record")
+
+
+def _changed(until: Any) -> sa.ScalarSelect[Any]:
+    return last_change(wear_trends.c.machine, wear_trends.c.tool, until).scalar_subquery()
+
+
+def _trend_of(record: Any, last_changed: datetime | None) -> ToolTrend:
+    stored = from_json(ToolTrend, record)
+    changed = if_after(last_changed, stored.since)
+    return replace(stored, since=changed, trend=Trend()) if changed else stored

@@ -1,0 +1,1 @@
+"""Plain and Sinumerik CSV."""

@@ -1,0 +1,1 @@
+"""Sinumerik Edge JSON."""

@@ -1,0 +1,1 @@
+"""MTConnect: devices, streams documents and SHDR logs."""

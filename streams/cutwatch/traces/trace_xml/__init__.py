@@ -1,0 +1,1 @@
+"""Sinumerik Trace XML."""
