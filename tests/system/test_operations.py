@@ -16,7 +16,7 @@ from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.adapters.replay import replay
 from cutwatch.bus.addresses import announce, hold_home
 from cutwatch.bus.sender import Sender
-from cutwatch.cli.observed import NEEDS
+from cutwatch.cli.running.observed import NEEDS
 from cutwatch.host.embedded import embedded_kafka, embedded_redis
 from parts import good_parts, part
 from sites import eventually, open_site

@@ -2,25 +2,10 @@
 
 import click
 
-from cutwatch.cli import (
-    adapter,
-    alarms,
-    backup,
-    cutter,
-    deliveries,
-    doctor,
-    files,
-    inspect,
-    ledger,
-    live,
-    plan,
-    plant,
-    roles,
-    serve,
-    study,
-    tools,
-)
 from cutwatch.cli.common import Commands, common_options
+from cutwatch.cli.offline import cutter, files, inspect, plan, study
+from cutwatch.cli.records import alarms, backup, deliveries, doctor, ledger, plant, tools
+from cutwatch.cli.running import adapter, live, roles, serve
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

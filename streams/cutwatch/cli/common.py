@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from cutwatch.cli.lifeline import follow_parent
+from cutwatch.cli.running.lifeline import follow_parent
 from cutwatch.errors import CutwatchError
 from cutwatch.telemetry.logs import LINES, start_logging
 

@@ -5,9 +5,9 @@ from dataclasses import asdict
 
 import click
 
-from cutwatch.cli.adapter import UNWATCHED
 from cutwatch.cli.common import Number, common_options, settings, wants_json
 from cutwatch.cli.output import print_json, printable, tell
+from cutwatch.cli.running.adapter import UNWATCHED
 
 COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 

@@ -4,9 +4,9 @@ from datetime import datetime
 
 import click
 
-from cutwatch.cli.alarms import local, machine_option
 from cutwatch.cli.common import common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, tell
+from cutwatch.cli.records.alarms import local, machine_option
 from cutwatch.telemetry.clock import now
 
 

@@ -38,7 +38,7 @@ def inspect(file: Path, plot: Path | None, wanted: tuple[str, ...]) -> None:
     if wanted and not plot:
         raise click.UsageError("--signal needs --plot.")
     if plot:
-        from cutwatch.cli.plot import plot_paths
+        from cutwatch.cli.offline.plot import plot_paths
 
         plot_paths(plot, 1)
     summary = inspect_trace(file)
@@ -83,7 +83,7 @@ def _draw(curves: "SignalCurves", title: str, path: Path) -> None:
     from matplotlib.figure import Figure
 
     from cutwatch.admin.plots import INK
-    from cutwatch.cli.plot import save
+    from cutwatch.cli.offline.plot import save
 
     figure = Figure(figsize=(10, 0.8 + 1.2 * len(curves.values)), layout="constrained")
     figure.suptitle(printable(title), parse_math=False)

@@ -10,8 +10,8 @@ import click
 
 from cutwatch.cli.common import Number, common_options, settings, stop_signal
 from cutwatch.cli.naming import Named, names_traces
-from cutwatch.cli.observed import hand_down, metrics_options
 from cutwatch.cli.output import counter, print_alarm, progress, tell
+from cutwatch.cli.running.observed import hand_down, metrics_options
 from cutwatch.errors import ServerError
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from cutwatch.cli.common import Number, common_options, settings, stop_signal, wants_json
-from cutwatch.cli.observed import observed, when_ready
 from cutwatch.cli.output import print_json, print_table, tell
-from cutwatch.cli.roles import supervised_option
+from cutwatch.cli.running.observed import observed, when_ready
+from cutwatch.cli.running.roles import supervised_option
 
 if TYPE_CHECKING:
     from cutwatch.adapters.publishing.link import Link

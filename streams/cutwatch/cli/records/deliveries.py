@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cutwatch.cli.alarms import local
 from cutwatch.cli.common import common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, printable, tell
+from cutwatch.cli.records.alarms import local
 
 if TYPE_CHECKING:
     from cutwatch.mes.backlog import Backlog

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from cutwatch.cli.common import BAD_INPUT, Number, common_options, settings, stop_signal, wants_json
-from cutwatch.cli.lifeline import end_with_broker
-from cutwatch.cli.observed import observed, when_ready
 from cutwatch.cli.output import print_alarm, progress, tell
+from cutwatch.cli.running.lifeline import end_with_broker
+from cutwatch.cli.running.observed import observed, when_ready
 
 if TYPE_CHECKING:
     from cutwatch.bus.kafka import Kafka

@@ -8,8 +8,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from cutwatch.admin.plots import BAND, INK, UNWATCHED
+from cutwatch.cli.offline.plot import save
 from cutwatch.cli.output import printable
-from cutwatch.cli.plot import save
 from cutwatch.nc.model import Plan, PlannedCut
 
 # Line styles differ too, so that colour alone tells nothing.

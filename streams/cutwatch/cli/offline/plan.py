@@ -51,7 +51,7 @@ def plan(
     if not machine and (material or tool):
         raise click.UsageError("--material and --tool need --machine.")
     if plot:
-        from cutwatch.cli.plot import plot_paths
+        from cutwatch.cli.offline.plot import plot_paths
 
         plot_paths(plot, 1)
     from cutwatch.traces.programs import ProgramFile
@@ -82,7 +82,7 @@ def plan(
     if machine and rows:
         tell(f"\n{CoverShare.of(covered).summary}")
     if plot:
-        from cutwatch.cli.plan_plot import draw_plan
+        from cutwatch.cli.offline.plan_plot import draw_plan
 
         draw_plan(
             planned,

@@ -18,7 +18,7 @@ from cutwatch.cli.output import (
     progress,
     tell,
 )
-from cutwatch.cli.plant import print_operations
+from cutwatch.cli.records.plant import print_operations
 from cutwatch.lab.paper.options import RANGES, PaperOptions
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ def check(named: Named, plot: Path | None, method: str, **paper_options: Any) ->
             "--safety, --tolerance-ms, --no-isolation and --running-mean need --method paper."
         )
     if plot:
-        from cutwatch.cli.plot import draw_report, plot_paths
+        from cutwatch.cli.offline.plot import draw_report, plot_paths
 
         paths = iter(plot_paths(plot, len(named.runs)))
     verdicts: Counter[str] = Counter()

@@ -1,0 +1,1 @@
+"""The commands that show, change or look after what a plant has stored."""
