@@ -37,7 +37,7 @@ from cutwatch.store.sql.database import Database
 from cutwatch.traces import Run, read_run_list
 from cutwatch.traces.plans import program_of
 from cutwatch.traces.programs import ProgramFile
-from cutwatch.traces.streams import read_streams
+from cutwatch.traces.runs.streams import read_streams
 
 __all__ = [
     "Alarm",

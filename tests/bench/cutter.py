@@ -33,7 +33,7 @@ from cutwatch.settings import Settings
 from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.tools import cutter_models
 from cutwatch.tools import wear
-from cutwatch.traces.cutter_files import read_cutter_list
+from cutwatch.traces.runs.cutter_files import read_cutter_list
 
 BOTH = ("orders", NETWORKS[0])
 

@@ -51,7 +51,7 @@ class Named:
 
     @functools.cached_property
     def firsts(self) -> list[int]:
-        from cutwatch.traces.chains import first_parts
+        from cutwatch.traces.runs.chains import first_parts
 
         return first_parts(self.given)
 

@@ -10,7 +10,7 @@ from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.tools import cutter_models
 from cutwatch.store.sql.tools.cutter_models import ModelVersion
 from cutwatch.telemetry import clock
-from cutwatch.traces.cutter_files import Listed, read_take
+from cutwatch.traces.runs.cutter_files import Listed, read_take
 
 
 def read_examples(

@@ -2,7 +2,7 @@
 
 from cutwatch.traces.programs import program_digest
 from cutwatch.traces.reader import read_trace
-from cutwatch.traces.run_list import Run, read_run_list
+from cutwatch.traces.runs.run_list import Run, read_run_list
 from cutwatch.traces.summary import SignalSummary, Summary, inspect_trace
 from cutwatch.traces.writer import write_trace
 

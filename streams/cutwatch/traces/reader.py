@@ -10,16 +10,18 @@ import numpy as np
 from cutwatch.errors import InputError
 from cutwatch.model.roles import AXES, LOADS, SIGNALS
 from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S, Change, Floats, Trace
-from cutwatch.traces import slow_signals, spindle, units
-from cutwatch.traces.changes import condense
-from cutwatch.traces.clock import Clock, Indices, read_clock
-from cutwatch.traces.csv.table import CsvTable
-from cutwatch.traces.described import CONTEXT, Signal, spindles
 from cutwatch.traces.files import about
-from cutwatch.traces.formats import open_table
-from cutwatch.traces.roles import assign_roles, plain, replaceable
-from cutwatch.traces.tables import Table
-from cutwatch.traces.timing import in_seconds, seconds_per_unit
+from cutwatch.traces.formats.csv.table import CsvTable
+from cutwatch.traces.formats.registry import open_table
+from cutwatch.traces.formats.table import Table
+from cutwatch.traces.mapping import units
+from cutwatch.traces.mapping.changes import condense
+from cutwatch.traces.mapping.described import CONTEXT, Signal, spindles
+from cutwatch.traces.mapping.roles import assign_roles, plain, replaceable
+from cutwatch.traces.sampling import slow_signals
+from cutwatch.traces.sampling import spindle_speed as spindle
+from cutwatch.traces.sampling.clock import Clock, Indices, read_clock
+from cutwatch.traces.sampling.time_unit import in_seconds, seconds_per_unit
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ import numpy as np
 from cutwatch.errors import InputError
 from cutwatch.model.roles import SIGNALS
 from cutwatch.model.signals import Floats
-from cutwatch.traces.described import Signal
 from cutwatch.traces.files import about
-from cutwatch.traces.formats import open_table
-from cutwatch.traces.roles import matching, role_of_each, unaided_roles
-from cutwatch.traces.tables import Value
+from cutwatch.traces.formats.registry import open_table
+from cutwatch.traces.formats.table import Value
+from cutwatch.traces.mapping.described import Signal
+from cutwatch.traces.mapping.roles import matching, role_of_each, unaided_roles
 
 MOST_PLOTTED = 12
 

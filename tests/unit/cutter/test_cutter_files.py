@@ -8,7 +8,7 @@ import mills
 from cutwatch.cli import main
 from cutwatch.cutter.recording import Cutting
 from cutwatch.errors import InputError
-from cutwatch.traces.cutter_files import read_cutter_list, read_take
+from cutwatch.traces.runs.cutter_files import read_cutter_list, read_take
 
 
 def listed(tmp_path, text):

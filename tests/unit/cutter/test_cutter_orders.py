@@ -17,7 +17,7 @@ from cutwatch.cutter.recording import STATES, Cutting
 from cutwatch.cutter.training import as_forest, train_orders
 from cutwatch.errors import InputError
 from cutwatch.jobs.cutter import read_examples
-from cutwatch.traces.cutter_files import read_cutter_list
+from cutwatch.traces.runs.cutter_files import read_cutter_list
 
 GOOD = mills.run("good").recording
 CURRENT = GOOD.signals["spindle_current"]

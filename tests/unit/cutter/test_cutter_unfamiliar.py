@@ -12,7 +12,7 @@ from cutwatch.cutter.evaluation import train
 from cutwatch.cutter.model import classify, from_text, knows_its_runs, to_text
 from cutwatch.cutter.training import train_orders
 from cutwatch.jobs.cutter import read_examples
-from cutwatch.traces.cutter_files import read_cutter_list
+from cutwatch.traces.runs.cutter_files import read_cutter_list
 
 
 @pytest.fixture(scope="module", params=["d12", "d16"])

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 from cutwatch.errors import InputError
 from cutwatch.traces import read_trace
-from cutwatch.traces.clock import read_clock
+from cutwatch.traces.sampling.clock import read_clock
 
 N = np.arange(600)
 

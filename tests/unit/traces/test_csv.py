@@ -210,7 +210,7 @@ def test_missing_file_and_folder(tmp_path):
 
 
 def test_file_past_the_limit(save, monkeypatch):
-    monkeypatch.setattr("cutwatch.traces.formats.LIMIT_MIB", 1)
+    monkeypatch.setattr("cutwatch.traces.formats.registry.LIMIT_MIB", 1)
     with pytest.raises(InputError, match="limit of 1 MiB"):
         read_trace(save(HEADER + rows(50_000)))
 

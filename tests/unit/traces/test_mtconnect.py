@@ -3,8 +3,9 @@ import pytest
 
 from cutwatch.errors import InputError
 from cutwatch.model.signals import Change
-from cutwatch.traces import inspect_trace, read_trace, safe_xml
-from cutwatch.traces.mtconnect import devices as mtconnect
+from cutwatch.traces import inspect_trace, read_trace
+from cutwatch.traces.formats import safe_xml
+from cutwatch.traces.formats.mtconnect import devices as mtconnect
 from unit.traces import exports
 from unit.traces.exports import stamp
 

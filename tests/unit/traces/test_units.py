@@ -5,9 +5,10 @@ import pytest
 
 from cutwatch.cutter.recording import Cutting
 from cutwatch.errors import InputError
-from cutwatch.traces import read_trace, units
-from cutwatch.traces.cutter_files import read_take
-from cutwatch.traces.described import Signal
+from cutwatch.traces import read_trace
+from cutwatch.traces.mapping import units
+from cutwatch.traces.mapping.described import Signal
+from cutwatch.traces.runs.cutter_files import read_take
 
 ROLES = ("time", "x", "spindle_speed", "spindle_torque", "x_current")
 

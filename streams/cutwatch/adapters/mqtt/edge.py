@@ -11,10 +11,10 @@ from cutwatch.adapters.resampling.counted import Counted
 from cutwatch.errors import InputError
 from cutwatch.model.roles import SIGNALS
 from cutwatch.model.signals import Floats
-from cutwatch.traces import units
-from cutwatch.traces.described import CONTEXT
-from cutwatch.traces.edge import recorder
-from cutwatch.traces.roles import replaceable
+from cutwatch.traces.formats.edge import recorder
+from cutwatch.traces.mapping import units
+from cutwatch.traces.mapping.described import CONTEXT
+from cutwatch.traces.mapping.roles import replaceable
 
 
 def header_of(message: Mapping[str, Any]) -> Any:

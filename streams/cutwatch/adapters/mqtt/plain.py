@@ -16,9 +16,9 @@ from cutwatch.errors import InputError
 from cutwatch.model.roles import SIGNALS
 from cutwatch.model.signals import LONGEST_PERIOD_S, Floats
 from cutwatch.settings.adapters import WORK
-from cutwatch.traces import units
-from cutwatch.traces.described import Signal
-from cutwatch.traces.roles import assign_roles, named_role, plain
+from cutwatch.traces.mapping import units
+from cutwatch.traces.mapping.described import Signal
+from cutwatch.traces.mapping.roles import assign_roles, named_role, plain
 
 MOST_KEYS = 2000
 # Unix times from 2001 to 2286 lie within one power of ten, which gives their unit away.

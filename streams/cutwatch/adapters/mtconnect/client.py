@@ -20,9 +20,9 @@ from cutwatch.adapters.publishing.link import Link
 from cutwatch.adapters.retry import connected, keep_connected
 from cutwatch.errors import InputError
 from cutwatch.settings.adapters import MTConnect, in_home
-from cutwatch.traces import safe_xml
-from cutwatch.traces.mtconnect import devices
-from cutwatch.traces.safe_xml import Element, local_name
+from cutwatch.traces.formats import safe_xml
+from cutwatch.traces.formats.mtconnect import devices
+from cutwatch.traces.formats.safe_xml import Element, local_name
 
 HEARTBEAT_MS = 1000
 SILENT_S = 4.0

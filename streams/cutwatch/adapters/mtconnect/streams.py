@@ -13,10 +13,10 @@ from cutwatch.adapters.resampling.grid import AVAILABLE, Grid
 from cutwatch.adapters.resampling.jitter import StampedValues
 from cutwatch.errors import InputError
 from cutwatch.model.roles import SIGNALS
-from cutwatch.traces.described import CONTEXT
-from cutwatch.traces.mtconnect import devices
-from cutwatch.traces.mtconnect.devices import UNAVAILABLE, DataItemSignal, Device
-from cutwatch.traces.safe_xml import Element, local_name
+from cutwatch.traces.formats.mtconnect import devices
+from cutwatch.traces.formats.mtconnect.devices import UNAVAILABLE, DataItemSignal, Device
+from cutwatch.traces.formats.safe_xml import Element, local_name
+from cutwatch.traces.mapping.described import CONTEXT
 
 # The items of one moment share their timestamp.
 _moment = lru_cache(maxsize=1024)(unix_time)

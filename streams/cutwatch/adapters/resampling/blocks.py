@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from cutwatch.model.signals import Floats
 from cutwatch.settings.adapters import WORK
-from cutwatch.traces.changes import reported
-from cutwatch.traces.clock import Indices
+from cutwatch.traces.mapping.changes import reported
+from cutwatch.traces.sampling.clock import Indices
 
 # Fields of `settings.adapters.WORK` with their new values. None is "no longer known".
 Work = Mapping[str, str | int | None]

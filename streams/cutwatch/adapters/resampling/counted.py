@@ -8,8 +8,8 @@ import numpy as np
 from cutwatch.adapters.resampling.blocks import LEAP_S, Rewind, SampleBlock, Work
 from cutwatch.errors import InputError
 from cutwatch.model.signals import Floats
-from cutwatch.traces.clock import Indices
-from cutwatch.traces.spindle import wraps_each_turn
+from cutwatch.traces.sampling.clock import Indices
+from cutwatch.traces.sampling.spindle_speed import wraps_each_turn
 
 # Ten times a poor crystal's error: enough to follow any drift, too little to show in a cut.
 SLEW = 1e-3

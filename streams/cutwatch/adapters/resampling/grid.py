@@ -13,7 +13,7 @@ from cutwatch.adapters.resampling.jitter import SourceClock
 from cutwatch.errors import InputError
 from cutwatch.model.roles import AXES, LOADS
 from cutwatch.model.signals import Floats
-from cutwatch.traces.clock import Indices
+from cutwatch.traces.sampling.clock import Indices
 
 # A signal that is NaN while the source says that none of the others can be trusted.
 AVAILABLE = "available"

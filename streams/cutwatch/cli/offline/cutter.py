@@ -44,7 +44,7 @@ def cutter() -> None:
 
 def _examples(run_list: Path, maps: tuple[str, ...], time_unit: str | None) -> list["Example"]:
     from cutwatch.jobs.cutter import read_examples
-    from cutwatch.traces.cutter_files import read_cutter_list
+    from cutwatch.traces.runs.cutter_files import read_cutter_list
 
     rows = read_cutter_list(run_list, labelled=True)
     return read_examples(progress(rows, "Reading"), parse_mapping(maps), time_unit)
@@ -98,7 +98,7 @@ def classify(
     from cutwatch.cutter.model import classify
     from cutwatch.store.sql.database import Database
     from cutwatch.store.sql.tools import cutter_models
-    from cutwatch.traces.cutter_files import read_cutter_list, read_take
+    from cutwatch.traces.runs.cutter_files import read_cutter_list, read_take
 
     rows, mapping = read_cutter_list(run_list, labelled=False), parse_mapping(maps)
     with Database(settings(), create=False) as database, database.read() as connection:

@@ -104,7 +104,7 @@ def replay(named: Named, speed: float, **cutting: float | None) -> None:
     from cutwatch.adapters.waveforms.replay import replay_waveforms
     from cutwatch.bus.addresses import find_addresses
     from cutwatch.cutter.recording import Cutting
-    from cutwatch.traces.replay_files import ReplayReader
+    from cutwatch.traces.runs.replay_files import ReplayReader
 
     plant = settings()
     reader = ReplayReader(plant, named.mapping, named.time_unit, Cutting(**cutting))

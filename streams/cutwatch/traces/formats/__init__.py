@@ -1,0 +1,1 @@
+"""A folder a file format, and what they share. `registry.py` lists them."""

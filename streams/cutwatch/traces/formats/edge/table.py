@@ -1,0 +1,170 @@
+"""Sinumerik Edge recordings: one JSON file, or a chain of them in one folder."""
+
+import logging
+import re
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cutwatch.errors import InputError
+from cutwatch.model.signals import Change, Floats
+from cutwatch.traces.files import about
+from cutwatch.traces.formats.edge import json_stream, recorder
+from cutwatch.traces.formats.table import Columns, TableSurvey, Value, raw_value, refuse_rows
+from cutwatch.traces.mapping.changes import reported
+from cutwatch.traces.mapping.described import Signal
+from cutwatch.traces.sampling.clock import Indices, read_clock
+from cutwatch.traces.sampling.time_unit import in_seconds
+
+log = logging.getLogger(__name__)
+
+_FOOTER_BYTES = 2**16
+
+
+class EdgeTable:
+    format = "sinumerik-edge"
+
+    def __init__(self, path: Path, head: bytes, *, chain: bool) -> None:
+        if not re.search(rb'"(?:Header|Payload)"\s*:', head):
+            raise InputError("this JSON has no Header, so it is not a Sinumerik Edge recording")
+        self._path = path
+        self._header = _read_header(path)
+        self._files, absent = chain_of(path) if chain else ([path], [])
+        for name in absent:
+            log.warning("%s: '%s', a part of this recording, is not beside it", path, name)
+        self._cycle = self._header.cycle_column
+        self.signals: Sequence[Signal] = [
+            replace(signal, unit="s") if column == self._cycle else signal
+            for column, signal in enumerate(self._header.signals)
+        ]
+
+    def survey(self) -> TableSurvey:
+        first, last = np.full((2, len(self.signals)), np.nan)
+        cycles, sums = array("d"), array("d")
+        slow: dict[str, tuple[Value, Value]] = {}
+        for item, rows in self._payload():
+            _note_slow_values(item, slow)
+            if rows is not None:
+                known, columns = np.isfinite(rows), np.arange(rows.shape[1])
+                top = rows[known.argmax(axis=0), columns]
+                bottom = rows[-1 - known[::-1].argmax(axis=0), columns]
+                first = np.where(np.isfinite(first), first, top)
+                last = np.where(np.isfinite(bottom), bottom, last)
+                cycles.frombytes(rows[:, self._cycle].tobytes())
+                # A sum is enough to tell a repeated row from a new one.
+                sums.frombytes(rows.sum(axis=1, where=known).tobytes())
+        ends: list[tuple[Signal, Value, Value]] = [
+            (signal, float(a), float(b)) if np.isfinite(a) else (signal, None, None)
+            for signal, a, b in zip(self._header.signals, first, last, strict=True)
+        ]
+        ends += [(Signal(name), *values) for name, values in slow.items()]
+        names = ", ".join(file.name for file in self._files)
+        notes = (f"This is a chain of files: {names}.",) if len(self._files) > 1 else ()
+        if len(cycles) < 2:
+            return TableSurvey(ends, len(cycles), self._header.period_s, notes=notes)
+        clock = read_clock(recorder.unwrap_cycles(np.array(cycles)).astype(float), [np.array(sums)])
+        period_s = in_seconds(clock.period, self._header.period_s)
+        return TableSurvey(ends, len(clock.sequence), period_s, clock.gaps, notes)
+
+    def read(
+        self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
+    ) -> Columns:
+        stored = {column: array("d") for column in {self._cycle, *columns, *context.values()}}
+        events = recorder.Events()
+        seen: list[tuple[int, int | None, Change]] = []
+        for item, rows in self._payload():
+            if rows is not None:
+                for column, values in stored.items():
+                    values.frombytes(rows[:, column].tobytes())
+                refuse_rows(len(stored[self._cycle]))
+            seen += [(len(stored[self._cycle]), *event) for event in events.read(item)]
+        if not stored[self._cycle]:
+            raise InputError("the Payload has no HFData")
+        arrays = {column: np.frombuffer(values) for column, values in stored.items()}
+        cycles = recorder.unwrap_cycles(arrays[self._cycle])
+        changes = [replace(change, row=_row(cycles, at, cycle)) for at, cycle, change in seen]
+        for role, column in context.items():
+            steps = np.flatnonzero(np.diff(arrays[column], prepend=np.inf))
+            changes += [reported(int(row), role, arrays[column][row]) for row in steps]
+        arrays[self._cycle] = (cycles.astype(float) * self._header.period_s).round(9)
+        return Columns(arrays, changes)
+
+    def _payload(self) -> Iterator[tuple[Mapping[str, Any], Floats | None]]:
+        """Each item of each file, with its rows in the order of this table's signals."""
+        for file in self._files:
+            with nullcontext() if file == self._path else about(file):
+                header = self._header if file == self._path else _read_header(file)
+                order = self._order(header)
+                for number, item in enumerate(json_stream.items(file, "Payload.item"), 1):
+                    with _in_item(number):
+                        rows = recorder.read_rows(header, item)
+                    yield item, rows if rows is None or order is None else rows[:, order]
+
+    def _order(self, header: recorder.Header) -> list[int] | None:
+        if header == self._header:
+            return None
+        columns = {signal.name: column for column, signal in enumerate(header.signals)}
+        names = [signal.name for signal in self.signals]
+        if header.period_s != self._header.period_s or columns.keys() != set(names):
+            raise InputError("this file of the chain has other signals or another CycleTimeMs")
+        return [columns[name] for name in names]
+
+
+@contextmanager
+def _in_item(number: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"item {number} of the Payload: {error}") from None
+
+
+def _read_header(path: Path) -> recorder.Header:
+    for header in json_stream.items(path, "Header"):
+        return recorder.read_header(header)
+    raise InputError("this JSON has no Header, so its values have no names")
+
+
+def _row(cycles: Indices, arrived: int, cycle: int | None) -> int:
+    """The first row after an event's cycle. Items stand in order of arrival, so look nearby."""
+    if cycle is None:
+        return arrived
+    near = max(arrived - 1, 0)
+    cycle = int(recorder.unwrap_cycles(np.array([cycle]), int(cycles[near]))[0])
+    reach = int(abs(cycle - cycles[near])) + 1
+    start = max(near - reach, 0)
+    return int(start + np.searchsorted(cycles[start : near + reach], cycle, "right"))
+
+
+def _note_slow_values(item: Mapping[str, Any], ends: dict[str, tuple[Value, Value]]) -> None:
+    entries = item.get("LFData")
+    for entry in entries if isinstance(entries, list) else ():
+        if isinstance(entry, dict) and entry.get("value") is not None:
+            name, value = str(entry.get("address")), raw_value(str(entry["value"]))
+            ends[name] = (ends.get(name, (value,))[0], value)
+
+
+def chain_of(path: Path) -> tuple[list[Path], list[str]]:
+    """The recording's files, in order, as far as they lie beside this one; and those absent."""
+    files, absent, seen = [path], [], {path.name}
+    for link, end in (("Previous", 0), ("Next", -1)):
+        while (name := _link(files[end], link)) and name not in seen:
+            seen.add(name)
+            if not (file := path.parent / name).is_file():
+                absent.append(name)
+                break
+            files.insert(len(files) if end else 0, file)
+    return files, absent
+
+
+def _link(path: Path, link: str) -> str | None:
+    """A name in the Footer, without any folder. Finding it by parsing would read all the file."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _FOOTER_BYTES, 0))
+        footer = file.read().rpartition(b'"FilePathChain"')[2]
+    match = re.search(rb'"%b"\s*:\s*"([^"\0-\x1f]{1,255})"' % link.encode(), footer)
+    return re.split(r"[/\\]", match[1].decode(errors="replace"))[-1] if match else None

@@ -1,0 +1,256 @@
+"""MTConnect's device model: data items, their units and the roles that they play. No I/O.
+
+device = pick_device(read_devices(safe_xml.parse(probe_document)), name)
+for role, channel in roles(device, mapping).items():
+    channel.item.id, channel.value(text)
+"""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from cutwatch.errors import InputError
+from cutwatch.model.roles import AXES
+from cutwatch.traces.formats.safe_xml import Element, local_name
+from cutwatch.traces.mapping import units
+from cutwatch.traces.mapping.described import CONTEXT, Signal, is_spindle_name
+from cutwatch.traces.mapping.roles import assign_roles
+
+UNAVAILABLE = "UNAVAILABLE"
+
+# A type's quantity, its rank, and the unit that the standard gives it.
+_TYPES: dict[str, tuple[str | None, int, str | None]] = {
+    "POSITION": ("position", 0, "MILLIMETER"),
+    "PATH_POSITION": ("position", 4, "MILLIMETER"),
+    # An angle that comes on change is too coarse to give a speed, so it has no role unasked.
+    "ANGLE": (None, 0, "DEGREE"),
+    "ROTARY_VELOCITY": ("speed", 0, "REVOLUTION/MINUTE"),
+    "SPINDLE_SPEED": ("speed", 1, "REVOLUTION/MINUTE"),
+    "TORQUE": ("torque", 0, "NEWTON_METER"),
+    "AMPERAGE": ("current", 0, "AMPERE"),
+    "AMPERAGE_AC": ("current", 0, "AMPERE"),
+    "AMPERAGE_DC": ("current", 1, "AMPERE"),
+    "LOAD": ("load", 0, "PERCENT"),
+    "PROGRAM": ("program", 0, None),
+    "TOOL_NUMBER": ("tool", 0, None),
+    "TOOL_ID": ("tool", 1, None),
+    "TOOL_ASSET_ID": ("tool", 2, None),
+    # LINE_NUMBER counts lines, and is not the N number that a program shows.
+    "LINE_LABEL": ("block", 0, None),
+    "BLOCK": ("block", 1, None),
+    "LINE": ("block", 2, None),
+}
+# Other subtypes, such as OVERRIDE and PROGRAMMED, are not what the machine is doing.
+_SUB_TYPE_RANKS = {"ACTUAL": 0, "MAIN": 0, "": 1, "ALTERNATING": 1, "ACTIVE": 2, "COMMANDED": 20}
+_SPEEDS = ("ROTARY_VELOCITY", "SPINDLE_SPEED")
+_UNITS = {
+    "MILLIMETER": "mm",
+    "CENTIMETER": "cm",
+    "METER": "m",
+    "INCH": "in",
+    "FOOT": "ft",
+    "DEGREE": "deg",
+    "RADIAN": "rad",
+    "REVOLUTION/MINUTE": "rpm",
+    "REVOLUTION/SECOND": "rev/s",
+    "DEGREE/SECOND": "deg/s",
+    "DEGREE/MINUTE": "deg/min",
+    "RADIAN/SECOND": "rad/s",
+    "NEWTON_METER": "Nm",
+    "INCH_POUND": "lbf-in",
+    "AMPERE": "A",
+    "PERCENT": "%",
+    "KILOWATT": "kW",
+    "WATT": "W",
+    "NEWTON": "N",
+    "VOLT": "V",
+    "COUNT": "counts",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataItem:
+    """An agent reports it in `units`; an adapter in `native_units`, times `native_scale`."""
+
+    id: str
+    name: str | None = None
+    type: str = ""
+    sub_type: str = ""
+    category: str = "SAMPLE"
+    units: str | None = None
+    native_units: str | None = None
+    native_scale: float = 1.0
+    time_series: bool = False
+    sample_rate: float | None = None
+    in_work_coordinates: bool = False
+    # The key that its adapter sends, if that is neither its name nor its id.
+    source: str | None = None
+    component: str = ""
+    component_name: str = ""
+    on_spindle: bool = False
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    uuid: str
+    items: tuple[DataItem, ...]
+
+
+@dataclass(frozen=True)
+class DataItemSignal:
+    """A data item, or one `part` of a vector. `factor` brings it to its role's unit."""
+
+    item: DataItem
+    signal: Signal
+    part: int | None = None
+    factor: float = 1.0
+
+    def value(self, text: str) -> float:
+        """The number in an observation's text, times `factor`; NaN if it is UNAVAILABLE."""
+        try:
+            return float(text if self.part is None else text.split()[self.part]) * self.factor
+        except (ValueError, IndexError):
+            return math.nan
+
+
+def read_devices(root: Element) -> list[Device]:
+    """The machines in an MTConnectDevices document. The agent's own entry is left out."""
+    if local_name(root) != "MTConnectDevices":
+        raise InputError(f"this is {local_name(root)[:40]}, not an MTConnectDevices document")
+    devices = [
+        Device(device.get("name", ""), device.get("uuid", ""), tuple(_items(device)))
+        for device in root.iter("{*}Device")
+    ]
+    if not devices:
+        raise InputError("this MTConnectDevices document describes no device")
+    return devices
+
+
+def pick_device(devices: Sequence[Device], wanted: str | None = None) -> Device:
+    """The device with that name or uuid, or the only one."""
+    found = [device for device in devices if wanted in (None, device.name, device.uuid)]
+    if len(found) != 1:
+        names = ", ".join(repr(device.name) for device in devices)
+        raise InputError(f"name one of the devices {names}")
+    return found[0]
+
+
+def channels(items: Sequence[DataItem], *, native: bool = False) -> list[DataItemSignal]:
+    """The samples and events as signals. `native` is for an adapter's SHDR, not an agent's XML."""
+    found = []
+    for item in items:
+        if item.category == "CONDITION":
+            continue
+        signal = _signal(item, native)
+        in_space = item.type == "PATH_POSITION" and item.component not in ("Axis", "Linear")
+        if in_space or (item.units or "").endswith("_3D"):
+            for part, letter in enumerate(AXES):
+                name, alias = f"{signal.name}.{letter}", f"{item.id}.{letter}"
+                axis = letter.upper() if in_space else None
+                one = replace(signal, name=name, alias=alias, axis=axis)
+                found.append(DataItemSignal(item, one, part))
+        else:
+            found.append(DataItemSignal(item, signal))
+    # A path's position stands in only for an axis that does not report its own.
+    own = {c.signal.axis[0] for c in found if c.part is None and c.signal.axis and _is_position(c)}
+    return [
+        replace(c, signal=replace(c.signal, axis=None))
+        if c.part is not None and c.signal.axis in own
+        else c
+        for c in found
+    ]
+
+
+def roles(device: Device, mapping: Mapping[str, str] = {}) -> dict[str, DataItemSignal]:
+    """The channel of each role in an agent's documents, `program`, `block` and `tool` included.
+
+    `mapping` names items by name or id. Raises InputError with the candidates. Pass the text of
+    the three context roles to `changes.reported`.
+    """
+    found = channels(device.items)
+    signals = [*(channel.signal for channel in found), Signal("timestamp", "time")]
+    return {
+        role: replace(found[i], factor=units.factor_of(role, signals[i]))
+        for role, i in assign_roles(signals, mapping).items()
+        if i < len(found)
+    }
+
+
+def with_spindles(items: Mapping[str, DataItem]) -> dict[str, DataItem]:
+    """For items known only from a streams document: a Rotary that has a speed is a spindle."""
+    turning = {i.component_name for i in items.values() if i.type in _SPEEDS}
+    return {
+        key: replace(item, on_spindle=True)
+        if item.component == "Rotary" and item.component_name in turning
+        else item
+        for key, item in items.items()
+    }
+
+
+def positive(text: str | None) -> float | None:
+    """An attribute such as `sampleRate`, if it holds a number above zero."""
+    try:
+        number = float(text or "")
+    except ValueError:
+        return None
+    return number if 0 < number < math.inf else None
+
+
+def _is_position(channel: DataItemSignal) -> bool:
+    return channel.signal.quantity == "position"
+
+
+def _items(device: Element) -> Iterator[DataItem]:
+    systems = {s.get("id"): s.get("type") for s in device.iter("{*}CoordinateSystem")}
+    for group in device.iter("{*}DataItems"):
+        component = group.getparent()
+        kind, name = local_name(component), component.get("name", "")
+        modes = {v.text for v in group.iterfind("*[@type='ROTARY_MODE']/{*}Constraints/{*}Value")}
+        turns = any(i.get("type") in _SPEEDS for i in group)
+        spindle = kind == "Spindle" or (
+            kind == "Rotary" and ("SPINDLE" in modes if modes else turns or is_spindle_name(name))
+        )
+        for item in group.iterfind("{*}DataItem"):
+            system = systems.get(item.get("coordinateSystemIdRef")) or item.get("coordinateSystem")
+            yield DataItem(
+                id=item.get("id", ""),
+                name=item.get("name"),
+                type=item.get("type", ""),
+                sub_type=item.get("subType", ""),
+                category=item.get("category", ""),
+                units=item.get("units"),
+                native_units=item.get("nativeUnits"),
+                native_scale=positive(item.get("nativeScale")) or 1.0,
+                time_series=item.get("representation") == "TIME_SERIES",
+                sample_rate=positive(item.get("sampleRate")),
+                in_work_coordinates=system not in (None, "MACHINE"),
+                source=(item.findtext("{*}Source") or "").strip() or None,
+                component=kind,
+                component_name=name,
+                on_spindle=spindle,
+            )
+
+
+def _signal(item: DataItem, native: bool) -> Signal:
+    quantity, rank, standard = _TYPES.get(item.type, (None, 0, None))
+    sampled = item.category == "SAMPLE"
+    if item.sub_type not in _SUB_TYPE_RANKS or (quantity in CONTEXT) == sampled:
+        quantity = None
+    rank = 4 * rank + _SUB_TYPE_RANKS.get(item.sub_type, 0) + 2 * item.in_work_coordinates
+    on_axis = item.component in ("Linear", "Rotary", "Axis", "Spindle")
+    axis = item.component_name or item.component if on_axis else None
+    # Older agents hang the spindle's speed on the controller.
+    on_spindle = item.on_spindle or (item.type == "SPINDLE_SPEED" and not on_axis)
+    stated = (item.native_units if native else None) or item.units or standard
+    unit = re.sub("_3D$", "", stated) if stated else None
+    return Signal(
+        item.name or item.id,
+        quantity,
+        axis or ("spindle" if on_spindle else None),
+        _UNITS.get(unit or "", unit or None),
+        rank - 100 * item.time_series,
+        on_spindle,
+        item.id,
+    )

@@ -1,0 +1,203 @@
+"""Sinumerik Trace XML, in which a value or a whole record is left out while nothing changes."""
+
+import logging
+import math
+from array import array
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from cutwatch.errors import InputError
+from cutwatch.model.signals import Change, Floats
+from cutwatch.traces.files import xml_chunks
+from cutwatch.traces.formats import safe_xml, sinumerik
+from cutwatch.traces.formats.safe_xml import Element
+from cutwatch.traces.formats.table import (
+    TIME,
+    Columns,
+    TableSurvey,
+    raw_value,
+    refuse_rows,
+    refuse_signals,
+)
+from cutwatch.traces.mapping.changes import reported
+from cutwatch.traces.mapping.described import Signal
+from cutwatch.traces.sampling.clock import Clock, Indices
+
+log = logging.getLogger(__name__)
+
+# Frames are separate captures. They are laid end to end, with a gap of so many samples.
+_BETWEEN_FRAMES = 100
+
+
+@dataclass
+class _Frame:
+    """One capture: each column's attribute and interval, and the time of each record."""
+
+    attributes: dict[int, str] = field(default_factory=dict)
+    intervals: dict[int, float] = field(default_factory=dict)
+    times: "array[float]" = field(default_factory=lambda: array("d"))
+    # For each column that is kept: its record's number, then its value, and so on.
+    stored: "dict[int, array[float]]" = field(default_factory=dict)
+    changes: list[Change] = field(default_factory=list)
+
+    def rows(self, period: float) -> Indices:
+        """The row of each record."""
+        times = np.frombuffer(self.times)
+        refuse_rows(float(times[-1] - times[0]) / period, len(times))
+        rows: Indices = np.rint((times - times[0]) / period).astype(np.int64)
+        return rows
+
+
+class TraceXmlTable:
+    format = "sinumerik-xml"
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        signals = []
+        for element in self._elements():
+            if element.tag == "dataSignal":
+                name = element.get("name") or element.get("id", "")
+                signals.append(sinumerik.describe(name, element.get("description")))
+                refuse_signals(len(signals))
+            elif element.tag == "rec":
+                if not signals:
+                    raise InputError(f"line {element.sourceline}: no dataSignal names the values")
+                self.signals: Sequence[Signal] = [*signals, TIME]
+                return
+        raise InputError("this Sinumerik trace has no records; save the session with its values")
+
+    def survey(self) -> TableSurvey:
+        first: dict[int, str] = {}
+        last: dict[int, str] = {}
+
+        def note(frame: _Frame, record: Element) -> None:
+            stated = dict(record.items())
+            for column, attribute in frame.attributes.items():
+                if text := stated.get(attribute):
+                    last[column] = text
+                    first.setdefault(column, text)
+
+        frames = self._frames(note)
+        period = _period(frames, range(len(self.signals)))
+        ends = [
+            (signal, raw_value(first.get(column)), raw_value(last.get(column)))
+            for column, signal in enumerate(self.signals[:-1])
+        ]
+        rows = sum(int(frame.rows(period)[-1]) + 1 for frame in frames) if period else len(frames)
+        return TableSurvey(ends, rows, period, len(frames) - 1)
+
+    def read(
+        self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
+    ) -> Columns:
+        time_column = len(self.signals) - 1
+        kept = [column for column in columns if column != time_column]
+
+        def keep(frame: _Frame, record: Element) -> None:
+            number = len(frame.times) - 1
+            if not number:
+                frame.stored = {c: array("d") for c in kept if c in frame.attributes}
+            for column, stored in frame.stored.items():
+                if (text := record.get(frame.attributes[column])) is not None:
+                    try:
+                        value = float(text or "nan")
+                    except ValueError:
+                        if not lenient:
+                            raise self._no_number(record, column, text) from None
+                        value = math.nan
+                    stored.extend((number, value))
+            for role, column in context.items():
+                if text := record.get(frame.attributes.get(column, "none")):
+                    frame.changes.append(reported(number, role, text))
+
+        frames = self._frames(keep)
+        period = _period(frames, kept)
+        if not period:
+            raise InputError("a trace needs at least two records with different times")
+        rows = [frame.rows(period) for frame in frames]
+        starts = np.cumsum([0, *(each[-1] + 1 for each in rows)])
+        refuse_rows(starts[-1], sum(map(len, rows)))
+        sequence = np.arange(starts[-1])
+        sequence += np.repeat(_BETWEEN_FRAMES * np.arange(len(frames)), np.diff(starts))
+        pairs = list(zip(frames, rows, strict=True))
+        values = {c: np.concatenate([_filled(*pair, c, period) for pair in pairs]) for c in kept}
+        values[time_column] = (frames[0].times[0] + sequence * period).round(9)
+        changes = [
+            Change(int(start + at[change.row]), change.program, change.block, change.tool)
+            for (frame, at), start in zip(pairs, starts, strict=False)
+            for change in frame.changes
+        ]
+        return Columns(values, changes, Clock(period, sequence, slice(None)))
+
+    def _no_number(self, record: Element, column: int, text: str) -> InputError:
+        name = self.signals[column].name
+        return InputError(f"line {record.sourceline}, '{name}': {text[:40]!r} is not a number")
+
+    def _elements(self) -> Iterator[Element]:
+        for element in safe_xml.walk(xml_chunks(self._path)):
+            yield element
+            safe_xml.forget(element)
+
+    def _frames(self, on_record: Callable[[_Frame, Element], None]) -> list[_Frame]:
+        frames = [_Frame()]
+        for element in self._elements():
+            frame, tag = frames[-1], element.tag
+            if tag == "rec":
+                time = _number(element.get("time"))
+                if not abs(time) < 1e12:
+                    raise InputError(f"line {element.sourceline}: this record has no time")
+                if frame.times and time < frame.times[-1]:
+                    raise InputError(f"line {element.sourceline}: time runs backwards")
+                frame.times.append(time)
+                on_record(frame, element)
+            elif tag == "dataSignal":
+                self._declare(frame, element)
+            elif tag == "dataFrame":
+                frames.append(_Frame())
+            elif tag == "frameHeader" and _number(element.get("dropOuts")) > 0:
+                log.warning(
+                    "%s: the control reports drop-outs; what it lost reads as unchanged values",
+                    self._path,
+                )
+        return [frame for frame in frames if frame.times]
+
+    def _declare(self, frame: _Frame, element: Element) -> None:
+        attribute = element.get("id", "")
+        if not (attribute.isascii() and attribute.isidentifier()):
+            raise InputError(f"line {element.sourceline}: this dataSignal has no id")
+        name = element.get("name") or attribute
+        for column, signal in enumerate(self.signals[:-1]):
+            if signal.name == name and column not in frame.attributes:
+                frame.attributes[column] = attribute
+                if 1e-9 < (interval := _number(element.get("interval"))) < 1e9:
+                    frame.intervals[column] = interval
+                return
+        log.warning("%s: '%s' is not in the first frame, and is left out", self._path, name)
+
+
+def _number(text: str | None) -> float:
+    value = raw_value(text)
+    return value if isinstance(value, float) else math.nan
+
+
+def _period(frames: Sequence[_Frame], columns: Sequence[int]) -> float | None:
+    """The shortest interval of these columns or, if none is stated, between two records."""
+    if stated := [f.intervals[c] for f in frames for c in columns if c in f.intervals]:
+        return min(stated)
+    steps = np.concatenate([np.diff(frame.times) for frame in frames]).round(9)
+    return float(steps[steps > 0].min()) if steps.any() else None
+
+
+def _filled(frame: _Frame, rows: Indices, column: int, period: float) -> Floats:
+    """A value in each row in which the signal was sampled. A slower one has NaN between."""
+    records, values = np.array(frame.stored.get(column, ())).reshape(-1, 2).T
+    at = rows[records.astype(np.int64)]
+    filled = np.repeat(np.append(np.nan, values), np.diff(at, prepend=0, append=rows[-1] + 1))
+    ratio = frame.intervals.get(column, period) / period
+    stride = round(ratio)
+    if 1 < stride < len(filled) and abs(ratio - stride) < 0.01 and len(at):
+        phase = np.bincount(at % stride).argmax()
+        filled[np.arange(len(filled)) % stride != phase] = np.nan
+    return filled

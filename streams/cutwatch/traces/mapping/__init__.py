@@ -1,0 +1,1 @@
+"""Which of a file's signals plays which role, and in which unit."""

@@ -1,0 +1,1 @@
+"""The files that a command is given, with their machine, program and tool."""

@@ -1,0 +1,40 @@
+"""Filling in a signal that was sampled more slowly than the rest of its file."""
+
+import numpy as np
+
+from cutwatch.model.signals import Floats
+from cutwatch.traces.sampling.clock import Indices
+
+_REGULAR_SHARE = 0.8
+
+
+def stride_of(values: Floats, sequence: Indices) -> int:
+    """The signal's period in samples of the file: 1 unless its values are regularly apart."""
+    missing = np.isnan(values)
+    if np.count_nonzero(missing) < len(values) / 3:
+        return 1
+    steps = np.diff(sequence[~missing])
+    if len(steps) < 2:
+        return 1
+    stride = int(np.median(steps))
+    # The last row of a Sinumerik trace holds every signal, whether or not it is due.
+    return stride if np.mean(steps[:-1] == stride) >= _REGULAR_SHARE else 1
+
+
+def hold(values: Floats, sequence: Indices, stride: int) -> Floats:
+    """Each value until the next is due. One that is due and absent stays missing."""
+    source = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))
+    return np.where(sequence - sequence[source] < stride, values[source], np.nan)
+
+
+def glide(values: Floats, sequence: Indices, stride: int) -> Floats:
+    """Like `hold`, for positions: the axis moves evenly from each value to the next."""
+    known = ~np.isnan(values)
+    at, positions = sequence[known], values[known]
+    slope = (positions[-1] - positions[-2]) / (at[-1] - at[-2])
+    moving = np.interp(
+        sequence,
+        np.append(at, at[-1] + stride),
+        np.append(positions, positions[-1] + slope * stride),
+    )
+    return np.where(np.isnan(hold(values, sequence, stride)), np.nan, moving)
