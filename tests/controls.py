@@ -1,26 +1,32 @@
 """What the adapters' tests and benchmark share: a stand-in for Kafka, and a cable to pull."""
 
 import asyncio
+import io
 import time
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import fastavro
 import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
 from cutwatch.adapters.publishing.link import Link
 from cutwatch.adapters.publishing.outbox import Nowhere
-from cutwatch.bus.codec import decode
-from cutwatch.bus.sample_codec import HEADER, WIRE
+from cutwatch.bus.codec import decode, header, schema
 from cutwatch.lab.controls.lathe import Burst
 from cutwatch.lab.controls.mqtt import find_mosquitto
 from cutwatch.model.context import Context
+from cutwatch.model.roles import SIGNALS
 from cutwatch.settings import Settings
 from cutwatch.settings.adapters import Adapter
 from sites import PATIENCE_S
 
+FRAME = header("Frame")
+ROW = np.dtype(
+    [("stream", "S8"), ("sequence", "i8"), ("time", "f8"), *((role, "f4") for role in SIGNALS)]
+)
 EPOCH = 1_700_000_000.0
 needs_mosquitto = pytest.mark.skipif(not find_mosquitto(), reason="Mosquitto is not installed")
 
@@ -43,16 +49,36 @@ class Heard(Nowhere):
         return samples_in(self.messages)
 
     @property
+    def frames(self):
+        return frames_in(self.messages)
+
+    @property
     def contexts(self):
-        return [decode(m, Context) for m in self.messages if not m.startswith(HEADER)]
+        return [decode(m, Context) for m in self.messages if not m.startswith(FRAME)]
 
     @property
     def streams(self):
         return len(set(self.samples["stream"]))
 
 
+def frames_in(messages):
+    """As any Avro reader sees them."""
+    bodies = (io.BytesIO(each[len(FRAME) :]) for each in messages if each.startswith(FRAME))
+    return [fastavro.schemaless_reader(body, schema("Frame")) for body in bodies]
+
+
 def samples_in(messages):
-    return np.frombuffer(b"".join(m for m in messages if m.startswith(HEADER)), WIRE)
+    """A row for each sample, with NaN for the signals that its frame does not have."""
+    parts = [np.empty(0, ROW)]
+    for frame in frames_in(messages):
+        rows = np.zeros(len(frame["times"]), ROW)
+        rows[list(SIGNALS)] = np.nan
+        rows["stream"], rows["time"] = frame["stream"], frame["times"]
+        rows["sequence"] = frame["sequence"] + np.arange(len(rows))
+        for column in frame["columns"]:
+            rows[column["signal"]] = column["values"]
+        parts.append(rows)
+    return np.concatenate(parts)
 
 
 def linked(section, home=Path()):

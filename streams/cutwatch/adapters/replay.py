@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import ExitStack, closing
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,19 +13,25 @@ from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.bus.following import LOOK_S
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import GROUPS, Lag
-from cutwatch.bus.sample_codec import WIRE
 from cutwatch.bus.sender import Sender
-from cutwatch.model.recording import Stream, from_trace
+from cutwatch.model.recording import Stream
 
-BURST = 2000
-# The embedded broker keeps 5 MB a partition: about 35,000 samples, or 300 pieces of cuts.
-PACE_SAMPLES = 8000
-EMBEDDED_LAG = {"monitor": 12_000, "process": 150}
+# The most that one machine sends before the others get their turn.
+BURST_SAMPLES = 1000
+# The embedded broker keeps 5 MB a partition, and forgets the rest. After each batch of so many
+# samples, the monitor must have finished the batch before. Two fit with every signal there is.
+BATCH_SAMPLES = 8000
+# Half of the pieces of cuts that fit into a partition.
+MOST_UNARCHIVED = 150
 # A gap in a recording is replayed as a gap in its sequence, but not sat out.
 LONGEST_PAUSE_S = 2.0
 
-# Yields when it next has something to send, and how many samples it has just sent.
-Player = Generator[tuple[float, int], None, None]
+
+class _Sent(NamedTuple):
+    samples: int
+    frames: int
+    # When the machine next has something to send, on the steady clock.
+    next_due: float
 
 
 def replay(
@@ -52,29 +59,28 @@ def replay(
                 for streams in machines.values()
             ]
             queue = [(0.0, number) for number in range(len(players))]
-            unpaced, next_look = 0, 0.0
+            samples, frames, next_look = 0, 0, 0.0
             while queue and not stop.wait(max(queue[0][0] - time.monotonic(), 0.0)):
                 if time.monotonic() >= next_look:
                     next_look = time.monotonic() + LOOK_S
                     kafka.need_running()
                 _, number = heapq.heappop(queue)
-                if step := next(players[number], None):
-                    heapq.heappush(queue, (step[0], number))
-                    on_sent(step[1])
-                    unpaced += step[1]
-                if unpaced >= PACE_SAMPLES and lags:
-                    unpaced = 0
+                if sent := next(players[number], None):
+                    heapq.heappush(queue, (sent.next_due, number))
+                    on_sent(sent.samples)
+                    samples, frames = samples + sent.samples, frames + sent.frames
+                if samples >= BATCH_SAMPLES and lags:
                     sender.flush_unless_forgotten()
-                    for name, lag in lags.items():
-                        lag.wait(EMBEDDED_LAG[name])
+                    lags["monitor"].wait(leaving=frames)
+                    lags["process"].wait(leaving=MOST_UNARCHIVED)
+                    samples = frames = 0
         for lag in () if stop.is_set() else lags.values():
             lag.wait()
 
 
-def _play(sender: Sender, streams: Iterable[Stream], speed: float) -> Player:
+def _play(sender: Sender, streams: Iterable[Stream], speed: float) -> Generator[_Sent, None, None]:
     for stream in streams:
         trace = stream.trace
-        samples = from_trace(trace, stream.context, WIRE)
         steps = np.diff(trace.sequence, prepend=trace.sequence[0]) * trace.period_s
         pace = np.minimum(steps / speed, LONGEST_PAUSE_S) if speed else np.zeros(len(steps))
         due = time.monotonic() + np.cumsum(pace)
@@ -82,13 +88,15 @@ def _play(sender: Sender, streams: Iterable[Stream], speed: float) -> Player:
         rows, context = next(sections)
         with closing(Publisher(sender, stream.machine, context)) as publisher:
             sent = 0
-            while sent < len(samples):
+            while sent < len(trace):
                 if sent == rows.stop:
                     rows, context = next(sections)
                     publisher.change(context)
                 ready = int(np.searchsorted(due, time.monotonic(), "right"))
-                burst = samples[sent : min(max(ready, sent + 1), sent + BURST, rows.stop)]
-                publisher.send(burst)
-                sent += len(burst)
+                burst = slice(sent, min(max(ready, sent + 1), sent + BURST_SAMPLES, rows.stop))
+                signals = {role: values[burst] for role, values in trace.signals.items()}
+                frames = publisher.send(trace.sequence[burst], trace.time[burst], signals)
+                sent = burst.stop
                 # Behind schedule, it goes to the back of the queue, so that no machine starves.
-                yield max(float(due[min(sent, len(due) - 1)]), time.monotonic()), len(burst)
+                next_due = max(float(due[min(sent, len(due) - 1)]), time.monotonic())
+                yield _Sent(burst.stop - burst.start, frames, next_due)

@@ -55,7 +55,8 @@ def test_keys_are_mapped_and_their_units_converted():
 
     heard = hear(PLAIN | {"map": mapping}, sample)
 
-    assert heard.samples[["x", "spindle_speed", "spindle_torque"]].tolist() == [(25.4, 900, 3)]
+    [row] = heard.samples[["x", "spindle_speed", "spindle_torque"]].tolist()
+    assert row == pytest.approx((25.4, 900, 3))
     assert heard.contexts[-1].tool == "6"
     assert not heard.contexts[-1].recorded
 

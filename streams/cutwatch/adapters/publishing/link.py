@@ -12,15 +12,13 @@ from cutwatch.adapters.publishing.outbox import Outbox
 from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.adapters.resampling.blocks import SampleBlock
 from cutwatch.adapters.resampling.grid import STANDING_RPM, Grid
-from cutwatch.bus.sample_codec import WIRE
 from cutwatch.model.context import Context
-from cutwatch.model.layout import Records
 from cutwatch.model.names import check_name
-from cutwatch.model.recording import stream_number
 from cutwatch.model.roles import AXES, SIGNALS
 from cutwatch.model.signals import LONGEST_PERIOD_S
 from cutwatch.settings import Settings
 from cutwatch.settings.adapters import SourceSettings
+from cutwatch.traces.sampling.clock import Indices
 
 # A server that is asked for 100 ms measures a little over it.
 SLOWEST_PACE_S = 1.15 * LONGEST_PERIOD_S
@@ -28,10 +26,6 @@ WRONG_CLOCK_S = 30.0
 REFRESH_S = 5.0
 # What a stream claims to hold before its source has said: the least that a context allows.
 _AWAITED = (LONGEST_PERIOD_S, ("spindle_speed", "spindle_load", "cut_signal"))
-
-_BLANK = np.zeros(1, WIRE)
-for _role in set(SIGNALS).intersection(WIRE.names or ()):
-    _BLANK[_role] = np.nan
 
 
 class Link:
@@ -117,28 +111,26 @@ class Link:
         # A machine that stands may report nothing, and its samples go on from its last change.
         if not self._clock_checked and abs(block.signals["spindle_speed"][-1]) >= STANDING_RPM:
             self._check_clock(float(block.time[-1]))
-        samples = _BLANK.repeat(len(block.sequence[rows]))
-        samples["stream"] = stream_number(self.context.stream)
-        samples["sequence"], samples["time"] = block.sequence[rows], block.time[rows]
-        with np.errstate(over="ignore", invalid="ignore"):
-            for role in self.context.signals:
-                samples[role] = block.signals[role][rows]
-            if self._x_is_diameter:
-                samples["x"] /= 2
-            whole = np.isfinite(sum(samples[role] for role in self._needed))
+        sequence, times = block.sequence[rows], block.time[rows]
+        signals = {role: block.signals[role][rows] for role in self.context.signals}
+        if self._x_is_diameter and "x" in signals:
+            signals["x"] = signals["x"] / 2
+        whole = np.isfinite([signals[role] for role in self._needed]).all(axis=0)
         if not whole.all():
-            lacking = [role for role in self._needed if not np.isfinite(samples[role]).all()]
+            lacking = [role for role in self._needed if not np.isfinite(signals[role]).all()]
             if self._last >= 0 or not whole.any():
                 self.notices.warn("values", f"the source has no value for {', '.join(lacking)}")
-            samples = samples[whole]
-        if len(samples):
-            self._note_gaps(samples)
-            if publisher := self._ready(len(samples)):
-                publisher.send(samples)
-                self.samples += len(samples)
+            sequence, times = sequence[whole], times[whole]
+            signals = {role: values[whole] for role, values in signals.items()}
+        if count := len(sequence):
+            self._note_gaps(sequence)
+            if publisher := self._ready(count):
+                publisher.send(sequence, times, signals)
+                self._outbox.count_samples(count)
+                self.samples += count
             else:
-                self._lost += len(samples)
-                self._lost_s += len(samples) * block.period_s
+                self._lost += count
+                self._lost_s += count * block.period_s
 
     def _ready(self, count: int) -> Publisher | None:
         """The publisher, with the context up to date; None while there is no room."""
@@ -168,10 +160,10 @@ class Link:
             )
             self._lost, self._lost_s = 0, 0.0
 
-    def _note_gaps(self, samples: Records) -> None:
+    def _note_gaps(self, sequence: Indices) -> None:
         assert self.context
-        first, last = int(samples["sequence"][0]), int(samples["sequence"][-1])
-        missing = last - (first - 1 if self._last < 0 else self._last) - len(samples)
+        first, last = int(sequence[0]), int(sequence[-1])
+        missing = last - (first - 1 if self._last < 0 else self._last) - len(sequence)
         self._last = last
         if missing:
             self.gaps += 1

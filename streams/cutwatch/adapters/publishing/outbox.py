@@ -1,41 +1,67 @@
 """The one producer that a process's machines share, and its bound for when Kafka is away."""
 
+from collections import deque
 from collections.abc import Iterable
 
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.sender import Sender
 
 # Past the bound, there is still room for sign-offs and events.
-RESERVE = 100_000
+RESERVE_MESSAGES = 100_000
 
 
 class Outbox(Sender):
-    """Ask `has_room` before sending, and sending never blocks."""
+    """Holds up to `bound` samples. Ask `has_room` before sending, and sending never blocks.
+
+    The producer counts only messages, so `count_samples` must follow each sending of frames.
+    """
 
     def __init__(self, kafka: Kafka, bound: int) -> None:
         limits = {
             # Sent in batches, 200 machines' samples cost the producer a fraction of the CPU.
             "linger.ms": 2,
-            "queue.buffering.max.messages": bound + RESERVE,
+            "queue.buffering.max.messages": bound + RESERVE_MESSAGES,
             "queue.buffering.max.kbytes": 2**31 - 1,
         }
         super().__init__(kafka, **limits)
         self.bound = bound
         self._full = False
+        self._messages_sent = self._samples_waiting = 0
+        # For each sending of frames that may still wait: its last message's number, its samples.
+        self._sendings: deque[tuple[int, int]] = deque()
+
+    def send(self, topic: str, machine: str, values: Iterable[bytes], partition: int = -1) -> None:
+        messages = list(values)
+        super().send(topic, machine, messages, partition)
+        self._messages_sent += len(messages)
+
+    def count_samples(self, count: int) -> None:
+        """Say how many samples the frames held that were just sent."""
+        self._sendings.append((self._messages_sent, count))
+        self._samples_waiting += count
 
     def fullness(self) -> float:
-        return len(self._producer) / self.bound
+        """As of the last `has_room`. Any thread may ask."""
+        return self._samples_waiting / self.bound
 
     def has_room(self, count: int) -> bool:
         """Once full, it has none until it is half empty: one long gap, not many short ones."""
-        if self._full or len(self._producer) + count > self.bound:
+        if self._full or self._waiting() + count > self.bound:
             # What has been delivered counts as waiting until it is polled for.
             self._producer.poll(0)
-        waiting = len(self._producer)
+        waiting = self._waiting()
         # What is larger than the bound by itself must not be refused for ever.
         wanted = waiting + min(count, self.bound // 2)
         self._full = waiting > self.bound // 2 if self._full else wanted > self.bound
         return not self._full
+
+    def _waiting(self) -> int:
+        """In samples, taking the oldest messages to be the delivered ones."""
+        messages = len(self._producer)
+        while self._sendings and self._sendings[0][0] <= self._messages_sent - messages:
+            self._samples_waiting -= self._sendings.popleft()[1]
+        # Heartbeats hold no samples, and must not fill the producer's queue either.
+        return max(self._samples_waiting, messages)
 
 
 class Nowhere(Outbox):
@@ -46,6 +72,9 @@ class Nowhere(Outbox):
 
     def has_room(self, count: int) -> bool:
         return True
+
+    def count_samples(self, count: int) -> None:
+        pass
 
     def send(self, topic: str, machine: str, values: Iterable[bytes], partition: int = -1) -> None:
         pass

@@ -1,13 +1,17 @@
 """Publish one stream: its context, its samples, a heartbeat, and its sign-off."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from cutwatch.bus.codec import encode
-from cutwatch.bus.sample_codec import encode_samples
+from cutwatch.bus.frame_writer import encode_frames
 from cutwatch.bus.sender import Sender
 from cutwatch.model.context import Context
-from cutwatch.model.layout import Records
+from cutwatch.model.signals import Floats
 
 HEARTBEAT_S = 1.0
 
@@ -23,11 +27,18 @@ class Publisher:
         self._last_beat = time.monotonic()
         sender.send("samples", machine, [encode(replace(context, event="open"))])
 
-    def send(self, samples: Records) -> None:
-        """Publish `sample_codec.WIRE` rows, stamped with the time of sending."""
-        samples["sent"] = time.time()
-        self._sender.send("samples", self._machine, encode_samples(samples))
+    def send(
+        self, sequence: NDArray[np.int64], times: Floats, signals: Mapping[str, Floats]
+    ) -> int:
+        """Publish these samples at once, and return how many frames they took.
+
+        `signals` has a column for each of the context's signals, with NaN for an invalid value.
+        """
+        columns = {role: signals[role] for role in self._context.signals}
+        frames = encode_frames(self._context.stream, sequence, times, columns, time.time())
+        self._sender.send("samples", self._machine, frames)
         self.beat()
+        return len(frames)
 
     def beat(self) -> None:
         """Repeat the context, if that is due."""
