@@ -130,7 +130,7 @@ def test_edge_mapping_one_signal_moves_the_whole_spindle(save, caplog):
         item["HFData"] = [[*row, row[0] * 48, 7] for row in item["HFData"]]
     path = save(json.dumps(document))
     assert read_trace(path).load_role == "spindle_torque"
-    assert "of the spindles SP1, SP2, the one with 'TORQUE|6' is watched" in caplog.text
+    assert "of the spindles, SP1 is spindle 1, SP2 is spindle 2" in caplog.text
     trace = read_trace(path, {"spindle_current": "CURRENT|SP2"})
     assert (trace.load_role, trace.signals["spindle_speed"][5]) == ("spindle_current", 1000)
 

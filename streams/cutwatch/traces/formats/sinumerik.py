@@ -14,10 +14,13 @@ _QUANTITIES = {
     **{f"{kind}_CURR": ("current", 0) for kind in ("AA", "VA")},
     **{f"{kind}_LOAD": ("load", 0) for kind in ("AA", "VA")},
 }
-_CONTEXT = {
+_WORK = {
     "tool": re.compile(r"/actTNumber\b|/actToolIdent\b|\$P_TOOLNO\b", re.IGNORECASE),
     "program": re.compile(r"/progName\b", re.IGNORECASE),
+    "spindle": re.compile(r"\$(?:AC|P)_MSNUM\b", re.IGNORECASE),
 }
+# In an address below /Channel, the unit is the channel: [u2] or [u2, 1].
+_CHANNEL = re.compile(r"/Channel/.*\[\s*u(\d{1,2})\b", re.IGNORECASE)
 
 
 def is_sinumerik(name: str) -> bool:
@@ -30,5 +33,6 @@ def describe(name: str, alias: str | None = None) -> Signal:
         quantity, rank = _QUANTITIES[match[1].upper()]
         axis = f"SP{match[2]}" if quantity == "speed" and match[2].isdigit() else match[2].upper()
         return Signal(name, quantity, axis, None, rank, is_spindle_name(axis), alias)
-    context = next((role for role, pattern in _CONTEXT.items() if pattern.search(name)), None)
-    return Signal(name, context, alias=alias)
+    work = next((role for role, pattern in _WORK.items() if pattern.search(name)), None)
+    channel = int(match[1]) if (match := _CHANNEL.search(name)) else None
+    return Signal(name, work, alias=alias, channel=channel)

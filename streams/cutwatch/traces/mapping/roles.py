@@ -2,20 +2,27 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 
 from cutwatch.errors import InputError
-from cutwatch.model.roles import AXES, LOADS, ROLES
-from cutwatch.traces.mapping.described import CONTEXT, Signal, stated_roles
+from cutwatch.model.roles import (
+    AXES,
+    CHANNELS,
+    PARTS,
+    ROLES,
+    SPINDLES,
+    WORK_ROLES,
+    channel_role,
+    load_roles,
+    spindle_drive,
+    spindle_role,
+)
+from cutwatch.traces.mapping.described import Signal, stated_roles
 from cutwatch.traces.mapping.units import split_unit
 
-# A trace needs one role of each group.
-_NEEDS = {
-    "a time column": ("time",),
-    "a spindle speed": ("spindle_speed", "spindle_angle"),
-    "a spindle load": LOADS,
-    "an axis or a cut signal": (*AXES, "cut_signal"),
-}
+# Each thing that is needed, in words, with the roles of which one will do.
+Needs = Mapping[str, tuple[str, ...]]
+
 # These only fill in the line that a message offers; no role is assigned by them.
 _HINTS = {
     "time": r"time|zeit|^t$|^sample$",
@@ -40,14 +47,32 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold())
 
 
-_ROLE_BY_NAME = {plain(role): role for role in ROLES} | {"timestamp": "time"}
+_ROLE_BY_NAME = {plain(role): role for role in (*ROLES, *WORK_ROLES)} | {"timestamp": "time"}
+# The first spindle and channel may be numbered like the others: spindle1_speed, c1_x.
+_NUMBERED = re.compile(r"spindle(\d+)(.+)|c(\d+)(.+)")
+
+
+def _as_first(name: str) -> tuple[str | None, int]:
+    """For a name such as spindle5_load or c1_x: the role with no number, and the number."""
+    if not (match := _NUMBERED.fullmatch(plain(split_unit(name)[0]))):
+        return None, 0
+    role = _ROLE_BY_NAME.get(f"spindle{match[2]}" if match[1] else match[4])
+    fits = role in PARTS and PARTS[role] == (role, *((1, None) if match[1] else (None, 1)))
+    return (role, int(match[1] or match[3])) if fits else (None, 0)
+
+
+def numbered_past_limit(name: str) -> bool:
+    """Whether a name would be a role if there were more spindles or channels."""
+    role, number = _as_first(name)
+    return role is not None and number not in (SPINDLES if PARTS[role].spindle else CHANNELS)
 
 
 def named_role(column: str) -> str | None:
-    """The role whose name the column has, with or without a unit."""
-    if plain(column) in CONTEXT:
-        return plain(column)
-    return _ROLE_BY_NAME.get(plain(split_unit(column)[0]))
+    """The role whose name the column has. A signal's may be followed by a unit."""
+    stem, unit = split_unit(column)
+    first, number = _as_first(column)
+    role = first if number == 1 else _ROLE_BY_NAME.get(plain(stem))
+    return None if unit and role in WORK_ROLES else role
 
 
 def unaided_roles(signals: Sequence[Signal], mapped: Mapping[str, int]) -> dict[str, list[int]]:
@@ -58,6 +83,9 @@ def unaided_roles(signals: Sequence[Signal], mapped: Mapping[str, int]) -> dict[
         role = None if signal.quantity else named_role(signal.name)
         if role and role not in mapped and index not in mapped.values():
             found.setdefault(role, []).append(index)
+    for role, indices in found.items():
+        # Beside a column x, one called C1_X is something else.
+        found[role] = [i for i in indices if _as_first(signals[i].name)[1] != 1] or indices
     return found | {role: [index] for role, index in stated_roles(signals, mapped).items()}
 
 
@@ -70,9 +98,12 @@ def role_of_each(signals: Sequence[Signal]) -> list[str | None]:
 def assign_roles(
     signals: Sequence[Signal],
     mapping: Mapping[str, str],
-    needs: Mapping[str, tuple[str, ...]] = _NEEDS,
+    needs: Needs | None = None,
 ) -> dict[str, int]:
-    """The column of each role. One error lists all that is wrong or missing."""
+    """The column of each role. One error lists all that is wrong or missing.
+
+    Without `needs`, the roles must be enough to watch one channel and one spindle.
+    """
     names = [signal.name for signal in signals]
     columns: dict[str, int] = {}
     problems: list[str] = []
@@ -92,6 +123,7 @@ def assign_roles(
         else:
             columns[role] = matches[0]
 
+    needs = needs or _needs(found)
     unmet = {need: roles for need, roles in needs.items() if not found.keys() & roles}
     if unmet:
         problems.append("the trace lacks " + "; ".join(_need(*item) for item in unmet.items()))
@@ -115,17 +147,42 @@ def assign_roles(
 
 
 def replaceable(empty: Set[str], roles: Set[str]) -> list[str]:
-    """The roles without values whose need another role meets."""
-    met = [group for group in _NEEDS.values() if (roles - empty) & set(group)]
-    return [role for group in met for role in group if role in empty]
+    """The roles without values that a trace with these `roles` can do without."""
+    unmet = [group for group in _needs(roles).values() if not (roles - empty) & set(group)]
+    return [role for role in empty if not any(role in group for group in unmet)]
+
+
+def _needs(roles: Collection[str]) -> Needs:
+    """Those of the lowest-numbered channel and spindle that have any role.
+
+    A channel that is not told its spindle works on the first, which is then needed in any case.
+    """
+    parts = [PARTS[role] for role in roles if role in PARTS]
+    channel = min((each.channel for each in parts if each.channel), default=1)
+    spindle = min((each.spindle for each in parts if each.spindle), default=1)
+    if channel_role(channel, "spindle") not in roles:
+        spindle = 1
+    return {
+        "a time column": ("time",),
+        "a spindle speed": (spindle_role(spindle, "speed"), spindle_role(spindle, "angle")),
+        "a spindle load": load_roles(spindle_drive(spindle)),
+        "an axis or a cut signal": tuple(channel_role(channel, r) for r in (*AXES, "cut_signal")),
+    }
 
 
 def _role(text: str) -> str:
-    if plain(text) in CONTEXT:
-        return plain(text)
-    if plain(text) not in _ROLE_BY_NAME:
-        raise InputError(f"'{text}' is not a role; the roles are {', '.join(ROLES + CONTEXT)}")
-    return _ROLE_BY_NAME[plain(text)]
+    if role := named_role(text):
+        return role
+    if numbered_past_limit(text):
+        raise InputError(
+            f"'{text}' is not a role: spindles are numbered 1 to {SPINDLES[-1]}, "
+            f"and channels 1 to {CHANNELS[-1]}"
+        )
+    first = ", ".join(role for role, parts in PARTS.items() if role == parts.base)
+    raise InputError(
+        f"'{text}' is not a role; the roles are time, {first}; and for further spindles and "
+        "channels such as spindle2_torque and c2_z"
+    )
 
 
 def matching(signals: Sequence[Signal], text: str) -> list[int]:

@@ -4,7 +4,7 @@ import math
 import re
 
 from cutwatch.errors import InputError
-from cutwatch.model.roles import AXES, LOADS
+from cutwatch.model.roles import AXES, LOAD_UNITS, PARTS, quantity_of
 from cutwatch.traces.mapping.described import Signal
 
 
@@ -22,6 +22,7 @@ def _per(amounts: str, times: str) -> str:
     return " ".join(f"{amount}/{time}" for amount in amounts.split() for time in times.split())
 
 
+MICROMETRE_MM = 1e-3
 _DEGREE, _SECOND = "deg ° º degree degrees grad", "s sec sek"
 TIME = _spellings(
     {
@@ -55,12 +56,12 @@ _LOAD = _spellings(
     | {"kw w hp v n kn raw counts digits a.u.": 1.0}
     | {_torques("ft"): 1.3558179, _torques("in"): 0.112984829}
 )
-_BY_ROLE = {
+_BY_MEASURE = {
     "time": TIME,
-    "spindle_speed": SPEED,
-    "spindle_angle": _ANGLE,
-    **dict.fromkeys(AXES, _LENGTH),
-    **dict.fromkeys((*LOADS, "x_current", "y_current", "z_current"), _LOAD),
+    "position": _LENGTH,
+    "speed": SPEED,
+    "angle": _ANGLE,
+    "load": _LOAD,
 }
 KNOWN = {*TIME, *_LENGTH, *SPEED, *_ANGLE, *_LOAD, "mm/min", "m/min", "mm/s", "ft/min", "sfm"}
 
@@ -88,11 +89,17 @@ _SPELLED_RATE = re.compile(
 _LOOKS_LIKE_UNIT = re.compile(r"[^/]{1,7}/(?:s|se[ck]|min|h)|.?\ufffd.?|sfm")
 _EXAMPLES = {
     "time": "s, ms or us",
-    "spindle_speed": "rpm, 1/s, deg/s or rad/s",
-    "spindle_angle": "deg, rad or rev",
+    "position": "mm, um or inch",
+    "speed": "rpm, 1/s, deg/s or rad/s",
+    "angle": "deg, rad or rev",
     "load": "Nm, A, % or kW",
-    **dict.fromkeys(AXES, "mm, um or inch"),
 }
+
+
+def measure_of(role: str) -> str:
+    """time, position, speed, angle or load; anything else for a role that has no unit."""
+    quantity = quantity_of(PARTS[role].base) if role in PARTS else role
+    return "position" if quantity in AXES else "load" if quantity in LOAD_UNITS else quantity
 
 
 def spelling(unit: str) -> str:
@@ -122,7 +129,7 @@ def stated_factor(role: str, name: str) -> float | None:
 
 def factor_of(role: str, signal: Signal) -> float:
     """The factor to the role's own unit, from the signal's description or else its name."""
-    if role not in _BY_ROLE:
+    if measure_of(role) not in _BY_MEASURE:
         return 1.0
     if signal.unit is None:
         return stated_factor(role, signal.name) or 1.0
@@ -143,12 +150,12 @@ def _stated_units(role: str, name: str) -> list[str]:
     match = _SUFFIXED.fullmatch(_SPELLED_RATE.sub(r"\1/\2", _BRACKETS.sub("", name).strip()))
     unit = spelling(match[2]) if match else ""
     # Any other ending may be a part of the name, as the spindle's S is in current_s.
-    understood = unit in _BY_ROLE[role] and unit not in _ONLY_IN_BRACKETS
+    understood = unit in _BY_MEASURE[measure_of(role)] and unit not in _ONLY_IN_BRACKETS
     return [unit] if understood or _LOOKS_LIKE_UNIT.fullmatch(unit) else []
 
 
 def _factor(role: str, unit: str, subject: str) -> float:
-    if (factor := _BY_ROLE[role].get(spelling(unit))) is not None:
+    if (factor := _BY_MEASURE[measure_of(role)].get(spelling(unit))) is not None:
         return factor
     if "\ufffd" in unit:
         raise InputError(
@@ -158,5 +165,5 @@ def _factor(role: str, unit: str, subject: str) -> float:
     known = "" if spelling(unit) in KNOWN else " that cutwatch knows"
     raise InputError(
         f"{subject} is in {unit}, which is not a unit of {role}{known}; "
-        f"state the unit as, or convert the values to, {_EXAMPLES.get(role, _EXAMPLES['load'])}"
+        f"state the unit as, or convert the values to, {_EXAMPLES[measure_of(role)]}"
     )

@@ -23,7 +23,9 @@ def fastest_wrapped_rpm(period_s: float) -> float:
     return 30 / period_s
 
 
-def speed_from_angle(angle: Floats, sequence: Indices, period_s: float, stride: int) -> Floats:
+def speed_from_angle(
+    angle: Floats, sequence: Indices, period_s: float, stride: int, drive: str = "spindle"
+) -> Floats:
     """Signed rpm from each angle and the one before it; NaN where the angle is missing.
 
     Where the step says nothing (after a gap, or where a counter wraps) the last speed stands.
@@ -41,11 +43,11 @@ def speed_from_angle(angle: Floats, sequence: Indices, period_s: float, stride: 
             period_s * stride > _LONGEST_WRAPPED_PERIOD_S
             or np.abs(steps[usable]).max() > _LARGEST_WRAPPED_STEP
         ):
-            raise _ambiguous(period_s * stride, "at 360 degrees")
+            raise _ambiguous(drive, period_s * stride, "at 360 degrees")
     elif steps.min() < 0 < steps.max():
         wraps = np.abs(steps) > np.ptp(angle[known]) / 2
         if wraps[usable].mean() > 0.45:
-            raise _ambiguous(period_s * stride, "every few samples")
+            raise _ambiguous(drive, period_s * stride, "every few samples")
         usable &= ~wraps
     source = np.maximum.accumulate(np.where(usable, np.arange(len(steps)), usable.argmax()))
     rpm = (steps / (spans * period_s * _TURN / 60))[source]
@@ -53,8 +55,8 @@ def speed_from_angle(angle: Floats, sequence: Indices, period_s: float, stride: 
     return speed
 
 
-def _ambiguous(period_s: float, where: str) -> InputError:
+def _ambiguous(drive: str, period_s: float, where: str) -> InputError:
     return InputError(
-        f"spindle_angle wraps {where}, and at a period of {period_s * 1e3:g} ms the number of "
-        "turns between two samples is ambiguous; record spindle_speed, or the angle unwrapped"
+        f"{drive}_angle wraps {where}, and at a period of {period_s * 1e3:g} ms the number of "
+        f"turns between two samples is ambiguous; record {drive}_speed, or the angle unwrapped"
     )

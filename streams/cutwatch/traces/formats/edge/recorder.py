@@ -8,7 +8,7 @@ for item in document["Payload"]:
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +23,8 @@ from cutwatch.traces.sampling.clock import Indices
 
 CYCLE_RANGE = 2**31
 MOST_SIGNALS = 2000
+# Beyond this, a float no longer holds every whole number.
+EXACT_INTEGERS = 2**53
 
 # An address's quantity, unit and rank. ENC_POS is the encoder that closes the position loop.
 _KINDS = {
@@ -106,7 +108,7 @@ def read_rows(header: Header, item: Any) -> Floats | None:
         values = np.array(rows, dtype=np.float64).reshape(len(rows), width)
     except (TypeError, ValueError, OverflowError):
         raise InputError("HFData holds a value that is not a number") from None
-    if not (np.abs(values[:, header.cycle_column]) < 2.0**53).all():
+    if not (np.abs(values[:, header.cycle_column]) < EXACT_INTEGERS).all():
         raise InputError("a row of HFData has no CYCLE")
     return values
 
@@ -124,42 +126,46 @@ def unwrap_cycles(cycles: Floats | Indices, previous: int | None = None) -> Indi
 
 
 class Events:
-    """Block and call events as changes of context. Keeps one stream's state: make one a stream.
+    """Block and call events as changes of work. Keeps one stream's state: make one a stream.
 
     The program is the file that is running and the block its N number; a cycle counts as the
-    block that called it. Only the first channel that reports is followed.
+    block that called it. Given several `channels`, each event goes to the one that it names. With
+    one, the first channel that reports is followed, as channel 1.
     """
 
-    def __init__(self) -> None:
-        self._channel: object = None
-        self._in_cycle = False
+    def __init__(self, channels: Collection[int] = (1,)) -> None:
+        # For each of the control's channels that is followed, the channel of its changes.
+        self._followed = {number: number for number in channels} if len(channels) > 1 else {}
+        self._in_cycle: dict[int, bool] = {}
 
     def read(self, item: Mapping[str, Any]) -> list[tuple[int | None, Change]]:
         """Each event's raw CYCLE, after which it holds, and its change, whose `row` is 0."""
         found = []
-        for kind in ("HFCallEvent", "HFBlockEvent"):
+        for kind, read in (("HFCallEvent", self._call), ("HFBlockEvent", self._block)):
             events = item.get(kind)
             for event in events if isinstance(events, list) else [events]:
-                if isinstance(event, dict) and self._follows(event.get("Channel")):
-                    change = self._call(event) if kind == "HFCallEvent" else self._block(event)
+                if isinstance(event, dict) and (channel := self._channel_of(event)):
+                    change = read(event, channel)
                     cycle = event.get("HFProbeCounter")
-                    known = isinstance(cycle, int) and abs(cycle) < 2**53
+                    known = isinstance(cycle, int) and abs(cycle) < EXACT_INTEGERS
                     if change != Change(0):
-                        found.append((cycle if known else None, change))
+                        found.append((cycle if known else None, replace(change, channel=channel)))
         return found
 
-    def _follows(self, channel: object) -> bool:
-        if self._channel is None:
-            self._channel = channel
-        return channel in (None, self._channel)
+    def _channel_of(self, event: Mapping[str, Any]) -> int | None:
+        if not re.fullmatch(r"[0-9]{1,2}", stated := str(event.get("Channel"))):
+            return min(self._followed.values(), default=1)
+        self._followed = self._followed or {int(stated): 1}
+        return self._followed.get(int(stated))
 
-    def _call(self, event: Mapping[str, Any]) -> Change:
+    def _call(self, event: Mapping[str, Any], channel: int) -> Change:
         path = str(event.get("Path") or "")
-        self._in_cycle = _CYCLES.search(path) is not None
+        self._in_cycle[channel] = _CYCLES.search(path) is not None
         # The control's own spelling of SHAFT.MPF is _N_SHAFT_MPF.
         name = re.sub(r"^_N_(.+)_([MS]PF)$", r"\1.\2", path.rpartition("/")[2])
-        return Change(0) if self._in_cycle else reported(0, "program", name)
+        return Change(0) if self._in_cycle[channel] else reported(0, "program", name)
 
-    def _block(self, event: Mapping[str, Any]) -> Change:
-        block = None if self._in_cycle else reported(0, "block", event.get("GCode")).block
+    def _block(self, event: Mapping[str, Any], channel: int) -> Change:
+        in_cycle = self._in_cycle.get(channel)
+        block = None if in_cycle else reported(0, "block", event.get("GCode")).block
         return replace(reported(0, "tool", event.get("ActiveTool")), block=block)

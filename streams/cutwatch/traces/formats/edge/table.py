@@ -13,7 +13,7 @@ import numpy as np
 
 from cutwatch.errors import InputError
 from cutwatch.model.signals import Change, Floats
-from cutwatch.traces.files import about
+from cutwatch.traces.files import MIB, about
 from cutwatch.traces.formats.edge import json_stream, recorder
 from cutwatch.traces.formats.table import Columns, TableSurvey, Value, raw_value, refuse_rows
 from cutwatch.traces.mapping.changes import reported
@@ -24,6 +24,9 @@ from cutwatch.traces.sampling.time_unit import in_seconds
 log = logging.getLogger(__name__)
 
 _FOOTER_BYTES = 2**16
+_IN_EVENTS = ("program", "block", "tool")
+_EVENT_CHANNEL = re.compile(rb'"Channel"\s*:\s*"?([1-9]\d?)\D')
+_LONGEST_CHANNEL_ENTRY = 64
 
 
 class EdgeTable:
@@ -42,9 +45,18 @@ class EdgeTable:
             replace(signal, unit="s") if column == self._cycle else signal
             for column, signal in enumerate(self._header.signals)
         ]
+        # With several channels, what their events report is offered as signals, to be given roles.
+        channels = _reporting_channels(self._files)
+        self._channels = channels if len(channels) > 1 else []
+        events = [
+            Signal(f"{base}|channel {number}", base, channel=number)
+            for number in self._channels
+            for base in _IN_EVENTS
+        ]
+        self.signals = [*self.signals, *events]
 
     def survey(self) -> TableSurvey:
-        first, last = np.full((2, len(self.signals)), np.nan)
+        first, last = np.full((2, len(self._header.signals)), np.nan)
         cycles, sums = array("d"), array("d")
         slow: dict[str, tuple[Value, Value]] = {}
         for item, rows in self._payload():
@@ -62,6 +74,7 @@ class EdgeTable:
             (signal, float(a), float(b)) if np.isfinite(a) else (signal, None, None)
             for signal, a, b in zip(self._header.signals, first, last, strict=True)
         ]
+        ends += [(signal, None, None) for signal in self.signals[len(ends) :]]
         ends += [(Signal(name), *values) for name, values in slow.items()]
         names = ", ".join(file.name for file in self._files)
         notes = (f"This is a chain of files: {names}.",) if len(self._files) > 1 else ()
@@ -74,8 +87,9 @@ class EdgeTable:
     def read(
         self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
     ) -> Columns:
-        stored = {column: array("d") for column in {self._cycle, *columns, *context.values()}}
-        events = recorder.Events()
+        sampled = {role: c for role, c in context.items() if c < len(self._header.signals)}
+        stored = {column: array("d") for column in {self._cycle, *columns, *sampled.values()}}
+        events = recorder.Events(self._channels)
         seen: list[tuple[int, int | None, Change]] = []
         for item, rows in self._payload():
             if rows is not None:
@@ -88,11 +102,21 @@ class EdgeTable:
         arrays = {column: np.frombuffer(values) for column, values in stored.items()}
         cycles = recorder.unwrap_cycles(arrays[self._cycle])
         changes = [replace(change, row=_row(cycles, at, cycle)) for at, cycle, change in seen]
-        for role, column in context.items():
+        if self._channels:
+            changes = list(self._in_roles(changes, context))
+        for role, column in sampled.items():
             steps = np.flatnonzero(np.diff(arrays[column], prepend=np.inf))
             changes += [reported(int(row), role, arrays[column][row]) for row in steps]
         arrays[self._cycle] = (cycles.astype(float) * self._header.period_s).round(9)
         return Columns(arrays, changes)
+
+    def _in_roles(self, changes: Sequence[Change], work: Mapping[str, int]) -> Iterator[Change]:
+        """The events of the control's channels, under the roles that they were given."""
+        for role, column in work.items():
+            signal = self.signals[column]
+            for change in changes:
+                if change.channel == signal.channel:
+                    yield reported(change.row, role, getattr(change, signal.quantity or ""))
 
     def _payload(self) -> Iterator[tuple[Mapping[str, Any], Floats | None]]:
         """Each item of each file, with its rows in the order of this table's signals."""
@@ -109,7 +133,7 @@ class EdgeTable:
         if header == self._header:
             return None
         columns = {signal.name: column for column, signal in enumerate(header.signals)}
-        names = [signal.name for signal in self.signals]
+        names = [signal.name for signal in self._header.signals]
         if header.period_s != self._header.period_s or columns.keys() != set(names):
             raise InputError("this file of the chain has other signals or another CycleTimeMs")
         return [columns[name] for name in names]
@@ -121,6 +145,18 @@ def _in_item(number: int) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"item {number} of the Payload: {error}") from None
+
+
+def _reporting_channels(files: Sequence[Path]) -> list[int]:
+    """The channels that events name. Searching the bytes takes a fraction of a parse."""
+    found = set()
+    for path in files:
+        with path.open("rb") as file:
+            tail = b""
+            while chunk := file.read(MIB):
+                found |= set(map(int, _EVENT_CHANNEL.findall(tail + chunk)))
+                tail = chunk[-_LONGEST_CHANNEL_ENTRY:]
+    return sorted(found)
 
 
 def _read_header(path: Path) -> recorder.Header:

@@ -5,17 +5,21 @@ for role, channel in roles(device, mapping).items():
     channel.item.id, channel.value(text)
 """
 
+import logging
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from cutwatch.errors import InputError
-from cutwatch.model.roles import AXES
+from cutwatch.model.roles import AXES, WORK
 from cutwatch.traces.formats.safe_xml import Element, local_name
-from cutwatch.traces.mapping import units
-from cutwatch.traces.mapping.described import CONTEXT, Signal, is_spindle_name
+from cutwatch.traces.mapping import notes, units
+from cutwatch.traces.mapping.described import Signal, is_spindle_name, number_in
 from cutwatch.traces.mapping.roles import assign_roles
+
+log = logging.getLogger(__name__)
 
 UNAVAILABLE = "UNAVAILABLE"
 
@@ -44,6 +48,9 @@ _TYPES: dict[str, tuple[str | None, int, str | None]] = {
 # Other subtypes, such as OVERRIDE and PROGRAMMED, are not what the machine is doing.
 _SUB_TYPE_RANKS = {"ACTUAL": 0, "MAIN": 0, "": 1, "ALTERNATING": 1, "ACTIVE": 2, "COMMANDED": 20}
 _SPEEDS = ("ROTARY_VELOCITY", "SPINDLE_SPEED")
+_AXIS_KINDS = ("Linear", "Rotary", "Axis", "Spindle")
+# A spindle that is also a C axis may report a load as each, with nothing but names to tell by.
+_C_AXIS_LOAD = re.compile(r"C\d*_?load", re.IGNORECASE)
 _UNITS = {
     "MILLIMETER": "mm",
     "CENTIMETER": "cm",
@@ -88,7 +95,10 @@ class DataItem:
     source: str | None = None
     component: str = ""
     component_name: str = ""
+    component_id: str = ""
     on_spindle: bool = False
+    # The number of the Path that it belongs to.
+    channel: int | None = None
 
 
 @dataclass(frozen=True)
@@ -120,7 +130,9 @@ def read_devices(root: Element) -> list[Device]:
     if local_name(root) != "MTConnectDevices":
         raise InputError(f"this is {local_name(root)[:40]}, not an MTConnectDevices document")
     devices = [
-        Device(device.get("name", ""), device.get("uuid", ""), tuple(_items(device)))
+        Device(
+            device.get("name", ""), device.get("uuid", ""), tuple(_told_apart(list(_items(device))))
+        )
         for device in root.iter("{*}Device")
     ]
     if not devices:
@@ -148,13 +160,15 @@ def channels(items: Sequence[DataItem], *, native: bool = False) -> list[DataIte
         if in_space or (item.units or "").endswith("_3D"):
             for part, letter in enumerate(AXES):
                 name, alias = f"{signal.name}.{letter}", f"{item.id}.{letter}"
-                axis = letter.upper() if in_space else None
+                number = "" if item.channel in (None, 1) else str(item.channel)
+                axis = letter.upper() + number if in_space else None
                 one = replace(signal, name=name, alias=alias, axis=axis)
                 found.append(DataItemSignal(item, one, part))
         else:
             found.append(DataItemSignal(item, signal))
     # A path's position stands in only for an axis that does not report its own.
-    own = {c.signal.axis[0] for c in found if c.part is None and c.signal.axis and _is_position(c)}
+    axes = {c.signal.axis for c in found if c.part is None and c.signal.axis and _is_position(c)}
+    own = axes | {axis[0] for axis in axes}
     return [
         replace(c, signal=replace(c.signal, axis=None))
         if c.part is not None and c.signal.axis in own
@@ -164,29 +178,52 @@ def channels(items: Sequence[DataItem], *, native: bool = False) -> list[DataIte
 
 
 def roles(device: Device, mapping: Mapping[str, str] = {}) -> dict[str, DataItemSignal]:
-    """The channel of each role in an agent's documents, `program`, `block` and `tool` included.
+    """The data item of each role in an agent's documents, `WORK_ROLES` included.
 
     `mapping` names items by name or id. Raises InputError with the candidates. Pass the text of
-    the three context roles to `changes.reported`.
+    a work role to `changes.reported`.
     """
     found = channels(device.items)
     signals = [*(channel.signal for channel in found), Signal("timestamp", "time")]
+    assigned = assign_roles(signals, mapping)
+    for note in notes.choices(signals, assigned, mapping):
+        log.warning("%s: %s", device.name, note)
     return {
         role: replace(found[i], factor=units.factor_of(role, signals[i]))
-        for role, i in assign_roles(signals, mapping).items()
+        for role, i in assigned.items()
         if i < len(found)
     }
 
 
-def with_spindles(items: Mapping[str, DataItem]) -> dict[str, DataItem]:
+def from_streams(items: Mapping[str, DataItem]) -> dict[str, DataItem]:
     """For items known only from a streams document: a Rotary that has a speed is a spindle."""
-    turning = {i.component_name for i in items.values() if i.type in _SPEEDS}
+    named = _told_apart(list(items.values()))
+    turning = {item.component_name for item in named if item.type in _SPEEDS}
     return {
         key: replace(item, on_spindle=True)
         if item.component == "Rotary" and item.component_name in turning
         else item
-        for key, item in items.items()
+        for key, item in zip(items, named, strict=True)
     }
+
+
+def _told_apart(items: Sequence[DataItem]) -> list[DataItem]:
+    """Numbers the paths, and gives each axis a name of its own: Mazak calls two spindles C."""
+    paths = {i.component_id: number_in(i.component_name) for i in items if i.component == "Path"}
+    numbers = {path: number for number, path in enumerate(sorted(paths, key=paths.__getitem__), 1)}
+    namesakes: dict[str, dict[str, None]] = defaultdict(dict)
+    for item in items:
+        if item.component in _AXIS_KINDS:
+            namesakes[item.component_name][item.component_id] = None
+
+    def told(item: DataItem) -> DataItem:
+        if item.component not in _AXIS_KINDS:
+            return replace(item, channel=numbers.get(item.component_id))
+        place = list(namesakes[item.component_name]).index(item.component_id) + 1
+        name = f"{item.component_name or item.component}#{place}"
+        return replace(item, component_name=name) if place > 1 else item
+
+    return [told(item) for item in items]
 
 
 def positive(text: str | None) -> float | None:
@@ -229,6 +266,7 @@ def _items(device: Element) -> Iterator[DataItem]:
                 source=(item.findtext("{*}Source") or "").strip() or None,
                 component=kind,
                 component_name=name,
+                component_id=component.get("id", ""),
                 on_spindle=spindle,
             )
 
@@ -236,10 +274,10 @@ def _items(device: Element) -> Iterator[DataItem]:
 def _signal(item: DataItem, native: bool) -> Signal:
     quantity, rank, standard = _TYPES.get(item.type, (None, 0, None))
     sampled = item.category == "SAMPLE"
-    if item.sub_type not in _SUB_TYPE_RANKS or (quantity in CONTEXT) == sampled:
+    if item.sub_type not in _SUB_TYPE_RANKS or (quantity in WORK) == sampled:
         quantity = None
     rank = 4 * rank + _SUB_TYPE_RANKS.get(item.sub_type, 0) + 2 * item.in_work_coordinates
-    on_axis = item.component in ("Linear", "Rotary", "Axis", "Spindle")
+    on_axis = item.component in _AXIS_KINDS
     axis = item.component_name or item.component if on_axis else None
     # Older agents hang the spindle's speed on the controller.
     on_spindle = item.on_spindle or (item.type == "SPINDLE_SPEED" and not on_axis)
@@ -253,4 +291,6 @@ def _signal(item: DataItem, native: bool) -> Signal:
         rank - 100 * item.time_series,
         on_spindle,
         item.id,
+        item.channel,
+        unlikely=on_spindle and bool(_C_AXIS_LOAD.fullmatch(item.name or item.id)),
     )

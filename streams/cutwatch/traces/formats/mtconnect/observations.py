@@ -106,6 +106,7 @@ def _item(element: Element) -> tuple[str, DataItem]:
         time_series=tag.endswith("TimeSeries"),
         component=kind,
         component_name=component.get("name", ""),
+        component_id=component.get("componentId", ""),
         on_spindle=kind == "Spindle",
     )
     return device.get("name", ""), item

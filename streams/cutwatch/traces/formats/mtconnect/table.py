@@ -90,7 +90,7 @@ def open_streams(path: Path) -> "ObservedTable":
         note = "This document holds several devices; map the signals of one."
     else:
         known, note = described_beside(path, list(seen))
-        items = devices.with_spindles({key: item for key, (_, item) in own.items()}) | {
+        items = devices.from_streams({key: item for key, (_, item) in own.items()}) | {
             key: replace(item, name=own[key][1].name) for key, item in known.items()
         }
     return ObservedTable("mtconnect-streams", source, seen, items, note, native=False)

@@ -4,7 +4,7 @@ import logging
 import math
 from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -125,7 +125,7 @@ class TraceXmlTable:
         values = {c: np.concatenate([_filled(*pair, c, period) for pair in pairs]) for c in kept}
         values[time_column] = (frames[0].times[0] + sequence * period).round(9)
         changes = [
-            Change(int(start + at[change.row]), change.program, change.block, change.tool)
+            replace(change, row=int(start + at[change.row]))
             for (frame, at), start in zip(pairs, starts, strict=False)
             for change in frame.changes
         ]
