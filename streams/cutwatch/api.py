@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from cutwatch.adapters.live_machine import LiveMachine
 from cutwatch.bus.addresses import find_addresses
 from cutwatch.errors import CutwatchError, InputError, ServerError
 from cutwatch.jobs import calibrate, learn
@@ -21,7 +22,6 @@ from cutwatch.jobs.recompute.limits import Progress, Rebuilt, prove_upgraded
 from cutwatch.jobs.recompute.passes import recompute
 from cutwatch.jobs.recompute.publish import publish_limits
 from cutwatch.lab.paper.options import PaperOptions
-from cutwatch.live_machine import LiveMachine
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
 from cutwatch.model.machine import Calibration

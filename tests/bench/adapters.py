@@ -27,8 +27,8 @@ from common import servers
 from controls import linked
 from cutwatch import sim
 from cutwatch.adapters import service
-from cutwatch.adapters.folder.watch import Watched
-from cutwatch.adapters.mqtt.connection import Subscriber
+from cutwatch.adapters.folder.connector import Watched
+from cutwatch.adapters.mqtt.connector import Subscriber
 from cutwatch.adapters.publishing.link import Link
 from cutwatch.adapters.publishing.outbox import Nowhere, Outbox
 from cutwatch.adapters.resampling.blocks import SampleBlock

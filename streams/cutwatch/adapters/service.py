@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from cutwatch.adapters.folder.watch import Publish, Watched
-from cutwatch.adapters.mqtt.connection import Broker, Subscriber, broker_of
-from cutwatch.adapters.mtconnect.client import AgentClient
+from cutwatch.adapters.folder.connector import Publish, Watched
+from cutwatch.adapters.mqtt.connector import Broker, Subscriber, broker_of
+from cutwatch.adapters.mtconnect.connector import AgentClient
 from cutwatch.adapters.publishing.link import Link
 from cutwatch.adapters.publishing.outbox import Nowhere, Outbox
 from cutwatch.adapters.replay import replay
@@ -174,7 +174,7 @@ def _readers(
             yield AgentClient(link, source, settings.home, agents).run()
         else:
             # Imported here: the library takes a second and 50 MB to load.
-            from cutwatch.adapters.opcua.client import NodeSubscription
+            from cutwatch.adapters.opcua.connector import NodeSubscription
 
             # It logs a traceback for every lost connection, which the link reports in a line.
             logging.getLogger("asyncua").setLevel(logging.CRITICAL)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from controls import EPOCH, linked
-from cutwatch.adapters.mqtt.connection import Subscriber
+from cutwatch.adapters.mqtt.connector import Subscriber
 
 MQTT = {"protocol": "mqtt", "url": "mqtt://127.0.0.1", "topic": "lathe", "period_ms": 8}
 

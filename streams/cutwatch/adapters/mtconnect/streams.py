@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from operator import itemgetter
 
-from cutwatch.adapters.mqtt.plain import unix_time
+from cutwatch.adapters.plain_samples import unix_time
 from cutwatch.adapters.resampling.blocks import work_of
 from cutwatch.adapters.resampling.grid import AVAILABLE, Grid
 from cutwatch.adapters.resampling.jitter import StampedValues

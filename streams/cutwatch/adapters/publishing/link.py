@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cutwatch.adapters.publishing.context import Naming
 from cutwatch.adapters.publishing.notices import Notices
 from cutwatch.adapters.publishing.outbox import Outbox
 from cutwatch.adapters.publishing.publisher import Publisher
+from cutwatch.adapters.publishing.work import Naming
 from cutwatch.adapters.resampling.blocks import SampleBlock
 from cutwatch.adapters.resampling.grid import STANDING_RPM, Grid
 from cutwatch.model.context import Context

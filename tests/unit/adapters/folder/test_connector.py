@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from controls import linked, reading, until
-from cutwatch.adapters.folder.watch import Watched
+from cutwatch.adapters.folder.connector import Watched
 from cutwatch.errors import ServerError
 from cutwatch.settings import Settings
 from cutwatch.traces import write_trace
@@ -95,7 +95,7 @@ def test_a_file_that_kafka_did_not_get_is_taken_again(plant):
 
 
 def test_a_share_that_hangs_within_a_file_is_reported_and_blocks_no_other(tmp_path, monkeypatch):
-    monkeypatch.setattr("cutwatch.adapters.folder.watch.HUNG_S", 0.3)
+    monkeypatch.setattr("cutwatch.adapters.folder.connector.HUNG_S", 0.3)
     for name in "ab":
         (tmp_path / name).mkdir()
     hung, sound, turn = Plant(tmp_path / "a"), Plant(tmp_path / "b"), asyncio.Lock()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from controls import EPOCH, linked, ramp
-from cutwatch.adapters.mqtt.connection import Subscriber
+from cutwatch.adapters.mqtt.connector import Subscriber
 from cutwatch.adapters.resampling.grid import Grid
 from cutwatch.lab.controls.mqtt import EdgeRecorder, plain_message
 from cutwatch.traces import program_digest, read_trace

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cutwatch.adapters.folder.detached import detached
+from cutwatch.adapters.detached import detached
 from cutwatch.adapters.publishing.programs import Programs, name_digest, plain_name
 from cutwatch.adapters.resampling.blocks import Work
 from cutwatch.errors import InputError

@@ -9,7 +9,7 @@ from asyncua import ua
 from asyncua.crypto.permission_rules import User, UserRole
 
 from controls import EPOCH, Cable, linked, ramp, reading, until
-from cutwatch.adapters.opcua.client import NodeSubscription
+from cutwatch.adapters.opcua.connector import NodeSubscription
 from cutwatch.adapters.opcua.security import own_certificate
 from cutwatch.lab.controls.opcua import NODES, SinumerikServer
 

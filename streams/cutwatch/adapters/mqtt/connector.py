@@ -16,11 +16,11 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from pydantic_core import from_json
 
-from cutwatch.adapters.folder.detached import detached
+from cutwatch.adapters.connector import connected, keep_connected
+from cutwatch.adapters.detached import detached
 from cutwatch.adapters.mqtt.edge import EdgeMessages, header_of
-from cutwatch.adapters.mqtt.plain import PlainSamples
+from cutwatch.adapters.plain_samples import PlainSamples
 from cutwatch.adapters.publishing.link import Link
-from cutwatch.adapters.retry import connected, keep_connected
 from cutwatch.errors import InputError
 from cutwatch.settings.adapters import MqttSource, in_home
 

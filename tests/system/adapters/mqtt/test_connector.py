@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from paho.mqtt.publish import single
 
 from controls import Cable, linked, needs_mosquitto, ramp, reading, until
-from cutwatch.adapters.mqtt.connection import Broker, Subscriber
+from cutwatch.adapters.mqtt.connector import Broker, Subscriber
 from cutwatch.adapters.opcua import security
 from cutwatch.lab.controls.mqtt import mosquitto, plain_message
 

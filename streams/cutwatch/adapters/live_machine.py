@@ -8,15 +8,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from cutwatch.adapters.mqtt.plain import PlainSamples
+from cutwatch.adapters.plain_samples import PlainSamples
 from cutwatch.adapters.publishing.link import Link
 from cutwatch.adapters.publishing.outbox import Outbox
 from cutwatch.bus.addresses import find_addresses
 from cutwatch.errors import InputError
+from cutwatch.jobs.program_folders import follow_folders
 from cutwatch.model.roles import SIGNALS
 from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
 from cutwatch.settings import Settings, load_settings
-from cutwatch.settings.adapters import WORK, SourceSettings
+from cutwatch.settings.adapters import WORK, SourceSettings, in_home
 
 TEND_S = 0.2
 _KEYS = ("time", "sequence", *SIGNALS, *WORK)
@@ -55,6 +56,15 @@ class LiveMachine:
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._link.expect()
         threading.Thread(target=self._beat, daemon=True).start()
+        if programs:
+            # No Redis is named, as `recompute` passes the plans on. They are made in this process,
+            # because a new one would run the caller's script a second time.
+            threading.Thread(
+                target=follow_folders,
+                args=(settings, None, [in_home(settings.home, Path(programs))], self._closed),
+                kwargs={"in_this_process": True},
+                daemon=True,
+            ).start()
 
     def send(self, **values: float | str | Sequence[float] | np.ndarray[Any, Any] | None) -> None:
         """Signals by role, each one value or an array; and any of program, block, tool, material

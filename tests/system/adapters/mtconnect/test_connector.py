@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
 from controls import EPOCH, Cable, linked, ramp, reading, until
-from cutwatch.adapters.mtconnect.client import AgentClient
+from cutwatch.adapters.mtconnect.connector import AgentClient
 from cutwatch.lab.controls.mtconnect import LatheAgent
 
 
@@ -105,7 +105,7 @@ def test_nothing_is_published_for_the_time_that_is_unavailable(item):
 
 
 def test_one_document_that_cannot_be_read_is_a_gap_and_is_not_asked_for_again(monkeypatch):
-    monkeypatch.setattr("cutwatch.adapters.retry.LONGEST_WAIT_S", 0.1)
+    monkeypatch.setattr("cutwatch.adapters.connector.LONGEST_WAIT_S", 0.1)
 
     async def scenario():
         async with following(buffer_size=131_072) as (agent, _, heard):

@@ -12,11 +12,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cutwatch.adapters.folder.detached import detached
+from cutwatch.adapters.connector import connected, keep_connected
+from cutwatch.adapters.detached import detached
 from cutwatch.adapters.folder.taken import Ledger, Taken
-from cutwatch.adapters.publishing.context import Naming
 from cutwatch.adapters.publishing.link import Link
-from cutwatch.adapters.retry import connected, keep_connected
+from cutwatch.adapters.publishing.work import Naming
 from cutwatch.errors import InputError
 from cutwatch.model.recording import Stream, describe
 from cutwatch.model.signals import Trace

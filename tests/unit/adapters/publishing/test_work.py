@@ -65,7 +65,7 @@ def test_a_share_of_programs_that_hangs_holds_up_no_machine(link, tmp_path, monk
 
 HUNG_SHARE = """
 import sys, threading
-from cutwatch.adapters.folder import watch as folder
+from cutwatch.adapters.folder import connector as folder
 from cutwatch.cli import main
 
 def hang(*_):

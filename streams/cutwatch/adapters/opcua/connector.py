@@ -11,12 +11,12 @@ from asyncua.client.client import Client
 from asyncua.ua.attribute_ids import AttributeIds
 from asyncua.ua.uaerrors import UaStatusCodeError
 
+from cutwatch.adapters.connector import connected, keep_connected
 from cutwatch.adapters.opcua.nodes import find_nodes
 from cutwatch.adapters.opcua.security import secure
 from cutwatch.adapters.publishing.link import SLOWEST_PACE_S, Link
 from cutwatch.adapters.resampling.blocks import work_of
 from cutwatch.adapters.resampling.grid import Grid
-from cutwatch.adapters.retry import connected, keep_connected
 from cutwatch.errors import InputError
 from cutwatch.model.signals import LONGEST_PERIOD_S
 from cutwatch.settings.adapters import WORK, OpcUa

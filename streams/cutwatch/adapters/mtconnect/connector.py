@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import aiohttp
 
+from cutwatch.adapters.connector import connected, keep_connected
 from cutwatch.adapters.mtconnect.streams import (
     Observations,
     OutOfRangeError,
@@ -17,7 +18,6 @@ from cutwatch.adapters.mtconnect.streams import (
     read_position,
 )
 from cutwatch.adapters.publishing.link import Link
-from cutwatch.adapters.retry import connected, keep_connected
 from cutwatch.errors import InputError
 from cutwatch.settings.adapters import MTConnect, in_home
 from cutwatch.traces.formats import safe_xml

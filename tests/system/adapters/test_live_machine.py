@@ -19,7 +19,7 @@ from cutwatch.store.sql import tables
 from parts import part
 from sites import Site, eventually
 
-PAGE = Path(__file__).parents[2] / "docs" / "controls" / "python.md"
+PAGE = Path(__file__).parents[3] / "docs" / "controls" / "python.md"
 BROKER = """
 from cutwatch.host.embedded import embedded_kafka
 with embedded_kafka() as address:
