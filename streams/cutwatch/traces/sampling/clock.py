@@ -16,7 +16,10 @@ Mask = NDArray[np.bool_]
 _WITNESSES = 5
 # Above this share of rows with the time of the row before, the clock is coarser than the period.
 _COARSE_SHARE = 0.05
-_LONGEST_GAP = 2.0**40
+# In samples. A damaged time must not overflow the sequence.
+LONGEST_GAP = 2.0**40
+# A period may be rounded by so many standard errors of its measurement.
+STANDARD_ERRORS = 3
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,9 @@ def read_clock(time: Floats, signals: Sequence[Floats]) -> Clock:
     if regular.any():
         # Within a stretch the errors of the steps cancel, and only its two ends count.
         kept, stretches = steps[regular], 1 + np.count_nonzero(~regular)
-        period = roundest(float(kept.mean()), 3 * kept.std() * stretches**0.5 / len(kept))
+        period = roundest(
+            float(kept.mean()), STANDARD_ERRORS * kept.std() * stretches**0.5 / len(kept)
+        )
     return Clock(period, np.concatenate(([0], np.cumsum(counts))), rows)
 
 
@@ -96,7 +101,7 @@ def _sample_counts(steps: Floats) -> Indices:
     counts = np.ones(len(steps), dtype=np.int64)
     long = np.flatnonzero(steps > 1.5)
     if len(long):
-        steps = np.minimum(steps, _LONGEST_GAP)
+        steps = np.minimum(steps, LONGEST_GAP)
         lead = np.concatenate(([0.0], np.cumsum(steps - 1)))
         reach = np.arange(_WITNESSES)
         before = np.median(lead.take(long[:, None] - reach, mode="clip"), axis=1)

@@ -17,6 +17,7 @@ from cutwatch.traces.formats.mtconnect import devices, observations
 from cutwatch.traces.formats.mtconnect.devices import UNAVAILABLE, DataItem
 from cutwatch.traces.formats.mtconnect.devices_files import described_beside
 from cutwatch.traces.formats.mtconnect.observations import Observation
+from cutwatch.traces.formats.mtconnect.timeline import Series, sample_times
 from cutwatch.traces.formats.table import (
     TIME,
     Columns,
@@ -28,8 +29,6 @@ from cutwatch.traces.formats.table import (
 from cutwatch.traces.mapping.changes import reported
 from cutwatch.traces.mapping.described import Signal
 from cutwatch.traces.mapping.roles import role_of_each
-from cutwatch.traces.sampling import on_change
-from cutwatch.traces.sampling.on_change import Series
 
 log = logging.getLogger(__name__)
 
@@ -150,7 +149,7 @@ class ObservedTable:
                 numeric[column] = each.count
         busiest = sorted(numeric, key=lambda column: -numeric[column])[:1]
         series, _, alive = self._series(busiest, {}, lenient=True)
-        grid = on_change.grid(list(series.values()), alive, beyond_busiest=False)
+        grid = sample_times(list(series.values()), alive, beyond_busiest=False)
         notes = (self._note,) if self._note else ()
         if grid is None:
             return TableSurvey(ends, max(numeric.values(), default=1), notes=notes, roles=roles)
@@ -162,15 +161,14 @@ class ObservedTable:
         time_column = len(self._channels)
         kept = [column for column in columns if column != time_column]
         series, events, alive = self._series(kept, context, lenient)
-        grid = on_change.grid(list(series.values()), alive)
+        grid = sample_times(list(series.values()), alive)
         if grid is None:
             raise InputError("no signal has values at two different times, so this is no trace")
         times, clock = grid
         values = {time_column: (times - times[0]).round(6)}
         for column, each in series.items():
             is_position = self.signals[column].quantity == "position"
-            fill = on_change.moved if is_position else on_change.held
-            values[column] = fill(each, times, clock.period)
+            values[column] = each.at(times, clock.period, is_position=is_position)
         changes = [
             reported(int(np.searchsorted(times, time - clock.period / 2, "right")), role, text)
             for time, role, text in sorted(events, key=lambda event: event[0])
