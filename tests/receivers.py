@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import threading
@@ -17,7 +18,7 @@ import paho.mqtt.client as paho
 import pytest
 from standardwebhooks import Webhook
 
-from cutwatch.mes.webhook import WebhookChannel
+from cutwatch.mes.webhook import WebhookTransport
 from cutwatch.model.alarm import Alarm
 from cutwatch.settings import subscribers
 from cutwatch.telemetry.clock import now
@@ -38,7 +39,7 @@ def escalation(first, **fields):
 def hook(url, **options):
     """A webhook as `notifying` takes it."""
     webhook = subscribers.Webhook(url=url, **{"secret": SECRET} | options)
-    return webhook, WebhookChannel(webhook, "plant", Path())
+    return webhook, WebhookTransport(webhook, "plant", Path())
 
 
 def link(name, kind, machine="A1"):
@@ -133,6 +134,10 @@ class Mosquitto:
         self._process = subprocess.Popen([self._program, "-c", self._file])
         eventually(self._listens, "Mosquitto")
         return self
+
+    def reload(self):
+        """Read the ACL again, and keep every connection."""
+        self._process.send_signal(signal.SIGHUP)
 
     def stop(self):
         if self._process:

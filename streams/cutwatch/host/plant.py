@@ -93,7 +93,7 @@ class Host:
 @contextmanager
 def hosted(settings: Settings) -> Iterator[Host]:
     """Run a plant for the length of the block, with embedded servers for any that are not set."""
-    check_secrets(settings.webhooks, settings.mqtt)
+    check_secrets(settings.webhooks, settings.mqtt, settings.home)
     with ExitStack() as stack:
         stack.enter_context(hold_home(settings))
         database = stack.enter_context(Database(settings))

@@ -12,28 +12,33 @@ from typing import Any, TypeVar
 
 from cutwatch.errors import ServerError
 from cutwatch.mes import policy
-from cutwatch.mes.channel import Transport
 from cutwatch.mes.policy import UndeliveredError
 from cutwatch.mes.shared_call import SharedCall
+from cutwatch.mes.transport import Transport
 from cutwatch.settings.subscribers import Interest
 from cutwatch.store.sql.alarms.deliveries import Delivery
 from cutwatch.store.sql.alarms.outbox import DeliveryQueue
 from cutwatch.telemetry.clock import now
+from cutwatch.telemetry.retry import Backoff, restarting, wait_for
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
+# The worker that delivers to a subscriber holds a lease in SQL, and renews it this often.
 BEAT_S = 1.0
 # A holder whose beat has stood still this long is dead. No two hosts' clocks are compared.
 LEASE_S = 5.0
+RESTART = Backoff(BEAT_S, BEAT_S)
+# Machines whose events are being sent at one time, which bounds the load on an endpoint.
 AT_ONCE = 8
-# More machines than that have their events read or struck off, so that they share statements.
+# Machines whose events are read or recorded at one time: more, so that they share SQL statements.
 IN_HAND = 64
-# A backlog is struck off in batches. What went but is not yet struck off is repeated after a crash.
+# Deliveries are recorded after so many, or so long. A crash repeats those not yet recorded.
 BATCH = 20
 UNRECORDED_S = 0.25
 # Keeps a thousand machines' retries from hammering an endpoint that is trying to come back.
 PAUSE_S = 0.2
+# How long a worker that is stopping goes on sending what is queued.
 LAST_CHANCE_S = 5.0
 
 
@@ -41,11 +46,11 @@ class Courier:
     """`run` takes a thread and an event loop for itself, so no subscriber waits for another."""
 
     def __init__(
-        self, name: str, interest: Interest, channel: Transport, outbox: DeliveryQueue
+        self, name: str, interest: Interest, transport: Transport, outbox: DeliveryQueue
     ) -> None:
         self.name = name
         self._wanted = partial(policy.wants, interest)
-        self._channel, self._outbox = channel, outbox
+        self._transport, self._outbox = transport, outbox
         self._loop = asyncio.new_event_loop()
         self._sql = ThreadPoolExecutor(1, f"{name} SQL")
         self._woken, self._stopping = asyncio.Event(), asyncio.Event()
@@ -59,38 +64,36 @@ class Courier:
 
     def run(self) -> None:
         with self._sql, asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._keep_serving())
+            again = restarting(RESTART, self._report_failure, stop=self._stopping)
+            runner.run(again(self._session)())
 
     def wake(self) -> None:
         """There are new events. Any thread may call this."""
-        self._call_soon(self._woken.set, self._channel.notice)
+        self._call_soon(self._woken.set, self._transport.notice)
 
     def stop(self) -> None:
         """Give what is queued a last chance, and then end `run`."""
-        self._call_soon(self._stopping.set, self._woken.set, self._channel.notice)
+        self._call_soon(self._stopping.set, self._woken.set, self._transport.notice)
 
     def _call_soon(self, *callbacks: Callable[[], None]) -> None:
         with suppress(RuntimeError):  # The loop is closed.
             for callback in callbacks:
                 self._loop.call_soon_threadsafe(callback)
 
-    async def _keep_serving(self) -> None:
-        while True:
-            try:
-                if await self._take_lease():
-                    async with self._channel.opened():
-                        await self._serve()
-                    await self._ask(self._outbox.release)
-            except* ServerError as errors:
-                first: BaseException = errors
-                while isinstance(first, BaseExceptionGroup):
-                    first = first.exceptions[0]
-                self._report(str(first))
-            except* Exception:
-                log.exception("%s: internal error; starting again", self.name)
-            if self._stopping.is_set():
-                return
-            await _wait(self._stopping, BEAT_S)
+    async def _session(self) -> None:
+        if await self._take_lease():
+            async with self._transport.opened():
+                await self._serve()
+            await self._ask(self._outbox.release)
+
+    def _report_failure(self, error: Exception) -> None:
+        first = error
+        while isinstance(first, ExceptionGroup):
+            first = first.exceptions[0]
+        if isinstance(first, ServerError):
+            self._report(str(first))
+        else:
+            log.error("%s: internal error; starting again", self.name, exc_info=error)
 
     async def _take_lease(self) -> bool:
         """False if stopped while another worker holds it."""
@@ -103,7 +106,7 @@ class Courier:
                 return True
             if self._stopping.is_set():
                 return False
-            await _wait(self._stopping, BEAT_S / 2)
+            await wait_for(self._stopping, BEAT_S / 2)
 
     async def _serve(self) -> None:
         """Until stopped, or until the lease is lost."""
@@ -130,7 +133,7 @@ class Courier:
                     waiting.remove(machine)
                     lanes[machine] = tasks.create_task(self._lane(machine))
                     lanes[machine].add_done_callback(lane_ended)
-                await _wait(self._woken, next_beat - time.monotonic())
+                await wait_for(self._woken, next_beat - time.monotonic())
             else:
                 await self._last_chance(lanes)
             for lane in lanes.values():
@@ -163,16 +166,16 @@ class Courier:
                 async with self._slots:
                     sent, failure = await self._send(batch)
                     if failure:
-                        await self._strike_off(batch[:sent])
+                        await self._record_sent(batch[:sent])
                         await self._postpone(batch[sent], failure)
-                        await _wait(self._stopping, PAUSE_S)
+                        await wait_for(self._stopping, PAUSE_S)
                         return
-                await self._strike_off(batch[:sent])
+                await self._record_sent(batch[:sent])
                 if batch[0].attempts:
                     self._report(None)
                 more = sent < len(batch) or len(batch) == BATCH
 
-    async def _strike_off(self, sent: list[Delivery]) -> None:
+    async def _record_sent(self, sent: list[Delivery]) -> None:
         if sent:
             await self._delivered(*(each.number for each in sent))
 
@@ -188,12 +191,12 @@ class Courier:
 
     async def _attempt(self, delivery: Delivery) -> UndeliveredError | None:
         try:
-            async with asyncio.timeout(self._channel.timeout_s):
-                await self._channel.send(delivery.event)
+            async with asyncio.timeout(self._transport.timeout_s):
+                await self._transport.send(delivery.event)
         except UndeliveredError as error:
             return error
         except TimeoutError:
-            return UndeliveredError(f"no answer within {self._channel.timeout_s:g} s")
+            return UndeliveredError(f"no answer within {self._transport.timeout_s:g} s")
         except Exception as error:  # One odd event must not stop the other machines'.
             return UndeliveredError(f"it cannot be sent ({type(error).__name__})", refused=True)
         return None
@@ -217,9 +220,3 @@ class Courier:
 
     async def _ask(self, call: Callable[..., Result], *arguments: Any) -> Result:
         return await self._loop.run_in_executor(self._sql, call, *arguments)
-
-
-async def _wait(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()

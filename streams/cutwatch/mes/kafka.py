@@ -6,11 +6,11 @@ from cutwatch.alarms.life_cycle import AlarmEvent
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
-from cutwatch.mes.channel import Transport
 from cutwatch.mes.policy import UndeliveredError
+from cutwatch.mes.transport import Transport
 
 
-class KafkaChannel(Transport):
+class KafkaTransport(Transport):
     def __init__(self, kafka: Kafka) -> None:
         self._kafka = kafka
         self._sender: Sender | None = None

@@ -9,34 +9,38 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
-import aiomqtt
 import sqlalchemy as sa
 from pydantic_core import to_json
 
 from cutwatch.alarms.life_cycle import AlarmEvent
 from cutwatch.bus.cloud_events import as_json
-from cutwatch.mes.channel import Transport, tls_context
+from cutwatch.bus.mqtt import Publisher, connect, publishing
+from cutwatch.errors import InputError
 from cutwatch.mes.machine_state import MachineState, state_of
-from cutwatch.mes.mqtt_client import MqttPublisher, connected
 from cutwatch.mes.policy import UndeliveredError
+from cutwatch.mes.transport import Transport
 from cutwatch.settings.subscribers import MqttSubscriber
+from cutwatch.settings.tls import tls_context
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarm_events, alarm_list
 from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.ledger import ledger
 from cutwatch.telemetry.clock import now
+from cutwatch.telemetry.retry import Backoff, restarting, wait_for
 
 log = logging.getLogger(__name__)
 
-RECONNECT_S = 1.0
+# Short, as alarms wait for the connection.
+RECONNECT = Backoff(1.0, 1.0)
 # The broker takes a client for dead after one and a half of these.
 KEEPALIVE_S = 10
 # How soon a change that comes with no event shows: a new machine, or one in the ledger.
 REVIEW_S = 2.0
 # With more events than this to catch up on, every machine is reviewed instead.
 MANY_EVENTS = 200
+# How long stopping waits for the broker to take the status "offline".
 FAREWELL_S = 2.0
 
 
@@ -48,28 +52,19 @@ def topic_level(name: str) -> str:
     )
 
 
-class MqttChannel(Transport):
+class MqttTransport(Transport):
     def __init__(
         self, name: str, mqtt: MqttSubscriber, prefix: str, home: Path, database: Database
     ) -> None:
         self._name, self._prefix, self._database = name, prefix, database
         self._root, self._machines = mqtt.topic.rstrip("/"), mqtt.machines
         self._status = f"{self._root}/status"
-        url = urlsplit(mqtt.url)
-        secure = url.scheme == "mqtts"
-        self._connect = partial(
-            MqttPublisher,
-            str(url.hostname),
-            url.port or (8883 if secure else 1883),
-            username=mqtt.username,
-            password=mqtt.find_password(),
-            # The same in every worker, so that a dead one's will cannot follow its heir's "online".
-            identifier=f"{prefix}-{name}-{self._root}",
-            will=aiomqtt.Will(self._status, "offline", qos=1, retain=True),
-            keepalive=KEEPALIVE_S,
-            tls_context=tls_context(home, mqtt.ca_file) if secure else None,
-        )
-        self._client: MqttPublisher | None = None
+        # The same in every worker, so a dead one's will cannot follow the next one's "online".
+        client_id = f"{prefix}-{name}-{self._root}"
+        tls, will = tls_context(home, mqtt.ca_file), (self._status, "offline")
+        mqtt.read_password(home)  # One that is missing is reported at the start.
+        self._dial = partial(connect, mqtt.url, client_id, mqtt, home, tls, KEEPALIVE_S, will=will)
+        self._client: Publisher | None = None
         self._problem = ""
         self._news, self._tried = asyncio.Event(), asyncio.Event()
 
@@ -77,7 +72,7 @@ class MqttChannel(Transport):
     async def opened(self) -> AsyncIterator[None]:
         self._tried.clear()
         async with asyncio.TaskGroup() as tasks:
-            connection = tasks.create_task(self._stay_connected())
+            connection = tasks.create_task(restarting(RECONNECT, self._report)(self._session)())
             yield
             connection.cancel()
 
@@ -90,26 +85,26 @@ class MqttChannel(Transport):
             raise UndeliveredError(self._problem)
         topic = self._topic(event.alarm.machine, "events")
         try:
-            await self._client.hand_over(topic, as_json(self._prefix, event))
-        except aiomqtt.MqttError as error:
+            denial = await _publish(self._client, topic, as_json(self._prefix, event))
+        except ConnectionError as error:
             raise UndeliveredError(str(error)) from None
+        if denial:
+            raise UndeliveredError(denial)
 
-    async def _stay_connected(self) -> None:
-        while True:
-            try:
-                async with connected(self._connect) as client:
-                    await self._serve(client)
-            except* aiomqtt.MqttError as errors:
-                problem = f"no connection to the broker: {errors.exceptions[0]}"
-                if problem != self._problem:
-                    log.warning("%s: %s; trying again", self._name, problem)
-                self._problem = problem
-            self._tried.set()
-            if (task := asyncio.current_task()) and task.cancelling():
-                return
-            await asyncio.sleep(RECONNECT_S)
+    async def _session(self) -> None:
+        async with publishing(self._dial) as client:
+            await self._serve(client)
 
-    async def _serve(self, client: MqttPublisher) -> None:
+    def _report(self, error: Exception) -> None:
+        if not isinstance(error, OSError | InputError):
+            raise error  # Not the broker's fault: the courier reports it, and starts again.
+        problem = f"no connection to the broker: {error}"
+        if problem != self._problem:
+            log.warning("%s: %s; trying again", self._name, problem)
+        self._problem = problem
+        self._tried.set()
+
+    async def _serve(self, client: Publisher) -> None:
         self._client, self._problem = client, "the connection to the broker was lost"
         self._tried.set()
         if not client.hears_denials:
@@ -118,34 +113,33 @@ class MqttChannel(Transport):
         retained = _Retained()
         try:
             async with asyncio.TaskGroup() as tasks:
-                # Nothing is subscribed to, so this only raises when the connection is lost.
-                tasks.create_task(client.messages.__anext__())
+                tasks.create_task(client.watch())
                 while True:
                     await self._publish_retained(client, retained)
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(REVIEW_S):
-                            await self._news.wait()
+                    await wait_for(self._news, REVIEW_S)
                     self._news.clear()
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
         finally:
             self._client = None
             # A clean disconnection does not set off the will.
-            with suppress(aiomqtt.MqttError, UndeliveredError):
-                await client.hand_over(self._status, "offline", retain=True, timeout=FAREWELL_S)
+            with suppress(ConnectionError):
+                await client.publish(self._status, "offline", retain=True, timeout_s=FAREWELL_S)
 
-    async def _publish_retained(self, client: MqttPublisher, retained: "_Retained") -> None:
+    async def _publish_retained(self, client: Publisher, retained: "_Retained") -> None:
         """The states, and then the status, which vouches that they are current."""
         for state in await asyncio.to_thread(retained.changes, self._database):
             if self._machines is None or state.machine in self._machines:
                 retained.owed[self._topic(state.machine, "state")] = to_json(state)
         denials = []
         for topic, payload in list(retained.owed.items()):
-            if denial := await _retain(client, topic, payload):
+            if denial := await _publish(client, topic, payload, retain=True):
                 denials.append(denial)
             else:
                 del retained.owed[topic]
         status = "online" if retained.present.monitored and not denials else "offline"
         if status != retained.status:
-            if denial := await _retain(client, self._status, status):
+            if denial := await _publish(client, self._status, status, retain=True):
                 denials.append(denial)
             else:
                 retained.status = status
@@ -157,15 +151,12 @@ class MqttChannel(Transport):
         return f"{self._root}/machines/{topic_level(machine)}/{leaf}"
 
 
-async def _retain(
-    client: MqttPublisher, topic: str, payload: bytes | str
-) -> UndeliveredError | None:
+async def _publish(
+    client: Publisher, topic: str, payload: bytes | str, *, retain: bool = False
+) -> str | None:
     """The broker's denial, if any."""
-    try:
-        await client.hand_over(topic, payload, retain=True)
-    except UndeliveredError as denial:
-        return denial
-    return None
+    reason = await client.publish(topic, payload, retain=retain)
+    return reason and f"the broker denies publishing to {topic}: {reason}"
 
 
 class _Retained:
@@ -196,7 +187,7 @@ class _Retained:
         return changed
 
     def _stale_by_ledger(self, connection: sa.Connection) -> set[str]:
-        # A flood of events must not have it read for each.
+        # The ledger is read at most this often, however many events come.
         if time.monotonic() - self._ledger_read < REVIEW_S / 2:
             return set()
         before, self.present = self.present, ledger.present(connection, now())

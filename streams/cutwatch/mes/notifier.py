@@ -8,11 +8,11 @@ from contextlib import contextmanager
 
 from cutwatch.bus.kafka import Kafka
 from cutwatch.errors import ServerError
-from cutwatch.mes.channel import Transport
 from cutwatch.mes.courier import LAST_CHANCE_S, Courier
-from cutwatch.mes.kafka import KafkaChannel
-from cutwatch.mes.mqtt import MqttChannel
-from cutwatch.mes.webhook import WebhookChannel
+from cutwatch.mes.kafka import KafkaTransport
+from cutwatch.mes.mqtt import MqttTransport
+from cutwatch.mes.transport import Transport
+from cutwatch.mes.webhook import WebhookTransport
 from cutwatch.settings import Settings
 from cutwatch.settings.subscribers import KAFKA, Interest, Webhook, by_name
 from cutwatch.store.sql.alarms import alarm_actions, alarm_events
@@ -33,12 +33,12 @@ Subscribers = dict[str, tuple[Interest, Transport]]
 def configured(settings: Settings, kafka: Kafka, database: Database) -> Subscribers:
     """Raises InputError for a missing secret or certificate."""
     prefix, home = settings.servers.prefix, settings.home
-    found: Subscribers = {KAFKA: (Interest(), KafkaChannel(kafka))}
+    found: Subscribers = {KAFKA: (Interest(), KafkaTransport(kafka))}
     for name, section in by_name(settings.webhooks, settings.mqtt).items():
         if isinstance(section, Webhook):
-            found[name] = (section, WebhookChannel(section, prefix, home))
+            found[name] = (section, WebhookTransport(section, prefix, home))
         else:
-            found[name] = (section, MqttChannel(name, section, prefix, home, database))
+            found[name] = (section, MqttTransport(name, section, prefix, home, database))
         _warn_of_unknown_machines(database, name, section.machines or (), settings)
     return found
 

@@ -1,4 +1,4 @@
-"""One call for all who ask while the last is under way. Nobody waits for company."""
+"""Merge the calls made while one is under way into the next. A lone call is made at once."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -13,9 +13,10 @@ import aiohttp
 
 from cutwatch.alarms.life_cycle import AlarmEvent
 from cutwatch.bus.cloud_events import JSON_TYPE, as_json
-from cutwatch.mes.channel import Transport, tls_context
 from cutwatch.mes.policy import UndeliveredError
+from cutwatch.mes.transport import Transport
 from cutwatch.settings.subscribers import Webhook
+from cutwatch.settings.tls import tls_context
 
 # The statuses that blame the event, rather than the endpoint's state or set-up.
 REFUSALS = {400, 409, 413, 422}
@@ -35,11 +36,11 @@ def signed_headers(
     }
 
 
-class WebhookChannel(Transport):
+class WebhookTransport(Transport):
     def __init__(self, webhook: Webhook, prefix: str, home: Path) -> None:
         self.timeout_s = webhook.timeout_s
         self._url = webhook.url
-        self._keys = webhook.keys()
+        self._keys = webhook.signing_keys(home)
         self._tls = tls_context(home, webhook.ca_file)
         self._prefix = prefix
 

@@ -13,29 +13,25 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 from pydantic import BaseModel, ConfigDict, SecretStr, model_validator
 
 from cutwatch.errors import InputError
-from cutwatch.telemetry.logs import hide
+from cutwatch.settings.secrets import Login, in_home
+from cutwatch.settings.tls import tls_context
 
 _FILES = ("ca_file", "certificate_file", "key_file", "password_file")
+_PASSWORDS = {"password", "password_env", "password_variable", "password_file"}
 
 
-class Access(BaseModel):
+class Access(Login):
     """TLS always checks the server's certificate and name. There is no setting against that."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
     server: ClassVar[str]
 
     tls: bool | None = None
     ca_file: Path | None = None
     certificate_file: Path | None = None
     key_file: Path | None = None
-    username: str | None = None
-    password: SecretStr | None = None
-    password_file: Path | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.password and self.password_file:
-            raise ValueError("give either password or password_file")
         if bool(self.certificate_file) != bool(self.key_file):
             raise ValueError("certificate_file and key_file go together")
         if self.tls is False and (self.ca_file or self.certificate_file):
@@ -46,34 +42,11 @@ class Access(BaseModel):
     def uses_tls(self) -> bool:
         return bool(self.tls or self.ca_file or self.certificate_file)
 
-    def find_password(self) -> str | None:
-        if not self.password_file:
-            return hide(self.password.get_secret_value()) if self.password else None
-        try:
-            text = self.password_file.read_text("utf-8-sig")
-        except OSError as error:
-            raise self._unusable("password_file", error.strerror) from None
-        except ValueError:
-            raise self._unusable("password_file", "it is not UTF-8 text") from None
-        lines = [line for line in text.splitlines() if line.strip()]
-        if len(lines) != 1 or not lines[0].isprintable():
-            raise self._unusable("password_file", "it must hold one line, the password")
-        return hide(lines[0])
+    def needs_username(self) -> bool:
+        return False
 
     def tls_context(self) -> ssl.SSLContext:
-        """Raises InputError that names the file, where a client would only fail to connect."""
-        try:
-            context = ssl.create_default_context(cafile=self.ca_file)
-        except OSError as error:
-            raise self._unusable("ca_file", f"no PEM certificate: {error.strerror}") from None
-        if self.certificate_file:
-            try:
-                # With no password given, OpenSSL would ask for one on the terminal.
-                context.load_cert_chain(self.certificate_file, self.key_file, password="")
-            except OSError as error:
-                cause = f"no PEM certificate with its unencrypted key in {self.key_file}"
-                raise self._unusable("certificate_file", f"{cause}: {error.strerror}") from None
-        return context
+        return tls_context(Path(), self.ca_file, self.certificate_file, self.key_file, self.section)
 
     def _tls_files(self, *names: str) -> dict[str, str]:
         """The CA, certificate and key that are set, checked, under a client's names for them."""
@@ -82,24 +55,22 @@ class Access(BaseModel):
             self.tls_context()
         return {name: str(path) for name, path in zip(names, paths, strict=True) if path}
 
-    def _unusable(self, setting: str, cause: str | None) -> InputError:
-        return InputError(f"{getattr(self, setting)}: security.{self.server}.{setting}: {cause}")
-
 
 class KafkaAccess(Access):
     server = "kafka"
+    section = "security.kafka."
 
     mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
 
     @model_validator(mode="after")
     def _whole_login(self) -> Self:
-        if bool(self.username) != bool(self.password or self.password_file):
+        if bool(self.username) != self.has_password:
             raise ValueError("a username and a password go together")
         return self
 
     @property
     def uses_tls(self) -> bool:
-        """A login goes over TLS unless that is switched off in so many words."""
+        """A login goes over TLS unless `tls = false` says otherwise."""
         return super().uses_tls or bool(self.username and self.tls is None)
 
     def librdkafka(self) -> dict[str, Any]:
@@ -112,12 +83,13 @@ class KafkaAccess(Access):
             "security.protocol": f"SASL_{transport}",
             "sasl.mechanism": self.mechanism,
             "sasl.username": self.username,
-            "sasl.password": self.find_password(),
+            "sasl.password": self.read_password(),
         }
 
 
 class RedisAccess(Access):
     server = "redis"
+    section = "security.redis."
 
     def secured(self, url: str) -> str:
         """The URL with these settings laid over it, as redis-py reads it."""
@@ -130,7 +102,7 @@ class RedisAccess(Access):
         if self.uses_tls and parts.scheme == "unix":
             raise InputError("security.redis: a unix:// socket has no TLS")
         user = quote(self.username or "", safe="") or parts.username or ""
-        password = quote(self.find_password() or "", safe="") or parts.password or ""
+        password = quote(self.read_password() or "", safe="") or parts.password or ""
         query = dict(parse_qsl(parts.query))
         if self.uses_tls:
             query |= self._tls_files("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
@@ -142,10 +114,11 @@ class RedisAccess(Access):
 
 class DatabaseAccess(Access):
     server = "database"
+    section = "security.database."
 
     def libpq(self) -> dict[str, str]:
         """Connection parameters, which go over those in the URL."""
-        login = {"user": self.username, "password": self.find_password()}
+        login = {"user": self.username, "password": self.read_password()}
         found = {name: value for name, value in login.items() if value}
         if self.uses_tls:
             # The OpenSSL in psycopg's wheel does not know where this system keeps its CAs.
@@ -186,15 +159,11 @@ def lay_variables_over(section: object, home: Path) -> dict[tuple[str, ...], str
             continue
         names = {key[1]: variable for key, variable in VARIABLES.items() if key[0] == server}
         given = {key: os.environ[name] for key, name in names.items() if os.environ.get(name)}
-        if given.keys() & {"password", "password_file"}:
-            own.pop("password", None)
-            own.pop("password_file", None)
+        if given.keys() & _PASSWORDS:
+            for key in _PASSWORDS:
+                own.pop(key, None)
         own |= given
-        own |= {
-            key: home / os.path.expanduser(own[key])  # noqa: PTH111 - Path's own may raise.
-            for key in _FILES
-            if isinstance(own.get(key), str)
-        }
+        own |= {key: in_home(home, own[key]) for key in _FILES if isinstance(own.get(key), str)}
         sources |= {("security", server, key): names[key] for key in given}
         if given:
             sources["security", server] = f"security.{server}, with CUTWATCH_{server.upper()}_*"

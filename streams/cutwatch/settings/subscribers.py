@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
+    AliasChoices,
     BaseModel,
     ConfigDict,
     Field,
@@ -18,6 +19,7 @@ from pydantic import (
 
 from cutwatch.errors import InputError
 from cutwatch.model.kinds import Change, check_categories, check_kinds
+from cutwatch.settings.secrets import Login, read_secret
 
 URL_VARIABLE = "CUTWATCH_WEBHOOK_URL"
 SECRET_VARIABLE = "CUTWATCH_WEBHOOK_SECRET"
@@ -40,7 +42,7 @@ class Interest(BaseModel):
     changes: Annotated[frozenset[Change], Field(min_length=1)] | None = None
     min_severity: Literal["info", "warning", "critical"] = "info"
 
-    # A filter with a slip in it would keep an MES in the dark, and say nothing.
+    # A misspelt filter would match nothing, and the MES would silently miss its events.
     @field_validator("categories")
     @classmethod
     def _known_categories(cls, categories: frozenset[str] | None) -> frozenset[str] | None:
@@ -60,7 +62,10 @@ class Webhook(Interest):
     # A URL may carry a password or a token.
     url: SecretStr
     secret: SecretStr | None = None
-    secret_variable: str | None = None
+    secret_env: Annotated[
+        str | None, Field(validation_alias=AliasChoices("secret_env", "secret_variable"))
+    ] = None
+    secret_file: Path | None = None
     ca_file: Path | None = None
     timeout_s: Annotated[float, Field(gt=0, le=60)] = 15.0
 
@@ -71,28 +76,24 @@ class Webhook(Interest):
 
     @model_validator(mode="after")
     def _one_secret(self) -> Self:
-        if (self.secret is None) == (self.secret_variable is None):
-            raise ValueError("give either secret or secret_variable")
+        if [self.secret, self.secret_env, self.secret_file].count(None) != 2:
+            raise ValueError("give one of secret, secret_env and secret_file")
         if self.secret is not None:
             _keys(self.secret.get_secret_value())
         return self
 
-    def keys(self) -> list[bytes]:
-        """What to sign with. Only `process` asks, so no other role needs the variable."""
-        if self.secret is not None:
-            return _keys(self.secret.get_secret_value())
+    def signing_keys(self, home: Path) -> list[bytes]:
+        """Only `process` asks, so no other role needs the variable or the file."""
+        secrets = read_secret("secret", self.secret, self.secret_env, self.secret_file, home)
         try:
-            return _keys(_variable(str(self.secret_variable)))
+            return _keys(secrets or "")
         except ValueError as error:
-            raise InputError(f"{self.secret_variable}: {error}") from None
+            raise InputError(f"{self.secret_env or self.secret_file}: {error}") from None
 
 
-class MqttSubscriber(Interest):
+class MqttSubscriber(Interest, Login):
     url: str
     topic: Annotated[str, Field(pattern=r"^[^$+#/\p{C}][^+#\p{C}]*$", max_length=200)] = "cutwatch"
-    username: str | None = None
-    password: SecretStr | None = None
-    password_variable: str | None = None
     ca_file: Path | None = None
 
     @field_validator("url")
@@ -105,19 +106,9 @@ class MqttSubscriber(Interest):
 
     @model_validator(mode="after")
     def _used(self) -> Self:
-        if (self.password or self.password_variable) and not self.username:
-            raise ValueError("a password needs a username")
         if self.ca_file and urlsplit(self.url).scheme != "mqtts":
             raise ValueError("ca_file needs an mqtts:// URL")
         return self
-
-    def find_password(self) -> str | None:
-        if not self.password_variable:
-            return self.password.get_secret_value() if self.password else None
-        try:
-            return _variable(self.password_variable)
-        except ValueError as error:
-            raise InputError(f"{self.password_variable}: {error}") from None
 
 
 def webhook_from_variables() -> dict[str, Webhook]:
@@ -127,7 +118,7 @@ def webhook_from_variables() -> dict[str, Webhook]:
         url = _check_url(url, "http")
     except ValueError as error:
         raise InputError(f"{URL_VARIABLE}: {error}") from None
-    return {FROM_VARIABLES: Webhook(url=SecretStr(url), secret_variable=SECRET_VARIABLE)}
+    return {FROM_VARIABLES: Webhook(url=SecretStr(url), secret_env=SECRET_VARIABLE)}
 
 
 def by_name(
@@ -145,18 +136,14 @@ def has_section(subscriber: str) -> bool:
     return "." in subscriber
 
 
-def check_secrets(webhooks: dict[str, Webhook], brokers: dict[str, MqttSubscriber]) -> None:
+def check_secrets(
+    webhooks: dict[str, Webhook], brokers: dict[str, MqttSubscriber], home: Path
+) -> None:
     """Raise InputError if `process` would lack one."""
     for webhook in (webhooks | webhook_from_variables()).values():
-        webhook.keys()
+        webhook.signing_keys(home)
     for broker in brokers.values():
-        broker.find_password()
-
-
-def _variable(name: str) -> str:
-    if not (value := os.environ.get(name)):
-        raise ValueError("a subscriber needs this variable, which is not set")
-    return value
+        broker.read_password(home)
 
 
 def _check_url(url: str, scheme: str) -> str:
@@ -174,7 +161,7 @@ def _check_url(url: str, scheme: str) -> str:
 
 
 def _keys(secrets: str) -> list[bytes]:
-    """Several secrets, apart by spaces, all sign: the receiver can change over at its own time."""
+    """Each of the secrets, separated by spaces, signs, so a receiver can switch when it likes."""
     texts = [secret.removeprefix("whsec_").rstrip("=") for secret in secrets.split()]
     try:
         keys = [base64.b64decode(text + "=" * (-len(text) % 4), validate=True) for text in texts]

@@ -95,9 +95,9 @@ def test_what_was_not_delivered_is_seen_resent_and_dropped(run, store, database)
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        (HOOK, "either secret or secret_variable"),
+        (HOOK, "one of secret, secret_env and secret_file"),
         (HOOK + 'secret = "hush!"', "base64"),
-        (HOOK + 'secret_variable = "NO_SUCH_SECRET"', "NO_SUCH_SECRET: a subscriber needs"),
+        (HOOK + 'secret_variable = "NO_SUCH_SECRET"', "the variable NO_SUCH_SECRET is not set"),
         (HOOK + f'secret = "{SECRET}"\nmachines = "A1"', "webhooks.mes.machines"),
         (HOOK + f'secret = "{SECRET}"\nkinds = []', "webhooks.mes.kinds"),
         (HOOK.replace("http", "ftp") + f'secret = "{SECRET}"', "webhooks.mes.url"),

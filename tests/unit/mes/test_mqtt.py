@@ -31,7 +31,7 @@ def notifier(broker, database, tmp_path, monkeypatch):
 
     def notifier(**options):
         section = MqttSubscriber(url=broker.url, **options)
-        channel = mqtt.MqttChannel("andon", section, "plant", tmp_path, database)
+        channel = mqtt.MqttTransport("andon", section, "plant", tmp_path, database)
         return notifying(database, {"andon": (section, channel)})
 
     return notifier

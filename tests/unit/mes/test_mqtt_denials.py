@@ -16,7 +16,7 @@ from sites import eventually
 
 def notifier(url, database, home):
     section = MqttSubscriber(url=url)
-    channel = mqtt.MqttChannel("andon", section, "plant", home, database)
+    channel = mqtt.MqttTransport("andon", section, "plant", home, database)
     return notifying(database, {"andon": (section, channel)})
 
 
@@ -27,13 +27,12 @@ def undelivered(database):
 
 @pytest.fixture
 def guarded(tmp_path):
-    """Gives a broker that denies one topic, or with none allows all."""
+    """Gives a broker that denies one topic."""
     acl = tmp_path / "acl"
     broker = Mosquitto(tmp_path, f"allow_anonymous true\nacl_file {acl}\n")
 
-    def deny(topic=None):
-        broker.stop()
-        acl.write_text("topic readwrite #\n" + f"topic deny {topic}\n" * bool(topic))
+    def deny(topic):
+        acl.write_text(f"topic readwrite #\ntopic deny {topic}\n")
         return broker.start()
 
     yield deny
@@ -50,7 +49,8 @@ def test_a_denied_event_waits_until_it_is_allowed(guarded, database, store, tmp_
         assert (denied.event.id, denied.state) == ("a", "retrying")
         assert denied.error.endswith("cutwatch/machines/A1/events: Not authorized")
 
-        guarded()
+        (tmp_path / "acl").write_text("topic readwrite #\n")
+        broker.reload()
         eventually(lambda: "a" in [event["id"] for event in mqtt_events(messages)])
     assert undelivered(database) == []
 

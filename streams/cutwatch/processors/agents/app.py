@@ -144,7 +144,7 @@ def _credentials(access: KafkaAccess) -> Any:
         return context and faust.SSLCredentials(context)
     return faust.SASLCredentials(
         username=access.username,
-        password=access.find_password(),
+        password=access.read_password(),
         mechanism=access.mechanism,
         ssl_context=context,
     )

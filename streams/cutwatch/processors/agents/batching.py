@@ -16,10 +16,12 @@ from cutwatch.bus.codec import MessageError, decode
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
 from cutwatch.telemetry.health import HEALTH
+from cutwatch.telemetry.retry import Backoff, retrying
 
 log = logging.getLogger(__name__)
 
-RETRY_S = (0.2, 5.0)
+# A locked database is free again in moments; one that is down need not be asked often.
+SERVER_AWAY = Backoff(0.2, 5.0)
 # A batch ends at this size, which bounds its memory and how long it holds SQLite's lock.
 BATCH_BYTES = 4 << 20
 # A topic is paused once so many batches, and at least so many messages, wait for its agent.
@@ -86,18 +88,16 @@ class BatchAgent:
         """Return once each is stored or a dead letter, however long a server is away."""
         _in_hand[self._label] = min(message.timestamp for message in messages)
         pieces = deque([messages])
-        wait, longest = RETRY_S
+        in_thread = retrying(ServerError, SERVER_AWAY, self._report)(asyncio.to_thread)
         while pieces:
-            try:
-                await asyncio.to_thread(self._settle_first, pieces)
-            except ServerError as error:
-                log.warning("%s; trying again in %g s", error, wait)
-                HEALTH.report(self.topic, f"it cannot store {self._label}")
-                await asyncio.sleep(wait)
-                wait = min(2 * wait, longest)
+            await in_thread(self._settle_first, pieces)
         HEALTH.report(self.topic, None)
         settled[self._label] += len(messages)
         _in_hand[self._label] = None
+
+    def _report(self, error: Exception) -> None:
+        log.warning("%s; trying again", error)
+        HEALTH.report(self.topic, f"it cannot store {self._label}")
 
     def _settle_first(self, pieces: deque[list[Any]]) -> None:
         """A piece that fails is halved, until the message at fault stands alone."""
