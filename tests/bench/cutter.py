@@ -21,11 +21,11 @@ from common import DATA
 import mills
 from cutwatch.adapters.waveforms.publisher import WaveformPublisher
 from cutwatch.bus.codec import decode
-from cutwatch.cutter.evaluation import Score, cross_validate, folds_of, train
-from cutwatch.cutter.folds import split
 from cutwatch.cutter.methods import NETWORKS
 from cutwatch.cutter.model import classify
 from cutwatch.cutter.recording import STATES
+from cutwatch.cutter.training.evaluation import Score, cross_validate, folds_of, train
+from cutwatch.cutter.training.folds import split
 from cutwatch.cutter.waveform import Waveform
 from cutwatch.jobs.cutter import read_examples, store_model
 from cutwatch.processors.agents.cutter import CutterAgent

@@ -28,7 +28,7 @@ from cutwatch.bus.sample_codec import WIRE, encode_samples
 from cutwatch.detection.engine import Engine
 from cutwatch.errors import InputError
 from cutwatch.model.recording import from_trace
-from cutwatch.nc import journal
+from cutwatch.nc.execution import journal
 from cutwatch.processors.monitor.intake import Intake
 from cutwatch.settings import Settings
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue

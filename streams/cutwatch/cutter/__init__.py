@@ -1,4 +1,5 @@
 """Tell a milling cutter's state from motor currents. Pure: no I/O, no clock, no settings.
 
-Only `training`, `paper_training` and `evaluation` import scikit-learn; classifying needs none.
+`signals/` measures a recording, `classifiers/` judges the measurements, and `training/` fits the
+classifiers. Only `training/` imports scikit-learn; classifying needs none.
 """

@@ -5,30 +5,32 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutwatch.cutter.familiar import Familiar
-from cutwatch.cutter.learners import softmax
+from cutwatch.cutter.classifiers.learners import softmax
+from cutwatch.cutter.classifiers.novelty import NoveltyModel
 from cutwatch.cutter.recording import Verdict, unknown
 from cutwatch.model.signals import Floats
 
 FOREIGN = "the signal is unlike any that the model was trained on"
-# No window is believed beyond this.
-DOUBT = 0.01
-# Between these novelties a verdict's confidence falls to chance. Beyond them there is no verdict.
+# Added to each probability, so that no single window can rule a state out.
+LEAST_PROBABILITY = 0.01
+# Novelty is the distance from the training runs, 1 being usual among them. Between these two a
+# verdict's confidence falls to chance, and beyond the second there is no verdict.
 USUAL_NOVELTY, FOREIGN_NOVELTY = 1.0, 1.9
-# A window that is this sure of another state than most was cut before or after a change.
+# A window this sure of another state than the majority's was cut before or after a change of
+# state, so it does not count towards novelty.
 DISSENT = 0.9
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """The states' probabilities, a row a window. A foreign window's row is all 0."""
+    """The states' probabilities, a row a window. All 0 for one unlike any in training."""
 
     probabilities: Floats
     sharpness: float = 1.0
     rpm: float | None = None
-    # Where each window lies among the model's training runs, if it knows them.
+    # Each window's coordinates for `familiar`. None if the model keeps nothing of its runs.
     places: Floats | None = None
-    familiar: Familiar | None = None
+    familiar: NoveltyModel | None = None
 
     def novelty(self) -> float:
         if self.familiar is None or self.places is None or not self.probabilities.any():
@@ -40,11 +42,11 @@ class Evidence:
 
 
 def sharpened(means: Floats, sharpness: float) -> Floats:
-    return softmax(sharpness * np.log(means + DOUBT))
+    return softmax(sharpness * np.log(means + LEAST_PROBABILITY))
 
 
 def pool(evidence: Evidence, states: Sequence[str], novelty: float) -> Verdict:
-    """By the mean, so that good and broken windows never add up to a worn cutter."""
+    """Takes the windows' mean. Their product would make good and broken ones a worn cutter."""
     windows = evidence.probabilities
     known = windows[windows.any(axis=1)]
     if 2 * len(known) <= len(windows) or novelty >= FOREIGN_NOVELTY:

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
+from cutwatch.cutter.classifiers.orders import OrdersModel
+from cutwatch.cutter.classifiers.paper import PaperModel
 from cutwatch.cutter.evidence import pool
-from cutwatch.cutter.orders import OrdersModel
-from cutwatch.cutter.paper import PaperModel
 from cutwatch.cutter.recording import Currents, UnjudgedError, Verdict, unknown
 from cutwatch.errors import InputError
 
 Model = OrdersModel | PaperModel
-# Raised when features change their meaning, so that an older model is refused, not misread.
+# Increase it when features change their meaning, so that older models are refused, not misread.
 FORMAT = 1
 
 

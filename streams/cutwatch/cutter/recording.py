@@ -1,6 +1,5 @@
 """What the classifier takes in and gives out."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -13,8 +12,11 @@ STATES = ("good", "worn", "very_worn", "broken")
 UNKNOWN = "unknown"
 AXIS_CURRENTS = ("x_current", "y_current", "z_current")
 CHANNELS = (*LOADS, *AXIS_CURRENTS)
+# A slower signal shows no teeth, and a faster one only the drive's switching.
 SLOWEST_HZ = 100.0
 FASTEST_HZ = 100_000.0
+# No real speed, feed or depth lies outside these.
+LEAST_SETTING, MOST_SETTING = 1e-6, 1e6
 
 
 class UnjudgedError(Exception):
@@ -35,7 +37,7 @@ class Cutting:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if value is not None and not (math.isfinite(value) and 1e-6 < value < 1e6):
+            if value is not None and not LEAST_SETTING < value < MOST_SETTING:
                 raise InputError(f"the {name} must be above 0 and below a million, not {value:g}")
 
 

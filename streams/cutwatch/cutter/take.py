@@ -1,4 +1,4 @@
-"""A recording as a machine played it: with its tools, and its speed from moment to moment."""
+"""A file's currents, with the tool changes and the spindle speed that were recorded beside them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,8 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from cutwatch.cutter.recording import Currents
+from cutwatch.cutter.recording import MOST_SETTING, Currents
 from cutwatch.model.signals import Floats
+
+# A standing spindle's speed flickers below this.
+STANDING_RPM = 1.0
 
 
 @dataclass(frozen=True)
@@ -29,5 +32,5 @@ class Take:
     def speed_within(self, rows: slice) -> float | None:
         """The speed at which the spindle mostly turned there, if that was recorded."""
         speeds = np.empty(0) if self.speed is None else np.abs(self.speed[rows])
-        turning = speeds[(speeds > 1) & (speeds < 1e6)]
+        turning = speeds[(speeds > STANDING_RPM) & (speeds < MOST_SETTING)]
         return float(np.median(turning)) if len(turning) else None

@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutwatch.cutter.evidence import DOUBT, FOREIGN, USUAL_NOVELTY, Evidence, pool
+from cutwatch.cutter.evidence import FOREIGN, LEAST_PROBABILITY, USUAL_NOVELTY, Evidence, pool
 from cutwatch.cutter.recording import STATES, UNKNOWN, Verdict
 
-# Windows: about 4 s of cutting, which can show a turn for the worse, and about 30 s.
+# Counts of windows. FEW, about 4 s of cutting, can show that the cutter got worse. Any other
+# verdict waits for MANY, about 30 s.
 FEW, MANY = 6, 45
-# The mean probability that so few windows need, and the confidence that a verdict of many needs.
+# Unusual windows may be new damage or another size of cutter. Telling which takes so many, and
+# more where the cutter has no verdict yet.
+UNUSUAL_WINDOWS, FIRST_UNUSUAL_WINDOWS = 2 * FEW, 4 * FEW
+# The mean probability that FEW windows must reach, and the confidence that any change needs.
 CLEAR = 0.8
 CONFIDENT = 0.7
 
@@ -26,9 +30,9 @@ class Belief:
     # The latest windows' probabilities, and how the model that gave them pools them.
     windows: tuple[tuple[float, ...], ...] = ()
     sharpness: float = 1.0
-    # Where the latest windows lie among the model's training runs; how unlike those they are
-    # together; and the same without the last few, if that is less.
+    # The latest windows' coordinates among the model's training runs.
     places: tuple[tuple[float, ...], ...] = ()
+    # Their distance from those runs; and the same without the last FEW, if that is less.
     novelty: float = 0.0
     novelty_before: float = 0.0
 
@@ -66,11 +70,10 @@ def review(belief: Belief, states: Sequence[str], *, ending: bool, cause: str | 
         return belief
     windows = np.array(belief.windows)
     few = windows[-FEW:]
-    # Damage may be unlike any in training. It is the cutter before it that must be a known one.
+    # New damage may be unlike any in training, so novelty is taken from the windows before it.
     recent = pool(Evidence(few, belief.sharpness), states, belief.novelty_before)
     clear = len(few) == FEW and few.mean(axis=0).max() >= CLEAR
-    # A few unusual windows may be new damage or another size of cutter. It takes more to tell.
-    enough = 2 * FEW if belief.state else 4 * FEW
+    enough = UNUSUAL_WINDOWS if belief.state else FIRST_UNUSUAL_WINDOWS
     known = belief.novelty_before <= USUAL_NOVELTY or len(windows) >= enough
     if (
         clear
@@ -97,8 +100,8 @@ def review(belief: Belief, states: Sequence[str], *, ending: bool, cause: str | 
 
 
 def _settled(belief: Belief, verdict: Verdict) -> Belief:
-    # A few clear windows are the best of many that were tried, and prove less than they seem to.
-    confidence = min(verdict.confidence, 1 - DOUBT)
+    # Many stretches of FEW windows are tested, so one that passes is never taken as certain.
+    confidence = min(verdict.confidence, 1 - LEAST_PROBABILITY)
     return replace(belief, state=verdict.state, confidence=confidence, blind=None)
 
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from cutwatch.cutter.classifiers.paper import PaperModel
 from cutwatch.cutter.model import FORMAT, Model, to_text
-from cutwatch.cutter.paper import PaperModel
 from cutwatch.cutter.recording import Example
 from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.tools import cutter_models

@@ -10,13 +10,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from cutwatch.nc.dialect import Dialect
 from cutwatch.nc.iso import calls as iso_calls
 from cutwatch.nc.iso import grammar as iso_grammar
+from cutwatch.nc.parsing.dialect import Dialect
+from cutwatch.nc.parsing.source import normalised
+from cutwatch.nc.parsing.syntax import Line
 from cutwatch.nc.sinumerik import calls as sinumerik_calls
 from cutwatch.nc.sinumerik import grammar as sinumerik_grammar
-from cutwatch.nc.source import normalised
-from cutwatch.nc.syntax import Line
 
 _SPACE = re.compile(r'("[^"]*")| ')
 # Each finds where a block names another by its N number. The group is empty if that is computed.
@@ -58,8 +58,8 @@ def called_files(text: str, dialect: Dialect) -> Called:
 def bare_code(files: Mapping[str, str], dialect: Dialect) -> Iterator[str]:
     """The blocks of a program's files, without comments, messages, spacing and numbering.
 
-    A jump or a cycle names its target by its place instead. If any target cannot be told so, the
-    numbers may matter, and all are kept.
+    A jump or a cycle names its target by its place instead. If some target is computed or
+    absent, the numbers may matter, and all are kept.
     """
     lines = {name: list(_lines(text, dialect)) for name, text in files.items()}
     try:

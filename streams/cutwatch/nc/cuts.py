@@ -1,22 +1,22 @@
-"""From a named run to a planned cut: its feeds, speeds, length and time."""
+"""From a run of feed moves to a planned cut: its feeds, speeds, length and time."""
 
 import math
 from itertools import pairwise
 
-from cutwatch.nc.geometry import X
-from cutwatch.nc.machine import rpm_at
 from cutwatch.nc.model import PlannedCut
-from cutwatch.nc.moves import Conditions, FeedRun, Stroke
+from cutwatch.nc.toolpath.geometry import TINY_MM, X
+from cutwatch.nc.toolpath.machine import rpm_at
+from cutwatch.nc.toolpath.moves import Conditions, FeedMove, FeedRun
 from cutwatch.nc.unknown import Unknown, known, reasons
 
 _DIGITS = 6
 
 
 def planned_cut(run: FeedRun) -> PlannedCut:
-    first = run.strokes[0]
-    lengths = [sum([math.hypot(*step) for step in stroke.steps]) for stroke in run.strokes]
-    conditions = _main_conditions(run.strokes, lengths)
-    points = [first.points[0], *(point for stroke in run.strokes for point in stroke.points[1:])]
+    first = run.moves[0]
+    lengths = [sum([math.hypot(*step) for step in move.steps]) for move in run.moves]
+    conditions = _main_conditions(run.moves, lengths)
+    points = [first.points[0], *(point for move in run.moves for point in move.points[1:])]
     placed = known(*map(sum, points))
 
     feed = _positive(conditions.feed, "the feed is zero")
@@ -37,7 +37,7 @@ def planned_cut(run: FeedRun) -> PlannedCut:
         why.append(first.tag.unexpanded)
     elif not placed:
         why += reasons(*(value for point in points for value in point)) or ["the path is not known"]
-    numbers = [first.block, *(stroke.running_block for stroke in run.strokes)]
+    numbers = [first.block, *(move.running_block for move in run.moves)]
     return PlannedCut(
         line=first.line,
         block=first.block,
@@ -53,7 +53,7 @@ def planned_cut(run: FeedRun) -> PlannedCut:
         depth_mm=_shown(run.depth),
         path=tuple(points) if placed and not first.tag.unexpanded else (),
         length_mm=_shown(sum(lengths)),
-        duration_s=_shown(60 * sum(map(_minutes, run.strokes, lengths))),
+        duration_s=_shown(60 * sum(map(_minutes, run.moves, lengths))),
         unknown=tuple(dict.fromkeys(_with_line(reason, first.line) for reason in why)),
         first_after_rapid=run.after_rapid,
         in_air=run.in_air,
@@ -73,17 +73,17 @@ def _positive(value: float, otherwise: str) -> float:
     return value if isinstance(value, Unknown) or 0 < value < math.inf else Unknown(otherwise)
 
 
-def _main_conditions(strokes: list[Stroke], lengths: list[float]) -> Conditions:
-    if len(strokes) == 1:
-        return strokes[0].conditions
+def _main_conditions(moves: list[FeedMove], lengths: list[float]) -> Conditions:
+    if len(moves) == 1:
+        return moves[0].conditions
     reach: dict[Conditions, float] = {}
-    for stroke, length in zip(strokes, lengths, strict=True):
-        reach[stroke.conditions] = reach.get(stroke.conditions, 0.0) + (length if length > 0 else 0)
+    for move, length in zip(moves, lengths, strict=True):
+        reach[move.conditions] = reach.get(move.conditions, 0.0) + (length if length > 0 else 0)
     return max(reach, key=reach.__getitem__)
 
 
-def _minutes(stroke: Stroke, length: float) -> float:
-    conditions = stroke.conditions
+def _minutes(move: FeedMove, length: float) -> float:
+    conditions = move.conditions
     feed, speed, limit = conditions.feed, conditions.speed, conditions.speed_limit
     if not feed > 0:
         return math.nan
@@ -97,17 +97,17 @@ def _minutes(stroke: Stroke, length: float) -> float:
     knee = rpm_times_radius / limit if limit else 0.0
     swept = sum(
         math.hypot(*step) * _mean_radius(a[X], b[X], knee)
-        for step, (a, b) in zip(stroke.steps, pairwise(stroke.points), strict=True)
+        for step, (a, b) in zip(move.steps, pairwise(move.points), strict=True)
     )
     return swept / feed / rpm_times_radius
 
 
 def _mean_radius(start: float, end: float, knee: float) -> float:
-    """Inside the knee the speed limit holds, and a turn takes as long as at the knee."""
+    """`knee` is the radius inside which the speed limit holds, so that a turn gets no shorter."""
 
     def integral(x: float) -> float:
         return knee * x if abs(x) <= knee else math.copysign((x * x + knee * knee) / 2, x)
 
-    if abs(end - start) < 1e-6:
+    if abs(end - start) < TINY_MM:
         return max(abs(start), knee)
     return (integral(end) - integral(start)) / (end - start)

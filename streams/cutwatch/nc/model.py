@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 Point = tuple[float, float, float]
 """x, y and z in mm, in work coordinates. On a lathe x is a radius."""
 
-Feature = Literal[
+FeatureName = Literal[
     "facing",
     "turning",
     "boring",
@@ -42,7 +42,7 @@ class PlannedCut:
     """The N number of that line."""
     blocks: tuple[int, ...] = ()
     """Every N number that the cut spans, in subprograms and a cycle's contour too."""
-    feature: Feature = "unknown"
+    feature: FeatureName = "unknown"
     tool: str | None = None
     """The tool's name, or its station number without the offset's digits."""
     feed_mm_rev: float | None = None

@@ -6,22 +6,22 @@ from functools import partial
 from cutwatch.errors import InputError
 from cutwatch.nc.code import is_empty
 from cutwatch.nc.cuts import planned_cut
-from cutwatch.nc.dialect import Dialect, detect
+from cutwatch.nc.execution.flow import Flow
+from cutwatch.nc.execution.journal import Journal
+from cutwatch.nc.execution.subprograms import Subprograms
+from cutwatch.nc.execution.variables import LINUXCNC_FUNCTIONS, Variables
 from cutwatch.nc.features.lathe import name_lathe_cuts
 from cutwatch.nc.features.mill import name_mill_cuts
-from cutwatch.nc.flow import Flow
-from cutwatch.nc.geometry import X, Y, Z
 from cutwatch.nc.iso import grammar as iso_grammar
 from cutwatch.nc.iso.control import IsoControl
-from cutwatch.nc.journal import Journal
-from cutwatch.nc.machine import Interpreter
 from cutwatch.nc.model import Plan
+from cutwatch.nc.parsing.dialect import Dialect, detect
+from cutwatch.nc.parsing.source import ProgramText, normalised
+from cutwatch.nc.parsing.syntax import Block
 from cutwatch.nc.sinumerik import grammar as sinumerik_grammar
 from cutwatch.nc.sinumerik.control import SinumerikControl
-from cutwatch.nc.source import ProgramText, normalised
-from cutwatch.nc.subprograms import Subprograms
-from cutwatch.nc.syntax import Block
-from cutwatch.nc.variables import LINUXCNC_FUNCTIONS, Variables
+from cutwatch.nc.toolpath.geometry import X, Y, Z
+from cutwatch.nc.toolpath.machine import Interpreter
 
 EMPTY = "the program is empty: it has no block but for comments and headers"
 

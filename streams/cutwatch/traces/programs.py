@@ -10,9 +10,9 @@ from pathlib import Path
 from cutwatch.errors import InputError
 from cutwatch.nc import Plan, read_program
 from cutwatch.nc.code import bare_code, called_files, is_empty
-from cutwatch.nc.dialect import Dialect, detect
+from cutwatch.nc.parsing.dialect import Dialect, detect
+from cutwatch.nc.parsing.source import normalised
 from cutwatch.nc.reader import EMPTY, is_program
-from cutwatch.nc.source import normalised
 from cutwatch.traces.files import MIB, about, read_bytes
 
 LIMIT_MIB = 256

@@ -1,7 +1,7 @@
 import pytest
 
 import mills
-from cutwatch.cutter.training import train_orders
+from cutwatch.cutter.training.orders import train_orders
 
 
 @pytest.fixture(scope="session")

@@ -3,8 +3,8 @@ import pytest
 
 import mills
 from cutwatch import sim
-from cutwatch.cutter import spectra
 from cutwatch.cutter.recording import Cutting
+from cutwatch.cutter.signals import spectra
 from cutwatch.errors import InputError
 
 

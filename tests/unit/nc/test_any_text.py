@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutwatch.errors import InputError
-from cutwatch.nc import journal, read_program
+from cutwatch.nc import read_program
+from cutwatch.nc.execution import journal
 
 ROUNDS = int(os.environ.get("CUTWATCH_FUZZ_ROUNDS", "150"))
 NAMES = ["part.mpf", "part.nc", "part.ngc"]

@@ -13,8 +13,8 @@ from cutwatch.cli.output import counter, print_json, print_table, printable, pro
 from cutwatch.cutter.methods import METHODS, NETWORKS
 
 if TYPE_CHECKING:
-    from cutwatch.cutter.evaluation import Score
     from cutwatch.cutter.recording import Example
+    from cutwatch.cutter.training.evaluation import Score
 
 name_option = click.option("--name", required=True, help="The model's name.")
 version_option = click.option(
@@ -66,7 +66,7 @@ def train(
     """Train a classifier, and store it as the name's next version."""
     if network and method == "orders":
         raise click.UsageError("--network belongs to --method paper.")
-    from cutwatch.cutter import evaluation
+    from cutwatch.cutter.training import evaluation
     from cutwatch.jobs.cutter import store_model
     from cutwatch.model.names import check_name
     from cutwatch.store.sql.database import Database, to_json
@@ -149,7 +149,7 @@ def evaluate(
     folds: int,
 ) -> None:
     """Cross-validate the methods side by side. It stores nothing, and `unknown` is wrong."""
-    from cutwatch.cutter.evaluation import cross_validate, folds_of
+    from cutwatch.cutter.training.evaluation import cross_validate, folds_of
     from cutwatch.traces.files import about
 
     names = [] if method == "paper" else ["orders"]

@@ -32,7 +32,7 @@ def run_mill(settings: Settings, kafka: Kafka, stop: threading.Event) -> None:
 
 
 def train(database: Database) -> None:
-    from cutwatch.cutter.training import train_orders
+    from cutwatch.cutter.training.orders import train_orders
     from cutwatch.jobs.cutter import store_model
 
     examples = [

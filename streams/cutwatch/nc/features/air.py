@@ -2,13 +2,16 @@
 
 from cutwatch.nc.features.shape import Chain, Shape
 from cutwatch.nc.features.surface import Surface
-from cutwatch.nc.geometry import X, Z
+from cutwatch.nc.toolpath.geometry import X, Z
 
 CLEARANCE_MM = 6.0
 """The longest approach along Z."""
 LIFT_MM = 2.6
 """The longest lift-off: a tenth of an inch."""
 TOUCH_MM = 0.01
+"""Positions this close are the same place."""
+NEAR_MM = 10 * TOUCH_MM
+"""How far a position may be from a surface that earlier passes left, and still be on it."""
 
 
 def mark_air(chain: Chain, front: float, surface: Surface, *, inside: bool) -> None:
@@ -55,7 +58,7 @@ def _approaches(shape: Shape, after: Shape, front: float, surface: Surface) -> b
         if after.travel[Z] < 0 and ahead and after.end[Z] < lowest - TOUCH_MM:
             return True
         inward = abs(shape.end[X]) < abs(shape.start[X])
-        return shape.placed and inward and abs(surface.depth_at(shape.end)) < 10 * TOUCH_MM
+        return shape.placed and inward and abs(surface.depth_at(shape.end)) < NEAR_MM
     if shape.travel[Z] > 0:
         return False
     # Down to the face, or down beside the blank to where a facing pass begins.

@@ -4,24 +4,28 @@ import math
 import re
 from collections.abc import Sequence
 
-from cutwatch.nc.features.air import CLEARANCE_MM, TOUCH_MM, mark_air
+from cutwatch.nc.features.air import CLEARANCE_MM, NEAR_MM, TOUCH_MM, mark_air
 from cutwatch.nc.features.shape import CENTRE_MM, Chain, Shape, chains_by_tool
 from cutwatch.nc.features.surface import Surface
-from cutwatch.nc.geometry import X, Y, Z
-from cutwatch.nc.machine import Stock
-from cutwatch.nc.model import Feature
-from cutwatch.nc.moves import FeedRun
+from cutwatch.nc.model import FeatureName
+from cutwatch.nc.toolpath.geometry import X, Y, Z
+from cutwatch.nc.toolpath.machine import Stock
+from cutwatch.nc.toolpath.moves import FeedRun
 from cutwatch.nc.unknown import known
 
+# A cut to the centre that lies further behind the face parts off.
 DEEPEST_FACING_MM = 6.0
+# A plunge that lies closer behind the face leaves no wall, so it faces.
 THINNEST_PART_MM = 1.5
+# A smaller depth of cut is rounding.
+LEAST_DEPTH_MM = 1e-4
 _BORING_TOOL = re.compile(r"BOR(E|ING)|BOHRST|INNEN|INTERN|INSIDE|AUSDREH", re.IGNORECASE)
 
 
 def name_lathe_cuts(runs: Sequence[FeedRun], stock: Stock | None) -> None:
     tools = list(chains_by_tool(runs))
     shapes = [shape for chains in tools for chain in chains for shape in chain]
-    part = _Part(
+    part = _Workpiece(
         [p[Z] for shape in shapes if shape.placed for p in (shape.start, shape.end)], stock
     )
     for chains in tools:
@@ -41,7 +45,7 @@ def name_lathe_cuts(runs: Sequence[FeedRun], stock: Stock | None) -> None:
                     shape.run.depth = depth if shape.tag.depth is None else shape.tag.depth
 
 
-class _Part:
+class _Workpiece:
     """What the cuts so far have shown of the workpiece."""
 
     def __init__(self, levels: list[float], stock: Stock | None) -> None:
@@ -58,7 +62,7 @@ class _Part:
         self._last_facing: Shape | None = None
         self._last_thread: Shape | None = None
 
-    def feature(self, chain: Chain, index: int, *, inside: bool, drills: bool) -> Feature:
+    def feature(self, chain: Chain, index: int, *, inside: bool, drills: bool) -> FeatureName:
         shape = chain[index]
         if shape.tag.feature:
             return shape.tag.feature
@@ -74,7 +78,7 @@ class _Part:
             return "boring" if inside else "turning"
         return "contour"
 
-    def _radial_feature(self, chain: Chain, index: int, inside: bool) -> Feature:
+    def _radial_feature(self, chain: Chain, index: int, inside: bool) -> FeatureName:
         shape = chain[index]
         outward = abs(shape.end[X]) > abs(shape.start[X]) and shape.end[X] * shape.start[X] >= 0
         after = chain[index + 1] if index + 1 < len(chain) else None
@@ -118,12 +122,12 @@ class _Part:
         elif feature in ("turning", "boring", "contour"):
             surface = self.surfaces[feature == "boring" or (inside and feature == "contour")]
             depth = surface.depth_along(shape.points)
-            if depth < -10 * TOUCH_MM and feature != "contour":
-                # Nobody turns air, so the part has been changed or turned round.
+            if depth < -NEAR_MM and feature != "contour":
+                # This pass would miss the part, so it must be a new or a reversed one.
                 self._renew()
                 depth = surface.depth_along(shape.points)
             surface.cut(shape.points)
-        return depth if depth > TOUCH_MM / 100 else None
+        return depth if depth > LEAST_DEPTH_MM else None
 
     def _face(self, shape: Shape) -> float:
         last, self._last_facing = self._last_facing, shape

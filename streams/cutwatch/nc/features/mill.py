@@ -4,13 +4,19 @@ import math
 from collections.abc import Sequence
 
 from cutwatch.nc.features.shape import Chain, Shape, chains_by_tool
-from cutwatch.nc.geometry import X, Y, Z
-from cutwatch.nc.machine import Stock
-from cutwatch.nc.model import Feature
-from cutwatch.nc.moves import FeedRun
+from cutwatch.nc.model import FeatureName
+from cutwatch.nc.toolpath.geometry import X, Y, Z
+from cutwatch.nc.toolpath.machine import Stock
+from cutwatch.nc.toolpath.moves import FeedRun
 
+# Heights this close are the same level.
 LEVEL_MM = 1e-3
+# Straight passes no deeper than this below the top are face milling.
 SKIM_MM = 0.5
+# A move is a plunge if this share of its length is along Z.
+_VERTICAL_SHARE = 0.999
+# A slot's path is no longer than this times the distance between its ends.
+_STRAIGHT = 1.01
 _AREA_CLEARING = 1.5
 """A path that is this much longer than the way round it clears an area."""
 
@@ -36,12 +42,12 @@ def name_mill_cuts(runs: Sequence[FeedRun], stock: Stock | None) -> None:
 
 
 def _vertical(shape: Shape) -> bool:
-    return abs(shape.travel[Z]) > 0.999 * shape.length or (
+    return abs(shape.travel[Z]) > _VERTICAL_SHARE * shape.length or (
         len(shape.points) == 2 and shape.travel[X] == shape.travel[Y] == 0
     )
 
 
-def _name(shape: Shape, feature: Feature, top: float) -> None:
+def _name(shape: Shape, feature: FeatureName, top: float) -> None:
     run = shape.run
     if shape.tag.feature:
         run.feature, run.depth = shape.tag.feature, shape.tag.depth
@@ -55,12 +61,12 @@ def _name(shape: Shape, feature: Feature, top: float) -> None:
         run.feature = feature
 
 
-def _milling_feature(lateral: Chain, top: float) -> Feature:
+def _milling_feature(lateral: Chain, top: float) -> FeatureName:
     """Without the tool's width and the stock, only the comments and the pattern can tell."""
     longest = max(lateral, key=lambda shape: shape.length)
-    if topic := longest.conditions.topic:
-        return topic
-    if any(stroke.conditions.compensated for shape in lateral for stroke in shape.run.strokes):
+    if hint := longest.conditions.hint:
+        return hint
+    if any(move.conditions.compensated for shape in lateral for move in shape.run.moves):
         return "contour"
     if not all(shape.placed for shape in lateral):
         return "unknown"
@@ -76,4 +82,4 @@ def _milling_feature(lateral: Chain, top: float) -> Feature:
         return "pocket"
     reach = max(math.hypot(*shape.travel[:2]) for shape in lateral)
     one_line = abs(math.hypot(width, height) - reach) < LEVEL_MM
-    return "slot" if one_line and longest.length < 1.01 * reach else "contour"
+    return "slot" if one_line and longest.length < _STRAIGHT * reach else "contour"

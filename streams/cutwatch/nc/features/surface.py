@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwatch.nc.geometry import X, Z
 from cutwatch.nc.model import Point
+from cutwatch.nc.toolpath.geometry import X, Z
 
+# The radius is kept at so many places along Z: every 0.1 mm on a part of 200 mm.
 STATIONS = 2048
 
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from cutwatch.nc.dialect import Dialect
-from cutwatch.nc.flow import Flow
+from cutwatch.nc.execution.flow import Flow
+from cutwatch.nc.execution.subprograms import Entry, Subprograms
+from cutwatch.nc.execution.variables import Value
 from cutwatch.nc.iso.words import Words
-from cutwatch.nc.subprograms import Entry, Subprograms
-from cutwatch.nc.syntax import Command
+from cutwatch.nc.parsing.dialect import Dialect
+from cutwatch.nc.parsing.syntax import Command
 from cutwatch.nc.unknown import whole
-from cutwatch.nc.variables import Value
 
 _CALL_CODE = re.compile(r"(?:M0*1?98|G0*6[56])(?![0-9])")
 _PROGRAM_NUMBER = re.compile(r"(?<![A-Z])P([0-9]{1,9})")
@@ -36,7 +36,7 @@ def call_by_code(flow: Flow, subprograms: Subprograms, words: Words) -> None:
         return
     number, passes = whole(words.get("P"), -1), words.values.get("L", 1.0)
     if 66 in words.g:
-        subprograms.miss("the modal macro call G66 is not followed")
+        subprograms.plan_unknown_call("the modal macro call G66 is not followed")
     elif 65 in words.g:
         given = words.values | ({"M": words.m[0]} if words.m else {})
         arguments: dict[str, Value] = {

@@ -1,25 +1,28 @@
 """What an ISO block's words do."""
 
-from cutwatch.nc.flow import Flow
-from cutwatch.nc.geometry import PLANES, Corner, X, Y, Z, with_axis
+from cutwatch.nc.execution.flow import Flow
+from cutwatch.nc.execution.subprograms import Subprograms
 from cutwatch.nc.iso.calls import call_by_code, call_o_word
 from cutwatch.nc.iso.holes import HOLE_CYCLES, Holes
 from cutwatch.nc.iso.turning import TurningCycles
 from cutwatch.nc.iso.words import Words
-from cutwatch.nc.machine import INCH_MM, ORIGIN, Aim
-from cutwatch.nc.motion import CENTRES, Mover, Request
-from cutwatch.nc.subprograms import Subprograms
-from cutwatch.nc.syntax import Block
+from cutwatch.nc.parsing.syntax import Block
+from cutwatch.nc.toolpath.geometry import PLANES, Corner, X, Y, Z, with_axis
+from cutwatch.nc.toolpath.machine import INCH_MM, ORIGIN, AxisTarget
+from cutwatch.nc.toolpath.motion import CENTRES, Mover, MoveRequest
 from cutwatch.nc.unknown import Unknown, known, whole
 
 _THREADS = (32, 33, 33.1, 34)
+# G-code system B's box cycles, and their numbers in system A.
 _BOXES_B = {77: 90, 78: 92, 79: 94}
 _TRANSFORMATIONS_ON = {68: "G68", 68.2: "G68", 51: "G51", 51.1: "G51.1", 16: "G16"}
 _TRANSFORMATIONS_ON |= {12.1: "G12.1", 112: "G12.1"}
 _TRANSFORMATIONS_OFF = {69: "G68", 50: "G51", 50.1: "G51.1", 15: "G16", 13.1: "G12.1", 113: "G12.1"}
 # Their axis words are data, not a move.
 _NO_MOVE = frozenset({4, 10, 22, 28.1, 30.1, 43.1, 50.1, 51, 51.1, 68, 68.2, 7.1, 107})
+# Moves to a place that only the machine knows: reference points, machine coordinates, probing.
 _ELSEWHERE = frozenset({28, 29, 30, 53, 31, 38.2, 38.3, 38.4, 38.5})
+# Modes that change no planned path, such as look-ahead, exact stop and length offsets.
 _HARMLESS = frozenset(
     {5, 5.1, 8, 9, 11, 23, 25, 26, 43, 44, 49, 61, 61.1, 64, 67, 91.1, 103, 187, 92.2, 92.3, 53.1}
 )
@@ -158,28 +161,28 @@ class IsoControl:
 
     def _act(self, code: float, words: Words) -> None:
         machine, modes = self._machine, self._machine.modes
-        aims = words.aims()
+        targets = words.targets()
         if code in _ELSEWHERE:
             why = machine.journal.unknown(f"G{code:g} goes to a place that only the machine knows")
-            machine.leave(why, list(aims) or (X, Y, Z))
+            machine.leave(why, list(targets) or (X, Y, Z))
         elif code == 52:
-            for axis, aim in aims.items():
-                modes.shift = with_axis(modes.shift, axis, aim.value)
+            for axis, target in targets.items():
+                modes.shift = with_axis(modes.shift, axis, target.value)
         elif code in (50, 92):
-            self._name_position(aims)
+            self._name_position(targets)
         elif self._dialect.lathe and whole(code) in range(70, 77):
             self._turning.run(code, words)
         elif code not in _NO_MOVE:
             cause = f"G{code:g} is not a code that cutwatch knows"
-            if aims or words.has("P"):
-                self._subprograms.miss(cause)
+            if targets or words.has("P"):
+                self._subprograms.plan_unknown_call(cause)
             else:
                 machine.journal.note(cause)
 
-    def _name_position(self, aims: dict[int, Aim]) -> None:
+    def _name_position(self, targets: dict[int, AxisTarget]) -> None:
         """G92 and G50 give the present position new coordinates."""
         machine, modes = self._machine, self._machine.modes
-        for axis, (value, incremental) in aims.items():
+        for axis, (value, incremental) in targets.items():
             if incremental and self._fanuc_lathe:
                 modes.shift = with_axis(modes.shift, axis, modes.shift[axis] - value)
             elif known(machine.position[axis]):
@@ -188,30 +191,30 @@ class IsoControl:
                 machine.position = with_axis(machine.position, axis, value + modes.shift[axis])
 
     def _move(self, words: Words) -> None:
-        modes, aims = self._machine.modes, words.aims()
+        modes, targets = self._machine.modes, words.targets()
         motion = modes.motion
         if motion is None or motion <= 3:
-            self._mover.move(self._request(words, aims))
+            self._mover.move(self._request(words, targets))
         elif motion in HOLE_CYCLES:
             self._holes.run(motion, words)
-        elif aims and motion in _THREADS:
+        elif targets and motion in _THREADS:
             pitch = words.length("K" if self._linuxcnc else "E")
-            self._mover.thread(aims, modes.feed if pitch is None else pitch)
-        elif aims:
+            self._mover.thread(targets, modes.feed if pitch is None else pitch)
+        elif targets:
             self._turning.box(motion, words)
 
-    def _request(self, words: Words, aims: dict[int, Aim]) -> Request:
-        request, motion = Request(aims, {}), self._machine.modes.motion
+    def _request(self, words: Words, targets: dict[int, AxisTarget]) -> MoveRequest:
+        request, motion = MoveRequest(targets, {}), self._machine.modes.motion
         radii, legs, angles = [",R"], [",C"], [",A"]
         if motion in (2, 3):
             request.radius = words.length("R")
             request.turns = whole(words.get("P"), 1) - 1 if self._linuxcnc else 0
             for letter, axis in CENTRES.items():
                 if (offset := words.length(letter)) is not None:
-                    request.centre[axis] = Aim(offset, not self._absolute_centres)
+                    request.centre[axis] = AxisTarget(offset, not self._absolute_centres)
         elif motion == 1 and self._fanuc_lathe:
             radii, angles = [",R", "R"], [",A", "A"]
-            legs += ["I", "K", "C"] if aims and not self._machine.modes.transformations else []
+            legs += ["I", "K", "C"] if targets and not self._machine.modes.transformations else []
         if self._linuxcnc and self._turning.in_contour:
             radii, legs = ["A"], ["C"]
         if (radius := words.length(*radii)) is not None:

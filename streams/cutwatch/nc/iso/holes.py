@@ -1,15 +1,15 @@
 """The modal drilling, boring and tapping cycles."""
 
-from cutwatch.nc.geometry import X, Z
 from cutwatch.nc.iso.words import Words
-from cutwatch.nc.machine import Aim, Interpreter
-from cutwatch.nc.model import Feature
-from cutwatch.nc.moves import Tag
-from cutwatch.nc.passes import hole
+from cutwatch.nc.model import FeatureName
+from cutwatch.nc.toolpath.geometry import X, Z
+from cutwatch.nc.toolpath.machine import AxisTarget, Interpreter
+from cutwatch.nc.toolpath.moves import CycleTag
+from cutwatch.nc.toolpath.passes import hole
 from cutwatch.nc.unknown import whole
 
 HOLE_CYCLES = frozenset({73, 74, 76, *range(81, 90)})
-_FEATURES: dict[float, Feature] = {74: "threading", 84: "threading", 76: "boring", 86: "boring"}
+_FEATURES: dict[float, FeatureName] = {74: "threading", 84: "threading", 76: "boring", 86: "boring"}
 
 
 class Holes:
@@ -17,7 +17,7 @@ class Holes:
         self._machine = machine
         self.back_to_start = machine.dialect.language != "linuxcnc"
         self._start = machine.position
-        self._bottom: Aim | None = None
+        self._bottom: AxisTarget | None = None
         self._clearance: float | None = None
         self._pecks = self._due = False
 
@@ -32,9 +32,9 @@ class Holes:
         due, self._due = self._due, False
         if not (due or words.has("XYZUWCH")):
             return
-        lathe, aims = machine.dialect.lathe, words.aims()
+        lathe, targets = machine.dialect.lathe, words.targets()
         axis = (X if code >= 87 else Z) if lathe else modes.plane[2]
-        self._bottom = aims.pop(axis, self._bottom)
+        self._bottom = targets.pop(axis, self._bottom)
         if words.has("R"):
             self._clearance = words.length("R")
         self._pecks |= words.has("QI") and code in (73, 83, 87)
@@ -42,8 +42,14 @@ class Holes:
         repeats = max(whole(words.get("L") if words.has("I") else words.get("L", "K"), 1), 0)
         machine.journal.spend(repeats)
         for _ in range(repeats):
-            machine.rapid(*machine.resolve(aims))
-            hole(machine, Tag(f"G{code:g}", feature), axis, self._levels(axis), pecks=self._pecks)
+            machine.rapid(*machine.resolve(targets))
+            hole(
+                machine,
+                CycleTag(f"G{code:g}", feature),
+                axis,
+                self._levels(axis),
+                pecks=self._pecks,
+            )
 
     def _levels(self, axis: int) -> tuple[float, float, float]:
         machine, modes = self._machine, self._machine.modes

@@ -1,16 +1,19 @@
-"""The lathe cycles: G70 to G76, and the boxes G90, G92 and G94."""
+"""The lathe cycles: G70 to G76, and the single-pass box cycles G90, G92 and G94."""
 
-from cutwatch.nc import passes
-from cutwatch.nc.flow import Flow
-from cutwatch.nc.geometry import X, Z, with_axis
+from cutwatch.nc.execution.flow import Flow
+from cutwatch.nc.execution.subprograms import Subprograms
 from cutwatch.nc.iso.words import Words
-from cutwatch.nc.model import Feature, Point
-from cutwatch.nc.moves import Stroke, Tag
-from cutwatch.nc.source import ProgramText
-from cutwatch.nc.subprograms import Subprograms
+from cutwatch.nc.model import FeatureName, Point
+from cutwatch.nc.parsing.source import ProgramText
+from cutwatch.nc.toolpath import passes
+from cutwatch.nc.toolpath.geometry import X, Z, with_axis
+from cutwatch.nc.toolpath.moves import CycleTag, FeedMove
 from cutwatch.nc.unknown import known, whole
 
+# A peck this near the axis drills or parts off.
 ON_CENTRE_MM = 0.5
+# A contour more blocks away than this does not follow its cycle directly.
+_MOST_SETTING_BLOCKS = 20
 Contour = tuple[ProgramText, int, int]
 
 
@@ -28,10 +31,10 @@ class TurningCycles:
 
     def box(self, code: float, words: Words) -> None:
         """An axis that the block leaves out ends where the last box ended."""
-        machine, aims = self._machine, words.aims()
-        end, _ = machine.resolve(aims)
+        machine, targets = self._machine, words.targets()
+        end, _ = machine.resolve(targets)
         for axis in (X, Z):
-            if axis not in aims and self._box_end:
+            if axis not in targets and self._box_end:
                 end = with_axis(end, axis, self._box_end[axis])
         across = Z if code == 94 else X
         if (taper := words.length("R", "K" if code == 94 else "I")) is not None:
@@ -40,7 +43,7 @@ class TurningCycles:
         feature = "threading" if code == 92 else "contour" if self._box_taper else feature
         self._box_end = end
         with machine.feeding(machine.modes.feed if code == 92 else None, True):
-            passes.box(machine, Tag(f"G{code:g}", feature), across, end, self._box_taper)
+            passes.box(machine, CycleTag(f"G{code:g}", feature), across, end, self._box_taper)
 
     def run(self, code: float, words: Words) -> None:
         linuxcnc = self._machine.dialect.language == "linuxcnc"
@@ -69,7 +72,7 @@ class TurningCycles:
             machine.whole_cycle(name, "unknown", infeed if code in (71, 72) else None)
         elif code == 70:
             motion = machine.modes.motion
-            with machine.tagged(Tag(name)):
+            with machine.tagged(CycleTag(name)):
                 self._trace((source, first, last))
             machine.rapid(start)
             machine.modes.motion = motion
@@ -83,7 +86,7 @@ class TurningCycles:
 
     def _rough(self, code: float, words: Words, blocks: Contour, infeed: float | None) -> None:
         machine, (source, first, _) = self._machine, blocks
-        across, contour = Z if code == 72 else X, self._rehearse(blocks)
+        across, contour = Z if code == 72 else X, self._record_contour(blocks)
         if contour and contour[0].running_block == source.blocks[first].number:
             # The first block only says where the infeed ends, even as a G1.
             contour = contour[1:] if contour[0].step[across] else contour
@@ -97,13 +100,15 @@ class TurningCycles:
     def _linuxcnc_contour_cycle(self, code: float, words: Words) -> None:
         """Its allowances are normal to the contour, so only a pass on the contour is expanded."""
         machine, name = self._machine, f"G{code:g}"
-        machine.rapid(*machine.resolve(words.aims()))
+        machine.rapid(*machine.resolve(words.targets()))
         start, number = machine.position, whole(words.get("Q"))
         entry = self._subprograms.find(f"O{number}", [str(number)])
         if entry is None:
-            self._subprograms.miss(f"the contour O{number} is not in this file or beside it")
+            self._subprograms.plan_unknown_call(
+                f"the contour O{number} is not in this file or beside it"
+            )
             return
-        contour = self._rehearse((*entry, len(entry[0].blocks) - 1))
+        contour = self._record_contour((*entry, len(entry[0].blocks) - 1))
         if not contour:
             return
         if code != 70:
@@ -116,14 +121,14 @@ class TurningCycles:
         if count > 1 or last:
             machine.whole_cycle(name, "contour", depth)
         if not last:
-            with machine.tagged(Tag(name, depth=depth)):
+            with machine.tagged(CycleTag(name, depth=depth)):
                 passes.retrace(machine, contour)
             machine.rapid(start)
 
-    def _rehearse(self, contour: Contour) -> list[Stroke]:
-        with self._machine.rehearsal() as recorder:
+    def _record_contour(self, contour: Contour) -> list[FeedMove]:
+        with self._machine.dry_run() as recorder:
             self._trace(contour)
-        return passes.strokes_of(recorder)
+        return passes.moves_of(recorder)
 
     def _trace(self, contour: Contour) -> None:
         outer, self.in_contour = self.in_contour, True
@@ -131,13 +136,13 @@ class TurningCycles:
         self.in_contour = outer
 
     def _peck(self, code: float, words: Words) -> None:
-        machine, aims = self._machine, words.aims()
-        if not aims:
+        machine, targets = self._machine, words.targets()
+        if not targets:
             return
-        start, (end, step) = machine.position, machine.resolve(aims)
+        start, (end, step) = machine.position, machine.resolve(targets)
         plunge, side = (X, Z) if code == 75 else (Z, X)
         single = step[side] == 0
-        feature: Feature = "grooving"
+        feature: FeatureName = "grooving"
         if code == 74 and single and not abs(start[X]) > ON_CENTRE_MM:
             feature = "drilling"
         elif code == 75 and single and (abs(end[X]) <= ON_CENTRE_MM or end[X] * start[X] < 0):
@@ -146,10 +151,10 @@ class TurningCycles:
             machine.whole_cycle(f"G{code:g}", feature, end=end if single else None)
 
     def _thread(self, words: Words, linuxcnc: bool) -> None:
-        machine, aims = self._machine, words.aims()
-        if not aims:
+        machine, targets = self._machine, words.targets()
+        if not targets:
             return
-        start, (end, _) = machine.position, machine.resolve(aims)
+        start, (end, _) = machine.position, machine.resolve(targets)
         if linuxcnc:
             per_radius = 1 + machine.modes.diameter
             pitch, depth = words.length("P"), (words.length("J") or 0.0) / per_radius
@@ -167,7 +172,7 @@ class TurningCycles:
 
 def _only_settings(source: ProgramText, first: int, stop: int) -> bool:
     """Whether the contour follows its cycle directly, so that the control steps over it."""
-    return stop - first < 20 and not any(
+    return stop - first < _MOST_SETTING_BLOCKS and not any(
         letter in "XZUW" or (letter == "M" and value in (2, 30, 99))
         for block in source.blocks[first:stop]
         for letter, value in block.code.words

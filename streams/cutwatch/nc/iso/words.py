@@ -1,12 +1,13 @@
 """An ISO block's words, with their values worked out."""
 
-from cutwatch.nc.geometry import X, Z
-from cutwatch.nc.machine import Aim, Interpreter
-from cutwatch.nc.motion import AXES
-from cutwatch.nc.syntax import Word
-from cutwatch.nc.variables import LARGEST, VACANT, Variables
+from cutwatch.nc.execution.variables import LARGEST, VACANT, Variables
+from cutwatch.nc.parsing.syntax import Word
+from cutwatch.nc.toolpath.geometry import X, Z
+from cutwatch.nc.toolpath.machine import AxisTarget, Interpreter
+from cutwatch.nc.toolpath.motion import AXES
 
 _INCREMENTS = {"U": X, "W": Z}
+# No pass is 20 mm or inches deep, so a whole number from here on counts least increments.
 _FEWEST_INCREMENTS = 20
 
 
@@ -47,10 +48,10 @@ class Words:
             return value * (0.001 if unit_mm == 1 else 0.0001 * unit_mm)
         return self.length(letter)
 
-    def aims(self) -> dict[int, Aim]:
+    def targets(self) -> dict[int, AxisTarget]:
         modes, dialect = self._machine.modes, self._machine.dialect
         increments = dialect.lathe and dialect.language == "fanuc"
-        aims = {}
+        targets = {}
         for letter, value in self.values.items():
             if letter in AXES:
                 axis, incremental = AXES[letter], modes.incremental
@@ -59,5 +60,5 @@ class Words:
             else:
                 continue
             scale = modes.unit_mm / 2 if axis == X and modes.diameter else modes.unit_mm
-            aims[axis] = Aim(value * scale, incremental)
-        return aims
+            targets[axis] = AxisTarget(value * scale, incremental)
+        return targets

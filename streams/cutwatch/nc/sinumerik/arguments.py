@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cutwatch.nc.machine import Interpreter
+from cutwatch.nc.execution.variables import Value
+from cutwatch.nc.toolpath.machine import Interpreter
 from cutwatch.nc.unknown import whole
-from cutwatch.nc.variables import Value
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,18 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from cutwatch.nc.dialect import Dialect
-from cutwatch.nc.flow import Flow
-from cutwatch.nc.machine import Aim, Stock
-from cutwatch.nc.moves import Stroke
-from cutwatch.nc.passes import strokes_of
+from cutwatch.nc.execution.flow import Flow
+from cutwatch.nc.execution.journal import BLOCKS_A_PASS
+from cutwatch.nc.execution.subprograms import Entry, Subprograms
+from cutwatch.nc.parsing.dialect import Dialect
+from cutwatch.nc.parsing.syntax import Command, Expression
 from cutwatch.nc.sinumerik import cycles
 from cutwatch.nc.sinumerik.arguments import Arguments
 from cutwatch.nc.sinumerik.grammar import parse_code
 from cutwatch.nc.sinumerik.keywords import is_keyword
-from cutwatch.nc.subprograms import Entry, Subprograms
-from cutwatch.nc.syntax import Command, Expression
+from cutwatch.nc.toolpath.machine import AxisTarget, Stock
+from cutwatch.nc.toolpath.moves import FeedMove
+from cutwatch.nc.toolpath.passes import moves_of
 from cutwatch.nc.unknown import known, whole
 
 _PATTERNS = ("HOLES1", "HOLES2", "CYCLE802")
@@ -69,7 +70,7 @@ class Calls:
             machine.select_tool(arguments.text(0))
             machine.change_tool()
             machine.modes.spindle_on = True
-            self._subprograms.miss(f"only the control can read the work step {name}")
+            self._subprograms.plan_unknown_call(f"only the control can read the work step {name}")
         elif name == "CYCLE95":
             cycles.stock_removal(machine, arguments, partial(self._contour, arguments.text(0)))
         elif name != "CYCLE62" and not cycles.run(machine, name, arguments):
@@ -88,7 +89,7 @@ class Calls:
             radius = arguments.length(8) / 2 if shape in ("CYLINDER", "PIPE") else math.nan
             self._machine.stock = Stock(front, radius or math.nan)
 
-    def _contour(self, name: str) -> list[Stroke]:
+    def _contour(self, name: str) -> list[FeedMove]:
         """The moves of a subprogram, or of the blocks between two labels, "START:END"."""
         flow, source = self._flow, self._flow.frame.source
         labels = name.upper().split(":")
@@ -101,20 +102,22 @@ class Calls:
             flow.journal.note(f"the contour {name} is not in this file or beside it")
             return []
         ended = flow.ended
-        with self._machine.rehearsal() as recorder:
+        with self._machine.dry_run() as recorder:
             # The contour's first point is where it starts, whether G0 or G1 leads there.
-            self._machine.lose(flow.journal.unknown("the contour does not give its first point"))
+            self._machine.forget_position(
+                flow.journal.unknown("the contour does not give its first point")
+            )
             flow.run_part(source, first, last)
         flow.ended = ended
-        strokes = strokes_of(recorder)
-        return strokes[1:] if strokes and not known(*strokes[0].points[0]) else strokes
+        moves = moves_of(recorder)
+        return moves[1:] if moves and not known(*moves[0].points[0]) else moves
 
     def _visit(self, name: str, arguments: Arguments) -> None:
         machine = self._machine
         u, v, _ = machine.modes.plane
         for first, second in _positions(name, arguments):
-            machine.journal.spend(4)
-            machine.rapid(*machine.resolve({u: Aim(first), v: Aim(second)}))
+            machine.journal.spend(BLOCKS_A_PASS)
+            machine.rapid(*machine.resolve({u: AxisTarget(first), v: AxisTarget(second)}))
             self.at_position()
 
 

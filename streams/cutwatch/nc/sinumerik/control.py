@@ -1,18 +1,20 @@
 """What a Sinumerik block's words and keywords do."""
 
-from cutwatch.nc.flow import Flow
-from cutwatch.nc.geometry import PLANES, Corner, X, with_axis
-from cutwatch.nc.machine import INCH_MM, ORIGIN, Aim
-from cutwatch.nc.motion import AXES, CENTRES, Mover, Request
+from cutwatch.nc.execution.flow import Flow
+from cutwatch.nc.execution.subprograms import Subprograms
+from cutwatch.nc.parsing.syntax import Arithmetic, Block, Code, Expression
 from cutwatch.nc.sinumerik.calls import Calls
 from cutwatch.nc.sinumerik.keywords import FRAMES, OTHER_CURVES, TRANSFORMATIONS, is_keyword
-from cutwatch.nc.subprograms import Subprograms
-from cutwatch.nc.syntax import Arithmetic, Block, Code, Expression
+from cutwatch.nc.toolpath.geometry import PLANES, Corner, X, with_axis
+from cutwatch.nc.toolpath.machine import INCH_MM, ORIGIN, AxisTarget
+from cutwatch.nc.toolpath.motion import AXES, CENTRES, Mover, MoveRequest
 from cutwatch.nc.unknown import Unknown, known, whole
 
 _THREADS = (33, 34, 35, 331, 332)
 _OTHER_CURVE = -1
+# Moves to a place that only the machine knows: machine coordinates, reference and fixed points.
 _ELSEWHERE = (53, 153, 74, 75)
+# Their axis words are data, not a move.
 _NO_MOVE = (4, 25, 26, 110, 111, 112)
 Settings = dict[str, Expression]
 
@@ -161,47 +163,47 @@ class SinumerikControl:
 
     def _move(self, words: Settings) -> None:
         machine, modes = self._machine, self._machine.modes
-        aims = self._aims(words, AXES, modes.incremental)
+        targets = self._targets(words, AXES, modes.incremental)
         if "RP" in words or "AP" in words or "AR" in words or modes.motion == _OTHER_CURVE:
-            self._unsupported_move(words, aims)
+            self._unsupported_move(words, targets)
         elif modes.motion in _THREADS:
-            if aims:
-                self._thread(words, aims)
+            if targets:
+                self._thread(words, targets)
         else:
-            request = Request(aims, self._aims(words, CENTRES, True))
+            request = MoveRequest(targets, self._targets(words, CENTRES, True))
             request.turns = whole(self._number(words["TURN"])) if "TURN" in words else 0
             request.radius = self._length(words, "CR")
             request.angle = self._number(words["ANG"]) if "ANG" in words else None
             request.corner = self._corner(words)
             self._mover.move(request)
-        if aims:
-            if X in aims and machine.dialect.lathe and not self._diameter_mode:
+        if targets:
+            if X in targets and machine.dialect.lathe and not self._diameter_mode:
                 self._diameter_mode = "DIAMON"
                 machine.journal.note("no DIAMON or DIAMOF comes first, so X is read as a diameter")
             self._calls.at_position()
 
-    def _thread(self, words: Settings, aims: dict[int, Aim]) -> None:
+    def _thread(self, words: Settings, targets: dict[int, AxisTarget]) -> None:
         machine = self._machine
         if machine.modes.motion == 332:
-            machine.rapid(*machine.resolve(aims))
+            machine.rapid(*machine.resolve(targets))
             return
         for letter in "IJK":
             if (pitch := self._length(words, letter)) is not None:
                 self._pitch = pitch
-        self._mover.thread(aims, self._pitch)
+        self._mover.thread(targets, self._pitch)
 
-    def _unsupported_move(self, words: Settings, aims: dict[int, Aim]) -> None:
+    def _unsupported_move(self, words: Settings, targets: dict[int, AxisTarget]) -> None:
         machine, modes = self._machine, self._machine.modes
-        if not aims and words.keys().isdisjoint(("RP", "AP", "AR")):
+        if not targets and words.keys().isdisjoint(("RP", "AP", "AR")):
             return
         why = machine.journal.note("polar moves, splines, CIP, CT and AR are not worked out")
-        end, _ = machine.resolve(aims)
+        end, _ = machine.resolve(targets)
         if modes.motion == 0:
             machine.leave(why, modes.plane[:2])
         else:
-            machine.feed_blind(end, why)
-        if "RP" in words or "AP" in words or not aims:
-            machine.lose(why, modes.plane[:2])
+            machine.feed_unknown_path(end, why)
+        if "RP" in words or "AP" in words or not targets:
+            machine.forget_position(why, modes.plane[:2])
 
     def _corner(self, words: Settings) -> Corner | None:
         if (radius := self._length(words, "RND")) is not None:
@@ -217,8 +219,10 @@ class SinumerikControl:
             return None
         return self._number(words[address]) * self._machine.modes.unit_mm
 
-    def _aims(self, words: Settings, letters: dict[str, int], incremental: bool) -> dict[int, Aim]:
-        modes, aims = self._machine.modes, {}
+    def _targets(
+        self, words: Settings, letters: dict[str, int], incremental: bool
+    ) -> dict[int, AxisTarget]:
+        modes, targets = self._machine.modes, {}
         for letter, axis in letters.items():
             if (given := words.get(letter)) is None:
                 continue
@@ -229,5 +233,5 @@ class SinumerikControl:
             radial = relative and (letter == "I" or self._diameter_mode == "DIAM90")
             if axis == X and modes.diameter and not radial:
                 value /= 2
-            aims[axis] = Aim(value, relative)
-        return aims
+            targets[axis] = AxisTarget(value, relative)
+        return targets

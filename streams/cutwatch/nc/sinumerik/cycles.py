@@ -4,19 +4,19 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from cutwatch.nc import passes
-from cutwatch.nc.geometry import X, Z, with_axis
-from cutwatch.nc.machine import INCH_MM, Interpreter
-from cutwatch.nc.model import Feature
-from cutwatch.nc.moves import Stroke, Tag
+from cutwatch.nc.model import FeatureName
 from cutwatch.nc.sinumerik.arguments import Arguments
+from cutwatch.nc.toolpath import passes
+from cutwatch.nc.toolpath.geometry import X, Z, with_axis
+from cutwatch.nc.toolpath.machine import INCH_MM, Interpreter
+from cutwatch.nc.toolpath.moves import CycleTag, FeedMove
 from cutwatch.nc.unknown import known, whole
 
 
 class NamedCycle(NamedTuple):
     """A cycle that stays one cut, and which of its arguments give its data."""
 
-    feature: Feature
+    feature: FeatureName
     feed: int | None = None
     depth: int | None = None
     diameter: int | None = None
@@ -47,7 +47,7 @@ _THREADS = {
     "CYCLE98": NamedCycle("threading", 16, diameter=1),
     "CYCLE99": NamedCycle("threading", 12, 16, 1),
 }
-_HOLES: dict[str, Feature] = {
+_HOLES: dict[str, FeatureName] = {
     **{f"CYCLE{number}": "drilling" for number in (81, 82, 83, 830, 85, 87, 88, 89)},
     "CYCLE84": "threading",
     "CYCLE840": "threading",
@@ -81,7 +81,7 @@ def run(machine: Interpreter, name: str, given: Arguments) -> bool:
 
 
 def stock_removal(
-    machine: Interpreter, given: Arguments, contour: Callable[[], list[Stroke]]
+    machine: Interpreter, given: Arguments, contour: Callable[[], list[FeedMove]]
 ) -> None:
     """CYCLE95. Its roughing stays one cut, and its finishing pass follows the contour."""
     variant = whole(given.number(8)) % 100
@@ -91,20 +91,20 @@ def stock_removal(
             machine.whole_cycle("CYCLE95", "unknown", given.depth(1))
         return
     stage, kind = divmod(variant - 1, 4)
-    features: tuple[Feature, ...] = ("turning", "facing", "boring", "facing")
+    features: tuple[FeatureName, ...] = ("turning", "facing", "boring", "facing")
     if stage != 1:
         with machine.feeding(given.feed(5)):
             machine.whole_cycle("CYCLE95", features[kind], given.depth(1))
     if stage == 0:
         return
-    start, strokes = machine.position, contour()
-    if strokes and kind % 2 == 0 and strokes[0].points[0][Z] < strokes[-1].points[-1][Z]:
+    start, moves = machine.position, contour()
+    if moves and kind % 2 == 0 and moves[0].points[0][Z] < moves[-1].points[-1][Z]:
         # Written from the chuck outwards, but cut towards it.
-        strokes = [stroke.along(stroke.points[::-1]) for stroke in reversed(strokes)]
+        moves = [move.along(move.points[::-1]) for move in reversed(moves)]
     with machine.feeding(given.feed(7)):
-        if strokes:
-            with machine.tagged(Tag("CYCLE95")):
-                passes.retrace(machine, strokes)
+        if moves:
+            with machine.tagged(CycleTag("CYCLE95")):
+                passes.retrace(machine, moves)
             machine.rapid(start)
         else:
             machine.whole_cycle("CYCLE95", "contour")
@@ -146,7 +146,7 @@ def _hole(machine: Interpreter, name: str, given: Arguments) -> None:
         feed, per_revolution = _pitch(machine, given.length(8), given.number(7)), True
         modes.rpm, modes.spindle_on = given.number(10) or rpm, True
     with machine.feeding(feed, per_revolution):
-        tag = Tag(name, _HOLES[name])
+        tag = CycleTag(name, _HOLES[name])
         passes.hole(machine, tag, axis, levels, pecks=name in ("CYCLE83", "CYCLE830"))
     modes.rpm = rpm
 
@@ -165,7 +165,7 @@ def _part_off(machine: Interpreter, given: Arguments) -> None:
 def _clear_corner(machine: Interpreter, given: Arguments) -> None:
     """CYCLE951. Only the roughing of a plain rectangle is expanded."""
     inside, across = given.digit(6, 0) >= 2, Z if given.digit(10, 0) == 2 else X
-    feature: Feature = "facing" if across == Z else "boring" if inside else "turning"
+    feature: FeatureName = "facing" if across == Z else "boring" if inside else "turning"
     roughing = given.digit(10, 1) != 2
     shift = machine.modes.shift
     x0, z0 = given.length(0) / 2 + shift[X], given.level(1, Z)
@@ -188,13 +188,15 @@ def _clear_corner(machine: Interpreter, given: Arguments) -> None:
             z0 + out_z * clearance * (across == X),
         )
         end = (x1 + out_x * abs(given.length(8)), 0.0, z1 + out_z * abs(given.length(9)))
-        passes.clear_corner(machine, Tag("CYCLE951", feature, given.depth(7)), across, entry, end)
+        passes.clear_corner(
+            machine, CycleTag("CYCLE951", feature, given.depth(7)), across, entry, end
+        )
 
 
 def _turn_contour(machine: Interpreter, given: Arguments) -> None:
     """CYCLE952. The digits of its variant give the direction, the stage and the side."""
     direction, roughing = given.digit(3, 0), given.digit(3, 1) != 2
-    feature: Feature = "contour"
+    feature: FeatureName = "contour"
     if roughing and direction in (1, 2):
         feature = "facing" if direction == 2 else "boring" if given.digit(3, 3) == 2 else "turning"
     with machine.feeding(given.feed(4)):

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 from lark import Lark, Token, v_args
 
-from cutwatch.nc.syntax import (
+from cutwatch.nc.parsing.syntax import (
     NUMBER,
     Arithmetic,
     Block,

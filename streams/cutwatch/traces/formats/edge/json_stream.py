@@ -25,7 +25,7 @@ def items(path: Path, prefix: str) -> Iterator[Any]:
     with path.open("rb") as file:
         if file.read(3) != codecs.BOM_UTF8:
             file.seek(0)
-        guard = _Guard(file)
+        guard = _LimitedFile(file)
         try:
             for item in ijson.items(guard, prefix, use_float=True):
                 guard.in_item = 0
@@ -39,7 +39,7 @@ def items(path: Path, prefix: str) -> Iterator[Any]:
             raise InputError(f"{guard.place}: this is not valid JSON ({cause[:100]})") from None
 
 
-class _Guard:
+class _LimitedFile:
     """A file that keeps to the limits. ijson has none, and is quadratic in depth and length."""
 
     def __init__(self, file: BinaryIO) -> None:

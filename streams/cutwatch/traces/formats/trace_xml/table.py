@@ -33,7 +33,7 @@ _BETWEEN_FRAMES = 100
 
 
 @dataclass
-class _Frame:
+class _Capture:
     """One capture: each column's attribute and interval, and the time of each record."""
 
     attributes: dict[int, str] = field(default_factory=dict)
@@ -73,7 +73,7 @@ class TraceXmlTable:
         first: dict[int, str] = {}
         last: dict[int, str] = {}
 
-        def note(frame: _Frame, record: Element) -> None:
+        def note(frame: _Capture, record: Element) -> None:
             stated = dict(record.items())
             for column, attribute in frame.attributes.items():
                 if text := stated.get(attribute):
@@ -95,7 +95,7 @@ class TraceXmlTable:
         time_column = len(self.signals) - 1
         kept = [column for column in columns if column != time_column]
 
-        def keep(frame: _Frame, record: Element) -> None:
+        def keep(frame: _Capture, record: Element) -> None:
             number = len(frame.times) - 1
             if not number:
                 frame.stored = {c: array("d") for c in kept if c in frame.attributes}
@@ -140,8 +140,8 @@ class TraceXmlTable:
             yield element
             safe_xml.forget(element)
 
-    def _frames(self, on_record: Callable[[_Frame, Element], None]) -> list[_Frame]:
-        frames = [_Frame()]
+    def _frames(self, on_record: Callable[[_Capture, Element], None]) -> list[_Capture]:
+        frames = [_Capture()]
         for element in self._elements():
             frame, tag = frames[-1], element.tag
             if tag == "rec":
@@ -155,7 +155,7 @@ class TraceXmlTable:
             elif tag == "dataSignal":
                 self._declare(frame, element)
             elif tag == "dataFrame":
-                frames.append(_Frame())
+                frames.append(_Capture())
             elif tag == "frameHeader" and _number(element.get("dropOuts")) > 0:
                 log.warning(
                     "%s: the control reports drop-outs; what it lost reads as unchanged values",
@@ -163,7 +163,7 @@ class TraceXmlTable:
                 )
         return [frame for frame in frames if frame.times]
 
-    def _declare(self, frame: _Frame, element: Element) -> None:
+    def _declare(self, frame: _Capture, element: Element) -> None:
         attribute = element.get("id", "")
         if not (attribute.isascii() and attribute.isidentifier()):
             raise InputError(f"line {element.sourceline}: this dataSignal has no id")
@@ -182,7 +182,7 @@ def _number(text: str | None) -> float:
     return value if isinstance(value, float) else math.nan
 
 
-def _period(frames: Sequence[_Frame], columns: Sequence[int]) -> float | None:
+def _period(frames: Sequence[_Capture], columns: Sequence[int]) -> float | None:
     """The shortest interval of these columns or, if none is stated, between two records."""
     if stated := [f.intervals[c] for f in frames for c in columns if c in f.intervals]:
         return min(stated)
@@ -190,7 +190,7 @@ def _period(frames: Sequence[_Frame], columns: Sequence[int]) -> float | None:
     return float(steps[steps > 0].min()) if steps.any() else None
 
 
-def _filled(frame: _Frame, rows: Indices, column: int, period: float) -> Floats:
+def _filled(frame: _Capture, rows: Indices, column: int, period: float) -> Floats:
     """A value in each row in which the signal was sampled. A slower one has NaN between."""
     records, values = np.array(frame.stored.get(column, ())).reshape(-1, 2).T
     at = rows[records.astype(np.int64)]

@@ -1,0 +1,1 @@
+"""From a recording's currents to features: its passes, speed and spectra."""

@@ -1,0 +1,1 @@
+"""Running blocks in order: jumps, loops, calls and variables."""

@@ -1,0 +1,1 @@
+"""What both languages share in reading text: which one it is, and its blocks."""

@@ -1,0 +1,1 @@
+"""The machine's modal state, and the moves that blocks and cycles make."""
