@@ -18,25 +18,53 @@ from cutwatch.sim.mill import (
     simulate_mill,
 )
 from cutwatch.sim.parameterisation import parameterisation_run
+from cutwatch.sim.parts.centres import TurningCentre, random_centre
+from cutwatch.sim.parts.conditions import FAULT_CAUSES, GOOD_PART_CASES, BlankErrors, PartConditions
+from cutwatch.sim.parts.idle_run import centre_parameterisation_run
+from cutwatch.sim.parts.line import LineOptions, plan_line, production
+from cutwatch.sim.parts.machining import make_part
+from cutwatch.sim.parts.program import PartJob
+from cutwatch.sim.parts.random_jobs import random_job
+from cutwatch.sim.parts.recording import RecordingOptions
+from cutwatch.sim.parts.tooling import EdgeState
+from cutwatch.sim.parts.truth import SimulatedPart, TrueCut, TrueFault
 from cutwatch.sim.run import SimulatedRun, simulate
 
 __all__ = [
     "CONDITIONS",
     "FAULT_CASES",
+    "FAULT_CAUSES",
     "GOOD_CASES",
+    "GOOD_PART_CASES",
     "MILL_CUTS",
     "MODELS",
+    "BlankErrors",
     "Condition",
     "Cutter",
+    "EdgeState",
     "Job",
     "Lathe",
+    "LineOptions",
     "MillCut",
+    "PartConditions",
+    "PartJob",
+    "RecordingOptions",
+    "SimulatedPart",
     "SimulatedRun",
+    "TrueCut",
+    "TrueFault",
+    "TurningCentre",
     "build_cutter",
     "build_fleet",
     "build_lathe",
+    "centre_parameterisation_run",
     "facing",
+    "make_part",
     "parameterisation_run",
+    "plan_line",
+    "production",
+    "random_centre",
+    "random_job",
     "random_mill_cut",
     "shaft",
     "simulate",

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutwatch.model.signals import Floats
-from cutwatch.sim.lathes import Friction, Lathe
-
-RAD_S_PER_RPM = math.tau / 60
+from cutwatch.sim.lathes import RAD_S_PER_RPM, Friction, Lathe
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """Lathe models, and the individual machines that are drawn from them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from cutwatch.errors import InputError
 from cutwatch.sim.seeding import random_stream
 
+RAD_S_PER_RPM = math.tau / 60
 # Coulomb friction fades in below this speed, so that a spindle can come to rest.
 CREEP_KRPM = 0.005
 STIFF_FRICTION_FACTOR = 2.0
@@ -60,6 +62,10 @@ class Axes:
     lag_s: float
     acceleration_mm_s2: float
     rapid_mm_min: float
+
+    @property
+    def rapid_ramp_s(self) -> float:
+        return self.rapid_mm_min / 60 / self.acceleration_mm_s2
 
 
 @dataclass(frozen=True)

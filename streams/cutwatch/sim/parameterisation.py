@@ -7,7 +7,8 @@ import numpy as np
 from cutwatch.model.signals import Trace
 from cutwatch.sim.drive import run_drive
 from cutwatch.sim.lathes import Lathe
-from cutwatch.sim.recorder import integration_step_s, record
+from cutwatch.sim.recorder import record
+from cutwatch.sim.sampling import integration_step_s
 from cutwatch.sim.seeding import random_stream
 
 TOP_RPM = 3000.0

@@ -1,26 +1,11 @@
 """Sampling, as a control's trace function does it: with noise, and with no anti-alias filter."""
 
-import math
-
 import numpy as np
 
-from cutwatch.errors import InputError
-from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S, Floats, Trace
+from cutwatch.model.signals import Floats, Trace
 from cutwatch.sim.drive import DriveSignals
 from cutwatch.sim.lathes import Lathe
-
-# Short against the quickest speed loop, which has a time constant of 9 ms.
-LONGEST_STEP_S = 0.002
-
-
-def integration_step_s(period_s: float) -> float:
-    """The longest usable step that divides the sample period."""
-    if not SHORTEST_PERIOD_S <= period_s <= LONGEST_PERIOD_S:
-        raise InputError(
-            f"the sample period must be {SHORTEST_PERIOD_S:g} to {LONGEST_PERIOD_S:g} s, "
-            f"not {period_s:g} s"
-        )
-    return period_s / math.ceil(round(period_s / LONGEST_STEP_S, 6))
+from cutwatch.sim.sampling import integration_step_s
 
 
 def record(

@@ -9,7 +9,8 @@ from cutwatch.sim.drive import run_drive
 from cutwatch.sim.job import Job
 from cutwatch.sim.lathes import Lathe
 from cutwatch.sim.motion import follow_job
-from cutwatch.sim.recorder import integration_step_s, record
+from cutwatch.sim.recorder import record
+from cutwatch.sim.sampling import integration_step_s
 from cutwatch.sim.seeding import random_stream
 from cutwatch.sim.stock import plan_cuts
 
