@@ -1,4 +1,4 @@
-"""The offline steps from Python: calibrate, learn, check.
+"""cutwatch from Python: `Plant` for files and stored data, and `Live...` to feed a running one.
 
 plant = Plant("my-plant")
 plant.learn(Run(path, "lathe-1") for path in good_traces)
@@ -6,38 +6,28 @@ for report in plant.check([Run(Path("today.csv"), "lathe-1")]):
     print(report.verdict, report.alarms)
 """
 
-import dataclasses
-import logging
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from cutwatch.adapters.live_machine import LiveMachine
-from cutwatch.bus.addresses import find_addresses
+from cutwatch.adapters.waveforms.live import LiveWaveform
 from cutwatch.errors import CutwatchError, InputError, ServerError
-from cutwatch.jobs import calibrate, learn
-from cutwatch.jobs.check import Report, check
-from cutwatch.jobs.coverage import CoveredCut, coverage_of
-from cutwatch.jobs.recompute.limits import Progress, Rebuilt, prove_upgraded
-from cutwatch.jobs.recompute.passes import recompute
-from cutwatch.jobs.recompute.publish import publish_limits
+from cutwatch.jobs.check import Report
+from cutwatch.jobs.coverage import CoveredCut
+from cutwatch.jobs.plant import Learned, OfflinePlant, Recordings
+from cutwatch.jobs.recompute.limits import prove_upgraded
 from cutwatch.lab.paper.options import PaperOptions
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
 from cutwatch.model.machine import Calibration
 from cutwatch.model.recording import Stream, describe
 from cutwatch.model.signals import Trace
-from cutwatch.settings import Settings, load_settings
-from cutwatch.store.redis.cache import Cache
-from cutwatch.store.sql import tables
-from cutwatch.store.sql.archive import machines, operations, programs
-from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.archive.operations import Operation
 from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.tools import tool_health
+from cutwatch.store.sql.tools.tool_health import ToolHealth
+from cutwatch.telemetry import clock
 from cutwatch.traces import Run, read_run_list
-from cutwatch.traces.plans import program_of
-from cutwatch.traces.programs import ProgramFile
-from cutwatch.traces.runs.streams import read_streams
 
 __all__ = [
     "Alarm",
@@ -48,6 +38,7 @@ __all__ = [
     "InputError",
     "Learned",
     "LiveMachine",
+    "LiveWaveform",
     "Operation",
     "PaperOptions",
     "Plant",
@@ -55,142 +46,46 @@ __all__ = [
     "Run",
     "ServerError",
     "Stream",
+    "ToolHealth",
     "Trace",
     "describe",
     "read_run_list",
 ]
 
-log = logging.getLogger(__name__)
 
-SENSITIVITY = (0.25, 4.0)
-
-# A file with what is known of it, or a trace that is already in memory.
-Recordings = Iterable[Run | Stream]
-
-
-@dataclass(frozen=True)
-class Learned:
-    operations: list[Operation]
-    # Each cut that was passed over, with the name of its trace.
-    skipped: list[tuple[str, Cut]]
-    # References that were left out as outliers, and whatever else the traces brought to light.
-    alarms: list[Alarm]
-
-
-class Plant:
-    """A plant's machines and references. Bad input raises InputError, and stores nothing."""
-
-    def __init__(
-        self,
-        home: Path | str | Settings | None = None,
-        *,
-        mapping: Mapping[str, str] | None = None,
-        time_unit: str | None = None,
-    ) -> None:
-        """`mapping` (role to column) and `time_unit` apply to every file, over `cutwatch.toml`."""
-        self.settings = home if isinstance(home, Settings) else load_settings(home)
-        self._mapping = mapping or {}
-        self._time_unit = time_unit
-
-    def calibrate(self, runs: Recordings) -> dict[str, Calibration]:
-        """Fit each machine's friction, inertia and noise to its parameterisation runs."""
-        fitted = calibrate.fit(self.streams(runs))
-        with Database(self.settings) as database:
-            calibrate.store(database, fitted)
-            self._recompute(database)
-        return fitted
-
-    def learn(
-        self, runs: Recordings, *, replace: bool = False, progress: Progress = iter
-    ) -> Learned:
-        """Add the cuts of good runs to their operations' references, or replace those."""
-        with Database(self.settings, create=False) as database:
-            teach_ins = learn.read_teach_ins(StoredCatalogue(database), self.streams(runs))
-        with Database(self.settings) as database:
-            taught = learn.store(database, teach_ins, replace_old=replace)
-            rebuilt = self._recompute(database, progress)
-            with database.read() as connection:
-                names = {cut.machine for teach_in in teach_ins for cut in teach_in.cuts}
-                found = operations.select(connection, tables.operations.c.machine.in_(names))
-        alarms = [alarm for teach_in in teach_ins for alarm in teach_in.collisions] + rebuilt.alarms
-        skipped = [(teach_in.name, cut) for teach_in in teach_ins for cut in teach_in.skipped]
-        skipped += [
-            (teach_in.name, dataclasses.replace(cut, disturbance=learn.CALLED_BAD))
-            for teach_in in teach_ins
-            for cut in teach_in.cuts
-            if cut.id in taught.refused
-        ]
-        return Learned([each for each in found if each.id in taught.operations], skipped, alarms)
+class Plant(OfflinePlant):
+    """A plant's machines, references and tools. Bad input raises InputError, and stores nothing."""
 
     def check(
         self, runs: Recordings, *, curves: bool = False, paper: PaperOptions | None = None
     ) -> Iterator[Report]:
         """Judge runs one by one, as the live monitor or else the `paper` would. Stores nothing."""
+        if not paper:
+            yield from super().check(runs, curves=curves)
+            return
+        # Imported here: SciPy's filters are slow to load.
+        from cutwatch.lab.paper.check import PaperCheck
+
         with Database(self.settings, create=False) as database:
             prove_upgraded(database)
-            if paper:
-                # Imported here: SciPy's filters are slow to load.
-                from cutwatch.lab.paper.check import PaperCheck
+            yield from PaperCheck(database).check(self.streams(runs), paper, curves)
 
-                yield from PaperCheck(database).check(self.streams(runs), paper, curves)
-            else:
-                yield from check(StoredCatalogue(database), self.streams(runs), curves)
+    def tools(self, machine: str | None = None) -> list[ToolHealth]:
+        """Each tool's wear trend and cutter state, as `cutwatch tools --json` prints them."""
+        with Database(self.settings, create=False) as database, database.read() as connection:
+            return tool_health.tool_health(connection, clock.now(), machine)
 
-    def prepare(
-        self,
-        program: Path | ProgramFile,
-        machine: str,
-        material: str | None = None,
-        tool: str | None = None,
-    ) -> list[CoveredCut]:
-        """Say how each cut of a program will be watched on a machine, and tell the monitors."""
-        file = program if isinstance(program, ProgramFile) else ProgramFile(program)
-        plan, planned = file.plan, program_of(file)
-        with Database(self.settings, create=False) as database:
-            prove_upgraded(database)
-            catalogue = StoredCatalogue(database)
-            if machine not in catalogue.machines:
-                raise InputError(f"the plant has no machine {machine!r}: `calibrate` adds it")
-            with database.write() as connection:
-                planned = programs.add(connection, planned)
-            covered = coverage_of(catalogue, plan, planned, machine, material, tool, file.name)
-            self._recompute(database)
-        return covered
-
-    def recompute(self, progress: Progress = iter) -> Rebuilt:
-        """Rebuild whatever is out of date."""
-        with Database(self.settings) as database:
-            return self._recompute(database, progress)
-
-    def set_sensitivity(
-        self, value: float, *, machine: str | None = None, operation: str | None = None
+    def record_tool_change(
+        self, machine: str, tool: str | None = None, *, time: datetime | None = None
     ) -> None:
-        """Divide every margin by `value`, for a machine or, over that, for one operation."""
-        if not SENSITIVITY[0] <= value <= SENSITIVITY[1]:
-            raise InputError(
-                f"a sensitivity of {value} is not within {SENSITIVITY[0]} to {SENSITIVITY[1]}"
-            )
-        with Database(self.settings, create=False) as database:
-            with database.write() as connection:
-                if operation and operations.state_of(connection, operation):
-                    operations.change(connection, operation, sensitivity=value)
-                elif machine and not operation and machines.find(connection, machine):
-                    machines.change(connection, machine, sensitivity=value)
-                    operations.outdate(connection, machine)
-                else:
-                    what = f"operation {operation!r}" if operation else f"machine {machine!r}"
-                    raise InputError(f"the plant has no {what}: see `cutwatch operations`")
-            self._recompute(database)
+        """Say that a tool was replaced, or all of the machine's: now, or at an earlier `time`."""
+        now = clock.now()
+        if time and time.astimezone(UTC) > now:
+            raise InputError(f"a tool change at {time} lies in the future")
+        with Database(self.settings, create=False) as database, database.write() as connection:
+            tool_health.replace_tool(connection, machine, tool, time or now)
 
-    def streams(self, runs: Recordings) -> Iterator[Stream]:
-        """Read runs as they are needed."""
-        return read_streams(self.settings, runs, self._mapping, self._time_unit)
-
-    def _recompute(self, database: Database, progress: Progress = iter) -> Rebuilt:
-        rebuilt = recompute(database, progress)
-        if redis := find_addresses(self.settings).redis:
-            try:
-                publish_limits(database, Cache(redis, self.settings.servers.prefix))
-            except ServerError as error:
-                log.warning("stored, but monitors get it only from the next `recompute`: %s", error)
-        return rebuilt
+    def load_history(self, operation: str, limit: int = 500) -> list[float]:
+        """The mean loads of an operation's latest cuts, oldest first, across changes of tool."""
+        with Database(self.settings, create=False) as database, database.read() as connection:
+            return tool_health.load_history(connection, operation, limit)

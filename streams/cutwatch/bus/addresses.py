@@ -10,9 +10,8 @@ from filelock import FileLock, Timeout
 
 from cutwatch.bus.kafka import Kafka
 from cutwatch.errors import InputError, ServerError
-from cutwatch.settings import VARIABLES, Settings
+from cutwatch.settings import VARIABLES, Settings, make_home
 from cutwatch.settings.security import KafkaAccess
-from cutwatch.store.sql.database import make_home
 
 LOCK = "up.lock"
 ANNOUNCEMENT = "up.json"

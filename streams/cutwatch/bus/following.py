@@ -13,7 +13,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from cutwatch.alarms.life_cycle import AlarmEvent
 from cutwatch.bus.cloud_events import kafka_headers
 from cutwatch.bus.codec import MessageError, decode
-from cutwatch.bus.kafka import Kafka
+from cutwatch.bus.kafka import PURGED, Kafka
 from cutwatch.bus.lag import Lag
 from cutwatch.errors import ServerError
 from cutwatch.model.alarm import Alarm
@@ -24,7 +24,6 @@ LOOK_S = 0.5
 # The broker keeps 5 MB a partition. A backlog goes in parts, each once the last is nearly done.
 PART_BYTES = 500_000
 LEAVING = {("monitor", "samples"): 8000, ("process", "cuts"): 150, ("process", "waveforms"): 4}
-_PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
 
 
 class _Waiting(NamedTuple):
@@ -85,7 +84,7 @@ class FollowingProducer:
         purged, on_failure = self._purged, self._on_failure
 
         def failed(error: KafkaError, message: Message) -> None:
-            if error.code() in _PURGED:
+            if error.code() in PURGED:
                 purged.append(message)
             else:
                 on_failure(error, message)

@@ -18,8 +18,13 @@ log = logging.getLogger(__name__)
 _client_log = logging.getLogger("cutwatch.librdkafka")
 _client_log.addFilter(Repeats())
 
+# How long a broker has to answer a request, including the time to connect to it.
 CONNECT_S = 15.0
-_TELLING = (KafkaError._AUTHENTICATION, KafkaError._SSL, KafkaError._RESOLVE, KafkaError._TRANSPORT)
+# These codes are public: librdkafka puts an underscore before those that no broker sent.
+END_OF_PARTITION = KafkaError._PARTITION_EOF
+PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
+# Why a connection failed, the most specific first.
+_CAUSES = (KafkaError._AUTHENTICATION, KafkaError._SSL, KafkaError._RESOLVE, KafkaError._TRANSPORT)
 DAY_MS = 86_400_000
 TOPIC_SETTINGS: dict[str, dict[str, Any]] = {
     "samples": {"retention.ms": DAY_MS, "segment.ms": DAY_MS // 24},
@@ -104,7 +109,7 @@ class Kafka:
 
     @contextmanager
     def admin(self) -> Iterator[AdminClient]:
-        """A failure in the block raises ServerError, with what the broker had against us."""
+        """A failure in the block raises ServerError, which says why the broker was not reached."""
         causes: dict[int, str] = {}
         settings = self.client_settings()
         settings |= {"log_level": 0, "allow.auto.create.topics": self.embedded}
@@ -115,7 +120,7 @@ class Kafka:
         except KafkaException as error:
             # The request itself only says that it got no answer.
             admin.poll(0)
-            cause = next((causes[code] for code in _TELLING if code in causes), error.args[0].str())
+            cause = next((causes[code] for code in _CAUSES if code in causes), error.args[0].str())
             raise ServerError(f"Kafka at {self.bootstrap}: {cause}") from None
 
     def _create(self, admin: AdminClient) -> None:

@@ -7,10 +7,10 @@ from datetime import datetime
 from typing import TypeVar
 
 import sqlalchemy as sa
-from confluent_kafka import KafkaError, TopicPartition
+from confluent_kafka import TopicPartition
 
 from cutwatch.bus.codec import MessageError, decode
-from cutwatch.bus.kafka import CONNECT_S, Kafka
+from cutwatch.bus.kafka import CONNECT_S, END_OF_PARTITION, Kafka
 from cutwatch.errors import CutwatchError
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
@@ -63,7 +63,7 @@ def _unacknowledged(kafka: Kafka, topic: str, kind: type[Record]) -> Iterator[Re
             if not (error := message.error()):
                 with suppress(MessageError):
                     yield decode(message.value(), kind)
-            elif error.code() == KafkaError._PARTITION_EOF:
+            elif error.code() == END_OF_PARTITION:
                 unfinished.discard(message.partition())
 
 

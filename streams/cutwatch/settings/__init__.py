@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from cutwatch.errors import InputError
-from cutwatch.model.roles import ROLES
+from cutwatch.model.roles import ROLES, WORK_ROLES
 from cutwatch.settings.adapters import Adapter, AdapterLimits
 from cutwatch.settings.security import Security, lay_variables_over
 from cutwatch.settings.subscribers import MqttSubscriber, Name, Webhook
@@ -58,9 +58,11 @@ class MachineSettings(_Section):
     @field_validator("map")
     @classmethod
     def _known_roles(cls, mapping: dict[str, str]) -> dict[str, str]:
-        roles = (*ROLES, "program", "block", "tool")
-        if unknown := [role for role in mapping if role.lower() not in roles]:
-            raise ValueError(f"{unknown[0]!r} is not one of {', '.join(roles)}")
+        if unknown := [role for role in mapping if role.lower() not in (*ROLES, *WORK_ROLES)]:
+            raise ValueError(
+                f"{unknown[0]!r} is not a role, such as time, x, z_current, spindle_torque, tool, "
+                "spindle2_speed (spindles 1 to 4) or c2_z (channels 1 to 4)"
+            )
         lowered = {role.lower(): column for role, column in mapping.items()}
         if len(lowered) < len(mapping):
             raise ValueError("a role is mapped twice")
@@ -85,6 +87,13 @@ class Settings(_Section):
                     cause = f"[machines.{other}] does not apply to {name!r}: spell both alike"
                     raise InputError(f"{self.home / FILE_NAME}: {cause}")
         return self.machines.get(name, MachineSettings())
+
+
+def make_home(home: Path) -> None:
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{home}: cannot be the plant's folder: {error.strerror}") from None
 
 
 def load_settings(home: Path | str | None = None) -> Settings:

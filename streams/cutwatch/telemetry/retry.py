@@ -37,14 +37,19 @@ class Backoff:
 
 
 def retrying(
-    errors: type[Exception] | tuple[type[Exception], ...],
+    errors: type[Exception] | tuple[type[Exception], ...] | Callable[[BaseException], bool],
     backoff: Backoff,
     report: Report = lambda _: None,
     within_s: float = math.inf,
 ) -> Callable[[Function], Function]:
-    """Call again while it raises one of `errors`. After `within_s`, the last of them is raised."""
+    """Call again while it raises `errors`, given as types or a test. After `within_s`, raise."""
+    wanted = (
+        tenacity.retry_if_exception_type(errors)
+        if isinstance(errors, type | tuple)
+        else tenacity.retry_if_exception(errors)
+    )
     decorator = tenacity.retry(
-        retry=tenacity.retry_if_exception_type(errors),
+        retry=wanted,
         wait=backoff,
         stop=tenacity.stop_after_delay(within_s),
         before_sleep=partial(_report, report),

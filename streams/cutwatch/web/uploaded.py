@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 
 from fastapi import UploadFile
 
-from cutwatch.api import Plant
 from cutwatch.errors import InputError
+from cutwatch.jobs.plant import OfflinePlant
 from cutwatch.model.names import LONGEST_NAME
 from cutwatch.model.recording import Stream, describe
 from cutwatch.traces import Run
@@ -57,7 +57,7 @@ def program_file(program: Saved, subprograms: Sequence[Saved]) -> ProgramFile:
 
 
 def streams_of(
-    plant: Plant,
+    plant: OfflinePlant,
     traces: Sequence[Saved],
     named: Run,
     program: Saved | None,

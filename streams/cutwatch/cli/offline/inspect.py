@@ -82,8 +82,8 @@ def _draw(curves: "SignalCurves", title: str, path: Path) -> None:
     import numpy as np
     from matplotlib.figure import Figure
 
-    from cutwatch.admin.plots import INK
     from cutwatch.cli.offline.plot import save
+    from cutwatch.jobs.plots import INK
 
     figure = Figure(figsize=(10, 0.8 + 1.2 * len(curves.values)), layout="constrained")
     figure.suptitle(printable(title), parse_math=False)

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from cutwatch.admin.plots import BAND, INK, UNWATCHED
 from cutwatch.cli.offline.plot import save
 from cutwatch.cli.output import printable
+from cutwatch.jobs.plots import BAND, INK, UNWATCHED
 from cutwatch.nc.model import Plan, PlannedCut
 
 # Line styles differ too, so that colour alone tells nothing.

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
-from cutwatch.admin.plots import ALARM, INK, draw_check
 from cutwatch.cli.output import printable
 from cutwatch.detection.verdict import UNITS
 from cutwatch.errors import InputError
+from cutwatch.jobs.plots import ALARM, INK, draw_check
 
 if TYPE_CHECKING:
     from cutwatch.jobs.check import Report

@@ -54,22 +54,13 @@ def _rows(tool: "ToolHealth") -> Iterator[tuple[object, ...]]:
 @common_options
 def tool_change(machine: str, tool: str | None) -> None:
     """Record that a tool was replaced, so that its wear trend and state start again."""
-    from cutwatch.errors import InputError
     from cutwatch.store.sql.database import Database
-    from cutwatch.store.sql.tools.tool_changes import record_tool_change
-    from cutwatch.store.sql.tools.tool_health import tool_health
+    from cutwatch.store.sql.tools.tool_health import replace_tool
     from cutwatch.telemetry import clock
 
     now = clock.now()
     with Database(settings(), create=False) as database, database.write() as connection:
-        # A misspelt name would leave the real tool's trend running.
-        known = [each.tool for each in tool_health(connection, now, machine)]
-        if not known:
-            raise InputError(f"no tool has been seen on a machine {machine!r}")
-        if tool is not None and tool not in known:
-            names = printable(", ".join(filter(None, known)) or "unnamed")
-            raise InputError(f"{machine} has no tool {tool!r}; its tools are {names}")
-        record_tool_change(connection, machine, tool, now)
+        replace_tool(connection, machine, tool, now)
     if wants_json():
         print_json({"machine": machine, "tool": tool, "time": now.isoformat()})
     tell(printable(f"{tool or 'Every tool'} on {machine} counts as new from now."))

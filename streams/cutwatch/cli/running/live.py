@@ -58,6 +58,7 @@ def demo(seconds: float | None, port: int | None) -> None:
     stop = stop_signal()
     tell("Starting a simulated plant. The first start compiles the kernel, which takes a moment.")
     from cutwatch.host.console import Console
+    from cutwatch.host.plant import hosted
     from cutwatch.lab import demo
     from cutwatch.settings import Settings
     from cutwatch.store.sql.alarms.alarms import Feed
@@ -68,12 +69,17 @@ def demo(seconds: float | None, port: int | None) -> None:
         own = Settings(home=Path(folder))
         with Database(own) as database, Console(own, port) as console:
             feed = Feed(database, everything=True)
-            with demo.running(own, stop) as tend:
+            demo.calibrate(own)
+            with (
+                hosted(own) as host,
+                demo.producing(own, host.kafka, stop, lambda: host.wait_ready(stop)) as tend,
+            ):
                 if not stop.is_set():
                     _announce(console)
                     tell(demo.INTRODUCTION + " Ctrl-C stops.")
                 end = time.monotonic() + (float("inf") if seconds is None else seconds)
                 while not stop.wait(TEND_S) and time.monotonic() < end:
+                    host.tend()
                     tend()
                     console.tend()
                     for alarm in feed.news():

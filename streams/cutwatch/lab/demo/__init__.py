@@ -8,9 +8,9 @@ from itertools import count
 
 from cutwatch import sim
 from cutwatch.adapters.replay import replay
-from cutwatch.api import Plant
 from cutwatch.bus.addresses import find_addresses
-from cutwatch.host.plant import hosted
+from cutwatch.bus.kafka import Kafka
+from cutwatch.jobs.plant import OfflinePlant
 from cutwatch.jobs.programs import announce
 from cutwatch.lab.demo import mill
 from cutwatch.model.limits import FULL_SET
@@ -25,7 +25,7 @@ FACING = sim.facing(4)
 OLD_SHAFT = sim.shaft(25.0, sim.CONDITIONS[1], [sim.Condition(0.3, 2.0, 180.0)] * 2, 16.0)
 NEW_SHAFT = sim.shaft(22.0, sim.CONDITIONS[5], [sim.Condition(0.25, 1.5, 200.0)] * 2, 20.0)
 PROGRAMS = {job: program_from_text(job.program, job.name) for job in (FACING, OLD_SHAFT, NEW_SHAFT)}
-# What befalls each lathe's parts, over and over.
+# The simulated case of each lathe's parts, in a cycle.
 STORIES = (
     ("ok", "ok", "hold", "ok", "worn", "ok"),
     ("missing", "ok", "breakage", "ok", "slow", "ok", "ok", "ok"),
@@ -40,25 +40,34 @@ INTRODUCTION = (
 )
 
 
-@contextmanager
-def running(settings: Settings, stop: threading.Event) -> Iterator[Callable[[], None]]:
-    """Make parts in real time for the length of the block, which must call what it is given."""
-    plant = Plant(settings)
+def calibrate(settings: Settings) -> None:
+    """Add the lathes to the plant, before its roles start."""
     runs = ((lathe, sim.parameterisation_run(lathe, seed=SEED)) for lathe in FLEET)
-    plant.calibrate(Stream(lathe.name, run, describe(run, simulated=True)) for lathe, run in runs)
+    OfflinePlant(settings).calibrate(
+        Stream(lathe.name, run, describe(run, simulated=True)) for lathe, run in runs
+    )
+
+
+@contextmanager
+def producing(
+    settings: Settings, kafka: Kafka, stop: threading.Event, wait_ready: Callable[[], object]
+) -> Iterator[Callable[[], None]]:
+    """Make parts in real time for the length of the block.
+
+    It is given a function to call now and then, which raises whatever has stopped production.
+    """
     shifts = {lathe.name: _shift(lathe, story) for lathe, story in zip(FLEET, STORIES, strict=True)}
-    with hosted(settings) as host, ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(2) as pool:
         jobs = (FACING, OLD_SHAFT)
         taught = [_part(TEACHER, job, "ok", n) for job in jobs for n in range(FULL_SET)]
         # Once the monitor has compiled the kernel, teaching need not do so too.
-        host.wait_ready(stop)
-        plant.learn(taught)
+        wait_ready()
+        OfflinePlant(settings).learn(taught)
         announce(settings, find_addresses(settings).redis, PROGRAMS.values())
-        production = pool.submit(replay, host.kafka, shifts, 1.0, stop)
-        milling = pool.submit(mill.run_mill, settings, host.kafka, stop)
+        production = pool.submit(replay, kafka, shifts, 1.0, stop)
+        milling = pool.submit(mill.run_mill, settings, kafka, stop)
 
         def tend() -> None:
-            host.tend()
             for work in (production, milling):
                 if work.done():
                     work.result()

@@ -7,8 +7,8 @@ from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cutwatch.api import Plant
 from cutwatch.jobs.check import check
+from cutwatch.jobs.plant import OfflinePlant
 from cutwatch.lab.paper.check import PaperCheck
 from cutwatch.lab.study.examples import ShownRun, make_example
 from cutwatch.lab.study.methods import SETTINGS, Methods
@@ -48,11 +48,13 @@ def run_study(runs: Runs, progress: Callable[[list[Sources]], Iterable[Sources]]
     shown = {sets[0], next((each for each in sets if len(each) == POOL), sets[0])}
     with TemporaryDirectory(prefix="cutwatch-study-") as folder:
         calibrated = Path(folder, "calibrated")
-        Plant(Settings(home=calibrated)).calibrate(runs.streams(CALIBRATION))
+        OfflinePlant(Settings(home=calibrated)).calibrate(runs.streams(CALIBRATION))
         for number, sources in enumerate(progress(sets)):
             settings = Settings(home=shutil.copytree(calibrated, Path(folder, str(number))))
             share = FULL_SET // len(sources)
-            Plant(settings).learn(each for name in sources for each in runs.references(name, share))
+            OfflinePlant(settings).learn(
+                each for name in sources for each in runs.references(name, share)
+            )
             with Database(settings) as database:
                 plant = PaperCheck(database)
                 outcomes += _judge(runs, sources, plant, methods)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cutwatch.admin.plots import ALARM, BAND, INK, draw_check
+from cutwatch.jobs.plots import ALARM, BAND, INK, draw_check
 from cutwatch.lab.study.examples import ClusterMap, ShownRun
 from cutwatch.lab.study.runs import GOOD
 

@@ -19,11 +19,10 @@ from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut, CutSamples
 from cutwatch.processors.agents.alarms import archive_alarm
 from cutwatch.processors.agents.batching import QUEUE_SIZE, BatchAgent, lags, settled
+from cutwatch.processors.agents.consumer import EMBEDDED_CLIENT_ID, install_consumer
 from cutwatch.processors.agents.cuts import take_cuts
 from cutwatch.processors.agents.cutter import CutterAgent
 from cutwatch.processors.agents.ledger import LedgerKeeper
-from cutwatch.processors.agents.offset_gaps import GapMindingConsumer
-from cutwatch.processors.agents.quick_fetch import QuickConsumer
 from cutwatch.processors.agents.rations import Rations
 from cutwatch.settings.security import KafkaAccess
 from cutwatch.store.sql.database import Database
@@ -69,6 +68,7 @@ async def _serve(
         kafka.name("process"),
         broker=[f"kafka://{server.strip()}" for server in kafka.bootstrap.split(",")],
         broker_credentials=_credentials(kafka.access),
+        broker_client_id=EMBEDDED_CLIENT_ID if kafka.embedded else kafka.prefix,
         store="memory://",
         datadir=folder,
         web_enabled=False,
@@ -82,7 +82,7 @@ async def _serve(
         stream_recovery_delay=0.0,
         stream_wait_empty=False,
     )
-    app.transport.Consumer = QuickConsumer if kafka.embedded else GapMindingConsumer
+    install_consumer(app)
     sender = Sender(kafka)
 
     def raise_alarm(alarm: Alarm) -> None:

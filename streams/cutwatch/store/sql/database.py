@@ -1,7 +1,6 @@
 """Open the plant's database, migrate it, and run transactions on it."""
 
 import sqlite3
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
@@ -13,15 +12,18 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from cutwatch.bus.codec import adapter
 from cutwatch.errors import InputError, ServerError
-from cutwatch.settings import Settings
+from cutwatch.settings import Settings, make_home
 from cutwatch.settings.security import DatabaseAccess
+from cutwatch.telemetry.retry import Backoff, retrying
 
 Record = TypeVar("Record")
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
 REVISION = "0004"
 FILE_NAME = "cutwatch.db"
+# The key of the PostgreSQL lock under which one process migrates: "cut" in ASCII.
 MIGRATION_LOCK = 0x637574
+# How long a writer waits for SQLite's lock: longer than any transaction of ours.
 BUSY_S = 60.0
 # PostgreSQL's class of errors for a value past one of its limits, such as a key too long to index.
 TOO_LARGE = "54"
@@ -105,13 +107,6 @@ class Database(AbstractContextManager["Database"]):
                 ) from None
 
 
-def make_home(home: Path) -> None:
-    try:
-        home.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{home}: cannot be the plant's folder: {error.strerror}") from None
-
-
 def insert_new(connection: sa.Connection, table: sa.Table, **values: Any) -> bool:
     """Insert a row unless its key is taken; true if it was new."""
     return bool(insert_all_new(connection, table, [values]))
@@ -182,14 +177,11 @@ def _sqlite(url: sa.URL) -> sa.Engine:
         connection.execute("PRAGMA foreign_keys = ON")
         # With a write-ahead log, readers never wait for a writer. Switching to it ignores the
         # busy timeout, so processes that create the file at once must take turns.
-        deadline = time.monotonic() + BUSY_S
-        while True:
-            try:
-                connection.execute("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.01)
+        in_turn = retrying(_is_busy, Backoff(0.01, 0.05), within_s=BUSY_S)(connection.execute)
+        in_turn("PRAGMA journal_mode = WAL")
 
     return engine
+
+
+def _is_busy(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY

@@ -7,9 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from cutwatch.api import SENSITIVITY
 from cutwatch.jobs import review
 from cutwatch.jobs.cut_feedback import roll_back
+from cutwatch.jobs.plant import SENSITIVITY
 from cutwatch.limits.proof.wording import sight_of
 from cutwatch.model.limits import ReferenceCurve
 from cutwatch.store.sql import tables

@@ -9,10 +9,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, File, UploadFile
 from pydantic import Field
 
-from cutwatch.api import Plant
 from cutwatch.errors import InputError
 from cutwatch.jobs.coverage import CoveredCut
 from cutwatch.jobs.coverage_share import CoverShare
+from cutwatch.jobs.plant import OfflinePlant
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut, Verdict
 from cutwatch.model.machine import Calibration
@@ -108,7 +108,7 @@ def calibrate_machine(services: Served, upload: Traces) -> Calibration:
 def cover_program(services: Served, upload: Annotated[ProgramUpload, File()]) -> ProgramCoverage:
     """How each of the program's cuts will be watched. The monitors are told of the program."""
     with services.heavy_job(), saved([upload.program], upload.subprograms) as ([program], others):
-        file, plant = program_file(program, others), Plant(services.settings)
+        file, plant = program_file(program, others), OfflinePlant(services.settings)
         covered = plant.prepare(file, upload.machine, upload.material, upload.tool)
     cuts = [replace(each, cut=replace(each.cut, path=())) for each in covered]
     notes = [f"line {note.line}: {note.text}" for note in file.plan.notes]
@@ -119,8 +119,10 @@ def cover_program(services: Served, upload: Annotated[ProgramUpload, File()]) ->
 
 
 @contextmanager
-def _read(services: Services, upload: TraceUpload) -> Iterator[tuple[Plant, Iterator[Stream]]]:
-    plant = Plant(services.settings, mapping=upload.mapping(), time_unit=upload.time_unit)
+def _read(
+    services: Services, upload: TraceUpload
+) -> Iterator[tuple[OfflinePlant, Iterator[Stream]]]:
+    plant = OfflinePlant(services.settings, mapping=upload.mapping(), time_unit=upload.time_unit)
     named = Run(Path(), upload.machine, tool=upload.tool, material=upload.material)
     groups = (upload.traces, [upload.program] if upload.program else [], upload.subprograms)
     with services.heavy_job(), saved(*groups) as (traces, programs, subprograms):

@@ -46,14 +46,14 @@ def add(connection: sa.Connection, name: str, content: str, **values: Any) -> Mo
 
 
 def versions(connection: sa.Connection) -> list[ModelVersion]:
-    rows = connection.execute(_VERSIONS.order_by(cutter_models.c.number))
-    return [from_json(ModelVersion, dict(row._mapping)) for row in rows]
+    rows = connection.execute(_VERSIONS.order_by(cutter_models.c.number)).mappings()
+    return [from_json(ModelVersion, dict(row)) for row in rows]
 
 
 def newest(connection: sa.Connection, **equal: Any) -> ModelVersion | None:
     query = _VERSIONS.filter_by(**equal).order_by(cutter_models.c.number.desc()).limit(1)
-    row = connection.execute(query).first()
-    return from_json(ModelVersion, dict(row._mapping)) if row else None
+    row = connection.execute(query).mappings().first()
+    return from_json(ModelVersion, dict(row)) if row else None
 
 
 def find(connection: sa.Connection, name: str, version: int | None = None) -> ModelVersion:

@@ -5,8 +5,10 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from cutwatch.errors import InputError
 from cutwatch.store.sql.tables import wear_cuts
 from cutwatch.store.sql.tools import cutter_states, wear_trends
+from cutwatch.store.sql.tools.tool_changes import record_tool_change
 from cutwatch.tools import wear
 
 
@@ -80,6 +82,20 @@ def tool_health(
             )
         )
     return sorted(tools.values(), key=lambda each: (each.machine, each.tool or ""))
+
+
+def replace_tool(connection: sa.Connection, machine: str, tool: str | None, time: datetime) -> None:
+    """Record a change that a person reports. A tool that was never seen raises InputError.
+
+    A misspelt name would otherwise leave the real tool's trend running.
+    """
+    known = [each.tool for each in tool_health(connection, time, machine)]
+    if not known:
+        raise InputError(f"no tool has been seen on a machine {machine!r}")
+    if tool is not None and tool not in known:
+        names = ", ".join(n if n.isprintable() else repr(n) for n in known if n) or "unnamed"
+        raise InputError(f"{machine} has no tool {tool!r}; its tools are {names}")
+    record_tool_change(connection, machine, tool, time)
 
 
 def load_history(connection: sa.Connection, operation: str, limit: int = 500) -> list[float]:
