@@ -7,6 +7,7 @@ import numpy as np
 
 from cutwatch import sim
 from cutwatch.cutter.recording import Currents, Cutting, Example
+from cutwatch.cutter.training.orders import train_orders
 from cutwatch.model.signals import Trace
 from cutwatch.traces import write_trace
 
@@ -62,3 +63,8 @@ def save_runs(folder, examples, name="runs.csv"):
         lines.append(",".join([each.name, each.state, each.tool, *data]))
     (folder / name).write_text("\n".join(lines) + "\n")
     return folder / name
+
+
+@cache
+def model():
+    return train_orders(taught())

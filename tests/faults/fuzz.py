@@ -38,7 +38,7 @@ from cutwatch.traces import inspect_trace, read_trace
 from parts import good_parts, parameterisation, part
 from unit.nc import test_any_text as programs
 from unit.traces import exports
-from unit.traces.test_formats import damage
+from unit.traces.formats.test_registry import damage
 
 # In CPU time, so that a busy machine finds no more than a quiet one.
 HANG_S = 10

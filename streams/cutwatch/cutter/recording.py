@@ -11,7 +11,7 @@ from cutwatch.model.signals import Floats
 STATES = ("good", "worn", "very_worn", "broken")
 UNKNOWN = "unknown"
 AXIS_CURRENTS = ("x_current", "y_current", "z_current")
-CHANNELS = (*LOADS, *AXIS_CURRENTS)
+CURRENT_ROLES = (*LOADS, *AXIS_CURRENTS)
 # A slower signal shows no teeth, and a faster one only the drive's switching.
 SLOWEST_HZ = 100.0
 FASTEST_HZ = 100_000.0
@@ -55,8 +55,8 @@ class Currents:
                 f"the sample rate is {self.rate_hz:g} Hz, and a cutter's recording needs "
                 f"{SLOWEST_HZ:g} to {FASTEST_HZ:,.0f} Hz"
             )
-        if strange := set(self.signals).difference(CHANNELS):
-            raise InputError(f"{min(strange)!r} is not one of {', '.join(CHANNELS)}")
+        if strange := set(self.signals).difference(CURRENT_ROLES):
+            raise InputError(f"{min(strange)!r} is not one of {', '.join(CURRENT_ROLES)}")
         if set(self.signals).isdisjoint(LOADS):
             raise InputError(f"there is no {' or '.join(LOADS)}")
         if len({len(values) for values in self.signals.values()}) > 1:

@@ -4,10 +4,14 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
+
+import webencodings
 
 from cutwatch.errors import InputError
 
 MIB = 2**20
+UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 _CHUNK_BYTES = 2**16
 
 
@@ -37,13 +41,23 @@ def read_bytes(path: Path, limit_mib: int, count: int = -1) -> bytes:
         return file.read(count)
 
 
-def refuse_binary(content: bytes) -> None:
-    if b"\0" in content:
-        raise InputError("this is a binary or UTF-16 file, not CSV text; save it as CSV in UTF-8")
+def decode(content: bytes, encoding: str = "utf-8") -> str:
+    """The one way from a user's bytes to text. `encoding` is for a format that lays down its own.
+
+    A byte-order mark overrules it. Nothing is guessed: a byte that does not fit becomes UNREADABLE,
+    which a reader refuses where it matters, as in a unit or a machine's name.
+    """
+    text: str = webencodings.decode(content, encoding)[0]
+    return text
+
+
+def open_text(path: Path) -> TextIO:
+    """As `decode`, for a UTF-8 file that may be too large to hold."""
+    return path.open(encoding="utf-8-sig", errors="replace")
 
 
 def xml_chunks(path: Path) -> Iterator[bytes]:
-    """A file in pieces, from its first tag on. The lines above that stay, so that lines count."""
+    """A file in pieces from its first tag on. Lines above it are blanked, to keep line numbers."""
     with path.open("rb") as file:
         above, mark, rest = file.read(_CHUNK_BYTES).partition(b"<")
         yield (b"" if rest.startswith(b"?xml") else b"\n" * above.count(b"\n")) + mark + rest

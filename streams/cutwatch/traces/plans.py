@@ -10,7 +10,7 @@ from pathlib import Path
 from cutwatch import nc
 from cutwatch.errors import InputError
 from cutwatch.limits.naming.labels import AIR
-from cutwatch.model.names import derive_id
+from cutwatch.model.names import LONGEST_NAME, derive_id
 from cutwatch.model.program import Feature, Program
 from cutwatch.nc.model import Plan, PlannedCut, Point
 from cutwatch.traces.programs import ProgramFile
@@ -19,8 +19,10 @@ log = logging.getLogger(__name__)
 
 # A monitor reads a cut's direction about this far from its start.
 HEADING_MM = 0.4
+# A path that is this little longer than the distance between its ends is straight.
 STRAIGHT_MM = 0.01
-LONGEST_TOOL = 200
+# Paths are compared in steps of 0.02 mm, so that rounding in the program does not count.
+SHAPE_STEPS_A_MM = 50
 
 
 def read_program(path: Path) -> Program:
@@ -54,7 +56,7 @@ def to_program(plan: Plan, digest: str) -> Program:
 def _feature(cut: PlannedCut, lathe: bool) -> Feature:
     length = sum(math.dist(*chord) for chord in pairwise(cut.path))
     start = cut.path[0] if length else (0.0, 0.0, 0.0)
-    tool = "".join(filter(str.isprintable, cut.tool or ""))[:LONGEST_TOOL]
+    tool = "".join(filter(str.isprintable, cut.tool or ""))[:LONGEST_NAME]
     return Feature(
         kind=AIR if cut.in_air else cut.feature,
         line=cut.line,
@@ -85,7 +87,9 @@ def _heading(path: tuple[Point, ...]) -> Point:
 
 
 def _shape(path: tuple[Point, ...], length: float) -> str | None:
-    """None for a straight path; else the same for every path that is this one, moved."""
+    """An id that a path shares with every shifted copy of it; None for a straight path."""
     if length - math.dist(path[0], path[-1]) < STRAIGHT_MM:
         return None
-    return derive_id(*(round((a - b) * 50) for p in path for a, b in zip(p, path[0], strict=True)))
+    return derive_id(
+        *(round((a - b) * SHAPE_STEPS_A_MM) for p in path for a, b in zip(p, path[0], strict=True))
+    )

@@ -13,8 +13,9 @@ from cutwatch.nc.code import bare_code, called_files, is_empty
 from cutwatch.nc.parsing.dialect import Dialect, detect
 from cutwatch.nc.parsing.source import normalised
 from cutwatch.nc.reader import EMPTY, is_program
-from cutwatch.traces.files import MIB, about, read_bytes
+from cutwatch.traces.files import MIB, about, decode, read_bytes
 
+# Between these sizes a program is known by its digest, and is too slow to plan.
 LIMIT_MIB = 256
 PLAN_LIMIT_MIB = 32
 SUBPROGRAM_SUFFIXES = (".mpf", ".ngc", ".nc", ".cnc", ".sub", ".tap", ".txt", "")
@@ -124,7 +125,7 @@ class ProgramFile:
 
     @cached_property
     def _run_names(self) -> list[str]:
-        """Only running a program shows the names that it works out."""
+        """The names of the subprograms that the plan asked for, computed ones included."""
         with suppress(InputError):
             _ = self.plan
         return self._asked_for
@@ -158,9 +159,7 @@ class ProgramFile:
         return self._contents[path]
 
     def _text(self, path: Path) -> str:
-        content = self._content(path)
-        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+        return decode(self._content(path))
 
     def _text_to_plan(self, path: Path) -> str:
         if len(self._content(path)) > PLAN_LIMIT_MIB * MIB:
@@ -169,6 +168,7 @@ class ProgramFile:
         return self._text(path)
 
     def _digest_of(self, path: Path) -> str:
+        """Of the bytes, so that stored digests do not depend on how text is decoded."""
         lines = self._content(path).removeprefix(codecs.BOM_UTF8).splitlines()
         return hashlib.sha256(b"\n".join(filter(None, map(bytes.rstrip, lines)))).hexdigest()
 

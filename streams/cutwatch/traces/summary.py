@@ -1,6 +1,6 @@
 """What a file holds, before anything is mapped."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,9 @@ from cutwatch.model.roles import SIGNALS
 from cutwatch.model.signals import Floats
 from cutwatch.traces.files import about
 from cutwatch.traces.formats.registry import open_table
-from cutwatch.traces.formats.table import Value
+from cutwatch.traces.formats.table import Table, Value
 from cutwatch.traces.mapping.described import Signal
+from cutwatch.traces.mapping.notes import choices
 from cutwatch.traces.mapping.roles import matching, role_of_each, unaided_roles
 
 MOST_PLOTTED = 12
@@ -57,11 +58,19 @@ def inspect_trace(path: Path) -> Summary:
         table = open_table(path)
         survey = table.survey()
     roles = survey.roles or role_of_each([signal for signal, _, _ in survey.ends])
+    notes = (*survey.notes, *(f"Note: {note}." for note in _choices(table)))
     signals = tuple(
         SignalSummary(signal.name, first, last, role, signal.axis, signal.unit)
         for (signal, first, last), role in zip(survey.ends, roles, strict=True)
     )
-    return Summary(table.format, survey.rows, survey.period_s, survey.gaps, signals, survey.notes)
+    return Summary(table.format, survey.rows, survey.period_s, survey.gaps, signals, notes)
+
+
+def _choices(table: Table) -> Iterator[str]:
+    """A devices file may describe several machines, whose signals are no rivals."""
+    if table.format != "mtconnect-devices":
+        found = unaided_roles(table.signals, {})
+        yield from choices(table.signals, {role: at[0] for role, at in found.items()})
 
 
 def read_curves(path: Path, summary: Summary, wanted: Sequence[str] = ()) -> SignalCurves:

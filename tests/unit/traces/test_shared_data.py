@@ -94,3 +94,10 @@ def test_mtconnect_that_cannot_be_watched_says_why(shared_data):
         read_trace(folder / "okuma.shdr")
     for name in ("okuma-devices.xml", "haas-probe.xml"):
         assert {"x", "spindle_speed"} < {s.role for s in inspect_trace(folder / name).signals}
+
+
+def test_a_lathe_with_two_turrets(shared_data):
+    trace = read_trace(shared_data / "whole-parts/twin/0000.parquet")
+    assert len(trace.signals) == 12
+    second = [(change.spindle, change.tool) for change in trace.changes if change.channel == 2]
+    assert second == [(1, None), (None, "DRILL10"), (2, None), (None, "CCMT09T304")]

@@ -19,7 +19,7 @@ def test_trace_needs_no_mapping(save):
 def test_table_without_time(save):
     summary = inspect_trace(save("tool,wear\nT1,0.1\n\nT2,\nT3,0.3\n"))
     assert (summary.format, summary.rows, summary.period_s) == ("csv", 3, None)
-    assert [(signal.first, signal.last) for signal in summary.signals] == [(None, None), (0.1, 0.3)]
+    assert [(signal.first, signal.last) for signal in summary.signals] == [("T1", "T3"), (0.1, 0.3)]
 
 
 def test_period_that_cannot_be_monitored_is_still_shown(save):

@@ -13,6 +13,12 @@ if TYPE_CHECKING:
     from cutwatch.traces.summary import SignalCurves, Summary
 
 _LONGEST_CELL = 32
+# A plot's line breaks at a step of so many usual ones.
+_GAP_STEPS = 5
+# A larger value would overflow the plot's axis.
+_LARGEST_PLOTTED = 1e100
+# A line of fewer values shows each as a dot.
+_MOST_DOTS = 50
 
 
 @click.command()
@@ -89,13 +95,17 @@ def _draw(curves: "SignalCurves", title: str, path: Path) -> None:
     figure.suptitle(printable(title), parse_math=False)
     panels = figure.subplots(len(curves.values), sharex=True, squeeze=False)[:, 0]
     steps = np.diff(curves.time)
-    gaps = np.flatnonzero(steps > 5 * np.median(steps)) if len(steps) else steps.astype(int)
+    gaps = (
+        np.flatnonzero(steps > _GAP_STEPS * np.median(steps)) if len(steps) else steps.astype(int)
+    )
     for panel, (signal, values) in zip(panels, curves.values, strict=True):
-        known = np.abs(values) < 1e100
+        known = np.abs(values) < _LARGEST_PLOTTED
         # Lines join a slower signal's values, and stop at a gap.
         breaks = np.cumsum(known)[gaps]
         time, line = (np.insert(each[known], breaks, np.nan) for each in (curves.time, values))
-        panel.plot(time, line, color=INK, linewidth=0.6, marker="." if len(line) < 50 else "")
+        panel.plot(
+            time, line, color=INK, linewidth=0.6, marker="." if len(line) < _MOST_DOTS else ""
+        )
         label = signal.name + (f" ({signal.unit})" if signal.unit else "")
         panel.set_title(printable(label), loc="left", fontsize="small", parse_math=False)
         panel.spines[["top", "right"]].set_visible(False)

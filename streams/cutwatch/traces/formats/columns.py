@@ -1,22 +1,24 @@
 """What the formats that hold plain columns share: CSV, TNCscope and Parquet."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from cutwatch.errors import InputError
+from cutwatch.model.roles import WORK_ROLES, channel_role
 from cutwatch.model.signals import Change, Floats
-from cutwatch.traces.formats.table import TIME, Table, TableSurvey
-from cutwatch.traces.mapping.changes import reported
+from cutwatch.traces.formats.table import TIME, Table, TableSurvey, Value, raw_value
+from cutwatch.traces.mapping.changes import reported, stated_work
 from cutwatch.traces.mapping.roles import unaided_roles
 from cutwatch.traces.sampling.clock import read_clock
 from cutwatch.traces.sampling.time_unit import in_seconds, seconds_per_unit
 
 
 def changes_in(role: str, cells: pl.Series) -> Iterator[Change]:
-    """Where a column of programs, blocks or tools changes. An empty cell changes nothing."""
+    """Where a column of a work role changes. An empty cell changes nothing."""
     held = cells.cast(pl.String).forward_fill()
     rows = held.ne_missing(held.shift()).arg_true()
     return (reported(row, role, text) for row, text in zip(rows, held.gather(rows), strict=True))
@@ -24,13 +26,20 @@ def changes_in(role: str, cells: pl.Series) -> Iterator[Change]:
 
 def survey_columns(path: Path, table: Table, count_rows: Callable[[], int]) -> TableSurvey:
     named = [column for column, signal in enumerate(table.signals) if signal.name]
-    values = table.read(named, lenient=True).values
+    roles = unaided_roles(table.signals, {})
+    work = {role: at[0] for role, at in roles.items() if role in WORK_ROLES}
+    data = table.read(named, work, lenient=True)
+    values, names = data.values, defaultdict[int, list[str]](list)
+    for change in data.changes:
+        for base, value in stated_work(change).items():
+            if isinstance(value, str):
+                names[work[channel_role(change.channel, base)]].append(value)
     ends = [
-        (signal, *_ends(values[column]))
+        (table.signals[column], *_ends(values[column], names[column]))
         for column in named
-        if (signal := table.signals[column]).quantity != TIME.quantity
+        if table.signals[column].quantity != TIME.quantity
     ]
-    time = unaided_roles(table.signals, {}).get("time")
+    time = roles.get("time")
     if not time:
         return TableSurvey(ends, count_rows())
     try:
@@ -41,6 +50,9 @@ def survey_columns(path: Path, table: Table, count_rows: Callable[[], int]) -> T
     return TableSurvey(ends, len(clock.sequence), in_seconds(clock.period, factor), clock.gaps)
 
 
-def _ends(values: Floats) -> tuple[float | None, float | None]:
+def _ends(values: Floats, names: Sequence[str]) -> tuple[Value, Value]:
+    """A column's first and last value. `names` are those of a column of programs or tools."""
+    if names:
+        return raw_value(names[0]), raw_value(names[-1])
     known = values[np.isfinite(values)]
     return (float(known[0]), float(known[-1])) if len(known) else (None, None)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from lxml import etree
 
 from cutwatch.errors import InputError
 
-Element: TypeAlias = etree._Element
+# An lxml element, whose class has no public name.
+Element: TypeAlias = Any
 
 
 def local_name(element: Element) -> str:

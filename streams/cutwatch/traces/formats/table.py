@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -14,10 +15,35 @@ from cutwatch.traces.sampling.clock import Clock
 # A day at 1 ms is 86 million.
 MOST_ROWS = 500_000_000
 MOST_SIGNALS = 10_000
+# Filling in may make so many samples, and so many more for each record that the file has.
+FILLED_ROWS, FILLED_A_RECORD = 10_000_000, 100
+# Enough to hold any format's header, and some rows below it.
+HEAD_BYTES = 2**18
 # The time of a format that gives it no name.
 TIME = Signal("time", "time", unit="s")
 
 Value = float | str | None
+
+
+@dataclass(frozen=True)
+class TraceFile:
+    """A file to be opened as a `Table`, and its first HEAD_BYTES."""
+
+    path: Path
+    head: bytes
+    # Whether it stands for all the files of its recording, in a format that chains them.
+    chain: bool
+
+    @property
+    def newline(self) -> str:
+        return "\r" if b"\r" in self.head and b"\n" not in self.head else "\n"
+
+    @property
+    def first_lines(self) -> bytes:
+        """The head, without the line that it cuts."""
+        if len(self.head) < HEAD_BYTES:
+            return self.head
+        return self.head[: self.head.rfind(self.newline.encode()) + 1] or self.head
 
 
 @dataclass(frozen=True)
@@ -52,12 +78,12 @@ class Table(Protocol):
     signals: Sequence[Signal]
 
     def read(
-        self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
+        self, columns: Sequence[int], work: Mapping[str, int] = {}, *, lenient: bool = False
     ) -> Columns:
-        """These columns, and the changes in the `context` ones. Text is NaN if `lenient`."""
+        """These columns, and the changes in those of the `work` roles. `lenient` makes text NaN."""
 
     def survey(self) -> TableSurvey:
-        """Works whether or not the file could be monitored."""
+        """What `inspect` shows. Works whether or not the file could be monitored."""
 
 
 def raw_value(text: str | None) -> Value:
@@ -73,10 +99,10 @@ def refuse_rows(rows: float, stored: float = np.inf) -> None:
     """`rows` may be filled in from fewer `stored` ones, but a few bytes must not fill memory."""
     if not rows <= MOST_ROWS:
         raise InputError(f"the trace spans more than the limit of {MOST_ROWS:,} samples")
-    if rows > 10_000_000 + 100 * stored:
+    if rows > FILLED_ROWS + FILLED_A_RECORD * stored:
         raise InputError(
             f"{stored:,.0f} records would be filled in to {rows:,.0f} samples, which is past "
-            "the limit of 10 million and 100 a record; a time is probably wrong"
+            f"the limit of {FILLED_ROWS:,} and {FILLED_A_RECORD} a record; a time is probably wrong"
         )
 
 

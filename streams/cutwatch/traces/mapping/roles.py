@@ -23,7 +23,7 @@ from cutwatch.traces.mapping.units import split_unit
 # Each thing that is needed, in words, with the roles of which one will do.
 Needs = Mapping[str, tuple[str, ...]]
 
-# These only fill in the line that a message offers; no role is assigned by them.
+# These only suggest `--map` options in an error message. No role is assigned by them.
 _HINTS = {
     "time": r"time|zeit|^t$|^sample$",
     "spindle_speed": r"speed|rpm|drehzahl",

@@ -5,6 +5,7 @@ import re
 
 from cutwatch.errors import InputError
 from cutwatch.model.roles import AXES, LOAD_UNITS, PARTS, quantity_of
+from cutwatch.traces.files import UNREADABLE
 from cutwatch.traces.mapping.described import Signal
 
 
@@ -22,7 +23,6 @@ def _per(amounts: str, times: str) -> str:
     return " ".join(f"{amount}/{time}" for amount in amounts.split() for time in times.split())
 
 
-MICROMETRE_MM = 1e-3
 _DEGREE, _SECOND = "deg ° º degree degrees grad", "s sec sek"
 TIME = _spellings(
     {
@@ -86,7 +86,7 @@ _PERCENT_OF = re.compile(r"^% (?:of )?(?:rated|max|nominal)[a-z. ]*$", re.IGNORE
 _SPELLED_RATE = re.compile(
     r"(?<![a-z])(deg(?:rees?)?|g?rad|rev|mm?)[_ ](?:per[_ ])?(s|sec|min)$", re.IGNORECASE
 )
-_LOOKS_LIKE_UNIT = re.compile(r"[^/]{1,7}/(?:s|se[ck]|min|h)|.?\ufffd.?|sfm")
+_LOOKS_LIKE_UNIT = re.compile(rf"[^/]{{1,7}}/(?:s|se[ck]|min|h)|.?{UNREADABLE}.?|sfm")
 _EXAMPLES = {
     "time": "s, ms or us",
     "position": "mm, um or inch",
@@ -157,7 +157,7 @@ def _stated_units(role: str, name: str) -> list[str]:
 def _factor(role: str, unit: str, subject: str) -> float:
     if (factor := _BY_MEASURE[measure_of(role)].get(spelling(unit))) is not None:
         return factor
-    if "\ufffd" in unit:
+    if UNREADABLE in unit:
         raise InputError(
             f"the unit of {subject} is not UTF-8, so it cannot be read; save the file as CSV in "
             "UTF-8, or write the unit in plain letters, such as deg/s or um"

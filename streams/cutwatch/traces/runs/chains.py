@@ -14,7 +14,7 @@ def first_parts(runs: Sequence[Run]) -> list[int]:
     firsts = []
     for index, run in enumerate(runs):
         file = run.file.absolute()
-        # Reading the file says what is wrong with it.
+        # A file that cannot be read gets its error later, when it is read as a trace.
         with suppress(OSError):
             if (file, run.machine) not in known and file.is_file():
                 others = set(chain_of(file)[0]) - {file}

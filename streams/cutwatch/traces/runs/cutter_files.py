@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cutwatch.cutter.recording import CHANNELS, SLOWEST_HZ, STATES, Currents, Cutting
+from cutwatch.cutter.recording import CURRENT_ROLES, SLOWEST_HZ, STATES, Currents, Cutting
 from cutwatch.cutter.take import Take
 from cutwatch.errors import InputError
 from cutwatch.model.roles import LOADS
@@ -95,14 +95,14 @@ def read_take(
         table = open_table(path)
         roles = assign_roles(table.signals, mapping, _NEEDS)
         time = roles["time"]
-        columns = {role: roles[role] for role in (*CHANNELS, "spindle_speed") if role in roles}
-        context = {"tool": roles["tool"]} if "tool" in roles and not tool else {}
-        data = table.read([time, *columns.values()], context)
+        columns = {role: roles[role] for role in (*CURRENT_ROLES, "spindle_speed") if role in roles}
+        work = {"tool": roles["tool"]} if "tool" in roles and not tool else {}
+        data = table.read([time, *columns.values()], work)
         values = data.values
         refuse_marked_thousands(table, columns | {"time": time}, values)
         clock = data.clock or read_clock(values[time], [values[c] for c in columns.values()])
         factor = seconds_per_unit(path, table.signals[time], clock.period, time_unit)
-        # A long gap is kept as a short one: either ends a window.
+        # Any gap over BRIDGED ends a window, so a long one is shortened to save memory.
         places = np.cumsum(np.diff(clock.sequence, prepend=clock.sequence[0]).clip(max=BRIDGED + 2))
         signals = {}
         for role, column in columns.items():

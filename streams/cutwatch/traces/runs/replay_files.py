@@ -22,7 +22,7 @@ SLOWEST_WAVEFORM_HZ = 250.0
 
 
 @dataclass(frozen=True)
-class Sorted:
+class ReplayRuns:
     """The runs by machine, with the traces' programs and the count of their samples."""
 
     traces: dict[str, list[Run]]
@@ -39,9 +39,9 @@ class ReplayReader:
     # For the runs whose list does not state it.
     cutting: Cutting
 
-    def sort(self, runs: Iterable[Run]) -> Sorted:
+    def sort(self, runs: Iterable[Run]) -> ReplayRuns:
         """Read every file once, so that a bad one raises InputError before any is published."""
-        found, samples = Sorted({}, {}, set(), 0), 0
+        found, samples = ReplayRuns({}, {}, set(), 0), 0
         for run in runs:
             try:
                 (stream,) = self.streams([run])

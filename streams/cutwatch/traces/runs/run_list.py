@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cutwatch.errors import InputError
-from cutwatch.traces.files import about, read_bytes, refuse_binary
+from cutwatch.traces.files import UNREADABLE, about, decode, read_bytes
 from cutwatch.traces.formats.csv.layout import SEPARATORS, Row, filled_rows
 from cutwatch.traces.mapping.roles import plain
 
@@ -38,13 +38,10 @@ def read_run_list(path: Path, required: Sequence[str] = ("file", "machine")) -> 
 
 
 def _text(path: Path) -> str:
-    content = read_bytes(path, LIMIT_MIB)
-    refuse_binary(content)
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"line {line} is not UTF-8; save the list as CSV in UTF-8") from None
+    text = decode(read_bytes(path, LIMIT_MIB))
+    if "\0" in text:
+        raise InputError("this is a binary file, not CSV text; save it as CSV in UTF-8")
+    return text
 
 
 def _table(text: str, required: Sequence[str]) -> list[Row]:
@@ -84,6 +81,8 @@ def _run(folder: Path, names: Sequence[str], row: Row, required: Sequence[str]) 
     for name, cell in cells.items():
         if re.search("[\r\n]", cell) and name in _COLUMNS:
             raise InputError(f"line {row.line}: the {name} spans lines; a quote is not closed")
+        if UNREADABLE in cell and name in _COLUMNS:
+            raise InputError(f"line {row.line} is not UTF-8; save the list as CSV in UTF-8")
     for name in cells.keys() & {"machine", "tool", "material"}:
         # A pasted name can hold no-break spaces.
         cells[name] = cells[name].replace("\xa0", " ")

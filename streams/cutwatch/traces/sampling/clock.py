@@ -12,8 +12,20 @@ from cutwatch.model.signals import Floats
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-# So many samples on each side of a long step must show that the clock stayed ahead.
-_WITNESSES = 5
+# Steps that differ by less than this share are even, as far as floats can tell.
+_EVEN = 1e-4
+# A period is never rounded by more than this share.
+_MOST_ROUNDING = 0.05
+# A step of more periods than this is a gap, or a late row.
+_LONG_STEP = 1.5
+# It is a gap if the median of so many samples on each side shows that the clock stayed ahead.
+_SAMPLES_BESIDE = 5
+# Steps within this share of the median are jitter.
+_JITTER = 0.6
+# A coarse clock steps by one or two ticks. A step of more than this is a gap.
+_COARSE_GAP_TICKS = 2.5
+# Above this share of rows with the time of the row before, the period cannot be told.
+_MOST_STALLED = 0.6
 # Above this share of rows with the time of the row before, the clock is coarser than the period.
 _COARSE_SHARE = 0.05
 # In samples. A damaged time must not overflow the sequence.
@@ -36,7 +48,7 @@ class Clock:
 
 
 def read_clock(time: Floats, signals: Sequence[Floats]) -> Clock:
-    """Rows without a time and repeats are dropped, a jump skips, a step back counts as one."""
+    """Drops repeated rows and those with no time. A jump is a gap; a step back is one sample."""
     rows: slice | Indices = slice(None)
     steps = np.diff(time)
     if len(steps) and not (steps.min() > 0 and np.isfinite(time[[0, -1]]).all()):
@@ -45,7 +57,7 @@ def read_clock(time: Floats, signals: Sequence[Floats]) -> Clock:
         steps = np.diff(time[rows])
     if not len(steps):
         raise InputError("a trace needs at least two rows with different times")
-    if np.ptp(steps) <= 1e-4 * steps[0] and steps[0] > 0:
+    if np.ptp(steps) <= _EVEN * steps[0] and steps[0] > 0:
         period = roundest(float(steps.mean()), 0.0)
         return Clock(period, np.arange(len(steps) + 1), rows)
 
@@ -75,7 +87,7 @@ def _repeats(time: Floats, signals: Sequence[Floats]) -> Mask:
     repeated = np.zeros(len(time), dtype=bool)
     latest = np.maximum.accumulate(time)
     behind = np.flatnonzero(time[1:] <= latest[:-1]) + 1
-    # After a reset of the clock, single rows may equal earlier ones by chance: a block must whole.
+    # After a clock reset one row may equal an earlier one by chance, so a whole block must match.
     block = np.cumsum(np.diff(behind, prepend=-1) > 1)
     new = ~equal(behind, np.searchsorted(latest, time[behind]))
     repeated[behind] = ~np.isin(block, block[new]) | equal(behind, behind - 1)
@@ -88,22 +100,22 @@ def _rough_period(steps: Floats) -> tuple[float, bool]:
         raise InputError("time runs backwards; sort the rows from first to last")
     stalled = np.mean(steps == 0)
     forward = steps[steps > 0]
-    if stalled > 0.6 or not len(forward):
+    if stalled > _MOST_STALLED or not len(forward):
         raise InputError("most rows have the time of the row before; save time with more decimals")
     usual = np.quantile(forward, 0.5, method="lower")
     if stalled > _COARSE_SHARE:
-        return float(steps[(steps >= 0) & (steps < 2.5 * usual)].mean()), True
-    return float(forward[np.abs(forward - usual) < 0.6 * usual].mean()), False
+        return float(steps[(steps >= 0) & (steps < _COARSE_GAP_TICKS * usual)].mean()), True
+    return float(forward[np.abs(forward - usual) < _JITTER * usual].mean()), False
 
 
 def _sample_counts(steps: Floats) -> Indices:
     """How many samples each step (in periods) spans. A late row that is caught up is no gap."""
     counts = np.ones(len(steps), dtype=np.int64)
-    long = np.flatnonzero(steps > 1.5)
+    long = np.flatnonzero(steps > _LONG_STEP)
     if len(long):
         steps = np.minimum(steps, LONGEST_GAP)
         lead = np.concatenate(([0.0], np.cumsum(steps - 1)))
-        reach = np.arange(_WITNESSES)
+        reach = np.arange(_SAMPLES_BESIDE)
         before = np.median(lead.take(long[:, None] - reach, mode="clip"), axis=1)
         after = np.median(lead.take(long[:, None] + 1 + reach, mode="clip"), axis=1)
         counts[long] = np.rint(np.minimum(steps[long], 1 + after - before)).clip(min=1)
@@ -112,6 +124,6 @@ def _sample_counts(steps: Floats) -> Indices:
 
 def roundest(value: float, error: float) -> float:
     """The number with the fewest digits that the measurement allows, so that files agree."""
-    error = min(max(error, 1e-4 * value), 0.05 * value)
+    error = min(max(error, _EVEN * value), _MOST_ROUNDING * value)
     rounded = (float(f"{value:.{digits}g}") for digits in range(1, 7))
     return next((number for number in rounded if abs(number - value) <= error), value)

@@ -5,13 +5,16 @@ import numpy as np
 from cutwatch.model.signals import Floats
 from cutwatch.traces.sampling.clock import Indices
 
+# A signal at half the file's rate leaves half its cells empty. Below this share it is no slower.
+_LEAST_EMPTY_SHARE = 1 / 3
+# Its values are regularly apart if this share of their steps are the same.
 _REGULAR_SHARE = 0.8
 
 
 def stride_of(values: Floats, sequence: Indices) -> int:
     """The signal's period in samples of the file: 1 unless its values are regularly apart."""
     missing = np.isnan(values)
-    if np.count_nonzero(missing) < len(values) / 3:
+    if np.count_nonzero(missing) < _LEAST_EMPTY_SHARE * len(values):
         return 1
     steps = np.diff(sequence[~missing])
     if len(steps) < 2:

@@ -9,13 +9,17 @@ from cutwatch.traces.sampling.clock import Indices
 _TURN = 360.0
 # Beyond this period, half a turn a sample is under 3000 rpm, which ordinary spindles exceed.
 _LONGEST_WRAPPED_PERIOD_S = 0.01
+# In degrees. So near half a turn, the direction of a step cannot be told.
 _LARGEST_WRAPPED_STEP = 175.0
+# In degrees, by which a rounded angle may pass a whole turn.
+_ROUNDING = 0.1
+# If this share of the steps wrap, those that wrap cannot be told from those that do not.
+_MOST_WRAPS = 0.45
 
 
 def wraps_each_turn(angle: Floats) -> bool:
     low, high = np.fmin.reduce(angle), np.fmax.reduce(angle)
-    rounding = 0.1
-    return bool(max(high - low, high, -low) <= _TURN + rounding)
+    return bool(max(high - low, high, -low) <= _TURN + _ROUNDING)
 
 
 def fastest_wrapped_rpm(period_s: float) -> float:
@@ -46,7 +50,7 @@ def speed_from_angle(
             raise _ambiguous(drive, period_s * stride, "at 360 degrees")
     elif steps.min() < 0 < steps.max():
         wraps = np.abs(steps) > np.ptp(angle[known]) / 2
-        if wraps[usable].mean() > 0.45:
+        if wraps[usable].mean() > _MOST_WRAPS:
             raise _ambiguous(drive, period_s * stride, "every few samples")
         usable &= ~wraps
     source = np.maximum.accumulate(np.where(usable, np.arange(len(steps)), usable.argmax()))

@@ -34,7 +34,7 @@ def marked_thousands(cells: pl.Series, decimal_mark: str | None, largest: float)
     if decimal_mark and (other := grouped & ~cells.str.contains(decimal_mark, literal=True)).any():
         return other.arg_max()
     marked, rest = cells.filter(grouped), cells.filter(~grouped & (cells != ""))
-    # As in 0.000 or 800.125, which no thousands explain.
+    # A cell such as 0.000 or 800.125 cannot hold thousands, so the mark is a decimal one.
     if not len(marked) or rest.str.contains(r"[.,]\d{3}").any():
         return None
     turning = int((numbers(rest, True) != 0).sum())

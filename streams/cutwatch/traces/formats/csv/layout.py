@@ -14,7 +14,9 @@ from cutwatch.traces.mapping import units
 
 # A comma comes last, because the other two go with decimal commas.
 SEPARATORS = "\t;,"
+# Enough to reach the data below a long title.
 _SAMPLED_ROWS = 200
+# The table's width is that of most of the last so many sampled rows.
 _VOTING_ROWS = 9
 
 _VALUE = re.compile(r"[-+]?(?:[.,]?\d[-+\d.,:/\sTZeE]*|nan|inf)", re.IGNORECASE)

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
-from typing import Self
 
 import numpy as np
 import polars as pl
 
 from cutwatch.errors import InputError
 from cutwatch.model.signals import Floats
+from cutwatch.traces.files import decode, open_text
 from cutwatch.traces.formats import sinumerik
 from cutwatch.traces.formats.columns import changes_in, survey_columns
 from cutwatch.traces.formats.csv import cells as csv_cells
 from cutwatch.traces.formats.csv.layout import CsvLayout, find_layout
-from cutwatch.traces.formats.table import Columns, TableSurvey, refuse_signals
+from cutwatch.traces.formats.table import Columns, TableSurvey, TraceFile, refuse_signals
 from cutwatch.traces.mapping.described import Signal
 
 _CHUNK_BYTES = 2**18
@@ -22,26 +21,16 @@ _CHUNK_BYTES = 2**18
 _PARSE_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
-def _newline(head: bytes) -> str:
-    return "\r" if b"\r" in head and b"\n" not in head else "\n"
-
-
-def whole_lines(head: bytes, whole: bool) -> bytes:
-    """A file's first bytes, without the line that they cut."""
-    return head if whole else head[: head.rfind(_newline(head).encode()) + 1] or head
+def open_csv(file: TraceFile) -> "CsvTable":
+    return CsvTable(file, find_layout(decode(file.first_lines)))
 
 
 class CsvTable:
     """A CSV file whose header has been read."""
 
-    @classmethod
-    def open(cls, path: Path, head: bytes, *, whole: bool) -> Self:
-        text = whole_lines(head, whole).decode("utf-8-sig", errors="replace")
-        return cls(path, head, find_layout(text))
-
-    def __init__(self, path: Path, head: bytes, layout: CsvLayout) -> None:
-        self._path, self._layout, self._newline = path, layout, _newline(head)
-        self._data_start = sum(map(len, head.splitlines(True)[: layout.lines_above_data]))
+    def __init__(self, file: TraceFile, layout: CsvLayout) -> None:
+        self._path, self._layout, self._newline = file.path, layout, file.newline
+        self._data_start = sum(map(len, file.head.splitlines(True)[: layout.lines_above_data]))
         self.names: Sequence[str] = layout.names
         refuse_signals(len(self.names))
         self.format = "sinumerik-csv" if any(map(sinumerik.is_sinumerik, self.names)) else "csv"
@@ -63,15 +52,15 @@ class CsvTable:
         return int(self._parse_as_text(range(len(self.names))).select(filled.sum()).item())
 
     def read(
-        self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
+        self, columns: Sequence[int], work: Mapping[str, int] = {}, *, lenient: bool = False
     ) -> Columns:
         self._refuse_unnamed_cells()
         mark = self._layout.decimal_mark(columns)
         stamped = [column for column in columns if self.holds_timestamps(column)]
-        wanted = sorted({*columns, *context.values()})
+        wanted = sorted({*columns, *work.values()})
         try:
             frame = self._parse(
-                wanted, as_text=[*stamped, *context.values()], decimal_comma=mark == ","
+                wanted, as_text=[*stamped, *work.values()], decimal_comma=mark == ","
             )
         except _PARSE_ERRORS:
             # Some cell is not a plain number: reading text finds which, or what it means.
@@ -83,7 +72,7 @@ class CsvTable:
             if cells.dtype == pl.String:
                 cells = self._convert(column, cells, mark, lenient)
             values[column] = cells.to_numpy(writable=True)
-        changes = [each for r, c in context.items() for each in changes_in(r, frame[str(c)])]
+        changes = [each for r, c in work.items() for each in changes_in(r, frame[str(c)])]
         return Columns(values, changes)
 
     def refuse_marked_thousands(
@@ -168,13 +157,13 @@ class CsvTable:
                 count += chunk.count(b'"')
                 opens = opens or any(opening in last + chunk for opening in openings)
             last = chunk[-1:]
-        # Before polars sees it, as its panic prints a backtrace.
+        # Refuse it before polars parses it: its panic would print a backtrace.
         if opens and count % 2:
             self._find_open_quote()
         return '"' if opens else None
 
     def _find_open_quote(self) -> None:
-        with self._path.open(encoding="latin-1") as file:
+        with open_text(self._path) as file:
             for line, text in enumerate(file, 1):
                 if line > self._layout.lines_above_data and text.count('"') % 2:
                     cause = "" if file.read(1) else "; the file may be truncated"

@@ -40,7 +40,7 @@ def items(path: Path, prefix: str) -> Iterator[Any]:
 
 
 class _LimitedFile:
-    """A file that keeps to the limits. ijson has none, and is quadratic in depth and length."""
+    """Enforces the limits as ijson reads. ijson has none, and is quadratic in depth and length."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file

@@ -25,6 +25,8 @@ CYCLE_RANGE = 2**31
 MOST_SIGNALS = 2000
 # Beyond this, a float no longer holds every whole number.
 EXACT_INTEGERS = 2**53
+# A cycle time outside these is a damaged one.
+_SHORTEST_CYCLE_MS, _LONGEST_CYCLE_MS = 0.001, 1e6
 
 # An address's quantity, unit and rank. ENC_POS is the encoder that closes the position loop.
 _KINDS = {
@@ -65,7 +67,7 @@ def read_header(header: Any) -> Header:
         period_ms = float(header.get("CycleTimeMs"))
     except (TypeError, ValueError, OverflowError):
         period_ms = 0.0
-    if not 0.001 < period_ms < 1e6:
+    if not _SHORTEST_CYCLE_MS < period_ms < _LONGEST_CYCLE_MS:
         raise InputError("Header.CycleTimeMs is missing, or is no time in milliseconds")
     return Header(signals, period_ms / 1000, cycle)
 
@@ -87,7 +89,7 @@ def _signal(entry: Any, number: int) -> Signal:
 def roles(header: Header, mapping: Mapping[str, str] = {}) -> dict[str, int]:
     """The column of each role, `time` being CYCLE. Raises InputError with the `--map` line.
 
-    A spindle gives `spindle_angle`, for `spindle.speed_from_angle`. Values are in cutwatch's
+    A spindle gives `spindle_angle`, for `speed_from_angle`. Values are in cutwatch's
     units, unless the user maps another signal: `units.factor_of` gives that one's factor.
     """
     return assign_roles(header.signals, mapping)

@@ -13,9 +13,16 @@ import numpy as np
 
 from cutwatch.errors import InputError
 from cutwatch.model.signals import Change, Floats
-from cutwatch.traces.files import MIB, about
+from cutwatch.traces.files import MIB, about, decode
 from cutwatch.traces.formats.edge import json_stream, recorder
-from cutwatch.traces.formats.table import Columns, TableSurvey, Value, raw_value, refuse_rows
+from cutwatch.traces.formats.table import (
+    Columns,
+    TableSurvey,
+    TraceFile,
+    Value,
+    raw_value,
+    refuse_rows,
+)
 from cutwatch.traces.mapping.changes import reported
 from cutwatch.traces.mapping.described import Signal
 from cutwatch.traces.sampling.clock import Indices, read_clock
@@ -32,12 +39,12 @@ _LONGEST_CHANNEL_ENTRY = 64
 class EdgeTable:
     format = "sinumerik-edge"
 
-    def __init__(self, path: Path, head: bytes, *, chain: bool) -> None:
-        if not re.search(rb'"(?:Header|Payload)"\s*:', head):
+    def __init__(self, file: TraceFile) -> None:
+        if not re.search(rb'"(?:Header|Payload)"\s*:', file.head):
             raise InputError("this JSON has no Header, so it is not a Sinumerik Edge recording")
-        self._path = path
+        self._path = path = file.path
         self._header = _read_header(path)
-        self._files, absent = chain_of(path) if chain else ([path], [])
+        self._files, absent = chain_of(path) if file.chain else ([path], [])
         for name in absent:
             log.warning("%s: '%s', a part of this recording, is not beside it", path, name)
         self._cycle = self._header.cycle_column
@@ -85,9 +92,9 @@ class EdgeTable:
         return TableSurvey(ends, len(clock.sequence), period_s, clock.gaps, notes)
 
     def read(
-        self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
+        self, columns: Sequence[int], work: Mapping[str, int] = {}, *, lenient: bool = False
     ) -> Columns:
-        sampled = {role: c for role, c in context.items() if c < len(self._header.signals)}
+        sampled = {role: c for role, c in work.items() if c < len(self._header.signals)}
         stored = {column: array("d") for column in {self._cycle, *columns, *sampled.values()}}
         events = recorder.Events(self._channels)
         seen: list[tuple[int, int | None, Change]] = []
@@ -103,7 +110,7 @@ class EdgeTable:
         cycles = recorder.unwrap_cycles(arrays[self._cycle])
         changes = [replace(change, row=_row(cycles, at, cycle)) for at, cycle, change in seen]
         if self._channels:
-            changes = list(self._in_roles(changes, context))
+            changes = list(self._in_roles(changes, work))
         for role, column in sampled.items():
             steps = np.flatnonzero(np.diff(arrays[column], prepend=np.inf))
             changes += [reported(int(row), role, arrays[column][row]) for row in steps]
@@ -166,7 +173,7 @@ def _read_header(path: Path) -> recorder.Header:
 
 
 def _row(cycles: Indices, arrived: int, cycle: int | None) -> int:
-    """The first row after an event's cycle. Items stand in order of arrival, so look nearby."""
+    """The first row after an event's cycle. It is near the row at which the event `arrived`."""
     if cycle is None:
         return arrived
     near = max(arrived - 1, 0)
@@ -203,4 +210,4 @@ def _link(path: Path, link: str) -> str | None:
         file.seek(max(path.stat().st_size - _FOOTER_BYTES, 0))
         footer = file.read().rpartition(b'"FilePathChain"')[2]
     match = re.search(rb'"%b"\s*:\s*"([^"\0-\x1f]{1,255})"' % link.encode(), footer)
-    return re.split(r"[/\\]", match[1].decode(errors="replace"))[-1] if match else None
+    return re.split(r"[/\\]", decode(match[1]))[-1] if match else None

@@ -1,8 +1,8 @@
 """MTConnect's device model: data items, their units and the roles that they play. No I/O.
 
 device = pick_device(read_devices(safe_xml.parse(probe_document)), name)
-for role, channel in roles(device, mapping).items():
-    channel.item.id, channel.value(text)
+for role, signal in roles(device, mapping).items():
+    signal.item.id, signal.value(text)
 """
 
 import logging
@@ -27,7 +27,7 @@ UNAVAILABLE = "UNAVAILABLE"
 _TYPES: dict[str, tuple[str | None, int, str | None]] = {
     "POSITION": ("position", 0, "MILLIMETER"),
     "PATH_POSITION": ("position", 4, "MILLIMETER"),
-    # An angle that comes on change is too coarse to give a speed, so it has no role unasked.
+    # An angle that comes on change is too coarse to give a speed, so it gets a role only if mapped.
     "ANGLE": (None, 0, "DEGREE"),
     "ROTARY_VELOCITY": ("speed", 0, "REVOLUTION/MINUTE"),
     "SPINDLE_SPEED": ("speed", 1, "REVOLUTION/MINUTE"),
@@ -47,6 +47,9 @@ _TYPES: dict[str, tuple[str | None, int, str | None]] = {
 }
 # Other subtypes, such as OVERRIDE and PROGRAMMED, are not what the machine is doing.
 _SUB_TYPE_RANKS = {"ACTUAL": 0, "MAIN": 0, "": 1, "ALTERNATING": 1, "ACTIVE": 2, "COMMANDED": 20}
+# Added to a subtype's rank. A time series beats all else; then the type counts, then whether a
+# position is in machine coordinates.
+_TIME_SERIES_RANK, _TYPE_RANK, _WORK_COORDINATES_RANK = -100, 4, 2
 _SPEEDS = ("ROTARY_VELOCITY", "SPINDLE_SPEED")
 _AXIS_KINDS = ("Linear", "Rotary", "Axis", "Spindle")
 # A spindle that is also a C axis may report a load as each, with nothing but names to tell by.
@@ -149,7 +152,7 @@ def pick_device(devices: Sequence[Device], wanted: str | None = None) -> Device:
     return found[0]
 
 
-def channels(items: Sequence[DataItem], *, native: bool = False) -> list[DataItemSignal]:
+def signals_of(items: Sequence[DataItem], *, native: bool = False) -> list[DataItemSignal]:
     """The samples and events as signals. `native` is for an adapter's SHDR, not an agent's XML."""
     found = []
     for item in items:
@@ -183,8 +186,8 @@ def roles(device: Device, mapping: Mapping[str, str] = {}) -> dict[str, DataItem
     `mapping` names items by name or id. Raises InputError with the candidates. Pass the text of
     a work role to `changes.reported`.
     """
-    found = channels(device.items)
-    signals = [*(channel.signal for channel in found), Signal("timestamp", "time")]
+    found = signals_of(device.items)
+    signals = [*(each.signal for each in found), Signal("timestamp", "time")]
     assigned = assign_roles(signals, mapping)
     for note in notes.choices(signals, assigned, mapping):
         log.warning("%s: %s", device.name, note)
@@ -235,8 +238,8 @@ def positive(text: str | None) -> float | None:
     return number if 0 < number < math.inf else None
 
 
-def _is_position(channel: DataItemSignal) -> bool:
-    return channel.signal.quantity == "position"
+def _is_position(each: DataItemSignal) -> bool:
+    return each.signal.quantity == "position"
 
 
 def _items(device: Element) -> Iterator[DataItem]:
@@ -276,7 +279,8 @@ def _signal(item: DataItem, native: bool) -> Signal:
     sampled = item.category == "SAMPLE"
     if item.sub_type not in _SUB_TYPE_RANKS or (quantity in WORK) == sampled:
         quantity = None
-    rank = 4 * rank + _SUB_TYPE_RANKS.get(item.sub_type, 0) + 2 * item.in_work_coordinates
+    rank = _TYPE_RANK * rank + _SUB_TYPE_RANKS.get(item.sub_type, 0)
+    rank += _WORK_COORDINATES_RANK * item.in_work_coordinates + _TIME_SERIES_RANK * item.time_series
     on_axis = item.component in _AXIS_KINDS
     axis = item.component_name or item.component if on_axis else None
     # Older agents hang the spindle's speed on the controller.
@@ -288,7 +292,7 @@ def _signal(item: DataItem, native: bool) -> Signal:
         quantity,
         axis or ("spindle" if on_spindle else None),
         _UNITS.get(unit or "", unit or None),
-        rank - 100 * item.time_series,
+        rank,
         on_spindle,
         item.id,
         item.channel,

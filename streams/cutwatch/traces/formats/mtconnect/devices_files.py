@@ -10,7 +10,7 @@ from cutwatch.traces.files import about, read_bytes, xml_chunks
 from cutwatch.traces.formats import safe_xml
 from cutwatch.traces.formats.mtconnect import devices as mtconnect
 from cutwatch.traces.formats.mtconnect.devices import DataItem, Device
-from cutwatch.traces.formats.table import Columns, TableSurvey
+from cutwatch.traces.formats.table import Columns, TableSurvey, TraceFile
 from cutwatch.traces.mapping.described import Signal
 from cutwatch.traces.mapping.roles import role_of_each
 
@@ -27,9 +27,9 @@ class DevicesTable:
     format = "mtconnect-devices"
     _KIND = "an MTConnect devices (probe) document: it describes signals, and holds no samples"
 
-    def __init__(self, path: Path) -> None:
-        self._devices = read_devices_file(path)
-        own = [[c.signal for c in mtconnect.channels(device.items)] for device in self._devices]
+    def __init__(self, file: TraceFile) -> None:
+        self._devices = read_devices_file(file.path)
+        own = [[c.signal for c in mtconnect.signals_of(device.items)] for device in self._devices]
         self._roles = [role for signals in own for role in role_of_each(signals)]
         self.signals: Sequence[Signal] = [signal for signals in own for signal in signals]
 
@@ -40,7 +40,7 @@ class DevicesTable:
         return TableSurvey(ends, 0, notes=notes, roles=self._roles)
 
     def read(
-        self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
+        self, columns: Sequence[int], work: Mapping[str, int] = {}, *, lenient: bool = False
     ) -> Columns:
         raise InputError(f"this is {self._KIND}; keep it beside an SHDR log or a streams document")
 

@@ -159,7 +159,7 @@ def _line_time(field: str) -> float:
 
 
 def _values(fields: list[str]) -> Iterator[tuple[str, str, bool, float | None]]:
-    """A line's keys and values. No key is empty or a number, which shows the longer forms."""
+    """A line's keys and values. An empty or numeric would-be key marks a condition or a series."""
     if len(fields) == 4 and fields[3]:
         yield fields[1], fields[3].strip(), False, None  # a message, after its code
         return

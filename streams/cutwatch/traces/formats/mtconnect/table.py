@@ -1,4 +1,4 @@
-"""MTConnect files as tables: SHDR logs, saved streams documents, and devices documents."""
+"""MTConnect files as tables: SHDR logs and saved streams documents."""
 
 import logging
 import math
@@ -6,13 +6,12 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from cutwatch.errors import InputError
 from cutwatch.model.signals import Floats
-from cutwatch.traces.files import xml_chunks
+from cutwatch.traces.files import open_text, xml_chunks
 from cutwatch.traces.formats.mtconnect import devices, observations
 from cutwatch.traces.formats.mtconnect.devices import UNAVAILABLE, DataItem
 from cutwatch.traces.formats.mtconnect.devices_files import described_beside
@@ -22,6 +21,7 @@ from cutwatch.traces.formats.table import (
     TIME,
     Columns,
     TableSurvey,
+    TraceFile,
     Value,
     raw_value,
     refuse_signals,
@@ -31,6 +31,11 @@ from cutwatch.traces.mapping.described import Signal
 from cutwatch.traces.mapping.roles import role_of_each
 
 log = logging.getLogger(__name__)
+
+# A time series' timestamp may be off by this share of its length and still follow the last one.
+_BLOCK_JITTER = 0.25
+# A lower rate is a damaged one.
+_LOWEST_RATE_HZ = 1e-6
 
 Source = Callable[[], Iterator[Observation]]
 
@@ -51,15 +56,16 @@ class _Seen:
         return len(parts) if all(isinstance(raw_value(part), float) for part in parts) else 0
 
 
-def open_shdr(path: Path) -> "ObservedTable":
+def open_shdr(file: TraceFile) -> "ObservedTable":
+    path = file.path
     skipped: list[int] = []
 
     def source() -> Iterator[Observation]:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            lines = iter(lambda: file.readline(observations.LONGEST_LINE), "")
+        with open_text(path) as text:
+            lines = iter(lambda: text.readline(observations.LONGEST_LINE), "")
             yield from observations.in_shdr(lines, skipped)
 
-    seen = _look_through(source)
+    seen = _first_pass(source)
     if skipped:
         log.warning("%s: lines that are not SHDR are left out; the first is %d", path, skipped[0])
     known, note = described_beside(path, list(seen))
@@ -73,13 +79,14 @@ def open_shdr(path: Path) -> "ObservedTable":
     return ObservedTable("mtconnect-shdr", source, seen, items, note, native=True)
 
 
-def open_streams(path: Path) -> "ObservedTable":
+def open_streams(file: TraceFile) -> "ObservedTable":
+    path = file.path
     own: dict[str, tuple[str, DataItem]] = {}
 
     def source() -> Iterator[Observation]:
         return observations.in_streams(xml_chunks(path), own)
 
-    seen = _look_through(source)
+    seen = _first_pass(source)
     if len({own[key][0] for key in seen} - {"Agent"}) > 1:
         # Without a type nothing has a role, so that two machines' signals are not mixed.
         items = {
@@ -95,7 +102,7 @@ def open_streams(path: Path) -> "ObservedTable":
     return ObservedTable("mtconnect-streams", source, seen, items, note, native=False)
 
 
-def _look_through(source: Source) -> dict[str, _Seen]:
+def _first_pass(source: Source) -> dict[str, _Seen]:
     seen: dict[str, _Seen] = defaultdict(_Seen)
     for key, _, text, _, series, _ in source():
         each = seen[key]
@@ -130,22 +137,22 @@ class ObservedTable:
         self._source, self._seen, self._note, self._native = source, seen, note, native
         # From here on `source` is the key that this file uses for the item.
         keyed = [replace(items[key], source=key) for key in seen]
-        self._channels = devices.channels(keyed, native=native)
-        self.signals: Sequence[Signal] = [*(each.signal for each in self._channels), TIME]
+        self._items = devices.signals_of(keyed, native=native)
+        self.signals: Sequence[Signal] = [*(each.signal for each in self._items), TIME]
 
     def survey(self) -> TableSurvey:
         ends: list[tuple[Signal, Value, Value]] = []
         numeric = {}
-        roles, of_channel = [], role_of_each(self.signals)
-        for column, channel in enumerate(self._channels):
-            each, signal = self._seen[channel.item.source or ""], channel.signal
-            if channel.part is not None:
+        roles, of_signal = [], role_of_each(self.signals)
+        for column, described in enumerate(self._items):
+            each, signal = self._seen[described.item.source or ""], described.signal
+            if described.part is not None:
                 signal = replace(signal, name=signal.name.rpartition(".")[0])
-            if not channel.part:
+            if not described.part:
                 ends.append((signal, raw_value(each.first), raw_value(each.last)))
-                parts = of_channel[column : column + (1 if channel.part is None else 3)]
+                parts = of_signal[column : column + (1 if described.part is None else 3)]
                 roles.append(" ".join(filter(None, parts)) or None)
-            if not channel.part and each.numbers and channel.item.category == "SAMPLE":
+            if not described.part and each.numbers and described.item.category == "SAMPLE":
                 numeric[column] = each.count
         busiest = sorted(numeric, key=lambda column: -numeric[column])[:1]
         series, _, alive = self._series(busiest, {}, lenient=True)
@@ -156,11 +163,11 @@ class ObservedTable:
         return TableSurvey(ends, len(grid[0]), grid[1].period, grid[1].gaps, notes, roles)
 
     def read(
-        self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
+        self, columns: Sequence[int], work: Mapping[str, int] = {}, *, lenient: bool = False
     ) -> Columns:
-        time_column = len(self._channels)
+        time_column = len(self._items)
         kept = [column for column in columns if column != time_column]
-        series, events, alive = self._series(kept, context, lenient)
+        series, events, alive = self._series(kept, work, lenient)
         grid = sample_times(list(series.values()), alive)
         if grid is None:
             raise InputError("no signal has values at two different times, so this is no trace")
@@ -176,14 +183,14 @@ class ObservedTable:
         return Columns(values, changes, clock, {c: s.shortest_step for c, s in series.items()})
 
     def _series(
-        self, columns: Sequence[int], context: Mapping[str, int], lenient: bool
+        self, columns: Sequence[int], work: Mapping[str, int], lenient: bool
     ) -> tuple[dict[int, Series], list[tuple[float, str, str]], list[float]]:
-        """The columns' values, the context's events, and a time in each second with any value."""
+        """The columns' values, the work roles' events, and a time in each second with any value."""
         stored = {column: (array("d"), array("d")) for column in columns}
         by_key: dict[str | None, list[int]] = defaultdict(list)
         for column in columns:
-            by_key[self._channels[column].item.source].append(column)
-        roles = {self._channels[column].item.source: role for role, column in context.items()}
+            by_key[self._items[column].item.source].append(column)
+        roles = {self._items[column].item.source: role for role, column in work.items()}
         events, alive = [], {}
         for each in self._source():
             if math.isnan(each.time):
@@ -196,7 +203,7 @@ class ObservedTable:
         series = {}
         for column, (times, values) in stored.items():
             order = np.argsort(times, kind="stable")
-            scale = self._channels[column].item.native_scale if self._native else 1.0
+            scale = self._items[column].item.native_scale if self._native else 1.0
             series[column] = Series(np.array(times)[order], np.array(values)[order] / scale)
         return series, events, list(alive.values())
 
@@ -208,10 +215,10 @@ class ObservedTable:
         values: "array[float]",
         lenient: bool,
     ) -> None:
-        channel = self._channels[column]
+        described = self._items[column]
         if each.series and each.text not in ("", UNAVAILABLE):
-            numbers = np.array([channel.value(part) for part in each.text.split()])
-            rate = each.rate or channel.item.sample_rate
+            numbers = np.array([described.value(part) for part in each.text.split()])
+            rate = each.rate or described.item.sample_rate
             if not rate and not lenient:
                 raise InputError(f"line {each.line}: the time series '{each.key}' has no rate")
             times.frombytes(_series_times(each.time, len(numbers), rate, times).tobytes())
@@ -219,15 +226,15 @@ class ObservedTable:
             unread = bool(np.isnan(numbers).any())
         else:
             times.append(each.time)
-            values.append(channel.value(each.text))
+            values.append(described.value(each.text))
             unread = math.isnan(values[-1])
         if unread and not lenient and each.text.upper() not in ("", UNAVAILABLE, "NAN"):
             raise InputError(f"line {each.line}, '{each.key}': {each.text[:40]!r} is not a number")
 
 
 def _series_times(last: float, count: int, rate: float | None, before: "array[float]") -> Floats:
-    """A block that follows the one before within its own jitter continues that one's spacing."""
-    step = 1 / rate if rate and rate > 1e-6 else 0.0
-    if before and abs(last - before[-1] - count * step) < count * step / 4:
+    """The times of a series' values, which end at `last`, or go on evenly from those `before`."""
+    step = 1 / rate if rate and rate > _LOWEST_RATE_HZ else 0.0
+    if before and abs(last - before[-1] - count * step) < count * step * _BLOCK_JITTER:
         last = before[-1] + count * step
     return last - np.arange(count - 1.0, -1, -1) * step

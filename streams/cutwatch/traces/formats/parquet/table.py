@@ -5,7 +5,6 @@ Arrow decodes them, because some damaged files make polars' own reader abort the
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
@@ -15,7 +14,13 @@ from cutwatch.errors import InputError
 from cutwatch.traces.formats import sinumerik
 from cutwatch.traces.formats.columns import changes_in, survey_columns
 from cutwatch.traces.formats.csv import cells as csv_cells
-from cutwatch.traces.formats.table import Columns, TableSurvey, refuse_rows, refuse_signals
+from cutwatch.traces.formats.table import (
+    Columns,
+    TableSurvey,
+    TraceFile,
+    refuse_rows,
+    refuse_signals,
+)
 from cutwatch.traces.mapping.described import Signal
 
 _CLOCKS = (pl.Datetime, pl.Duration, pl.Time)
@@ -25,11 +30,11 @@ _TEXTS = (pa.string(), pa.large_string(), pa.string_view())
 class ParquetTable:
     format = "parquet"
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        with path.open("rb") as file:
-            file.seek(-4, 2)
-            if file.read() != b"PAR1":
+    def __init__(self, file: TraceFile) -> None:
+        self._path = path = file.path
+        with path.open("rb") as content:
+            content.seek(-4, 2)
+            if content.read() != b"PAR1":
                 raise InputError("this Parquet file has no footer at its end, so it is truncated")
         with _decoding():
             self._file = pq.ParquetFile(path, page_checksum_verification=True)
@@ -54,9 +59,9 @@ class ParquetTable:
         return survey_columns(self._path, self, lambda: self._rows)
 
     def read(
-        self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
+        self, columns: Sequence[int], work: Mapping[str, int] = {}, *, lenient: bool = False
     ) -> Columns:
-        wanted = sorted({*columns, *context.values()})
+        wanted = sorted({*columns, *work.values()})
         with _decoding():
             table = self._file.read([self.signals[column].name for column in wanted])
             table.validate(full=True)
@@ -68,7 +73,7 @@ class ParquetTable:
             cells = {column: pl.Series(name, table[name]) for column, name in names.items()}
             return Columns(
                 {c: self._numbers(cells[c], lenient).to_numpy(writable=True) for c in columns},
-                [change for role, c in context.items() for change in changes_in(role, cells[c])],
+                [change for role, c in work.items() for change in changes_in(role, cells[c])],
             )
 
     def _numbers(self, cells: pl.Series, lenient: bool) -> pl.Series:

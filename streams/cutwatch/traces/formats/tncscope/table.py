@@ -4,38 +4,40 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
 from cutwatch.errors import InputError
 from cutwatch.model.signals import Floats
+from cutwatch.traces.files import decode
 from cutwatch.traces.formats.columns import survey_columns
 from cutwatch.traces.formats.csv.layout import CsvLayout, filled_rows
-from cutwatch.traces.formats.csv.table import CsvTable, whole_lines
-from cutwatch.traces.formats.table import TIME, Columns, TableSurvey
+from cutwatch.traces.formats.csv.table import CsvTable
+from cutwatch.traces.formats.table import TIME, Columns, TableSurvey, TraceFile
 from cutwatch.traces.mapping import units
 from cutwatch.traces.mapping.described import Signal, is_spindle_name
 
-# A channel's type is its symbol, then actual or nominal in the language of the dialogue.
+# A curve's type is its symbol, then actual or nominal in the language of the dialogue.
 _TYPE = re.compile(r"([svnIM]) ?(?:(?i:(ist|act(?:ual)?))|(?i:soll|nom(?:inal|l)?))\.?")
 _QUANTITIES = {"s": "position", "v": "speed", "n": "speed", "I": "current", "M": "torque"}
+# Enough to show the width of the table and its decimal mark.
+_SAMPLED_ROWS = 20
 
 
 class TncScopeTable:
     format = "tncscope"
 
-    def __init__(self, path: Path, head: bytes, *, whole: bool) -> None:
-        self._path = path
+    def __init__(self, file: TraceFile) -> None:
+        self._path = file.path
         # TNCscope is a Windows program, and writes ° and µ in one byte.
-        text = whole_lines(head, whole).decode("latin-1")
+        text = decode(file.first_lines, "windows-1252")
         marker = re.search(r"^%\[DATA\]", text, re.MULTILINE)
         if not marker:
             raise InputError("there is no %[DATA] section below the curves; the file is truncated")
         curves = _curves(text[: marker.start()])
         above = text.count("\n", 0, marker.start()) + 1
         rows = filled_rows("\n" * (above - 1) + text[marker.end() :], ";")
-        sample = list(islice(rows, 20))
+        sample = list(islice(rows, _SAMPLED_ROWS))
         if not sample:
             raise InputError(f"there are no rows below %[DATA] on line {above}")
 
@@ -50,15 +52,15 @@ class TncScopeTable:
             if not 0 <= column < width:
                 raise InputError(f"line {line} has no column {column}, for curve '{signal.name}'")
             names[column] = signal.name
-        self._data = CsvTable(path, head, CsvLayout(";", tuple(names), above, sample))
+        self._data = CsvTable(file, CsvLayout(";", tuple(names), above, sample))
 
     def survey(self) -> TableSurvey:
         return survey_columns(self._path, self, self._data.count_rows)
 
     def read(
-        self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
+        self, columns: Sequence[int], work: Mapping[str, int] = {}, *, lenient: bool = False
     ) -> Columns:
-        placed = {role: self._columns[column] for role, column in context.items()}
+        placed = {role: self._columns[column] for role, column in work.items()}
         data = self._data.read(list({0, *(self._columns[c] for c in columns)}), placed)
         rows = np.count_nonzero(~np.isnan(data.values[0]))
         if rows < self._count:
@@ -100,5 +102,5 @@ def _signal(curve: Mapping[str, str]) -> Signal:
 
 
 def _bit(values: Floats, bit: int) -> Floats:
-    """Logic curves share a column, one bit each."""
-    return np.floor(values / 2.0**bit) % 2 if 0 <= bit < 64 else values
+    """Logic curves share a column, one bit each. A copy, as the reader scales it in place."""
+    return np.floor(values / 2.0**bit) % 2 if 0 <= bit < 64 else values.copy()

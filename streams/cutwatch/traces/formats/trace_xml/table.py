@@ -5,7 +5,6 @@ import math
 from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from cutwatch.traces.formats.table import (
     TIME,
     Columns,
     TableSurvey,
+    TraceFile,
     raw_value,
     refuse_rows,
     refuse_signals,
@@ -30,6 +30,10 @@ log = logging.getLogger(__name__)
 
 # Frames are separate captures. They are laid end to end, with a gap of so many samples.
 _BETWEEN_FRAMES = 100
+# In seconds. A time or an interval outside these is a damaged one.
+_LATEST_TIME, _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 1e12, 1e-9, 1e9
+# Intervals are written rounded, so their ratio is a whole number only to within this.
+_RATIO_SLACK = 0.01
 
 
 @dataclass
@@ -39,7 +43,7 @@ class _Capture:
     attributes: dict[int, str] = field(default_factory=dict)
     intervals: dict[int, float] = field(default_factory=dict)
     times: "array[float]" = field(default_factory=lambda: array("d"))
-    # For each column that is kept: its record's number, then its value, and so on.
+    # For each column that is kept: pairs of a record's number and its value.
     stored: "dict[int, array[float]]" = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
 
@@ -54,8 +58,8 @@ class _Capture:
 class TraceXmlTable:
     format = "sinumerik-xml"
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, file: TraceFile) -> None:
+        self._path = file.path
         signals = []
         for element in self._elements():
             if element.tag == "dataSignal":
@@ -90,7 +94,7 @@ class TraceXmlTable:
         return TableSurvey(ends, rows, period, len(frames) - 1)
 
     def read(
-        self, columns: Sequence[int], context: Mapping[str, int] = {}, *, lenient: bool = False
+        self, columns: Sequence[int], work: Mapping[str, int] = {}, *, lenient: bool = False
     ) -> Columns:
         time_column = len(self.signals) - 1
         kept = [column for column in columns if column != time_column]
@@ -108,7 +112,7 @@ class TraceXmlTable:
                             raise self._no_number(record, column, text) from None
                         value = math.nan
                     stored.extend((number, value))
-            for role, column in context.items():
+            for role, column in work.items():
                 if text := record.get(frame.attributes.get(column, "none")):
                     frame.changes.append(reported(number, role, text))
 
@@ -146,7 +150,7 @@ class TraceXmlTable:
             frame, tag = frames[-1], element.tag
             if tag == "rec":
                 time = _number(element.get("time"))
-                if not abs(time) < 1e12:
+                if not abs(time) < _LATEST_TIME:
                     raise InputError(f"line {element.sourceline}: this record has no time")
                 if frame.times and time < frame.times[-1]:
                     raise InputError(f"line {element.sourceline}: time runs backwards")
@@ -171,7 +175,11 @@ class TraceXmlTable:
         for column, signal in enumerate(self.signals[:-1]):
             if signal.name == name and column not in frame.attributes:
                 frame.attributes[column] = attribute
-                if 1e-9 < (interval := _number(element.get("interval"))) < 1e9:
+                if (
+                    _SHORTEST_INTERVAL
+                    < (interval := _number(element.get("interval")))
+                    < _LONGEST_INTERVAL
+                ):
                     frame.intervals[column] = interval
                 return
         log.warning("%s: '%s' is not in the first frame, and is left out", self._path, name)
@@ -197,7 +205,7 @@ def _filled(frame: _Capture, rows: Indices, column: int, period: float) -> Float
     filled = np.repeat(np.append(np.nan, values), np.diff(at, prepend=0, append=rows[-1] + 1))
     ratio = frame.intervals.get(column, period) / period
     stride = round(ratio)
-    if 1 < stride < len(filled) and abs(ratio - stride) < 0.01 and len(at):
+    if 1 < stride < len(filled) and abs(ratio - stride) < _RATIO_SLACK and len(at):
         phase = np.bincount(at % stride).argmax()
         filled[np.arange(len(filled)) % stride != phase] = np.nan
     return filled

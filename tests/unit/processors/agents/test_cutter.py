@@ -70,6 +70,11 @@ def bare(tmp_path):
 
 
 @pytest.fixture
+def model():
+    return mills.model()
+
+
+@pytest.fixture
 def mill(bare, model):
     store_model(bare.database, "m", model, mills.taught())
     bare.use("m")

@@ -1,8 +1,7 @@
-"""Sinumerik Trace XML and Edge JSON, and TNCscope."""
+"""Sinumerik Edge recordings, and chains of them."""
 
 import json
 
-import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -14,67 +13,6 @@ from cutwatch.traces import Run, inspect_trace, read_trace
 from unit.traces import exports
 
 CUT = exports.cut()
-DECLARED = [(f"f{n}", name, 0.002) for n, name in enumerate(exports.SINUMERIK, 1)]
-FIRST = 'time="0" f1="1" f2="2" f3="900" f4="5"'
-
-
-def test_records_left_out_are_filled_in(save):
-    path = save(exports.session((DECLARED, [FIRST, 'time="0.006" f4="6"', 'time="0.008" f1="3"'])))
-    trace = read_trace(path)
-    assert list(trace.signals["spindle_torque"]) == [5, 5, 5, 6, 6]
-    assert list(trace.sequence) == [0, 1, 2, 3, 4]
-    summary = inspect_trace(path)
-    assert (summary.rows, [signal.last for signal in summary.signals]) == (5, [3, 2, 900, 6])
-
-
-def test_slower_position_glides_and_an_unused_faster_signal_sets_only_inspects_period(save):
-    declared = [("f1", "$VA_IM[X1]", 0.004), *DECLARED[1:], ("f5", "Vorschub ä", 0.001)]
-    records = [FIRST, *(f'time="{0.004 * n}" f1="{1 + n}"' for n in range(1, 5))]
-    path = save(exports.session((declared, records)).encode("latin-1"))
-    assert list(read_trace(path).signals["x"]) == list(np.arange(1, 5.1, 0.5))
-    summary = inspect_trace(path)
-    assert (summary.rows, summary.period_s, summary.signals[4].name) == (17, 0.001, "Vorschub ä")
-
-
-def test_frames_have_a_gap_between_them(save):
-    frame = (DECLARED, [FIRST, 'time="0.002" f4="6"'])
-    trace = read_trace(save(exports.session(frame, frame)))
-    assert list(np.diff(trace.sequence) > 1) == [False, True, False]
-
-
-def test_numbered_axes_need_a_mapping(save):
-    names = [
-        f"/Nck/!SD/nckServoData{n}" for n in ("ActPos1stEnc64 [u1, 1]", "ActPos1stEnc64 [u1, 4]")
-    ]
-    declared = [("f1", names[0], 0.002), ("f2", names[1], 0.002), ("f4", "ActCurr [u1, 4]", 0.002)]
-    path = save(exports.session((declared, [FIRST, 'time="0.002" f2="8"'])))
-    with pytest.raises(InputError) as error:
-        read_trace(path)
-    assert f"Candidates for x: '{names[0]}', '{names[1]}'" in str(error.value)
-    assert "--map 'spindle_current=ActCurr [u1, 4]'" in str(error.value)
-    mapping = {"x": "[u1, 1]", "spindle_angle": "64 [u1, 4]", "spindle_current": "Curr"}
-    assert list(read_trace(path, mapping).signals["spindle_speed"]) == [500, 500]
-
-
-@pytest.mark.parametrize(
-    ("record", "cause"),
-    [
-        ('time="0.002" f4="high"', r"line 10, .*'high' is not a number"),
-        ('f4="1"', "line 10: this record has no time"),
-        ('time="-1"', "line 10: time runs backwards"),
-        ('time="99999"', "past the limit"),
-    ],
-)
-def test_bad_record(save, record, cause):
-    with pytest.raises(InputError, match=cause):
-        read_trace(save(exports.session((DECLARED, [FIRST, record]))))
-
-
-def test_operates_table_of_signals_with_semicolons(save):
-    text = exports.operate_csv(CUT).replace(",", ";").replace(".", ",")
-    path = save(text.replace("$VA_IM[Z1]", "/Nck/!SD/nckServoDataActPos1stEnc64 [u1; 3]"))
-    assert inspect_trace(path).signals[2].name == "/Nck/!SD/nckServoDataActPos1stEnc64 [u1; 3]"
-    assert list(read_trace(path, {"z": "f2\\s7"}).signals["z"]) == list(CUT["z"])
 
 
 def test_edge_counter_wraps_and_jumps(save):
@@ -181,16 +119,3 @@ def test_edge_row_of_another_width(save):
     document["Payload"][1]["HFData"][3].pop()
     with pytest.raises(InputError, match="item 2 of the Payload: a row of HFData has 4 values"):
         read_trace(save(json.dumps(document)))
-
-
-def test_tncscope_units_columns_and_bits(save):
-    text = exports.tncscope(CUT).replace("%DIMENSION=mm", "%DIMENSION=µm", 1)
-    logic = "%[CURVE5]\r\n%NAME=M8\r\n%COLUMN=3\r\n%BIT=1\r\n%[DATA]"
-    trace = read_trace(save(text.replace("%[DATA]", logic).encode("latin-1")), {"cut_signal": "M8"})
-    assert trace.signals["x"] == pytest.approx(CUT["x"] / 1000)
-    assert set(trace.signals["cut_signal"]) == {1250 >> 1 & 1}
-
-
-def test_tncscope_cut_at_a_lines_end(save):
-    with pytest.raises(InputError, match="after 59 of the 60 rows"):
-        read_trace(save(exports.tncscope(CUT).rsplit("\r\n", 2)[0]))
