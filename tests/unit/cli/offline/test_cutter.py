@@ -1,8 +1,12 @@
 """The `cutter` commands."""
 
+import json
+
 import pytest
+from click.testing import CliRunner
 
 import mills
+from cutwatch.cli import main
 
 
 def cutter(folder, *arguments, listing="runs.csv", status=0):
