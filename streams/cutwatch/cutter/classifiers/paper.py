@@ -18,7 +18,7 @@ from cutwatch.cutter.recording import Currents, Cutting, NoCuttingError
 from cutwatch.cutter.signals import passes, spectra
 from cutwatch.model.signals import Floats
 
-# The filter, the window and the wavelet; docs/cutter.md says which of these the paper gives.
+# These are the paper's, but for the Kaiser window's beta, which it does not give.
 FILTER_ORDER = 30
 KAISER_BETA = 3.4
 POINTS = 1024

@@ -17,9 +17,10 @@ from cutwatch.cutter.recording import Example
 from cutwatch.cutter.training.survey import WINDOWS_A_RUN, about, shared_channels, states_of
 from cutwatch.model.signals import Floats
 
-# docs/cutter.md says which of these the paper gives.
+# The perceptrons are trained as the paper says.
 LEARNING_RATE = 0.2
 EPOCHS = 1000
+# Passes over the windows, for a map of at most 64 nodes.
 MAP_EPOCHS = 10
 # An input that varies less is constant, and is divided by a number that makes it nothing.
 LEAST_SCALE, SILENCING_SCALE = 1e-9, 1e30
