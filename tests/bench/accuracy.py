@@ -19,7 +19,7 @@ from scipy.ndimage import uniform_filter1d
 from cutwatch.api import Plant, Run
 from cutwatch.detection import envelope_cache
 from cutwatch.detection.memory import KernelMemory
-from cutwatch.model.layout import CHIP, HIGH, LOW, MARGIN, MEAN
+from cutwatch.limits.envelope_table import CHIP, HIGH, LOW, MARGIN, MEAN
 from parts import MILL_MAP, mill_files, planned, with_signals
 
 # None of these was looked at while the method's constants were chosen.

@@ -20,11 +20,11 @@ from pathlib import Path
 import numpy as np
 from common import CONFIGURED, servers
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from cutwatch.bus.sample_codec import WIRE
 from load import PERIOD_S, Factory
 
 from cutwatch.bus.codec import decode
 from cutwatch.bus.lag import Lag
-from cutwatch.bus.sample_codec import WIRE
 from cutwatch.bus.sender import Sender
 from cutwatch.model.alarm import Alarm
 from cutwatch.processors.monitor.service import Monitor

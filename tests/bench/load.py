@@ -6,10 +6,10 @@ from itertools import count, islice
 
 import common  # noqa: F401
 import numpy as np
+from cutwatch.bus.sample_codec import WIRE, encode_samples
 
 from cutwatch import sim
 from cutwatch.bus.codec import encode
-from cutwatch.bus.sample_codec import WIRE, encode_samples
 from cutwatch.bus.sender import Sender
 from cutwatch.model.recording import from_trace
 from cutwatch.store.redis.cache import Cache

@@ -21,10 +21,10 @@ sys.path.insert(1, str(Path(__file__).parents[1]))
 
 import numpy as np
 from confluent_kafka import Message
+from cutwatch.bus.sample_codec import WIRE, encode_samples
 
 from cutwatch.api import Plant
 from cutwatch.bus.codec import Checkpoint, decode, encode
-from cutwatch.bus.sample_codec import WIRE, encode_samples
 from cutwatch.detection.engine import Engine
 from cutwatch.errors import InputError
 from cutwatch.model.recording import from_trace

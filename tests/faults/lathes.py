@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
+from cutwatch.bus.sample_codec import WIRE
 
 from cutwatch.adapters.publishing.publisher import Publisher
-from cutwatch.bus.sample_codec import WIRE
 from cutwatch.bus.sender import Sender
 from cutwatch.model.names import derive_id
 from cutwatch.model.recording import Stream, from_trace

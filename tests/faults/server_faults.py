@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 from books import published
 from confluent_kafka import Producer
+from cutwatch.bus.sample_codec import WIRE, encode_samples
 from lathes import MODELS, PART_S, in_real_time
 from monitor_faults import FAILOVER_S
 
 from cutwatch.admin.doctor.kafka import check_failover
 from cutwatch.bus.codec import DeadLetter, encode, header
-from cutwatch.bus.sample_codec import WIRE, encode_samples
 from cutwatch.model.alarm import Alarm
 from cutwatch.processors.monitor.service import LATE_S
 from cutwatch.processors.monitor.silence import SILENT_S

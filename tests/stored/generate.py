@@ -21,12 +21,13 @@ import numpy as np
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent))
 
+from cutwatch.bus.sample_codec import WIRE, encode_samples
+
 from archives import fill_plant
 from cutwatch import sim
 from cutwatch.admin.backup import back_up
 from cutwatch.api import Plant
 from cutwatch.bus.codec import Checkpoint, DeadLetter, encode, header, schema
-from cutwatch.bus.sample_codec import WIRE, encode_samples
 from cutwatch.cutter.waveform import Waveform
 from cutwatch.detection.engine import Engine
 from cutwatch.ledger.stretches import Mark, Round, Stretch

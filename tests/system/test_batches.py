@@ -22,7 +22,8 @@ from cutwatch.detection.engine import Engine
 from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_kafka
 from cutwatch.limits import references
-from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.model.cut import Cut
+from cutwatch.model.samples import CutSamples
 from cutwatch.processors.agents import app, batching
 from cutwatch.processors.agents.alarms import archive_alarm
 from cutwatch.processors.agents.cuts import take_cuts

@@ -9,11 +9,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
+from cutwatch.bus.sample_codec import WIRE
 
 from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.adapters.replay import replay
 from cutwatch.admin.disk import DiskWatch, disk_findings
-from cutwatch.bus.sample_codec import WIRE
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
 from cutwatch.model.names import derive_id

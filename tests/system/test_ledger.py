@@ -11,11 +11,11 @@ from datetime import datetime
 
 import pytest
 from confluent_kafka import TopicPartition
+from cutwatch.bus.sample_codec import WIRE
 
 from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import Lag
-from cutwatch.bus.sample_codec import WIRE
 from cutwatch.bus.sender import Sender
 from cutwatch.host.embedded import embedded_kafka
 from cutwatch.model.recording import from_trace

@@ -4,11 +4,11 @@ import threading
 from dataclasses import replace
 
 import numpy as np
+from cutwatch.bus.sample_codec import WIRE, encode_samples
 
 from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.adapters.replay import replay
 from cutwatch.bus.codec import DeadLetter, decode, encode
-from cutwatch.bus.sample_codec import WIRE, encode_samples
 from cutwatch.bus.sender import Sender
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.recording import from_trace

@@ -4,12 +4,12 @@ import threading
 from contextlib import ExitStack, contextmanager
 
 import pytest
+from cutwatch.bus.sample_codec import WIRE
 
 from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.bus.addresses import find_addresses
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import Lag
-from cutwatch.bus.sample_codec import WIRE
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_kafka

@@ -8,7 +8,8 @@ from archives import FAULT, fill_plant, store, verdicts_of, watch_and_archive
 from cutwatch.admin.retention import Sweeper, sweep
 from cutwatch.jobs.cut_feedback import call_cut, roll_back
 from cutwatch.model.alarm import Alarm
-from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.model.cut import Cut
+from cutwatch.model.samples import CutSamples
 from cutwatch.settings import Retention
 from cutwatch.store.sql import pruning, tables
 from cutwatch.store.sql.alarms import alarm_actions

@@ -9,7 +9,8 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from cutwatch.errors import InputError
-from cutwatch.model.alarm import Alarm, Severity
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.findings import Severity
 from cutwatch.model.kinds import Change
 from cutwatch.model.names import check_name
 

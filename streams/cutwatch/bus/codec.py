@@ -18,6 +18,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cutwatch.detection.track import Snapshot
 from cutwatch.ledger.stretches import Mark
+from cutwatch.model.upgrades import UPGRADES
 
 Record = TypeVar("Record")
 # The fields that lead to optional records: each with the record's name if it is one, and its own.
@@ -88,7 +89,8 @@ adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 @cache
 def _optional_records(name: str) -> Branches:
-    return _branches(schema(name), schema(name)["__named_schemas"])
+    named: dict[str, Any] = {}
+    return _branches(fastavro.parse_schema(schema(name), named), named)
 
 
 def _branches(record: Any, named: dict[str, Any]) -> Branches:
@@ -124,7 +126,7 @@ def encode(record: object) -> bytes:
     kind: type[Any] = type(record)
     buffer = io.BytesIO()
     buffer.write(header(kind.__name__))
-    plain = adapter(kind).dump_python(record)
+    plain = adapter(kind).dump_python(record, exclude_computed_fields=True)
     _name_branches(plain, _optional_records(kind.__name__))
     fastavro.schemaless_writer(buffer, schema(kind.__name__), plain)
     return buffer.getvalue()
@@ -134,10 +136,12 @@ def decode(message: bytes | None, *kinds: type[Record]) -> Record:
     """The record in a message, which must be of one of these classes. Raises MessageError."""
     if not message or not message.startswith(MARKER) or len(message) < HEADER_SIZE:
         raise MessageError("not in Avro's single-object encoding")
-    kind, written_as, read_as = _schemas(message[:HEADER_SIZE], kinds)
+    kind, written_as, is_earlier = _schemas(message[:HEADER_SIZE], kinds)
     buffer = io.BytesIO(message[HEADER_SIZE:])
     try:
-        plain = fastavro.schemaless_reader(buffer, written_as, read_as)
+        plain: Any = fastavro.schemaless_reader(buffer, written_as, None)
+        if is_earlier and kind.__name__ in UPGRADES:
+            plain = UPGRADES[kind.__name__](plain)
         record: Record = adapter(kind).validate_python(plain)
     except ValidationError as error:
         problem = error.errors()[0]
@@ -150,12 +154,12 @@ def decode(message: bytes | None, *kinds: type[Record]) -> Record:
     return record
 
 
-def _schemas(start: bytes, kinds: tuple[type[Record], ...]) -> tuple[type[Record], Any, Any]:
-    """A header's class, its schema and, if that is an earlier one, the schema to resolve it to."""
+def _schemas(start: bytes, kinds: tuple[type[Record], ...]) -> tuple[type[Record], Any, bool]:
+    """A header's class, its schema, and whether that is an earlier release's."""
     for kind in kinds:
         if start == header(kind.__name__):
-            return kind, schema(kind.__name__), None
+            return kind, schema(kind.__name__), False
     for kind in kinds:
         if start in earlier(kind.__name__):
-            return kind, earlier(kind.__name__)[start], schema(kind.__name__)
+            return kind, earlier(kind.__name__)[start], True
     raise MessageError(f"unknown schema fingerprint {start[2:].hex()}")

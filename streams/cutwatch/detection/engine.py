@@ -1,217 +1,288 @@
-"""Watch many machines' streams. `check` on a file and the live monitor both run this."""
+"""Watch many machines' streams. The live monitor, `check` and every replay run this."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwatch.detection import setup, work
 from cutwatch.detection.channel import ChannelTracker
-from cutwatch.detection.fast_cuts import fast_cuts
-from cutwatch.detection.memory import NO_LOG, KernelMemory
-from cutwatch.detection.track import Event, Snapshot, Track
-from cutwatch.limits.naming.editions import with_job
-from cutwatch.limits.naming.labels import kinds_of
-from cutwatch.limits.naming.operations import scope_of
-from cutwatch.limits.transfer.sources import Catalogue
-from cutwatch.model.context import Context
-from cutwatch.model.layout import (
-    ALARMED,
-    COLLIDED,
+from cutwatch.detection.cut_limits import CutLimits
+from cutwatch.detection.kernel.state import (
     ENDED,
+    FOUND,
     GAP,
-    LOST_SAMPLES,
     RESETTLED,
     RING_FULL,
     STARTED,
-    STATE,
-    TABLE_COLUMNS,
-    Records,
+    ChannelState,
 )
-from cutwatch.model.names import derive_id
-from cutwatch.model.recording import Stream, from_trace
+from cutwatch.detection.memory import LAYOUT, NO_LOG, KernelMemory, Marks
+from cutwatch.detection.track import ChannelSnapshot, CutStatus, Event, Progress, Snapshot, Track
+from cutwatch.limits.transfer.sources import Catalogue
+from cutwatch.model.context import Context
+from cutwatch.model.frames import Frames, frames_of
+from cutwatch.model.recording import Stream
+from cutwatch.model.roles import channels_in
+from cutwatch.model.ticks import Records
 
-STATE_LAYOUT = derive_id(STATE.descr, TABLE_COLUMNS)
+# In the order in which one tick's events are handled.
+HANDLERS = (
+    (ENDED, "end_cut"),
+    (GAP, "gap"),
+    (STARTED, "start_cut"),
+    (RESETTLED, "name_again"),
+    (FOUND, "raise_alarm"),
+    (RING_FULL, "take_samples"),
+)
 
 
-def _job(context: Context) -> tuple[str | None, ...]:
-    return context.program_digest, context.tool, context.material
+@dataclass
+class _Station:
+    """One machine. It keeps its first slot, and its envelopes, from stream to stream."""
+
+    slot: int
+    # As the stream last gave it; None if no stream is open.
+    context: Context | None = None
+    channels: list[ChannelTracker] = field(default_factory=list)
+    further_slots: list[int] = field(default_factory=list)
 
 
 class Engine:
-    def __init__(self, catalogue: Catalogue, clock: Callable[[], datetime]) -> None:
-        self.memory = KernelMemory()
-        self.slots: dict[str, int] = {}
-        self.tracks: dict[int, ChannelTracker] = {}
-        self._free: list[int] = []
-        # By machine: a program whose plan has yet to arrive.
-        self._unplanned: dict[str, str] = {}
-        self._catalogue = catalogue
-        self._clock = clock
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        clock: Callable[[], datetime],
+        on_failure: Callable[[str, Exception], None] | None = None,
+    ) -> None:
+        """With `on_failure`, an exception costs only the cut that it arose in, and is handed to
+        that with the machine's name. Without, it is raised.
+        """
+        self._catalogue, self._clock, self._on_failure = catalogue, clock, on_failure
+        self._memory = KernelMemory()
+        self._stations: dict[str, _Station] = {}
+        # By slot.
+        self._owners: dict[int, str] = {}
+        self._trackers: dict[int, ChannelTracker] = {}
+        self._limits: dict[int, CutLimits] = {}
+
+    @property
+    def machines(self) -> Collection[str]:
+        return self._stations.keys()
 
     def slot(self, machine: str) -> int:
-        """The machine's place in the kernel. Its samples are dropped until a context opens it."""
-        if machine not in self.slots:
-            self.slots[machine] = self._free.pop() if self._free else len(self.slots)
-            self.memory.reserve(self.slots[machine])
-        return self.slots[machine]
+        """What `feed` knows the machine by. Its samples are dropped until a context opens it."""
+        if machine not in self._stations:
+            self._stations[machine] = _Station(self._allocate(machine))
+        return self._stations[machine].slot
 
     def forget(self, machine: str) -> None:
         """Drop a machine that another engine takes over."""
-        slot = self.slots.pop(machine)
-        self.tracks.pop(slot, None)
-        self._unplanned.pop(machine, None)
-        self.memory.reserve(slot)
-        self.memory.envelopes.pop(slot, None)
-        self._free.append(slot)
+        station = self._stations.pop(machine)
+        self._clear(station)
+        for slot in (station.slot, *station.further_slots):
+            del self._owners[slot], self._limits[slot]
+            self._memory.release(slot)
 
     def apply(self, machine: str, context: Context) -> list[Event]:
-        """Take in a context. A new stream or an end closes the open cut; new work waits for it."""
-        slot = self.slot(machine)
-        track = self.tracks.get(slot)
-        same_stream = track is not None and track.context.stream == context.stream
-        if context.event == "end" and not same_stream:
-            return []
-        carries_on = (
-            track is not None
-            and context.event == "state"
-            and same_stream
-            and (track.context.period_s, track.context.signals)
-            == (context.period_s, context.signals)
-        )
-        if track and carries_on:
-            track.reported = context
-            self._take_up(track)
-            return []
-        events = track.close(self.memory, slot) if track else []
-        if context.event == "end":
-            del self.tracks[slot]
-            self._unplanned.pop(machine, None)
-            self.memory.reserve(slot)
-        else:
-            self._open(slot, machine, context)
-        return events
+        """Take in a context. A new stream, an end or another spindle closes an open cut; other
+        new work waits for it.
+        """
+        self.slot(machine)
+        station = self._stations[machine]
+        if not self.begins_or_ends(machine, context):
+            if context.event == "end":
+                return []
+            station.context = context
+            return [event for each in station.channels for event in self._carry_on(each, context)]
+        events = [event for each in station.channels for event in self._guarded(each, each.close)]
+        self._clear(station)
+        return events if context.event == "end" else events + self._open(machine, context)
+
+    def begins_or_ends(self, machine: str, context: Context) -> bool:
+        """Whether the context would begin a stream, or end the open one."""
+        before = self._stations[machine].context
+        if before is None or before.stream != context.stream:
+            return context.event != "end"
+        same_samples = (before.period_s, before.signals) == (context.period_s, context.signals)
+        return context.event != "state" or not same_samples
 
     def feed(
-        self, samples: Records, slots: NDArray[np.intp], log: Records = NO_LOG
+        self, frames: Frames, slots: NDArray[np.intp], log: Records = NO_LOG
     ) -> Iterator[Event]:
-        """Judge samples in order, yielding each event before the next sample is looked at."""
-        index, raised = self.memory.run(samples, slots, 0, log)
+        """Judge frames in order, yielding each event before the next sample is looked at.
+
+        `slots` names each frame's machine, or is `NO_SLOT`. `log` is as `kernel.run` takes it.
+        """
+        frame, slot, raised = self._memory.run(frames, slots, 0, log)
         while raised:
-            yield from self._events(int(slots[index]), raised)
-            index, raised = self.memory.run(samples, slots, index + 1, log)
+            yield from self._handle(self._trackers[slot], raised)
+            frame, slot, raised = self._memory.run(frames, slots, frame, log)
 
     def watch(self, stream: Stream, log: Records = NO_LOG) -> list[Event]:
-        """Judge a whole recording. `log`, if given, is a `layout.LOG` row for each sample."""
-        samples = from_trace(stream.trace, stream.context)
-        samples["sent"] = self._clock().timestamp()
-        slots = np.full(len(samples), self.slot(stream.machine), np.intp)
+        """Judge a whole recording. `log` may have a `LOG` row for each sample and channel."""
+        sections = list(stream.sections())
+        starts = [rows.start for rows, _ in sections]
+        frames = frames_of(stream.trace, stream.context.stream, self._clock().timestamp(), starts)
+        bounds = np.searchsorted(frames.heads["first_time"], [*starts, len(stream.trace)]).tolist()
+        slots = np.full(len(frames.heads), self.slot(stream.machine), np.intp)
         events: list[Event] = []
-        for rows, context in stream.sections():
+        for (_, context), start, end in zip(sections, bounds, bounds[1:], strict=False):
             events += self.apply(stream.machine, context)
-            events += self.feed(samples[rows], slots[rows], log[rows])
+            events += self.feed(frames.part(start, end), slots[start:end], log.reshape(-1))
         return events + self.apply(stream.machine, replace(stream.context, event="end"))
 
-    def refresh(self) -> None:
-        """Take up changed machine records wherever no cut is open, and plans that came late."""
-        for slot, track in self.tracks.items():
-            if not track.cut:
-                self._refresh(slot, track)
-        for machine, digest in self._unplanned.copy().items():
-            if self._catalogue.program(digest):
-                self._prepare(machine, self.tracks[self.slots[machine]].context)
+    def refresh(self) -> list[Event]:
+        """Take up changed machine records, and plans that came late, wherever no cut is open."""
+        idle = [each for each in self._trackers.values() if not each.track.cut]
+        return [event for each in idle for event in self._update(each, work.take_up_machine)]
+
+    def contexts(self, machine: str) -> list[Context]:
+        """Of each channel of the open stream, if any, with what the MES has said."""
+        station = self._stations.get(machine)
+        return [each.track.context for each in station.channels] if station else []
+
+    def completed(self, machine: str, context: Context) -> Context:
+        """A context of the machine with what the MES has said."""
+        return self._catalogue.machine(machine).complete(context)
+
+    def statuses(self, machine: str) -> list[CutStatus | None]:
+        """Of each channel's open cut."""
+        return [each.status() for each in self._stations[machine].channels]
+
+    def is_cutting(self, machine: str) -> bool:
+        return any(each.track.cut for each in self._stations[machine].channels)
+
+    def progress(self, machine: str) -> Progress:
+        station = self._stations[machine]
+        state = self._memory.channels[station.slot]
+        for other in station.channels[1:]:
+            state = min(state, other.state, key=lambda each: each.input.usable_samples)
+        source, tick = state.input, state.tick
+        return Progress(
+            stream=source.stream,
+            sequence=source.sequence,
+            tick=tick.number,
+            sent=tick.sent,
+            started=source.open and tick.age >= 0,
+            missing=source.sequence - source.usable_samples,
+            just_missed=tick.missed * tick.samples,
+        )
+
+    def stalled(self, before: Marks | None) -> tuple[set[str], Marks]:
+        """The machines with a channel that has had no tick since the marks `before`, and new marks.
+
+        A stream that signed off has not stalled, unless samples come that no context announced.
+        """
+        marks, awaited = self._memory.marks()
+        earlier = np.zeros_like(marks) if before is None else np.resize(before, marks.shape)
+        still = np.flatnonzero(awaited & (marks == earlier).all(axis=1))
+        return {self._owners[slot] for slot in still.tolist()}, marks
 
     def snapshot(self, machine: str) -> Snapshot | None:
         """None if the machine has no open stream."""
-        slot = self.slots[machine]
-        if not (track := self.tracks.get(slot)):
+        station, memory = self._stations[machine], self._memory
+        if station.context is None:
             return None
-        return Snapshot(
-            track=replace(Track(**vars(track)), cut=copy(track.cut)),
-            layout=STATE_LAYOUT,
-            kernel=self.memory.states[slot : slot + 1].tobytes(),
-            table=self.memory.table(slot).tobytes(),
-        )
-
-    def restore(self, snapshot: Snapshot) -> list[Event]:
-        """Carry on from a snapshot. One from another kernel keeps its stream, but not its cut."""
-        track = ChannelTracker(**vars(snapshot.track))
-        slot = self.slot(track.machine.name)
-        if snapshot.layout != STATE_LAYOUT:
-            self._open(
-                slot, track.machine.name, replace(track.reported or track.context, event="state")
+        channels = tuple(
+            ChannelSnapshot(
+                track=replace(each.track, cut=copy(each.track.cut)),
+                status=each.status(),
+                kernel=bytes(memory.slots[each.slot]),
+                table=memory.table(each.slot).tobytes(),
             )
-            if not track.cut:
-                return []
-            s = self.memory.states[slot]
-            s["blind"], s["end_time"] = LOST_SAMPLES, track.cut.start_s
-            s["end_tick"] = track.cut.start_sequence // s["samples_per_tick"]
-            return track.end_cut(self.memory, slot)
-        self.tracks[slot] = track
-        self.memory.states[slot] = np.frombuffer(snapshot.kernel, STATE)[0]
-        table = np.frombuffer(snapshot.table, np.float32).reshape(-1, TABLE_COLUMNS)
-        self.memory.load_table(slot, table)
-        self._prepare(track.machine.name, track.context)
-        return []
+            for each in station.channels
+        )
+        ring = memory.ring(station.slot).tobytes()
+        return Snapshot(context=station.context, layout=LAYOUT, channels=channels, ring=ring)
 
-    def _prepare(self, machine: str, context: Context) -> None:
-        """Read a job's plan, and ask for its limits so that they are at hand for its first cut."""
-        program = context.program_digest and self._catalogue.program(context.program_digest)
-        self._unplanned.pop(machine, None)
-        if context.program_digest and not program:
-            self._unplanned[machine] = context.program_digest
-        self.memory.expect(self.slots[machine], fast_cuts(program, context.tool) if program else ())
-        for feature in (None, *(kinds_of(program) if program else ())):
-            self._catalogue.limits(scope_of(machine, context, feature))
+    def restore(self, machine: str, snapshot: Snapshot) -> list[Event]:
+        """Carry on from a snapshot. One from another kernel keeps its stream, but not its cuts."""
+        events = self.apply(machine, replace(snapshot.context, event="state"))
+        station = self._stations[machine]
+        saved = {each.track.context.channel: each for each in snapshot.channels}
+        for tracker in station.channels:
+            if not (own := saved.get(tracker.track.context.channel)):
+                continue
+            if snapshot.layout == LAYOUT:
+                tracker.track = replace(own.track, cut=copy(own.track.cut))
+                self._memory.load_slot(tracker.slot, own.kernel, own.table)
+                events += self._update(tracker, work.prepare_job)
+            elif own.track.cut:
+                fresh, tracker.track = tracker.track, replace(own.track)
+                events += self._guarded(tracker, tracker.end_lost_cut)
+                tracker.track = fresh
+        if snapshot.layout == LAYOUT:
+            self._link(station, snapshot.context)
+            self._memory.ring(station.slot)[:] = np.frombuffer(snapshot.ring, np.uint32)
+        return events
 
-    def _open(self, slot: int, name: str, context: Context) -> None:
-        machine = self._catalogue.machine(name)
-        completed = with_job(machine.complete(context), self._catalogue)
-        self.tracks[slot] = ChannelTracker(machine=machine, context=completed, reported=context)
-        self.memory.open(slot, context)
-        self._prepare(name, self.tracks[slot].context)
-        self.memory.calibrate(slot, machine.calibration_for(context.load_role))
-        self.memory.states[slot]["sensitivity"] = machine.sensitivity
+    def _channels_of(self, context: Context) -> tuple[int, ...]:
+        return channels_in(context.signals)
 
-    def _refresh(self, slot: int, track: ChannelTracker) -> None:
-        machine = self._catalogue.machine(track.machine.name)
-        if machine is not track.machine:
-            if machine.calibration != track.machine.calibration:
-                self.memory.calibrate(slot, machine.calibration_for(track.context.load_role))
-            self.memory.states[slot]["sensitivity"] = machine.sensitivity
-            track.machine = machine
-        self._take_up(track)
+    def _allocate(self, machine: str) -> int:
+        slot = self._memory.allocate()
+        self._owners[slot] = machine
+        self._limits[slot] = CutLimits(self._memory, slot, self._catalogue)
+        return slot
 
-    def _take_up(self, track: ChannelTracker) -> None:
-        """Follow the stream and the MES. An open cut keeps the work that it began with."""
-        latest, before = track.machine.complete(track.reported or track.context), track.context
-        if track.cut:
-            if latest.block != before.block:
-                track.context = replace(before, block=latest.block)
-            return
-        track.context = latest = with_job(latest, self._catalogue)
-        if latest.program_digest != before.program_digest:
-            track.guesses = ()
-        if _job(latest) != _job(before):
-            self._prepare(track.machine.name, latest)
+    def _clear(self, station: _Station) -> None:
+        for slot in (station.slot, *station.further_slots):
+            self._trackers.pop(slot, None)
+            self._memory.clear(slot)
+        station.context, station.channels = None, []
 
-    def _events(self, slot: int, raised: int) -> Iterator[Event]:
-        track, s = self.tracks[slot], self.memory.states[slot]
+    def _link(self, station: _Station, context: Context) -> None:
+        self._memory.link([each.slot for each in station.channels], len(context.signals))
+
+    def _open(self, machine: str, context: Context) -> list[Event]:
+        station, numbers = self._stations[machine], self._channels_of(context)
+        while len(station.further_slots) < len(numbers) - 1:
+            station.further_slots.append(self._allocate(machine))
+        record = self._catalogue.machine(machine)
+        station.context, events = context, []
+        for number, slot in zip(numbers, (station.slot, *station.further_slots), strict=False):
+            own = context.of_channel(number)
+            track = Track(machine=record, context=own, reported=own)
+            tracker = ChannelTracker(self._memory, slot, track, self._limits[slot], self._clock)
+            self._trackers[slot] = tracker
+            station.channels.append(tracker)
+            setup.open_stream(tracker.state, own)
+            events += self._update(tracker, work.begin_on_spindle)
+        self._link(station, context)
+        return events
+
+    def _carry_on(self, tracker: ChannelTracker, context: Context) -> list[Event]:
+        track = tracker.track
+        track.reported = context.of_channel(track.context.channel)
+        if track.reported.spindle == track.context.spindle:
+            return self._update(tracker, work.take_up_work)
+        ended = self._guarded(tracker, tracker.end_cut)
+        return ended + self._update(tracker, work.begin_on_spindle)
+
+    def _handle(self, tracker: ChannelTracker, raised: int) -> Iterator[Event]:
+        for bit, handler in HANDLERS:
+            if raised & bit:
+                yield from self._guarded(tracker, getattr(tracker, handler))
         if raised & ENDED:
-            yield from track.end_cut(self.memory, slot)
-        if raised & GAP:
-            yield track.gap(s)
-        if raised & STARTED:
-            track.start_cut(self.memory, slot, self._catalogue)
-        if raised & RESETTLED:
-            track.name_again(self.memory, slot, self._catalogue)
-        if raised & ALARMED:
-            yield from track.violation(s, self._clock())
-        if raised & COLLIDED:
-            yield track.collision(s, self._clock())
-        if raised & ENDED:
-            self._refresh(slot, track)
-        elif raised & RING_FULL:
-            yield from track.take_samples(self.memory, slot)
+            yield from self._update(tracker, work.take_up_machine)
+
+    def _update(
+        self, tracker: ChannelTracker, step: Callable[[Track, ChannelState, Catalogue], None]
+    ) -> list[Event]:
+        return self._guarded(tracker, partial(step, tracker.track, tracker.state, self._catalogue))
+
+    def _guarded(
+        self, tracker: ChannelTracker, step: Callable[[], list[Event] | None]
+    ) -> list[Event]:
+        try:
+            return step() or []
+        except Exception as error:
+            if self._on_failure is None:
+                raise
+            self._on_failure(tracker.track.machine.name, error)
+            return tracker.give_up()

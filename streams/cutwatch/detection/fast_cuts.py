@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from cutwatch.detection.kernel.segment import FASTEST_CUT_MM_MIN, FASTEST_CUT_MM_REV, HEADING
+from cutwatch.detection.kernel.rapids import FASTEST_CUT_MM_MIN, FASTEST_CUT_MM_REV, HEADING
 from cutwatch.limits.naming.labels import AIR
 from cutwatch.limits.naming.operations import SPEED_OVERRIDE
 from cutwatch.model.program import Feature, Program

@@ -1,44 +1,37 @@
-"""Run an archived cut through the monitor's own code again.
+"""Run an archived cut through the monitor's own engine again.
 
 Late judging, previews, charts, reference curves and proofs all come through here, so that none of
 them can disagree with the monitor.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cutwatch.detection import setup
 from cutwatch.detection.channel import ChannelTracker
 from cutwatch.detection.engine import Engine
-from cutwatch.detection.memory import NO_LOG, air_of, assume_air
+from cutwatch.detection.kernel.state import LOST_SAMPLES, SPINDLE_SHARED, STARTED
+from cutwatch.detection.memory import NO_LOG
 from cutwatch.detection.track import Event
-from cutwatch.detection.verdict import JOINED, LOST
+from cutwatch.limits.naming.vectors import dot, minus
+from cutwatch.limits.proof.replayer import Replayed
 from cutwatch.limits.transfer.sources import Catalogue
 from cutwatch.model.alarm import Alarm
+from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut
-from cutwatch.model.layout import LOG, LOST_SAMPLES, STARTED, Records
+from cutwatch.model.frames import frames_of
 from cutwatch.model.program import Guess
-from cutwatch.model.recording import Recording, from_trace
-
-
-@dataclass(frozen=True)
-class Replayed:
-    # With the archived cut's id, and the verdict that it has now.
-    cut: Cut
-    # Its alarm, and then the same again if it was escalated.
-    alarms: list[Alarm]
-    # If asked for: the cut's `layout.LOG` rows, and the recording's row that each came from.
-    ticks: Records
-    rows: NDArray[np.intp]
-    # The idle load that was taken off; None if the load was left whole.
-    air_load: float | None
+from cutwatch.model.reasons import Why, code_of
+from cutwatch.model.recording import Recording
+from cutwatch.model.ticks import LOG
 
 
 class Replay(Engine):
-    """The lead-in that is archived with a cut is short, so what the monitor knew at its start is
-    put back: its tare, where it began, and the planned cut that it was.
+    """The lead-in that is archived with a cut is short, and only its own channel is run. So what
+    the monitor knew is put back: its tare, where it began, the planned cut that it was, and whether
+    its spindle was shared.
     """
 
     _archived: Cut
@@ -46,7 +39,8 @@ class Replay(Engine):
 
     def __init__(self, catalogue: Catalogue) -> None:
         super().__init__(catalogue, lambda: self._archived.time)
-        self._guesses: tuple[str, tuple[Guess, ...]] = ("", ())
+        # The last cut's stream and channel, and its place in their program.
+        self._guesses: tuple[object, tuple[Guess, ...]] = (None, ())
 
     def run(
         self,
@@ -66,14 +60,13 @@ class Replay(Engine):
         if not len(sequence):
             return None
         context = replace(cut.context, event="open")
-        samples = from_trace(recording.trace(), context)
-        samples["sent"] = cut.time.timestamp()
-        log = np.zeros(len(samples), LOG) if logged else NO_LOG
+        frames = frames_of(recording.trace(), context.stream, cut.time.timestamp())
+        log = np.zeros(len(sequence), LOG) if logged else NO_LOG
         slot = self.slot(cut.machine)
         self.apply(cut.machine, context)
         if cut.feature:
-            self.memory.expect(slot, [cut.feature])
-        events = list(self.feed(samples, np.full(len(samples), slot, np.intp), log))
+            setup.expect_cuts(self._trackers[slot].state, [cut.feature])
+        events = list(self.feed(frames, np.full(len(frames.heads), slot, np.intp), log))
         events += self.apply(cut.machine, replace(context, event="end"))
 
         found = [event for event in events if isinstance(event, Cut) and event.id == cut.id]
@@ -87,35 +80,44 @@ class Replay(Engine):
             rows = np.flatnonzero(within & log["cutting"])
         return Replayed(again, alarms, log[rows], rows, self._air_load)
 
-    def _events(self, slot: int, raised: int) -> Iterator[Event]:
-        s = self.memory.states[slot]
-        # What starts any later is the next cut, in the rows that lead out of this one.
-        ours = raised & STARTED and s["sequence"] <= self._archived.end_sequence
-        yield from super()._events(slot, raised & ~STARTED if ours else raised)
-        if ours:
-            self._start_as_before(self.tracks[slot], slot)
+    def _channels_of(self, context: Context) -> tuple[int, ...]:
+        return (context.channel,)
 
-    def _start_as_before(self, track: ChannelTracker, slot: int) -> None:
-        s, cut = self.memory.states[slot], self._archived
+    def _handle(self, tracker: ChannelTracker, raised: int) -> Iterator[Event]:
+        # What starts any later is the next cut, in the rows that lead out of this one. A move with
+        # a standing spindle may also come before it.
+        state, cut = tracker.state, self._archived
+        stood = code_of(cut.why_no_reference) in (Why.SPINDLE_STANDS, Why.SPINDLE_UNRECORDED)
+        ours = raised & STARTED and state.input.sequence <= cut.end_sequence
+        ours = ours and state.cut.spindle_stands == stood
+        yield from super()._handle(tracker, raised & ~STARTED if ours else raised)
+        if ours:
+            self._start_as_before(tracker)
+
+    def _start_as_before(self, tracker: ChannelTracker) -> None:
+        state, track, cut = tracker.state, tracker.track, self._archived
+        seen, disturbance = state.cut, code_of(cut.why_no_reference)
         calibration = track.machine.calibration_for(cut.context.load_role)
-        s["joined"] = cut.disturbance == JOINED
-        if cut.disturbance == LOST:
-            s["blind"] |= LOST_SAMPLES
+        state.motion.joined = disturbance is Why.JOINED
+        if disturbance is Why.LOST_SAMPLES:
+            seen.blind |= LOST_SAMPLES
+        if disturbance is Why.SPINDLE_SHARED:
+            seen.blind |= SPINDLE_SHARED
+            seen.muted = not cut.findings
         if cut.signature and cut.context.by_path:
             # The move may have begun before the lead-in does, as when a cut signal comes on late.
-            s["origin"] = cut.signature.start
-            along = float((s["position"] - s["origin"]) @ cut.signature.direction)
-            s["path"] = s["anchor_path"] = s["end_path"] = max(along, 0.0)
+            seen.origin[:] = cut.signature.start
+            along = dot(minus(state.tick.position, seen.origin), cut.signature.direction)
+            seen.path = seen.anchor_path = seen.end_path = max(along, 0.0)
         if cut.air:
-            assume_air(s, cut.air, calibration)
+            setup.assume_air(state, cut.air, calibration)
         else:
-            s["air_ticks"] = 0.0
-        air = air_of(s)
-        s["untared"] = not calibration and not (air and self._tared)
-        s["cut_inertia"] = self._inertia
-        self._air_load = None if s["untared"] else air.load if air else 0.0
-        # The cuts of a stream tell each other's place in its program.
-        stream, guesses = self._guesses
-        track.guesses = guesses if stream == cut.context.stream else ()
-        track.start_cut(self.memory, slot, self._catalogue, again=cut)
-        self._guesses = cut.context.stream, track.guesses
+            state.spindle.tare.ticks = 0.0
+        air = setup.air_of(state)
+        seen.untared, seen.inertia = not calibration and not (air and self._tared), self._inertia
+        self._air_load = None if seen.untared else air.load if air else 0.0
+        # The cuts of a channel tell each other's place in its program.
+        source, (last_source, guesses) = (cut.context.stream, cut.context.channel), self._guesses
+        track.guesses = guesses if last_source == source else ()
+        tracker.start_cut(again=cut)
+        self._guesses = source, track.guesses

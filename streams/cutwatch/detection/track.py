@@ -4,10 +4,15 @@ from dataclasses import dataclass
 
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.context import Context
-from cutwatch.model.cut import Air, Cut, CutSamples, Signature, WatchLevel
+from cutwatch.model.cut import Air, Coverage, Cut, Signature, WatchLevel
+from cutwatch.model.findings import Finding
 from cutwatch.model.limits import Flaw
 from cutwatch.model.machine import Machine
 from cutwatch.model.program import Feature, Guess
+from cutwatch.model.reasons import Reason
+from cutwatch.model.samples import CutSamples
+
+Event = Alarm | Cut | CutSamples
 
 
 @dataclass(kw_only=True)
@@ -25,7 +30,7 @@ class OpenCut:
     planned_air: bool = False
     watch: WatchLevel | None = None
     # Why the cut has no limits; if None, it has, and the fields after `learning` describe them.
-    unwatched: str | None = None
+    unwatched: Reason | None = None
     learning: bool = False
     operation: str | None = None
     overridden: bool = False
@@ -34,12 +39,12 @@ class OpenCut:
     references: int = 0
     length: float = 0.0
     flaw: Flaw | None = None
-    alarm: Alarm | None = None
+    findings: tuple[Finding, ...] = ()
 
 
 @dataclass(kw_only=True)
 class Track:
-    """All of a machine's state that the kernel does not hold."""
+    """All of a channel's state that the kernel does not hold."""
 
     machine: Machine
     context: Context
@@ -48,16 +53,52 @@ class Track:
     guesses: tuple[Guess, ...] = ()
     # The context as the stream gave it, before the machine's `work` was laid over it.
     reported: Context | None = None
+    # Its program's plan has yet to arrive.
+    awaits_plan: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class CutStatus:
+    """How the open cut stands. `why` says why it is not watched, if it is not."""
+
+    cut: str
+    start_sequence: int
+    coverage: Coverage
+    why: Reason | None
+    findings: tuple[Finding, ...]
+    # How far its references go; 0 if it has none.
+    length: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """How far the kernel has come with a stream, on the channel that has had the least of it."""
+
+    stream: int
+    sequence: int
+    # The newest whole tick, and when its last sample was sent. Repeats and NaNs move neither.
+    tick: int
+    sent: float
+    started: bool
+    # The samples up to `sequence` that it could not use, and those just before the newest tick.
+    missing: int
+    just_missed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelSnapshot:
+    track: Track
+    # None between cuts, and in a move that may yet turn out to be no cut.
+    status: CutStatus | None
+    kernel: bytes
+    table: bytes
 
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
     """An open stream's whole state, from which another engine can carry on."""
 
-    track: Track
+    context: Context
     layout: str
-    kernel: bytes
-    table: bytes
-
-
-Event = Alarm | Cut | CutSamples
+    channels: tuple[ChannelSnapshot, ...]
+    ring: bytes

@@ -1,138 +1,132 @@
-"""What is said of a cut: its verdict, the reason, and the words of its alarm."""
+"""What is said of a cut: whether it is one, whether it is watched, and its verdict."""
 
-from cutwatch.detection.track import OpenCut
-from cutwatch.limits.fade import faded_early
-from cutwatch.limits.proof.wording import FLAWS
-from cutwatch.model.alarm import Severity
-from cutwatch.model.cut import Air, Verdict
-from cutwatch.model.layout import (
-    CLIPPED,
-    CRITICAL,
-    DIFFERS,
-    FEED_TOO_LOW,
-    LEVEL,
-    LOST_SAMPLES,
-    OFF_PATH,
-    PAST_END,
-    SPEED_CHANGED,
-    WINDOWS_S,
-    State,
-)
+from cutwatch.detection.detectors.envelope.fade import faded_early
+from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
+from cutwatch.detection.kernel import state
+from cutwatch.detection.kernel.state import ChannelState
+from cutwatch.detection.track import CutStatus, OpenCut
+from cutwatch.limits.proof.wording import why_flawed
+from cutwatch.model.cut import Air, Verdict, coverage_of
+from cutwatch.model.limits import FEWEST_TO_ALARM
+from cutwatch.model.reasons import Reason, Why, code_of
 
-UNITS = {"spindle_torque": "Nm", "spindle_current": "A", "spindle_load": "%"}
-JOINED = "the stream began in mid-cut"
-STANDING = "the spindle was not turning"
-DIAMETER = "X moves twice as far as programmed: set x_is_diameter for this machine"
-LOST = "samples were lost or invalid"
-STRAY = "the spindle carried load while no cut was seen: are all positions recorded?"
-TOO_FEW = "the cut differs from its references, which are too few to raise an alarm"
-FADED_EARLY = "the load ended early near the axis, where the limits cannot see: check the tool"
-CLIPPING = "the load is clipped at its sensor's range, so an overload would not show"
+# In the order in which they are named.
 BLINDNESS = {
-    LOST_SAMPLES: LOST,
-    CLIPPED: CLIPPING,
-    SPEED_CHANGED: "the spindle changed speed, which only a calibration can allow for",
-    OFF_PATH: "the cut left the path of its references",
-    PAST_END: "the cut ran past the end of its references",
-    FEED_TOO_LOW: "the feed was too far below that of its references",
+    state.SPINDLE_SHARED: Why.SPINDLE_SHARED,
+    state.LOST_SAMPLES: Why.LOST_SAMPLES,
+    state.CLIPPED: Why.CLIPPED,
+    state.SPEED_CHANGED: Why.SPEED_CHANGED,
+    state.OFF_PATH: Why.OFF_PATH,
+    state.PAST_END: Why.PAST_END,
+    state.FEED_TOO_LOW: Why.FEED_TOO_LOW,
 }
+# A cut with one of these has a load that says nothing.
+MEANINGLESS = (Why.SPINDLE_STANDS, Why.SPINDLE_UNRECORDED, Why.DIAMETER, Why.INTERNAL_ERROR)
+# A cut is loaded if its peak is this many times the noise, plus this share of the idle load.
+LOADED_SIGMAS, LOADED_SHARE = 2.0, 0.15
+# A move back along the last cut is none if its mean load is under this share of the idle load.
+RETRACE_SHARE = 0.3
 # A feed move shorter than this, with no load and no limits, only positions the tool.
 POSITIONING_S = 0.5
+# With a standing spindle no load can tell. A move shorter than this only takes up backlash.
+STANDING_MM = 0.5
+# A joined cut took its tare under load if its load falls this share of its peak below that.
+TARED_UNDER_LOAD_SHARE = 0.25
 # In samples: over four hours at 8 ms. Building limits needs about 400 bytes for each.
 LONGEST_REFERENCE = 2_000_000
 
 
-def is_loaded(s: State, air: Air | None) -> bool:
+def is_loaded(channel: ChannelState, air: Air | None) -> bool:
     """Whether the cut's load stood clearly above that of the air before it."""
-    if air is None:
+    if air is None or channel.cut.spindle_stands:
         return False
-    noise = max(air.noise, float(s["idle_noise"]))
-    return bool(s["peak_load"] > 2.0 * noise + 0.15 * abs(air.load))
+    noise = max(air.noise, channel.spindle.idle_noise)
+    return channel.cut.peak_load > LOADED_SIGMAS * noise + LOADED_SHARE * abs(air.load)
 
 
-def only_positions(cut: OpenCut, s: State, seconds: float, loaded: bool) -> bool:
+def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: bool) -> bool:
     """Whether a feed move with no limits merely took the tool somewhere, and is no cut at all."""
-    if not (cut.unwatched and s["by_path"] and s["air_ticks"]) or cut.alarm:
+    seen, tare = channel.cut, channel.spindle.tare
+    if cut.findings or not (cut.unwatched and channel.input.by_path):
         return False
-    if s["retraces"]:
+    if seen.spindle_stands:
+        return seen.end_path < STANDING_MM
+    if not tare.ticks or cut.unwatched.code is Why.INTERNAL_ERROR:
+        return False
+    if seen.retraces:
         # The last chip of the cut before is still fading, so the peak says nothing.
-        return bool(s["feeding_load"] < 0.3 * abs(s["air_load"]) * s["feeding_ticks"])
-    if loaded or cut.air is None or (cut.joined and not s["swift"]):
+        return seen.feeding_load < RETRACE_SHARE * abs(tare.load) * seen.feeding_ticks
+    if loaded or cut.air is None or (cut.joined and not seen.may_be_rapid):
         return False
-    return bool(seconds < POSITIONING_S or cut.planned_air or s["swift"])
+    return seconds < POSITIONING_S or cut.planned_air or seen.may_be_rapid
 
 
-def judge(cut: OpenCut, s: State) -> tuple[Verdict, str | None]:
-    """A cut is ok only if all of it was checked, against limits that a fault would have left."""
-    if cut.alarm:
-        return "alarm", cut.alarm.message
-    reason = why_unwatched(cut, s)
-    if not reason and s["pending"]:
-        reason = "the load left its limits just as the cut ended"
-    elif not reason and s["end_path"] < cut.length - s["tolerance"]:
-        covered = s["end_path"] / cut.length
-        reason = f"the cut ended after {covered:.0%} of the path of its references"
-    elif not reason and faded_early(s):
-        reason = FADED_EARLY
-    return ("unmonitored", reason) if reason else ("ok", None)
-
-
-def why_unwatched(cut: OpenCut, s: State) -> str | None:
+def why_unwatched(cut: OpenCut, channel: ChannelState) -> Reason | None:
     """Why the cut can no longer be ok, however it goes on; None while it is watched."""
-    blind = int(s["blind"])
-    blindness = (reason for bit, reason in BLINDNESS.items() if blind & bit)
-    if reason := cut.unwatched or next(blindness, None):
-        return reason
-    if cut.flaw:
-        return FLAWS[cut.flaw]
-    return TOO_FEW if blind & DIFFERS else None
-
-
-def disturbance(cut: OpenCut, s: State, loaded: bool) -> str | None:
-    """Why the cut must not serve as a reference, if there is a reason."""
-    if cut.joined and not (loaded and -s["least_load"] < 0.25 * s["peak_load"]):
-        return JOINED
-    if cut.unwatched in (STANDING, DIAMETER):
+    blind = channel.cut.blind
+    # Learning would never mend a shared spindle, so that is named first.
+    shared = blind & state.SPINDLE_SHARED and code_of(cut.unwatched) not in MEANINGLESS
+    if cut.unwatched and not shared:
         return cut.unwatched
-    if (
-        s["sequence"] - cut.start_sequence - s["standing"] * s["samples_per_tick"]
-        > LONGEST_REFERENCE
-    ):
-        return "the cut is too long to be a reference"
-    if s["blind"] & SPEED_CHANGED:
-        return BLINDNESS[SPEED_CHANGED]
-    if s["blind"] & LOST_SAMPLES:
-        return BLINDNESS[LOST_SAMPLES]
-    if s["held"]:
-        return "the feed was held"
-    return "the feed or speed was overridden" if cut.overridden else None
+    if blind and (code := next((code for bit, code in BLINDNESS.items() if blind & bit), None)):
+        return Reason(code)
+    if cut.flaw:
+        return why_flawed(cut.flaw)
+    return Reason(Why.DIFFERS) if blind & state.DIFFERS else None
 
 
-def by_limits(s: State) -> bool:
-    """Whether an alarm now is the limits', and not that of the check that needs none."""
-    return bool(s["checking"] and not s["cautious"])
+def is_learning(cut: OpenCut, channel: ChannelState) -> bool:
+    """Whether better limits may yet judge the cut."""
+    return cut.learning and not channel.cut.blind & state.SPINDLE_SHARED
 
 
-def severity_of(s: State) -> Severity:
-    return "critical" if s["severity"] == CRITICAL else "warning"
+def status_of(cut: OpenCut, channel: ChannelState) -> CutStatus | None:
+    """None for a feed move that may yet turn out to be no cut."""
+    brief = channel.tick.time - cut.start_s < POSITIONING_S
+    if cut.unwatched and (brief or cut.planned_air) and not cut.findings:
+        return None
+    why = why_unwatched(cut, channel)
+    if not cut.unwatched and cut.references < FEWEST_TO_ALARM:
+        why = Reason(Why.TOO_FEW_REFERENCES, (str(cut.references),))
+    return CutStatus(
+        cut=cut.id,
+        start_sequence=cut.start_sequence,
+        coverage=coverage_of(unwatched=why is not None, learning=is_learning(cut, channel)),
+        why=why,
+        findings=cut.findings,
+        length=cut.length,
+    )
 
 
-def window_of(s: State) -> float | None:
-    """The length of the window that failed; None if it was the cut's overall level."""
-    return None if s["window"] == LEVEL else max(WINDOWS_S[s["window"]], float(s["tick_s"]))
+def judge(
+    cut: OpenCut, channel: ChannelState, check: EnvelopeCheck
+) -> tuple[Verdict, Reason | None]:
+    """A cut is ok only if all of it was checked, against limits that a fault would have left."""
+    if cut.findings:
+        return "alarm", None
+    why, path = why_unwatched(cut, channel), channel.cut.end_path
+    if not why and check.violation.waited:
+        why = Reason(Why.UNDECIDED)
+    elif not why and path < cut.length - check.pinned.tolerance:
+        why = Reason(Why.ENDED_EARLY, (f"{path / cut.length:.0%}",))
+    elif not why and faded_early(check, channel):
+        why = Reason(Why.FADED_EARLY)
+    return ("unmonitored", why) if why else ("ok", None)
 
 
-def describe_violation(s: State, load_role: str) -> tuple[str, str]:
-    """The kind of an alarm and its message, which say what was seen and claim no cause."""
-    verb = "rose" if s["value"] > s["limit"] else "fell"
-    place = f"{s['path']:.1f} mm" if s["by_path"] else f"{s['path']:.2f} s"
-    seen = f"load {verb}" if by_limits(s) else "load spiked and fell"
-    return f"load_{verb}", f"{seen} to {_against_limit(s, load_role)}, {place} into the cut"
-
-
-def describe_collision(s: State, load_role: str) -> tuple[str, str]:
-    return "collision", f"load rose to {_against_limit(s, load_role)} during a rapid move"
-
-
-def _against_limit(s: State, load_role: str) -> str:
-    return f"{s['value']:.4g} {UNITS[load_role]} (limit {s['limit']:.4g})"
+def why_no_reference(cut: OpenCut, channel: ChannelState, loaded: bool) -> Reason | None:
+    seen = channel.cut
+    if code_of(cut.unwatched) in MEANINGLESS:
+        return cut.unwatched
+    tared_in_air = loaded and -seen.least_load < TARED_UNDER_LOAD_SHARE * seen.peak_load
+    samples = channel.input.sequence - cut.start_sequence - seen.paused_ticks * channel.tick.samples
+    disturbances = {
+        Why.SPINDLE_SHARED: seen.blind & state.SPINDLE_SHARED,
+        Why.JOINED: cut.joined and not tared_in_air,
+        Why.TOO_LONG: samples > LONGEST_REFERENCE,
+        Why.SPEED_CHANGED: seen.blind & state.SPEED_CHANGED,
+        Why.LOST_SAMPLES: seen.blind & state.LOST_SAMPLES,
+        Why.FEED_HELD: seen.held,
+        Why.OVERRIDDEN: cut.overridden,
+    }
+    return next((Reason(code) for code, holds in disturbances.items() if holds), None)

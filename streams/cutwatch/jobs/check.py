@@ -10,9 +10,11 @@ from cutwatch.detection.memory import NO_LOG
 from cutwatch.jobs.curves import shown_check
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut, Verdict
-from cutwatch.model.layout import LOG, Records
+from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Stream
+from cutwatch.model.roles import channels_in
 from cutwatch.model.signals import Floats
+from cutwatch.model.ticks import LOG, Records
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.telemetry.clock import now
 
@@ -33,6 +35,8 @@ class Curves:
     high: Floats
     # The references' load, where the method has one.
     expected: Floats | None = None
+    # The loads that the channel was judged by, one for each spindle that it worked on.
+    signals: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,14 @@ class Report:
     cuts: list[Cut]
     alarms: list[Alarm]
     # Only if they were asked for.
-    curves: Curves | None = field(default=None, repr=False)
+    channel_curves: Mapping[int, Curves] = field(default_factory=dict, repr=False)
     # By id: the warning that each escalated alarm began as.
     warnings: Mapping[str, Alarm] = field(default_factory=dict, repr=False)
+
+    @property
+    def curves(self) -> Curves | None:
+        """The first channel's."""
+        return next(iter(self.channel_curves.values()), None)
 
     def raised_s(self, alarm: Alarm) -> float | None:
         """When an alarm was first raised. Once it is escalated, its own time is that event's."""
@@ -64,27 +73,36 @@ def check(catalogue: StoredCatalogue, streams: Iterable[Stream], curves: bool) -
     engine = Engine(catalogue, now)
     for stream in streams:
         catalogue.include(stream.program)
-        log = np.zeros(len(stream.trace), LOG) if curves else NO_LOG
+        channels = channels_in(stream.context.signals)
+        log = np.zeros((len(stream.trace), len(channels)), LOG) if curves else NO_LOG
         events = engine.watch(stream, log)
         cuts = [event for event in events if isinstance(event, Cut)]
+        cuts.sort(key=lambda cut: cut.start_sequence)
         if stream.machine not in catalogue.machines:
-            reason = f"the plant has no machine {stream.machine!r}: `calibrate` or `learn` adds it"
-            cuts = [replace(cut, reason=reason) if cut.learning else cut for cut in cuts]
+            why = Reason(Why.UNKNOWN_MACHINE, (stream.machine,))
+            cuts = [replace(cut, why_not_ok=why) if cut.learning else cut for cut in cuts]
         raised = [event for event in events if isinstance(event, Alarm)]
         # An escalation repeats its alarm's id, and takes its place.
         latest = {alarm.id: alarm for alarm in raised}
         warnings = {alarm.id: alarm for alarm in raised if latest[alarm.id] is not alarm}
-        first = next((alarm for alarm in raised if alarm.cut), None)
-        shown = _curves(catalogue, stream, log, first) if curves else None
+        shown = {
+            channel: _curves(catalogue, stream, log[:, lane], channel, raised)
+            for lane, channel in enumerate(channels if curves else ())
+        }
         yield Report(stream, cuts, list(latest.values()), shown, warnings)
 
 
 def _curves(
-    catalogue: StoredCatalogue, stream: Stream, log: Records, first: Alarm | None
+    catalogue: StoredCatalogue, stream: Stream, log: Records, channel: int, alarms: list[Alarm]
 ) -> Curves:
-    calibration = catalogue.machine(stream.machine).calibration_for(stream.context.load_role)
-    name = ISOLATED if calibration else "less the idle load (not calibrated)"
+    machine = catalogue.machine(stream.machine)
+    loads = {context.of_channel(channel).load_role for _, context in stream.sections()}
+    isolated = all(map(machine.calibration_for, loads))
+    name = ISOLATED if isolated else "less the idle load (not calibrated)"
+    first = next((alarm for alarm in alarms if alarm.cut and alarm.channel == channel), None)
     ticks = log["load"] != 0
     log = log[ticks]
-    shown = shown_check(log, first)
-    return Curves(stream.trace.time[ticks], log["load"], name, **shown._asdict())
+    shown = shown_check(log, first)._asdict()
+    return Curves(
+        stream.trace.time[ticks], log["load"], name, **shown, signals=tuple(sorted(loads))
+    )

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from cutwatch.limits.naming.labels import AIR
-from cutwatch.limits.proof.wording import FLAWS
+from cutwatch.limits.proof.wording import why_flawed
 from cutwatch.limits.transfer.sources import Catalogue, choose, envelope_of
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Signature, WatchLevel
 from cutwatch.model.limits import FEWEST_TO_ALARM
 from cutwatch.model.machine import Machine
 from cutwatch.model.program import Feature, Program
+from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.roles import AXES, LOADS
 from cutwatch.nc.model import Plan, PlannedCut
 
@@ -49,7 +50,7 @@ def coverage_of(
             tool=tool,
             material=material,
         )
-        for role in ([target.calibration.load_role] if target.calibration else LOADS)
+        for role in ([target.main_load] if target.main_load in LOADS else LOADS)
     ]
     covered = []
     for cut, feature in zip(plan.cuts, program.features, strict=True):
@@ -76,18 +77,18 @@ def _cover(
     choice = choose(
         catalogue, target, context, signature, joined=False, feature=feature.of_job(context)
     )
-    if choice.reason:
-        return CoveredCut(cut=cut, watch="breakage", reason=choice.reason)
+    if choice.why:
+        return CoveredCut(cut=cut, watch="breakage", reason=str(choice.why))
     envelope = envelope_of(choice, target, context)
-    reason: str | None = None
+    reason = None
     if envelope.flaw:
-        reason = FLAWS[envelope.flaw]
+        reason = why_flawed(envelope.flaw)
     elif envelope.references < FEWEST_TO_ALARM:
-        reason = f"{envelope.references} references are too few to raise an alarm"
+        reason = Reason(Why.TOO_FEW_REFERENCES, (str(envelope.references),))
     return CoveredCut(
         cut=cut,
         watch=choice.watch,
         source_machines=tuple(limits.machine for limits in choice.limits),
         margin=envelope.level_share,
-        reason=reason,
+        reason=str(reason) if reason else None,
     )

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwatch.detection.verdict import UNITS
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.context import Context
-from cutwatch.model.layout import LEVEL, WINDOWS_S, Records
+from cutwatch.model.findings import Finding
+from cutwatch.model.roles import unit_of
 from cutwatch.model.signals import Floats
+from cutwatch.model.ticks import LEVEL, WINDOWS_S, Records
 
 MOST_POINTS = 1200
 USUAL_WINDOW = 1
@@ -53,7 +54,7 @@ class Check(NamedTuple):
     expected: Floats
 
 
-def chart_of(ticks: Records, context: Context, alarm: Alarm | None) -> Chart:
+def chart_of(ticks: Records, context: Context, alarm: Alarm | Finding | None) -> Chart:
     """`ticks` are the cut's `layout.LOG` rows."""
     value, name, low, high, expected = shown_check(ticks, alarm)
     kept = _extremes(np.where(np.isnan(value), ticks["load"], value))
@@ -63,7 +64,7 @@ def chart_of(ticks: Records, context: Context, alarm: Alarm | None) -> Chart:
     return Chart(
         path=_series(ticks["path"][kept]),
         path_unit="mm" if context.by_path else "s",
-        unit=UNITS[context.load_role],
+        unit=unit_of(context.load_role),
         load=_series(ticks["load"][kept]),
         value=_series(value[kept]),
         value_name=name,
@@ -74,7 +75,7 @@ def chart_of(ticks: Records, context: Context, alarm: Alarm | None) -> Chart:
     )
 
 
-def shown_check(log: Records, alarm: Alarm | None) -> Check:
+def shown_check(log: Records, alarm: Alarm | Finding | None) -> Check:
     """Of the five checks, the one that raised the alarm.
 
     From an alarm on, the kernel's own limits follow the faulty load, so as to catch a further

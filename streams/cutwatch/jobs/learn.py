@@ -9,21 +9,21 @@ from cutwatch.errors import InputError
 from cutwatch.limits.reference_set import Role
 from cutwatch.limits.transfer.sources import Catalogue
 from cutwatch.model.alarm import Alarm
-from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.model.cut import Cut
 from cutwatch.model.limits import Limits
 from cutwatch.model.machine import Machine
 from cutwatch.model.program import Program
+from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Stream
+from cutwatch.model.samples import CutSamples
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.archive import cuts, machines, operations, programs, reference_sets
+from cutwatch.store.sql.archive import cuts, machines, operations, programs, reference_sets, samples
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
 
 # How many of an operation's references are looked through for unlike layers.
 MOST_LAYERED = 2000
-TAUGHT = "taught as good, and not judged"
-CALLED_BAD = "a person has called it bad"
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,12 @@ def read_teach_ins(catalogue: StoredCatalogue, streams: Iterable[Stream]) -> lis
         collisions = [event for event in events if isinstance(event, Alarm) and not event.cut]
         found = [event for event in events if isinstance(event, Cut)]
         if not found and stream.context.by_path:
-            raise InputError(f"{stream.name}: no cut found: no axis feeds while the spindle turns")
-        usable = {cut.id: cut for cut in found if not cut.disturbance}
-        samples = [each for each in events if isinstance(each, CutSamples) and each.cut in usable]
-        skipped = [cut for cut in found if cut.disturbance]
+            raise InputError(f"{stream.name}: no cut found: no axis feeds")
+        usable = {cut.id: cut for cut in found if not cut.why_no_reference}
+        pieces = [each for each in events if isinstance(each, CutSamples) and each.cut in usable]
+        skipped = [cut for cut in found if cut.why_no_reference]
         teach_ins.append(
-            TeachIn(
-                stream.name, list(usable.values()), samples, skipped, collisions, stream.program
-            )
+            TeachIn(stream.name, list(usable.values()), pieces, skipped, collisions, stream.program)
         )
     if teach_ins and not any(teach_in.cuts for teach_in in teach_ins):
         first = teach_ins[0]
@@ -102,13 +100,18 @@ def store(database: Database, teach_ins: Sequence[TeachIn], *, replace_old: bool
             for cut in teach_in.cuts:
                 operations.operation_of(connection, cut, create=True)
         for teach_in in teach_ins:
-            cuts.add_samples(connection, *teach_in.samples)
+            samples.add(connection, *teach_in.samples)
             for cut in teach_in.cuts:
                 operation = operations.operation_of(connection, cut, create=False)
                 assert operation
                 taught[operation].append(cut.id)
                 unjudged = replace(
-                    cut, verdict="unmonitored", reason=TAUGHT, watch=None, learning=False
+                    cut,
+                    verdict="unmonitored",
+                    why_not_ok=Reason(Why.TAUGHT),
+                    findings=(),
+                    watch=None,
+                    learning=False,
                 )
                 cuts.add_taught(connection, unjudged, claimed[cut.machine])
         touched = set(taught)

@@ -17,6 +17,7 @@ from cutwatch.jobs.recompute.publish import publish_limits
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
 from cutwatch.model.machine import Calibration
+from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Stream
 from cutwatch.settings import Settings, load_settings
 from cutwatch.store.redis.cache import Cache
@@ -64,7 +65,11 @@ class OfflinePlant:
         self._time_unit = time_unit
 
     def calibrate(self, runs: Recordings) -> dict[str, Calibration]:
-        """Fit each machine's friction, inertia and noise to its parameterisation runs."""
+        """As `calibrate_drives`, giving each machine's first spindle."""
+        return {machine: drives[0] for machine, drives in self.calibrate_drives(runs).items()}
+
+    def calibrate_drives(self, runs: Recordings) -> dict[str, list[Calibration]]:
+        """Fit the friction, inertia and noise of each spindle that parameterisation runs turn."""
         fitted = calibrate.fit(self.streams(runs))
         with Database(self.settings) as database:
             calibrate.store(database, fitted)
@@ -86,7 +91,7 @@ class OfflinePlant:
         alarms = [alarm for teach_in in teach_ins for alarm in teach_in.collisions] + rebuilt.alarms
         skipped = [(teach_in.name, cut) for teach_in in teach_ins for cut in teach_in.skipped]
         skipped += [
-            (teach_in.name, dataclasses.replace(cut, disturbance=learn.CALLED_BAD))
+            (teach_in.name, dataclasses.replace(cut, why_no_reference=Reason(Why.CALLED_BAD)))
             for teach_in in teach_ins
             for cut in teach_in.cuts
             if cut.id in taught.refused

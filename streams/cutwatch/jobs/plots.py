@@ -5,8 +5,8 @@ from textwrap import fill
 import numpy as np
 from matplotlib.axes import Axes
 
-from cutwatch.detection.verdict import UNITS
 from cutwatch.jobs.check import Curves, Report
+from cutwatch.model.roles import unit_of
 
 INK, BAND, ALARM, UNWATCHED = "#1f3b57", "#2e9d5b", "#c62828", "#e0a800"
 LONGEST_LEGEND = 8
@@ -28,7 +28,7 @@ def draw_check(axes: Axes, report: Report) -> None:
     handles, labels = axes.get_legend_handles_labels()
     legend = dict(list(dict(zip(labels, handles, strict=True)).items())[:LONGEST_LEGEND])
     axes.legend(legend.values(), legend.keys(), fontsize="small")
-    axes.set(xlabel="time (s)", ylabel=f"load ({UNITS[report.stream.context.load_role]})")
+    axes.set(xlabel="time (s)", ylabel=f"load ({unit_of(report.stream.context.load_role)})")
     axes.spines[["top", "right"]].set_visible(False)
 
 

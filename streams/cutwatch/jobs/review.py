@@ -6,14 +6,16 @@ from datetime import datetime
 import numpy as np
 
 from cutwatch.alarms.life_cycle import OUTLIER
-from cutwatch.detection.replay import Replay, Replayed
+from cutwatch.detection.replay import Replay
 from cutwatch.errors import NotFoundError
 from cutwatch.jobs.curves import Chart, chart_of
 from cutwatch.jobs.recompute.limits import Basis, build
+from cutwatch.limits.proof.replayer import Replayed
 from cutwatch.model.alarm import Alarm
-from cutwatch.model.cut import Cut, Verdict
-from cutwatch.model.layout import LOG
+from cutwatch.model.cut import Verdict
+from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Recording
+from cutwatch.model.ticks import LOG
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarm_list, verdicts
 from cutwatch.store.sql.archive import cuts, versions
@@ -106,8 +108,10 @@ def preview(database: Database, operation: str, sensitivity: float, count: int) 
 def _judge(replay: Replay, recording: Recording) -> Replayed:
     if again := replay.run(recording, logged=True):
         return again
-    reason = "its archived samples hold no cut"
-    cut: Cut = replace(recording.cut, verdict="unmonitored", reason=reason, limit_versions=())
+    why = Reason(Why.SAMPLES_HOLD_NO_CUT)
+    cut = replace(
+        recording.cut, verdict="unmonitored", why_not_ok=why, findings=(), limit_versions=()
+    )
     return Replayed(cut, [], np.zeros(0, LOG), np.zeros(0, np.intp), None)
 
 

@@ -18,6 +18,8 @@ class MachineCoverage:
     """One cut on one machine, named by its own operation or else by another machine's."""
 
     operation: str
+    channel: int
+    signal: str
     program: str | None
     tool: str | None
     material: str | None
@@ -44,7 +46,8 @@ def survey(database: Database) -> list[Survey]:
             machine=target.name,
             status=_status(target),
             similarity={
-                name: similarity(target, other) for name, other in catalogue.machines.items()
+                name: similarity(target, other, target.main_load)
+                for name, other in catalogue.machines.items()
             },
             covers=_covers(catalogue, target, known),
         )
@@ -53,7 +56,7 @@ def survey(database: Database) -> list[Survey]:
 
 
 def _status(machine: Machine) -> str:
-    if machine.calibration is None:
+    if not machine.calibrations:
         return "not calibrated"
     return "calibrated" if machine.healthy else "has left its calibration"
 
@@ -79,12 +82,14 @@ def _covers(
             covers.append(
                 MachineCoverage(
                     operation=operation.id,
+                    channel=context.channel,
+                    signal=context.load_role,
                     program=context.program,
                     tool=context.tool,
                     material=context.material,
                     references={limits.machine: each.curve.references for limits, each in sources},
                     watch=choice.watch,
-                    reason=choice.reason,
+                    reason=str(choice.why) if choice.why else None,
                 )
             )
         listed |= used

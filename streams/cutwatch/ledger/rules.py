@@ -10,9 +10,10 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from cutwatch.ledger.stretches import HoleCause, Sequel, Stretch, Watched
-from cutwatch.model.alarm import Alarm, Severity
-from cutwatch.model.layout import LONG_GAP_S
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.findings import Severity
 from cutwatch.model.names import derive_id
+from cutwatch.model.ticks import LONG_GAP_S
 
 EXPLANATIONS: dict[HoleCause, str] = {
     "overrun": "the broker dropped samples before a monitor had read them",

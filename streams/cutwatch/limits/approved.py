@@ -7,7 +7,7 @@ false alarm would come again. The envelope grows only where, and on the side tha
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-from cutwatch.model.layout import HIGH, LOW, MARGIN, MEAN, Table
+from cutwatch.limits.envelope_table import HIGH, LOW, MARGIN, MEAN, Table
 
 # Room beyond a approved cut's level, for the next one like it.
 LEVEL_ROOM = 0.12

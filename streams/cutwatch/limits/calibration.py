@@ -10,26 +10,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwatch.errors import InputError
-from cutwatch.model.layout import (
-    FRICTION_KNOTS,
-    INERTIA_TAPS,
-    JERK_FADE,
-    LOAD_TAPS,
-    samples_per_tick,
-    tick_length,
-    window_ticks,
-)
 from cutwatch.model.machine import Calibration
+from cutwatch.model.roles import load_of, spindle_drive, spindle_role
 from cutwatch.model.signals import Floats, Trace
+from cutwatch.model.ticks import samples_per_tick, tick_length, window_ticks
 
 Mask = NDArray[np.bool_]
+
+# Friction is a table over speed, fine enough for the knee of a drive's field weakening.
+FRICTION_KNOTS = 16
+# The longest filters on load and acceleration.
+LOAD_TAPS, INERTIA_TAPS = 4, 3
+# What is left, after one tick, of the uncertainty that a jerk of the spindle leaves.
+JERK_FADE = 0.5
 
 # Taps on the load and on the acceleration, quickest first: each tap more delays every alarm.
 STRUCTURES = ((3, 1), (3, 2), (LOAD_TAPS, INERTIA_TAPS))
 # A quicker structure is taken if its residual is within this factor of the slowest one's.
 RESIDUAL_ALLOWANCE = 1.6
 COARSE_TICK_S = 0.015
-TURNING_RPM = 50.0
+SLOWEST_RPM = 50.0
 PLATEAU_S = 0.25
 FEWEST_PLATEAUS = 3
 LEAST_EXPLAINED = 0.9
@@ -45,15 +45,18 @@ class _Fit:
     residual: Floats
 
 
-def fit_calibration(traces: list[Trace]) -> Calibration:
+def fit_calibration(traces: list[Trace], spindle: int = 1) -> Calibration:
     """Fit one machine's runs together. Raises InputError if they cannot identify the model."""
     first = traces[0]
-    if len({(trace.load_role, round(trace.period_s, 5)) for trace in traces}) > 1:
+    roles = [str(load_of(spindle_drive(spindle), trace.signals)) for trace in traces]
+    load_role, periods = roles[0], {round(trace.period_s, 5) for trace in traces}
+    if len(set(roles)) > 1 or len(periods) > 1:
         raise InputError("the runs differ in their load signal or sample period")
     tick_s = tick_length(first.period_s)
-    speed, load = np.concatenate([_ticks(trace) for trace in traces], axis=1)
+    signals = spindle_role(spindle, "speed"), load_role
+    speed, load = np.concatenate([_ticks(trace, signals) for trace in traces], axis=1)
     acceleration = (speed - _delayed(speed, 1)) / tick_s
-    usable = np.all([np.abs(_delayed(speed, k)) > TURNING_RPM for k in range(LOAD_TAPS + 1)], 0)
+    usable = np.all([np.abs(_delayed(speed, k)) > SLOWEST_RPM for k in range(LOAD_TAPS + 1)], 0)
     plateau = usable & _plateaus(speed, tick_s)
     _require_excitation(speed, usable, plateau, tick_s)
 
@@ -78,10 +81,10 @@ def fit_calibration(traces: list[Trace]) -> Calibration:
     residual = _rms(fit.residual[usable])
     explained = 1.0 - (residual / max(float(np.std(load[usable])), 1e-12)) ** 2
     if fit.inertia_taps.sum() <= 0:
-        raise InputError(f"{first.load_role} does not rise as the spindle speeds up")
+        raise InputError(f"{load_role} does not rise as the spindle speeds up")
     if explained < (COARSE_EXPLAINED if coarse else LEAST_EXPLAINED):
         raise InputError(
-            f"friction and inertia explain only {max(explained, 0):.0%} of {first.load_role}: "
+            f"friction and inertia explain only {max(explained, 0):.0%} of {load_role}: "
             "the run must not cut, and the signal must change sign when the spindle brakes"
         )
     _require_air(fit, speed, plateau, knot_rpm, tick_s)
@@ -92,7 +95,7 @@ def fit_calibration(traces: list[Trace]) -> Calibration:
     jerk_noise = 2.5 * _rms(jerk[plateau])
     forward, reverse = np.maximum(fit.friction.reshape(2, -1), 0.05 * noise[0])
     return Calibration(
-        load_role=first.load_role,
+        load_role=load_role,
         tick_s=tick_s,
         polarity=polarity,
         knot_rpm=knot_rpm,
@@ -132,13 +135,12 @@ def friction_at(calibration: Calibration, speed: Floats) -> Floats:
     return np.where(speed >= 0, forward, reverse)
 
 
-def _ticks(trace: Trace) -> Floats:
+def _ticks(trace: Trace, roles: tuple[str, str]) -> Floats:
     """Speed and load a tick, with one NaN in place of each gap and after the end."""
     size = samples_per_tick(trace.period_s)
     ticks, index, counts = np.unique(
         trace.sequence // size, return_inverse=True, return_counts=True
     )
-    roles = ("spindle_speed", trace.load_role)
     means = np.stack([np.bincount(index, trace.signals[role]) / size for role in roles])
     means[:, (counts < size) | ~np.isfinite(means).all(axis=0)] = np.nan
     breaks = np.append(np.flatnonzero(np.diff(ticks) > 1) + 1, len(ticks))

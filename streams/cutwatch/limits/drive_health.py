@@ -7,8 +7,8 @@ from statistics import median
 
 from cutwatch.limits.calibration import at_tick
 from cutwatch.model.cut import Cut
-from cutwatch.model.layout import tick_length
 from cutwatch.model.machine import Calibration
+from cutwatch.model.ticks import tick_length
 
 # A cold spindle has up to 60% more friction for a while. A change beyond that shows within a few
 # cuts; a smaller rise must last through an hour of work, which no warm-up does.

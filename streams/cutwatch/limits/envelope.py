@@ -10,10 +10,7 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from cutwatch.limits.approved import admit
-from cutwatch.limits.fade import FADE_PLACE, NOISE_WINDOW, fade_start
-from cutwatch.limits.proof import visibility
-from cutwatch.limits.reference_curve import ROW, peak_of, rows_of, shifted_bounds
-from cutwatch.model.layout import (
+from cutwatch.limits.envelope_table import (
     CHIP,
     CHIP_EXPONENT,
     HIGH,
@@ -22,9 +19,11 @@ from cutwatch.model.layout import (
     MEAN,
     PLACE,
     TABLE_COLUMNS,
-    WINDOWS,
     Table,
 )
+from cutwatch.limits.fade import FADE_PLACE, NOISE_WINDOW, fade_start
+from cutwatch.limits.proof import visibility
+from cutwatch.limits.reference_curve import ROW, peak_of, rows_of, shifted_bounds
 from cutwatch.model.limits import (
     BATCH_SHARE,
     FEWEST_TO_ALARM,
@@ -35,6 +34,7 @@ from cutwatch.model.limits import (
     ReferenceCurve,
 )
 from cutwatch.model.signals import Floats
+from cutwatch.model.ticks import WINDOWS
 
 # Standard deviations of noise for each window. Short windows are tried more often.
 SIGMAS = np.array([5.0, 4.5, 4.2, 4.2])

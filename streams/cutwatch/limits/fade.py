@@ -9,20 +9,18 @@ import math
 
 import numpy as np
 
-from cutwatch.model.layout import FADE_STRETCHES, State
 from cutwatch.model.signals import Floats
 
 # The share of the path in the material from which the fall is followed.
 FADE_PLACE = 0.65
+# It is summed in this many stretches, each long enough to average its noise out.
+FADE_STRETCHES = 4
 # The fall must be this share of the peak load. Its last part is neither none of it nor all, as it
 # would be where the tool leaves the material.
 LEAST_FALL = 0.1
 LAST_PART = (0.15, 0.8)
 # The share of its path that a radial cut makes along X.
 RADIAL = 0.9
-# A sound tool shows all of the fall that is due and a broken one a tenth; the line lies between.
-SHOWN_SHARE = 0.45
-SIGMAS = 3.0
 # The window whose noise is nearest to that of a stretch.
 NOISE_WINDOW = 2
 
@@ -38,22 +36,3 @@ def fade_start(mean: Floats, x: Floats, step: float) -> float:
     fall = max(early) - last
     even = fall > LEAST_FALL * mean.max() and LAST_PART[0] < (late - last) / fall < LAST_PART[1]
     return first * step if even else math.inf
-
-
-def faded_early(s: State) -> bool:
-    """Whether some stretch of the cut had clearly less load over the last one than was due."""
-    if not s["fade_path"] < s["end_path"]:
-        return False
-    tick_variance = float(s["fade_noise"] ** 2 * s["window_ticks"][NOISE_WINDOW])
-    stretches = [
-        (load / ticks, expected / ticks, tick_variance / ticks, uncertainty / ticks)
-        for ticks, load, expected, uncertainty in s["fade_sums"].tolist()
-        if ticks
-    ]
-    for load, expected, variance, uncertainty in stretches[:-1]:
-        last_load, last_expected, last_variance, _ = stretches[-1]
-        shown, due = load - last_load, expected - last_expected
-        clearly = due - shown > SIGMAS * math.sqrt(variance + last_variance) + uncertainty
-        if clearly and due > 0.0 and shown < SHOWN_SHARE * due:
-            return True
-    return False

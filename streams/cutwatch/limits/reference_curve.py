@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uniform_filter1d
 
-from cutwatch.model.layout import CHIP_EXPONENT, Records, tick_length, window_ticks
+from cutwatch.limits.envelope_table import CHIP_EXPONENT
 from cutwatch.model.limits import ReferenceCurve
 from cutwatch.model.signals import Floats
+from cutwatch.model.ticks import Records, tick_length, window_ticks
 
 # A reference curve's rows are stored data: never change this in place.
 ROW = np.dtype([("mean", "<f4"), ("chip", "<f4"), ("place", "<f4", 3), ("variance", "<f4", 4)])

@@ -48,7 +48,7 @@ class Member:
 def nominate(cut: Cut, stage: str) -> Role | None:
     """A live cut may become a reference if it was undisturbed, loaded and within any limits."""
     passed = cut.verdict == "ok" or (cut.learning and cut.verdict != "alarm")
-    fit = cut.loaded and cut.disturbance is None and passed
+    fit = cut.loaded and cut.why_no_reference is None and passed
     return Role.CANDIDATE if fit and stage == Stage.LEARNING else None
 
 

@@ -20,10 +20,10 @@ from cutwatch.limits.reference_curve import (
 )
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
-from cutwatch.model.layout import WINDOWS, tick_length
 from cutwatch.model.limits import FULL_SET, Proof, ReferenceCurve
 from cutwatch.model.names import derive_id
 from cutwatch.model.recording import Recording
+from cutwatch.model.ticks import WINDOWS, tick_length
 
 # Among fewer references, there is no majority to call one of them odd.
 FEWEST_TO_SCREEN = 5
@@ -138,7 +138,7 @@ def _read(
             recording,
             CutTicks(again.ticks, again.air_load, inertia),
             recording.cut.id in approved,
-            resolution_of(recording.rows["load"]),
+            resolution_of(recording.load),
         )
         for recording in recordings
         if (again := trial.read(recording, tared, inertia))

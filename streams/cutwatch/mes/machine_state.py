@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cutwatch.alarms.life_cycle import BLIND, OUTLIER, RANK, Standing
 from cutwatch.ledger.rules import NOT_WATCHED
-from cutwatch.model.alarm import Severity
+from cutwatch.model.findings import Severity
 
 # These say that the tool in the spindle may be unfit for the next cut.
 HOLDING = ("cut", "cutter")

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
+from cutwatch.model.context import Context
 from cutwatch.model.cut import WatchLevel
+from cutwatch.model.findings import ALARM_KINDS, Cause, Finding, Severity, describe_findings
+from cutwatch.model.names import derive_id
 
-Severity = Literal["info", "warning", "critical"]
 Category = Literal["cut", "link", "health", "wear", "cutter"]
 
 
@@ -41,3 +43,31 @@ class Alarm:
     watch: WatchLevel | None = None
     limit_version: int | None = None
     source_machines: tuple[str, ...] = ()
+    # These are not in alarm.avsc, which subscribers know by its fingerprint.
+    channel: int | None = None
+    findings: tuple[Finding, ...] = ()
+    cause: Cause | None = None
+
+
+def alarm_id(cut_id: str) -> str:
+    """A cut has one alarm, however often that is escalated or found again."""
+    return derive_id(cut_id, "alarm")
+
+
+def alarm_context(machine: str, context: Context) -> dict[str, Any]:
+    """The fields of an alarm that say where it arose."""
+    names = ("stream", "simulated", "channel", "program", "block", "tool", "material", "part")
+    where = {name: getattr(context, name) for name in names}
+    return where | {"machine": machine, "signal": context.load_role}
+
+
+def finding_fields(findings: tuple[Finding, ...]) -> dict[str, Any]:
+    """The fields of an alarm that follow from its findings. The last is the gravest."""
+    last = findings[-1]
+    names = ("severity", "signal", "value", "limit", "time_s", "sequence", "window_s", "path")
+    return {name: getattr(last, name) for name in names} | {
+        "kind": ALARM_KINDS[last.kind],
+        "message": describe_findings(findings),
+        "escalated": len(findings) > 1,
+        "findings": findings,
+    }

@@ -88,6 +88,16 @@ class Context:
         return spindle_role(self.spindle, "speed")
 
     @property
+    def spindle_is_recorded(self) -> bool:
+        return self.speed_role in self.signals and self.load_role in self.signals
+
+    @property
+    def watched_roles(self) -> tuple[str, ...]:
+        """The channel's three positions and its cut signal, then its spindle's speed and load."""
+        own = (channel_role(self.channel, base) for base in (*AXES, "cut_signal"))
+        return *own, self.speed_role, self.load_role
+
+    @property
     def by_path(self) -> bool:
         """Whether cuts are found and indexed by position, rather than by cut signal and time."""
         return _has_positions(self.signals, self.channel)

@@ -1,15 +1,19 @@
-"""A finished cut, and its archived samples."""
+"""A finished cut and its verdict."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from cutwatch.errors import InputError
+from pydantic import computed_field
+
 from cutwatch.model.context import Context
-from cutwatch.model.layout import RAW
+from cutwatch.model.findings import Finding, describe_findings
 from cutwatch.model.program import Feature, Vector
+from cutwatch.model.reasons import Reason
 
 Verdict = Literal["ok", "alarm", "unmonitored"]
+# Whether a fault would show in a cut and, if not, whether more good parts will mend that.
+Coverage = Literal["watched", "learning", "unmonitored"]
 # Judged by the machine's own references, by another's, by those of a different cut, or by none.
 WatchLevel = Literal["own", "borrowed", "scaled", "breakage"]
 
@@ -39,6 +43,8 @@ class Air:
 
 @dataclass(frozen=True, kw_only=True)
 class Cut:
+    """schemas/cut.avsc explains each field. Its context names its channel, tool and spindle."""
+
     id: str
     machine: str
     context: Context
@@ -49,29 +55,38 @@ class Cut:
     end_sequence: int
     length: float
     verdict: Verdict
-    reason: str | None
+    why_not_ok: Reason | None = None
+    findings: tuple[Finding, ...] = ()
     watch: WatchLevel | None = None
     signature: Signature | None = None
     feature: Feature | None = None
     air: Air | None = None
     load: float | None = None
     loaded: bool = False
-    disturbance: str | None = None
+    why_no_reference: Reason | None = None
     learning: bool = False
     operation: str | None = None
     limit_versions: tuple[int, ...] = ()
     source_machines: tuple[str, ...] = ()
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reason(self) -> str | None:
+        """For people: what raised its alarm, or else why it is not ok."""
+        return (
+            describe_findings(self.findings) or (self.why_not_ok and str(self.why_not_ok)) or None
+        )
 
-@dataclass(frozen=True, kw_only=True)
-class CutSamples:
-    """A stretch of a cut's raw samples, as `layout.RAW` rows."""
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def disturbance(self) -> str | None:
+        """For people: why it cannot be a reference."""
+        return str(self.why_no_reference) if self.why_no_reference else None
 
-    cut: str
-    machine: str
-    first_sequence: int
-    rows: bytes
+    @property
+    def coverage(self) -> Coverage:
+        return coverage_of(unwatched=self.verdict == "unmonitored", learning=self.learning)
 
-    def __post_init__(self) -> None:
-        if len(self.rows) % RAW.itemsize:
-            raise InputError(f"{len(self.rows)} bytes are not a whole number of samples")
+
+def coverage_of(*, unwatched: bool, learning: bool) -> Coverage:
+    return "watched" if not unwatched else "learning" if learning else "unmonitored"

@@ -1,8 +1,10 @@
 """A machine, and the calibrations of its drives."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 from cutwatch.model.context import Context, Work
+from cutwatch.model.roles import drive_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,10 +41,12 @@ class Machine:
     """What a monitor must know of a machine."""
 
     name: str
-    calibration: Calibration | None = None
+    # At most one for each drive.
+    calibrations: tuple[Calibration, ...] = ()
     sensitivity: float = 1.0
     healthy: bool = True
     # Machines that share cuts, directly or through others, form a group with comparable gains.
+    # A gain is the first spindle's.
     gain_group: str | None = None
     gain: float = 1.0
     gain_scatter: float = 0.0
@@ -52,6 +56,18 @@ class Machine:
         """A stream's context with what the MES has said."""
         return self.work.over(reported) if self.work else reported
 
+    @property
+    def main_load(self) -> str:
+        """The load of its first calibrated drive, by which machines as a whole are compared."""
+        return self.calibrations[0].load_role if self.calibrations else ""
+
+    def with_calibrations(self, fitted: Iterable[Calibration]) -> "Machine":
+        """Each takes the place of its drive's last."""
+        by_drive = {drive_of(each.load_role): each for each in (*self.calibrations, *fitted)}
+        return replace(self, calibrations=tuple(by_drive[drive] for drive in sorted(by_drive)))
+
     def calibration_for(self, load_role: str) -> Calibration | None:
-        fits = self.calibration and self.calibration.load_role == load_role
-        return self.calibration if fits else None
+        for calibration in self.calibrations:
+            if calibration.load_role == load_role:
+                return calibration
+        return None

@@ -1,4 +1,4 @@
-"""Traces and archived rows as the kernel's sample arrays."""
+"""Recordings: a whole trace with its context, and an archived cut with its samples."""
 
 import hashlib
 from collections.abc import Iterator
@@ -8,10 +8,13 @@ import numpy as np
 
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut
-from cutwatch.model.layout import SAMPLE, Records
 from cutwatch.model.program import Program
 from cutwatch.model.roles import AXES, SIGNALS, WORK
-from cutwatch.model.signals import Trace
+from cutwatch.model.signals import PLAUSIBLE, Floats, Trace
+from cutwatch.model.ticks import Records
+
+# Release 0.1.0 did not read these, and a file that it archived must keep its id.
+_UNDIGESTED = {f"{axis}_{quantity}" for axis in AXES for quantity in ("torque", "load")}
 
 
 @dataclass(frozen=True)
@@ -46,26 +49,41 @@ class Stream:
 
 @dataclass(frozen=True)
 class Recording:
-    """An archived cut and its `layout.RAW` rows, lead-in included."""
+    """An archived cut and its `samples.row_type` rows, lead-in included."""
 
     cut: Cut
     rows: Records
 
+    @classmethod
+    def of(cls, cut: Cut, rows: Records) -> "Recording":
+        """Without the rows that the cut's channel could not use, as it took them for lost."""
+        usable = np.ones(len(rows), bool)
+        for role in set(cut.context.watched_roles).intersection(rows.dtype.names or ()):
+            usable &= np.abs(rows[role]) < PLAUSIBLE
+        return cls(cut, rows if usable.all() else rows[usable])
+
+    @property
+    def load(self) -> Floats:
+        return self.rows[self.cut.context.load_role]
+
+    @property
+    def speed(self) -> Floats:
+        return self.rows[self.cut.context.speed_role]
+
+    def with_load(self, load: Floats) -> "Recording":
+        changed = self.rows.copy()
+        changed[self.cut.context.load_role] = load
+        return Recording(self.cut, changed)
+
     def trace(self) -> Trace:
         context, sequence = self.cut.context, self.rows["sequence"]
-        columns = {role: role for role in (*AXES, "cut_signal") if role in context.signals}
-        columns |= {"spindle_speed": "speed", context.load_role: "load"}
+        archived = (role for role in context.signals if role in (self.rows.dtype.names or ()))
         return Trace(
             period_s=context.period_s,
             time=self.cut.end_s + (sequence - self.cut.end_sequence) * context.period_s,
             sequence=sequence,
-            signals={role: self.rows[column].astype(float) for role, column in columns.items()},
+            signals={role: self.rows[role].astype(float) for role in archived},
         )
-
-
-def stream_number(stream: str) -> int:
-    """A stream's id as a sample carries it."""
-    return int.from_bytes(bytes.fromhex(stream), "little")
 
 
 def describe(
@@ -80,10 +98,11 @@ def describe(
 ) -> Context:
     """The context of a recording. Its id comes from its content, so every replay has the same."""
     signals = tuple(role for role in SIGNALS if role in trace.signals)
+    digested = tuple(role for role in signals if role not in _UNDIGESTED)
     digest = hashlib.blake2b(
-        repr((signals, program_digest, tool, material)).encode(), digest_size=8
+        repr((digested, program_digest, tool, material)).encode(), digest_size=8
     )
-    for column in (trace.sequence, *(trace.signals[role] for role in signals)):
+    for column in (trace.sequence, *(trace.signals[role] for role in digested)):
         digest.update(column.tobytes())
     return Context(
         stream=digest.hexdigest(),
@@ -96,15 +115,3 @@ def describe(
         material=material,
         part=part,
     )
-
-
-def from_trace(trace: Trace, context: Context, layout: np.dtype[np.void] = SAMPLE) -> Records:
-    """A trace in a sample layout: the kernel's, or the wider one that travels."""
-    samples = np.zeros(len(trace), layout)
-    samples["stream"] = stream_number(context.stream)
-    samples["sequence"] = trace.sequence
-    samples["time"] = trace.time
-    with np.errstate(over="ignore"):
-        for role in set(SIGNALS).intersection(layout.names or ()):
-            samples[role] = trace.signals.get(role, np.nan)
-    return samples

@@ -12,6 +12,8 @@ Floats = NDArray[np.float64]
 
 SHORTEST_PERIOD_S = 0.001
 LONGEST_PERIOD_S = 0.1
+# No position, speed or load is this large. NaN fails the same comparison.
+PLAUSIBLE = 1e9
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,20 @@
-"""What a machine is doing, and whether that is watched. In doubt, it is not."""
+"""What a machine is doing, and whether that is watched. If that is not known, it is not."""
 
 from typing import Literal
 
-import numpy as np
-
 from cutwatch.bus.codec import Checkpoint
-from cutwatch.detection.engine import STATE_LAYOUT
-from cutwatch.detection.track import OpenCut
-from cutwatch.detection.verdict import POSITIONING_S, why_unwatched
-from cutwatch.model.cut import Cut
-from cutwatch.model.layout import STATE, State
-from cutwatch.model.limits import FEWEST_TO_ALARM
+from cutwatch.detection.memory import LAYOUT
+from cutwatch.detection.track import CutStatus
+from cutwatch.model.cut import Coverage, Cut
 
 Activity = Literal["cutting", "idle", "learning", "unwatched"]
 
+# The least watched first.
+IN_CUT: dict[Coverage, Activity] = {
+    "unmonitored": "unwatched",
+    "learning": "learning",
+    "watched": "cutting",
+}
 # Three checkpoints in a row have not come.
 OVERDUE_S = 16.0
 
@@ -30,29 +31,16 @@ def activity_of(
         return "unwatched", "its stream has signed off"
     if age_s > OVERDUE_S:
         return "unwatched", "its monitor has stopped reporting"
-    if snapshot.layout != STATE_LAYOUT:
+    if snapshot.layout != LAYOUT:
         return "unwatched", "its monitor is of another version than this console"
-    s = np.frombuffer(snapshot.kernel, STATE)[0]
-    if (cut := snapshot.track.cut) and not is_positioning(cut, s):
-        return in_cut(cut, s)
+    if statuses := [channel.status for channel in snapshot.channels if channel.status]:
+        return in_cut(min(statuses, key=lambda status: list(IN_CUT).index(status.coverage)))
     if last is None:
         return "learning", "it has not cut yet"
-    if last.verdict == "unmonitored":
-        return "learning" if last.learning else "unwatched", f"last cut: {last.reason}"
+    if last.coverage != "watched":
+        return IN_CUT[last.coverage], f"last cut: {last.reason}"
     return "idle", None
 
 
-def is_positioning(cut: OpenCut, s: State) -> bool:
-    """A feed move that may yet turn out to be no cut."""
-    brief = s["time"] - cut.start_s < POSITIONING_S
-    return bool(cut.unwatched and (brief or cut.planned_air) and not cut.alarm)
-
-
-def in_cut(cut: OpenCut, s: State) -> tuple[Activity, str | None]:
-    if cut.unwatched:
-        return "learning" if cut.learning else "unwatched", cut.unwatched
-    if cut.references < FEWEST_TO_ALARM:
-        return "learning", f"{cut.references} references are too few to raise an alarm"
-    if reason := why_unwatched(cut, s):
-        return "unwatched", reason
-    return "cutting", None
+def in_cut(status: CutStatus) -> tuple[Activity, str | None]:
+    return IN_CUT[status.coverage], str(status.why) if status.why else None

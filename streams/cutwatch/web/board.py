@@ -86,7 +86,8 @@ def _glance(name: str, report: MonitorReport | None, last: Cut | None, alarms: O
     checkpoint = report.checkpoint if report else None
     age_s = time.time() - report.written if report else math.inf
     activity, reason = activity_of(checkpoint, age_s, last)
-    context = checkpoint.snapshot.track.context if checkpoint and checkpoint.snapshot else None
+    snapshot = checkpoint.snapshot if checkpoint else None
+    context = snapshot.channels[0].track.context if snapshot else None
     names = ("program", "tool", "material", "order", "part")
     return Glance(
         name=name,

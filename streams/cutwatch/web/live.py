@@ -31,19 +31,19 @@ class Live:
         self._looked: dict[str, float] = {}
         self._shadows: dict[str, Shadow] = {}
         self._heard: dict[str, float] = {}
-        self._views: dict[str, LiveCut | None] = {}
+        self._views: dict[str, list[LiveCut]] = {}
 
-    def look(self, machine: str) -> tuple[LiveCut | None, float | None]:
-        """Its cut, and how many seconds ago it last sent anything. The first look starts it."""
+    def look(self, machine: str) -> tuple[list[LiveCut], float | None]:
+        """Each channel's cut, and the seconds since it sent anything. The first look starts it."""
         with self._lock:
             self._expire()
             if machine not in self._looked and len(self._looked) >= MOST_MACHINES:
                 raise ServerError(f"one server draws at most {MOST_MACHINES} machines at once")
             self._looked[machine] = time.monotonic()
             if machine not in self._views and (shadow := self._shadows.get(machine)):
-                self._views[machine] = shadow.view()
+                self._views[machine] = shadow.views()
             heard = self._heard.get(machine)
-            return self._views.get(machine), heard and time.monotonic() - heard
+            return self._views.get(machine, []), heard and time.monotonic() - heard
 
     def read(self, addresses: Addresses, go_on: Callable[[], bool]) -> None:
         while go_on():

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from cutwatch.detection.verdict import UNITS
+from cutwatch.model.roles import LOAD_UNITS, SIGNALS, quantity_of
 from cutwatch.tools.wear import describe_remaining
 
 # Each state has a sign and a word as well as its colour.
@@ -43,6 +43,7 @@ _templates = Environment(
     lstrip_blocks=True,
     finalize=lambda value: "" if value is None else value,
 )
+UNITS = {role: LOAD_UNITS.get(quantity_of(role), "") for role in SIGNALS}
 _templates.globals |= {"link": link, "STATES": STATES, "UNITS": UNITS}
 _templates.filters |= {"segment": lambda text: quote(text, ""), "remaining": describe_remaining}
 

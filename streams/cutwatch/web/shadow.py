@@ -1,31 +1,22 @@
 """Do again what a monitor does for one machine, keeping what the kernel compared."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from confluent_kafka import Message
-from numpy.typing import NDArray
 
 from cutwatch.bus.codec import Checkpoint
-from cutwatch.detection.engine import Engine
-from cutwatch.detection.memory import NO_LOG
-from cutwatch.detection.track import Event
+from cutwatch.detection.logging_engine import LoggingEngine
+from cutwatch.detection.track import CutStatus, Event
 from cutwatch.jobs.curves import Chart, chart_of
 from cutwatch.limits.transfer.sources import Catalogue
-from cutwatch.model.alarm import Alarm
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut
-from cutwatch.model.layout import LOG, Records
-from cutwatch.model.recording import stream_number
+from cutwatch.model.findings import describe_findings
 from cutwatch.processors.monitor.intake import Intake
 from cutwatch.telemetry.clock import now
-from cutwatch.web.activity import in_cut, is_positioning
-
-# Four minutes of one cut. Of a longer one, the newest are shown.
-MOST_TICKS = 30_000
-TICK = np.dtype([("stream", "u8"), ("sequence", "f8"), ("log", LOG)])
+from cutwatch.web.activity import in_cut
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,40 +34,6 @@ class LiveCut:
     curve: Chart
 
 
-class _Logging(Engine):
-    def __init__(self, catalogue: Catalogue) -> None:
-        super().__init__(catalogue, now)
-        self.pieces: deque[Records] = deque()
-        self._held = 0
-
-    def feed(
-        self, samples: Records, slots: NDArray[np.intp], log: Records = NO_LOG
-    ) -> Iterator[Event]:
-        log = np.zeros(len(samples), LOG)
-        yield from super().feed(samples, slots, log)
-        if (cutting := log["cutting"]).any():
-            piece = np.empty(cutting.sum(), TICK)
-            piece["log"] = log[cutting]
-            for name in ("stream", "sequence"):
-                piece[name] = samples[name][cutting]
-            self.pieces.append(piece)
-            self._held += len(piece)
-            while self._held - len(self.pieces[0]) > MOST_TICKS:
-                self._held -= len(self.pieces.popleft())
-
-    def ticks(self, context: Context, first: float, last: float) -> Records:
-        stream = stream_number(context.stream)
-        own = []
-        for piece in reversed(self.pieces):
-            sequence = piece["sequence"]
-            within = (piece["stream"] == stream) & (sequence >= first) & (sequence <= last)
-            if within.any():
-                own.append(piece["log"][within].tobytes())
-            elif own:
-                break
-        return np.frombuffer(b"".join(reversed(own)), LOG)
-
-
 class Shadow:
     """It starts from the monitor's checkpoint, so both have the same limits. It sends nothing."""
 
@@ -84,15 +41,15 @@ class Shadow:
         self.partition = partition
         # Of the next message that it needs.
         self.offset = checkpoint.offset
-        self._engine = _Logging(catalogue)
+        self._machine = checkpoint.machine
+        self._engine = LoggingEngine(catalogue, now, checkpoint.machine)
         self._intake = Intake(self._engine, self._note, lambda message, cause: None)
         self._intake.machines[partition] = set()
         self._intake.admit(checkpoint.machine, partition)
-        self._slot = self._engine.slot(checkpoint.machine)
-        self._alarm: Alarm | None = None
-        self._last: Cut | None = None
+        # By channel.
+        self._last: dict[int, Cut] = {}
         if checkpoint.snapshot:
-            self._engine.restore(checkpoint.snapshot)
+            self._engine.restore(checkpoint.machine, checkpoint.snapshot)
 
     def take(self, messages: Sequence[Message]) -> None:
         """This machine's messages. Those that it has had are passed over."""
@@ -101,36 +58,44 @@ class Shadow:
             self._intake.take(new)
             self.offset = (new[-1].offset() or 0) + 1
 
-    def view(self) -> LiveCut | None:
-        track, s = self._engine.tracks.get(self._slot), self._engine.memory.states[self._slot]
-        if track and (cut := track.cut) and not is_positioning(cut, s):
-            ticks = self._engine.ticks(track.context, cut.start_sequence, np.inf)
-            state, reason = ("alarm", cut.alarm.message) if cut.alarm else in_cut(cut, s)
-            return LiveCut(
-                cut=cut.id,
-                running=True,
-                state=state,
-                reason=reason,
-                context=track.context,
-                length=cut.length or None,
-                curve=chart_of(ticks, track.context, cut.alarm),
-            )
-        if not (last := self._last):
-            return None
-        alarm = self._alarm if self._alarm and self._alarm.cut == last.id else None
-        ticks = self._engine.ticks(last.context, last.start_sequence, last.end_sequence)
+    def views(self) -> list[LiveCut]:
+        """One for each channel that has cut."""
+        shown = {channel: self._ended(cut) for channel, cut in self._last.items()}
+        contexts, statuses = (
+            self._engine.contexts(self._machine),
+            self._engine.statuses(self._machine),
+        )
+        for context, status in zip(contexts, statuses, strict=True):
+            if status:
+                shown[context.channel] = self._running(context, status)
+        return [shown[channel] for channel in sorted(shown)]
+
+    def _running(self, context: Context, status: CutStatus) -> LiveCut:
+        ticks = self._engine.ticks(context, status.start_sequence, math.inf)
+        alarm = describe_findings(status.findings)
+        state, reason = ("alarm", alarm) if alarm else in_cut(status)
         return LiveCut(
-            cut=last.id,
+            cut=status.cut,
+            running=True,
+            state=state,
+            reason=reason,
+            context=context,
+            length=status.length or None,
+            curve=chart_of(ticks, context, status.findings[-1] if alarm else None),
+        )
+
+    def _ended(self, cut: Cut) -> LiveCut:
+        ticks = self._engine.ticks(cut.context, cut.start_sequence, cut.end_sequence)
+        return LiveCut(
+            cut=cut.id,
             running=False,
-            state=last.verdict,
-            reason=last.reason,
-            context=last.context,
-            length=last.length,
-            curve=chart_of(ticks, last.context, alarm),
+            state=cut.verdict,
+            reason=cut.reason,
+            context=cut.context,
+            length=cut.length,
+            curve=chart_of(ticks, cut.context, cut.findings[-1] if cut.findings else None),
         )
 
     def _note(self, event: Event) -> None:
         if isinstance(event, Cut):
-            self._last = event
-        elif isinstance(event, Alarm) and event.cut:
-            self._alarm = event
+            self._last[event.context.channel] = event

@@ -6,15 +6,15 @@ from pathlib import Path
 import fastavro
 import numpy as np
 import pytest
+from cutwatch.bus.sample_codec import HEADER, WIRE, encode_samples
+from cutwatch.bus.sample_reader import read_samples
+from cutwatch.model.layout import SAMPLE
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cutwatch.bus.codec import HEADER_SIZE, MessageError, decode, header, schema
-from cutwatch.bus.sample_codec import HEADER, WIRE, encode_samples
-from cutwatch.bus.sample_reader import read_samples
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.context import Context
-from cutwatch.model.layout import SAMPLE
 from parts import part
 
 SCHEMAS = Path(__file__).parents[3] / "schemas"

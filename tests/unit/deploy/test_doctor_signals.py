@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from cutwatch.bus.sample_codec import WIRE, encode_samples
 
 from cutwatch.admin.doctor.signals import Heard, examine
 from cutwatch.bus.codec import encode
-from cutwatch.bus.sample_codec import WIRE, encode_samples
 from cutwatch.model.recording import from_trace
 from parts import part
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from cutwatch.detection.engine import Engine
-from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.model.cut import Cut
+from cutwatch.model.samples import CutSamples
 from cutwatch.processors.agents.cuts import take_cuts
 from cutwatch.processors.agents.torn_cuts import MOST_LACKING
 from cutwatch.store.sql import tables

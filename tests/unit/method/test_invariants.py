@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 import numpy as np
 from confluent_kafka import Message
+from cutwatch.bus.sample_codec import WIRE, encode_samples
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cutwatch import sim
 from cutwatch.bus.codec import Checkpoint, decode, encode
-from cutwatch.bus.sample_codec import WIRE, encode_samples
 from cutwatch.detection.engine import Engine
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut

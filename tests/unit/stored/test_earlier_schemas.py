@@ -7,9 +7,9 @@ import fastavro
 import numpy as np
 import pytest
 from confluent_kafka import Message
+from cutwatch.bus.sample_reader import earlier_sample, read_samples
 
 from cutwatch.bus import codec, sample_codec
-from cutwatch.bus.sample_reader import earlier_sample, read_samples
 from cutwatch.detection.engine import Engine
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut

@@ -12,18 +12,18 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from cutwatch.bus.sample_reader import earlier_sample, read_samples
+from cutwatch.model.layout import SAMPLE
 
 from archives import verdicts_of
 from cutwatch.admin.backup import restore
 from cutwatch.alarms import life_cycle
 from cutwatch.api import Plant
 from cutwatch.bus import codec
-from cutwatch.bus.sample_reader import earlier_sample, read_samples
 from cutwatch.cutter import waveform
 from cutwatch.detection import track
 from cutwatch.ledger import stretches
 from cutwatch.model import alarm, context, cut, limits, machine, program
-from cutwatch.model.layout import SAMPLE
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarm_events, alarm_list
 from cutwatch.store.sql.archive import cut_list, cuts, operations

@@ -5,7 +5,8 @@ import math
 import time
 
 from cutwatch.adapters.publishing.outbox import Outbox
-from cutwatch.model.alarm import Alarm, Severity
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.findings import Severity
 from cutwatch.model.names import derive_id
 from cutwatch.telemetry.clock import now
 

@@ -152,7 +152,5 @@ class Doctor:
 def _with_no_limits(connection: sa.Connection) -> list[str]:
     machine, operation = tables.machines.c, tables.operations.c
     taught = sa.select(operation.machine).where(operation.reference_count >= FEWEST_TO_ALARM)
-    query = sa.select(machine.name).where(
-        machine.calibration.is_(None), machine.name.not_in(taught)
-    )
+    query = sa.select(machine.name).where(machine.calibrated.is_(None), machine.name.not_in(taught))
     return list(connection.scalars(query.order_by(machine.name)))

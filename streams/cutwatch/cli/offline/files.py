@@ -36,7 +36,7 @@ def calibrate(named: Named) -> None:
 
     Only a calibrated machine can lend or borrow limits.
     """
-    from cutwatch.detection.verdict import UNITS
+    from cutwatch.model.roles import unit_of
 
     fitted = named.plant().calibrate(progress(named.runs, "Reading"))
     if wants_json():
@@ -47,10 +47,10 @@ def calibrate(named: Named) -> None:
         (
             machine,
             f"{fit.explained:.2%}",
-            f"{fit.residual:.3g} {UNITS[fit.load_role]}",
-            f"{fit.noise[0]:.3g} {UNITS[fit.load_role]}",
-            f"{fit.friction_forward[-1]:.3g} {UNITS[fit.load_role]} at {fit.top_rpm:.0f} rpm",
-            f"{1000 * fit.inertia:.3g} {UNITS[fit.load_role]} for 1000 rpm/s",
+            f"{fit.residual:.3g} {unit_of(fit.load_role)}",
+            f"{fit.noise[0]:.3g} {unit_of(fit.load_role)}",
+            f"{fit.friction_forward[-1]:.3g} {unit_of(fit.load_role)} at {fit.top_rpm:.0f} rpm",
+            f"{1000 * fit.inertia:.3g} {unit_of(fit.load_role)} for 1000 rpm/s",
         )
         for machine, fit in fitted.items()
     ]

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from matplotlib.figure import Figure
 
 from cutwatch.cli.output import printable
-from cutwatch.detection.verdict import UNITS
 from cutwatch.errors import InputError
 from cutwatch.jobs.plots import ALARM, INK, draw_check
+from cutwatch.model.roles import unit_of
 
 if TYPE_CHECKING:
     from cutwatch.jobs.check import Report
@@ -35,7 +35,7 @@ def draw_report(report: "Report", path: Path) -> None:
     title = f"{report.stream.name} on {report.stream.machine}: {report.verdict}"
     raw.set_title(printable(title), loc="left", parse_math=False)
     raw.plot(trace.time, trace.signals[role], color=INK, linewidth=0.6)
-    raw.set_ylabel(f"{role.replace('_', ' ')} ({UNITS[role]})")
+    raw.set_ylabel(f"{role.replace('_', ' ')} ({unit_of(role)})")
     raw.spines[["top", "right"]].set_visible(False)
     for alarm in report.alarms:
         raw.axvline(alarm.time_s or 0.0, color=ALARM, linewidth=0.8)

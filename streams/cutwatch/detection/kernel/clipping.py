@@ -5,9 +5,8 @@ anywhere else, is being cut off there. A coarse meter repeats everywhere, and ca
 """
 
 from cutwatch.detection.kernel.stage import stage
-from cutwatch.detection.kernel.tare import TURNING_RPM
-from cutwatch.model.layout import CLIPPED, State
-from cutwatch.model.roles import LOADS
+from cutwatch.detection.kernel.state import CLIPPED, ChannelState, SpindleDrive
+from cutwatch.model.ticks import TURNING_RPM
 
 # Fewer repeats than this may be chance, or the crest of one slow swing.
 FEWEST_REPEATS = 8.0
@@ -18,32 +17,33 @@ MEMORY_SAMPLES = 256.0
 FEWEST_OTHERS = 32.0
 # A meter that repeats this often elsewhere could rest at its highest step for any time.
 COARSE_SHARE = 0.3
-PERCENT = LOADS.index("spindle_load")
+HALF_A_PERCENT = 0.5
 
 
 @stage
-def meter_noise(s: State) -> float:
+def meter_noise(spindle: SpindleDrive) -> float:
     """A load in whole percent may show no noise in the air, and yet step at any time."""
-    return 0.5 if s.load_index == PERCENT and s.repeat_share >= COARSE_SHARE else 0.0
+    coarse = spindle.in_percent and spindle.clipping.repeat_share >= COARSE_SHARE
+    return HALF_A_PERCENT if coarse else 0.0
 
 
 @stage
-def watch_clipping(s: State, load: float, speed: float) -> None:
-    reading = abs(load)
-    repeats = reading == s.last_reading
-    s.last_reading = reading
-    if reading > s.top_reading:
-        s.top_reading = reading
-        s.top_readings = s.top_repeats = 0.0
-        s.blind &= ~CLIPPED
-    elif reading < s.top_reading:
+def watch_clipping(channel: ChannelState, load: float, speed: float) -> None:
+    seen, reading = channel.spindle.clipping, abs(load)
+    repeats = reading == seen.last_reading
+    seen.last_reading = reading
+    if reading > seen.top_reading:
+        seen.top_reading = reading
+        seen.top_readings = seen.top_repeats = 0.0
+        channel.cut.blind &= ~CLIPPED
+    elif reading < seen.top_reading:
         if abs(speed) >= TURNING_RPM:
-            s.other_readings = min(s.other_readings + 1.0, MEMORY_SAMPLES)
-            s.repeat_share += (repeats - s.repeat_share) / s.other_readings
-    elif s.cutting:
-        s.top_readings += 1.0
-        s.top_repeats += repeats
-        usual = (s.repeat_share + SURPLUS_SHARE) * s.top_readings
-        fine = s.other_readings >= FEWEST_OTHERS and s.repeat_share < COARSE_SHARE
-        if fine and s.top_repeats >= max(FEWEST_REPEATS, usual):
-            s.blind |= CLIPPED
+            seen.other_readings = min(seen.other_readings + 1.0, MEMORY_SAMPLES)
+            seen.repeat_share += (repeats - seen.repeat_share) / seen.other_readings
+    elif channel.cut.open:
+        seen.top_readings += 1.0
+        seen.top_repeats += repeats
+        usual = (seen.repeat_share + SURPLUS_SHARE) * seen.top_readings
+        fine = seen.other_readings >= FEWEST_OTHERS and seen.repeat_share < COARSE_SHARE
+        if fine and seen.top_repeats >= max(FEWEST_REPEATS, usual):
+            channel.cut.blind |= CLIPPED

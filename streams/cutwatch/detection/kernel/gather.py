@@ -1,82 +1,94 @@
 """Stage 1: keep each raw sample, and average samples into ticks."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from cutwatch.detection.kernel.clipping import watch_clipping
 from cutwatch.detection.kernel.stage import stage
-from cutwatch.model.layout import INVALID, RAW_RING, Sample, State
+from cutwatch.detection.kernel.state import ChannelState
+from cutwatch.model.frames import NO_COLUMN
+from cutwatch.model.samples import PIECE_SAMPLES
+from cutwatch.model.signals import PLAUSIBLE
 
-# No position, speed or load is this large; NaN fails the same comparison.
-PLAUSIBLE = 1e9
+# The rings of all machines. A row is a `samples.row_type` in 32-bit words, its sequence first.
+Words = NDArray[np.uint32]
+SEQUENCE_WORDS = 2
+WORD_BITS = 32
+_NAN = int(np.float32(np.nan).view(np.uint32))
 
 
 @stage
-def bits(value: float) -> np.uint32:
-    return np.float32(value).view(np.uint32)
+def keep_sample(channel: ChannelState, rings: Words, head: Any, values: Words, row: int) -> int:
+    """Copy a frame's row into the machine's ring. Returns where its signals begin there."""
+    source = channel.input
+    width = SEQUENCE_WORDS + source.ring_signals
+    start = source.ring_start + (source.ring_rows & (PIECE_SAMPLES - 1)) * width
+    source.ring_rows += 1
+    source.ring_pending += channel.cut.open
+    if source.lane == 0:
+        sequence = head["sequence"] + row
+        rings[start] = sequence & ((1 << WORD_BITS) - 1)
+        rings[start + 1] = sequence >> WORD_BITS
+        for signal in range(source.ring_signals):
+            column = head["column"][channel.roles[signal]]
+            place = head["first_value"] + column * head["stride"] + row
+            rings[start + SEQUENCE_WORDS + signal] = _NAN if column == NO_COLUMN else values[place]
+    return start + SEQUENCE_WORDS
 
 
 @stage
-def gather(s: State, sample: Sample, sequence: int) -> bool:
-    """Take in one sample; true if it completes a tick with none of its samples lost.
+def kept_value(rings: Words, start: int, column: int, unrecorded: float) -> float:
+    if column == NO_COLUMN:
+        return unrecorded
+    return float(np.float64(np.uint32(rings[start + column]).view(np.float32)))
+
+
+@stage
+def gather(channel: ChannelState, rings: Words, start: int, sequence: int) -> bool:
+    """Take in the sample that was just kept; true if it completes a tick with none lost.
 
     Ticks are aligned by sequence, so any pass over the same samples forms the same ticks.
     """
-    tick = sequence // s.samples_per_tick
-    if s.sequence < 0:
+    source, tick = channel.input, channel.tick
+    number = sequence // tick.samples
+    if source.sequence < 0:
         # A stream that opens part-way through a tick has lost nothing by it.
-        s.tick = (sequence - 1) // s.samples_per_tick
-    s.sequence = sequence
+        tick.number = (sequence - 1) // tick.samples
+    source.sequence = sequence
 
-    x = sample.x if s.has_axis[0] else 0.0
-    y = sample.y if s.has_axis[1] else 0.0
-    z = sample.z if s.has_axis[2] else 0.0
-    signal = sample.cut_signal if s.has_signal else 1.0
-    if s.load_index == 0:
-        load = sample.spindle_torque
-    elif s.load_index == 1:
-        load = sample.spindle_current
-    else:
-        load = sample.spindle_load
-    size = abs(x) + abs(y) + abs(z) + abs(signal) + abs(load) + abs(sample.spindle_speed)
-    if sample.flags & INVALID or not size < PLAUSIBLE:
+    x = kept_value(rings, start, source.columns[0], 0.0)
+    y = kept_value(rings, start, source.columns[1], 0.0)
+    z = kept_value(rings, start, source.columns[2], 0.0)
+    signal = kept_value(rings, start, source.columns[3], 1.0)
+    speed = kept_value(rings, start, source.columns[4], 0.0)
+    load = kept_value(rings, start, source.columns[5], 0.0)
+    if not abs(x) + abs(y) + abs(z) + abs(signal) + abs(speed) + abs(load) < PLAUSIBLE:
         return False
-    watch_clipping(s, load, sample.spindle_speed)
+    source.usable_samples += 1
+    watch_clipping(channel, load, speed)
 
-    row = s.raw_count & (RAW_RING - 1)
-    s.raw_count += 1
-    s.raw_pending += s.cutting
-    s.raw_ring[row, 0] = sequence & 0xFFFFFFFF
-    s.raw_ring[row, 1] = sequence >> 32
-    s.raw_ring[row, 2] = bits(x)
-    s.raw_ring[row, 3] = bits(y)
-    s.raw_ring[row, 4] = bits(z)
-    s.raw_ring[row, 5] = bits(sample.spindle_speed)
-    s.raw_ring[row, 6] = bits(load)
-    s.raw_ring[row, 7] = bits(signal)
-
-    if tick != s.gathering:
-        s.gathering = tick
-        s.gathered = 0
-        s.sum_position[0] = s.sum_position[1] = s.sum_position[2] = 0.0
-        s.sum_speed = s.sum_load = 0.0
-    s.gathered += 1
-    s.sum_position[0] += x
-    s.sum_position[1] += y
-    s.sum_position[2] += z
-    s.sum_speed += sample.spindle_speed
-    s.sum_load += load
-    if s.gathered < s.samples_per_tick:
+    if number != tick.gathering:
+        tick.gathering, tick.gathered = number, 0
+        tick.sum_position[0] = tick.sum_position[1] = tick.sum_position[2] = 0.0
+        tick.sum_speed = tick.sum_load = 0.0
+    tick.gathered += 1
+    tick.sum_position[0] += x
+    tick.sum_position[1] += y
+    tick.sum_position[2] += z
+    tick.sum_speed += speed
+    tick.sum_load += load
+    if tick.gathered < tick.samples:
         return False
 
-    share = 1.0 / s.gathered
+    share = 1.0 / tick.gathered
     for axis in range(3):
-        s.position[axis] = s.sum_position[axis] * share
-    s.speed = s.sum_speed * share
-    s.raw_load = s.sum_load * share
-    s.signalled = abs(signal) > 0.5
-    s.time = sample.time
-    s.sent = sample.sent
-    s.missed = tick - s.tick - 1
-    s.age = 0 if s.missed else s.age + 1
-    s.tick = tick
+        tick.position[axis] = tick.sum_position[axis] * share
+    tick.speed = tick.sum_speed * share
+    tick.raw_load = tick.sum_load * share
+    tick.signalled = abs(signal) > 0.5
+    tick.missed = number - tick.number - 1
+    tick.age = 0 if tick.missed else tick.age + 1
+    tick.number = number
     return True

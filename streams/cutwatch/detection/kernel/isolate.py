@@ -1,11 +1,16 @@
 """Stage 3: take the spindle's inertia out of its load, and look up its friction."""
 
-from cutwatch.detection.kernel.motion import SPEED, past
+from cutwatch.detection.kernel.motion import past
 from cutwatch.detection.kernel.stage import stage
-from cutwatch.model.layout import FRICTION_KNOTS, INERTIA_TAPS, JERK_FADE, LOAD_TAPS, State
+from cutwatch.detection.kernel.state import ChannelState, SpindleDrive
+from cutwatch.limits.calibration import FRICTION_KNOTS, INERTIA_TAPS, JERK_FADE, LOAD_TAPS
 
 # The part adds inertia that the parameterisation run did not have.
 INERTIA_UNCERTAINTY = 0.03
+# Friction is carried on along its last slope up to this many times the calibrated speeds.
+FURTHEST_EXTRAPOLATION = 2.0
+# A step of torque is no command if the speed goes against it by more than this share.
+OPPOSED_SHARE = 0.1
 # With no calibration, acceleration is taken over this many ticks. Up to this share of the cut's
 # load, a change of inertia is the speed's noise. Any more braking is left in: its sign is lost.
 RAW_TICKS = 2
@@ -17,79 +22,83 @@ RAW_INERTIA_UNCERTAINTY = 0.15
 
 
 @stage
-def friction_at(s: State, speed: float) -> float:
+def friction_at(spindle: SpindleDrive, speed: float) -> float:
     """The idle load that the calibration expects; one unit, for the tare to scale, without it."""
-    if not s.calibrated:
+    if not spindle.calibrated:
         return 1.0
-    side = 0 if speed >= 0.0 else 1
-    place = min(abs(speed) / s.knot_rpm, 2.0 * FRICTION_KNOTS)
+    place = min(abs(speed) / spindle.knot_rpm, FURTHEST_EXTRAPOLATION * FRICTION_KNOTS)
     knot = min(int(place), FRICTION_KNOTS - 2)
-    below = s.friction_table[side, knot]
-    friction: float = below + (s.friction_table[side, knot + 1] - below) * (place - knot)
-    return friction
+    if speed >= 0.0:
+        below, above = spindle.friction_forward[knot], spindle.friction_forward[knot + 1]
+    else:
+        below, above = spindle.friction_reverse[knot], spindle.friction_reverse[knot + 1]
+    return below + (above - below) * (place - knot)
 
 
 @stage
-def follow_jerk(s: State) -> None:
+def follow_jerk(spindle: SpindleDrive) -> None:
     """Keep the size of a commanded change of torque, around which the model is poor.
 
-    A commanded torque takes the speed with it. Under a new load the two part ways, and that is
-    just what must not be excused, unless the model is too poor to tell.
+    A commanded torque takes the speed with it. A new load raises the torque while the speed falls,
+    and that must not be excused, unless the model is too poor to tell the two apart.
     """
-    torque_step = (s.load_history[0] - s.load_history[1]) * s.polarity
-    inertia_step = (s.acceleration_history[0] - s.acceleration_history[1]) * s.total_inertia
-    s.jerk *= JERK_FADE
-    if s.jerk_share >= 1.0 or torque_step * inertia_step > -0.1 * torque_step * torque_step:
-        s.jerk = max(s.jerk, max(abs(torque_step), abs(inertia_step)) - s.jerk_noise)
+    torque_step = (spindle.load_history[0] - spindle.load_history[1]) * spindle.polarity
+    speed_step = spindle.acceleration_history[0] - spindle.acceleration_history[1]
+    inertia_step = speed_step * spindle.total_inertia
+    spindle.jerk *= JERK_FADE
+    commanded = torque_step * inertia_step > -OPPOSED_SHARE * torque_step * torque_step
+    if commanded or spindle.jerk_share >= 1.0:
+        step = max(abs(torque_step), abs(inertia_step))
+        spindle.jerk = max(spindle.jerk, step - spindle.jerk_noise)
 
 
 @stage
-def subtract_raw_inertia(s: State) -> None:
+def subtract_raw_inertia(channel: ChannelState) -> None:
     """At a constant cutting speed, inertia would hide the loss of a cut's load near the axis."""
-    acceleration = (abs(s.speed) - abs(past(s, RAW_TICKS, SPEED))) / (RAW_TICKS * s.tick_s)
-    noise = RAW_NOISE_SHARE * s.peak_load
-    inertia = max(s.cut_inertia * acceleration, -noise)
-    step = abs(inertia - s.inertia)
+    spindle, tick, cut = channel.spindle, channel.tick, channel.cut
+    gained = abs(tick.speed) - abs(past(channel, RAW_TICKS).speed)
+    noise = RAW_NOISE_SHARE * cut.peak_load
+    inertia = max(cut.inertia * gained / (RAW_TICKS * tick.seconds), -noise)
+    step = abs(inertia - spindle.inertia)
     # The load shows a jerk before the speed does: as the feed stops or resumes, or the ramp ends.
-    if s.by_path and (s.paused or s.steady == 0):
-        step = max(step, s.ramp_inertia)
+    if channel.input.by_path and (cut.paused or channel.motion.steady_ticks == 0):
+        step = max(step, spindle.ramp_inertia)
     else:
-        s.ramp_inertia = max(inertia, RAW_JERK_FADE * s.ramp_inertia)
-    if s.net_load < inertia < s.inertia - noise:
-        step, inertia = inertia, s.net_load
-    s.inertia = inertia
-    s.net_load -= inertia
-    s.jerk = max(s.jerk * RAW_JERK_FADE, step - noise)
-    s.transient = RAW_INERTIA_UNCERTAINTY * abs(inertia) + s.jerk_share * s.jerk
+        spindle.ramp_inertia = max(inertia, RAW_JERK_FADE * spindle.ramp_inertia)
+    if spindle.net_load < inertia < spindle.inertia - noise:
+        step, inertia = inertia, spindle.net_load
+    spindle.inertia = inertia
+    spindle.net_load -= inertia
+    spindle.jerk = max(spindle.jerk * RAW_JERK_FADE, step - noise)
+    spindle.transient = RAW_INERTIA_UNCERTAINTY * abs(inertia) + spindle.jerk_share * spindle.jerk
 
 
 @stage
-def isolate(s: State) -> None:
+def isolate(channel: ChannelState) -> None:
     """Set `net_load`, which is friction plus cutting, and `transient`, its likely error."""
-    s.friction = friction_at(s, s.speed)
-    if not s.calibrated:
+    spindle, tick = channel.spindle, channel.tick
+    spindle.friction = friction_at(spindle, tick.speed)
+    if not spindle.calibrated:
         # Controls differ in how they sign a load, and nothing here says how this one does.
-        s.net_load = abs(s.raw_load)
-        if s.cutting and s.cut_inertia > 0.0 and s.age >= RAW_TICKS:
-            subtract_raw_inertia(s)
+        spindle.net_load = abs(tick.raw_load)
+        if channel.cut.open and channel.cut.inertia > 0.0 and tick.age >= RAW_TICKS:
+            subtract_raw_inertia(channel)
         else:
-            s.inertia = s.transient = s.jerk = 0.0
+            spindle.inertia = spindle.transient = spindle.jerk = 0.0
         return
 
-    acceleration = (s.speed - past(s, 1, SPEED)) / s.tick_s if s.age > 0 else 0.0
-    load = 0.0
+    loads, accelerations = spindle.load_history, spindle.acceleration_history
+    acceleration = (tick.speed - past(channel, 1).speed) / tick.seconds if tick.age > 0 else 0.0
+    load = inertia = 0.0
     for tap in range(LOAD_TAPS - 1, -1, -1):
-        s.load_history[tap] = s.load_history[tap - 1] if tap and s.age > 0 else s.raw_load
-        load += s.load_taps[tap] * s.load_history[tap]
-    inertia = 0.0
+        loads[tap] = loads[tap - 1] if tap and tick.age > 0 else tick.raw_load
+        load += spindle.load_taps[tap] * loads[tap]
     for tap in range(INERTIA_TAPS - 1, -1, -1):
-        older = tap and s.age > 1
-        s.acceleration_history[tap] = s.acceleration_history[tap - 1] if older else acceleration
-        inertia += s.inertia_taps[tap] * s.acceleration_history[tap]
+        accelerations[tap] = accelerations[tap - 1] if tap and tick.age > 1 else acceleration
+        inertia += spindle.inertia_taps[tap] * accelerations[tap]
+    follow_jerk(spindle)
 
-    follow_jerk(s)
-
-    rotation = 1.0 if s.speed >= 0.0 else -1.0
-    s.inertia = inertia * rotation
-    s.net_load = load * rotation * s.polarity - s.inertia
-    s.transient = INERTIA_UNCERTAINTY * abs(inertia) + s.jerk_share * s.jerk
+    rotation = 1.0 if tick.speed >= 0.0 else -1.0
+    spindle.inertia = inertia * rotation
+    spindle.net_load = load * rotation * spindle.polarity - spindle.inertia
+    spindle.transient = INERTIA_UNCERTAINTY * abs(inertia) + spindle.jerk_share * spindle.jerk

@@ -1,127 +1,140 @@
-"""The kernel's loop: every stage in turn, for each sample of each machine."""
+"""The kernel's loop: every stage, then every detector, for each sample of each channel."""
 
 import hashlib
 import inspect
+import sys
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwatch.detection.kernel.breakage import watch_breakage
-from cutwatch.detection.kernel.check import check, window_length
-from cutwatch.detection.kernel.clipping import watch_clipping
-from cutwatch.detection.kernel.collision import watch_collision
-from cutwatch.detection.kernel.confirm import wait
-from cutwatch.detection.kernel.gather import gather
+from cutwatch.detection.detectors import DETECTORS
+from cutwatch.detection.detectors.detector import compose
+from cutwatch.detection.kernel.gather import Words, gather, keep_sample
 from cutwatch.detection.kernel.isolate import isolate
 from cutwatch.detection.kernel.motion import measure_motion
-from cutwatch.detection.kernel.prefetch import prefetch
-from cutwatch.detection.kernel.segment import in_air, segment
+from cutwatch.detection.kernel.segment import in_air, may_load_spindle, segment
 from cutwatch.detection.kernel.stage import entry, stage
+from cutwatch.detection.kernel.state import GAP, NO_SLOT, RING_FULL, STARTED, ChannelState, Shared
+from cutwatch.detection.kernel.structs import record_type, struct_of
+from cutwatch.detection.kernel.summary import log_tick, summarise
 from cutwatch.detection.kernel.tare import subtract_tare, take_air
-from cutwatch.model import layout
-from cutwatch.model.layout import GAP, NO_SLOT, RAW_RING, RING_FULL, WINDOWS, Records, State, Table
+from cutwatch.limits.envelope_table import Table
+from cutwatch.model.samples import PIECE_SAMPLES
+from cutwatch.model.signals import Floats
+from cutwatch.model.ticks import Records
 
-Run = Callable[[Records, Table, Records, NDArray[np.intp], int, Records], tuple[int, int]]
-
-# By so many samples a state is asked for before it is needed.
-AHEAD = 2
-SUMMARY_S = 0.1
 # Load for this long with no cut open is a cut that the positions or the cut signal do not show.
 STRAY_S = 0.6
 
+# All of one channel's state: the stages' own as `channel`, and each detector's under its name.
+Slot = struct_of("Slot", {"channel": ChannelState} | {each.name: each.state for each in DETECTORS})
+SLOT = record_type(Slot)
 
-@stage
-def summarise(s: State, log: Records, index: int) -> None:
-    """Keep the mean of the cut's load, and its extremes, which tell cutting from air."""
-    s.smooth_load += (s.load - s.smooth_load) * s.tick_s / (SUMMARY_S + s.tick_s)
-    s.peak_load = max(s.peak_load, s.smooth_load)
-    s.least_load = min(s.least_load, s.smooth_load)
-    if s.end_tick == s.tick:
-        # Whatever its limits, a machine's cuts report their load alike.
-        s.feeding_load += s.load if s.calibrated else s.load + s.inertia
-        s.feeding_ticks += 1.0
-    if index >= 0:
-        log[index]["cutting"] = True
-        log[index]["path"] = s.path
-        log[index]["uncertainty"] = s.transient
-        log[index]["chip"] = s.feed / abs(s.speed) if s.by_path else 1.0
-        for axis in range(3):
-            log[index]["place"][axis] = s.position[axis] - s.origin[axis]
-        for window in range(WINDOWS):
-            log[index]["ticks"][window] = window_length(s, window)
+reset_detectors, step_detectors = compose(DETECTORS)
 
 
 @stage
-def advance(s: State, limits: Table, log: Records, index: int) -> int:
-    measure_motion(s)
-    isolate(s)
-    events = segment(s)
-    subtract_tare(s)
-    if index >= 0:
-        log[index]["load"] = s.load
-    if s.cutting:
-        summarise(s, log, index)
-        if s.checking:
-            events |= check(s, limits, log, index)
-        if not events and not s.muted and (s.cautious or not s.checking):
-            events = watch_breakage(s)
-    if s.by_path:
-        events |= watch_collision(s)
-    if in_air(s) and s.struck == 0:
-        take_air(s)
-        if s.air_refused == int(STRAY_S / s.tick_s) + 1 and s.load > 0.0 and not s.cutting:
-            s.air_refused += 1
+def is_spindle_shared(slots: Records, first: int, own: int) -> bool:
+    """Whether another of the machine's channels may be cutting on this one's spindle."""
+    spindle, slot = slots[own].channel.spindle.number, first
+    while slot != NO_SLOT:
+        other = slots[slot].channel
+        if slot != own and other.spindle.number == spindle and may_load_spindle(other):
+            return True
+        slot = other.input.next_slot
+    return False
+
+
+@stage
+def advance(slot: Any, shared: Shared) -> int:
+    """Take a channel through its newest tick. Returns the events that this raises."""
+    channel: ChannelState = slot.channel
+    spindle, tare = channel.spindle, channel.spindle.tare
+    measure_motion(channel)
+    isolate(channel)
+    events = segment(channel)
+    subtract_tare(channel)
+    if events & STARTED:
+        reset_detectors(slot)
+    if channel.cut.open:
+        summarise(channel)
+    if channel.tick.log_row >= 0:
+        log_tick(channel, shared.log)
+    spindle.struck = False
+    events |= step_detectors(slot, shared)
+    if in_air(channel) and not (spindle.struck or spindle.shared):
+        take_air(channel)
+        stray = tare.refused == int(STRAY_S / channel.tick.seconds) + 1
+        if stray and spindle.load > 0.0 and not channel.cut.open:
+            tare.refused += 1
             events |= GAP
     return events
 
 
-def _compile(sources: str) -> Run:
+def _compile(sources: str) -> Callable[..., tuple[int, int, int]]:
     # numba's cache notices edits to this file and to a closure's values, but not to a stage.
     def run(
-        states: Records,
-        limits: Table,
-        samples: Records,
-        slots: NDArray[np.intp],
+        slots: Records,
+        rings: Words,
+        tables: Table,
+        heads: Records,
+        times: Floats,
+        values: Words,
+        machines: NDArray[np.intp],
         start: int,
         log: Records,
-    ) -> tuple[int, int]:
-        """Work from `start` until a sample raises events: its index, and their bits.
+    ) -> tuple[int, int, int]:
+        """Work from frame `start` until a channel raises events: the frame, its slot, their bits.
 
-        `slots` names each sample's state. A repeated sample is dropped, and so is one from a
-        stream that the state was not opened for. `log` is empty, or has a row for each sample.
+        `machines` has the slot of each frame's first channel. Samples that a channel has had are
+        dropped, so the same frame can be given again. `log` is empty, or has a row for each of
+        `times` and each channel.
         """
         sources  # noqa: B018
-        for index in range(start, len(samples)):
-            if index + 2 * AHEAD < len(samples):
-                prefetch(states[slots[index + 2 * AHEAD]], states[slots[index + AHEAD]], limits)
-            if slots[index] == NO_SLOT:
+        shared = Shared(tables, log)
+        for frame in range(start, len(heads)):
+            first, head = machines[frame], heads[frame]
+            if first == NO_SLOT:
                 continue
-            s = states[slots[index]]
-            sample = samples[index]
-            sequence = int(sample.sequence)
-            if not s.open or sample.stream != s.stream:
-                s.strays += 1
+            source = slots[first].channel.input
+            if not source.open or head.stream != source.stream:
+                source.strays += 1
                 continue
-            if sequence <= s.sequence:
-                continue
-            events = 0
-            if gather(s, sample, sequence):
-                events = advance(s, limits, log, index if len(log) else -1)
-            if s.cutting and s.raw_pending >= RAW_RING:
-                events |= RING_FULL
-            if events:
-                return index, events
-        return len(samples), 0
+            for row in range(max(source.sequence - head.sequence, 0), head.count):
+                own, sample = first, head.first_time + row
+                while own != NO_SLOT:
+                    channel = slots[own].channel
+                    if head.sequence + row > channel.input.sequence:
+                        events, tick = 0, channel.tick
+                        kept = keep_sample(channel, rings, head, values, row)
+                        if gather(channel, rings, kept, head.sequence + row):
+                            tick.time, tick.sent = times[sample], head.sent
+                            place = sample * source.lanes + channel.input.lane
+                            tick.log_row = place if len(log) else -1
+                            if source.lanes > 1:
+                                channel.spindle.shared = is_spindle_shared(slots, first, own)
+                            events = advance(slots[own], shared)
+                        if channel.cut.open and channel.input.ring_pending >= PIECE_SAMPLES:
+                            events |= RING_FULL
+                        if events:
+                            return frame, own, events
+                    own = channel.input.next_slot
+        return len(heads), NO_SLOT, 0
 
     return entry(run)
 
 
 def _digest() -> str:
-    stages = (prefetch, gather, watch_clipping, measure_motion, isolate, take_air, segment)
-    parts = (layout, stage, *stages, check, wait, watch_breakage, watch_collision)
-    modules = [inspect.getmodule(getattr(part, "py_func", part)) for part in parts]
-    text = "".join(inspect.getsource(module) for module in modules if module)
+    """Of the kernel's and the detectors' modules, and of those that they take constants from."""
+    compiled = ("cutwatch.detection.kernel.", "cutwatch.detection.detectors")
+    constants = ("calibration", "envelope_table", "fade")
+    names = [name for name in sys.modules if name.startswith(compiled)]
+    names += [f"cutwatch.limits.{name}" for name in constants]
+    shared = ("findings", "frames", "samples", "signals", "ticks")
+    names += [f"cutwatch.model.{name}" for name in shared]
+    text = "".join(inspect.getsource(sys.modules[name]) for name in sorted(names))
     return hashlib.sha256(text.encode()).hexdigest()
 
 

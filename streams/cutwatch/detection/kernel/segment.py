@@ -1,270 +1,282 @@
-"""Stage 5: find where cuts begin and end, and how far along its path the open one is.
+"""Stage 4: find where cuts begin and end, and how far along its path the open one is.
 
-A cut is feed motion with the spindle turning. It opens once the feed has settled, and it lasts,
-through any feed hold, until a rapid move, a spindle stop or a stop at a sharp corner.
+A cut is feed motion. It opens once the feed has settled, and it lasts, through any feed hold, until
+a rapid move, a stop at a sharp corner, or a start or stop of the spindle.
 """
 
 import math
 
+from cutwatch.detection.kernel.rapids import follow_rapid, has_settled, is_fast
 from cutwatch.detection.kernel.stage import stage
-from cutwatch.detection.kernel.tare import TRUSTED_TICKS, TURNING_RPM, air_noise
-from cutwatch.model.layout import ENDED, GAP, LONG_GAP_S, LOST_SAMPLES, RESETTLED, STARTED, State
+from cutwatch.detection.kernel.state import (
+    ENDED,
+    GAP,
+    LOST_SAMPLES,
+    RESETTLED,
+    STARTED,
+    ChannelState,
+)
+from cutwatch.detection.kernel.tare import TRUSTED_TICKS, air_noise
+from cutwatch.model.ticks import LONG_GAP_S, TURNING_RPM
 
-# Faster than both of these is a rapid move...
-RAPID_MM_MIN = 3000.0
-RAPID_MM_REV = 0.6
-# ...unless the feed settles below one of these, as in threading or high-feed milling.
-FASTEST_CUT_MM_MIN = 4500.0
-FASTEST_CUT_MM_REV = 1.0
-# A move heads along an axis if it has this share of its length there. Every move has one such.
-HEADING = 0.5
-
-# Above both of these a move may be a rapid at reduced override, so it ends where it slows down.
-SWIFT_MM_MIN = 1200.0
-SWIFT_MM_REV = 0.8
-
+# Above both of these a move may be a rapid at reduced override, so it ends where it slows to this
+# share of its feed.
+SLOW_RAPID_MM_MIN = 1200.0
+SLOW_RAPID_MM_REV = 0.8
+SLOW_RAPID_END_SHARE = 0.3
+# A shorter move is an axis settling into its position.
 SHORTEST_CUT_MM = 0.2
+# Contouring, and positions with jitter, give a feed that never settles. It is a cut after this.
+WANDER_S, WANDER_MM = 0.6, 1.0
+# A stream that opens at less than this share of a cut's feed has seen that cut begin.
+JOINED_FEED_SHARE = 0.5
 # The path is summed in chords of this length, so that position noise adds nothing to it.
 CHORD_MM = 0.25
-# The cosine of 70 degrees: between the usual chamfer and the usual shoulder.
+# Cosines: of 70 degrees, between the usual chamfer and the usual shoulder; of a turn back; and of
+# running back along the last cut, from within this distance of its end.
 CORNER = 0.35
+REVERSAL = -0.5
+RETRACING, RETRACING_MM = -0.95, 1.0
+# As multiples of the cut's feed: faster is the way out, and slower is a pause.
+LEAVING_FEED, PAUSING_FEED = 1.5, 0.25
+# A move this long belongs to the cut although its feed has not settled.
+UNSETTLED_MM = 1.0
+# A longer pause is a feed hold, and no corner.
 HOLD_S = 0.5
-EASING_MM = 20.0
-# How long a tool may still be in the material after its cut.
+# An operator often eases into a cut with the override: over this path, by more than this share.
+EASING_MM, EASING_SHARE = 20.0, 0.04
+# How long a tool may still be in the material after a cut whose load rose by this many times the
+# noise plus this share of the idle load.
 LEAVING_S = 0.3
+LOADED_SIGMAS, LOADED_SHARE = 3.0, 0.3
+# Air from before the last cut counts for no more than this once there is newer.
+OLD_AIR_TICKS = 2.0 * TRUSTED_TICKS
 # A cut outlasts lost samples if the tool is where its feed would have taken it, to this share.
 RESUMING_SHARE = 0.2
 RESUMING_S = 2.0
 
 
 @stage
-def is_planned_fast(s: State) -> bool:
-    """Whether the program has a cut this fast, at about this speed and in this direction."""
-    for way in range(6):
-        # An open cut may turn.
-        heads = s.cutting or s.direction[way // 2] * (1 - 2 * (way % 2)) > HEADING
-        turns = s.fast_low_rpm[way] <= abs(s.speed) <= s.fast_high_rpm[way]
-        if heads and turns and s.feed <= s.fast_feed[way]:
-            return True
-    return False
-
-
-@stage
-def is_fast(s: State) -> bool:
-    if s.has_signal and s.signalled:
-        return False
-    return bool(s.feed > max(RAPID_MM_MIN, RAPID_MM_REV * abs(s.speed)) and not is_planned_fast(s))
-
-
-@stage
-def has_settled(s: State) -> bool:
-    """Whether the feed is steady for longer than the crest of a rapid move would be."""
-    if is_fast(s):
-        if s.feed > max(FASTEST_CUT_MM_MIN, FASTEST_CUT_MM_REV * abs(s.speed)):
-            return False
-        return bool(s.steady >= 2 and s.steady * s.tick_s > 0.075)
-    return bool(s.steady * s.tick_s > (0.045 if s.feed > 1500.0 else 0.02))
-
-
-@stage
-def mark_end(s: State) -> None:
-    """The cut reaches at least to here. What follows may turn out to be the way out."""
-    s.end_tick = s.tick
-    s.end_time = s.time
-    s.end_path = s.path
-    s.cut_feed = s.feed
+def mark_end(channel: ChannelState) -> None:
+    """The cut reaches at least to here."""
+    cut = channel.cut
+    cut.end_tick, cut.end_time, cut.end_path = channel.tick.number, channel.tick.time, cut.path
+    cut.feed = channel.motion.feed
     for axis in range(3):
-        s.heading[axis] = s.direction[axis]
+        cut.heading[axis] = channel.motion.direction[axis]
 
 
 @stage
-def open_cut(s: State) -> int:
-    s.cutting = True
-    s.paused = s.held = s.checking = s.untared = False
-    s.standing = s.table_rows = s.checked = s.severity = s.rapid_ticks = 0
-    s.crawl_mm = s.air_path = s.smooth_load = s.peak_load = s.least_load = 0.0
-    s.fit_load = s.fit_weight = s.fit_uncertainty = s.fit_ticks = 0.0
-    s.chip_low = s.feeding_load = s.feeding_ticks = 0.0
-    s.chip_high = s.alignment = 1.0
-    s.plateau_ticks = s.spike_ticks = 0
-    s.pending = s.air_refused = 0
-    s.cut_inertia = s.ramp_inertia = s.usual_air = 0.0
-    s.fade_path = math.inf
-    s.cautious = False
+def clear_cut(channel: ChannelState) -> None:
+    cut, spindle = channel.cut, channel.spindle
+    cut.paused = cut.held = cut.has_limits = cut.checking = cut.advisory = cut.untared = False
+    cut.paused_ticks = cut.severity = channel.motion.rapid_ticks = spindle.tare.refused = 0
+    cut.smooth_load = cut.peak_load = cut.least_load = cut.feeding_load = cut.feeding_ticks = 0.0
+    cut.air_path = cut.inertia = cut.usual_air = spindle.ramp_inertia = 0.0
+    cut.alignment = 1.0
+    cut.spindle_stands = abs(channel.tick.speed) < TURNING_RPM
     # A raw load means nothing without the air before it, which a gap may have taken.
-    s.muted = s.after_gap and not s.calibrated and s.air_ticks <= TRUSTED_TICKS
-    s.blind = LOST_SAMPLES if s.muted else 0
-    if s.end_tick > 0 and s.move_tick <= s.start_tick:
+    unknown_air = not spindle.calibrated and spindle.tare.ticks <= TRUSTED_TICKS
+    cut.blind = LOST_SAMPLES if spindle.tare.after_gap and unknown_air else 0
+    cut.muted = cut.blind != 0 or cut.spindle_stands
+
+
+@stage
+def open_cut(channel: ChannelState) -> int:
+    cut, motion, tick = channel.cut, channel.motion, channel.tick
+    clear_cut(channel)
+    cut.open = True
+    if cut.end_tick > 0 and motion.start_tick <= cut.start_tick:
         # The move already held a cut, so this one begins here.
-        s.move_tick, s.move_time, s.move_mm = s.tick, s.time, 0.0
+        motion.start_tick, motion.start_time, motion.length = tick.number, tick.time, 0.0
         for axis in range(3):
-            s.move_origin[axis] = s.position[axis]
-    turn = apart = 0.0
+            motion.origin[axis] = tick.position[axis]
+    turn = apart = along = 0.0
     for axis in range(3):
-        turn += s.direction[axis] * s.heading[axis]
-        apart += abs(s.move_origin[axis] - s.anchor[axis])
-    s.retraces = turn < -0.95 and apart < 4 * CHORD_MM
-    s.start_tick = s.move_tick
-    s.swift = s.feed > max(SWIFT_MM_MIN, SWIFT_MM_REV * abs(s.speed))
-    s.opening_feed = s.feed
+        turn += motion.direction[axis] * cut.heading[axis]
+        apart += abs(motion.origin[axis] - cut.anchor[axis])
+        along += (tick.position[axis] - motion.origin[axis]) * motion.direction[axis]
+    cut.retraces = turn < RETRACING and apart < RETRACING_MM
+    cut.start_tick = motion.start_tick
+    cut.may_be_rapid = motion.feed > max(SLOW_RAPID_MM_MIN, SLOW_RAPID_MM_REV * abs(tick.speed))
+    cut.opening_feed = cut.named_feed = motion.feed
     # The move's first tick may hold the end of the approach, which lies off the cut's own line.
-    along = 0.0
+    cut.path = cut.anchor_path = max(along, 0.0)
     for axis in range(3):
-        along += (s.position[axis] - s.move_origin[axis]) * s.direction[axis]
-    s.path = s.anchor_path = max(along, 0.0)
-    for axis in range(3):
-        s.origin[axis] = s.position[axis] - s.path * s.direction[axis]
-        s.anchor[axis] = s.position[axis]
-    s.named_feed = s.feed
-    mark_end(s)
+        cut.origin[axis] = tick.position[axis] - cut.path * motion.direction[axis]
+        cut.anchor[axis] = tick.position[axis]
+    mark_end(channel)
     return STARTED
 
 
 @stage
-def close_cut(s: State) -> int:
-    s.cutting = s.after_gap = False
-    s.top_reading = 0.0
+def close_cut(channel: ChannelState) -> int:
+    cut, spindle, tare = channel.cut, channel.spindle, channel.spindle.tare
+    cut.open = False
+    spindle.clipping.top_reading = channel.motion.wander_mm = 0.0
+    channel.motion.wander_ticks = 0
+    if cut.spindle_stands:
+        return ENDED
+    tare.after_gap = False
     # A tare from the first moments of a move may have been taken under load.
-    if s.air_ticks <= TRUSTED_TICKS:
-        s.air_ticks = 0.0
-    s.wander_ticks = 0
-    s.wander_mm = 0.0
-    cut_something = s.peak_load > 3.0 * air_noise(s) + 0.3 * abs(s.air_load) or not s.air_ticks
-    s.air_holdoff = max(0, int(LEAVING_S / s.tick_s) + 1 - s.standing) if cut_something else 0
+    if tare.ticks <= TRUSTED_TICKS:
+        tare.ticks = 0.0
+    loaded = cut.peak_load > LOADED_SIGMAS * air_noise(spindle) + LOADED_SHARE * abs(tare.load)
+    leaving_ticks = max(0, int(LEAVING_S / channel.tick.seconds) + 1 - cut.paused_ticks)
+    tare.holdoff = leaving_ticks if loaded or not tare.ticks else 0
     return ENDED
 
 
 @stage
-def await_cut(s: State) -> int:
-    if s.age == 0 or s.feed == 0.0 or is_fast(s):
-        s.wander_ticks = 0
-        s.wander_mm = 0.0
+def await_cut(channel: ChannelState) -> int:
+    motion, tick = channel.motion, channel.tick
+    if tick.age == 0 or motion.feed == 0.0 or is_fast(channel):
+        motion.wander_ticks, motion.wander_mm = 0, 0.0
     else:
-        s.wander_ticks += 1
-        s.wander_mm += s.feed * s.tick_s / 60.0
-    # Contouring, and positions with jitter, give a feed that never settles.
-    wanders = s.wander_ticks * s.tick_s > 0.6 and s.wander_mm > 1.0
-    if s.move_mm < SHORTEST_CUT_MM or abs(s.speed) < TURNING_RPM or not s.signalled:
+        motion.wander_ticks += 1
+        motion.wander_mm += motion.feed * tick.seconds / 60.0
+    wanders = motion.wander_ticks * tick.seconds > WANDER_S and motion.wander_mm > WANDER_MM
+    if motion.length < SHORTEST_CUT_MM or not tick.signalled:
         return 0
-    if not (has_settled(s) or wanders):
+    if not (has_settled(channel) or wanders):
         return 0
-    s.joined = s.joined and s.first_feed > 0.5 * s.feed
-    return open_cut(s)
+    motion.joined = motion.joined and motion.first_feed > JOINED_FEED_SHARE * motion.feed
+    return open_cut(channel)
 
 
 @stage
-def continue_cut(s: State) -> int:
-    leaves = is_fast(s) and s.feed > 1.5 * s.cut_feed
-    if s.swift:
-        leaves = leaves or s.feed < 0.3 * s.opening_feed
-    if leaves or abs(s.speed) < TURNING_RPM or not s.signalled:
-        return close_cut(s)
-
+def follow_path(channel: ChannelState) -> None:
+    cut, position = channel.cut, channel.tick.position
     squares = alignment = 0.0
     for axis in range(3):
-        squares += (s.position[axis] - s.anchor[axis]) ** 2
-        alignment += s.direction[axis] * s.heading[axis]
-    s.alignment = alignment
+        squares += (position[axis] - cut.anchor[axis]) ** 2
+        alignment += channel.motion.direction[axis] * cut.heading[axis]
+    cut.alignment = alignment
     chord = math.sqrt(squares)
-    s.path = s.anchor_path + chord
+    cut.path = cut.anchor_path + chord
     if chord > CHORD_MM:
-        s.anchor_path = s.path
+        cut.anchor_path = cut.path
         for axis in range(3):
-            s.anchor[axis] = s.position[axis]
+            cut.anchor[axis] = position[axis]
 
-    settled = has_settled(s)
-    slow = s.feed < 0.25 * s.cut_feed
-    if s.paused and s.move_mm >= 0.5 * SHORTEST_CUT_MM and (settled or not slow):
-        if alignment < CORNER:
-            return close_cut(s)
-        s.paused = False
-    elif slow or (alignment < -0.5 and s.tick - s.end_tick <= 2 * s.lag):
-        s.paused = True
-        s.standing += 1
-    if not s.paused and (settled or (s.move_mm > 1.0 and s.feed < 1.5 * s.cut_feed)):
-        s.held = s.held or s.standing * s.tick_s > HOLD_S
-        s.standing = 0
-        mark_end(s)
-        # An operator often eases into a cut with the override.
-        if not s.table_rows and s.path < EASING_MM and abs(s.feed / s.named_feed - 1.0) > 0.04:
-            s.named_feed = s.feed
+
+@stage
+def continue_cut(channel: ChannelState) -> int:
+    cut, motion, tick = channel.cut, channel.motion, channel.tick
+    leaves = is_fast(channel) and motion.feed > LEAVING_FEED * cut.feed
+    if cut.may_be_rapid:
+        leaves = leaves or motion.feed < SLOW_RAPID_END_SHARE * cut.opening_feed
+    stands = abs(tick.speed) < TURNING_RPM
+    if leaves or stands != cut.spindle_stands or not tick.signalled:
+        return close_cut(channel)
+    follow_path(channel)
+
+    settled = has_settled(channel)
+    slow = motion.feed < PAUSING_FEED * cut.feed
+    turns_back = cut.alignment < REVERSAL and tick.number - cut.end_tick <= 2 * motion.lag
+    if cut.paused and motion.length >= SHORTEST_CUT_MM / 2 and (settled or not slow):
+        if cut.alignment < CORNER:
+            return close_cut(channel)
+        cut.paused = False
+    elif slow or turns_back:
+        cut.paused = True
+        cut.paused_ticks += 1
+    goes_on = motion.length > UNSETTLED_MM and motion.feed < LEAVING_FEED * cut.feed
+    if not cut.paused and (settled or goes_on):
+        cut.held = cut.held or cut.paused_ticks * tick.seconds > HOLD_S
+        cut.paused_ticks = 0
+        mark_end(channel)
+        easing = not (cut.has_limits or cut.spindle_stands) and cut.path < EASING_MM
+        if easing and abs(motion.feed / cut.named_feed - 1.0) > EASING_SHARE:
+            cut.named_feed = motion.feed
             return RESETTLED
     return 0
 
 
 @stage
-def follow_signal(s: State) -> int:
+def follow_signal(channel: ChannelState) -> int:
     """With no positions, the control's cut signal bounds a cut and time stands in for its path."""
-    if s.cutting:
-        if not s.signalled:
-            return close_cut(s)
-        s.path = (s.tick - s.start_tick) * s.tick_s
-        mark_end(s)
+    cut, motion, tick = channel.cut, channel.motion, channel.tick
+    if cut.open:
+        if not tick.signalled:
+            return close_cut(channel)
+        cut.path = (tick.number - cut.start_tick) * tick.seconds
+        mark_end(channel)
         return 0
-    if not s.signalled:
+    if not tick.signalled:
         return 0
-    s.joined = s.age == 0 and (s.missed > 0 or not s.starts_at_cut)
-    s.move_tick = s.tick
-    s.move_time = s.time
-    return open_cut(s)
+    motion.joined = tick.age == 0 and (tick.missed > 0 or not channel.input.starts_at_cut)
+    motion.start_tick, motion.start_time = tick.number, tick.time
+    return open_cut(channel)
 
 
 @stage
-def is_same_cut(s: State) -> bool:
+def is_same_cut(channel: ChannelState) -> bool:
     """After a long gap: whether the tool has stood still, or has plainly gone on feeding."""
-    seconds = (s.missed + 1) * s.tick_s
-    fed = s.cut_feed * seconds / 60.0
+    cut, tick = channel.cut, channel.tick
+    seconds = (tick.missed + 1) * tick.seconds
+    fed = cut.feed * seconds / 60.0
     moved = astray = 0.0
     for axis in range(3):
-        step = s.position[axis] - s.anchor[axis]
+        step = tick.position[axis] - cut.anchor[axis]
         moved += step * step
-        astray += (step - fed * s.heading[axis]) ** 2
-    stood = s.paused and moved < (2.0 * CHORD_MM) ** 2
+        astray += (step - fed * cut.heading[axis]) ** 2
+    stood = cut.paused and moved < (2.0 * CHORD_MM) ** 2
     went_on = seconds < RESUMING_S and astray < (RESUMING_SHARE * fed + CHORD_MM) ** 2
-    return bool(s.by_path and (stood or went_on))
+    return channel.input.by_path and (stood or went_on)
 
 
 @stage
-def forget_before_gap(s: State) -> None:
+def forget_before_gap(channel: ChannelState) -> None:
     """Another tool may be cutting by now, at another speed, and no air is known to be air."""
-    s.air_ticks = s.air_variance = 0.0
-    s.air_refused = s.air_holdoff = s.rapid_ticks = 0
-    s.feed = 0.0
-    s.checking = False
-    s.after_gap = True
+    tare = channel.spindle.tare
+    tare.ticks = tare.variance = channel.motion.feed = 0.0
+    tare.refused = tare.holdoff = channel.motion.rapid_ticks = 0
+    channel.cut.checking = False
+    tare.after_gap = True
 
 
 @stage
-def segment(s: State) -> int:
+def segment(channel: ChannelState) -> int:
+    cut, tick, by_path = channel.cut, channel.tick, channel.input.by_path
     events = 0
-    if s.missed:
-        long_gap = s.missed * s.tick_s >= LONG_GAP_S
-        if s.cutting:
-            s.blind |= LOST_SAMPLES
-            s.checked = 0
-            s.chip_low = 0.0
-        if long_gap and not (s.cutting and is_same_cut(s)):
-            events = GAP if s.by_path or not s.cutting else 0
-            events |= close_cut(s) if s.cutting and s.by_path else 0
-            forget_before_gap(s)
+    if tick.missed:
+        if cut.open:
+            cut.blind |= LOST_SAMPLES
+        if tick.missed * tick.seconds >= LONG_GAP_S and not (cut.open and is_same_cut(channel)):
+            events = GAP if by_path or not cut.open else 0
+            events |= close_cut(channel) if cut.open and by_path else 0
+            forget_before_gap(channel)
             if events & ENDED:
                 return events
-    if not s.by_path:
-        return events | follow_signal(s)
-    return events | (continue_cut(s) if s.cutting else await_cut(s))
+    if not by_path:
+        return events | follow_signal(channel)
+    events |= continue_cut(channel) if cut.open else await_cut(channel)
+    if not cut.open:
+        follow_rapid(channel)
+    return events
 
 
 @stage
-def in_air(s: State) -> bool:
+def in_air(channel: ChannelState) -> bool:
     """Whether the tool is known to be clear of the part, so that the tare may use this tick."""
-    if s.cutting:
-        return bool(s.path < s.air_path)
-    if s.air_holdoff > 0:
-        s.air_holdoff -= 1
-        # Air from before the last cut counts for little once there is newer.
-        s.air_ticks = min(s.air_ticks, 2.0 * TRUSTED_TICKS)
+    motion, tare = channel.motion, channel.spindle.tare
+    if channel.cut.open:
+        return channel.cut.path < channel.cut.air_path
+    if tare.holdoff > 0:
+        tare.holdoff -= 1
+        tare.ticks = min(tare.ticks, OLD_AIR_TICKS)
         return False
-    if s.move_mm < 0.5 * SHORTEST_CUT_MM or s.rapid_ticks > 0:
+    if motion.length < SHORTEST_CUT_MM / 2 or motion.rapid_ticks > 0:
         return True
     # The first moments of a move are better than no tare at all.
-    return bool(s.by_path and s.air_ticks < TRUSTED_TICKS)
+    return channel.input.by_path and tare.ticks < TRUSTED_TICKS
+
+
+@stage
+def may_load_spindle(channel: ChannelState) -> bool:
+    """Whether the channel's tool may be in the part: in a cut, just after one, or feeding."""
+    feeding = (
+        channel.motion.feed > 0.0 and channel.motion.rapid_ticks == 0 and channel.tick.signalled
+    )
+    return channel.cut.open or channel.spindle.tare.holdoff > 0 or feeding

@@ -1,4 +1,4 @@
-"""Stage 4: measure the idle load in the air, and subtract it.
+"""Stage 5: measure the idle load in the air, and subtract it.
 
 The tare scales the friction table, because a cold spindle is stiffer at every speed.
 """
@@ -7,82 +7,102 @@ import math
 
 from cutwatch.detection.kernel.motion import speed_change
 from cutwatch.detection.kernel.stage import stage
-from cutwatch.model.layout import LOAD_TAPS, State
+from cutwatch.detection.kernel.state import ChannelState, SpindleDrive
+from cutwatch.limits.calibration import LOAD_TAPS
+from cutwatch.model.ticks import TURNING_RPM
 
-TURNING_RPM = 10.0
+# About a second of air: long enough to average noise out, short enough to follow warmth.
 MEMORY_TICKS = 128.0
 # With this many ticks of air, the tare can tell air from cutting.
 TRUSTED_TICKS = 8.0
+# A load is not air if it is this many times the noise, plus this share of the tare, away from it.
+REFUSED_SIGMAS, REFUSED_SHARE = 5.0, 0.3
 # A higher load that lasts this long outside any cut is the spindle's new idle load.
 RELEARN_S = 30.0
+# Air is used while isolation errs by less than this many times the noise plus this share of it.
+CALM_SIGMAS, CALM_SHARE = 2.0, 0.05
+# With no calibration, air is used while the speed changes by less than this share over this time,
+# and a tare holds only for speeds within this share of its own.
+STEADY_SHARE, STEADY_S = 0.005, 0.128
+SAME_SPEED_SHARE = 0.03
+# The tare is taken to be right within this many standard errors.
+TARE_SIGMAS = 3.0
 # How far friction may be from its calibration before any air was seen.
 UNTARED_UNCERTAINTY = 0.7
 # The share of the tare that may not hold at another speed.
 SHAPE_UNCERTAINTY = 0.2
-# With no calibration, for each doubling of speed: that share, and the same where references show
-# the shape, plus a share of how far the tare is from theirs.
+# With no calibration, for each doubling of speed up to two: that share, and the same where
+# references show the shape, plus a share of how far the tare is from theirs.
 RAW_SHAPE_UNCERTAINTY = 0.25
 KNOWN_SHAPE_UNCERTAINTY = 0.08
 WARMTH_SHAPE_UNCERTAINTY = 0.6
+MOST_DOUBLINGS = 2.0
 
 
 @stage
-def air_noise(s: State) -> float:
-    return max(math.sqrt(s.air_variance), float(s.idle_noise))
+def air_noise(spindle: SpindleDrive) -> float:
+    return max(math.sqrt(spindle.tare.variance), spindle.idle_noise)
 
 
 @stage
-def take_air(s: State) -> None:
+def take_air(channel: ChannelState) -> None:
     """Fold this tick into the tare, unless the load shows that it is no air after all."""
-    if abs(s.speed) < TURNING_RPM:
+    spindle, tick, tare = channel.spindle, channel.tick, channel.spindle.tare
+    if abs(tick.speed) < TURNING_RPM:
         return
-    if s.calibrated:
-        if s.age < LOAD_TAPS or s.transient > 2.0 * s.idle_noise + 0.05 * s.friction:
+    if spindle.calibrated:
+        calm = CALM_SIGMAS * spindle.idle_noise + CALM_SHARE * spindle.friction
+        if tick.age < LOAD_TAPS or spindle.transient > calm:
             return
-    elif abs(speed_change(s, 0.128)) > 0.005:
+    elif abs(speed_change(channel, STEADY_S)) > STEADY_SHARE:
         return
-    elif abs(s.speed - s.air_speed) > 0.03 * abs(s.speed):
-        s.air_ticks = 0.0
+    elif abs(tick.speed - tare.speed) > SAME_SPEED_SHARE * abs(tick.speed):
+        tare.ticks = 0.0
 
-    surplus = s.net_load - s.tare * s.friction
-    if s.air_ticks >= TRUSTED_TICKS and abs(surplus) > 5.0 * air_noise(s) + 0.3 * abs(s.air_load):
-        s.air_refused += 1
+    surplus = spindle.net_load - tare.factor * spindle.friction
+    allowed = REFUSED_SIGMAS * air_noise(spindle) + REFUSED_SHARE * abs(tare.load)
+    if tare.ticks >= TRUSTED_TICKS and abs(surplus) > allowed:
+        tare.refused += 1
         # A lower load means that the tare was taken under load: drop it soon.
-        patience = RELEARN_S / s.tick_s if surplus > 0.0 else TRUSTED_TICKS
-        if s.cutting or s.air_refused < patience:
+        patience = RELEARN_S / tick.seconds if surplus > 0.0 else TRUSTED_TICKS
+        if channel.cut.open or tare.refused < patience:
             return
-        s.air_ticks = 0.0
-    s.air_refused = 0
-    s.air_ticks = min(s.air_ticks + 1.0, MEMORY_TICKS)
-    share = 1.0 / s.air_ticks
-    s.air_load += (s.net_load - s.air_load) * share
-    s.air_friction += (s.friction - s.air_friction) * share
-    s.air_speed += (s.speed - s.air_speed) * share
-    s.air_variance = (1.0 - share) * (s.air_variance + share * surplus * surplus)
-    s.tare = s.air_load / s.air_friction
-    s.tare_uncertainty = 3.0 * air_noise(s) * math.sqrt(share) / s.air_friction
+        tare.ticks = 0.0
+    tare.refused = 0
+    tare.ticks = min(tare.ticks + 1.0, MEMORY_TICKS)
+    share = 1.0 / tare.ticks
+    tare.load += (spindle.net_load - tare.load) * share
+    tare.friction += (spindle.friction - tare.friction) * share
+    tare.speed += (tick.speed - tare.speed) * share
+    tare.variance = (1.0 - share) * (tare.variance + share * surplus * surplus)
+    tare.factor = tare.load / tare.friction
+    tare.uncertainty = TARE_SIGMAS * air_noise(spindle) * math.sqrt(share) / tare.friction
 
 
 @stage
-def subtract_tare(s: State) -> None:
-    """Set `load`, the process component, and `doubt`, how far off it may be apart from noise."""
-    if s.cutting and s.untared:
-        s.load = s.net_load - (s.friction if s.calibrated else 0.0)
-        s.uncertainty = s.transient
-    elif s.air_ticks > 0.0:
-        s.load = s.net_load - s.tare * s.friction
-        if s.calibrated:
-            moved = SHAPE_UNCERTAINTY * abs(s.tare - 1.0) * abs(s.friction - s.air_friction)
-        else:
-            unknown = RAW_SHAPE_UNCERTAINTY * s.tare
-            if s.cutting and s.usual_air > 0.0:
-                # The references hold friction's rise with speed, as far as it was the same then.
-                unknown = (
-                    WARMTH_SHAPE_UNCERTAINTY * abs(s.tare - s.usual_air)
-                    + KNOWN_SHAPE_UNCERTAINTY * s.tare
-                )
-            moved = unknown * min(abs(s.speed / s.air_speed - 1.0), 2.0)
-        s.uncertainty = s.transient + s.tare_uncertainty * s.friction + moved
+def speed_uncertainty(channel: ChannelState) -> float:
+    """How far off the tare may be because it was taken at another speed."""
+    spindle, tare, cut = channel.spindle, channel.spindle.tare, channel.cut
+    if spindle.calibrated:
+        return SHAPE_UNCERTAINTY * abs(tare.factor - 1.0) * abs(spindle.friction - tare.friction)
+    unknown = RAW_SHAPE_UNCERTAINTY * tare.factor
+    if cut.open and cut.usual_air > 0.0:
+        # The references hold friction's rise with speed, as far as it was the same then.
+        warmth = WARMTH_SHAPE_UNCERTAINTY * abs(tare.factor - cut.usual_air)
+        unknown = warmth + KNOWN_SHAPE_UNCERTAINTY * tare.factor
+    return unknown * min(abs(channel.tick.speed / tare.speed - 1.0), MOST_DOUBLINGS)
+
+
+@stage
+def subtract_tare(channel: ChannelState) -> None:
+    """Set the spindle's cutting `load`, and its `uncertainty`."""
+    spindle, tare = channel.spindle, channel.spindle.tare
+    friction = spindle.friction if spindle.calibrated else 0.0
+    if channel.cut.open and channel.cut.untared:
+        spindle.load, error = spindle.net_load - friction, 0.0
+    elif tare.ticks > 0.0:
+        spindle.load = spindle.net_load - tare.factor * spindle.friction
+        error = tare.uncertainty * spindle.friction + speed_uncertainty(channel)
     else:
-        s.load = s.net_load - (s.friction if s.calibrated else 0.0)
-        s.uncertainty = s.transient + UNTARED_UNCERTAINTY * (s.friction if s.calibrated else 0.0)
+        spindle.load, error = spindle.net_load - friction, UNTARED_UNCERTAINTY * friction
+    spindle.uncertainty = spindle.transient + error

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from cutwatch.limits.drive_health import QUICK_CUTS, diagnose, has_recovered
+from cutwatch.limits.drive_health import QUICK_CUTS, Idle, diagnose, has_recovered
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.names import derive_id
 from cutwatch.store.sql import tables
@@ -32,27 +32,31 @@ def _review(connection: sa.Connection, name: str) -> Alarm | None:
     machine = machines.claim(connection, name)
     update = sa.update(tables.machines).filter_by(name=name).values(health_due=False)
     since = connection.scalars(update.returning(tables.machines.c.calibrated)).one()
-    history = cuts.idle_history(connection, name, since, QUICK_CUTS)
-    if has_recovered(history):
-        if not machine.healthy:
-            machines.change(connection, name, healthy=True)
-        return None
-    finding = machine.healthy and diagnose(cuts.idle_history(connection, name, since, HISTORY))
-    if not finding:
+    roles = [calibration.load_role for calibration in machine.calibrations]
+
+    def history(role: str, count: int) -> list[Idle]:
+        return cuts.idle_history(connection, name, role, since, count)
+
+    suspects = [role for role in roles if not has_recovered(history(role, QUICK_CUTS))]
+    if not (suspects or machine.healthy):
+        machines.change(connection, name, healthy=True)
+    drifts = ((role, diagnose(history(role, HISTORY))) for role in suspects if machine.healthy)
+    role, drift = next((each for each in drifts if each[1]), (None, None))
+    if not drift:
         return None
     machines.change(connection, name, healthy=False)
-    [cut] = cuts.newest(connection, 1, tables.cuts.c.machine == name)
+    [cut] = cuts.newest(connection, 1, tables.cuts.c.machine == name, tables.cuts.c.signal == role)
     return Alarm(
-        id=derive_id(cut.id, finding.kind),
+        id=derive_id(cut.id, drift.kind),
         machine=name,
         category="health",
-        kind=finding.kind,
+        kind=drift.kind,
         severity="warning",
-        message=finding.message,
+        message=drift.message,
         time=cut.time,
         detected=now(),
         simulated=cut.context.simulated,
         signal=cut.context.load_role,
-        value=finding.ratio,
-        limit=finding.limit,
+        value=drift.ratio,
+        limit=drift.limit,
     )

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from cutwatch.detection.replay import Replay, Replayed
+from cutwatch.detection.replay import Replay
 from cutwatch.errors import ServerError
+from cutwatch.limits.proof.replayer import Replayed
 from cutwatch.model.alarm import Alarm
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarms
@@ -92,8 +93,9 @@ def _replayed(database: Database, replay: Replay, name: str) -> Replayed | None:
 
 def _store(connection: sa.Connection, again: Replayed, raised: dict[str, Alarm]) -> None:
     [cut] = cuts.newest(connection, 1, tables.cuts.c.id == again.cut.id)
-    verdict = ("verdict", "reason", "watch", "learning", "limit_versions", "source_machines")
-    found = {name: getattr(again.cut, name) for name in (*verdict, "feature", "operation")}
+    verdict = ("verdict", "why_not_ok", "findings", "watch", "learning")
+    limits = ("limit_versions", "source_machines", "feature", "operation")
+    found = {name: getattr(again.cut, name) for name in (*verdict, *limits)}
     context = replace(cut.context, program_digest=again.cut.context.program_digest)
     cuts.judge_again(connection, replace(cut, context=context, **found))
     for alarm in again.alarms:

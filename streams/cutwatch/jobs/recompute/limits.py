@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import sqlalchemy as sa
 
 from cutwatch.detection.memory import warm_up
+from cutwatch.detection.replay import Replay
 from cutwatch.errors import CutwatchError, ServerError
 from cutwatch.limits import references
 from cutwatch.limits.envelope import level_at_chip
@@ -115,7 +116,7 @@ def build(database: Database, basis: Basis) -> Built | None:
         choice = choose(catalogue, basis.machine, context, signature, False, operation.feature)
         return envelope_of(choice, basis.machine, context).sees if choice.sources else frozenset()
 
-    trial = Trial(basis.machine, basis.limits())
+    trial = Trial(basis.machine, basis.limits(), Replay)
     settled = basis.references.admitted.union(*(version.cuts for version in proved))
     return references.build(trial, recordings, basis.references.approved, settled, sight_with)
 
@@ -126,7 +127,8 @@ def level_of(limits: Limits, operation: Operation) -> float | None:
     if not (curve and limits.calibration and curve.references >= FEWEST_TO_ALARM):
         return None
     loaded = curve.proof is not None and curve.proof.missing_s is not None
-    return level_at_chip(curve) if loaded and not is_station(operation.context.tool) else None
+    comparable = operation.context.spindle == 1 and not is_station(operation.context.tool)
+    return level_at_chip(curve) if loaded and comparable else None
 
 
 def _rebuild(database: Database, name: str, rebuilt: Rebuilt) -> None:

@@ -56,7 +56,7 @@ class PaperCheck:
             stream,
             [each.cut for each in judged],
             [each.alarm for each in judged if each.alarm],
-            self._curves(stream, judged, options) if curves else None,
+            {1: self._curves(stream, judged, options)} if curves else {},
         )
 
     def segment(self, stream: Stream, cut: Cut, options: PaperOptions) -> Segment | None:
@@ -108,4 +108,5 @@ class PaperCheck:
             value_name="the segment" if count == 1 else f"mean of {count} samples",
             low=low,
             high=high,
+            signals=(stream.context.load_role,),
         )

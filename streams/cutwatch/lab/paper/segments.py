@@ -49,7 +49,7 @@ def find_segment(
     reach = round(SURROUNDINGS_S / trace.period_s) + smoothing
     bounds = (cut.start_sequence - reach, cut.end_sequence + reach + 1)
     begin, end = (int(row) for row in np.searchsorted(trace.sequence, bounds))
-    if begin == end or not cut.context.by_path:
+    if begin == end or not cut.context.by_path or cut.context.channel * cut.context.spindle != 1:
         return None
     near = _part(trace, slice(begin, end))
     within = (near.sequence >= cut.start_sequence) & (near.sequence <= cut.end_sequence)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwatch.limits.envelope_table import CHIP_EXPONENT
 from cutwatch.limits.naming.operations import (
     FEED_OVERRIDE,
     PARALLEL,
@@ -23,7 +24,6 @@ from cutwatch.limits.naming.operations import (
 )
 from cutwatch.limits.naming.vectors import dot, minus
 from cutwatch.model.cut import Signature
-from cutwatch.model.layout import CHIP_EXPONENT
 from cutwatch.model.program import Feature, Guess, Program, Vector
 
 Indices = NDArray[np.intp]

@@ -46,12 +46,15 @@ def is_named(context: Context, feature: Feature | None) -> bool:
 def scope_of(machine: str, context: Context, feature: Feature | None = None) -> str:
     """The key under which limits are kept: by kind of feature where that is known, else by program.
 
+    Each channel and signal has its own.
+
     With no tool or material it is this machine's alone, as it is with only a station's number.
     """
     tool = context.tool or (feature.tool if feature else None)
     owner = None if is_named(context, feature) else machine
     cuts = (feature.kind, feature.lathe) if feature else context.program_digest
-    return _scope(owner, cuts, tool, context.material, context.load_role, context.by_path)
+    further = () if context.channel == 1 else (context.channel,)
+    return _scope(owner, cuts, tool, context.material, context.load_role, context.by_path, *further)
 
 
 @lru_cache(maxsize=16384)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import grey_opening, median_filter
 from scipy.optimize import linprog
 
-from cutwatch.detection.replay import Replayed
+from cutwatch.limits.proof.replayer import Replayed
 from cutwatch.model.recording import Recording
 from cutwatch.model.signals import Floats
 
@@ -90,8 +90,8 @@ def _blocks_of(recording: Recording, seen: Replayed) -> _Blocks | None:
     cutting[seen.rows[0] // size : (seen.rows[-1] + 1) // size] = True
     if cutting.sum() < FEWEST_BLOCKS:
         return None
-    sign = -1.0 if np.median(rows["load"][seen.rows]) < 0 else 1.0
-    load, speed = _means(sign * rows["load"], size), _means(np.abs(rows["speed"]), size)
+    sign = -1.0 if np.median(recording.load[seen.rows]) < 0 else 1.0
+    load, speed = _means(sign * recording.load, size), _means(np.abs(recording.speed), size)
     return _Blocks(size, size * period_s, sign, load, speed, cutting)
 
 

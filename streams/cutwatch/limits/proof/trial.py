@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutwatch.detection.replay import Replay, Replayed
-from cutwatch.detection.verdict import CLIPPING, FADED_EARLY
 from cutwatch.limits.fade import FADE_PLACE, fade_start
 from cutwatch.limits.proof.cutting_load import cutting_load
+from cutwatch.limits.proof.replayer import Replayed, ReplayerOf
 from cutwatch.limits.proof.visibility import (
     FACTORS,
     FAULTS,
@@ -23,7 +22,6 @@ from cutwatch.limits.proof.visibility import (
     material_of,
 )
 from cutwatch.limits.reference_curve import peak_of, rows_of
-from cutwatch.model.layout import tick_length
 from cutwatch.model.limits import (
     FEWEST_TO_ALARM,
     FULL_SET,
@@ -35,7 +33,9 @@ from cutwatch.model.limits import (
 )
 from cutwatch.model.machine import Machine
 from cutwatch.model.program import Program
+from cutwatch.model.reasons import Why, code_of
 from cutwatch.model.recording import Recording
+from cutwatch.model.ticks import tick_length
 
 # Factors on the margins, tried in turn until no reference alarms.
 WIDENINGS = (1.0, 1.2, 1.5, 2.0)
@@ -75,13 +75,13 @@ def proved_sensitivity(machine: Machine, limits: Limits) -> float:
 class Trial:
     """Replays an operation's cuts on its machine, against curves that are not stored yet."""
 
-    def __init__(self, machine: Machine, limits: Limits) -> None:
+    def __init__(self, machine: Machine, limits: Limits, replayer: ReplayerOf) -> None:
         """`limits` names the operation. Its reference curve is not used."""
         self.machine = machine
         self.sensitivity = proved_sensitivity(machine, limits)
         self._limits = replace(limits, sensitivity=self.sensitivity)
         self._catalogue = _OneOperation(machine)
-        self._replay = Replay(self._catalogue)
+        self._replay = replayer(self._catalogue)
 
     def is_calibrated(self, recording: Recording) -> bool:
         return self.machine.calibration_for(recording.cut.context.load_role) is not None
@@ -123,7 +123,7 @@ class Trial:
         last = LAST_FADING if fades else LAST_REQUIRED
         flaw: Flaw | None = flaw_of(delays, last) if widening else "restless"
         unalarmed = self.judge(curve, faulted, alarms="none")
-        if _share_a_ceiling(everyone) or any(each.cut.reason == CLIPPING for each in unalarmed):
+        if _share_a_ceiling(everyone) or _any_has(Why.CLIPPED, unalarmed):
             flaw = "clipped"
         delays = {fault: seconds for fault, seconds in delays.items() if seconds < np.inf}
         alarms: Alarming = "limits"
@@ -168,7 +168,7 @@ class Trial:
                 if alarms and (late := (alarms[0].sequence or 0) - onset) >= 0:
                     seconds = round((late + 1) * recording.cut.context.period_s, 3)
                     delays[fault] = max(delays[fault], seconds)
-                elif fault.place >= FADE_PLACE and any(x.cut.reason == FADED_EARLY for x in judged):
+                elif fault.place >= FADE_PLACE and _any_has(Why.FADED_EARLY, judged):
                     delays[fault] = np.inf
                 else:
                     del delays[fault]
@@ -189,11 +189,14 @@ class Trial:
         def put_in(fault: Fault) -> tuple[Recording, int]:
             onset = int(seen.rows[np.searchsorted(path, entry + fault.place * (leaving - entry))])
             share = np.clip((np.arange(len(rows)) + 1 - onset) / ramp, 0.0, 1.0)
-            changed = rows.copy()
-            changed["load"] += (FACTORS[fault.kind] - 1.0) * share * load
-            return Recording(recording.cut, changed), int(rows["sequence"][onset])
+            changed = recording.load + (FACTORS[fault.kind] - 1.0) * share * load
+            return recording.with_load(changed), int(rows["sequence"][onset])
 
         return put_in
+
+
+def _any_has(code: Why, judged: Sequence[Replayed]) -> bool:
+    return any(code_of(each.cut.why_not_ok) is code for each in judged)
 
 
 def _share_a_ceiling(recordings: Sequence[Recording]) -> bool:
@@ -201,7 +204,7 @@ def _share_a_ceiling(recordings: Sequence[Recording]) -> bool:
 
     This finds the clipping of a coarse or slow signal, which one cut alone cannot show.
     """
-    readings = [np.abs(recording.rows["load"]) for recording in recordings]
+    readings = [np.abs(recording.load) for recording in recordings]
     top = max(each.max() for each in readings)
     resting = sum(np.mean(each == top) > CEILING_SHARE for each in readings)
     return bool(resting >= max(len(readings) / 2, FEWEST_TO_ALARM))

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from cutwatch.limits.envelope_table import LEAST_LEVEL, LOW, MARGIN, MEAN, Table
 from cutwatch.limits.fade import FADE_PLACE
-from cutwatch.model.layout import LEAST_LEVEL, LOW, MARGIN, MEAN, Table
 from cutwatch.model.limits import Flaw
 from cutwatch.model.signals import Floats
 

@@ -4,17 +4,19 @@ from collections.abc import Collection
 
 from cutwatch.limits.proof.visibility import FACTORS, LAST_REQUIRED, Kind
 from cutwatch.model.limits import Flaw, Proof
+from cutwatch.model.reasons import Reason, Why
 
-_OVERLOAD = f"{FACTORS['overload'] - 1:.0%} more load"
+_OVERLOAD_SHARE = f"{FACTORS['overload'] - 1:.0%}"
+_OVERLOAD = f"{_OVERLOAD_SHARE} more load"
 
-FLAWS: dict[Flaw, str] = {
-    "unproved": "its limits are not proved yet: `recompute` does that",
-    "lone": "one reference is too few to prove any limits",
-    "restless": "its references would alarm against each other, so its limits are not used",
-    "clipped": "its references are clipped at the sensor's range, so an overload would not show",
-    "too_light": "the cut is too light or too short to tell from the air",
-    "partly_blind": "its limits would miss a loss of load in some part of the cut",
-    "too_wide": f"its limits are so wide that they would pass {_OVERLOAD}",
+_FLAWS: dict[Flaw, Reason] = {
+    "unproved": Reason(Why.UNPROVED),
+    "lone": Reason(Why.LONE),
+    "restless": Reason(Why.RESTLESS),
+    "clipped": Reason(Why.REFERENCES_CLIPPED),
+    "too_light": Reason(Why.TOO_LIGHT),
+    "partly_blind": Reason(Why.PARTLY_BLIND),
+    "too_wide": Reason(Why.TOO_WIDE, (_OVERLOAD_SHARE,)),
 }
 _FAULTS: dict[Kind, str] = {
     "missing": "a missing tool",
@@ -25,10 +27,14 @@ _FAULTS: dict[Kind, str] = {
 }
 
 
+def why_flawed(flaw: Flaw) -> Reason:
+    return _FLAWS[flaw]
+
+
 def sight_of(proof: Proof | None) -> str:
     """What the limits were shown to find, and how fast, or why their cuts are unmonitored."""
     if proof is None:
-        return f"unmonitored: {FLAWS['unproved']}"
+        return f"unmonitored: {why_flawed('unproved')}"
     seen = []
     losses = [(at, s) for at, s in zip(proof.places, proof.loss_s, strict=True) if s is not None]
     if losses:
@@ -42,7 +48,7 @@ def sight_of(proof: Proof | None) -> str:
     sees = f"sees {', '.join(seen)}" if seen else ""
     if proof.flaw is None:
         return sees
-    return f"unmonitored: {FLAWS[proof.flaw]}" + (f"; {sees}" if sees else "")
+    return f"unmonitored: {why_flawed(proof.flaw)}" + (f"; {sees}" if sees else "")
 
 
 def faults_named(kinds: Collection[Kind]) -> str:

@@ -14,11 +14,11 @@ from functools import lru_cache
 import numpy as np
 
 from cutwatch.limits.envelope import OpenEnds, Source
+from cutwatch.limits.envelope_table import CHIP_EXPONENT
 from cutwatch.limits.naming.labels import UNKNOWN_DEPTH
 from cutwatch.limits.naming.operations import PARALLEL, SAME_PLACE_MM
 from cutwatch.limits.naming.vectors import dot, minus
 from cutwatch.limits.reference_curve import MOST_ROWS, rows_of
-from cutwatch.model.layout import CHIP_EXPONENT
 from cutwatch.model.limits import FEWEST_TO_ALARM, Limits, ReferenceCurve
 from cutwatch.model.program import Feature
 from cutwatch.model.signals import Floats

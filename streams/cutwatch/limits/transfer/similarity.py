@@ -13,6 +13,8 @@ from cutwatch.limits.naming.operations import SAME_PASS_MM, START_MM, Difference
 from cutwatch.model.cut import Signature
 from cutwatch.model.machine import Calibration, Machine
 from cutwatch.model.program import Feature
+from cutwatch.model.reasons import Reason, Why
+from cutwatch.model.roles import LOADS, quantity_of
 
 # The ratios that each cost a factor of e^-1/2 in similarity.
 INERTIA_RATIO = 1.6
@@ -20,6 +22,8 @@ FRICTION_RATIO = 3.0
 NOISE_RATIO = 4.0
 GAIN_RATIO = 1.3
 GAIN_SCATTER = 0.1
+# Friction is compared at speeds that every spindle reaches.
+COMPARED_RPM = (500.0, 1000.0, 2000.0)
 
 # A current or a percentage means the same load only on the same drive.
 SAME_DRIVE = 0.9
@@ -34,38 +38,42 @@ class Gain:
     scatter: float
 
 
-def gain_between(target: Machine, source: Machine) -> float | None:
+def gain_between(target: Machine, source: Machine, load_role: str) -> float | None:
     """What the source's loads are multiplied by on the target, where shared cuts show it."""
-    if target.gain_group is None or target.gain_group != source.gain_group:
+    if (
+        load_role not in LOADS
+        or target.gain_group is None
+        or target.gain_group != source.gain_group
+    ):
         return None
     return target.gain / source.gain
 
 
-def similarity(target: Machine, source: Machine) -> float:
-    """From 0 to 1: a Gaussian of the log ratios of inertia, friction, noise and gain."""
-    if not (target.calibration and source.calibration):
+def similarity(target: Machine, source: Machine, load_role: str) -> float:
+    """Of one drive, from 0 to 1: a Gaussian of the log ratios of inertia, friction, noise, gain."""
+    own, other = target.calibration_for(load_role), source.calibration_for(load_role)
+    if not (own and other):
         return 0.0
-    if target.calibration.load_role != source.calibration.load_role:
-        return 0.0
-    apart = math.dist(_traits(target.calibration), _traits(source.calibration))
-    if gain := gain_between(target, source):
+    apart = math.dist(_traits(own), _traits(other))
+    if gain := gain_between(target, source, load_role):
         scatter = math.hypot(target.gain_scatter, source.gain_scatter) / GAIN_SCATTER
         apart = math.hypot(apart, math.log(gain) / math.log(GAIN_RATIO), scatter)
     return math.exp(-0.5 * apart * apart)
 
 
-def objection(target: Machine, source: Machine, load_role: str) -> str | None:
+def objection(target: Machine, source: Machine, load_role: str) -> Reason | None:
     """Why the target must not use the source's limits, if there is a reason."""
     for machine in (target, source):
         if not machine.calibration_for(load_role):
-            return f"{machine.name} is not calibrated"
+            return Reason(Why.UNCALIBRATED, (machine.name,))
     if not source.healthy:
-        return f"{source.name} has left its calibration"
-    gain = gain_between(target, source)
+        return Reason(Why.LENDER_UNHEALTHY, (source.name,))
+    gain = gain_between(target, source, load_role)
     if gain and math.hypot(target.gain_scatter, source.gain_scatter) > MOST_SCATTER:
-        return f"the cuts that {source.name} and {target.name} share do not agree"
-    if not gain and load_role != "spindle_torque" and similarity(target, source) < SAME_DRIVE:
-        return f"{source.name} has another drive, so its {load_role} is on another scale"
+        return Reason(Why.LENDER_DISAGREES, (source.name, target.name))
+    absolute = gain or quantity_of(load_role) == "torque"
+    if not absolute and similarity(target, source, load_role) < SAME_DRIVE:
+        return Reason(Why.LENDER_OTHER_DRIVE, (source.name, load_role))
     return None
 
 
@@ -140,7 +148,7 @@ def fit_gains(shared: Iterable[dict[str, float]]) -> dict[str, Gain]:
 
 @lru_cache(maxsize=16384)
 def _traits(calibration: Calibration) -> tuple[float, float, float]:
-    friction = float(friction_at(calibration, np.array([500.0, 1000.0, 2000.0])).mean())
+    friction = float(friction_at(calibration, np.array(COMPARED_RPM)).mean())
     return (
         math.log(calibration.inertia) / math.log(INERTIA_RATIO),
         math.log(friction) / math.log(FRICTION_RATIO),

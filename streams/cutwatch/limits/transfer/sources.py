@@ -21,11 +21,12 @@ from cutwatch.limits.transfer import scaling
 from cutwatch.limits.transfer.similarity import gain_between, objection, similarity
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Signature, WatchLevel
-from cutwatch.model.layout import WINDOWS, tick_length
 from cutwatch.model.limits import FEWEST_TO_WATCH, FULL_SET, Limits
 from cutwatch.model.machine import Calibration, Machine
 from cutwatch.model.names import derive_id
 from cutwatch.model.program import Feature, Program
+from cutwatch.model.reasons import Reason, Why
+from cutwatch.model.ticks import WINDOWS, tick_length
 
 # Several sources average their gain errors out, as long as they are about as similar as the best.
 POOLED_SOURCES = 3
@@ -34,9 +35,8 @@ POOLED_SIMILARITY = 0.5
 POOLED_LEVEL = 0.25
 # A cut that no machine has made is scaled from its own machine or the most similar so many.
 SCALING_SOURCES = 16
-
-UNREACHABLE = "the limit cache cannot be reached"
-LEARNING = "learning: this operation has no limits yet"
+# In `scaling.distance`: what another machine costs, and what its lack of similarity adds at most.
+OTHER_MACHINE, UNLIKE_MACHINE = 0.1, 0.2
 
 
 class Catalogue(Protocol):
@@ -57,7 +57,7 @@ class Choice:
     limits: tuple[Limits, ...] = ()
     sources: tuple[Source, ...] = ()
     own: Limits | None = None
-    reason: str | None = None
+    why: Reason | None = None
     watch: WatchLevel = "breakage"
 
     def sensitivity(self, target: Machine) -> float:
@@ -83,7 +83,7 @@ def choose(
     """
     known = catalogue.limits(scope_of(target.name, context, feature))
     if known is None:
-        return Choice(reason=UNREACHABLE)
+        return Choice(why=Reason(Why.LIMITS_UNREACHABLE))
     programmed = context.program_digest is not None
 
     def same_cut(machine: str) -> Limits | None:
@@ -95,17 +95,17 @@ def choose(
 
     own = same_cut(target.name)
     chosen: list[tuple[Limits, Source]] = []
-    reason = LEARNING
+    why, role = None, context.load_role
     if own and own.curve:
-        if own.calibration == calibration_id(target.calibration_for(context.load_role)):
+        if own.calibration == calibration_id(target.calibration_for(role)):
             uncertainty = 0.0 if feature else rival_uncertainty(signature, own, known[target.name])
             chosen.append((own, Source(own.curve, uncertainty=uncertainty)))
         else:
-            reason = "learning: the limits await a recompute after a new calibration"
+            why = Reason(Why.RECALIBRATED)
 
     best = 0.0
     lends = not is_station(context.tool or (feature.tool if feature else None))
-    ranked = _ranked(catalogue, target, known, chosen) if lends else []
+    ranked = _ranked(catalogue, target, role, known, chosen) if lends else []
     for score, source in ranked:
         enough = len(chosen) >= POOLED_SOURCES or score < POOLED_SIMILARITY * best
         if enough and _references(chosen) >= FULL_SET:
@@ -113,10 +113,10 @@ def choose(
         limits = same_cut(source.name)
         if not (limits and limits.curve):
             continue
-        if why := objection(target, source, context.load_role) or _unfit(limits):
-            reason = f"{LEARNING}, and borrows none: {why}" if reason == LEARNING else reason
-        elif limits.calibration == calibration_id(source.calibration):
-            borrowed = Source(limits.curve, gain_between(target, source), own=False)
+        if refusal := objection(target, source, role) or _unfit(limits):
+            why = why or refusal
+        elif limits.calibration == calibration_id(source.calibration_for(role)):
+            borrowed = Source(limits.curve, gain_between(target, source, role), own=False)
             if not chosen or _agrees(chosen[0][1], borrowed):
                 chosen.append((limits, borrowed))
                 best = max(best, score)
@@ -124,14 +124,14 @@ def choose(
     if _references(chosen) >= FEWEST_TO_WATCH:
         used, sources = zip(*chosen, strict=True)
         return Choice(used, sources, own, watch="own" if used == (own,) else "borrowed")
-    if feature and (nearest := _scaled(target, context.load_role, feature, known, ranked)):
+    if feature and (nearest := _scaled(target, role, feature, known, ranked)):
         limits, scaled = nearest
         named = lends and is_named(context, feature)
         if not (named or (limits.feature and feature.same_job(limits.feature))):
             # Another job may be in another material, or have another tool in the same station.
             scaled = replace(scaled, uncertainty=UNKNOWN_DEPTH)
         return Choice((limits,), (scaled,), own, watch="scaled")
-    return Choice(own=own, reason=_learning(context, feature) if reason == LEARNING else reason)
+    return Choice(own=own, why=why or _learning(context, feature))
 
 
 def envelope_of(choice: Choice, target: Machine, context: Context) -> Envelope:
@@ -142,21 +142,17 @@ def envelope_of(choice: Choice, target: Machine, context: Context) -> Envelope:
     return build_envelope(choice.sources, noise or (0.0,) * WINDOWS, context.period_s, sensitivity)
 
 
-def _learning(context: Context, feature: Feature | None) -> str:
+def _learning(context: Context, feature: Feature | None) -> Reason:
     """Limits go by tool and material, so a name that differs or is missing is the usual cause."""
-    names = {"tool": context.tool, "material": context.material}
-    given = " and ".join(f"{what} {name!r}" for what, name in names.items() if name)
-    reason = f"{LEARNING} with {given}" if given else LEARNING
-    hint = "" if is_named(context, feature) else "; to borrow some, name its tool and material"
-    if is_station(context.tool):
-        hint = "; it borrows none, as a tool's number may be another tool on another machine"
-    return reason + hint
+    code = Why.LEARNING if is_named(context, feature) else Why.LEARNING_UNNAMED
+    code = Why.LEARNING_STATION if is_station(context.tool) else code
+    return Reason(code, (context.tool or "", context.material or ""))
 
 
-def _unfit(limits: Limits) -> str | None:
+def _unfit(limits: Limits) -> Reason | None:
     proof = limits.curve and limits.curve.proof
     restless = proof and proof.flaw == "restless"
-    return f"the references of {limits.machine} alarm against each other" if restless else None
+    return Reason(Why.LENDER_RESTLESS, (limits.machine,)) if restless else None
 
 
 def _references(chosen: list[tuple[Limits, Source]]) -> int:
@@ -177,7 +173,7 @@ def _scaled(
         return [each for each in known.get(machine.name, ()) if scaling.can_scale(each, current)]
 
     others = (
-        (0.1 + 0.2 * (1.0 - score), source)
+        (OTHER_MACHINE + UNLIKE_MACHINE * (1.0 - score), source)
         for score, source in ranked
         if not objection(target, source, load_role) and scalable(source)
     )
@@ -191,7 +187,7 @@ def _scaled(
     if not distances:
         return None
     _, source, nearest = min(distances, key=lambda each: each[0])
-    gain = 1.0 if source is target else gain_between(target, source)
+    gain = 1.0 if source is target else gain_between(target, source, load_role)
     law = scaling.fit_law(tuple(limits for *_, limits in usable))
     return nearest, scaling.scale(feature, nearest, law, gain, source is target)
 
@@ -199,6 +195,7 @@ def _scaled(
 def _ranked(
     catalogue: Catalogue,
     target: Machine,
+    load_role: str,
     known: Mapping[str, Sequence[Limits]],
     chosen: list[tuple[Limits, Source]],
 ) -> list[tuple[float, Machine]]:
@@ -206,7 +203,7 @@ def _ranked(
     if chosen and chosen[0][1].curve.references >= FULL_SET:
         return []
     others = [catalogue.machine(name) for name in known if name != target.name]
-    scored = [(similarity(target, other), other) for other in others]
+    scored = [(similarity(target, other, load_role), other) for other in others]
     return sorted(scored, key=lambda pair: (-pair[0], pair[1].name))
 
 

@@ -16,7 +16,8 @@ from cutwatch.cutter.waveform import Waveform
 from cutwatch.errors import ServerError
 from cutwatch.ledger.stretches import Round
 from cutwatch.model.alarm import Alarm
-from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.model.cut import Cut
+from cutwatch.model.samples import CutSamples
 from cutwatch.processors.agents.alarms import archive_alarm
 from cutwatch.processors.agents.batching import QUEUE_SIZE, BatchAgent, lags, settled
 from cutwatch.processors.agents.consumer import EMBEDDED_CLIENT_ID, install_consumer

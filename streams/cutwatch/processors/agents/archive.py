@@ -1,20 +1,23 @@
 """Archive what the monitors report, and let a new operation find its references."""
 
+from itertools import compress
 from statistics import fmean, pstdev
 
 import sqlalchemy as sa
 
-from cutwatch.detection.verdict import JOINED, STANDING
+from cutwatch.detection.replay import Replay
+from cutwatch.detection.verdict import MEANINGLESS
 from cutwatch.limits import references
 from cutwatch.limits.proof.trial import Trial
 from cutwatch.limits.reference_set import Role, Stage, nominate
-from cutwatch.limits.transfer.sources import UNREACHABLE
-from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.model.cut import Cut
 from cutwatch.model.limits import FULL_SET
 from cutwatch.model.machine import Machine
 from cutwatch.model.names import check_name
+from cutwatch.model.reasons import Why, code_of
+from cutwatch.model.samples import CutSamples
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.archive import cuts, machines, operations, reference_sets, versions
+from cutwatch.store.sql.archive import cuts, machines, operations, reference_sets, samples, versions
 from cutwatch.store.sql.database import Database
 
 # The references are sought among this many of the latest candidates.
@@ -33,7 +36,7 @@ def archive(database: Database, *events: Cut | CutSamples) -> None:
         with database.write() as connection:
             claimed = machines.claim_some(connection, waiting)
             own = [event for event in events if event.machine in claimed]
-            cuts.add_samples(connection, *(each for each in own if isinstance(each, CutSamples)))
+            samples.add(connection, *(each for each in own if isinstance(each, CutSamples)))
             learning = _add_cuts(connection, [e for e in own if isinstance(e, Cut)], claimed)
             counts = cuts.count_candidates(connection, learning)
             ripe = [
@@ -63,13 +66,14 @@ def _add_cuts(
         machine = claimed[cut.machine]
         rows.append(cuts.row_of(cut, machine, operation=operation, role=role, awaits_limits=awaits))
     cuts.add_rows(connection, rows)
-    if missed := {row["operation"] for row in rows if row["reason"] == UNREACHABLE}:
+    unreached = (code_of(cut.why_not_ok) is Why.LIMITS_UNREACHABLE for cut in ended)
+    if missed := set(compress(names, unreached)):
         operations.try_again(connection, tables.operations.c.id.in_(missed))
     return learning
 
 
 def _name(connection: sa.Connection, cut: Cut) -> str | None:
-    if cut.disturbance in (JOINED, STANDING):
+    if code_of(cut.why_no_reference) in (Why.JOINED, *MEANINGLESS):
         return None
     create = cut.learning or nominate(cut, Stage.LEARNING) is not None
     return operations.operation_of(connection, cut, create=create)
@@ -98,7 +102,7 @@ def _promote(database: Database, operation: str, cut: Cut, count: int) -> None:
         candidates = cuts.recordings(
             connection, CANDIDATES, tables.cuts.c.id.in_([each.id for each in alike])
         )
-    trial = Trial(machine, known.limits(machine))
+    trial = Trial(machine, known.limits(machine), Replay)
     if not (chosen := references.first_agreeing(trial, candidates)):
         return
     with database.write() as connection:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from cutwatch.model.alarm import Alarm
-from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.model.cut import Cut
+from cutwatch.model.samples import CutSamples
 from cutwatch.processors.agents.archive import archive
 from cutwatch.processors.agents.torn_cuts import mark_torn
 from cutwatch.processors.agents.turns import in_turns

@@ -14,7 +14,8 @@ from cutwatch.cutter.recording import Currents, NoCuttingError, UnjudgedError
 from cutwatch.cutter.tracking import Belief
 from cutwatch.cutter.waveform import Waveform
 from cutwatch.errors import InputError
-from cutwatch.model.alarm import Alarm, Severity
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.findings import Severity
 from cutwatch.model.names import check_name, derive_id
 from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.tools import cutter_models, cutter_states

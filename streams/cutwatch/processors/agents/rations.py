@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import sqlalchemy as sa
 
 from cutwatch.errors import ServerError
-from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.model.cut import Cut
+from cutwatch.model.samples import CutSamples
 from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.pruning import Foundations
 from cutwatch.store.sql.room import Room, Shortage, empty_log, measure

@@ -4,30 +4,29 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-import sqlalchemy as sa
-
-from cutwatch.model.cut import Cut, CutSamples
-from cutwatch.model.layout import RAW, RAW_RING
+from cutwatch.model.cut import Cut
+from cutwatch.model.reasons import Reason, Why
+from cutwatch.model.roles import channel_role
+from cutwatch.model.samples import PIECE_SAMPLES, CutSamples
+from cutwatch.store.sql.archive import samples
 from cutwatch.store.sql.database import Database
-from cutwatch.store.sql.tables import cut_samples
 
-TORN = "some of its samples never reached the archive"
-# A dropped message holds a whole ring. A cut that is recognised late lacks fewer of its first rows.
-MOST_LACKING = RAW_RING // 2
+# A dropped message holds a whole piece. A cut that is recognised late lacks fewer rows at first.
+MOST_LACKING = PIECE_SAMPLES // 2
 
 
 def mark_torn(database: Database, events: Sequence[Cut | CutSamples]) -> Sequence[Cut | CutSamples]:
-    if not (sound := [e for e in events if isinstance(e, Cut) and not e.disturbance]):
+    if not (sound := [e for e in events if isinstance(e, Cut) and not e.why_no_reference]):
         return events
-    arrived = {(e.cut, e.first_sequence): e.rows for e in events if isinstance(e, CutSamples)}
-    piece = cut_samples.c
-    query = sa.select(piece.cut, piece.first_sequence, sa.func.length(piece.rows))
+    arrived = {(e.cut, e.first_sequence): e.array() for e in events if isinstance(e, CutSamples)}
     with database.read() as connection:
-        stored = connection.execute(query.where(piece.cut.in_([cut.id for cut in sound]))).all()
+        stored = samples.extents(connection, [cut.id for cut in sound])
         ends: defaultdict[str, dict[int, int]] = defaultdict(dict)
-        for cut_id, first, size in (*stored, *((*key, len(rows)) for key, rows in arrived.items())):
-            ends[cut_id][first] = first + size // RAW.itemsize
+        for cut_id, first, count in (
+            *stored,
+            *((*key, len(rows)) for key, rows in arrived.items()),
+        ):
+            ends[cut_id][first] = first + count
 
         def is_torn(cut: Cut) -> bool:
             first = min(ends[cut.id])
@@ -35,14 +34,18 @@ def mark_torn(database: Database, events: Sequence[Cut | CutSamples]) -> Sequenc
                 return True
             if first - cut.start_sequence < MOST_LACKING:
                 return False
-            # A cut starts with its move, but its rows only a ring before its signal comes on.
-            opening = sa.select(piece.rows).filter_by(cut=cut.id, first_sequence=first)
-            rows = arrived.get((cut.id, first)) or connection.scalar(opening) or b""
-            return bool((abs(np.frombuffer(rows, RAW)["cut_signal"][:1]) > 0.5).any())
+            # A cut starts with its move, but its rows only a piece before its signal comes on.
+            if (rows := arrived.get((cut.id, first))) is None:
+                rows = samples.recordings(connection, [cut])[0].rows
+            signal = channel_role(cut.context.channel, "cut_signal")
+            return signal not in cut.context.signals or bool((abs(rows[signal][:1]) > 0.5).any())
 
         torn = {cut.id for cut in sound if ends[cut.id] and is_torn(cut)}
+    why = Reason(Why.SAMPLES_TORN)
     return [
-        replace(e, disturbance=TORN, learning=False) if isinstance(e, Cut) and e.id in torn else e
+        replace(e, why_no_reference=why, learning=False)
+        if isinstance(e, Cut) and e.id in torn
+        else e
         for e in events
     ]
 

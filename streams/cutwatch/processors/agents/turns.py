@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from cutwatch.detection.track import Event
-from cutwatch.model.cut import CutSamples
+from cutwatch.model.samples import CutSamples
 
 Kind = TypeVar("Kind", bound=Event)
 

@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from cutwatch.detection.channel import alarm_context
-from cutwatch.model.alarm import Alarm
+from cutwatch.model.alarm import Alarm, alarm_context
 from cutwatch.model.cut import Cut
 from cutwatch.model.names import derive_id
 from cutwatch.store.sql.database import Database
@@ -47,7 +46,7 @@ def follow_wear(database: Database, raise_alarm: Callable[[Alarm], None], *cuts:
 def _counts(cut: Cut) -> bool:
     loaded = cut.loaded and 0 < (cut.load or 0.0) < math.inf
     # After a breakage the load is low, which must not pass for a new tool.
-    return loaded and not cut.disturbance and cut.verdict != "alarm"
+    return loaded and not cut.why_no_reference and cut.verdict != "alarm"
 
 
 def _first(operation: str, cut: Cut) -> ToolTrend:

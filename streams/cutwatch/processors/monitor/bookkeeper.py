@@ -10,13 +10,13 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from cutwatch.detection.engine import Engine
-from cutwatch.detection.track import Event, Track
+from cutwatch.detection.track import Event
 from cutwatch.ledger.rules import LONG_GAP
 from cutwatch.ledger.stretches import Mark, Sequel, Stretch, Watched
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut
-from cutwatch.model.layout import LONG_GAP_S
+from cutwatch.model.ticks import LONG_GAP_S
 
 # Just under the time between two checkpoints, so that each ends a stretch.
 STRETCH = timedelta(seconds=4)
@@ -51,14 +51,14 @@ class Bookkeeper:
     def restore(self, machine: str, mark: Mark | None) -> None:
         """Call once the engine holds the machine's restored state."""
         account = self._accounts[machine] = _Account(mark or Mark())
-        if not (track := self._track(machine)):
+        if not (context := self._context(machine)):
             return
-        s = self._engine.memory.states[self._engine.slots[machine]]
+        progress = self._engine.progress(machine)
         if mark is None:
-            self._begin_stream(account, track.context, self.time_of(float(s["sent"])))
-        elif s["age"] >= 0 and not mark.opened:
-            account.tick, account.missing = int(s["tick"]), int(s["sequence"] - s["raw_count"])
-            account.heard = self.time_of(float(s["sent"]))
+            self._begin_stream(account, context, self.time_of(progress.sent))
+        elif progress.started and not mark.opened:
+            account.tick, account.missing = progress.tick, progress.missing
+            account.heard = self.time_of(progress.sent)
 
     def forget(self, machine: str) -> None:
         self._accounts.pop(machine, None)
@@ -86,30 +86,30 @@ class Bookkeeper:
 
         `overrun_since` is when the machine's partition began to lose samples, if it lately has.
         """
-        account, before = self._look(machine), self._track(machine)
+        account, before = self._look(machine), self._context(machine)
         mark, part = account.mark, self._part(machine)
+        is_news = self._engine.begins_or_ends(machine, context)
         events = self._engine.apply(machine, context)
         for event in events:
             self.note(event)
-        after = self._track(machine)
-        carries_on = before is not None and before.context.stream == context.stream
+        after = self._context(machine)
+        carries_on = before is not None and before.stream == context.stream
         unannounced = not carries_on and (context.event != "open" or mark.end is None)
         if mark.sequel == "overrun" or (overrun_since and unannounced):
             # Only a context tells which part the samples since the overrun were of.
             mark.end = max(filter(None, (mark.end, overrun_since)), default=sent)
             mark.sequel, mark.opened, mark.live = "overrun", None, not context.recorded
-            known = after or before
-            part = (known.machine.complete(context) if known else context).part
+            part = self._engine.completed(machine, context).part
             self._write(machine, "overrun", sent, None if context.event == "open" else part)
             mark.sequel, account.resumed = None, True
-        elif after is before:
+        elif not is_news:
             return events
         if context.event == "end":
             self._end_stream(machine, self._after_sign_off(machine, context, stopping), part, sent)
-        elif after is not before and after:
+        elif is_news and after:
             if before and mark.sequel is None and not mark.opened:
                 self._end_stream(machine, "samples_lost", part, sent)
-            self._begin_stream(account, after.context, sent)
+            self._begin_stream(account, after, sent)
         return events
 
     def fall_silent(self, machine: str) -> None:
@@ -127,7 +127,7 @@ class Bookkeeper:
 
     def overrun(self, machines: Iterable[str], until: datetime) -> None:
         """The samples that these machines sent since the last that were judged are gone."""
-        for machine in filter(self._track, machines):
+        for machine in filter(self._context, machines):
             account = self._look(machine)
             self._write_air(machine)
             account.mark.end = account.mark.end or account.mark.opened
@@ -153,30 +153,29 @@ class Bookkeeper:
         now = self._clock()
         return datetime.fromtimestamp(sent, UTC) if 0 < sent < now.timestamp() else now
 
-    def _track(self, machine: str) -> Track | None:
-        return self._engine.tracks.get(self._engine.slots[machine])
+    def _context(self, machine: str) -> Context | None:
+        """Of its first channel; None if it has no open stream."""
+        return next(iter(self._engine.contexts(machine)), None)
 
     def _part(self, machine: str) -> str | None:
-        return track.context.part if (track := self._track(machine)) else None
+        return context.part if (context := self._context(machine)) else None
 
     def _look(self, machine: str) -> _Account:
         """Take in what the kernel has had of the machine since the last look."""
         if (account := self._accounts.get(machine)) is None:
             account = self._accounts[machine] = _Account()
-        if not (track := self._track(machine)):
+        if not (context := self._context(machine)):
             return account
-        s, mark = self._engine.memory.states[self._engine.slots[machine]], account.mark
-        if s["age"] < 0 or s["tick"] == account.tick:
+        progress, mark = self._engine.progress(machine), account.mark
+        if not progress.started or progress.tick == account.tick:
             return account
-        sequence, period_s = int(s["sequence"]), track.context.period_s
-        missing = sequence - int(s["raw_count"])
-        account.heard = heard = self.time_of(float(s["sent"]))
-        if account.missing is None:
-            # A counter may begin anywhere, so only a gap that the kernel holds now can be seen.
-            lost = int(s["missed"] * s["samples_per_tick"])
-        else:
-            lost = missing - account.missing
-        account.tick, account.missing = int(s["tick"]), missing
+        sequence, period_s = progress.sequence, context.period_s
+        account.heard = heard = self.time_of(progress.sent)
+        # A counter may begin anywhere, so at first only a gap that the kernel holds now is seen.
+        lost = (
+            progress.just_missed if account.missing is None else progress.missing - account.missing
+        )
+        account.tick, account.missing = progress.tick, progress.missing
         if mark.live and lost * period_s >= LONG_GAP_S:
             mark.lost = "signal_lost" if mark.sequel == "signal_lost" else "samples_lost"
         if mark.opened:
@@ -213,9 +212,10 @@ class Bookkeeper:
         return "idle" if context.recorded else "signed_off"
 
     def _write_air(self, machine: str) -> None:
-        account, track = self._accounts[machine], self._track(machine)
-        if track and not track.cut and account.heard and account.mark.sequel is None:
-            self._write(machine, "idle", account.heard, track.context.part)
+        account, context = self._accounts[machine], self._context(machine)
+        idle = not self._engine.is_cutting(machine)
+        if context and idle and account.heard and account.mark.sequel is None:
+            self._write(machine, "idle", account.heard, context.part)
 
     def _write(
         self,

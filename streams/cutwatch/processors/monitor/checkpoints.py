@@ -14,6 +14,7 @@ from cutwatch.bus.kafka import CONNECT_S, Kafka
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
 from cutwatch.ledger.stretches import Round
+from cutwatch.telemetry.retry import Backoff, retrying
 
 log = logging.getLogger(__name__)
 
@@ -29,15 +30,16 @@ STALL_S = 3.0
 
 def committed_and_end(consumer: Consumer, where: TopicPartition) -> tuple[int, int]:
     """Waits out a change of leader: a takeover often follows the loss of a broker."""
-    deadline = time.monotonic() + STALLED_S
-    while True:
-        try:
-            [committed] = consumer.committed([where], CONNECT_S)
-            return committed.offset, consumer.get_watermark_offsets(where, CONNECT_S)[1]
-        except KafkaException as error:
-            if time.monotonic() > deadline:
-                raise ServerError(f"Kafka: {error.args[0].str()}") from None
-            time.sleep(RETRY_S)
+
+    @retrying(KafkaException, Backoff(RETRY_S, RETRY_S), within_s=STALLED_S)
+    def ask() -> tuple[int, int]:
+        [committed] = consumer.committed([where], CONNECT_S)
+        return committed.offset, consumer.get_watermark_offsets(where, CONNECT_S)[1]
+
+    try:
+        return ask()
+    except KafkaException as error:
+        raise ServerError(f"Kafka: {error.args[0].str()}") from None
 
 
 def first_kept(consumer: Consumer, where: TopicPartition) -> float:

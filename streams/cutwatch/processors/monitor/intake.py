@@ -10,14 +10,16 @@ from confluent_kafka import Message
 from numpy.typing import NDArray
 
 from cutwatch.bus.codec import MessageError, decode
-from cutwatch.bus.sample_reader import earlier_sample, read_samples, sample_fault
+from cutwatch.bus.frame_reader import read_frames, rewritten
 from cutwatch.detection import memory
 from cutwatch.detection.engine import Engine
+from cutwatch.detection.kernel.state import NO_SLOT
 from cutwatch.detection.track import Event
 from cutwatch.errors import InputError
 from cutwatch.model.context import Context
-from cutwatch.model.layout import NO_SLOT, Records
+from cutwatch.model.frames import Frames
 from cutwatch.model.names import check_name
+from cutwatch.model.roles import CHANNELS
 
 MOST_MACHINES = 50_000
 LARGEST_CONTEXT = 16_384
@@ -25,7 +27,7 @@ LARGEST_CONTEXT = 16_384
 
 def warm_up() -> None:
     """Compile what a fetch goes through, or load it, before any fetch has to wait for that."""
-    read_samples([])
+    read_frames([])
     memory.warm_up()
 
 
@@ -53,7 +55,7 @@ class Intake:
         self._reject = reject
         self._slots: dict[bytes | None, int] = {}
         # The last entry is that of `NO_SLOT`.
-        self._partition_of_slot = np.full(MOST_MACHINES + 1, -1, np.int32)
+        self._partition_of_slot = np.full(len(CHANNELS) * MOST_MACHINES + 1, -1, np.int32)
         # A context that only repeats the last is passed over without being decoded.
         self._heartbeats: dict[bytes | None, bytes | None] = {}
         # For each partition held: its machines, and the offset after the last message taken in.
@@ -109,19 +111,19 @@ class Intake:
         self._advance(newest)
 
     def _judge(self, messages: Sequence[Message], slots: NDArray[np.intp]) -> None:
-        samples, others = read_samples(map(Message.value, messages))
+        frames, others = read_frames(list(map(Message.value, messages)))
         done = 0
         for index in others:
             message, known = messages[index], slots[index] != NO_SLOT
             slots[index] = NO_SLOT
             if known and self._heartbeats.get(message.key(), False) != message.value():
-                self._feed(samples[done:index], slots[done:index])
+                self._feed(frames.part(done, index), slots[done:index])
                 done = index
                 self._apply(message)
-        self._feed(samples[done:], slots[done:])
+        self._feed(frames.part(done), slots[done:])
 
-    def _feed(self, samples: Records, slots: NDArray[np.intp]) -> None:
-        for event in self._engine.feed(samples, slots):
+    def _feed(self, frames: Frames, slots: NDArray[np.intp]) -> None:
+        for event in self._engine.feed(frames, slots):
             self._publish(event)
 
     def _slot_of(self, message: Message) -> int:
@@ -142,14 +144,12 @@ class Intake:
 
     def _apply(self, message: Message) -> None:
         key, value = message.key() or b"", message.value()
-        if sample := earlier_sample(value):
-            self._feed(read_samples([sample])[0], np.array([self._slots[key]], np.intp))
-            return
         try:
-            if fault := sample_fault(value):
-                raise MessageError(fault)
+            if (usual := rewritten(value)) is not None:
+                self._feed(read_frames(usual)[0], np.full(len(usual), self._slots[key], np.intp))
+                return
             if len(message) > LARGEST_CONTEXT:
-                raise MessageError(f"{len(message)} bytes are too many for a Sample or a Context")
+                raise MessageError(f"{len(message)} bytes are too many for a Context")
             context = decode(value, Context)
         except MessageError as error:
             self._reject(message, str(error))

@@ -36,13 +36,10 @@ class Readings:
         self._publish(event)
         if isinstance(event, Cut):
             metrics.CUTS.labels(event.verdict).inc()
-            unjudged = "learning" if event.learning else "unmonitored"
-            self._last_cut[event.machine] = (
-                "watched" if event.verdict != "unmonitored" else unjudged
-            )
+            self._last_cut[event.machine] = event.coverage
         elif isinstance(event, Alarm) and event.category == "cut":
-            slot = self._engine.slots[event.machine]
-            if (sent := float(self._engine.memory.states["sent"][slot])) > 0:
+            sent = self._engine.progress(event.machine).sent
+            if sent > 0:
                 metrics.ALARM_LATENCY.observe(max(time.time() - sent, 0.0))
 
     def review(self, limits: HeldLimits, *, in_group: bool) -> None:
@@ -80,12 +77,12 @@ class Readings:
         return max(time.time() - stamp_ms / 1000, 0.0) if stamp_ms > 0 else 0.0
 
     def _states(self, silence: Silence) -> dict[str, str]:
-        def state_of(machine: str, slot: int) -> str:
+        def state_of(machine: str) -> str:
             if machine in silence.silent:
                 return "silent"
-            if slot not in self._engine.tracks:
+            if not self._engine.contexts(machine):
                 return "signed_off"
             return self._last_cut.get(machine, "no_cut_yet")
 
         # A copy, as the monitor's thread goes on meanwhile.
-        return {name: state_of(name, slot) for name, slot in self._engine.slots.copy().items()}
+        return {name: state_of(name) for name in list(self._engine.machines)}

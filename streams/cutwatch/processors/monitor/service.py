@@ -26,9 +26,10 @@ from cutwatch.detection.track import Event
 from cutwatch.ledger.stretches import Round
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.context import Context
-from cutwatch.model.cut import Cut, CutSamples
+from cutwatch.model.cut import Cut
 from cutwatch.model.limits import Limits
 from cutwatch.model.program import Program
+from cutwatch.model.samples import CutSamples
 from cutwatch.processors.monitor.bookkeeper import Bookkeeper
 from cutwatch.processors.monitor.checkpoints import (
     DELIVERY_S,
@@ -78,7 +79,7 @@ class Monitor:
         self._limits = limits
         self._sender = MonitorSender(kafka)
         self._checkpoints = Checkpoints(kafka, self._sender)
-        self._engine = Engine(limits, now)
+        self._engine = Engine(limits, now, _note_failure)
         self._readings = Readings(self._engine, self._sender.publish)
         self._intake = Intake(self._engine, self._publish, self._reject, self)
         self._books = Bookkeeper(self._engine, now, adapted)
@@ -166,8 +167,8 @@ class Monitor:
             # No checkpoint outlives this broker, so the open cuts end here.
             self._checkpoints.final = True
             self._plant_stops = self._readings.lag_s() < LATE_S
-            for track in list(self._engine.tracks.values()):
-                machine, end = track.machine.name, replace(track.context, event="end")
+            for machine in filter(self._engine.contexts, list(self._engine.machines)):
+                end = replace(self._engine.contexts(machine)[0], event="end")
                 for event in self._books.apply(machine, end, now(), stopping=True):
                     self._sender.publish(event)
                 self._intake.changed.add(machine)
@@ -214,7 +215,8 @@ class Monitor:
         self._readings.review(self._limits, in_group=self.assigned)
         if self._machine_changes != self._limits.machine_changes:
             self._machine_changes = self._limits.machine_changes
-            self._engine.refresh()
+            for event in self._engine.refresh():
+                self._publish(event)
         # Behind a backlog, a machine's samples may only be waiting their turn.
         self._calm_s += 0.0 if self._backlog else min(REVIEW_S, self._interval)
         reachable = not self._checkpoints.held_up
@@ -245,7 +247,7 @@ class Monitor:
     def _publish(self, event: Event) -> None:
         if isinstance(event, Alarm):
             # The kernel still stands at the sample that raised it.
-            sent = self._engine.memory.states["sent"][self._engine.slots[event.machine]]
+            sent = self._engine.progress(event.machine).sent
             if 0 < sent < time.time() - LATE_S:
                 event = replace(event, late=True)
         self._readings.publish(event)
@@ -264,9 +266,8 @@ class Monitor:
                 writing = self._checkpoints.write(partition, rounds, [], math.inf)
                 self._saving = _Saving(partition, None, rounds, {}, writing)
             return
-        sequences = self._engine.memory.states["sequence"]
         marks = {
-            machine: (int(sequences[self._engine.slots[machine]]), machine in self._silence.silent)
+            machine: (self._engine.progress(machine).sequence, machine in self._silence.silent)
             for machine in self._intake.machines[partition]
         }
         changed = [
@@ -289,7 +290,7 @@ class Monitor:
             for name in changed
         ]
         # The console trusts a state for a few rounds only. Behind a backlog, samples come first.
-        share_s = self._interval * len(marks) / max(len(self._engine.slots), 1)
+        share_s = self._interval * len(marks) / max(len(self._engine.machines), 1)
         within_s = math.inf if self._readings.lag_s() > LATE_S else share_s
         writing = self._checkpoints.write(partition, rounds, states, within_s)
         self._saving = _Saving(partition, offset, rounds, marks, writing)
@@ -326,8 +327,9 @@ class Monitor:
         # A checkpoint past the end is from a topic that has since been deleted.
         for checkpoint in (each for each in checkpoints if each.offset <= end):
             self._intake.admit(checkpoint.machine, where.partition)
-            for event in self._engine.restore(checkpoint.snapshot) if checkpoint.snapshot else ():
-                self._sender.publish(event)
+            if checkpoint.snapshot:
+                for event in self._engine.restore(checkpoint.machine, checkpoint.snapshot):
+                    self._sender.publish(event)
             self._books.restore(checkpoint.machine, checkpoint.mark)
             if checkpoint.silent:
                 self._silence.restore(checkpoint.machine)
@@ -361,6 +363,10 @@ class Monitor:
             self._intake.release(partition)
             self._rounds.release(partition)
             self._due.pop(partition, None)
+
+
+def _note_failure(machine: str, error: Exception) -> None:
+    log.error("a cut of %s is unmonitored, as judging it failed", machine, exc_info=error)
 
 
 def _broker_of(kafka: Kafka) -> str:

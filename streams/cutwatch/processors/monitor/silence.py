@@ -3,13 +3,10 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import compress
 
-import numpy as np
-
-from cutwatch.detection.channel import alarm_context
 from cutwatch.detection.engine import Engine
-from cutwatch.model.alarm import Alarm
+from cutwatch.detection.memory import Marks
+from cutwatch.model.alarm import Alarm, alarm_context
 from cutwatch.model.names import derive_id
 
 SILENT_S = 5.0
@@ -33,7 +30,7 @@ class Silence:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._heard: dict[str, _Heard] = {}
-        self._marks = np.zeros((0, 2), np.int64)
+        self._marks: Marks | None = None
         self._reviewed = 0.0
         self.silent: set[str] = set()
         # Those that are on their way to being silent.
@@ -58,20 +55,15 @@ class Silence:
         self, seconds: float, now: datetime, unreachable: Collection[str] = ()
     ) -> Iterator[Alarm]:
         """`seconds` is a clock that runs only while the monitor has no backlog."""
-        states, slots = self._engine.memory.states, self._engine.slots
-        # A stream that signed off is not lost, unless samples come that no context announced.
-        awaited = states["open"] | (states["strays"] > 0)
-        marks = np.stack([states["stream"].view(np.int64), states["tick"]], axis=1)
-        still = awaited & (marks == np.resize(self._marks, marks.shape)).all(axis=1)
-        since, self._marks, self._reviewed = self._reviewed, marks, seconds
+        stalled, self._marks = self._engine.stalled(self._marks)
+        since, self._reviewed = self._reviewed, seconds
         self.quiet = set()
-        self.silent = {machine for machine in self.silent if machine in slots}
+        self.silent = {machine for machine in self.silent if machine in self._engine.machines}
         for machine in sorted(self.silent):
             yield from self.returned(machine, now)
         before, self._heard = self._heard, {}
         # The others are delivering, and nothing is kept of them but their marks.
-        suspects = self.silent.union(compress(slots, still.take(list(slots.values())).tolist()))
-        for machine in sorted(suspects):
+        for machine in sorted(self.silent | stalled):
             mark = self._mark(machine)
             heard = before.get(machine) or _Heard(mark, since, since)
             if heard.mark != mark and machine not in self.silent:
@@ -86,19 +78,25 @@ class Silence:
             self._heard[machine] = heard
 
     def _mark(self, machine: str) -> tuple[int, int]:
-        s = self._engine.memory.states[self._engine.slots[machine]]
-        return int(s["stream"]), int(s["tick"])
+        progress = self._engine.progress(machine)
+        return progress.stream, progress.tick
 
     def _event(
         self, machine: str, mark: tuple[int, int], kind: str, now: datetime, *, away: bool = False
     ) -> Alarm:
-        track = self._engine.tracks.get(self._engine.slots[machine])
+        context = next(iter(self._engine.contexts(machine)), None)
         lost = kind == "signal_lost"
-        cause = f"no usable sample for {SILENT_S:.0f} s" if track else "its samples have no context"
+        cause = (
+            f"no usable sample for {SILENT_S:.0f} s" if context else "its samples have no context"
+        )
         if away:
             cause = "its partition in Kafka cannot be reached"
         return Alarm(
-            **(alarm_context(machine, track.context) if track else {"machine": machine}),
+            **(
+                alarm_context(machine, context) | {"channel": None}
+                if context
+                else {"machine": machine}
+            ),
             id=derive_id(machine, *mark, kind),
             category="link",
             kind=kind,

@@ -19,7 +19,7 @@ from cutwatch.telemetry.retry import Backoff, retrying
 Record = TypeVar("Record")
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-REVISION = "0004"
+REVISION = "0005"
 FILE_NAME = "cutwatch.db"
 # The key of the PostgreSQL lock under which one process migrates: "cut" in ASCII.
 MIGRATION_LOCK = 0x637574
@@ -139,7 +139,7 @@ def _insert(dialect: str, table: sa.Table, replaced: str | None = None) -> Any:
 
 def to_json(record: object) -> Any:
     kind: type[Any] = type(record)
-    return adapter(kind).dump_python(record, mode="json")
+    return adapter(kind).dump_python(record, mode="json", exclude_computed_fields=True)
 
 
 def from_json(kind: type[Record], plain: Any) -> Record:

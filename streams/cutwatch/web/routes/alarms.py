@@ -12,7 +12,8 @@ from pydantic import AwareDatetime, Field, model_validator
 from cutwatch.alarms.life_cycle import LONGEST_SHELF, AlarmEvent, Standing, State, Status
 from cutwatch.errors import InputError
 from cutwatch.jobs.alarm_feedback import call_alarm
-from cutwatch.model.alarm import Alarm, Category, Severity
+from cutwatch.model.alarm import Alarm, Category
+from cutwatch.model.findings import Severity
 from cutwatch.model.kinds import check_kinds
 from cutwatch.store.sql.alarms import (
     alarm_actions,

@@ -80,7 +80,7 @@ def get_machine(services: Served, machine: str) -> MachineDetail:
         holes = ledger.entries(connection, now(), machines=[machine], since=since, holes_only=True)
     return MachineDetail(
         **vars(glance),
-        calibrated=known.calibration is not None,
+        calibrated=bool(known.calibrations),
         healthy=known.healthy,
         sensitivity=known.sensitivity,
         work=known.work,
@@ -119,7 +119,8 @@ def list_tools(services: Served, machine: str | None = None) -> list[ToolHealth]
 @router.get("/live")
 def get_live(services: Served, machine: str) -> LiveView:
     """The cut in progress between its limits. Ask again to keep the machine followed."""
-    return LiveView(*services.live.look(services.glance(machine).name))
+    cuts, silent_s = services.live.look(services.glance(machine).name)
+    return LiveView(max(cuts, key=lambda cut: cut.running, default=None), silent_s)
 
 
 @router.get("/similarity")
@@ -129,9 +130,9 @@ def get_similarity(services: Served, machine: str, limit: Limit = 20) -> list[Li
     with services.database.read() as connection:
         known = {each.name: each for each in machines.every(connection)}
     target = known.pop(machine, Machine(name=machine))
-    role = target.calibration.load_role if target.calibration else ""
-    found = (
-        Likeness(name, similarity(target, other), objection(target, other, role))
-        for name, other in known.items()
-    )
+    role, found = target.main_load, []
+    for name, other in known.items():
+        refusal = objection(target, other, role)
+        text = refusal.as_objection() if refusal else None
+        found.append(Likeness(name, similarity(target, other, role), text))
     return sorted(found, key=lambda each: -each.similarity)[:limit]

@@ -37,6 +37,7 @@ class Archived:
 @dataclass(frozen=True, kw_only=True)
 class CutFilter:
     machine: str | None = None
+    channel: int | None = None
     operation: str | None = None
     part: str | None = None
     verdict: Verdict | None = None
@@ -58,6 +59,8 @@ class CutFilter:
         ]
         if self.taught is not None or not self.operation:
             found.append(cuts.c.taught if self.taught else ~cuts.c.taught)
+        if self.channel:
+            found.append(cuts.c.channel == self.channel)
         if self.since:
             found.append(cuts.c.time >= self.since.astimezone(UTC))
         if self.before:
@@ -105,7 +108,7 @@ def last_of_each(connection: sa.Connection) -> dict[str, Cut | None]:
     own = cuts.alias()
     newest = sa.select(own.c.id).where(own.c.machine == machines.c.name, ~own.c.taught)
     newest = newest.order_by(own.c.time.desc()).limit(1).correlate(machines)
-    query = sa.select(machines.c.name, *cuts.c["record", "verdict", "reason", "operation"])
+    query = sa.select(machines.c.name, *cuts.c["record", "operation"])
     joined = machines.outerjoin(cuts, cuts.c.id == newest.scalar_subquery())
     rows = connection.execute(query.select_from(joined))
     return {row.name: _cut(row) if row.record else None for row in rows}
@@ -127,8 +130,7 @@ def _archived(connection: sa.Connection, rows: Any) -> list[Archived]:
 
 
 def _cut(row: sa.Row[Any]) -> Cut:
-    present = {"verdict": row.verdict, "reason": row.reason, "operation": row.operation}
-    return from_json(Cut, row.record | present)
+    return from_json(Cut, row.record | {"operation": row.operation})
 
 
 def _place(cursor: str) -> tuple[datetime, str]:

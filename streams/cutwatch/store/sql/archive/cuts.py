@@ -1,26 +1,19 @@
-"""The archive of cuts and their raw samples. Storing anything twice changes nothing."""
+"""The archive of cuts. Storing anything twice changes nothing."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
 from cutwatch.limits.drive_health import Idle, idle_of
 from cutwatch.limits.reference_set import Role
-from cutwatch.model.cut import Cut, CutSamples
-from cutwatch.model.layout import RAW
+from cutwatch.model.cut import Cut
 from cutwatch.model.machine import Machine
 from cutwatch.model.recording import Recording
+from cutwatch.store.sql.archive import samples
 from cutwatch.store.sql.database import from_json, insert_all_new, to_json
-from cutwatch.store.sql.tables import cut_samples, cuts, machines
-
-
-def add_samples(connection: sa.Connection, *pieces: CutSamples) -> None:
-    rows = [{"cut": p.cut, "first_sequence": p.first_sequence, "rows": p.rows} for p in pieces]
-    insert_all_new(connection, cut_samples, rows)
+from cutwatch.store.sql.tables import cuts, machines
 
 
 def add_taught(connection: sa.Connection, cut: Cut, machine: Machine) -> None:
@@ -34,11 +27,12 @@ def row_of(cut: Cut, machine: Machine, **values: Any) -> dict[str, Any]:
         "id": cut.id,
         "machine": cut.machine,
         "time": cut.time.astimezone(UTC),
+        "channel": cut.context.channel,
+        "signal": cut.context.load_role,
         "part": cut.context.part,
         "idle_friction": idle and idle.friction,
         "idle_noise": idle and idle.noise,
         "verdict": cut.verdict,
-        "reason": cut.reason,
         "record": to_json(cut),
         "taught": False,
         **values,
@@ -59,7 +53,7 @@ def add_rows(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
         connection.execute(query.where(cuts.c.id.in_(again))).all() if again else ()
     ):
         if taught or again[name]["verdict"] != "unmonitored":
-            judged = {key: again[name][key] for key in ("verdict", "reason", "record", "time")}
+            judged = {key: again[name][key] for key in ("verdict", "record", "time")}
             role = _unless_candidate(again[name].get("role"))
             change(connection, [name], awaits_limits=False, taught=False, role=role, **judged)
 
@@ -71,7 +65,7 @@ def stop_waiting(connection: sa.Connection, cut: str) -> bool:
 
 
 def judge_again(connection: sa.Connection, cut: Cut) -> None:
-    values: dict[str, Any] = {"verdict": cut.verdict, "reason": cut.reason, "record": to_json(cut)}
+    values: dict[str, Any] = {"verdict": cut.verdict, "record": to_json(cut)}
     if cut.verdict != "ok" or cut.operation:
         values["role"] = _unless_candidate(None)
     change(connection, [cut.id], operation=cut.operation or cuts.c.operation, **values)
@@ -95,30 +89,25 @@ def change(connection: sa.Connection, ids: list[str], **values: Any) -> None:
 
 def newest(connection: sa.Connection, limit: int, *conditions: Any) -> list[Cut]:
     """The newest cuts that meet the conditions, oldest first, with their present verdicts."""
-    query = sa.select(cuts.c.record, cuts.c.verdict, cuts.c.reason).where(*conditions)
-    rows = connection.execute(query.order_by(cuts.c.time.desc(), cuts.c.id).limit(limit)).all()
-    return [
-        from_json(Cut, row.record | {"verdict": row.verdict, "reason": row.reason})
-        for row in reversed(rows)
-    ]
+    query = sa.select(cuts.c.record).where(*conditions)
+    records = connection.scalars(query.order_by(cuts.c.time.desc(), cuts.c.id).limit(limit)).all()
+    return [from_json(Cut, record) for record in reversed(records)]
 
 
 def recordings(connection: sa.Connection, limit: int, *conditions: Any) -> list[Recording]:
     """As `newest`, with each cut's raw samples."""
-    found = newest(connection, limit, *conditions)
-    query = sa.select(cut_samples).where(cut_samples.c.cut.in_([cut.id for cut in found]))
-    pieces = defaultdict(list)
-    for row in connection.execute(query.order_by(cut_samples.c.cut, cut_samples.c.first_sequence)):
-        pieces[row.cut].append(row.rows)
-    return [Recording(cut, np.frombuffer(b"".join(pieces[cut.id]), RAW)) for cut in found]
+    return samples.recordings(connection, newest(connection, limit, *conditions))
 
 
 def idle_history(
-    connection: sa.Connection, machine: str, since: datetime, limit: int
+    connection: sa.Connection, machine: str, signal: str, since: datetime, limit: int
 ) -> list[Idle]:
-    """The machine's idle friction and noise before each cut since then, newest first."""
+    """A drive's idle friction and noise before each cut since then, newest first."""
     query = sa.select(cuts.c.time, cuts.c.idle_friction, cuts.c.idle_noise).where(
-        cuts.c.machine == machine, cuts.c.time >= since, cuts.c.idle_friction.is_not(None)
+        cuts.c.machine == machine,
+        cuts.c.signal == signal,
+        cuts.c.time >= since,
+        cuts.c.idle_friction.is_not(None),
     )
     rows = connection.execute(query.order_by(cuts.c.time.desc()).limit(limit))
     # SQLite keeps no zone; every time is stored in UTC.

@@ -1,6 +1,6 @@
 """Machines in SQL."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any
 
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from cutwatch.model.machine import Calibration, Machine
 from cutwatch.model.names import check_name
 from cutwatch.store.sql.database import from_json, insert_all_new, insert_new, to_json
-from cutwatch.store.sql.tables import machines, operations
+from cutwatch.store.sql.tables import machines
 
 
 def claim(connection: sa.Connection, name: str) -> Machine:
@@ -53,13 +53,13 @@ def change(connection: sa.Connection, name: str, **values: Any) -> None:
 
 
 def calibrate(
-    connection: sa.Connection, name: str, calibration: Calibration, now: datetime
+    connection: sa.Connection, name: str, fitted: Iterable[Calibration], now: datetime
 ) -> None:
-    """Store a calibration, which outdates all of the machine's limits."""
-    claim(connection, name)
-    change(connection, name, calibration=to_json(calibration), calibrated=now, healthy=True)
-    connection.execute(sa.update(operations).where(operations.c.machine == name).values(stale=True))
+    """Store these drives' calibrations, and keep the others'."""
+    calibrations = claim(connection, name).with_calibrations(fitted).calibrations
+    stored = [to_json(calibration) for calibration in calibrations]
+    change(connection, name, calibrations=stored, calibrated=now, healthy=True)
 
 
 def machine_of(row: sa.Row[Any]) -> Machine:
-    return from_json(Machine, dict(row._mapping))
+    return from_json(Machine, dict(zip(machines.c.keys(), row, strict=True)))

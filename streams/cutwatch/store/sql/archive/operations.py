@@ -80,7 +80,7 @@ def select(connection: sa.Connection, *conditions: Any) -> list[Operation]:
     counts = count(Role.CANDIDATE).label("candidates"), count(Role.HELD).label("held")
     query = sa.select(operations, *counts).where(*conditions)
     rows = connection.execute(query.order_by(*operations.c["machine", "program", "tool", "id"]))
-    found = (from_json(Operation, {**row._mapping, "sees": None}) for row in rows)
+    found = (from_json(Operation, {**row, "sees": None}) for row in rows.mappings())
     return [replace(x, sees=sight_of(x.proof)) if x.reference_count else x for x in found]
 
 

@@ -12,7 +12,7 @@ machines = sa.Table(
     "machines",
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("calibration", sa.JSON(none_as_null=True)),
+    sa.Column("calibrations", sa.JSON, nullable=False, server_default="[]"),
     sa.Column("calibrated", Time),
     sa.Column("sensitivity", sa.Double, nullable=False, default=1.0),
     sa.Column("healthy", sa.Boolean, nullable=False, default=True),
@@ -80,9 +80,11 @@ cuts = sa.Table(
     sa.Column("machine", sa.Text, sa.ForeignKey("machines.name"), nullable=False),
     sa.Column("operation", sa.Text, sa.ForeignKey("operations.id")),
     sa.Column("time", Time, nullable=False),
+    sa.Column("channel", sa.Integer, nullable=False, server_default="1"),
+    # The load that it was judged by.
+    sa.Column("signal", sa.Text),
     sa.Column("part", sa.Text),
     sa.Column("verdict", sa.Text, nullable=False),
-    sa.Column("reason", sa.Text),
     # The fields of `reference_set.Member`.
     sa.Column("role", sa.Text),
     sa.Column("admitted_by", sa.Text),
@@ -108,7 +110,9 @@ cut_samples = sa.Table(
     metadata,
     sa.Column("cut", sa.Text, primary_key=True),
     sa.Column("first_sequence", sa.BigInteger, primary_key=True),
+    # An Avro PackedSamples record of `count` rows. With no count: release 0.1.0's bare rows.
     sa.Column("rows", sa.LargeBinary, nullable=False),
+    sa.Column("count", sa.Integer),
     # By this host's clock, for retention.
     sa.Column("stored", Time, nullable=False, default=now, index=True),
 )

@@ -1,0 +1,150 @@
+"""Name the cut that has just opened, and hold it to the limits that this finds."""
+
+import math
+from dataclasses import replace
+
+from cutwatch.detection import setup
+from cutwatch.detection.envelope_cache import EnvelopeCache
+from cutwatch.detection.kernel.state import LOST_SAMPLES, SPINDLE_SHARED, ChannelState
+from cutwatch.detection.memory import KernelMemory
+from cutwatch.detection.track import OpenCut, Track
+from cutwatch.limits.calibration import at_tick
+from cutwatch.limits.drive_health import FEWEST_AIR_TICKS
+from cutwatch.limits.envelope import Envelope
+from cutwatch.limits.naming.editions import running_plan
+from cutwatch.limits.naming.labels import AIR, label, moves_as_diameter
+from cutwatch.limits.naming.operations import SAME_FEED, Difference
+from cutwatch.limits.naming.vectors import dot, minus
+from cutwatch.limits.transfer.sources import Catalogue, Choice, choose
+from cutwatch.model.cut import Air, Signature
+from cutwatch.model.limits import FEWEST_TO_ALARM
+from cutwatch.model.reasons import Reason, Why
+from cutwatch.model.ticks import WINDOWS
+
+# Air noise is measured on few samples, so only a rise by this factor over the calibration's
+# counts. It is rounded up to these steps, so that cuts can share one envelope.
+NOISE_ALLOWANCE, NOISE_STEP = 1.3, 0.5
+# A cut that was joined this near its start has had no less watch than any other.
+UNSEEN_MM = 0.5
+
+
+class CutLimits:
+    """Of one channel."""
+
+    def __init__(self, memory: KernelMemory, slot: int, catalogue: Catalogue) -> None:
+        self._memory, self._slot, self._catalogue = memory, slot, catalogue
+        self._envelopes = EnvelopeCache()
+
+    def find(self, track: Track, cut: OpenCut) -> Reason | None:
+        """Returns why the cut has no limits, if it has none."""
+        channel, context = self._memory.channels[self._slot], track.context
+        if not context.spindle_is_recorded:
+            return Reason(Why.SPINDLE_UNRECORDED, (str(context.spindle),))
+        if channel.cut.spindle_stands:
+            return Reason(Why.SPINDLE_STANDS)
+        if cut.joined and not context.by_path:
+            return Reason(Why.JOINED)
+        error = 0.0 if cut.feature else self._label(track, cut)
+        choice = self._choose(track, cut, cut.signature)
+        if cut.feature and moves_as_diameter(cut.signature, cut.feature):
+            return Reason(Why.DIAMETER)
+        if choice.why:
+            cut.learning, cut.watch = True, "breakage" if channel.spindle.tare.ticks else None
+            return Reason(Why.JOINED) if cut.joined else choice.why
+        if error:
+            unsure = (
+                replace(each, uncertainty=math.hypot(each.uncertainty, error))
+                for each in choice.sources
+            )
+            choice = replace(choice, sources=tuple(unsure))
+        self._pin(track, cut, choice)
+        return None
+
+    def find_again(self, track: Track, cut: OpenCut) -> None:
+        """Look for limits at the feed that the cut has now, while it has only crossed air."""
+        channel = self._memory.channels[self._slot]
+        if cut.feature or cut.findings or channel.cut.blind & SPINDLE_SHARED:
+            return
+        feed = signature_of(channel).feed_mm_rev
+        choice = self._choose(track, cut, replace(cut.signature, feed_mm_rev=feed))
+        curve = choice.sources[0].curve if choice.sources else None
+        if curve and channel.cut.path < curve.air_length + curve.tolerance:
+            self._pin(track, cut, choice)
+            cut.unwatched = None
+
+    def _label(self, track: Track, cut: OpenCut) -> float:
+        """Match the cut to its program's plan. Returns the uncertainty that is left on its load."""
+        context = track.context
+        program = running_plan(context, track.reported, self._catalogue)
+        if program is None or not context.by_path:
+            return 0.0
+        if not (found := label(program, cut.signature, context.block, track.guesses, cut.joined)):
+            return 0.0
+        track.guesses, feature = found.guesses, found.feature
+        cut.planned_air = feature.kind == AIR
+        if cut.planned_air:
+            return 0.0
+        cut.feature = feature.of_job(context)
+        feed = cut.signature.feed_mm_rev
+        cut.overridden = abs(math.log(feed / (feature.feed_mm_rev or feed))) > SAME_FEED
+        return found.uncertainty
+
+    def _choose(self, track: Track, cut: OpenCut, signature: Signature) -> Choice:
+        where = track.machine, track.context
+        return choose(self._catalogue, *where, signature, cut.joined, cut.feature)
+
+    def _pin(self, track: Track, cut: OpenCut, choice: Choice) -> None:
+        channel, context = self._memory.channels[self._slot], track.context
+        best, noise = choice.limits[0], _noise(track, channel.tick.seconds, cut.air)
+        envelope = self._envelopes.get(
+            context.program_digest,
+            (best.operation, cut.feature and cut.feature.start, choice.sources[0].uncertainty),
+            (choice.sources, noise, context.period_s, choice.sensitivity(track.machine)),
+        )
+        if cut.joined and not cut.feature:
+            _count_path_from(best.signature, channel, envelope)
+        self._memory.load_table(self._slot, envelope.table)
+        setup.pin(channel, self._memory.slots[self._slot].envelope, envelope)
+        cut.operation = choice.own.operation if choice.own and choice.own.curve else None
+        cut.watch = choice.watch
+        if not cut.feature:
+            cut.overridden = not Difference(cut.signature, best.signature).same_data
+        cut.limit_versions = tuple(limits.version for limits in choice.limits)
+        cut.source_machines = tuple(limits.machine for limits in choice.limits)
+        cut.references, cut.length, cut.flaw = envelope.references, envelope.length, envelope.flaw
+        # Limits that fall short must not keep a machine from learning better ones of its own.
+        settled = choice.watch == "own" and envelope.references >= FEWEST_TO_ALARM
+        cut.learning = not settled and (envelope.flaw is not None or envelope.alarms != "limits")
+
+
+def signature_of(channel: ChannelState) -> Signature:
+    """A cut that has no feed for a revolution is given 1 mm."""
+    cut, motion, speed = channel.cut, channel.motion, abs(channel.tick.speed)
+    turns = channel.input.by_path and not cut.spindle_stands
+    return Signature(
+        start=(cut.origin[0], cut.origin[1], cut.origin[2]),
+        direction=(motion.direction[0], motion.direction[1], motion.direction[2]),
+        speed_rpm=speed,
+        feed_mm_rev=motion.feed / speed if turns else 1.0,
+    )
+
+
+def _count_path_from(known: Signature, channel: ChannelState, envelope: Envelope) -> None:
+    """Count a joined cut's path from where its references began, which this stream did not see."""
+    cut = channel.cut
+    ahead = dot(minus(cut.origin, known.start), known.direction)
+    cut.origin[:] = minus(cut.origin, [ahead * share for share in channel.motion.direction])
+    cut.path = cut.anchor_path = max(cut.path + ahead, 0.0)
+    if ahead > envelope.air_path + UNSEEN_MM:
+        cut.blind |= LOST_SAMPLES
+
+
+def _noise(track: Track, tick_s: float, air: Air | None) -> tuple[float, ...]:
+    """The drive's noise for each window: as calibrated, or more if its air shows more."""
+    calibration = track.machine.calibration_for(track.context.load_role)
+    if calibration is None:
+        return (0.0,) * WINDOWS
+    noise = at_tick(calibration, tick_s).noise
+    rise = air.noise / noise[0] if air and air.ticks >= FEWEST_AIR_TICKS else 1.0
+    factor = math.ceil(rise / NOISE_STEP) * NOISE_STEP if rise > NOISE_ALLOWANCE else 1.0
+    return tuple(value * factor for value in noise)

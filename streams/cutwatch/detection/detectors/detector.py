@@ -1,0 +1,94 @@
+"""What a detector is, how it reports a finding, and how all are composed into the kernel."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Final
+
+from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.state import FOUND, ChannelState, Shared
+from cutwatch.model.findings import FindingKind, Severity
+
+# Compiled code names a finding's kind and severity by their places in these.
+KINDS: Final = tuple(FindingKind)
+SEVERITIES: Final[tuple[Severity, ...]] = ("info", "warning", "critical")
+LOAD_ROSE: Final = KINDS.index(FindingKind.LOAD_ROSE)
+LOAD_FELL: Final = KINDS.index(FindingKind.LOAD_FELL)
+LOAD_COLLAPSED: Final = KINDS.index(FindingKind.LOAD_COLLAPSED)
+LOAD_IN_RAPID: Final = KINDS.index(FindingKind.LOAD_IN_RAPID)
+WARNING: Final = SEVERITIES.index("warning")
+CRITICAL: Final = SEVERITIES.index("critical")
+
+Reset = Callable[[Any], None]
+Step = Callable[[Any, Shared], int]
+
+
+@dataclass(frozen=True)
+class Detector:
+    """`state` is a `@struct`, which starts as zeros and is saved with every checkpoint.
+
+    `reset(own)` runs as each cut opens. `step(own, channel, shared)` runs at every tick, in a cut
+    or not, and returns 0 or what `report` gave. Both are `@stage`s.
+    """
+
+    name: str
+    state: type[Any]
+    reset: Callable[[Any], None]
+    step: Callable[[Any, ChannelState, Shared], int]
+
+
+def load_detectors(*names: str) -> tuple[Detector, ...]:
+    """Each is a module of this package that defines `DETECTOR`."""
+    return tuple(import_module(f"{__package__}.{name}").DETECTOR for name in names)
+
+
+@stage
+def report(
+    channel: ChannelState, kind: int, severity: int, value: float, limit: float, window_s: float
+) -> int:
+    """A cut has one alarm, which only a graver finding escalates. Any other is dropped.
+
+    So is one from a spindle whose load may be another channel's.
+    """
+    cut, seen = channel.cut, channel.seen
+    if channel.spindle.shared or (cut.open and (cut.muted or severity <= cut.severity)):
+        return 0
+    if cut.open:
+        cut.severity = severity
+    seen.kind, seen.severity = kind, severity
+    seen.value, seen.limit, seen.window_s = value, limit, window_s
+    return FOUND
+
+
+@stage
+def _reset_none(slot: Any) -> None:
+    pass
+
+
+@stage
+def _step_none(slot: Any, shared: Shared) -> int:
+    return 0
+
+
+def compose(detectors: Sequence[Detector]) -> tuple[Reset, Step]:
+    """One reset and one step for all of them, each on a whole `Slot`."""
+    if not detectors:
+        return _reset_none, _step_none
+    reset_others, step_others = compose(detectors[:-1])
+    number, last = len(detectors) - 1, detectors[-1]
+    name, reset_last, step_last = last.name, last.reset, last.step
+
+    @stage
+    def reset(slot: Any) -> None:
+        reset_others(slot)
+        reset_last(getattr(slot, name))
+
+    @stage
+    def step(slot: Any, shared: Shared) -> int:
+        events = step_others(slot, shared)
+        if step_last(getattr(slot, name), slot.channel, shared):
+            slot.channel.seen.detector = number
+            return FOUND
+        return events
+
+    return reset, step

@@ -1,0 +1,7 @@
+"""Hold the load of the open cut against its envelope."""
+
+from cutwatch.detection.detectors.detector import Detector
+from cutwatch.detection.detectors.envelope.check import step
+from cutwatch.detection.detectors.envelope.state import EnvelopeCheck, reset
+
+DETECTOR = Detector("envelope", EnvelopeCheck, reset, step)

@@ -1,0 +1,94 @@
+"""What the envelope detector keeps of the open cut."""
+
+import math
+from typing import Annotated, Final
+
+from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.structs import struct
+from cutwatch.limits.fade import FADE_STRETCHES
+
+# A power of two, and longer than the longest window.
+WINDOW_RING: Final = 128
+
+
+@struct
+class Pinned:
+    """The cut's `Envelope`, which explains these fields, and where its table lies."""
+
+    table_start: int
+    table_rows: int
+    step: float
+    tolerance: float
+    entry_path: float
+    ramp: float
+    fade_path: float
+    fade_noise: float
+    peak: float
+    level_share: float
+    local_share: float
+    floor: float
+    ok_level_share: float
+    ok_squares: float
+
+
+@struct
+class Sums:
+    """Running sums of the load, its envelope, and the envelope's squared slack on each side."""
+
+    load: float
+    least: float
+    most: float
+    below: float
+    above: float
+
+
+@struct
+class FadeStretch:
+    ticks: float
+    load: float
+    expected: float
+    uncertainty: float
+
+
+@struct
+class Violation:
+    """The newest comparison that failed. `window` may be `LEVEL`."""
+
+    window: int
+    value: float
+    limit: float
+    severity: int
+    # While it waits for the speed to tell whether it is a fault: its ticks so far, whether it
+    # waits for a jerk, the speed before it, and the load's inertia or direction.
+    waited: int
+    awaits_jerk: bool
+    speed: float
+    load: float
+
+
+@struct
+class EnvelopeCheck:
+    pinned: Pinned
+    # The least and the most that the actual feed may multiply the references' load by.
+    chip_low: float
+    chip_high: float
+    # The path that was covered at too thin a chip.
+    crawl_mm: float
+    # The running fit of the load to the references' mean.
+    fit_load: float
+    fit_weight: float
+    fit_uncertainty: float
+    fit_ticks: float
+    # Ticks in a row that are in `sums`.
+    checked: int
+    violation: Violation
+    fade: Annotated[list[FadeStretch], FADE_STRETCHES]
+    sums: Annotated[list[Sums], WINDOW_RING]
+
+
+@stage
+def reset(own: EnvelopeCheck) -> None:
+    own.checked = own.violation.waited = own.pinned.table_rows = 0
+    own.chip_low, own.chip_high, own.crawl_mm = 0.0, 1.0, 0.0
+    own.fit_load = own.fit_weight = own.fit_uncertainty = own.fit_ticks = 0.0
+    own.pinned.fade_path = math.inf

@@ -1,0 +1,122 @@
+"""Means of the load over four window lengths, against the same means of its envelope."""
+
+import math
+
+from cutwatch.detection.detectors.envelope.confirm import JERK_S, is_ramping
+from cutwatch.detection.detectors.envelope.state import WINDOW_RING, EnvelopeCheck
+from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.state import DIFFERS, ChannelState, Shared
+from cutwatch.detection.kernel.summary import window_length
+from cutwatch.limits.envelope_table import HIGH, LOW, MARGIN
+from cutwatch.model.ticks import WINDOWS
+
+# A tool that stands in a feed hold may still rub with this share of its load, and a raw load keeps
+# more than that.
+RUBBING_SHARE, RAW_RUBBING_SHARE = 0.35, 0.7
+# A raw load overshoots with the speed loop: by this share of a change of feed, and by this share
+# of the envelope's width as the tool enters, in a way that depends on the blank's edge.
+FEED_OVERSHOOT_SHARE = 0.4
+ENTRY_OVERSHOOT_SHARE = 0.15
+
+
+@stage
+def bounds_at(
+    own: EnvelopeCheck, channel: ChannelState, shared: Shared, row: int, level: float, share: float
+) -> tuple[float, float, float, float]:
+    """The least and the most load that this tick should have, and the squared slack of each.
+
+    The causes of error are independent, so their squares add. A jerk's error is no random one.
+    """
+    spindle, least, most = channel.spindle, shared.tables[row, LOW], shared.tables[row, HIGH]
+    rubbing = RUBBING_SHARE if spindle.calibrated else RAW_RUBBING_SHARE
+    low, high = least * level * own.chip_low, most * level * max(own.chip_high, rubbing)
+    jerk = spindle.jerk_share * spindle.jerk
+    common = (spindle.uncertainty - jerk) ** 2 + own.pinned.floor**2
+    if not spindle.calibrated:
+        common += (FEED_OVERSHOOT_SHARE * (own.chip_high - own.chip_low) * most) ** 2
+    if channel.cut.inertia > 0.0:
+        high += ENTRY_OVERSHOOT_SHARE * (most - least)
+    return low - jerk, high + jerk, common + (low * share) ** 2, common + (high * share) ** 2
+
+
+@stage
+def squared_noise(own: EnvelopeCheck, shared: Shared, row: int, window: int) -> float:
+    squared: float = (shared.tables[row, MARGIN + window] * max(1.0, own.chip_high)) ** 2
+    return squared
+
+
+@stage
+def compare(
+    own: EnvelopeCheck,
+    channel: ChannelState,
+    shared: Shared,
+    window: int,
+    value: float,
+    low: float,
+    high: float,
+) -> bool:
+    """Log one comparison; true if it fails."""
+    if channel.tick.log_row >= 0:
+        logged = shared.log[channel.tick.log_row]
+        logged["value"][window], logged["low"][window], logged["high"][window] = value, low, high
+    if low <= value <= high:
+        return False
+    seen = own.violation
+    seen.window, seen.value, seen.limit = window, value, high if value > high else low
+    return True
+
+
+@stage
+def push_tick(
+    own: EnvelopeCheck, channel: ChannelState, shared: Shared, row: int, level: float, share: float
+) -> None:
+    """Add this tick to the running sums that the windows are cut from."""
+    least, most, below, above = bounds_at(own, channel, shared, row, level, share)
+    before = own.sums[own.checked & (WINDOW_RING - 1)]
+    own.checked += 1
+    now = own.sums[own.checked & (WINDOW_RING - 1)]
+    now.load = before.load + channel.spindle.load
+    now.least, now.most = before.least + least, before.most + most
+    now.below, now.above = before.below + below, before.above + above
+
+
+@stage
+def check_windows(own: EnvelopeCheck, channel: ChannelState, shared: Shared, row: int) -> bool:
+    """Compare each window's mean, longest first, so that the shortest to fail is reported."""
+    now, ok_squares = own.sums[own.checked & (WINDOW_RING - 1)], own.pinned.ok_squares
+    failed = False
+    for window in range(WINDOWS - 1, -1, -1):
+        ticks = window_length(channel, window)
+        if ticks > own.checked:
+            continue
+        then, share = own.sums[(own.checked - ticks) & (WINDOW_RING - 1)], 1.0 / ticks
+        value = (now.load - then.load) * share
+        low, high = (now.least - then.least) * share, (now.most - then.most) * share
+        below, above = (now.below - then.below) * share, (now.above - then.above) * share
+        noise = squared_noise(own, shared, row, window)
+        if ok_squares < 1.0:
+            heavy = value > high + math.sqrt(noise + above * ok_squares)
+            light = value < low - math.sqrt(noise + below * ok_squares)
+            # A brief fall on a ramp may be the start of a jerk.
+            brief = ticks * channel.tick.seconds < 2 * JERK_S
+            if heavy or (light and not (brief and is_ramping(own, channel))):
+                channel.cut.blind |= DIFFERS
+        low, high = low - math.sqrt(noise + below), high + math.sqrt(noise + above)
+        failed |= compare(own, channel, shared, window, value, low, high)
+    return failed
+
+
+@stage
+def log_taught(
+    own: EnvelopeCheck, channel: ChannelState, shared: Shared, row: int, expected: float
+) -> None:
+    """The limits for a cut at its references' level, whatever level this one has shown."""
+    cut, logged = channel.cut, shared.log[channel.tick.log_row]
+    share = math.sqrt(own.pinned.level_share**2 + own.pinned.local_share**2)
+    least, most, below, above = bounds_at(own, channel, shared, row, 1.0, share)
+    logged["expected"] = expected
+    logged["strayed"] = cut.severity > 0 or (cut.advisory and cut.blind & DIFFERS > 0)
+    for window in range(WINDOWS):
+        noise = squared_noise(own, shared, row, window)
+        logged["taught_low"][window] = least - math.sqrt(noise + below)
+        logged["taught_high"][window] = most + math.sqrt(noise + above)

@@ -1,0 +1,67 @@
+"""Tell a rapid move from a feed move."""
+
+from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.state import ChannelState
+from cutwatch.model.frames import NO_COLUMN
+
+# Faster than both of these is a rapid move...
+RAPID_MM_MIN = 3000.0
+RAPID_MM_REV = 0.6
+# ...unless the feed settles below one of these, as in threading or high-feed milling.
+FASTEST_CUT_MM_MIN = 4500.0
+FASTEST_CUT_MM_REV = 1.0
+# A move heads along an axis if it has this share of its length there. Every move has one such.
+HEADING = 0.5
+# A feed has settled once it is steady for longer than the crest of a rapid move would be: a fast
+# one, one above `BRISK_MM_MIN`, and any other.
+FAST_SETTLING_S, BRISK_SETTLING_S, SETTLING_S = 0.075, 0.045, 0.02
+BRISK_MM_MIN = 1500.0
+# A rapid move is over this many ticks after it has slowed to this feed, as the load trails it.
+TAIL_TICKS = 3
+SLOWED_MM_MIN = 0.3 * RAPID_MM_MIN
+
+
+@stage
+def is_planned_fast(channel: ChannelState) -> bool:
+    """Whether the program has a cut this fast, at about this speed and in this direction."""
+    motion, speed = channel.motion, abs(channel.tick.speed)
+    for way in range(6):
+        planned = channel.fast_cuts[way]
+        # An open cut may turn.
+        heads = channel.cut.open or motion.direction[way // 2] * (1 - 2 * (way % 2)) > HEADING
+        turns = planned.lowest_rpm <= speed <= planned.highest_rpm
+        if heads and turns and motion.feed <= planned.highest_feed:
+            return True
+    return False
+
+
+@stage
+def is_fast(channel: ChannelState) -> bool:
+    if channel.input.columns[3] != NO_COLUMN and channel.tick.signalled:
+        return False
+    fastest = max(RAPID_MM_MIN, RAPID_MM_REV * abs(channel.tick.speed))
+    return channel.motion.feed > fastest and not is_planned_fast(channel)
+
+
+@stage
+def has_settled(channel: ChannelState) -> bool:
+    motion = channel.motion
+    steady_s = motion.steady_ticks * channel.tick.seconds
+    if is_fast(channel):
+        if motion.feed > max(FASTEST_CUT_MM_MIN, FASTEST_CUT_MM_REV * abs(channel.tick.speed)):
+            return False
+        return motion.steady_ticks > 1 and steady_s > FAST_SETTLING_S
+    return steady_s > (BRISK_SETTLING_S if motion.feed > BRISK_MM_MIN else SETTLING_S)
+
+
+@stage
+def follow_rapid(channel: ChannelState) -> None:
+    motion, tick = channel.motion, channel.tick
+    if is_fast(channel) and tick.age > 0:
+        if motion.rapid_ticks == 0:
+            motion.rapid_start_tick = tick.number
+        motion.rapid_ticks = TAIL_TICKS
+    elif motion.rapid_ticks > 0 and (
+        motion.feed < SLOWED_MM_MIN or has_settled(channel) or tick.age == 0
+    ):
+        motion.rapid_ticks -= 1

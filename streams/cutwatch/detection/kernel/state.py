@@ -1,0 +1,290 @@
+"""What the kernel's stages know of one channel. Each detector has a state of its own besides."""
+
+from typing import Annotated, Final, NamedTuple
+
+from cutwatch.detection.kernel.structs import Axes, struct
+from cutwatch.limits.calibration import FRICTION_KNOTS, INERTIA_TAPS, LOAD_TAPS
+from cutwatch.limits.envelope_table import Table
+from cutwatch.model.roles import SIGNALS
+from cutwatch.model.ticks import WINDOWS, Records
+
+# In place of a channel's slot: there is none.
+NO_SLOT: Final = -1
+# A power of two, so that a mask wraps it.
+HISTORY_TICKS: Final = 32
+
+# Events, as bits. The kernel stops at the sample that raises any.
+STARTED: Final = 1
+FOUND: Final = 2
+ENDED: Final = 4
+# Samples were lost between cuts, or the spindle carried load there.
+GAP: Final = 8
+RING_FULL: Final = 16
+# The feed of a cut that has no limits settled anew, so it may be a known one after all.
+RESETTLED: Final = 32
+
+# Why some of a cut went unchecked, as bits of `CutState.blind`.
+LOST_SAMPLES: Final = 1
+OFF_PATH: Final = 2
+PAST_END: Final = 4
+FEED_TOO_LOW: Final = 8
+DIFFERS: Final = 16
+SPEED_CHANGED: Final = 32
+CLIPPED: Final = 64
+SPINDLE_SHARED: Final = 128
+
+
+class Shared(NamedTuple):
+    """The arrays that all channels share: the envelopes of open cuts, and the log of ticks."""
+
+    tables: Table
+    log: Records
+
+
+@struct
+class Input:
+    """The stream, as one of its channels reads it."""
+
+    open: bool
+    by_path: bool
+    # A recording begins with its cut, so one that is under way at its start was not joined late.
+    starts_at_cut: bool
+    stream: int
+    sequence: int
+    # Samples that came with another stream's id, or with no stream open.
+    strays: int
+    usable_samples: int
+    # The channel's place among its machine's, their number, and the slot of the next.
+    lane: int
+    lanes: int
+    next_slot: int
+    # Where the ring has each of `Context.watched_roles`, or `NO_COLUMN`.
+    columns: Annotated[list[int], 6]
+    # The ring of raw samples: its first word, the signals of a row, the rows written so far, and
+    # how many of those the open cut has yet to hand over.
+    ring_start: int
+    ring_signals: int
+    ring_rows: int
+    ring_pending: int
+
+
+@struct
+class Tick:
+    """The newest whole tick, and the one that is being gathered."""
+
+    seconds: float
+    samples: int
+    number: int
+    # The ticks that were lost just before this one, and those since the last such loss.
+    missed: int
+    age: int
+    time: float
+    sent: float
+    position: Axes
+    speed: float
+    raw_load: float
+    signalled: bool
+    gathering: int
+    gathered: int
+    sum_position: Axes
+    sum_speed: float
+    sum_load: float
+    # This tick's row of the log; negative if there is no log.
+    log_row: int
+    window_ticks: Annotated[list[int], WINDOWS]
+
+
+@struct
+class PastTick:
+    position: Axes
+    feed: float
+    speed: float
+
+
+@struct
+class Motion:
+    # In mm/min, and the ticks that it is measured over at least.
+    feed: float
+    lag: int
+    direction: Axes
+    # Ticks for which the feed has been too slow for a short look, and for which it has been steady.
+    slow_ticks: int
+    steady_ticks: int
+    # The move in progress. It was `joined` if its start was not seen.
+    joined: bool
+    start_tick: int
+    start_time: float
+    origin: Axes
+    heading: Axes
+    length: float
+    first_feed: float
+    top_feed: float
+    # Feed motion outside a cut that has not settled.
+    wander_ticks: int
+    wander_mm: float
+    # Counts down from the end of a rapid move, and that move's first tick.
+    rapid_ticks: int
+    rapid_start_tick: int
+
+
+@struct
+class Clipping:
+    """The highest load since the last cut, and how often a reading repeats there and elsewhere."""
+
+    last_reading: float
+    top_reading: float
+    top_readings: float
+    top_repeats: float
+    other_readings: float
+    repeat_share: float
+
+
+@struct
+class Tare:
+    """The idle load, as means over the latest `ticks` of air."""
+
+    ticks: float
+    load: float
+    friction: float
+    speed: float
+    variance: float
+    # The idle load over the calibration's friction, and how far off that may be.
+    factor: float
+    uncertainty: float
+    # Ticks in a row that were too loaded to be air, and ticks until a tool has left its cut.
+    refused: int
+    holdoff: int
+    # No cut has ended since a long gap.
+    after_gap: bool
+
+
+@struct
+class SpindleDrive:
+    """The spindle that the channel works on. Loads are in the unit of its load signal."""
+
+    number: int
+    # A torque has a sign, and a meter in percent may be coarse.
+    signed: bool
+    in_percent: bool
+    # Another channel is cutting on it, so its load says nothing about this one.
+    shared: bool
+    # A detector takes this tick's load for a collision's, so it is no air.
+    struck: bool
+    calibrated: bool
+    sensitivity: float
+    # What isolation gives: friction plus cutting, the friction to expect, the inertia that was
+    # taken off, the size of the latest jerk, and the error that the last two may leave.
+    net_load: float
+    friction: float
+    inertia: float
+    jerk: float
+    transient: float
+    # The cutting load, and how far off it may be apart from noise.
+    load: float
+    uncertainty: float
+    tare: Tare
+    clipping: Clipping
+    load_history: Annotated[list[float], LOAD_TAPS]
+    acceleration_history: Annotated[list[float], INERTIA_TAPS]
+    # With no calibration: the inertia of the latest steady ramp.
+    ramp_inertia: float
+    # The fields of a `Calibration`.
+    polarity: float
+    knot_rpm: float
+    total_inertia: float
+    idle_noise: float
+    jerk_share: float
+    jerk_noise: float
+    load_taps: Annotated[list[float], LOAD_TAPS]
+    inertia_taps: Annotated[list[float], INERTIA_TAPS]
+    friction_forward: Annotated[list[float], FRICTION_KNOTS]
+    friction_reverse: Annotated[list[float], FRICTION_KNOTS]
+
+
+@struct
+class CutState:
+    """The open cut or, between cuts, the last. With no positions, its path is its time."""
+
+    open: bool
+    # The feed has stopped for now, and it has done so for long enough to count as a feed hold.
+    paused: bool
+    held: bool
+    # It runs back along the cut before, or is fast enough to be a rapid move at reduced override.
+    retraces: bool
+    may_be_rapid: bool
+    spindle_stands: bool
+    start_tick: int
+    origin: Axes
+    opening_feed: float
+    # The feed that its limits were last looked for at.
+    named_feed: float
+    path: float
+    # Where the present chord of the path began.
+    anchor: Axes
+    anchor_path: float
+    # The last tick at which it was plainly still cutting. What follows may be the way out.
+    end_tick: int
+    end_time: float
+    end_path: float
+    feed: float
+    heading: Axes
+    # The cosine between the tool's direction and `heading`.
+    alignment: float
+    paused_ticks: int
+    smooth_load: float
+    peak_load: float
+    least_load: float
+    feeding_load: float
+    feeding_ticks: float
+    blind: int
+    # The gravest finding so far.
+    severity: int
+    # It has limits; they still apply; they may decide its verdict but raise no alarm.
+    has_limits: bool
+    checking: bool
+    advisory: bool
+    # No detector may raise an alarm.
+    muted: bool
+    # What its references show: how far it runs in the air and, with no calibration, whether they
+    # had no tare, their idle load, and the load for 1 rpm/s.
+    air_path: float
+    untared: bool
+    usual_air: float
+    inertia: float
+
+
+@struct
+class Seen:
+    """The newest finding. `kind` and `detector` are places in their lists."""
+
+    kind: int
+    detector: int
+    severity: int
+    value: float
+    limit: float
+    # 0 for a cut's overall level.
+    window_s: float
+
+
+@struct
+class FastCuts:
+    """Planned cuts in one direction that are as fast as a rapid move."""
+
+    highest_feed: float
+    lowest_rpm: float
+    highest_rpm: float
+
+
+@struct
+class ChannelState:
+    input: Input
+    tick: Tick
+    motion: Motion
+    cut: CutState
+    spindle: SpindleDrive
+    seen: Seen
+    # Along +X, -X, +Y and so on.
+    fast_cuts: Annotated[list[FastCuts], 6]
+    history: Annotated[list[PastTick], HISTORY_TICKS]
+    # For each column of the ring, its role's place in `SIGNALS`.
+    roles: Annotated[list[int], len(SIGNALS)]

@@ -1,0 +1,153 @@
+"""Tell a channel's kernel state of its stream, its spindle, its program and its limits."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
+from cutwatch.detection.fast_cuts import bounds_of
+from cutwatch.detection.kernel.state import ChannelState
+from cutwatch.detection.kernel.structs import clear
+from cutwatch.detection.kernel.tare import TARE_SIGMAS
+from cutwatch.limits.calibration import at_tick, friction_at
+from cutwatch.limits.envelope import Envelope
+from cutwatch.model.context import Context
+from cutwatch.model.cut import Air
+from cutwatch.model.frames import NO_COLUMN, stream_number
+from cutwatch.model.machine import Calibration
+from cutwatch.model.program import Feature
+from cutwatch.model.roles import SIGNALS, quantity_of
+from cutwatch.model.ticks import TICK_S, samples_per_tick, tick_length, window_ticks
+
+# The feed is measured over at least this long, as one tick's step is mostly jitter.
+FEED_LOOK_S = 2 * TICK_S
+# An uncalibrated tare holds only within this share of the speed at which it was taken.
+TARE_SPEED_SHARE = 0.1
+# How far an idle load that was not measured for this cut may be off.
+ASSUMED_AIR_UNCERTAINTY = 0.5
+# With no calibration, a step of inertia and the load's own step may lie this many ticks apart.
+RAW_JERK_SHARE = 1.5
+
+
+def open_stream(channel: ChannelState, context: Context) -> None:
+    """The state must be cleared. `attach_spindle` follows."""
+    source, tick = channel.input, channel.tick
+    source.open, source.stream, source.by_path = (
+        True,
+        stream_number(context.stream),
+        context.by_path,
+    )
+    source.starts_at_cut = context.recorded and context.event == "open"
+    source.sequence = tick.gathering = -1
+    channel.roles[: len(context.signals)] = [SIGNALS.index(role) for role in context.signals]
+    tick.samples, tick.seconds = samples_per_tick(context.period_s), tick_length(context.period_s)
+    tick.window_ticks[:] = window_ticks(tick.seconds)
+    channel.motion.lag = max(1, round(FEED_LOOK_S / tick.seconds))
+
+
+def attach_spindle(channel: ChannelState, context: Context) -> None:
+    """Read the context's spindle from now on, with nothing left of the last. `calibrate` follows.
+
+    One that lacks its speed or its load is taken to stand, so that no cut on it is judged.
+    """
+    signals, roles = context.signals, context.watched_roles
+    columns = [signals.index(role) if role in signals else NO_COLUMN for role in roles]
+    if not context.spindle_is_recorded:
+        columns[-2:] = NO_COLUMN, NO_COLUMN
+    channel.input.columns[:] = columns
+    clear(channel.spindle)
+    spindle, quantity = channel.spindle, quantity_of(context.load_role)
+    spindle.number = context.spindle
+    spindle.signed, spindle.in_percent = quantity == "torque", quantity == "load"
+    # The speeds in its history are another spindle's.
+    channel.tick.age = -1
+
+
+def calibrate(channel: ChannelState, calibration: Calibration | None) -> None:
+    """Isolate with this calibration from now on. The tare starts again."""
+    spindle = channel.spindle
+    spindle.calibrated, spindle.jerk_share = False, RAW_JERK_SHARE
+    spindle.tare.ticks = spindle.tare.variance = spindle.idle_noise = 0.0
+    if calibration is None:
+        return
+    _require_positive(calibration.knot_rpm, "a calibration's step of speed")
+    known = at_tick(calibration, channel.tick.seconds)
+    spindle.friction_forward[:] = known.friction_forward
+    spindle.friction_reverse[:] = known.friction_reverse
+    for own, taps in (
+        (spindle.load_taps, known.load_taps),
+        (spindle.inertia_taps, known.inertia_taps),
+    ):
+        own[:] = [*taps, *[0.0] * (len(own) - len(taps))]
+    spindle.polarity, spindle.knot_rpm = known.polarity, known.knot_rpm
+    spindle.jerk_share, spindle.jerk_noise = known.jerk_share, known.jerk_noise
+    spindle.idle_noise, spindle.total_inertia = known.noise[0], known.inertia
+    spindle.calibrated = True
+
+
+def expect_cuts(channel: ChannelState, cuts: Iterable[Feature]) -> None:
+    """Take no move for a rapid one that is like one of these cuts, such as a coarse thread."""
+    for own, bounds in zip(channel.fast_cuts, bounds_of(tuple(cuts)).T.tolist(), strict=True):
+        own.highest_feed, own.lowest_rpm, own.highest_rpm = bounds
+
+
+def pin(channel: ChannelState, check: EnvelopeCheck, envelope: Envelope) -> None:
+    """Hold the open cut to this envelope, whose table has been loaded."""
+    cut, pinned, tare = channel.cut, check.pinned, channel.spindle.tare
+    _require_positive(envelope.step * len(envelope.table), "an envelope's length")
+    pinned.step, pinned.tolerance = envelope.step, envelope.tolerance
+    pinned.entry_path, pinned.ramp = envelope.entry_path, envelope.ramp
+    pinned.fade_path, pinned.fade_noise = envelope.fade_path, envelope.fade_noise
+    pinned.peak, pinned.floor = envelope.peak, envelope.floor
+    pinned.level_share, pinned.local_share = envelope.level_share, envelope.local_share
+    pinned.ok_level_share, pinned.ok_squares = envelope.ok_level_share, envelope.ok_squares
+    clear(check.fade)
+    cut.has_limits = cut.checking = True
+    cut.air_path = envelope.air_path
+    cut.muted |= envelope.alarms == "none"
+    cut.advisory = cut.muted or envelope.alarms != "limits"
+    # A stream that was joined in mid-move may have taken its tare under load.
+    if channel.motion.joined and not envelope.air_path:
+        tare.ticks = 0.0
+    if channel.spindle.calibrated:
+        return
+    cut.inertia, cut.usual_air = envelope.inertia, envelope.air_load or 0.0
+    cut.untared = envelope.air_load is None
+    if envelope.air_load is not None and air_of(channel) is None:
+        usual = Air(ticks=1.0, load=envelope.air_load, speed_rpm=channel.tick.speed, noise=0.0)
+        assume_air(channel, usual, None)
+        tare.uncertainty = ASSUMED_AIR_UNCERTAINTY * envelope.air_load
+
+
+def air_of(channel: ChannelState) -> Air | None:
+    """The tare that holds at the present speed, if any does."""
+    spindle, speed = channel.spindle, channel.tick.speed
+    tare, calibrated = spindle.tare, spindle.calibrated
+    moved = abs(tare.speed - speed) > TARE_SPEED_SHARE * abs(speed)
+    if not tare.ticks or (moved and not calibrated):
+        return None
+    # The air may span many speeds. Its tare can be had again only from a load at one.
+    at_this_speed = calibrated and spindle.friction > 0.0
+    return Air(
+        ticks=tare.ticks,
+        load=tare.factor * spindle.friction if at_this_speed else tare.load,
+        speed_rpm=speed if at_this_speed else tare.speed,
+        noise=math.sqrt(tare.variance),
+        friction_ratio=tare.factor if calibrated else None,
+    )
+
+
+def assume_air(channel: ChannelState, air: Air, calibration: Calibration | None) -> None:
+    """Use a tare that was measured at another time."""
+    tare = channel.spindle.tare
+    friction = float(friction_at(calibration, np.array(air.speed_rpm))) if calibration else 1.0
+    tare.ticks, tare.load, tare.speed = air.ticks, air.load, air.speed_rpm
+    tare.friction, tare.variance, tare.factor = friction, air.noise**2, air.load / friction
+    tare.uncertainty = TARE_SIGMAS * air.noise / math.sqrt(air.ticks) / friction
+
+
+def _require_positive(value: float, what: str) -> None:
+    """The kernel makes an index of it, and checks no bounds."""
+    if not 0.0 < value < math.inf:
+        raise ValueError(f"{what} is {value}")

@@ -1,0 +1,66 @@
+"""Keep a channel up to date with its work: what its stream, the MES and the catalogue say."""
+
+from dataclasses import replace
+
+from cutwatch.detection import setup
+from cutwatch.detection.fast_cuts import fast_cuts
+from cutwatch.detection.kernel.state import ChannelState
+from cutwatch.detection.track import Track
+from cutwatch.limits.naming.editions import with_job
+from cutwatch.limits.naming.labels import kinds_of
+from cutwatch.limits.naming.operations import scope_of
+from cutwatch.limits.transfer.sources import Catalogue
+from cutwatch.model.context import Context
+
+
+def begin_on_spindle(track: Track, channel: ChannelState, catalogue: Catalogue) -> None:
+    """Start on the spindle that the stream reports. No cut may be open."""
+    track.context = track.machine.complete(track.reported or track.context)
+    setup.attach_spindle(channel, track.context)
+    channel.spindle.sensitivity = track.machine.sensitivity
+    track.context = with_job(track.context, catalogue)
+    setup.calibrate(channel, track.machine.calibration_for(track.context.load_role))
+    prepare_job(track, channel, catalogue)
+
+
+def take_up_machine(track: Track, channel: ChannelState, catalogue: Catalogue) -> None:
+    """Take up a changed machine record. No cut may be open."""
+    before, machine = track.machine, catalogue.machine(track.machine.name)
+    if machine is not before:
+        track.machine, role = machine, track.context.load_role
+        channel.spindle.sensitivity = machine.sensitivity
+        if machine.calibration_for(role) != before.calibration_for(role):
+            setup.calibrate(channel, machine.calibration_for(role))
+    take_up_work(track, channel, catalogue)
+
+
+def take_up_work(track: Track, channel: ChannelState, catalogue: Catalogue) -> None:
+    """Follow the stream and the MES. An open cut keeps the work that it began with."""
+    latest, before = track.machine.complete(track.reported or track.context), track.context
+    if track.cut:
+        if latest.block != before.block:
+            track.context = replace(before, block=latest.block)
+        return
+    track.context = latest = with_job(latest, catalogue)
+    if latest.program_digest != before.program_digest:
+        track.guesses = ()
+    if _job(latest) != _job(before) or (track.awaits_plan and _has_plan(latest, catalogue)):
+        prepare_job(track, channel, catalogue)
+
+
+def prepare_job(track: Track, channel: ChannelState, catalogue: Catalogue) -> None:
+    """Read a job's plan, and ask for its limits so that they are at hand for its first cut."""
+    context = track.context
+    program = catalogue.program(context.program_digest) if context.program_digest else None
+    track.awaits_plan = bool(context.program_digest and not program)
+    setup.expect_cuts(channel, fast_cuts(program, context.tool) if program else ())
+    for feature in (None, *(kinds_of(program) if program else ())):
+        catalogue.limits(scope_of(track.machine.name, context, feature))
+
+
+def _job(context: Context) -> tuple[str | None, ...]:
+    return context.program_digest, context.tool, context.material
+
+
+def _has_plan(context: Context, catalogue: Catalogue) -> bool:
+    return bool(context.program_digest and catalogue.program(context.program_digest))

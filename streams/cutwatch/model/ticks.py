@@ -1,0 +1,50 @@
+"""The kernel's time step, the windows that loads are averaged over, and its log of each tick."""
+
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwatch.model.roles import AXES
+
+Records = NDArray[np.void]
+
+# Faster samples are averaged into ticks of about this length, so that every period costs the same.
+TICK_S: Final = 0.008
+# From a break's first tick to a slow loss of load, each four times the last.
+WINDOWS_S: Final = (0.008, 0.032, 0.128, 0.512)
+WINDOWS: Final = len(WINDOWS_S)
+# The index that stands for the check of the cut's overall level, after the windows' own.
+LEVEL: Final = WINDOWS
+# Lost samples this long could hide a whole cut, or the end of one and the start of the next.
+LONG_GAP_S: Final = 0.25
+# A spindle that is slower than this stands: its speed is only the noise of its encoder.
+TURNING_RPM: Final = 10.0
+
+# What the kernel saw at a tick, for building reference curves and for charts.
+LOG: Final = np.dtype(
+    [
+        ("cutting", "?"),
+        ("sequence", "i8"),
+        *((name, "f8") for name in ("path", "load", "chip", "uncertainty", "expected")),
+        ("place", "f8", len(AXES)),
+        ("ticks", "i8", WINDOWS),
+        *((name, "f8", WINDOWS + 1) for name in ("value", "low", "high")),
+        # Once the load has left its limits, those above follow it. These stay as they were taught.
+        ("strayed", "?"),
+        *((name, "f8", WINDOWS) for name in ("taught_low", "taught_high")),
+    ],
+    align=True,
+)
+
+
+def samples_per_tick(period_s: float) -> int:
+    return max(1, round(TICK_S / period_s))
+
+
+def tick_length(period_s: float) -> float:
+    return samples_per_tick(period_s) * period_s
+
+
+def window_ticks(tick_s: float) -> list[int]:
+    return [max(1, round(window / tick_s)) for window in WINDOWS_S]

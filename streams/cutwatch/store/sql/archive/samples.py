@@ -1,0 +1,62 @@
+"""Cuts' raw samples in SQL, a compressed piece to a row. Storing one twice changes nothing."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.lib import recfunctions
+
+from cutwatch.bus.codec import decode, encode
+from cutwatch.model.cut import Cut
+from cutwatch.model.recording import Recording
+from cutwatch.model.samples import CutSamples, row_type
+from cutwatch.model.ticks import Records
+from cutwatch.model.upgrades import FIXED_SIGNALS
+from cutwatch.store.sql.archive.packing import PackedSamples, pack, unpack
+from cutwatch.store.sql.database import insert_all_new
+from cutwatch.store.sql.tables import cut_samples
+
+_FIXED_ROW = row_type(FIXED_SIGNALS)
+
+
+def add(connection: sa.Connection, *pieces: CutSamples) -> None:
+    arrays = ((piece, piece.array()) for piece in pieces)
+    stored = [
+        {"cut": piece.cut, "first_sequence": piece.first_sequence, "count": len(rows)}
+        | {"rows": encode(pack(rows))}
+        for piece, rows in arrays
+        if len(rows)
+    ]
+    insert_all_new(connection, cut_samples, stored)
+
+
+def extents(connection: sa.Connection, cuts: Collection[str]) -> Sequence[sa.Row[str, int, int]]:
+    """Each piece of these cuts: its cut, its first sequence, and how many rows it has."""
+    piece = cut_samples.c
+    count = sa.func.coalesce(piece["count"], sa.func.length(piece.rows) // _FIXED_ROW.itemsize)
+    query = sa.select(piece.cut, piece.first_sequence, count).where(piece.cut.in_(cuts))
+    return connection.execute(query).all()
+
+
+def recordings(connection: sa.Connection, cuts: Sequence[Cut]) -> list[Recording]:
+    piece = cut_samples.c
+    query = sa.select(*piece["cut", "count", "rows"]).order_by(piece.cut, piece.first_sequence)
+    pieces = defaultdict(list)
+    for cut, count, rows in connection.execute(query.where(piece.cut.in_([c.id for c in cuts]))):
+        packed = count is not None
+        pieces[cut].append(
+            unpack(decode(rows, PackedSamples)) if packed else np.frombuffer(rows, _FIXED_ROW)
+        )
+    return [Recording.of(cut, _joined(cut, pieces[cut.id])) for cut in cuts]
+
+
+def _joined(cut: Cut, pieces: list[Records]) -> Records:
+    """A cut that two releases archived may have pieces that overlap, or differ in their signals."""
+    named = [recfunctions.rename_fields(each, {"load": cut.context.load_role}) for each in pieces]
+    common = set(cut.context.signals).intersection(*(each.dtype.names or () for each in named))
+    layout = row_type(tuple(role for role in cut.context.signals if role in common))
+    alike = (p if p.dtype == layout else recfunctions.require_fields(p, layout) for p in named)
+    rows = np.frombuffer(b"".join(each.tobytes() for each in alike), layout)
+    ordered = (np.diff(rows["sequence"]) > 0).all()
+    return rows if ordered else rows[np.unique(rows["sequence"], return_index=True)[1]]
