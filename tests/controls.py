@@ -2,9 +2,11 @@
 
 import asyncio
 import io
+import json
 import time
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import fastavro
@@ -12,11 +14,12 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
+from cutwatch.adapters.mqtt.messages import MachineMessages
 from cutwatch.adapters.publishing.link import Link
 from cutwatch.adapters.publishing.outbox import Nowhere
 from cutwatch.bus.codec import decode, header, schema
-from cutwatch.lab.controls.lathe import Burst
-from cutwatch.lab.controls.mqtt import find_mosquitto
+from cutwatch.lab.controls.control import Burst
+from cutwatch.lab.controls.mosquitto import find_mosquitto
 from cutwatch.model.context import Context
 from cutwatch.model.roles import SIGNALS
 from cutwatch.settings import Settings
@@ -27,12 +30,16 @@ FRAME = header("Frame")
 ROW = np.dtype(
     [("stream", "S8"), ("sequence", "i8"), ("time", "f8"), *((role, "f4") for role in SIGNALS)]
 )
+TWIN = ("x", "z", "spindle_speed", "spindle_torque", "z_current")
+TWIN += ("spindle2_speed", "spindle2_load", "c2_x", "c2_z", "c2_z_current")
 EPOCH = 1_700_000_000.0
 needs_mosquitto = pytest.mark.skipif(not find_mosquitto(), reason="Mosquitto is not installed")
 
 
 class Heard(Nowhere):
     """Keeps what an adapter publishes."""
+
+    is_trial = False
 
     def __init__(self):
         super().__init__()
@@ -81,10 +88,11 @@ def samples_in(messages):
     return np.concatenate(parts)
 
 
-def linked(section, home=Path()):
+def linked(section, home=Path(), **of_machine):
     """A machine's link, its adapter's settings, and what it publishes."""
     source, heard = TypeAdapter(Adapter).validate_python(section), Heard()
-    return Link(heard, "lathe", source, Settings(home=home)), source, heard
+    settings = Settings(home=home, machines={"lathe": of_machine})
+    return Link(heard, "lathe", source, settings), source, heard
 
 
 def ramp(first, count, period_s=0.008, start=EPOCH):
@@ -92,6 +100,37 @@ def ramp(first, count, period_s=0.008, start=EPOCH):
     rows = np.arange(first, first + count)
     signals = {"x": 0.01 * rows, "z": -0.02 * rows, "spindle_speed": 1000.0 + rows}
     return Burst(first, start + rows * period_s, signals | {"spindle_torque": 1.0 * rows})
+
+
+MQTT = {"protocol": "mqtt", "url": "mqtt://127.0.0.1", "topic": "lathe"}
+PLAIN, EDGE = MQTT | {"period_ms": 8}, MQTT | {"format": "edge"}
+
+
+def message(content, retain=False):
+    payload = content if isinstance(content, bytes) else json.dumps(content).encode()
+    return SimpleNamespace(payload=payload, retain=retain)
+
+
+def hear(section, *contents, **options):
+    """What an MQTT adapter publishes for these messages."""
+    link, source, heard = linked(section, **options)
+    MachineMessages(link, source).take(
+        [c if hasattr(c, "retain") else message(c) for c in contents]
+    )
+    return heard
+
+
+def one(row, **changed):
+    """A plain sample."""
+    values = {"x": 0.01 * row, "spindle_speed": 1000, "spindle_torque": row}
+    return {"time": EPOCH + 0.008 * row} | values | changed
+
+
+def twin(first, count):
+    """A plain message of two turrets and two spindles, in which every value tells its row."""
+    rows = np.arange(first, first + count)
+    signals = {role: (100.0 * number + 0.5 * rows).tolist() for number, role in enumerate(TWIN, 1)}
+    return {"sequence": rows.tolist(), "time": (EPOCH + 0.008 * rows).tolist(), **signals}
 
 
 async def until(probe, what="the condition"):
@@ -104,7 +143,7 @@ async def until(probe, what="the condition"):
 
 @asynccontextmanager
 async def reading(adapter):
-    task = asyncio.create_task(adapter.run())
+    task = asyncio.create_task(adapter.keep_reading())
     try:
         yield
     finally:

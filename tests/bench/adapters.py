@@ -27,8 +27,8 @@ from common import servers
 from controls import linked
 from cutwatch import sim
 from cutwatch.adapters import service
-from cutwatch.adapters.folder.connector import Watched
-from cutwatch.adapters.mqtt.connector import Subscriber
+from cutwatch.adapters.folder.connector import FolderConnector
+from cutwatch.adapters.mqtt.messages import MachineMessages
 from cutwatch.adapters.publishing.link import Link
 from cutwatch.adapters.publishing.outbox import Nowhere, Outbox
 from cutwatch.adapters.resampling.blocks import SampleBlock
@@ -37,9 +37,12 @@ from cutwatch.adapters.service import configured, run_adapters
 from cutwatch.api import Plant
 from cutwatch.bus.kafka import Kafka
 from cutwatch.lab.controls import lathe
-from cutwatch.lab.controls.mqtt import EdgeRecorder, mosquitto, plain_message
+from cutwatch.lab.controls.control import Burst, ControlOptions
+from cutwatch.lab.controls.mosquitto import mosquitto
 from cutwatch.lab.controls.ports import free_port
-from cutwatch.lab.controls.serve import Options, control_for, produce
+from cutwatch.lab.controls.protocols.edge import EdgeRecorder
+from cutwatch.lab.controls.protocols.mqtt import plain_message
+from cutwatch.lab.controls.serve import control_for, produce
 from cutwatch.settings import Settings
 from cutwatch.settings.adapters import AdapterLimits, SourceSettings
 from cutwatch.traces import write_trace
@@ -65,10 +68,10 @@ def serve(protocol, pipe, stop):
     """One lathe, to which every machine listens."""
 
     async def main():
-        options = Options(protocol, "lathe", period_ms=PERIOD_MS[protocol])
+        options = ControlOptions(protocol, "lathe", period_ms=PERIOD_MS[protocol])
         control = control_for(options)
         pipe.send(await control.start())
-        await produce(control, options, iter(lambda: "ok", None), stop)
+        await produce(control, iter(lambda: "ok", None), stop)
 
     asyncio.run(main())
 
@@ -147,8 +150,9 @@ def publish(protocol, port, count, pipe, stop):
         send(recorder.header(), retain=True)
     section = {"protocol": "mqtt", "url": f"mqtt://127.0.0.1:{port}", "topic": f"{protocol}/NUMBER"}
     pipe.send(section | ({"format": "edge"} if protocol == "edge" else {"period_ms": 8}))
-    options, control = Options(protocol, "lathe", period_ms=8), SimpleNamespace(report=report)
-    asyncio.run(produce(control, options, iter(lambda: "ok", None), stop))
+    burst_ms = 100 if protocol == "edge" else 40
+    control = SimpleNamespace(report=report, period_s=0.008, burst_ms=burst_ms)
+    asyncio.run(produce(control, iter(lambda: "ok", None), stop))
 
 
 def bursts(seconds, size):
@@ -156,12 +160,14 @@ def bursts(seconds, size):
     for first in range(0, round(seconds / 0.008), size):
         rows = np.arange(first, first + size)
         signals = {role: values[rows % len(trace)] for role, values in trace.signals.items()}
-        yield lathe.Burst(first, time.time() // 1e4 * 1e4 + rows * 0.008, signals)
+        yield Burst(first, time.time() // 1e4 * 1e4 + rows * 0.008, signals)
 
 
 def message_cost(section, contents):
     link, source, _ = linked(section)
-    subscriber = Subscriber(Link(Nowhere(), link.machine, source, Settings(home=Path())), source)
+    subscriber = MachineMessages(
+        Link(Nowhere(), link.machine, source, Settings(home=Path())), source
+    )
     messages = [SimpleNamespace(payload=json.dumps(c).encode(), retain=False) for c in contents]
     began = time.process_time()
     for message in messages:
@@ -175,9 +181,9 @@ def file_cost(seconds):
         rows = np.arange(len(burst.time))
         trace = replace(part("A1").trace, time=rows * 0.008, sequence=rows, signals=burst.signals)
         write_trace(trace, Path(home, "traces", "trace.csv"))
-        link, source, _ = linked({"protocol": "folder", "path": "traces"})
-        settings = Settings(home=Path(home), machines={"lathe": {}})
-        watched = Watched(link, source, settings, None, lambda stream: True)
+        link, source, heard = linked({"protocol": "folder", "path": "traces"}, Path(home))
+        heard.replay = lambda stream: True
+        watched = FolderConnector(link, source)
         began = time.process_time()
         samples = watched.take(*watched.listing().popitem())
         return (time.process_time() - began) / samples
@@ -213,8 +219,11 @@ def decode():
 def fill():
     logging.disable()
     bound = AdapterLimits().buffer_samples
-    outbox = Outbox(Kafka(f"127.0.0.1:{free_port()}", "away"), bound)
-    link, before = Link(outbox, "lathe", SourceSettings(), Settings(home=Path())), megabytes()
+    outbox = Outbox(Kafka(f"127.0.0.1:{free_port()}", "away"), bound, threading.Event())
+    link, before = (
+        Link(outbox, "lathe", SourceSettings(protocol="python"), Settings(home=Path())),
+        megabytes(),
+    )
     for burst in bursts(1.2 * bound * 0.008, 1000):
         link.send(
             SampleBlock(outbox, 0.008, burst.first + np.arange(1000), burst.time, burst.signals)

@@ -1,47 +1,68 @@
-"""Keep a connection up, with back-off, and say why it is down."""
+"""What a protocol implements to bring a control's signals in: see docs/contributing.md."""
 
-import asyncio
-import random
-import time
-from collections.abc import Awaitable, Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, Generic, Self, TypeVar
 
 from cutwatch.adapters.publishing.link import Link
 from cutwatch.errors import InputError
+from cutwatch.settings.adapters import PROTOCOLS, SourceSettings
+from cutwatch.telemetry.retry import Backoff, restarting
 
-FIRST_WAIT_S = 0.1
-LONGEST_WAIT_S = 5.0
+Source = TypeVar("Source", bound=SourceSettings)
+
+RECONNECT = Backoff(first_s=0.1, longest_s=5.0)
 # A refused password is tried rarely, as servers lock accounts.
-LONGEST_REFUSED_WAIT_S = 60.0
-STABLE_S = 5.0
+AFTER_REFUSAL = Backoff(first_s=5.0, longest_s=60.0)
 
 
-async def keep_connected(
-    links: Sequence[Link], address: str, session: Callable[[], Awaitable[None]]
-) -> None:
-    """Run `session` again whenever it ends. InputError is what only a person can mend.
+class Connector(ABC, Generic[Source]):
+    """One connection to a control. It lasts through reconnects, so it may keep state across them.
 
-    A lost connection is only logged: the monitor raises its one event if samples stay away.
+    All connectors of a process share one event loop, so none may block.
     """
-    wait_s = FIRST_WAIT_S
-    while True:
-        began, longest_s = time.monotonic(), LONGEST_WAIT_S
-        try:
-            await session()
-        except InputError as error:
-            longest_s, wait_s = LONGEST_REFUSED_WAIT_S, max(wait_s, LONGEST_WAIT_S)
-            for link in links:
-                link.notices.alert("source_unusable", f"not watched: {address}: {error}")
-        except Exception as error:  # Whatever one machine sends, the others go on.
-            cause = str(error) or type(error).__name__
-            for link in links:
-                link.notices.warn("connection", f"{address}: {cause}; trying again")
-        if time.monotonic() - began > STABLE_S and longest_s == LONGEST_WAIT_S:
-            wait_s = FIRST_WAIT_S
-        # Spread out, so that a plant's machines do not all come back in the same instant.
-        await asyncio.sleep(min(wait_s, longest_s) * random.uniform(0.5, 1.0))
-        wait_s = min(2 * wait_s, longest_s)
+
+    def __init__(self, link: Link, source: Source) -> None:
+        self.link, self.source = link, source
+        # Every machine that this connection serves.
+        self.links = [link]
+
+    @classmethod
+    def for_machines(cls, machines: Sequence[tuple[Link, Source]]) -> list[Self]:
+        """The connectors for all of a process's machines with this protocol: by default, one each.
+
+        Override it where machines share something, such as the connection to a broker.
+        """
+        return [cls(link, source) for link, source in machines]
+
+    @abstractmethod
+    async def read(self) -> None:
+        """Connect, call `connected`, and pass samples to the link until the connection is lost.
+
+        Raise InputError for what a person must mend, which raises an event. Any other error is
+        only logged, as the monitor raises its own event if samples stay away.
+        """
+
+    async def keep_reading(self) -> None:
+        """Call `read` again whenever it ends, until cancelled."""
+        await restarting(RECONNECT, self._report, refused=AFTER_REFUSAL)(self.read)()
+
+    def connected(self, link: Link | None = None) -> None:
+        notices = (link or self.link).notices
+        notices.tell(f"connected to {self.source.address}")
+        notices.resolve("connection", f"connected to {self.source.address} again")
+
+    def _report(self, error: Exception) -> None:
+        cause = f"{self.source.address}: {str(error) or type(error).__name__}"
+        for link in self.links:
+            if isinstance(error, InputError):
+                link.notices.alert("source_unusable", f"not watched: {cause}")
+            else:
+                link.notices.warn("connection", f"{cause}; trying again")
 
 
-def connected(link: Link, address: str) -> None:
-    link.notices.tell(f"connected to {address}")
-    link.notices.resolve("connection", f"connected to {address} again")
+def connector_of(protocol: str) -> type[Connector[Any]]:
+    """Imported only now: a protocol's library can take a second and 50 MB to load."""
+    connector: type[Connector[Any]] = import_module(f"{PROTOCOLS[protocol]}.connector").CONNECTOR
+    return connector

@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 
 def detached(call: Callable[[], Result]) -> Future[Result]:
-    """In a thread of its own. In a pool it would hold up other machines' calls, and the exit."""
+    """Run it in its own thread: in a pool it would hold up other machines' calls, and the exit."""
     future: Future[Result] = Future()
     future.set_running_or_notify_cancel()
 

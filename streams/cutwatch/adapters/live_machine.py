@@ -17,10 +17,13 @@ from cutwatch.jobs.program_folders import follow_folders
 from cutwatch.model.roles import SIGNALS
 from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
 from cutwatch.settings import Settings, load_settings
-from cutwatch.settings.adapters import WORK, SourceSettings, in_home
+from cutwatch.settings.adapters import WORK_FIELDS, SourceSettings, not_a_role
+from cutwatch.settings.secrets import in_home
 
-TEND_S = 0.2
-_KEYS = ("time", "sequence", *SIGNALS, *WORK)
+BEAT_S = 0.2
+# How long samples get to reach Kafka when the caller's code has failed.
+LAST_DELIVERY_S = 5.0
+_KEYS = ("time", "sequence", *SIGNALS, *WORK_FIELDS)
 
 
 class LiveMachine:
@@ -49,32 +52,33 @@ class LiveMachine:
         settings = home if isinstance(home, Settings) else load_settings(home)
         kafka = find_addresses(settings).need_kafka()
         kafka.create_topics()
-        self._outbox = Outbox(kafka, settings.adapters.buffer_samples)
-        source = SourceSettings(programs=Path(programs) if programs else None, simulated=simulated)
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._outbox = Outbox(kafka, settings.adapters.buffer_samples, self._closed)
+        folder = Path(programs) if programs else None
+        source = SourceSettings(protocol="python", programs=folder, simulated=simulated)
         self._link = Link(self._outbox, name, source, settings)
         self._samples = PlainSamples(self._link, period_s, {})
-        self._lock, self._closed = threading.Lock(), threading.Event()
         self._link.expect()
         threading.Thread(target=self._beat, daemon=True).start()
-        if programs:
+        if folder:
             # No Redis is named, as `recompute` passes the plans on. They are made in this process,
             # because a new one would run the caller's script a second time.
             threading.Thread(
                 target=follow_folders,
-                args=(settings, None, [in_home(settings.home, Path(programs))], self._closed),
+                args=(settings, None, [in_home(settings.home, folder)], self._closed),
                 kwargs={"in_this_process": True},
                 daemon=True,
             ).start()
 
     def send(self, **values: float | str | Sequence[float] | np.ndarray[Any, Any] | None) -> None:
-        """Signals by role, each one value or an array; and any of program, block, tool, material
-        and part, which hold until they are sent again. Raises InputError, and then sends nothing.
+        """Signals by role, each one value or an array; and each channel's work, the material and
+        the part, which hold until they are sent again. Raises InputError, and then sends nothing.
 
         Give each sample's `sequence` if the control counts them, or else its Unix `time`. A single
         sample with neither is taken to be from this moment.
         """
         if unknown := [key for key in values if key not in _KEYS]:
-            raise InputError(f"{unknown[0]!r} is not one of {', '.join(_KEYS)}")
+            raise InputError(not_a_role(unknown[0], _KEYS))
         sample = {key: np.asarray(value).tolist() for key, value in values.items()}
         signals = [value for key, value in sample.items() if key in SIGNALS]
         if signals and not sample.keys() & {"time", "sequence"}:
@@ -101,11 +105,11 @@ class LiveMachine:
         if failure and issubclass(failure, Exception):
             # With no sign-off, the monitor reports the machine as lost, which it is.
             self._closed.set()
-            self._outbox.delivered(5.0)
+            self._outbox.delivered(LAST_DELIVERY_S)
         else:
             self.close()
 
     def _beat(self) -> None:
-        while not self._closed.wait(TEND_S):
+        while not self._closed.wait(BEAT_S):
             with self._lock:
                 self._link.beat()

@@ -1,9 +1,9 @@
 """Plain samples: objects whose keys are roles, each holding one value or a list of them."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,17 @@ from cutwatch.adapters.resampling.grid import Grid
 from cutwatch.errors import InputError
 from cutwatch.model.roles import SIGNALS
 from cutwatch.model.signals import LONGEST_PERIOD_S, Floats
-from cutwatch.settings.adapters import WORK
+from cutwatch.settings.adapters import WORK_FIELDS
 from cutwatch.traces.mapping import units
 from cutwatch.traces.mapping.described import Signal
-from cutwatch.traces.mapping.roles import assign_roles, named_role, plain
+from cutwatch.traces.mapping.roles import assign_roles, matching, named_role, plain
 
 MOST_KEYS = 2000
+# How many sets of keys are remembered. A gateway has a few; a faulty one may have endless.
+LAYOUTS_KEPT = 15
 # Unix times from 2001 to 2286 lie within one power of ten, which gives their unit away.
 EARLIEST_UNIX_S = 1e9
+# Samples that are further apart than this have a gap between them.
 HOLD_S = 3 * LONGEST_PERIOD_S
 
 Sample = Mapping[str, Any]
@@ -43,14 +46,15 @@ class PlainSamples:
         """Raises InputError at the first that cannot be used."""
         for keys, alike in groupby(samples, tuple):
             if keys not in self._layouts:
-                self._layouts = dict(list(self._layouts.items())[-15:])
+                self._layouts = dict(list(self._layouts.items())[-LAYOUTS_KEPT:])
                 self._layouts[keys] = _Layout(keys, self._mapping)
             layout = self._layouts[keys]
-            for work, rows in groupby(alike, layout.work):
+            pieces = (piece for sample in alike for piece in layout.split_by_work(sample))
+            for work, rows in groupby(pieces, layout.work):
                 if work != self._work:
+                    for reported in [work_of(field, value) for field, value in work]:
+                        self._link.work.update(reported)
                     self._work = work
-                    for field, value in work:
-                        self._link.naming.update(work_of(field, value))
                 if layout.signals:
                     self._send(layout, list(rows))
 
@@ -63,6 +67,7 @@ class PlainSamples:
             raise InputError("the lists of values differ in length")
         if not len(columns[0]):
             return
+        signals |= dict.fromkeys(layout.left_out, columns[0] * np.nan)
         kind = Grid if counters is None else Counted
         if not (isinstance(self._timing, kind) and signals.keys() <= self._roles):
             self._roles = set(signals)
@@ -74,7 +79,7 @@ class PlainSamples:
 
         if isinstance(self._timing, Counted):
             assert counters is not None
-            counted = self._wraps.undone(counters.astype(np.int64))
+            counted = self._wraps.unwrapped(counters.astype(np.int64))
             block = self._timing.take(counted, signals, time.monotonic(), time.time())
             if stamps is not None and len(block.time):
                 block.time[:] += stamps[-1] - block.time[-1]
@@ -92,13 +97,21 @@ class _Layout:
         if len(keys) > MOST_KEYS:
             raise InputError(f"a sample has more than the limit of {MOST_KEYS} keys")
         by_name = {plain(key): key for key in keys}
-        own = {f: by_name.get(plain(mapping.get(f, f))) for f in (*WORK, "sequence")}
+        # A key that the map gives to one role, as in spindle_speed = "spindle", has no other.
+        mapped = set(map(plain, mapping.values()))
+        free = {named_role(k) or plain(k): k for k in keys if plain(k) not in mapped}
+        own = {
+            field: by_name.get(plain(mapping[field])) if field in mapping else free.get(field)
+            for field in (*WORK_FIELDS, "sequence")
+        }
         self.sequence = own.pop("sequence")
         self._work = [(field, key) for field, key in own.items() if key]
         self.time = by_name.get(plain(mapping.get("time", ""))) or next(
             (key for key in keys if named_role(key) == "time"), None
         )
         self.signals: dict[str, tuple[str, float]] = {}
+        # The signals that the map names and these keys lack. Their values are missing.
+        self.left_out: list[str] = []
         rest = [key for key in keys if key not in (self.sequence, self.time, *own.values())]
         if self._work and not rest:
             return
@@ -106,12 +119,36 @@ class _Layout:
             raise InputError("a sample needs a `time` or a `sequence`")
         described = [*map(Signal, rest), Signal("time", "time")]
         wanted = {role: name for role, name in mapping.items() if role in SIGNALS}
-        for role, index in assign_roles(described, wanted).items():
+        present = {role: name for role, name in wanted.items() if matching(described, name)}
+        self.left_out = [role for role in wanted if role not in present]
+        try:
+            columns = assign_roles(described, present)
+        except InputError:
+            # Too little is left to watch. With the whole map, the error says what matched nothing.
+            columns = assign_roles(described, wanted)
+        for role, index in columns.items():
             if role in SIGNALS:
                 self.signals[role] = (rest[index], units.factor_of(role, described[index]))
 
     def work(self, sample: Sample) -> list[tuple[str, object]]:
         return [(field, sample[key]) for field, key in self._work]
+
+    def split_by_work(self, sample: Sample) -> Iterator[Sample]:
+        """Where the work is a list with a value for each sample: pieces that have one work each."""
+        listed = [key for _, key in self._work if isinstance(sample[key], list)]
+        if not listed:
+            yield sample
+            return
+        keys = (*listed, *(key for key, _ in self.signals.values()), self.time, self.sequence)
+        lists = {key: sample[key] for key in keys if key}
+        if len({len(each) if isinstance(each, list) else -1 for each in lists.values()}) > 1:
+            raise InputError("the lists of values differ in length")
+        # As text, so that one NaN equals the next.
+        works = [str(work) for work in zip(*(sample[key] for key in listed), strict=True)]
+        starts = [row for row, work in enumerate(works) if not row or work != works[row - 1]]
+        for start, end in pairwise([*starts, len(works)]):
+            piece = {key: values[start:end] for key, values in lists.items()}
+            yield {**sample, **piece, **{key: sample[key][start] for key in listed}}
 
 
 def _column(rows: list[Sample], key: str) -> list[Any]:

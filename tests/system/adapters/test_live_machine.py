@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from controls import samples_in
+from controls import TWIN, samples_in, twin
 from cutwatch.api import InputError, LiveMachine
 from cutwatch.bus.codec import decode
 from cutwatch.model.alarm import Alarm
+from cutwatch.model.context import Context
 from cutwatch.settings import Servers
 from cutwatch.settings.adapters import AdapterLimits
 from cutwatch.store.sql import tables
@@ -50,6 +51,18 @@ def test_a_bad_call_says_why_and_a_crash_shows_as_a_lost_machine(running):
 
     [event] = eventually(lambda: running.rows(tables.alarms, machine="crashing"))
     assert event.kind == "signal_lost"
+
+
+def test_two_turrets_reach_kafka_with_all_their_signals(running):
+    sent = twin(0, 20)
+
+    with LiveMachine("twin", 0.008, home=running.settings) as machine:
+        machine.send(c2_tool=21, c2_spindle=2, **{k: np.array(v) for k, v in sent.items()})
+
+    own = [each.value() for each in running.messages("samples") if each.key() == b"twin"]
+    assert all(samples_in(own)[role].tolist() == sent[role] for role in TWIN)
+    second = decode(own[-1], Context).of_channel(2)
+    assert (second.event, second.tool, second.spindle) == ("end", "21", 2)
 
 
 @pytest.fixture

@@ -10,9 +10,10 @@ import pytest
 from controls import Cable, needs_mosquitto, until
 from cutwatch.adapters.publishing.programs import name_digest
 from cutwatch.adapters.service import configured, try_adapters
+from cutwatch.lab.controls.control import ControlOptions
 from cutwatch.lab.controls.lathe import JOB, part
-from cutwatch.lab.controls.mqtt import find_mosquitto
-from cutwatch.lab.controls.serve import Options, control_for, produce, toml_of
+from cutwatch.lab.controls.mosquitto import find_mosquitto
+from cutwatch.lab.controls.serve import control_for, produce, toml_of
 from cutwatch.model.recording import Stream, describe
 from cutwatch.settings import Settings
 from cutwatch.store.sql import tables
@@ -48,8 +49,8 @@ class Lathe:
     """A machine that is named after its protocol, and has a tool of its own."""
 
     def __init__(self, site, protocol):
-        self.site, self.name, self.options = site, protocol, Options(protocol, protocol)
-        self.control = control_for(self.options)
+        self.site, self.name = site, protocol
+        self.control = control_for(ControlOptions(protocol, protocol))
         self.cable = Share(site.home / "share") if protocol == "folder" else Cable()
         self.next_case = []
 
@@ -63,7 +64,7 @@ class Lathe:
 
     async def shift(self, stop):
         cases = iter(lambda: self.next_case.pop() if self.next_case else "ok", None)
-        making = asyncio.create_task(produce(self.control, self.options, cases, stop))
+        making = asyncio.create_task(produce(self.control, cases, stop))
         await self._archived(tables.cuts, verdict="ok")
         self.cable.pull()
         await self._archived(tables.alarms, kind="signal_lost")
@@ -78,7 +79,7 @@ class Lathe:
             await asyncio.sleep(0.3)
 
     def _reference(self, number):
-        trace = part("ok", number, self.options.period_s)
+        trace = part("ok", number, self.control.period_s)
         if self.name == "opcua":
             signals = dict(trace.signals)
             signals["spindle_load"] = signals.pop("spindle_torque")
@@ -161,6 +162,7 @@ def test_the_simulators_lines_are_all_that_an_adapter_needs(site):
 
     assert report["measured_period_s"] == pytest.approx(0.008, rel=0.01)
     assert report["signals"] == ["x", "z", "spindle_speed", "spindle_torque"]
+    assert report["channels"] == [{"channel": 1, "spindle": 1, "program": JOB.name, "tool": "1"}]
     assert site.lines("adapter", "--test", 0.5, status=3)[0]["problems"]
 
 

@@ -1,36 +1,12 @@
-"""MQTT's two formats, from a message's bytes to what is published."""
+"""Plain samples, from an MQTT message's bytes to what is published."""
 
-import json
 from datetime import UTC, datetime
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from controls import EPOCH, linked, ramp
-from cutwatch.adapters.mqtt.connector import Subscriber
-from cutwatch.adapters.resampling.grid import Grid
-from cutwatch.lab.controls.mqtt import EdgeRecorder, plain_message
-from cutwatch.traces import program_digest, read_trace
-
-MQTT = {"protocol": "mqtt", "url": "mqtt://127.0.0.1", "topic": "lathe"}
-PLAIN, EDGE = MQTT | {"period_ms": 8}, MQTT | {"format": "edge"}
-
-
-def message(content, retain=False):
-    payload = content if isinstance(content, bytes) else json.dumps(content).encode()
-    return SimpleNamespace(payload=payload, retain=retain)
-
-
-def hear(section, *contents, **options):
-    link, source, heard = linked(section, **options)
-    Subscriber(link, source).take([c if hasattr(c, "retain") else message(c) for c in contents])
-    return heard
-
-
-def one(row, **changed):
-    values = {"x": 0.01 * row, "spindle_speed": 1000, "spindle_torque": row}
-    return {"time": EPOCH + 0.008 * row} | values | changed
+from controls import EPOCH, PLAIN, TWIN, hear, linked, message, one, twin
+from cutwatch.adapters.mqtt.messages import MachineMessages
 
 
 @pytest.mark.parametrize(
@@ -61,99 +37,12 @@ def test_keys_are_mapped_and_their_units_converted():
     assert not heard.contexts[-1].recorded
 
 
-@pytest.mark.parametrize(
-    ("bad", "cause"),
-    [
-        (b"{not json", "line 1"),
-        (b"[" * 100_000, "recursion"),
-        (b"42", "neither"),
-        (one(10, x="left"), "'x' holds"),
-        (one(10, x=[1, 2]), "'x' holds|differ"),
-        (one(10, time=12.5), "Unix time"),
-        ({"x": 1, "spindle_speed": 1, "spindle_torque": 1}, "needs a `time`"),
-        ({"time": EPOCH, "x": 1, "rpm": 1}, "lacks a spindle speed"),
-    ],
-)
-def test_a_bad_message_is_reported_once_and_costs_no_other(bad, cause):
-    heard = hear(PLAIN, *map(one, range(10)), bad, bad, *map(one, range(10, 20)))
-
-    assert heard.samples["spindle_torque"].tolist() == list(range(20))
-    [event] = heard.events
-    assert event.kind == "bad_message"
-    assert any(words in event.message for words in cause.split("|"))
-
-
-def test_a_source_that_is_too_slow_is_refused_with_its_measured_period():
-    heard = hear(PLAIN, *(one(row, time=EPOCH + 0.25 * row) for row in range(20)))
-
-    assert not len(heard.samples)
-    assert [event.kind for event in heard.events] == ["source_too_slow"]
-    assert "every 250 ms" in heard.events[0].message
-
-
-def test_settings_override_the_source_and_a_program_is_known_by_its_file(tmp_path):
-    (tmp_path / "nc").mkdir()
-    (program := tmp_path / "nc" / "shaft.mpf").write_text("G1 X0\n")
-    names = ["/_N_MPF_DIR/_N_SHAFT_MPF", "../nc/other.mpf"]
-    samples = [one(row, program=names[row // 10], tool="1", part=row // 10) for row in range(20)]
-
-    heard = hear(PLAIN | {"programs": "nc", "tool": "CNMG"}, *samples, home=tmp_path)
-
-    first, second = heard.contexts
-    assert (first.program, first.tool, first.part) == ("SHAFT.MPF", "CNMG", "0")
-    assert first.program_digest == program_digest(program)
-    assert second.stream == first.stream
-    assert second.program_digest not in (None, first.program_digest)
-
-
-def test_retained_samples_are_stale_but_a_retained_header_counts():
-    recorder = EdgeRecorder(0.008)
-    stale = message(recorder.header() | recorder.payload(ramp(0, 10)), retain=True)
-
-    assert len(hear(EDGE, stale, recorder.payload(ramp(50, 10))).samples) == 9
-    assert not len(hear(PLAIN, message(plain_message(ramp(0, 10)), retain=True)).samples)
-
-
-def test_edge_rows_with_no_header_say_what_to_do():
-    heard = hear(EDGE, EdgeRecorder(0.008).payload(ramp(0, 10)))
-
-    assert "retain" in heard.events[0].message
-
-
-def test_edges_counter_wraps_within_one_stream():
-    recorder = EdgeRecorder(0.008)
-    payload = recorder.payload(ramp(0, 20))
-    for row in payload["Payload"][-1]["HFData"]:
-        row[0] = (row[0] + 2**31 - 10) % 2**31
-
-    heard = hear(EDGE, recorder.header(), payload)
-
-    assert heard.samples["sequence"].tolist() == list(range(1, 20))
-
-
-def test_a_real_edge_recording_gives_live_what_it_gives_as_a_file(shared_data):
-    path = shared_data / "formats" / "sinumerik-edge.json"
-    document, trace = json.loads(path.read_bytes()), read_trace(path)
-    link, source, heard = linked(EDGE)
-    subscriber = Subscriber(link, source)
-
-    for content in ({"Header": document["Header"]}, *document["Payload"]):
-        subscriber.take([message(content)])
-
-    rows = np.isin(trace.sequence - trace.sequence[0], heard.samples["sequence"])
-    assert heard.events == []
-    assert rows.mean() > 0.999
-    for role, values in trace.signals.items():
-        assert heard.samples[role] == pytest.approx(values[rows], rel=1e-5, abs=1e-3), role
-    assert heard.contexts[-1].tool == "6"
-
-
 @pytest.mark.parametrize("back_s", [0.03, 0.5, 1.5])
 @pytest.mark.parametrize("size", [1, 10])
 def test_a_clock_that_steps_back_a_little_leaves_a_gap_and_not_a_jump(back_s, size):
     rows = [one(row, time=one(row)["time"] - back_s * (row >= 305)) for row in range(900)]
     link, source, heard = linked(PLAIN)
-    subscriber = Subscriber(link, source)
+    subscriber = MachineMessages(link, source)
 
     for first in range(0, len(rows), size):
         subscriber.take([message(rows[first : first + size])])
@@ -165,7 +54,7 @@ def test_a_clock_that_steps_back_a_little_leaves_a_gap_and_not_a_jump(back_s, si
 
 def test_samples_with_times_that_are_only_repeated_leave_no_gap():
     link, source, heard = linked(PLAIN)
-    subscriber = Subscriber(link, source)
+    subscriber = MachineMessages(link, source)
 
     for batch in ([0], [10, 20], [10], [20, 30], [40, 30, 40, 50]):
         subscriber.take([message([one(row) for row in range(n, n + 10)]) for n in batch])
@@ -179,7 +68,7 @@ def test_samples_with_times_that_are_only_repeated_leave_no_gap():
 )
 def test_a_plcs_counter_wraps_within_one_stream_and_is_repeated_across_the_wrap(low, span):
     link, source, heard = linked(PLAIN)
-    subscriber = Subscriber(link, source)
+    subscriber = MachineMessages(link, source)
 
     for first in (0, 10, 20, 10, 20, 30):
         rows = [one(row, sequence=(row - 25) % span + low) for row in range(first, first + 10)]
@@ -189,27 +78,59 @@ def test_a_plcs_counter_wraps_within_one_stream_and_is_repeated_across_the_wrap(
     assert heard.samples["spindle_torque"].tolist() == list(range(40))
 
 
-def test_a_wrong_clock_is_told_once_the_spindle_turns_and_shows_it():
-    link, source, _ = linked(PLAIN)
-    subscriber = Subscriber(link, source)
+@pytest.mark.parametrize("key", ["spindle_speed [inc/s]", "spindle_torque [kgf·m]", "x [thou]"])
+def test_samples_in_an_unknown_unit_are_reported_and_not_published(key):
+    sample = one(0)
+    sample[key] = sample.pop(key.split()[0])
 
-    subscriber.take([message([one(row, spindle_speed=0) for row in range(10)])])
-    assert "clock" not in link.notices.problems
-    subscriber.take([message([one(row) for row in range(10, 20)])])
-    assert "clock" in link.notices.problems
+    heard = hear(PLAIN, sample)
+
+    [event] = heard.events
+    assert (event.kind, len(heard.samples)) == ("bad_message", 0)
+    assert f"'{key}' is in" in event.message
 
 
-def test_an_axis_that_moves_by_single_steps_does_not_make_its_source_too_slow():
-    link, _, heard = linked(PLAIN)
-    grid = Grid(("x", "z", "spindle_speed", "spindle_load"), 0.1, 0.5)
-    grid.observe("spindle_speed", EPOCH, 1000)
+@pytest.mark.parametrize("without", ["time", "sequence"])
+def test_two_turrets_and_two_spindles_pass_with_a_counter_or_with_times(without):
+    sent = twin(0, 50)
+    del sent[without]
 
-    for row in range(1000):
-        grid.observe("x", EPOCH + row / 10, row % 50)
-        grid.observe("spindle_load", EPOCH + row / 10, row % 7)
-        if not row % 50:
-            grid.observe("z", EPOCH + row / 10, -0.2 * row / 50)
-        link.resample(grid)
+    samples = hear(PLAIN, sent).samples
 
-    assert [event.message for event in heard.events] == []
-    assert len(heard.samples) > 990
+    for role in TWIN:
+        assert samples[role] == pytest.approx(sent[role], abs=1e-3), role
+
+
+def test_work_may_be_listed_for_each_sample():
+    work = {"c2_tool": [5, 5, 5, 6, 6], "c2_spindle": [1, 2, 2, 2, 2]}
+
+    heard = hear(PLAIN, twin(0, 5) | work)
+
+    assert [len(frame["times"]) for frame in heard.frames] == [1, 2, 2]
+    second = [context.of_channel(2) for context in heard.contexts]
+    assert [(each.tool, each.spindle) for each in second] == [("5", 1), ("5", 2), ("6", 2)]
+
+
+@pytest.mark.parametrize("number", [5, "left"])
+def test_a_spindle_that_cannot_be_is_refused(number):
+    heard = hear(PLAIN, twin(0, 5) | {"c2_spindle": number})
+
+    assert not len(heard.samples)
+    assert f"c2_spindle is '{number}'" in heard.events[0].message
+
+
+def test_a_key_named_like_a_work_role_may_be_mapped_to_a_signal():
+    sample = {"sequence": 0, "z": 1, "spindle": 900, "spindle_load": 3}
+
+    heard = hear(PLAIN | {"map": {"spindle_speed": "spindle"}}, sample)
+
+    assert (heard.samples["spindle_speed"].tolist(), heard.events) == ([900], [])
+
+
+def test_a_mapped_key_that_is_left_out_costs_only_its_own_signal():
+    section = PLAIN | {"map": {"z_load": "thrust"}}
+
+    heard = hear(section, one(0, sequence=0), one(1, sequence=1, thrust=8), one(2, sequence=2))
+
+    np.testing.assert_array_equal(heard.samples["z_load"], [np.nan, 8, np.nan])
+    assert (heard.streams, heard.events) == (1, [])

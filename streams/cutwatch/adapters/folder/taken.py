@@ -29,7 +29,7 @@ class Taken:
     rows: int
 
 
-class Ledger:
+class TakenFiles:
     """What `add` cannot put on disk, as that is full, it keeps in memory. For one thread at a time.
 
     A restart then takes those files again, which gives the same ids.
@@ -69,7 +69,7 @@ class Ledger:
 
     @property
     def folder_is_lost(self) -> bool:
-        """Whether the last word on the folder was `signal_lost`."""
+        """Whether the last event about the folder was `signal_lost`."""
         return self._mark.exists()
 
     def note_folder(self, *, lost: bool) -> None:

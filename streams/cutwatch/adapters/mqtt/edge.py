@@ -9,11 +9,11 @@ import numpy as np
 from cutwatch.adapters.publishing.link import Link
 from cutwatch.adapters.resampling.counted import Counted
 from cutwatch.errors import InputError
-from cutwatch.model.roles import SIGNALS
+from cutwatch.model.roles import SIGNALS, channel_role, channels_in
 from cutwatch.model.signals import Floats
 from cutwatch.traces.formats.edge import recorder
 from cutwatch.traces.mapping import units
-from cutwatch.traces.mapping.described import CONTEXT
+from cutwatch.traces.mapping.changes import stated_work
 from cutwatch.traces.mapping.roles import replaceable
 
 
@@ -61,12 +61,12 @@ class EdgeMessages:
             raise
         self._header = header
         self._counted = Counted(header.period_s)
-        self._events = recorder.Events()
+        self._events = recorder.Events(channels_in(self._columns))
         self._absent: set[str] | None = None
 
     def _note_events(self, item: Mapping[str, Any]) -> None:
         for cycle, change in self._events.read(item):
-            work = {f: value for f in CONTEXT if (value := getattr(change, f)) is not None}
+            work = {channel_role(change.channel, f): v for f, v in stated_work(change).items()}
             if cycle is not None:
                 cycle = int(recorder.unwrap_cycles(np.array([cycle]), self._counted.newest)[0])
             self._counted.change(cycle, work)
@@ -79,9 +79,11 @@ class EdgeMessages:
         rows.clear()
         signals = {role: values[:, index] * by for role, (index, by) in self._columns.items()}
         if self._absent is None:
-            # Version 0.8 lists axes that the machine does not have, and fills them with null.
+            # The recorder's version 0.8 lists axes that the machine lacks, with null values.
+            # So a signal is left out until it has a value.
             empty = {role for role, column in signals.items() if np.isnan(column).all()}
             self._absent = set(replaceable(empty, signals.keys()))
+        self._absent = {role for role in self._absent if np.isnan(signals[role]).all()}
         signals = {role: column for role, column in signals.items() if role not in self._absent}
         cycles = recorder.unwrap_cycles(values[:, self._header.cycle_column], self._counted.newest)
         self._link.send(self._counted.take(cycles, signals, time.monotonic(), time.time()))

@@ -2,67 +2,71 @@
 
 import asyncio
 import base64
-import ssl
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from pathlib import Path
+from typing import Self
 from urllib.parse import quote
 
 import aiohttp
 
-from cutwatch.adapters.connector import connected, keep_connected
+from cutwatch.adapters.connector import Connector
+from cutwatch.adapters.mtconnect.settings import MTConnectSettings
 from cutwatch.adapters.mtconnect.streams import (
-    Observations,
+    BufferPosition,
+    DeviceReader,
     OutOfRangeError,
-    Position,
     read_position,
 )
 from cutwatch.adapters.publishing.link import Link
 from cutwatch.errors import InputError
-from cutwatch.settings.adapters import MTConnect, in_home
+from cutwatch.settings.tls import tls_context
 from cutwatch.traces.formats import safe_xml
 from cutwatch.traces.formats.mtconnect import devices
 from cutwatch.traces.formats.safe_xml import Element, local_name
 
 HEARTBEAT_MS = 1000
+# An agent that misses several heartbeats is taken for lost, before the monitor says so.
 SILENT_S = 4.0
-SHORTEST_INTERVAL_MS = 20
+# A document costs much the same whatever it holds, so the more agents a process follows, the less
+# often it asks each for one. The longest interval stays under the heartbeat's.
+SHORTEST_INTERVAL_MS, INTERVAL_PER_AGENT_MS, LONGEST_INTERVAL_MS = 20, 2, 900
 MOST_OBSERVATIONS = 5000
 LARGEST_DOCUMENT = 32 << 20
 MOST_HEADER_LINES = 50
 
 
-class AgentClient:
+class MTConnectConnector(Connector[MTConnectSettings]):
     """A reconnect resumes by sequence, so loses nothing that the agent's buffer still holds."""
 
-    def __init__(self, link: Link, source: MTConnect, home: Path, crowd: int = 1) -> None:
-        """`crowd` is how many agents this process follows."""
-        self._link, self._source, self._home = link, source, home
+    def __init__(self, link: Link, source: MTConnectSettings, agents: int = 1) -> None:
+        """`agents` is how many this process follows."""
+        super().__init__(link, source)
         self._url = source.url.rstrip("/").removesuffix("/probe").removesuffix("/current")
         if source.device:
             self._url += f"/{quote(source.device, safe='')}"
-        # A document costs much the same whatever it holds, so a crowd is asked for fewer.
-        self._interval_ms = max(round(source.period_ms), SHORTEST_INTERVAL_MS, min(2 * crowd, 900))
+        crowded_ms = min(INTERVAL_PER_AGENT_MS * agents, LONGEST_INTERVAL_MS)
+        self._interval_ms = max(round(source.period_ms), SHORTEST_INTERVAL_MS, crowded_ms)
         # None until the device is probed, and whenever its agent has started again.
-        self._observations: Observations | None = None
+        self._device: DeviceReader | None = None
         self._instance = ""
         # None until the current values are known, and whenever some have been missed.
-        self._position: Position | None = None
+        self._position: BufferPosition | None = None
 
-    async def run(self) -> None:
-        await keep_connected([self._link], self._url, self._session)
+    @classmethod
+    def for_machines(cls, machines: Sequence[tuple[Link, MTConnectSettings]]) -> list[Self]:
+        return [cls(link, source, len(machines)) for link, source in machines]
 
-    async def _session(self) -> None:
+    async def read(self) -> None:
         async with self._client() as http:
             try:
-                if self._observations is None:
+                if self._device is None:
                     self._probe(await self._fetch(http, "probe"))
                 if self._position is None:
                     self._take(await self._fetch(http, "current"))
                 while self._position:
                     await self._follow(http, self._position)
             except OutOfRangeError:
-                self._link.notices.warn(
+                self.link.notices.warn(
                     "range", "the agent's buffer no longer holds the next values (OUT_OF_RANGE)"
                 )
                 self._skip_to_current()
@@ -74,20 +78,17 @@ class AgentClient:
                 raise InputError(f"its certificate is not trusted: {error}") from None
 
     def _skip_to_current(self) -> None:
-        if self._observations:
-            self._observations.grid.cut_off()
+        if self._device:
+            self._device.grid.cut_off()
         self._position = None
 
     def _client(self) -> aiohttp.ClientSession:
-        source, headers = self._source, {"Accept": "application/xml"}
+        source, home = self.source, self.link.settings.home
+        headers = {"Accept": "application/xml"}
         if source.username:
-            login = f"{source.username}:{source.read_password(self._home) or ''}"
+            login = f"{source.username}:{source.read_password(home) or ''}"
             headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
-        try:
-            authority = source.ca_file and in_home(self._home, source.ca_file)
-            tls = ssl.create_default_context(cafile=authority) if authority else True
-        except OSError as error:
-            raise InputError(f"ca_file: {error}") from None
+        tls = tls_context(home, source.ca_file) if source.ca_file else True
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=tls),
             headers=headers,
@@ -95,11 +96,11 @@ class AgentClient:
         )
 
     def _probe(self, root: Element) -> None:
-        source = self._source
+        source = self.source
         if local_name(root) == "MTConnectError":
             raise InputError(f"the agent answers: {' '.join(' '.join(root.itertext()).split())}")
         device = devices.pick_device(devices.read_devices(root), source.device)
-        self._observations = Observations(
+        self._device = DeviceReader(
             device, source.map, source.period_ms / 1e3, source.hold_ms / 1e3
         )
         header = root.find("{*}Header")
@@ -109,7 +110,7 @@ class AgentClient:
         async with http.get(f"{self._url}/{request}", allow_redirects=False) as response:
             return await _whole(response)
 
-    async def _follow(self, http: aiohttp.ClientSession, position: Position) -> None:
+    async def _follow(self, http: aiohttp.ClientSession, position: BufferPosition) -> None:
         query = {
             "from": position.next_sequence,
             "count": max(1, min(MOST_OBSERVATIONS, position.buffer_size - 1)),
@@ -118,7 +119,7 @@ class AgentClient:
         }
         async with http.get(f"{self._url}/sample", params=query, allow_redirects=False) as response:
             if response.content_type.startswith("multipart/"):
-                connected(self._link, self._url)
+                self.connected()
                 async with aclosing(_parts(response.content)) as parts:
                     async for part in parts:
                         self._take_part(part)
@@ -127,7 +128,7 @@ class AgentClient:
                 raise ConnectionError("the agent ended the stream")
             # An agent that cannot stream answers once, and is asked again.
             self._take(await _whole(response))
-            self._link.notices.resolve("connection", f"connected to {self._url} again")
+            self.link.notices.resolve("connection", f"connected to {self._url} again")
         now = self._position
         if now and not position.next_sequence < now.next_sequence <= now.last_sequence:
             await asyncio.sleep(self._interval_ms / 1e3)
@@ -136,19 +137,19 @@ class AgentClient:
         try:
             self._take(safe_xml.parse(part))
         except InputError as error:
-            self._link.notices.alert("bad_message", f"a document from {self._url}: {error}")
+            self.link.notices.alert("bad_message", f"a document from {self._url}: {error}")
             self._skip_to_current()
 
     def _take(self, root: Element) -> None:
-        assert self._observations
+        assert self._device
         position = read_position(root)
         if position.instance != (self._instance or position.instance):
-            self._link.notices.warn("instance", "the agent has started again, with a new buffer")
-            self._observations = self._position = None
+            self.link.notices.warn("instance", "the agent has started again, with a new buffer")
+            self._device = self._position = None
             return
         self._instance = position.instance
-        self._observations.read(root, self._position.next_sequence if self._position else 0)
-        self._link.resample(self._observations.grid)
+        self._device.read(root, self._position.next_sequence if self._position else 0)
+        self.link.resample(self._device.grid)
         # Some agents' heartbeats name an earlier sequence than their last document did.
         if not self._position or position.next_sequence >= self._position.next_sequence:
             self._position = position
@@ -186,3 +187,6 @@ def _check_size(size: int) -> int:
     if size > LARGEST_DOCUMENT:
         raise InputError(f"a document is over the limit of {LARGEST_DOCUMENT >> 20} MiB")
     return size
+
+
+CONNECTOR = MTConnectConnector

@@ -12,11 +12,10 @@ from cutwatch.adapters.resampling.blocks import work_of
 from cutwatch.adapters.resampling.grid import AVAILABLE, Grid
 from cutwatch.adapters.resampling.jitter import StampedValues
 from cutwatch.errors import InputError
-from cutwatch.model.roles import SIGNALS
+from cutwatch.model.roles import SIGNALS, WORK_ROLES
 from cutwatch.traces.formats.mtconnect import devices
 from cutwatch.traces.formats.mtconnect.devices import UNAVAILABLE, DataItemSignal, Device
 from cutwatch.traces.formats.safe_xml import Element, local_name
-from cutwatch.traces.mapping.described import CONTEXT
 
 # The items of one moment share their timestamp.
 _moment = lru_cache(maxsize=1024)(unix_time)
@@ -27,7 +26,7 @@ class OutOfRangeError(Exception):
 
 
 @dataclass(frozen=True)
-class Position:
+class BufferPosition:
     """Where an agent's buffer stands after a document."""
 
     instance: str
@@ -36,7 +35,7 @@ class Position:
     buffer_size: int
 
 
-def read_position(root: Element) -> Position:
+def read_position(root: Element) -> BufferPosition:
     """Raises OutOfRangeError, or ConnectionError for any other error document."""
     if local_name(root) == "MTConnectError":
         # Up to version 2.5 the code is an attribute; since then it is the element's name.
@@ -52,21 +51,23 @@ def read_position(root: Element) -> Position:
         numbers = [int(header.get(name)) for name in ("nextSequence", "lastSequence", "bufferSize")]
     except (TypeError, ValueError):
         raise InputError("the Header lacks nextSequence, lastSequence or bufferSize") from None
-    return Position(header.get("instanceId", ""), *numbers)
+    return BufferPosition(header.get("instanceId", ""), *numbers)
 
 
-class Observations:
+class DeviceReader:
+    """Puts the observations of one device's data items into `grid`, by their roles."""
+
     def __init__(
         self, device: Device, mapping: Mapping[str, str], period_s: float, hold_s: float
     ) -> None:
-        channels = devices.roles(device, mapping)
+        by_role = devices.roles(device, mapping)
         self._uuid = device.uuid
-        self._channels: dict[str, list[tuple[str, DataItemSignal | None]]] = defaultdict(list)
-        for role, channel in channels.items():
-            self._channels[channel.item.id].append((role, channel))
-        roles = [role for role in channels if role in SIGNALS]
+        self._by_item: dict[str, list[tuple[str, DataItemSignal | None]]] = defaultdict(list)
+        for role, signal in by_role.items():
+            self._by_item[signal.item.id].append((role, signal))
+        roles = [role for role in by_role if role in SIGNALS]
         if item := next((i for i in device.items if i.type == "AVAILABILITY"), None):
-            self._channels[item.id].append((AVAILABLE, None))
+            self._by_item[item.id].append((AVAILABLE, None))
             roles.append(AVAILABLE)
         self._series: dict[str, StampedValues] = defaultdict(StampedValues)
         self.grid = Grid(roles, period_s, hold_s)
@@ -78,31 +79,31 @@ class Observations:
             for stream in root.iter("{*}DeviceStream"):
                 if stream.get("uuid", self._uuid) == self._uuid:
                     for element in stream.iter():
-                        if (item := element.get("dataItemId")) in self._channels:
+                        if (item := element.get("dataItemId")) in self._by_item:
                             found.append((int(element.get("sequence")), item, element))
             for sequence, item, element in sorted(found, key=itemgetter(0)):
                 if sequence >= first_sequence:
                     time = _moment(element.get("timestamp"))
-                    for role, channel in self._channels[item]:
-                        self._observe(role, channel, time, element)
+                    for role, signal in self._by_item[item]:
+                        self._observe(role, signal, time, element)
         except InputError:
             raise
         except (TypeError, ValueError):
             raise InputError("an observation has no valid sequence or timestamp") from None
 
     def _observe(
-        self, role: str, channel: DataItemSignal | None, time: float, element: Element
+        self, role: str, signal: DataItemSignal | None, time: float, element: Element
     ) -> None:
         text = (element.text or "").strip()
-        if channel is None:
+        if signal is None:
             self.grid.observe(role, time, 1.0 if text == "AVAILABLE" else math.nan)
-        elif role in CONTEXT:
+        elif role in WORK_ROLES:
             self.grid.change(time, work_of(role, text))
-        elif not channel.item.time_series:
-            self.grid.observe(role, time, channel.value(text))
+        elif not signal.item.time_series:
+            self.grid.observe(role, time, signal.value(text))
         elif text and text != UNAVAILABLE:
-            rate = devices.positive(element.get("sampleRate")) or channel.item.sample_rate
+            rate = devices.positive(element.get("sampleRate")) or signal.item.sample_rate
             if rate is None:
-                raise InputError(f"the time series {channel.item.id!r} has no sampleRate")
-            values = [channel.value(each) for each in text.split()]
+                raise InputError(f"the time series {signal.item.id!r} has no sampleRate")
+            values = [signal.value(each) for each in text.split()]
             self.grid.extend(role, self._series[role].times(time, len(values), rate), values)

@@ -1,28 +1,33 @@
 """Follow one machine through an OPC UA subscription."""
 
 import asyncio
+import logging
 import math
 from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 
 from asyncua import ua
 from asyncua.client.client import Client
 from asyncua.ua.attribute_ids import AttributeIds
 from asyncua.ua.uaerrors import UaStatusCodeError
 
-from cutwatch.adapters.connector import connected, keep_connected
-from cutwatch.adapters.opcua.nodes import find_nodes
+from cutwatch.adapters.connector import Connector
+from cutwatch.adapters.opcua.nodes import find_nodes, spindle_number
 from cutwatch.adapters.opcua.security import secure
-from cutwatch.adapters.publishing.link import SLOWEST_PACE_S, Link
+from cutwatch.adapters.opcua.settings import OpcUaSettings
+from cutwatch.adapters.publishing.link import Link
+from cutwatch.adapters.publishing.pace import SLOWEST_PACE_S
 from cutwatch.adapters.resampling.blocks import work_of
 from cutwatch.adapters.resampling.grid import Grid
 from cutwatch.errors import InputError
+from cutwatch.model.roles import PARTS
 from cutwatch.model.signals import LONGEST_PERIOD_S
-from cutwatch.settings.adapters import WORK, OpcUa
+from cutwatch.settings.adapters import WORK_FIELDS
 
+# A server that misses several keep-alives is taken for lost, before the monitor says so.
 SILENT_S = 4.0
 KEEP_ALIVE_S = 0.5
+# A notification costs much the same whatever it holds, so none is asked for more often.
 SHORTEST_INTERVAL_MS = 20.0
 # How long a server must keep changes for, should the adapter be busy.
 QUEUE_S = 5.0
@@ -35,23 +40,22 @@ _REFUSALS = ("BadUserAccess", "BadIdentityToken", "BadCertificate", "BadSecurity
 _EARLIEST = datetime(1971, 1, 1, tzinfo=UTC)
 
 
-class NodeSubscription:
+class OpcUaConnector(Connector[OpcUaSettings]):
     """A reconnect goes on in the same stream, after a gap, as the server's clock does."""
 
-    def __init__(self, link: Link, source: OpcUa, home: Path) -> None:
-        self._link, self._source, self._home = link, source, home
+    def __init__(self, link: Link, source: OpcUaSettings) -> None:
+        super().__init__(link, source)
+        # The library logs a traceback for every lost connection, which the link reports in a line.
+        logging.getLogger("asyncua").setLevel(logging.CRITICAL)
         self._roles: list[str] = []
         self._grid: Grid | None = None
 
-    async def run(self) -> None:
-        await keep_connected([self._link], self._source.url, self._session)
-
-    async def _session(self) -> None:
-        client = Client(self._source.url, timeout=SILENT_S, watchdog_intervall=SILENT_S)
+    async def read(self) -> None:
+        client = Client(self.source.url, timeout=SILENT_S, watchdog_intervall=SILENT_S)
         client.name = client.description = "cutwatch"
         client.session_timeout = SESSION_MS
         try:
-            await secure(client, self._source, self._home, self._link.notices)
+            await secure(client, self.source, self.link.settings.home, self.link.notices)
             await client.connect()
             await self._follow(client)
         except UaStatusCodeError as error:
@@ -67,16 +71,16 @@ class NodeSubscription:
             client.disconnect_socket()
 
     async def _follow(self, client: Client) -> None:
-        source = self._source
+        source = self.source
         nodes = await find_nodes(client, source)
         if self._grid is None or list(nodes) != self._roles:
-            signals = [role for role in nodes if role not in WORK]
+            signals = [role for role in nodes if role not in WORK_FIELDS]
             self._grid = Grid(signals, source.period_ms / 1e3, source.hold_ms / 1e3)
             self._roles = list(nodes)
         # The library's own Subscription hides keep-alives, and the intervals that a server grants.
         results: asyncio.Queue[ua.PublishResult] = asyncio.Queue()
         await self._subscribe(client, nodes, results)
-        connected(self._link, source.url)
+        self.connected()
         expected = None
         while True:
             try:
@@ -96,7 +100,7 @@ class NodeSubscription:
     async def _subscribe(
         self, client: Client, nodes: dict[str, ua.NodeId], results: asyncio.Queue[ua.PublishResult]
     ) -> None:
-        period_ms, session = self._source.period_ms, client.uaclient.session
+        period_ms, session = self.source.period_ms, client.uaclient.session
         interval_ms = max(period_ms, SHORTEST_INTERVAL_MS)
         wanted = ua.CreateSubscriptionParameters(
             RequestedPublishingInterval=interval_ms,
@@ -129,11 +133,12 @@ class NodeSubscription:
         for (role, node), item in zip(nodes.items(), created, strict=True):
             if not item.StatusCode.is_good():
                 problem = f"{role} ({node.to_string()}) is {item.StatusCode.name}"
-                if role in WORK and role not in self._source.map:
-                    self._link.notices.warn(role, f"{problem}, so it stays unknown")
+                # A channel whose spindle is unknown would be judged by another spindle's load.
+                if role in WORK_FIELDS and role not in self.source.map and not _is_spindle(role):
+                    self.link.notices.warn(role, f"{problem}, so it stays unknown")
                 else:
                     problems.append(problem)
-            elif role not in WORK and item.RevisedSamplingInterval > SLOWEST_PACE_S * 1e3:
+            elif role not in WORK_FIELDS and item.RevisedSamplingInterval > SLOWEST_PACE_S * 1e3:
                 problems.append(
                     f"it samples {role} only every {item.RevisedSamplingInterval:g} ms, "
                     f"and cutwatch needs it every {LONGEST_PERIOD_S * 1e3:g} ms"
@@ -147,7 +152,7 @@ class NodeSubscription:
                 raise ConnectionError(f"the subscription ended with {data.Status.name}")
             for item in getattr(data, "MonitoredItems", None) or ():
                 self._observe(grid, self._roles[item.ClientHandle], item.Value, message.PublishTime)
-        self._link.resample(grid)
+        self.link.resample(grid)
 
     def _observe(self, grid: Grid, role: str, data: ua.DataValue, published: datetime) -> None:
         stamps = (data.SourceTimestamp, data.ServerTimestamp)
@@ -155,7 +160,9 @@ class NodeSubscription:
         status = data.StatusCode.value if data.StatusCode else 0
         # The two highest bits are zero for Good, and not for Uncertain or Bad.
         value = data.Value.Value if data.Value and not status >> 30 else None
-        if role in WORK:
+        if role in WORK_FIELDS:
+            if _is_spindle(role) and role not in self.source.map:
+                value = spindle_number(self.source, value)
             grid.change(time, work_of(role, value))
             return
         if status & OVERFLOW == OVERFLOW:
@@ -164,3 +171,10 @@ class NodeSubscription:
             grid.observe(role, time, math.nan if value is None else float(value))
         except (TypeError, ValueError):
             raise InputError(f"{role} is a {type(value).__name__}, not one number") from None
+
+
+def _is_spindle(field: str) -> bool:
+    return field in PARTS and PARTS[field].base == "spindle"
+
+
+CONNECTOR = OpcUaConnector

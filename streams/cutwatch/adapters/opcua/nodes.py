@@ -6,10 +6,18 @@ from asyncua import ua
 from asyncua.client.client import Client
 from asyncua.ua.uaerrors import UaError
 
+from cutwatch.adapters.opcua.settings import OpcUaSettings
 from cutwatch.errors import InputError
-from cutwatch.model.roles import AXES, LOADS
-from cutwatch.settings.adapters import OpcUa
+from cutwatch.model.roles import (
+    SPINDLES,
+    channel_role,
+    channels_in,
+    load_of,
+    spindle_drive,
+    spindle_role,
+)
 
+# The most that a Sinumerik's channel has.
 MOST_AXES = 20
 
 
@@ -26,9 +34,9 @@ def sinumerik_work(channel: int) -> dict[str, str]:
     }
 
 
-async def find_nodes(client: Client, source: OpcUa) -> dict[str, ua.NodeId]:
+async def find_nodes(client: Client, source: OpcUaSettings) -> dict[str, ua.NodeId]:
     names = (await _sinumerik(client, source) if source.preset else {}) | source.map
-    if not names.keys() & {*LOADS} or not names.keys() & {*AXES, "cut_signal"}:
+    if not (any(load_of(spindle_drive(n), names) for n in SPINDLES) and channels_in(names)):
         raise InputError("map a spindle load, and an axis or cut_signal, each to a node id")
     nodes = {}
     for role, name in names.items():
@@ -39,18 +47,61 @@ async def find_nodes(client: Client, source: OpcUa) -> dict[str, ua.NodeId]:
     return nodes
 
 
-async def _sinumerik(client: Client, source: OpcUa) -> dict[str, str]:
-    channel, spindle = source.channel, source.spindle
-    nodes = sinumerik_work(channel)
-    nodes["spindle_speed"] = sinumerik_node("Spindle/actSpeed", channel, spindle)
-    if not source.map.keys() & {*LOADS}:
-        nodes["spindle_load"] = sinumerik_node("Spindle/driveLoad", channel, spindle)
-    # Axes go by name: a lathe's second is usually Z, and its third the spindle.
-    rows = range(1, MOST_AXES + 1)
-    asked = [client.get_node(sinumerik_node("MachineAxis/name", channel, row)) for row in rows]
-    for row, answer in zip(rows, await client.read_attributes(asked), strict=False):
-        name = str(answer.Value.Value if answer.Value else "").strip()
-        if match := re.fullmatch(r"(?i)M?([XYZ])M?\d*", name):
-            position = sinumerik_node("MachineAxis/actToolBasePos", channel, row)
-            nodes.setdefault(match[1].lower(), position)
+def spindle_number(source: OpcUaSettings, master: object) -> object:
+    """cutwatch's number for a channel's master spindle, which the control gives by its own.
+
+    One that the settings do not list gets a number that has no signals, so that its cuts are
+    `unmonitored`, and not judged by another spindle's load.
+    """
+    if not master:
+        return None
+    if master in source.spindle:
+        return source.spindle.index(master) + 1
+    return len(source.spindle) + 1
+
+
+async def _sinumerik(client: Client, source: OpcUaSettings) -> dict[str, str]:
+    nodes, taken = {}, set[str]()
+    for number, channel in enumerate(source.channel, 1):
+        own = sinumerik_work(channel)
+        if len(source.spindle) > 1:
+            own["spindle"] = sinumerik_node("State/acMsNum", channel)
+        own |= await _feed_axes(client, channel, taken)
+        for base, node in own.items():
+            role = channel_role(number, base)
+            # The user's choice of a load, such as a current, replaces the preset's.
+            if not (base.endswith("_load") and load_of(role.removesuffix("_load"), source.map)):
+                nodes[role] = node
+    for number, spindle in enumerate(source.spindle, 1):
+        place = (source.channel[0], spindle)
+        nodes[spindle_role(number, "speed")] = sinumerik_node("Spindle/actSpeed", *place)
+        if not load_of(spindle_drive(number), source.map):
+            nodes[spindle_role(number, "load")] = sinumerik_node("Spindle/driveLoad", *place)
     return nodes
+
+
+async def _feed_axes(client: Client, channel: int, taken: set[str]) -> dict[str, str]:
+    """A channel's positions and axis loads, by the first channel's roles.
+
+    Axes go by name: a lathe's second is usually Z, and its third the spindle. A channel may also
+    list another's axes, so those that are `taken` are passed over, and its own are added to them.
+    """
+    nodes = {}
+    names = await _read_rows(client, "MachineAxis/name", channel)
+    loads = await _read_rows(client, "MachineAxis/aaLoad", channel)
+    for row, name in names.items():
+        match = re.fullmatch(r"M?([XYZ])M?\d*", str(name).strip().upper())
+        if match and match[0] not in taken and (axis := match[1].lower()) not in nodes:
+            taken.add(match[0])
+            nodes[axis] = sinumerik_node("MachineAxis/actToolBasePos", channel, row)
+            if row in loads:
+                nodes[f"{axis}_load"] = sinumerik_node("MachineAxis/aaLoad", channel, row)
+    return nodes
+
+
+async def _read_rows(client: Client, variable: str, channel: int) -> dict[int, object]:
+    """The value for each axis that has this variable."""
+    rows = range(1, MOST_AXES + 1)
+    asked = [client.get_node(sinumerik_node(variable, channel, row)) for row in rows]
+    answers = zip(rows, await client.read_attributes(asked), strict=False)
+    return {row: v.Value.Value for row, v in answers if v.Value and v.Value.Value is not None}

@@ -11,9 +11,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
+from cutwatch.adapters.opcua.settings import OpcUaSettings
 from cutwatch.adapters.publishing.notices import Notices
 from cutwatch.errors import InputError
-from cutwatch.settings.adapters import OpcUa, in_home
+from cutwatch.settings.secrets import in_home
 from cutwatch.traces.files import about
 
 FOLDER = Path("adapters/opcua")
@@ -53,7 +54,7 @@ async def application_uri(certificate: Path) -> str:
     return uris[0]
 
 
-async def secure(client: Client, source: OpcUa, home: Path, notices: Notices) -> None:
+async def secure(client: Client, source: OpcUaSettings, home: Path, notices: Notices) -> None:
     """Set the client up to connect as configured, or raise InputError with what to change."""
     if source.username:
         client.set_user(source.username)
@@ -77,7 +78,9 @@ async def secure(client: Client, source: OpcUa, home: Path, notices: Notices) ->
         raise InputError(f"{key}: no unencrypted private key: {error}") from None
 
 
-def _endpoint(endpoints: list[ua.EndpointDescription], source: OpcUa) -> ua.EndpointDescription:
+def _endpoint(
+    endpoints: list[ua.EndpointDescription], source: OpcUaSettings
+) -> ua.EndpointDescription:
     offered = {}
     for each in endpoints:
         policy = (each.SecurityPolicyUri or "").rpartition("#")[2].replace("_", "")
@@ -92,7 +95,7 @@ def _setting(policy: str, mode: str) -> str:
 
 
 async def _trusted(
-    endpoint: ua.EndpointDescription, source: OpcUa, home: Path, notices: Notices
+    endpoint: ua.EndpointDescription, source: OpcUaSettings, home: Path, notices: Notices
 ) -> bytes:
     """The server's certificate, if it is the configured one or else the one first seen there."""
     chain = endpoint.ServerCertificate or b""

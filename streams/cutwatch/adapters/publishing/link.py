@@ -1,87 +1,121 @@
-"""One live machine's way into Kafka, whatever its protocol. Not safe across threads."""
+"""One machine's way into Kafka, whatever its protocol. Not safe across threads."""
 
 import secrets
 import time
-from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from cutwatch.adapters.publishing.missing_values import motion_roles, needed_roles, usable_rows
 from cutwatch.adapters.publishing.notices import Notices
 from cutwatch.adapters.publishing.outbox import Outbox
+from cutwatch.adapters.publishing.pace import PaceCheck
 from cutwatch.adapters.publishing.publisher import Publisher
-from cutwatch.adapters.publishing.work import Naming
-from cutwatch.adapters.resampling.blocks import SampleBlock
-from cutwatch.adapters.resampling.grid import STANDING_RPM, Grid
+from cutwatch.adapters.publishing.work import CurrentWork, with_all_work
+from cutwatch.adapters.resampling.blocks import SPEEDS, STANDING_RPM, SampleBlock
+from cutwatch.adapters.resampling.grid import Grid
 from cutwatch.model.context import Context
 from cutwatch.model.names import check_name
-from cutwatch.model.roles import AXES, SIGNALS
-from cutwatch.model.signals import LONGEST_PERIOD_S
+from cutwatch.model.recording import Stream
+from cutwatch.model.roles import CHANNELS, SIGNALS, channel_role, channels_in, spindles_in
+from cutwatch.model.signals import LONGEST_PERIOD_S, Floats
 from cutwatch.settings import Settings
 from cutwatch.settings.adapters import SourceSettings
 from cutwatch.traces.sampling.clock import Indices
 
-# A server that is asked for 100 ms measures a little over it.
-SLOWEST_PACE_S = 1.15 * LONGEST_PERIOD_S
+# Alarms carry the source's time, so a clock that is further off than this misleads people.
 WRONG_CLOCK_S = 30.0
+# How often a program's file is looked at for edits.
 REFRESH_S = 5.0
-# What a stream claims to hold before its source has said: the least that a context allows.
-_AWAITED = (LONGEST_PERIOD_S, ("spindle_speed", "spindle_load", "cut_signal"))
+# A needed signal that is missing this long raises an event, as the silence of all of them does.
+MISSING_S = 5.0
+# The signals that a stream claims until its source has named its own: the fewest that are valid.
+_PLACEHOLDERS = ("spindle_speed", "spindle_load", "cut_signal")
 
 
 class Link:
-    """Opens a stream for each run of a source's counter or clock, and keeps it alive."""
+    """Opens a stream whenever a source's counter, clock or signals start anew.
+
+    A connector gives it samples through `send`, `resample` or `send_recording`.
+    """
 
     def __init__(
         self, outbox: Outbox, machine: str, source: SourceSettings, settings: Settings
     ) -> None:
         self.machine = check_name("machine", machine)
+        self.settings, self.is_trial = settings, outbox.is_trial
         self.notices = Notices(outbox, machine, source.simulated)
-        self.naming = Naming(source, settings.home, lambda text: self.notices.warn("program", text))
+        self.work = CurrentWork(source, settings.home, lambda t: self.notices.warn("program", t))
+        self.pace = PaceCheck(self.notices)
+        # Of the open stream, and of the last recording's end.
         self.context: Context | None = None
+        self.recorded: Context | None = None
         self.samples = self.gaps = 0
-        self.pace_s: float | None = None
-        self._outbox = outbox
-        self._x_is_diameter = settings.of_machine(machine).x_is_diameter
+        self._outbox, self._simulated = outbox, source.simulated
+        x_is_diameter = settings.of_machine(machine).x_is_diameter
+        self._diameters = [channel_role(channel, "x") for channel in CHANNELS if x_is_diameter]
         self._publisher: Publisher | None = None
         self._published: Context | None = None
-        self._described: dict[str, object] = {}
+        self._work_in_context: dict[int, dict[str, Any]] = {}
         self._run: object = None
-        self._last = -1
+        self._signals: set[str] = set()
+        self._last_sequence = -1
+        # For how long each signal has had no value, while others had.
+        self._missing_s: dict[str, float] = {}
         self._lost, self._lost_s = 0, 0.0
         self._refreshed = time.monotonic()
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether samples have come, with all that each channel needs."""
+        too_slow = "source_too_slow" in self.notices.problems
+        return self.samples > 0 and not too_slow and not self._lacking()
 
     def expect(self) -> None:
         """Open a stream with no samples, so that the monitor notices if none ever come."""
         if self.context is None:
-            self._open(None, *_AWAITED)
+            self._open(None, LONGEST_PERIOD_S, _PLACEHOLDERS)
             self.beat()
 
     def resample(self, grid: Grid) -> None:
-        """Send what a message has completed, unless the source is too slow to be watched."""
+        """Send the samples that a message has completed. A signal that is too slow is missing."""
         block = grid.take(time.monotonic())
-        if self._keeps_pace(grid.paces(), grid.period_s):
-            self.send(block)
-        else:
-            for _, work in block.changes:
-                self.naming.update(work)
+        if slow := self.pace.too_slow(grid.paces(), grid.period_s):
+            fast = block.signals.keys() - slow
+            motions = (motion_roles(channel, block.signals) for channel in channels_in(fast))
+            can_watch = spindles_in(fast) and any(fast >= set(roles) for roles in motions)
+            if not can_watch:
+                for _, work in block.changes:
+                    self.work.update(work)
+                return
+            missing = dict.fromkeys(slow, np.full(len(block.time), np.nan))
+            block = replace(block, signals={**block.signals, **missing})
+        self.send(block)
 
     def send(self, block: SampleBlock) -> None:
-        """Raises InputError if the block cannot make a stream. Incomplete samples become gaps."""
+        """Raises InputError if the block's signals cannot make a stream."""
         done = 0
         for row, work in block.changes:
             if row > done:
                 self._send_rows(block, slice(done, row))
                 done = row
-            self.naming.update(work)
+            self.work.update(work)
         if done < len(block.sequence):
             self._send_rows(block, slice(done, None))
 
+    def send_recording(self, stream: Stream) -> bool:
+        """Publish a finished recording. Blocks, so call it in a thread. False unless all went."""
+        *_, (_, self.recorded) = stream.sections()
+        delivered = self._outbox.replay(stream)
+        self.samples += len(stream.trace)
+        return delivered
+
     def beat(self) -> None:
         """Call at least once a second."""
-        self.naming.collect()
         if time.monotonic() - self._refreshed >= REFRESH_S:
             self._refreshed = time.monotonic()
-            self.naming.refresh()
+            self.work.refresh()
         if self.context and (publisher := self._ready(1)):
             publisher.beat()
 
@@ -93,37 +127,41 @@ class Link:
         self.context = self._publisher = self._published = self._run = None
 
     def _open(self, run: object, period_s: float, signals: tuple[str, ...]) -> None:
-        self._described = dict(self.naming.fields)
-        self.context = self._context(secrets.token_hex(8), period_s, signals)
-        self._run, self._last, self._clock_checked = run, -1, False
-        watched = (*AXES, "spindle_speed", "cut_signal", self.context.load_role)
-        self._needed = [role for role in watched if role in signals]
-
-    def _context(self, stream: str, period_s: float, signals: tuple[str, ...]) -> Context:
-        return Context(
-            stream=stream, period_s=period_s, signals=signals, recorded=False, **self.naming.fields
+        self.context = Context(
+            stream=secrets.token_hex(8),
+            period_s=period_s,
+            signals=signals,
+            recorded=False,
+            simulated=self._simulated,
         )
+        self._signals, self._work_in_context, self._missing_s = set(signals), {}, {}
+        self._run, self._last_sequence, self._clock_checked = run, -1, False
+        self._update_context()
+
+    def _update_context(self) -> Context:
+        assert self.context
+        if (work := self.work.by_channel()) != self._work_in_context:
+            self.context, self._work_in_context = with_all_work(self.context, work), work
+        return self.context
 
     def _send_rows(self, block: SampleBlock, rows: slice) -> None:
-        if block.run is not self._run:
+        if block.run is not self._run or self._signals != block.signals.keys():
             self._open(block.run, block.period_s, tuple(r for r in SIGNALS if r in block.signals))
         assert self.context
-        # A machine that stands may report nothing, and its samples go on from its last change.
-        if not self._clock_checked and abs(block.signals["spindle_speed"][-1]) >= STANDING_RPM:
-            self._check_clock(float(block.time[-1]))
+        if not self._clock_checked:
+            self._check_clock(block)
         sequence, times = block.sequence[rows], block.time[rows]
         signals = {role: block.signals[role][rows] for role in self.context.signals}
-        if self._x_is_diameter and "x" in signals:
-            signals["x"] = signals["x"] / 2
-        whole = np.isfinite([signals[role] for role in self._needed]).all(axis=0)
-        if not whole.all():
-            lacking = [role for role in self._needed if not np.isfinite(signals[role]).all()]
-            if self._last >= 0 or not whole.any():
-                self.notices.warn("values", f"the source has no value for {', '.join(lacking)}")
-            sequence, times = sequence[whole], times[whole]
-            signals = {role: values[whole] for role, values in signals.items()}
+        signals |= {role: signals[role] / 2 for role in self._diameters if role in signals}
+        if np.isfinite(list(signals.values())).all():
+            self._missing_s.clear()
+        else:
+            usable = usable_rows(signals)
+            self._note_missing(signals, int(usable.sum()) * block.period_s)
+            sequence, times = sequence[usable], times[usable]
+            signals = {role: values[usable] for role, values in signals.items()}
         if count := len(sequence):
-            self._note_gaps(sequence)
+            self._note_gaps(sequence, block.period_s)
             if publisher := self._ready(count):
                 publisher.send(sequence, times, signals)
                 self._outbox.count_samples(count)
@@ -134,21 +172,18 @@ class Link:
 
     def _ready(self, count: int) -> Publisher | None:
         """The publisher, with the context up to date; None while there is no room."""
-        assert self.context
         if not self._outbox.has_room(count):
             self.notices.warn("kafka", "Kafka is away and the buffer is full: samples are lost")
             return None
         self._report_loss()
-        if self._described != self.naming.fields:
-            self._described, old = dict(self.naming.fields), self.context
-            self.context = self._context(old.stream, old.period_s, old.signals)
-        if self._publisher and self._published and self._published.stream == self.context.stream:
-            if self._published is not self.context:
-                self._publisher.change(self.context)
+        context = self._update_context()
+        if self._publisher and self._published and self._published.stream == context.stream:
+            if self._published is not context:
+                self._publisher.change(context)
         else:
-            # The next stream's opening ends the last, with no moment of being signed off.
-            self._publisher = Publisher(self._outbox, self.machine, self.context)
-        self._published = self.context
+            # The last stream gets no sign-off, which would say that the machine was switched off.
+            self._publisher = Publisher(self._outbox, self.machine, context)
+        self._published = context
         return self._publisher
 
     def _report_loss(self) -> None:
@@ -160,45 +195,37 @@ class Link:
             )
             self._lost, self._lost_s = 0, 0.0
 
-    def _note_gaps(self, sequence: Indices) -> None:
-        assert self.context
-        first, last = int(sequence[0]), int(sequence[-1])
-        missing = last - (first - 1 if self._last < 0 else self._last) - len(sequence)
-        self._last = last
-        if missing:
+    def _note_missing(self, signals: dict[str, Floats], published_s: float) -> None:
+        """While other signals flow, the monitor sees no silence, so the adapter must speak."""
+        known = {role: np.isfinite(values) for role, values in signals.items()}
+        absent = [role for role in signals if not known[role].any()]
+        self._missing_s = {role: self._missing_s.get(role, 0.0) + published_s for role in absent}
+        # A stream's first sample has no speed where that comes from an angle.
+        patchy = [role for role in signals if not known[role].all()]
+        if named := patchy if self._last_sequence >= 0 else absent:
+            self.notices.warn("values", f"the source has no value for {', '.join(named)}")
+        if lacking := self._lacking():
+            cause = f"the source has had no value for {', '.join(lacking)} for {MISSING_S:g} s"
+            self.notices.alert("source_unusable", f"not watched in full: {cause}")
+
+    def _lacking(self) -> list[str]:
+        lasting = [role for role, seconds in self._missing_s.items() if seconds >= MISSING_S]
+        needed = needed_roles(self._update_context()) if lasting and self.context else set()
+        return [role for role in lasting if role in needed]
+
+    def _note_gaps(self, sequence: Indices, period_s: float) -> None:
+        before = int(sequence[0]) - 1 if self._last_sequence < 0 else self._last_sequence
+        self._last_sequence = int(sequence[-1])
+        if missing := self._last_sequence - before - len(sequence):
             self.gaps += 1
-            seconds = missing * self.context.period_s
+            seconds = missing * period_s
             self.notices.warn("gap", f"{seconds:.3f} s of samples are missing (gap {self.gaps})")
 
-    def _check_clock(self, stamp: float) -> None:
-        self._clock_checked = True
-        if abs(ahead := stamp - time.time()) > WRONG_CLOCK_S:
+    def _check_clock(self, block: SampleBlock) -> None:
+        """Only once a spindle turns: a standing machine's times go on from its last change."""
+        speeds = (block.signals[role][-1] for role in SPEEDS if role in block.signals)
+        self._clock_checked = any(abs(speed) >= STANDING_RPM for speed in speeds)
+        if self._clock_checked and abs(ahead := block.time[-1] - time.time()) > WRONG_CLOCK_S:
             self.notices.warn(
                 "clock", f"the source's clock is off by {ahead:+.0f} s, and alarms carry its time"
             )
-
-    def _keeps_pace(self, paces: Mapping[str, float], period_s: float) -> bool:
-        if not paces:
-            return True
-        role = max(paces, key=paces.__getitem__)
-        known, self.pace_s = self.pace_s, paces[role]
-        arrives = f"{role} arrives every {self.pace_s * 1e3:.0f} ms"
-        if self.pace_s > SLOWEST_PACE_S:
-            needed = f"cutwatch needs it every {LONGEST_PERIOD_S * 1e3:.0f} ms"
-            self.notices.alert("source_too_slow", f"not watched: {arrives}, and {needed}")
-            return False
-        self.notices.resolve("source_too_slow", f"{arrives}, which is fast enough again")
-        if self.pace_s > 1.5 * period_s:
-            self.notices.alert(
-                "source_slow",
-                f"{arrives}, not every {period_s * 1e3:g} ms: set period_ms to match. "
-                + visible_at(self.pace_s),
-            )
-        elif known is None:
-            self.notices.tell(f"{arrives}. {visible_at(self.pace_s)}")
-        return True
-
-
-def visible_at(pace_s: float) -> str:
-    """Only a change that outlasts two samples is sure to be seen whole by one of them."""
-    return f"A change of load that lasts under {2 * pace_s * 1e3:.0f} ms can be missed."

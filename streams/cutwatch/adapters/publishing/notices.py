@@ -18,18 +18,20 @@ LONGEST_MESSAGE = 2000
 
 
 class Notices:
-    """Each topic is rationed, so that a source that is wrong in every message floods nothing."""
+    """Repeats on one topic are rate-limited, as a source may be wrong in every message."""
 
     def __init__(self, outbox: Outbox, machine: str, simulated: bool) -> None:
         self._outbox, self._machine, self._simulated = outbox, machine, simulated
         self._said: dict[str, float] = {}
-        # The latest word on each topic that is still a problem.
+        # The latest message on each topic that is still a problem.
         self.problems: dict[str, str] = {}
 
     def tell(self, message: str) -> None:
+        """Log what is no problem."""
         log.info("%s: %s", self._machine, _printable(message))
 
     def warn(self, topic: str, message: str) -> None:
+        """Log a problem, and keep it for `adapter --test` until it is resolved."""
         self.problems[topic] = _printable(message)
         if self._is_due(topic, REPEAT_LINE_S):
             log.warning("%s: %s", self._machine, self.problems[topic])
@@ -39,13 +41,13 @@ class Notices:
             log.warning("%s: %s", self._machine, message)
 
     def alert(self, kind: str, message: str) -> None:
-        """Something that goes on until a person mends it."""
+        """As `warn`, with an event: for what goes on until a person mends it."""
         self.warn(kind, message)
         if self._is_due(f"{kind} event", REPEAT_EVENT_S):
             self.publish(kind, message)
 
     def report(self, kind: str, message: str, *facts: object) -> None:
-        """Something that happened once. The same facts give the same event's id again."""
+        """Log what happened once, with an event. The same facts give the same event id."""
         log.warning("%s: %s", self._machine, _printable(message))
         self.publish(kind, message, *facts)
 

@@ -1,10 +1,13 @@
 """The one producer that a process's machines share, and its bound for when Kafka is away."""
 
+import threading
 from collections import deque
 from collections.abc import Iterable
 
+from cutwatch.adapters.replay import replay
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.sender import Sender
+from cutwatch.model.recording import Stream
 
 # Past the bound, there is still room for sign-offs and events.
 RESERVE_MESSAGES = 100_000
@@ -16,7 +19,9 @@ class Outbox(Sender):
     The producer counts only messages, so `count_samples` must follow each sending of frames.
     """
 
-    def __init__(self, kafka: Kafka, bound: int) -> None:
+    is_trial = False
+
+    def __init__(self, kafka: Kafka, bound: int, stop: threading.Event) -> None:
         limits = {
             # Sent in batches, 200 machines' samples cost the producer a fraction of the CPU.
             "linger.ms": 2,
@@ -24,7 +29,7 @@ class Outbox(Sender):
             "queue.buffering.max.kbytes": 2**31 - 1,
         }
         super().__init__(kafka, **limits)
-        self.bound = bound
+        self.bound, self._stop = bound, stop
         self._full = False
         self._messages_sent = self._samples_waiting = 0
         # For each sending of frames that may still wait: its last message's number, its samples.
@@ -34,6 +39,11 @@ class Outbox(Sender):
         messages = list(values)
         super().send(topic, machine, messages, partition)
         self._messages_sent += len(messages)
+
+    def replay(self, stream: Stream) -> bool:
+        """Block until Kafka has a whole recording, past the buffer. False if stopped first."""
+        replay(self._kafka.current() or self._kafka, {stream.machine: [stream]}, 0, self._stop)
+        return not self._stop.is_set()
 
     def count_samples(self, count: int) -> None:
         """Say how many samples the frames held that were just sent."""
@@ -67,11 +77,16 @@ class Outbox(Sender):
 class Nowhere(Outbox):
     """For trying a source with no Kafka."""
 
+    is_trial = True
+
     def __init__(self) -> None:
         self.bound = 0
 
     def has_room(self, count: int) -> bool:
         return True
+
+    def replay(self, stream: Stream) -> bool:
+        return False
 
     def count_samples(self, count: int) -> None:
         pass

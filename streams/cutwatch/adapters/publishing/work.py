@@ -1,33 +1,19 @@
-"""A live machine's context: what its source reports, under what its settings say."""
+"""What each channel of a machine is working on: the source's word, unless the settings differ."""
 
-import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from cutwatch.adapters.detached import detached
-from cutwatch.adapters.publishing.programs import Programs, name_digest, plain_name
-from cutwatch.adapters.resampling.blocks import Work
-from cutwatch.errors import InputError
+from cutwatch.adapters.publishing.programs import PATIENCE_S, RunningProgram
+from cutwatch.adapters.resampling.blocks import ReportedWork
+from cutwatch.model.context import Context
 from cutwatch.model.names import check_name
-from cutwatch.settings.adapters import WORK, SourceSettings, in_home
-
-# How long a change of program waits for its file. Every machine of the process waits with it.
-PATIENCE_S = 0.5
-_SLOW = "the programs' folder has not answered yet"
+from cutwatch.model.roles import CHANNELS, PARTS, WORK, channel_role
+from cutwatch.settings.adapters import SourceSettings
+from cutwatch.settings.secrets import in_home
 
 
-class _Lookup(NamedTuple):
-    name: str
-    due: float
-    digest: Future[str]
-
-
-class Naming:
-    """The programs' folder is read in the background, as it is often a share and may hang."""
-
+class CurrentWork:
     def __init__(
         self,
         source: SourceSettings,
@@ -35,63 +21,52 @@ class Naming:
         warn: Callable[[str], None],
         patience_s: float = PATIENCE_S,
     ) -> None:
-        given = {field: getattr(source, field) for field in ("program", "tool", "material")}
+        folder = in_home(home, source.programs) if source.programs else None
+        self._programs = {n: RunningProgram(folder, warn, patience_s) for n in CHANNELS}
+        # For each channel that has any: arguments for `Context.with_work`, but for the program's.
+        self._fields: dict[int, dict[str, Any]] = {}
+        configured = {field: getattr(source, field) for field in ("program", "tool", "material")}
         # A pasted name can hold no-break spaces, and would then share no limits with its like.
-        self._given = {
+        self._overrides = {
             field: check_name(field, text.replace("\xa0", " "))
-            for field, text in given.items()
+            for field, text in configured.items()
             if text is not None
         }
-        self._programs = Programs(in_home(home, source.programs)) if source.programs else None
-        self._warn, self._patience_s = warn, patience_s
-        self._lookup: _Lookup | None = None
-        # Each program as it was last read. Without this, a share's outage would cost the limits.
-        self._digests: dict[str, str] = {}
-        # Arguments for a `Context`.
-        self.fields: dict[str, Any] = dict.fromkeys(WORK) | {"simulated": source.simulated}
-        self._set(self._given)
+        self._set(self._overrides)
 
-    def update(self, work: Work) -> None:
-        self._set({field: value for field, value in work.items() if field not in self._given})
+    def update(self, work: ReportedWork) -> None:
+        """A new program waits for its file, for up to the patience."""
+        self._set({field: value for field, value in work.items() if field not in self._overrides})
 
     def refresh(self) -> None:
-        """Have the program's file looked at again, as it may have been edited. Never waits."""
-        if self._lookup:
-            if time.monotonic() > self._lookup.due + self._patience_s:
-                self._do_without(_SLOW)
-        elif (name := self.fields["program"]) and self._programs:
-            digest = detached(partial(self._programs.digest, name))
-            self._lookup = _Lookup(name, time.monotonic() + self._patience_s, digest)
+        """Have the programs' files read again, as they may have been edited. Never waits."""
+        for channel in self._fields:
+            self._programs[channel].refresh()
 
-    def collect(self, *, patient: bool = False) -> None:
-        """Take up what was found, if it is there yet."""
-        while lookup := self._lookup:
-            left_s = lookup.due - time.monotonic() if patient else 0.0
-            if not wait([lookup.digest], max(left_s, 0.0)).done:
-                if patient:
-                    self._do_without(_SLOW)
-                return
-            self._lookup = None
-            if lookup.name != self.fields["program"]:
-                self.refresh()
-                continue
-            try:
-                self.fields["program_digest"] = self._digests[lookup.name] = lookup.digest.result()
-            except InputError as error:
-                self._do_without(str(error))
+    def by_channel(self) -> dict[int, dict[str, Any]]:
+        """Arguments for `Context.with_work`, with the digests that have been found by now."""
+        return {
+            channel: fields | self._programs[channel].fields()
+            for channel, fields in sorted(self._fields.items())
+        }
 
-    def _do_without(self, cause: str) -> None:
-        known = self.fields["program"] in self._digests
-        how = "taken to be as it was" if known else "known by its name alone"
-        self._warn(f"{cause}, so the program is {how}")
+    def reported_roles(self) -> list[str]:
+        """The work roles that have a value."""
+        works = self.by_channel().items()
+        return [channel_role(n, base) for n, fields in works for base in WORK if fields.get(base)]
 
-    def _set(self, work: Work) -> None:
-        before = self.fields["program"]
-        self.fields |= work
-        if name := self.fields["program"]:
-            self.fields["program"] = plain_name(name).strip() or name
-        if self.fields["program"] != before or "program_digest" not in self.fields:
-            name = self.fields["program"]
-            self.fields["program_digest"] = name and (self._digests.get(name) or name_digest(name))
-            self.refresh()
-            self.collect(patient=True)
+    def _set(self, work: ReportedWork) -> None:
+        for field, value in work.items():
+            # The material and the part are the machine's, which a context keeps with channel 1.
+            base, _, channel = PARTS.get(field, (field, None, None))
+            fields = self._fields.setdefault(channel or 1, {})
+            if base == "program":
+                self._programs[channel or 1].change(None if value is None else str(value))
+            else:
+                fields[base] = value
+
+
+def with_all_work(context: Context, by_channel: dict[int, dict[str, Any]]) -> Context:
+    for channel, fields in by_channel.items():
+        context = context.with_work(channel, **fields)
+    return context

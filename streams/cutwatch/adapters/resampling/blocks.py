@@ -3,17 +3,25 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from cutwatch.errors import InputError
+from cutwatch.model.roles import AXES, PARTS, SPINDLES, spindle_role
 from cutwatch.model.signals import Floats
-from cutwatch.settings.adapters import WORK
 from cutwatch.traces.mapping.changes import reported
 from cutwatch.traces.sampling.clock import Indices
 
-# Fields of `settings.adapters.WORK` with their new values. None is "no longer known".
-Work = Mapping[str, str | int | None]
+# Some of `settings.adapters.WORK_FIELDS`, with their new values. None is "no longer known".
+ReportedWork = Mapping[str, str | int | None]
 
+POSITIONS = frozenset(role for role, parts in PARTS.items() if parts.base in AXES)
+SPEEDS = tuple(spindle_role(spindle, "speed") for spindle in SPINDLES)
+# The measured speed of a standing spindle flickers by less than this.
+STANDING_RPM = 5.0
 # A clock or counter that leaps this far ahead of the wall clock was set, and lost nothing.
 LEAP_S = 60.0
+# A server has sent all its repeats within this long after a reconnect.
 REPEATS_S = 2.0
+# The most changes of work that wait for their samples, so that memory is bounded if none come.
+MOST_PENDING = 10_000
 
 
 @dataclass(frozen=True)
@@ -26,15 +34,21 @@ class SampleBlock:
     time: Floats
     signals: Mapping[str, Floats]
     # Each holds from its row on, which may be the one after the last.
-    changes: Sequence[tuple[int, Work]] = ()
+    changes: Sequence[tuple[int, ReportedWork]] = ()
 
 
-def work_of(field: str, value: object) -> Work:
-    """A source's word on one of the WORK fields, as a context can carry it."""
-    assert field in WORK
-    if field == "block":
-        return {field: reported(0, field, value).block}
-    return {field: reported(0, "tool", value).tool}
+def work_of(field: str, value: object) -> ReportedWork:
+    """What a source says of one of `WORK_FIELDS`, as a context can carry it. Raises InputError."""
+    # The names of a material and a part are cleaned as a tool's is.
+    role = field if field in PARTS else "tool"
+    stated = getattr(reported(0, role, value), PARTS[role].base)
+    if PARTS[role].base != "spindle":
+        return {field: stated}
+    # A control says 0 while a channel has no spindle. The channel keeps its last until the next.
+    if stated and stated not in SPINDLES:
+        numbers = f"{SPINDLES[0]} to {SPINDLES[-1]}"
+        raise InputError(f"{field} is {str(value)[:40]!r}, not a spindle's number from {numbers}")
+    return {field: stated} if stated else {}
 
 
 class Rewind:

@@ -5,21 +5,32 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cutwatch.adapters.resampling.blocks import LEAP_S, Rewind, SampleBlock, Work
-from cutwatch.errors import InputError
+from cutwatch.adapters.resampling.angle import SpeedFromAngle
+from cutwatch.adapters.resampling.blocks import (
+    LEAP_S,
+    MOST_PENDING,
+    ReportedWork,
+    Rewind,
+    SampleBlock,
+)
+from cutwatch.model.roles import SPINDLES, spindle_drive, spindle_role
 from cutwatch.model.signals import Floats
 from cutwatch.traces.sampling.clock import Indices
-from cutwatch.traces.sampling.spindle_speed import wraps_each_turn
 
-# Ten times a poor crystal's error: enough to follow any drift, too little to show in a cut.
+# The share by which times may drift towards the wall clock. It is ten times a poor crystal's
+# error: enough to follow any drift, too little to show in a cut.
 SLEW = 1e-3
-MOST_PENDING = 10_000
-LONGEST_WRAPPED_PERIOD_S = 0.01
 # Times that stay this far from the wall clock, by the same amount for this long, are set to it.
 WRONG_S, STEADY_S = 2.0, 10.0
 # A PLC's integers, by their lowest value and how many they have.
 WIDTHS = ((0, 2**15), (0, 2**16), (-(2**15), 2**16), (0, 2**31), (0, 2**32), (-(2**31), 2**32))
+# A step from this near one end of an integer's range to this near the other is a wrap.
 NEAR_END = 1024
+_BEFORE_ALL = -(2**62)
+_SPINDLE_ROLES = [
+    (spindle_drive(number), spindle_role(number, "angle"), spindle_role(number, "speed"))
+    for number in SPINDLES
+]
 
 
 class Wraps:
@@ -29,7 +40,7 @@ class Wraps:
         self._last: int | None = None
         self._added = self._span = 0
 
-    def undone(self, counters: Indices) -> Indices:
+    def unwrapped(self, counters: Indices) -> Indices:
         before, self._last = self._last, int(counters[-1])
         counted: Indices = counters + self._added
         if before is not None and np.abs(counters - before).max() < NEAR_END:
@@ -60,14 +71,14 @@ class Counted:
     def __init__(self, period_s: float) -> None:
         self.period_s = period_s
         self.newest: int | None = None
-        self._pending: deque[tuple[int, Work]] = deque(maxlen=MOST_PENDING)
+        self._pending: deque[tuple[int, ReportedWork]] = deque(maxlen=MOST_PENDING)
         self._rewind = Rewind()
         self._heard = self._epoch = 0.0
         self._start(0, 0.0, 0.0)
 
-    def change(self, counter: int | None, work: Work) -> None:
+    def change(self, counter: int | None, work: ReportedWork) -> None:
         """From that sample on; with no counter, from the next."""
-        self._pending.append((-(2**62) if counter is None else counter, work))
+        self._pending.append((_BEFORE_ALL if counter is None else counter, work))
 
     def take(
         self, counters: Indices, signals: Mapping[str, Floats], now: float, wall: float
@@ -90,8 +101,10 @@ class Counted:
             most = min(SLEW * len(counters), 0.5) * self.period_s
             self._epoch += error if self._stays(error, now) else min(max(error, -most), most)
             self.newest, self._heard = int(counters[-1]), now
-        if "spindle_speed" not in signals:
-            signals = {**signals, "spindle_speed": self._speed(sequence, signals["spindle_angle"])}
+        for drive, angle, speed in _SPINDLE_ROLES:
+            if angle in signals and speed not in signals:
+                from_angle = self._speeds.setdefault(drive, SpeedFromAngle(drive, self.period_s))
+                signals = {**signals, speed: from_angle.rpm(sequence, signals[angle])}
         time = self._epoch + sequence * self.period_s
         return SampleBlock(self._run, self.period_s, sequence, time, signals, self._due(counters))
 
@@ -103,40 +116,21 @@ class Counted:
         self._run = object()
         self._origin, self._heard, self._epoch = origin, now, epoch
         self._rewind = Rewind()
-        self._last_angle = (-2, np.nan)
-        self._wrapped = True
+        self._speeds: dict[str, SpeedFromAngle] = {}
         self._error = (0.0, now)
 
     def _stays(self, error: float, now: float) -> bool:
-        """The counter paused, or this host's clock was set. A backlog's error keeps changing."""
+        """Whether the times' error is steady: the counter paused, or this host's clock was set.
+
+        While a backlog is worked off, the error keeps changing.
+        """
         if abs(error) < WRONG_S or abs(error - self._error[0]) > WRONG_S / 2:
             self._error = (error, now)
         return now - self._error[1] >= STEADY_S
 
-    def _due(self, counters: Indices) -> list[tuple[int, Work]]:
+    def _due(self, counters: Indices) -> list[tuple[int, ReportedWork]]:
         due = []
         while self._pending and len(counters) and self._pending[0][0] <= counters[-1] + 1:
             counter, work = self._pending.popleft()
             due.append((int(np.searchsorted(counters, counter)), work))
         return due
-
-    def _speed(self, sequence: Indices, angle: Floats) -> Floats:
-        """Signed rpm. The first sample after a gap has none."""
-        if not np.isfinite(angle).any():
-            return np.full(len(angle), np.nan)
-        steps = np.diff(angle, prepend=self._last_angle[1])
-        steps[np.diff(sequence, prepend=self._last_angle[0]) != 1] = np.nan
-        self._last_angle = (int(sequence[-1]), float(angle[-1]))
-        self._wrapped = self._wrapped and wraps_each_turn(angle)
-        if self._wrapped:
-            if self.period_s > LONGEST_WRAPPED_PERIOD_S and (np.abs(steps) > 180).any():
-                raise InputError(
-                    f"spindle_angle wraps, and at {self.period_s * 1e3:g} ms the number of turns "
-                    "between two samples is ambiguous; send spindle_speed"
-                )
-            steps = (steps + 180) % 360 - 180
-        elif len(known := steps[np.isfinite(steps)]):
-            # An angle that counts many turns wraps too, now and then.
-            usual = np.sort(known)[len(known) // 2]
-            steps[np.abs(steps - usual) > 180] = usual
-        return steps / (6 * self.period_s)

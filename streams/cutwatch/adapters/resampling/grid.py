@@ -1,26 +1,47 @@
 """Timestamped values, on change or with jitter, resampled onto a constant period."""
 
 import math
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from cutwatch.adapters.resampling.blocks import LEAP_S, REPEATS_S, Rewind, SampleBlock, Work
-from cutwatch.adapters.resampling.counted import MOST_PENDING
-from cutwatch.adapters.resampling.history import SAME_S, History
+from cutwatch.adapters.resampling.blocks import (
+    LEAP_S,
+    MOST_PENDING,
+    POSITIONS,
+    REPEATS_S,
+    SPEEDS,
+    STANDING_RPM,
+    ReportedWork,
+    Rewind,
+    SampleBlock,
+)
+from cutwatch.adapters.resampling.history import History
 from cutwatch.adapters.resampling.jitter import SourceClock
 from cutwatch.errors import InputError
-from cutwatch.model.roles import AXES, LOADS
+from cutwatch.model.roles import (
+    AXES,
+    CHANNELS,
+    SPINDLES,
+    channel_role,
+    load_of,
+    spindle_drive,
+    spindle_role,
+)
 from cutwatch.model.signals import Floats
 from cutwatch.traces.sampling.clock import Indices
+from cutwatch.traces.sampling.on_change import SAME_S
 
 # A signal that is NaN while the source says that none of the others can be trusted.
 AVAILABLE = "available"
-STANDING_RPM = 5.0
 # A standing machine's samples are made this far behind the clock, in case changes are under way.
 IDLE_DELAY_S = 1.0
+# A standing machine's server answers at least this often; a longer silence is a gap.
 LONGEST_IDLE_STEP_S = 6.0
+# Samples within so many of a source's steps of lost values are left out too.
+TEAR_STEPS = 1.5
 # A clock that was set back by more than this starts a new stream instead of catching up.
 REMEMBERED_S = 2 * REPEATS_S
 
@@ -29,18 +50,28 @@ class Grid:
     """Put one message's values in, then `take` the samples that they complete.
 
     No sample is made across more than `hold_s` in which no signal was heard from, as a frozen
-    source would then look like a steady machine. The one exception is a spindle that stands while
-    its server keeps answering: nothing changes then, and there is nothing to miss.
+    source would then look like a steady machine. The one exception is a machine whose spindles all
+    stand while its server keeps answering: nothing changes then, and there is nothing to miss.
     """
 
     def __init__(self, roles: Iterable[str], period_s: float, hold_s: float) -> None:
         self.period_s, self._hold_s = period_s, hold_s
         self._signals = {role: History(role, period_s, hold_s) for role in roles}
-        if "spindle_speed" not in self._signals:
-            raise InputError("this source needs a spindle_speed; an angle cannot be resampled")
-        load = next((role for role in LOADS if role in self._signals), None)
-        self._timed = [role for role in (*AXES, load) if role and role in self._signals]
-        self._pending: deque[tuple[float, Work]] = deque(maxlen=MOST_PENDING)
+        self._speeds = [self._signals[role] for role in SPEEDS if role in self._signals]
+        # Each spindle's watched load, with its speed.
+        self._loads: dict[str, History] = {}
+        for spindle in SPINDLES:
+            speed, angle = spindle_role(spindle, "speed"), spindle_role(spindle, "angle")
+            load = load_of(spindle_drive(spindle), self._signals)
+            if load and speed in self._signals:
+                self._loads[load] = self._signals[speed]
+            elif not self._speeds or (load and angle in self._signals):
+                raise InputError(f"this source needs a {speed}; an angle cannot be resampled")
+        axes = ([channel_role(channel, axis) for axis in AXES] for channel in CHANNELS)
+        self._axes = [[role for role in roles if role in self._signals] for roles in axes]
+        # The signals whose pace decides what can be seen.
+        self._timed = [*(role for roles in self._axes for role in roles), *self._loads]
+        self._pending: deque[tuple[float, ReportedWork]] = deque(maxlen=MOST_PENDING)
         self._stamps: set[float] = set()
         self._clock = SourceClock(period_s)
         # The moments at which the source was heard, from the last before the next sample on.
@@ -49,17 +80,18 @@ class Grid:
 
     def observe(self, role: str, time: float, value: float) -> None:
         """A value that holds until its next change."""
-        if role in AXES:
+        if role in POSITIONS:
             self._clock.weigh(role, time, value)
         time, signal = self._clock.time_of(time), self._signals[role]
         if self._steps_back(signal, time) and value != signal.values[-1]:
             self._tear(signal.times[-1], signal.pace_s)
-        signal.observe(time, value)
+        at_rest = role in self._loads and abs(_speed_at(self._loads[role], time)) < STANDING_RPM
+        signal.observe(time, value, at_rest=at_rest)
         self._stamps.add(time)
 
     def record(self, stamps: Sequence[float], signals: Mapping[str, Sequence[float]]) -> None:
         """Whole samples, in the order of their arrival."""
-        axes = [(role, values) for role, values in signals.items() if role in AXES]
+        axes = [(role, values) for role, values in signals.items() if role in POSITIONS]
         times, kept = [], self._rising(list(zip(stamps, *signals.values(), strict=True)))
         for row in kept:
             for role, values in axes:
@@ -78,7 +110,7 @@ class Grid:
         signal.extend(times, values)
         self._stamps.update(times)
 
-    def change(self, time: float, work: Work) -> None:
+    def change(self, time: float, work: ReportedWork) -> None:
         self._pending.append((time, work))
 
     def lose(self, role: str) -> None:
@@ -91,12 +123,13 @@ class Grid:
         self._heard = []
 
     def paces(self) -> dict[str, float]:
-        """How often the axes and the watched load really arrive, as far as that is known."""
+        """How often the axes and the watched loads really arrive, as far as that is known."""
         paces = {role: pace for role in self._timed if (pace := self._signals[role].pace_s)}
         # An axis that only steps in between passes changes seldom, however fast its source is.
-        held = [role for role in paces if role in AXES and not self._signals[role].regular]
-        for role in sorted(held, key=paces.__getitem__)[1:]:
-            del paces[role]
+        for axes in self._axes:
+            held = [role for role in axes if role in paces and not self._signals[role].regular]
+            for role in sorted(held, key=paces.__getitem__)[1:]:
+                del paces[role]
         return paces
 
     def take(self, now: float) -> SampleBlock:
@@ -120,7 +153,7 @@ class Grid:
             role: each.at(time) if len(time) else time for role, each in self._signals.items()
         }
         if (available := signals.pop(AVAILABLE, None)) is not None:
-            signals["spindle_speed"] = np.where(available == 1, signals["spindle_speed"], np.nan)
+            signals = {role: np.where(available == 1, v, np.nan) for role, v in signals.items()}
         for signal in self._signals.values():
             signal.forget(until - self.period_s)
         return SampleBlock(
@@ -140,7 +173,7 @@ class Grid:
         self._recorded: deque[tuple[float, ...]] = deque(maxlen=int(REMEMBERED_S / self.period_s))
 
     def _rising(self, samples: Sequence[tuple[float, ...]]) -> list[int]:
-        """Which are later than all before them. Of the others, only a repeat loses nothing."""
+        """The rows that are later than all before them. Any other tears, unless it is a repeat."""
         kept, known = [], None
         for row, sample in enumerate(samples):
             stamp, latest = sample[0], self._recorded[-1][0] if self._recorded else -math.inf
@@ -152,15 +185,15 @@ class Grid:
                 self._stamps.add(stamp)
                 known = known or set(self._recorded)
                 if stamp >= min(self._recorded[0][0], latest - REPEATS_S) and sample not in known:
-                    self._tear(latest, self._signals["spindle_speed"].pace_s)
+                    self._tear(latest, self._speeds[0].pace_s)
         return kept
 
     def _steps_back(self, signal: History, time: float) -> bool:
         return bool(signal.times) and time < signal.times[-1] - self.period_s / 2
 
     def _tear(self, time: float, pace_s: float | None) -> None:
-        """Once the clock has caught up, nothing else would show that the axes have moved on."""
-        self._tears[max([time, *self._heard[-1:]])] = 1.5 * max(pace_s or 0.0, self.period_s)
+        """Leave a gap where the clock stepped back. Without one, the axes would seem to jump."""
+        self._tears[max([time, *self._heard[-1:]])] = TEAR_STEPS * max(pace_s or 0.0, self.period_s)
 
     def _untorn(self, sequence: Indices, until: float) -> Indices:
         for time, reach_s in list(self._tears.items()):
@@ -170,7 +203,7 @@ class Grid:
         return sequence
 
     def _advance(self, now: float) -> bool:
-        """Take in the message's timestamps; true if any was news."""
+        """Take in the message's timestamps; true if any is later than all before it."""
         stamps, self._stamps = sorted(self._stamps), set()
         if not stamps:
             return False
@@ -205,9 +238,10 @@ class Grid:
         return self._next > 0 and first - newest > now - self._newest_at + LEAP_S
 
     def _stands(self, time: float) -> bool:
-        speed = self._signals["spindle_speed"]
-        index = int(np.searchsorted(speed.times, time + SAME_S)) - 1
-        return index >= 0 and not speed.regular and abs(speed.values[index]) < STANDING_RPM
+        """Whether every spindle stood then, of those whose speed is known and comes on change."""
+        known = [abs(rpm) for each in self._speeds if not math.isnan(rpm := _speed_at(each, time))]
+        on_change = not any(each.regular for each in self._speeds)
+        return on_change and max(known, default=math.inf) < STANDING_RPM
 
     def _due(self, until: float) -> Indices:
         """The numbers of the samples up to then, without those that fall in a silence."""
@@ -229,7 +263,7 @@ class Grid:
         del self._heard[: max(int(heard.searchsorted(until, "right")) - 1, 0)]
         return np.concatenate(parts)
 
-    def _changes(self, time: Floats, until: float) -> list[tuple[int, Work]]:
+    def _changes(self, time: Floats, until: float) -> list[tuple[int, ReportedWork]]:
         due = []
         # A change that is stamped by another clock, far ahead, must not wait for ever.
         soon = max(self._heard[-1:], default=math.inf) + 2 * IDLE_DELAY_S
@@ -237,3 +271,8 @@ class Grid:
             moment, work = self._pending.popleft()
             due.append((int(time.searchsorted(moment - SAME_S)), work))
         return due
+
+
+def _speed_at(speed: History, time: float) -> float:
+    index = bisect_left(speed.times, time + SAME_S) - 1
+    return speed.values[index] if index >= 0 else math.nan

@@ -8,17 +8,28 @@ from itertools import pairwise
 
 import numpy as np
 
-from cutwatch.model.roles import AXES
+from cutwatch.adapters.resampling.blocks import POSITIONS
 from cutwatch.model.signals import Floats
+from cutwatch.traces.sampling.on_change import (
+    CONSECUTIVE,
+    FEWEST_STEPS,
+    SAME_S,
+    glided,
+    held,
+    polling_steps,
+)
 
-# Timestamps are rounded, so moments this close are the same.
-SAME_S = 1e-4
-# Values further apart than this many periods have one missing between them.
-CONSECUTIVE = 1.9
 # A standing axis flickers by less than this, at random moments.
 MOVED_MM = 0.005
+# The pace is measured on this many of the latest steps, and again after each quarter of them.
 STEPS_KEPT = 64
-FEWEST_STEPS = 6
+STEPS_PER_MEASURE = STEPS_KEPT // 4
+# A slower pace is believed only if this share of the steps show it; a faster one always.
+CONVINCING_SHARE = 0.6
+# A series that comes in blocks is waited for this many blocks' time, so that one may be late.
+PATIENT_BLOCKS = 2.5
+# A series whose steps are under this share of the period has about two values for each sample.
+AVERAGED_BELOW = 0.6
 
 
 class History:
@@ -35,13 +46,17 @@ class History:
         self._unmeasured = 0
         self._batch_s = 0.0
 
-    def observe(self, time: float, value: float) -> None:
-        """A change. The latest word stands even if its timestamp steps back."""
+    def observe(self, time: float, value: float, *, at_rest: bool = False) -> None:
+        """A change, which counts even if its timestamp steps back.
+
+        A drive that is `at_rest` changes its load only now and then, which is not its pace.
+        """
         if self.times:
             if (step := time - self.times[-1]) <= SAME_S:
                 self.values[-1] = value
                 return
-            if abs(value - self.values[-1]) > (MOVED_MM if self._role in AXES else -1.0):
+            flicker = MOVED_MM if self._role in POSITIONS else -1.0
+            if abs(value - self.values[-1]) > flicker and not at_rest:
                 self._steps.append(step)
                 self._unmeasured += 1
         self.times.append(time)
@@ -62,34 +77,27 @@ class History:
 
     def measure(self) -> None:
         """The pace is the shortest step that keeps recurring; longer ones are unchanged values."""
-        if self._unmeasured < (1 if self.pace_s is None else 16):
+        if self._unmeasured < (1 if self.pace_s is None else STEPS_PER_MEASURE):
             return
         self._unmeasured = 0
-        steps = sorted(self._steps)
-        if self.regular:
-            short = steps[: bisect_right(steps, 1.5 * steps[len(steps) // 2])]
-        else:
-            short = steps[: bisect_right(steps, 1.5 * steps[len(steps) // 10])]
-            # Once more about the middle, so that jitter is cut off alike on both sides.
-            short = steps[: bisect_right(steps, 1.5 * short[len(short) // 2])]
+        short = polling_steps(self._steps, regular=self.regular)
         if len(short) >= FEWEST_STEPS:
             pace_s = sum(short) / len(short)
-            if len(short) >= 0.6 * len(steps) or pace_s < (self.pace_s or 0.0):
+            if len(short) >= CONVINCING_SHARE * len(self._steps) or pace_s < (self.pace_s or 0.0):
                 self.pace_s = pace_s
 
     def known_until(self, newest: float) -> float:
-        """A signal that was changing just now is waited for; one that has gone quiet is not."""
+        """Up to when samples can be made. A signal that was changing just now is waited for."""
         if not self.times:
             return newest
-        paced = self.regular or (self._role in AXES and self._steps)
+        paced = self.regular or (self._role in POSITIONS and self._steps)
         patience = CONSECUTIVE * max(self._step_s if paced else 0.0, self._period_s)
-        patience += 2.5 * self._batch_s
+        patience += PATIENT_BLOCKS * self._batch_s
         last = self.times[-1] - (self._period_s / 2 if self._averaged else 0.0)
         return last if newest - self.times[-1] < patience else newest
 
     def at(self, moments: Floats) -> Floats:
-        """Positions glide between values. Other signals take the nearest, which keeps their noise
-        as it is, or the mean of a period if they come faster than that."""
+        """By the rule of `on_change`, but a series that is faster than the period is averaged."""
         if not self.times:
             return np.full(len(moments), np.nan)
         times, values = np.array(self.times), np.array(self.values, np.float64)
@@ -98,16 +106,12 @@ class History:
         start, end = times[before], times[after]
         between = moments - start > SAME_S
         apart = end - start > CONSECUTIVE * max(self._step_s, self._period_s)
-        if self._role in AXES:
-            # After a pause, the axis stood until one step before it was seen to have moved.
-            start = np.where(apart, end - self._step_s, start)
-            share = (moments - start) / np.maximum(end - start, SAME_S)
-            moved = (values[after] - values[before]) * share
-            found: Floats = values[before] + np.where(between & (share > 0), moved, 0.0)
+        if self._role in POSITIONS:
+            found = glided(times, values, moments, self._period_s, self._step_s)
         elif self._averaged:
             found = self._means(times, values, moments)
         else:
-            found = values[times.searchsorted(moments + self._period_s / 2, "right") - 1]
+            found = held(times, values, moments, self._period_s)
         unknown = before < 0
         if self.regular:
             unknown |= between & (apart | (after == before))
@@ -138,7 +142,8 @@ class History:
 
     @property
     def _averaged(self) -> bool:
-        return self.regular and self._step_s < 0.6 * self._period_s and self._role != "cut_signal"
+        faster = self.regular and self._step_s < AVERAGED_BELOW * self._period_s
+        return faster and not self._role.endswith("cut_signal")
 
     def _means(self, times: Floats, values: Floats, moments: Floats) -> Floats:
         low, high = (

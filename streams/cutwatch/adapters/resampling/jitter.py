@@ -14,13 +14,24 @@ from cutwatch.adapters.resampling.history import MOVED_MM
 # A phase-locked loop that settles in about 100 samples, and passes on a twentieth of the jitter.
 PHASE_GAIN = 0.05
 PACE_GAIN = 0.001
+# The loop is set to the measured pace if it is off by more than this share, which it cannot mend.
 PULL_IN = 0.02
 MEASURED_STEPS = 64
+# A step that is this many times the median has a sample missing in it.
+DOUBLE_STEP = 1.75
+# After a pause of so many ticks the loop has lost its phase, and starts at the next stamp.
+LONGEST_PAUSE_TICKS = 1000
 # Stamps that have nothing to do with the loop's ticks are a quarter of a period off, on average.
-LOCKED, UNLOCKED = 0.18, 0.23
+# The loop is locked below the first of these, and stays so up to the second.
+RANDOM_SLIP, LOCKED, UNLOCKED = 0.25, 0.18, 0.23
+# The weight of each stamp in that average, which so spans about 50.
 SLIP_SHARE = 0.02
 # Steps between timestamps that differ by less than this say nothing.
 UNEVEN = 0.02
+# Nor do steps that differ by this factor: the axis paused, or changed its feed.
+UNRELATED = 4
+# Each step votes +1 for a steady clock or -1 against. The stamps are smoothed once the running
+# mean, in which a step has this weight, passes CONVINCED, and until it falls to zero.
 VOTE_SHARE = 0.03
 CONVINCED = 0.25
 
@@ -30,7 +41,7 @@ class SourceClock:
         self._steady = self._locked = False
         self._pace_s = period_s
         self._tick = self._stamp = -math.inf
-        self._vote, self._slip = 0.0, 0.25
+        self._vote, self._slip = 0.0, RANDOM_SLIP
         self._steps: dict[str, list[float]] = defaultdict(list)
         # For each axis: its last timestamp and position, and the step in each that led there.
         self._moves: dict[str, tuple[float, float, float, float]] = {}
@@ -38,7 +49,7 @@ class SourceClock:
     def time_of(self, stamp: float) -> float:
         """When the value with this timestamp was sampled."""
         ticks = (stamp - self._tick) / self._pace_s
-        if not abs(ticks) < 1000:
+        if not abs(ticks) < LONGEST_PAUSE_TICKS:
             self._tick = self._stamp = stamp
             return stamp
         tick = self._tick + round(ticks) * self._pace_s
@@ -52,12 +63,14 @@ class SourceClock:
         return tick if self._steady and self._locked else stamp
 
     def weigh(self, axis: str, stamp: float, position: float) -> None:
+        """Take an axis's step as evidence of which kind of jitter the source has."""
         then, there, last_s, last_mm = self._moves.get(axis) or (stamp, position, 0.0, 0.0)
         step_s, step_mm = stamp - then, position - there
         self._moves[axis] = (stamp, position, step_s, step_mm)
         if last_s > 0 and abs(last_mm) > MOVED_MM and abs(step_mm) > MOVED_MM:
             longer, further = step_s / last_s, step_mm / last_mm
-            if abs(longer - 1) > UNEVEN and 0.25 < longer < 4 and 0.25 < further < 4:
+            related = 1 / UNRELATED < longer < UNRELATED and 1 / UNRELATED < further < UNRELATED
+            if abs(longer - 1) > UNEVEN and related:
                 alike = abs(further - 1) < abs(further - longer)
                 self._vote += VOTE_SHARE * ((1 if alike else -1) - self._vote)
                 self._steady = self._vote > (0 if self._steady else CONVINCED)
@@ -67,7 +80,7 @@ class SourceClock:
         """The loop can lock only onto a pace that is near its own."""
         steps.append(step_s)
         if len(steps) == MEASURED_STEPS:
-            longest = 1.75 * median(steps)
+            longest = DOUBLE_STEP * median(steps)
             single = [step for step in steps if 0 < step < longest]
             if single and abs((pace_s := fmean(single)) / self._pace_s - 1) > PULL_IN:
                 self._pace_s = pace_s

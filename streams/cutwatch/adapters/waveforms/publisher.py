@@ -13,6 +13,7 @@ from cutwatch.cutter.waveform import VALUE, Waveform
 from cutwatch.model.names import check_name
 from cutwatch.telemetry import clock
 
+# The classifier gives one verdict for each window.
 WINDOW_S = 2.0
 # A broker takes messages of up to 1 MB by default.
 MOST_VALUES = 200_000
@@ -56,7 +57,7 @@ class WaveformPublisher:
             rows = np.array([signals[role] for role in self._roles], VALUE)
         rows = rows.reshape(len(self._roles), -1)
         while rows.shape[1]:
-            # A full window waits for nothing, so that an alarm does not either.
+            # A window is published as soon as it is full, so that its alarm is not delayed.
             piece, rows = np.hsplit(rows, [self.window - self._filled])
             self._buffer[:, self._filled : self._filled + piece.shape[1]] = piece
             self._filled += piece.shape[1]

@@ -16,7 +16,8 @@ from cutwatch.bus.sender import Sender
 from cutwatch.cutter.take import Take
 from cutwatch.cutter.waveform import VALUE
 
-# The embedded broker keeps 5 MB a partition.
+# The embedded broker keeps 5 MB a partition. After so many bytes, wait until no more than so many
+# waveforms, of up to 800 kB each, are still to be judged.
 PACE_BYTES = 1_500_000
 EMBEDDED_LAG = 4
 

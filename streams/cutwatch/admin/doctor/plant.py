@@ -141,7 +141,7 @@ class Doctor:
     def _unheard(self, machine: str) -> Diagnosis:
         subject, message = f"machine {machine}", f"nothing came in {self._listen_s:g} s"
         source = (own := self._settings.machines.get(machine)) and own.adapter
-        if source and source.protocol != "folder":
+        if source and source.is_live:
             return Diagnosis(
                 "problem", subject, message, "Start `cutwatch adapter`, or see its log."
             )

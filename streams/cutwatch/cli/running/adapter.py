@@ -3,7 +3,7 @@
 import logging
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,11 +11,13 @@ from cutwatch.cli.common import Number, common_options, settings, stop_signal, w
 from cutwatch.cli.output import print_json, print_table, tell
 from cutwatch.cli.running.observed import observed, when_ready
 from cutwatch.cli.running.roles import supervised_option
+from cutwatch.lab.controls import protocols
 
 if TYPE_CHECKING:
     from cutwatch.adapters.publishing.link import Link
 
 UNWATCHED = 3
+_OF_CHANNEL = ("channel", "spindle", "program", "tool")
 
 
 @click.command()
@@ -24,7 +26,7 @@ UNWATCHED = 3
     "--test",
     type=Number(0.1, 86_400),
     metavar="SECONDS",
-    help="Only listen, and report what arrives. Needs no Kafka. Status 3 if some gave no samples.",
+    help="Only listen, and report what arrives. Needs no Kafka. Status 3 if some is not watched.",
 )
 @supervised_option
 @common_options
@@ -34,7 +36,7 @@ def adapter(machines: tuple[str, ...], test: float | None, supervised: bool) -> 
     stop = stop_signal(supervised)
     from cutwatch.adapters.service import configured, run_adapters, try_adapters
     from cutwatch.bus.addresses import find_addresses
-    from cutwatch.settings.adapters import in_home
+    from cutwatch.settings.secrets import in_home
 
     plant = settings()
     sources = configured(plant, machines)
@@ -45,7 +47,7 @@ def adapter(machines: tuple[str, ...], test: float | None, supervised: bool) -> 
         timer.start()
         links = try_adapters(plant, sources, stop)
         _report(links)
-        watched = all(k.samples and "source_too_slow" not in k.notices.problems for k in links)
+        watched = all(link.is_watched for link in links)
         click.get_current_context().exit(0 if watched else UNWATCHED)
     logging.getLogger("cutwatch.adapters").setLevel(logging.INFO)
     kafka = find_addresses(plant).need_kafka()
@@ -55,7 +57,7 @@ def adapter(machines: tuple[str, ...], test: float | None, supervised: bool) -> 
     ]:
         from cutwatch.jobs.program_folders import follow_folders
 
-        # An embedded Redis moves when `up` restarts, and its `recompute` publishes within a second.
+        # An embedded Redis moves when `up` restarts, so its `recompute` passes the plans on.
         redis = find_addresses(plant).redis if plant.servers.redis else None
         arguments = (plant, redis, folders, stop)
         threading.Thread(target=follow_folders, args=arguments, daemon=True).start()
@@ -71,35 +73,63 @@ def adapter(machines: tuple[str, ...], test: float | None, supervised: bool) -> 
 
 
 def _report(links: "list[Link]") -> None:
-    from cutwatch.adapters.publishing.link import visible_at
+    from cutwatch.adapters.publishing.pace import visible_at
 
-    rows = []
-    for link in links:
-        context = link.context if link.samples else None
-        work = {field: link.naming.fields[field] for field in ("program", "tool", "material")}
-        signals, problems = context.signals if context else (), [*link.notices.problems.values()]
-        if wants_json():
-            print_json(
-                {"machine": link.machine, "samples": link.samples, "gaps": link.gaps}
-                | {"period_s": context and context.period_s, "measured_period_s": link.pace_s}
-                | {"signals": signals, **work, "problems": problems}
-            )
-        periods = [s and f"{s * 1e3:.4g} ms" for s in (context and context.period_s, link.pace_s)]
-        named = ", ".join(filter(None, work.values()))
-        rows.append((link.machine, link.samples, link.gaps, *periods, " ".join(signals), named))
+    found = [_findings(link) for link in links]
     if wants_json():
+        for each in found:
+            print_json(each)
         return
-    print_table(("machine", "samples", "gaps", "period", "measured", "signals", "work"), rows)
-    for link in links:
-        notes = list(link.notices.problems.values())
-        if link.samples and link.context:
-            notes.append(visible_at(max(link.pace_s or 0.0, link.context.period_s)))
-        for note in notes or ([] if link.samples else ["nothing arrived"]):
-            tell(f"{link.machine}: {note}")
+    print_table(
+        ("machine", "samples", "gaps", "period", "measured", "signals", "work"),
+        list(map(_row, found)),
+    )
+    for each in found:
+        notes = list(each["problems"])
+        if each["period_s"]:
+            notes.append(visible_at(max(each["measured_period_s"] or 0.0, each["period_s"])))
+        for note in notes or ["nothing arrived"]:
+            tell(f"{each['machine']}: {note}")
+
+
+def _findings(link: "Link") -> dict[str, Any]:
+    from cutwatch.model.roles import channels_in
+    from cutwatch.traces.mapping.notes import blind_spots
+
+    context = (link.recorded or link.context) if link.samples else None
+    signals = context.signals if context else ()
+    first = vars(context) if context else link.work.by_channel().get(1, {})
+    channels = [context.of_channel(number) for number in channels_in(signals) if context]
+    # The reader of a file has logged its own.
+    unwatched = [] if link.recorded else blind_spots([*signals, *link.work.reported_roles()])
+    return {
+        "machine": link.machine,
+        "samples": link.samples,
+        "gaps": link.gaps,
+        "period_s": context and context.period_s,
+        "measured_period_s": link.pace.pace_s,
+        "signals": signals,
+        **{field: first.get(field) for field in ("program", "tool", "material")},
+        "channels": [{field: getattr(each, field) for field in _OF_CHANNEL} for each in channels],
+        "problems": [*link.notices.problems.values(), *unwatched],
+    }
+
+
+def _row(found: dict[str, Any]) -> tuple[object, ...]:
+    periods = (s and f"{s * 1e3:.4g} ms" for s in (found["period_s"], found["measured_period_s"]))
+    work = [found["program"], found["tool"], found["material"]]
+    work += [
+        f"{field} {each[field]} in channel {each['channel']}"
+        for each in found["channels"]
+        for field in ("program", "tool")
+        if each["channel"] > 1 and each[field]
+    ]
+    counts = (found["machine"], found["samples"], found["gaps"])
+    return (*counts, *periods, " ".join(found["signals"]), ", ".join(filter(None, work)))
 
 
 @click.command()
-@click.argument("protocol", type=click.Choice(["mqtt", "edge", "mtconnect", "opcua", "folder"]))
+@click.argument("protocol", type=click.Choice(protocols.NAMES))
 @click.option("--machine", default="simulated-lathe", show_default=True, help="Its name.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, help="On loopback. [default: a free one]"
@@ -130,11 +160,14 @@ def simulate(
     stop = stop_signal()
     import asyncio
 
+    from cutwatch.lab.controls.control import ControlOptions
     from cutwatch.lab.controls.lathe import story
-    from cutwatch.lab.controls.serve import Options, serve, toml_of
+    from cutwatch.lab.controls.serve import serve, toml_of
     from cutwatch.model.names import check_name
 
-    options = Options(protocol, check_name("machine", machine), port, broker, folder, period_ms)
+    options = ControlOptions(
+        protocol, check_name("machine", machine), port, broker, folder, period_ms
+    )
 
     def on_ready(section: dict[str, object]) -> None:
         if wants_json():

@@ -1,12 +1,11 @@
 """The lathe that every simulated control reports on: one turning pass a part, without a break."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, cycle, repeat
-from typing import Protocol
 
 from cutwatch import sim
-from cutwatch.model.signals import Floats, Trace
+from cutwatch.model.signals import Trace
 
 LATHE = sim.build_fleet(1)[0]
 _TURNING = sim.turning(rpm=1500)
@@ -21,27 +20,6 @@ JOB = replace(
     moves=(_PASS, _LIFT, replace(_LIFT, z=_CLEAR_Z), replace(_APPROACH, z=_CLEAR_Z)),
 )
 FAULTS = ("breakage", "groove", "missing", "worn", "inclusion")
-
-Section = dict[str, object]
-
-
-@dataclass(frozen=True)
-class Burst:
-    """Consecutive samples. `first` counts from the shift's start, and `time` is Unix time."""
-
-    first: int
-    time: Floats
-    signals: dict[str, Floats]
-    ends_part: bool = False
-
-
-class Control(Protocol):
-    async def start(self) -> Section:
-        """Listen, and return the adapter's settings that reach it."""
-
-    async def report(self, burst: Burst) -> None: ...
-
-    async def stop(self) -> None: ...
 
 
 def story(good_parts: int) -> Iterator[str]:

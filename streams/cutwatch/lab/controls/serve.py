@@ -6,44 +6,22 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from importlib import import_module
 
 import numpy as np
 
 from cutwatch.errors import InputError
-from cutwatch.lab.controls.lathe import JOB, Burst, Control, Section, part
-
-# Each protocol's usual sample period, and how many ms of samples it sends at once.
-USUAL_MS = {
-    "mqtt": (8, 40),
-    "edge": (2, 100),
-    "mtconnect": (8, 48),
-    "opcua": (100, 100),
-    "folder": (8, 200),
-}
-
-
-@dataclass(frozen=True)
-class Options:
-    protocol: str
-    machine: str
-    port: int = 0
-    broker: str | None = None
-    folder: Path | None = None
-    period_ms: float | None = None
-
-    @property
-    def period_s(self) -> float:
-        return (self.period_ms or USUAL_MS[self.protocol][0]) / 1e3
+from cutwatch.lab.controls import protocols
+from cutwatch.lab.controls.control import AdapterSection, Burst, ControlOptions, SimulatedControl
+from cutwatch.lab.controls.lathe import JOB, part
 
 
 async def serve(
-    options: Options,
+    options: ControlOptions,
     cases: Iterator[str],
     stop: threading.Event,
     seconds: float | None,
-    on_ready: Callable[[Section], None],
+    on_ready: Callable[[AdapterSection], None],
     on_part: Callable[[int, str], None],
 ) -> None:
     control = control_for(options)
@@ -51,7 +29,7 @@ async def serve(
         section = await control.start()
         on_ready(section | {"material": JOB.material, "simulated": True})
         with suppress(TimeoutError):
-            await asyncio.wait_for(produce(control, options, cases, stop, on_part), seconds)
+            await asyncio.wait_for(produce(control, cases, stop, on_part), seconds)
     except OSError as error:
         raise InputError(f"the simulated {options.protocol} control: {error}") from None
     finally:
@@ -59,15 +37,14 @@ async def serve(
 
 
 async def produce(
-    control: Control,
-    options: Options,
+    control: SimulatedControl,
     cases: Iterator[str],
     stop: threading.Event,
     on_part: Callable[[int, str], None] = lambda number, case: None,
 ) -> None:
     """Make a part of each case in real time, until stopped."""
-    period_s, began, made = options.period_s, time.time(), 0
-    size = max(1, round(USUAL_MS[options.protocol][1] / 1e3 / period_s))
+    period_s, began, made = control.period_s, time.time(), 0
+    size = max(1, round(control.burst_ms / 1e3 / period_s))
     for number, case in enumerate(cases, 1):
         trace = part(case, number, period_s)
         on_part(number, case)
@@ -81,27 +58,14 @@ async def produce(
             made += len(times)
 
 
-def control_for(options: Options) -> Control:
+def control_for(options: ControlOptions) -> SimulatedControl:
     """Each protocol's library is loaded only when it is asked for."""
-    if options.protocol == "opcua":
-        from cutwatch.lab.controls.opcua import SinumerikServer
-
-        return SinumerikServer(options.port, options.period_s)
-    if options.protocol == "mtconnect":
-        from cutwatch.lab.controls.mtconnect import LatheAgent
-
-        return LatheAgent(options.port, options.period_s)
-    if options.protocol == "folder":
-        from cutwatch.lab.controls.folder import Exporter
-
-        return Exporter(options.folder, options.period_s)
-    from cutwatch.lab.controls.mqtt import MqttSender
-
-    edge = options.protocol == "edge"
-    return MqttSender(options.machine, options.broker, options.port, options.period_s, edge)
+    module = import_module(f"{protocols.__name__}.{options.protocol}")
+    control: SimulatedControl = module.CONTROL(options)
+    return control
 
 
-def toml_of(machine: str, section: Section) -> str:
+def toml_of(machine: str, section: AdapterSection) -> str:
     """JSON spells these strings, numbers and truth values as TOML does."""
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in section.items()]
     return "\n".join([f"[machines.{json.dumps(machine, ensure_ascii=False)}.adapter]", *lines, ""])

@@ -11,9 +11,10 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from paho.mqtt.publish import single
 
 from controls import Cable, linked, needs_mosquitto, ramp, reading, until
-from cutwatch.adapters.mqtt.connector import Broker, Subscriber
+from cutwatch.adapters.mqtt.connector import MqttConnector
 from cutwatch.adapters.opcua import security
-from cutwatch.lab.controls.mqtt import mosquitto, plain_message
+from cutwatch.lab.controls.mosquitto import mosquitto
+from cutwatch.lab.controls.protocols.mqtt import plain_message
 
 pytestmark = needs_mosquitto
 PLAIN = {"protocol": "mqtt", "topic": "plant/a/#", "period_ms": 8}
@@ -34,7 +35,8 @@ def test_machines_share_a_connection_and_a_reconnect_keeps_their_streams(version
         cable = Cable()
         section = PLAIN | {"url": await cable.lay(f"mqtt://127.0.0.1:{port}"), "version": version}
         (link, source, heard), other = linked(section), linked(section | {"topic": "plant/b"})
-        async with reading(Broker([Subscriber(link, source), Subscriber(*other[:2])], None)):
+        [connector] = MqttConnector.for_machines([(link, source), other[:2]])
+        async with reading(connector):
             await subscribed(port, heard)
             cable.pull()
             await until(lambda: "connection" in link.notices.problems)
@@ -65,11 +67,11 @@ def test_tls_and_a_password_are_checked(tmp_path, monkeypatch):
         good = PLAIN | login | {"url": f"mqtts://localhost:{port}", "ca_file": "ca.pem"}
         causes = {"Not authorized": {"password": "hunter3"}, "not trusted": {"ca_file": None}}
         for cause, changed in causes.items():
-            link, source, heard = linked(good | changed)
-            async with reading(Broker([Subscriber(link, source)], tmp_path)):
+            link, source, heard = linked(good | changed, tmp_path)
+            async with reading(MqttConnector(link, source)):
                 assert cause in (await until(heard.events.copy))[0].message
-        link, source, heard = linked(good)
-        async with reading(Broker([Subscriber(link, source)], tmp_path)):
+        link, source, heard = linked(good, tmp_path)
+        async with reading(MqttConnector(link, source)):
             await subscribed(port, heard, hostname="localhost", auth=login, tls={"ca_certs": pem})
 
     with mosquitto(configuration=lines) as port:

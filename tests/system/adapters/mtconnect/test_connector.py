@@ -10,19 +10,22 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
 from controls import EPOCH, Cable, linked, ramp, reading, until
-from cutwatch.adapters.mtconnect.connector import AgentClient
-from cutwatch.lab.controls.mtconnect import LatheAgent
+from cutwatch.adapters.connector import RECONNECT
+from cutwatch.adapters.mtconnect.connector import MTConnectConnector
+from cutwatch.lab.controls.agent import SimulatedAgent
+from cutwatch.lab.controls.control import ControlOptions
+from cutwatch.lab.controls.protocols.mtconnect import LatheAgent
 
 
 @asynccontextmanager
 async def following(buffer_size=4096):
     """An agent whose first 100 samples have arrived, with the cable to it."""
-    agent, cable = LatheAgent(0, 0.008, buffer_size), Cable()
+    agent, cable = LatheAgent(ControlOptions("mtconnect"), buffer_size), Cable()
     section = await agent.start()
     link, source, heard = linked(section | {"url": await cable.lay(section["url"])})
     await agent.report(ramp(0, 1))
     try:
-        async with reading(AgentClient(link, source, None)):
+        async with reading(MTConnectConnector(link, source)):
             await until(lambda: agent._streams)
             await send(agent, 1, 100)
             await until(lambda: len(heard.samples) == 100)
@@ -105,7 +108,7 @@ def test_nothing_is_published_for_the_time_that_is_unavailable(item):
 
 
 def test_one_document_that_cannot_be_read_is_a_gap_and_is_not_asked_for_again(monkeypatch):
-    monkeypatch.setattr("cutwatch.adapters.connector.LONGEST_WAIT_S", 0.1)
+    monkeypatch.setattr("cutwatch.adapters.connector.AFTER_REFUSAL", RECONNECT)
 
     async def scenario():
         async with following(buffer_size=131_072) as (agent, _, heard):
@@ -123,6 +126,52 @@ def test_one_document_that_cannot_be_read_is_a_gap_and_is_not_asked_for_again(mo
             assert heard.streams == 1
 
     asyncio.run(scenario())
+
+
+def twin_device():
+    def items(name, category, *types):
+        listed = (f'<DataItem id="{name}_{t}" category="{category}" type="{t}"/>' for t in types)
+        return f"<DataItems>{''.join(listed)}</DataItems>"
+
+    parts = [("Linear", name, "SAMPLE", "POSITION", "LOAD") for name in ("Z1", "Z2")]
+    parts += [("Rotary", name, "SAMPLE", "ROTARY_VELOCITY", "LOAD") for name in ("S1", "S2")]
+    parts += [("Path", name, "EVENT", "TOOL_NUMBER", "x:SPINDLE") for name in ("path1", "path2")]
+    inner = "".join(f'<{tag} id="{n}" name="{n}">{items(n, *of)}</{tag}>' for tag, n, *of in parts)
+    return f'<Device name="twin" uuid="twin"><Components>{inner}</Components></Device>'
+
+
+def test_two_paths_are_two_channels_and_one_unavailable_drive_stops_no_other():
+    async def scenario():
+        agent = SimulatedAgent(twin_device(), "twin", "twin")
+        section = {"protocol": "mtconnect", "url": await agent.listen(0)}
+        link, source, heard = linked(section | {"map": {"c2_spindle": "path2_x:SPINDLE"}})
+        steady = {"S1_ROTARY_VELOCITY": 900, "S2_ROTARY_VELOCITY": 700, "Z1_LOAD": 4, "Z2_LOAD": 5}
+        steady |= {"path1_TOOL_NUMBER": 1, "path2_TOOL_NUMBER": 21, "path2_x:SPINDLE": 2}
+
+        def report(row):
+            moving = {"Z1_POSITION": row, "Z2_POSITION": -row, "S1_LOAD": row}
+            moving["S2_LOAD"] = "UNAVAILABLE" if 10 <= row < 20 else 2 * row
+            for item, value in (steady | moving).items():
+                agent.observe("Samples", "Any", item, EPOCH + row / 10, str(value))
+
+        report(0)
+        try:
+            async with reading(MTConnectConnector(link, source)):
+                await until(lambda: agent._streams)
+                for row in range(1, 30):
+                    report(row)
+                await until(lambda: link.samples == 30)
+        finally:
+            await agent.stop()
+        return heard
+
+    heard = asyncio.run(scenario())
+
+    samples, second = heard.samples, heard.contexts[-1].of_channel(2)
+    assert samples["spindle_load"].tolist() == list(range(30))
+    assert samples["c2_z"] == pytest.approx(-np.arange(30), abs=1e-3)
+    assert np.flatnonzero(np.isnan(samples["spindle2_load"])).tolist() == list(range(10, 20))
+    assert (samples["c2_z_load"][0], second.tool, second.spindle) == (5, "21", 2)
 
 
 def haas(shared_data, mapping, expected):
@@ -147,7 +196,7 @@ def haas(shared_data, mapping, expected):
         async with Server(app) as server:
             section = {"protocol": "mtconnect", "url": str(server.make_url("/")), "device": "TM-1P"}
             link, source, heard = linked(section | {"map": mapping})
-            async with reading(AgentClient(link, source, None)):
+            async with reading(MTConnectConnector(link, source)):
                 await until(lambda: heard.events)
         assert [event.kind for event in heard.events] == [expected]
         assert not len(heard.samples)

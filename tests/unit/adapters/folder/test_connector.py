@@ -1,14 +1,17 @@
 import asyncio
+import json
 import os
 import shutil
+import subprocess
+import sys
 import threading
 
 import pytest
 
-from controls import linked, reading, until
-from cutwatch.adapters.folder.connector import Watched
+from controls import TWIN, linked, reading, twin, until
+from cutwatch.adapters.folder.connector import FolderConnector
+from cutwatch.adapters.publishing.programs import name_digest
 from cutwatch.errors import ServerError
-from cutwatch.settings import Settings
 from cutwatch.traces import write_trace
 from parts import part
 
@@ -22,8 +25,8 @@ class Plant:
     def start(self, publish=None, turn=None):
         section = {"protocol": "folder", "path": "traces", "settle_s": 0.1, "tool": "CNMG"}
         link, source, self.heard = linked(section, self.home)
-        settings = Settings(home=self.home, machines={"lathe": {"adapter": source}})
-        self.watched = Watched(link, source, settings, turn or asyncio.Lock(), publish or self.keep)
+        self.heard.replay = publish or self.keep
+        self.watched = FolderConnector(link, source, turn)
 
     def keep(self, stream):
         self.published.append(stream)
@@ -182,3 +185,44 @@ def test_with_no_room_to_note_them_files_are_still_taken_and_only_once(plant):
     plant.take_all()
 
     assert len(plant.published) == 3
+
+
+def test_a_file_of_two_turrets_keeps_its_signals_and_each_channels_program(plant):
+    columns = twin(0, 20) | {"program": ["FRONT"] * 20, "c2_program": ["BACK"] * 20}
+    del columns["sequence"]
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    (plant.folder / "a.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+
+    plant.take_all()
+
+    [stream] = plant.published
+    assert set(stream.context.signals) == set(TWIN)
+    digests = [stream.context.of_channel(number).program_digest for number in (1, 2)]
+    assert digests == [name_digest("FRONT"), name_digest("BACK")]
+
+
+HUNG_SHARE = """
+import sys, threading
+from cutwatch.adapters.folder import connector as folder
+from cutwatch.cli import main
+
+def hang(*_):
+    threading.Event().wait()
+
+folder.SIGN_OFF_S = 0.1
+setattr(folder.FolderConnector, sys.argv.pop(1), hang)
+main()
+"""
+
+
+@pytest.mark.parametrize("step", ["listing", "take"])
+def test_the_adapter_stops_although_a_share_hangs(tmp_path, step):
+    (tmp_path / "traces").mkdir()
+    (tmp_path / "traces" / "a.csv").write_text("time\n")
+    section = '[machines.mill.adapter]\nprotocol = "folder"\npath = "traces"\nsettle_s = 0.1\n'
+    (tmp_path / "cutwatch.toml").write_text(section)
+    command = [sys.executable, "-c", HUNG_SHARE, step, "adapter", "--test", "0.5", "--json"]
+
+    done = subprocess.run([*command, "--home", tmp_path], capture_output=True, timeout=20)
+
+    assert json.loads(done.stdout)["samples"] == 0

@@ -1,18 +1,13 @@
-"""A share that hangs or goes away costs its own machine at most, and no stop waits for it."""
+"""Each channel's work, and its program's digest from a share that may hang or go away."""
 
-import json
-import subprocess
-import sys
 import threading
 
 import pytest
 
-from controls import linked
+from controls import PLAIN, hear, linked, one, twin
 from cutwatch.adapters.publishing import programs
 from cutwatch.traces import program_digest
 from sites import eventually
-
-MQTT = {"protocol": "mqtt", "url": "mqtt://127.0.0.1", "topic": "a", "period_ms": 8}
 
 
 @pytest.fixture
@@ -20,12 +15,12 @@ def link(tmp_path, monkeypatch):
     monkeypatch.setattr("cutwatch.adapters.publishing.link.REFRESH_S", 0.0)
     (tmp_path / "nc").mkdir()
     (tmp_path / "nc" / "shaft.mpf").write_text("G1 X0\n")
-    return linked(MQTT | {"programs": "nc", "program": "SHAFT.MPF"}, tmp_path)[0]
+    return linked(PLAIN | {"programs": "nc", "program": "SHAFT.MPF"}, tmp_path)[0]
 
 
 def digest_of(link):
     link.beat()
-    return link.naming.fields["program_digest"]
+    return link.work.by_channel()[1]["program_digest"]
 
 
 def test_a_program_keeps_its_identity_while_its_share_is_away(link, tmp_path):
@@ -50,12 +45,12 @@ def test_a_share_of_programs_that_hangs_holds_up_no_machine(link, tmp_path, monk
         answered.set()
         return digest(*arguments)
 
-    link = linked(MQTT | {"programs": "nc"}, tmp_path)[0]
-    link.naming.update({"program": "SHAFT.MPF"})
+    link = linked(PLAIN | {"programs": "nc"}, tmp_path)[0]
+    link.work.update({"program": "SHAFT.MPF"})
     monkeypatch.setattr(programs.Programs, "digest", hang)
 
     link.beat()
-    link.naming.update({"program": "PIN.MPF"})
+    link.work.update({"program": "PIN.MPF"})
 
     assert not answered.is_set()
     assert digest_of(link) == programs.name_digest("PIN.MPF")
@@ -63,28 +58,29 @@ def test_a_share_of_programs_that_hangs_holds_up_no_machine(link, tmp_path, monk
     eventually(lambda: digest_of(link) == program_digest(other))
 
 
-HUNG_SHARE = """
-import sys, threading
-from cutwatch.adapters.folder import connector as folder
-from cutwatch.cli import main
+def test_settings_override_the_source_and_a_program_is_known_by_its_file(tmp_path):
+    (tmp_path / "nc").mkdir()
+    (program := tmp_path / "nc" / "shaft.mpf").write_text("G1 X0\n")
+    names = ["/_N_MPF_DIR/_N_SHAFT_MPF", "../nc/other.mpf"]
+    samples = [one(row, program=names[row // 10], tool="1", part=row // 10) for row in range(20)]
 
-def hang(*_):
-    threading.Event().wait()
+    heard = hear(PLAIN | {"programs": "nc", "tool": "CNMG"}, *samples, home=tmp_path)
 
-folder.SIGN_OFF_S = 0.1
-setattr(folder.Watched, sys.argv.pop(1), hang)
-main()
-"""
+    first, second = heard.contexts
+    assert (first.program, first.tool, first.part) == ("SHAFT.MPF", "CNMG", "0")
+    assert first.program_digest == program_digest(program)
+    assert second.stream == first.stream
+    assert second.program_digest not in (None, first.program_digest)
 
 
-@pytest.mark.parametrize("step", ["listing", "take"])
-def test_the_adapter_stops_although_a_share_hangs(tmp_path, step):
-    (tmp_path / "traces").mkdir()
-    (tmp_path / "traces" / "a.csv").write_text("time\n")
-    section = '[machines.mill.adapter]\nprotocol = "folder"\npath = "traces"\nsettle_s = 0.1\n'
-    (tmp_path / "cutwatch.toml").write_text(section)
-    command = [sys.executable, "-c", HUNG_SHARE, step, "adapter", "--test", "0.5", "--json"]
+def test_a_further_channel_has_its_own_work_and_its_programs_digest(tmp_path):
+    (tmp_path / "nc").mkdir()
+    (program := tmp_path / "nc" / "back.mpf").write_text("G1 Z-5\n")
+    work = {"tool": 1, "c2_tool": 21, "c2_program": "_N_BACK_MPF", "c2_spindle": 2, "c2_block": 40}
 
-    done = subprocess.run([*command, "--home", tmp_path], capture_output=True, timeout=20)
+    heard = hear(PLAIN | {"programs": "nc", "tool": "CNMG"}, twin(0, 5) | work, home=tmp_path)
 
-    assert json.loads(done.stdout)["samples"] == 0
+    first, second = (heard.contexts[-1].of_channel(number) for number in (1, 2))
+    assert (first.tool, first.spindle, first.program) == ("CNMG", 1, None)
+    assert (second.tool, second.spindle, second.block) == ("21", 2, 40)
+    assert (second.program, second.program_digest) == ("BACK.MPF", program_digest(program))

@@ -1,7 +1,8 @@
 """The lathe as an MTConnect device: positions and speed on change, torque as a time series."""
 
 from cutwatch.lab.controls.agent import SimulatedAgent
-from cutwatch.lab.controls.lathe import JOB, Burst, Section
+from cutwatch.lab.controls.control import AdapterSection, Burst, ControlOptions, SimulatedControl
+from cutwatch.lab.controls.lathe import JOB
 
 DEVICE = """
 <Device id="lathe" name="lathe" uuid="lathe">
@@ -31,14 +32,17 @@ DEVICE = """
 ON_CHANGE = {"x": "Position", "z": "Position", "spindle_speed": "RotaryVelocity"}
 
 
-class LatheAgent(SimulatedAgent):
-    def __init__(self, port: int, period_s: float, buffer_size: int = 131_072) -> None:
-        super().__init__(DEVICE, "lathe", "lathe", buffer_size)
-        self._port, self._period_s = port, period_s
+class LatheAgent(SimulatedAgent, SimulatedControl):
+    usual_period_ms, burst_ms = 8, 48
 
-    async def start(self) -> Section:
+    def __init__(self, options: ControlOptions, buffer_size: int = 131_072) -> None:
+        SimulatedAgent.__init__(self, DEVICE, "lathe", "lathe", buffer_size)
+        SimulatedControl.__init__(self, options)
+        self._port = options.port
+
+    async def start(self) -> AdapterSection:
         url = await self.listen(self._port)
-        return {"protocol": "mtconnect", "url": url, "period_ms": self._period_s * 1e3}
+        return {"protocol": "mtconnect", "url": url, "period_ms": self.period_s * 1e3}
 
     async def report(self, burst: Burst) -> None:
         times = burst.time.tolist()
@@ -49,5 +53,8 @@ class LatheAgent(SimulatedAgent):
             for role, tag in ON_CHANGE.items():
                 self.observe("Samples", tag, role, seconds, f"{burst.signals[role][row]:.3f}")
         torque = " ".join(f"{value:.3f}" for value in burst.signals["spindle_torque"])
-        series = f' sampleCount="{len(times)}" sampleRate="{1 / self._period_s!r}"'
+        series = f' sampleCount="{len(times)}" sampleRate="{1 / self.period_s!r}"'
         self.observe("Samples", "TorqueTimeSeries", "spindle_torque", times[-1], torque, series)
+
+
+CONTROL = LatheAgent
