@@ -15,8 +15,6 @@ from cutwatch.model.roles import (
     spindle_role,
 )
 
-CONTEXT = ("program", "block", "tool")
-
 _SPINDLE_NAME = re.compile(r"(?:[MA]?SP?|SPI|SPINDLE|SPINDEL)_?\d*", re.IGNORECASE)
 _AXIS_NAME = re.compile(r"M?([XYZ])\d*", re.IGNORECASE)
 _MOTION = {"speed", "position"}
