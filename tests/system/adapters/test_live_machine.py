@@ -97,6 +97,7 @@ def test_samples_outlast_an_outage_up_to_the_bound_and_the_rest_is_reported(
         broker.send_signal(signal.SIGSTOP)
         for number in range(1, 1 + blocks):
             send(number)
+        assert machine._outbox.fullness() == 10_000 / 10_500
         broker.send_signal(signal.SIGCONT)
         eventually(lambda: len(samples_in(m.value() for m in site.messages("samples"))) == 11_000)
         eventually(lambda: machine._outbox.has_room(1000))
