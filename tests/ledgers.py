@@ -10,7 +10,6 @@ from cutwatch.detection.engine import Engine
 from cutwatch.ledger.rules import line_of
 from cutwatch.ledger.stretches import Round
 from cutwatch.model.alarm import Alarm
-from cutwatch.model.recording import from_trace
 from cutwatch.processors.monitor.bookkeeper import Bookkeeper
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarm_list
@@ -18,6 +17,7 @@ from cutwatch.store.sql.archive import parts
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.ledger import ledger, ledger_entries
 from cutwatch.telemetry.clock import now
+from feeds import feed, rows_of
 
 BURST = 25
 
@@ -47,13 +47,13 @@ class Bench:
         self.engine = Engine(StoredCatalogue(self.database), lambda: self.time)
         self.books = Bookkeeper(self.engine, lambda: self.time, self._adapted)
         for machine, (snapshot, mark) in (saved or {}).items():
-            self.engine.restore(snapshot)
+            self.engine.restore(machine, snapshot)
             self.books.restore(machine, mark)
 
     def checkpoint(self):
         self.report()
-        slots = self.engine.slots
-        return {name: (self.engine.snapshot(name), self.books.mark(name)) for name in slots}
+        names = self.engine.machines
+        return {name: (self.engine.snapshot(name), self.books.mark(name)) for name in names}
 
     def wait(self, seconds):
         self.time += timedelta(seconds=seconds)
@@ -66,16 +66,14 @@ class Bench:
 
     def feed(self, stream, rows=slice(None), *, sent_from=None):
         """In real time or, with `sent_from`, as a backlog that was sent from then on."""
-        samples, time = from_trace(stream.trace, stream.context)[rows], sent_from or self.time
-        for at in range(0, len(samples), BURST):
-            burst = samples[at : at + BURST]
+        rows, time = np.arange(len(stream.trace))[rows], sent_from or self.time
+        for at in range(0, len(rows), BURST):
+            burst = rows_of(stream.trace, rows[at : at + BURST])
             time += timedelta(seconds=len(burst) * stream.context.period_s)
             self.time = max(self.time, time)
-            burst["sent"] = time.timestamp()
             if not stream.context.recorded:
-                burst["time"] = time.timestamp()
-            slots = np.full(len(burst), self.engine.slot(stream.machine), np.intp)
-            for event in self.engine.feed(burst, slots):
+                burst = replace(burst, time=np.full(len(burst), time.timestamp()))
+            for event in feed(self.engine, replace(stream, trace=burst), sent=time):
                 self.books.note(event)
                 self._publish(event)
 
@@ -86,7 +84,7 @@ class Bench:
         self.report()
 
     def report(self, *, arrives=True, **fields):
-        stretches = tuple(self.books.take(self.engine.slots))
+        stretches = tuple(self.books.take(self.engine.machines))
         previous = self.rounds[-1].time if self.rounds else None
         fields = {"read_to": self.time, "previous": previous, "stretches": stretches} | fields
         self.rounds.append(Round(broker=self.broker, partition=0, time=self.time, **fields))

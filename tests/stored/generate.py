@@ -16,12 +16,8 @@ import tomllib
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parent))
-
-from cutwatch.bus.sample_codec import WIRE, encode_samples
 
 from archives import fill_plant
 from cutwatch import sim
@@ -33,44 +29,57 @@ from cutwatch.detection.engine import Engine
 from cutwatch.ledger.stretches import Mark, Round, Stretch
 from cutwatch.model.context import Work
 from cutwatch.model.program import Guess
-from cutwatch.model.recording import from_trace
+from cutwatch.model.reasons import Reason, Why
+from cutwatch.model.samples import CutSamples
 from cutwatch.store.sql.alarms import alarm_events
 from cutwatch.store.sql.archive import operations
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.archive.packing import pack
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
 from cutwatch.traces.plans import program_from_text
+from feeds import cuts_in, feed, frame_values
 from parts import part
 
 
 def checkpoint_mid_cut(database, stream):
     engine = Engine(StoredCatalogue(database), now)
     engine.apply(stream.machine, stream.context)
-    samples, slot = from_trace(stream.trace, stream.context), engine.slot(stream.machine)
-    for row in range(len(samples)):
-        list(engine.feed(samples[row : row + 1], np.array([slot])))
-        if (cut := engine.tracks[slot].cut) and cut.limit_versions:
+    for row in range(len(stream.trace)):
+        list(feed(engine, stream, slice(row, row + 1)))
+        if any(engine.statuses(stream.machine)):
             snapshot = engine.snapshot(stream.machine)
             return Checkpoint(machine=stream.machine, offset=row, snapshot=snapshot, silent=False)
     raise AssertionError("the part has no cut with limits")
 
 
 def records_of(plant, events):
-    """A record of every schema but the sample's."""
+    """A record of every schema but the frame's."""
     with Database(plant.settings) as database:
         checkpoint = checkpoint_mid_cut(database, part("A1"))
         with database.read() as connection:
             limits = operations.current_limits(connection)[0]
             [(_, event)] = alarm_events.since(connection, 0, 1)
-    track, program = checkpoint.snapshot.track, program_from_text(sim.turning().program, "job.mpf")
+    [channel], samples = checkpoint.snapshot.channels, {type(e): e for e in events}[CutSamples]
+    track, program = channel.track, program_from_text(sim.turning().program, "job.mpf")
     work = Work(order="4711", part="shaft-1", material="C45", tool="T1")
     stretch = Stretch(machine="A1", start=now(), end=now(), finding="judged", cut="c")
     place = {"topic": "cutwatch.samples", "partition": 1, "offset": 2}
     take = {"machine": "mill", "stream": track.context.stream, "sequence": 0, "rate_hz": 1000.0}
     return [
         *{type(each): each for each in events}.values(),
-        *(checkpoint, checkpoint.snapshot, track, track.context, track.cut),
-        *(track.cut.signature, track.cut.air, track.machine.calibration),
+        *(
+            checkpoint,
+            checkpoint.snapshot,
+            channel,
+            channel.status,
+            track,
+            track.context,
+            track.cut,
+        ),
+        *(cuts_in(events)[-1].findings[0], Reason(Why.ENDED_EARLY, ("40%",))),
+        pack(samples.array()),
+        *(track.cut.signature, track.cut.air, track.machine.calibrations[0]),
         *(replace(track.machine, work=work), work, Guess(index=1, offset=(0.0, 0.0, 2.5))),
         *(stretch, Round(broker="b", partition=0, time=now(), stretches=(stretch,))),
         Mark(end=now(), part="shaft-1"),
@@ -78,14 +87,6 @@ def records_of(plant, events):
         DeadLetter(**place, key=b"A1", value=b"?", cause="not Avro", time=now()),
         Waveform(**take, time=now(), signals={"spindle_current": bytes(16)}),
     ]
-
-
-def sample_message():
-    stream, row = part("A1"), np.zeros(1, WIRE)
-    sample = from_trace(stream.trace, stream.context)[200]
-    for name in sample.dtype.names:
-        row[name] = sample[name]
-    return encode_samples(row)[0]
 
 
 def main():
@@ -96,7 +97,7 @@ def main():
         back_up(plant.settings, backup)
         database = gzip.compress(backup.read_bytes(), mtime=0)
     messages = {type(record).__name__: encode(record) for record in records}
-    messages["Sample"] = sample_message()
+    [messages["Frame"]] = frame_values(part("A1"), slice(200, 210))
 
     folder = HERE / project["version"]
     shutil.rmtree(folder, ignore_errors=True)
