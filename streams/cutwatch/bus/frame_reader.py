@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cutwatch.bus.codec import HEADER_SIZE, MessageError, decode, header
 from cutwatch.bus.earlier_samples import add_samples, sample_fault
 from cutwatch.bus.frame_writer import encode_frames
-from cutwatch.detection.kernel.stage import entry, stage
+from cutwatch.detection.kernel.stage import borrowed, entry, stage
 from cutwatch.model.frames import HEAD, LAST_SEQUENCE, NO_COLUMN, Frames
 from cutwatch.model.roles import SIGNALS
 from cutwatch.model.signals import Floats
@@ -123,6 +123,8 @@ def _unpack(
     others: NDArray[np.intp],
 ) -> tuple[int, int, int]:
     """Returns how many times, values and `others` there are."""
+    packed, head_bytes = borrowed(packed), borrowed(head_bytes)
+    time_bytes, value_bytes = borrowed(time_bytes), borrowed(value_bytes)
     time_count = value_count = other_count = end = 0
     for index in range(len(sizes)):
         at, end, head = end + HEADER_SIZE, end + sizes[index], heads[index]

@@ -71,7 +71,7 @@ def _step_none(slot: Any, shared: Shared) -> int:
 
 
 def compose(detectors: Sequence[Detector]) -> tuple[Reset, Step]:
-    """One reset and one step for all of them, each on a whole `Slot`."""
+    """One reset and one step for all of them, on a whole slot, for compiled code to call."""
     if not detectors:
         return _reset_none, _step_none
     reset_others, step_others = compose(detectors[:-1])
@@ -81,12 +81,12 @@ def compose(detectors: Sequence[Detector]) -> tuple[Reset, Step]:
     @stage
     def reset(slot: Any) -> None:
         reset_others(slot)
-        reset_last(getattr(slot, name))
+        reset_last(slot[name])
 
     @stage
     def step(slot: Any, shared: Shared) -> int:
         events = step_others(slot, shared)
-        if step_last(getattr(slot, name), slot.channel, shared):
+        if step_last(slot[name], slot.channel, shared):
             slot.channel.seen.detector = number
             return FOUND
         return events

@@ -15,7 +15,7 @@ from cutwatch.detection.kernel.gather import Words, gather, keep_sample
 from cutwatch.detection.kernel.isolate import isolate
 from cutwatch.detection.kernel.motion import measure_motion
 from cutwatch.detection.kernel.segment import in_air, may_load_spindle, segment
-from cutwatch.detection.kernel.stage import entry, stage
+from cutwatch.detection.kernel.stage import borrowed, entry, stage
 from cutwatch.detection.kernel.state import GAP, NO_SLOT, RING_FULL, STARTED, ChannelState, Shared
 from cutwatch.detection.kernel.structs import record_type, struct_of
 from cutwatch.detection.kernel.summary import log_tick, summarise
@@ -93,7 +93,8 @@ def _compile(sources: str) -> Callable[..., tuple[int, int, int]]:
         `times` and each channel.
         """
         sources  # noqa: B018
-        shared = Shared(tables, log)
+        slots, rings, values = borrowed(slots), borrowed(rings), borrowed(values)
+        shared = Shared(borrowed(tables), borrowed(log))
         for frame in range(start, len(heads)):
             first, head = machines[frame], heads[frame]
             if first == NO_SLOT:
