@@ -3,10 +3,12 @@
 >>> run = simulate(build_fleet(seed=1)[0], facing(1), "breakage", seed=7)
 >>> run.trace.load_role
 'spindle_torque'
+>>> [part.case for part in production(random_centre(1), random_job(1), 2, seed=1)]
+['ok', 'ok']
+
+`single_cuts` and `parts` share the lathes, the materials and the moves.
 """
 
-from cutwatch.sim.cases import FAULT_CASES, GOOD_CASES
-from cutwatch.sim.catalogue import CONDITIONS, Condition, facing, shaft, turning
 from cutwatch.sim.job import Job
 from cutwatch.sim.lathes import MODELS, Lathe, build_fleet, build_lathe
 from cutwatch.sim.mill import (
@@ -17,7 +19,6 @@ from cutwatch.sim.mill import (
     random_mill_cut,
     simulate_mill,
 )
-from cutwatch.sim.parameterisation import parameterisation_run
 from cutwatch.sim.parts.centres import TurningCentre, random_centre
 from cutwatch.sim.parts.conditions import FAULT_CAUSES, GOOD_PART_CASES, BlankErrors, PartConditions
 from cutwatch.sim.parts.idle_run import centre_parameterisation_run
@@ -28,7 +29,10 @@ from cutwatch.sim.parts.random_jobs import random_job
 from cutwatch.sim.parts.recording import RecordingOptions
 from cutwatch.sim.parts.tooling import EdgeState
 from cutwatch.sim.parts.truth import SimulatedPart, TrueCut, TrueFault
-from cutwatch.sim.run import SimulatedRun, simulate
+from cutwatch.sim.single_cuts.cases import FAULT_CASES, GOOD_CASES
+from cutwatch.sim.single_cuts.catalogue import CONDITIONS, Condition, facing, shaft, turning
+from cutwatch.sim.single_cuts.parameterisation import parameterisation_run
+from cutwatch.sim.single_cuts.run import SimulatedRun, simulate
 
 __all__ = [
     "CONDITIONS",

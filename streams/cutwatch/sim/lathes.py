@@ -10,9 +10,12 @@ from cutwatch.sim.seeding import random_stream
 RAD_S_PER_RPM = math.tau / 60
 # Coulomb friction fades in below this speed, so that a spindle can come to rest.
 CREEP_KRPM = 0.005
+# The third lathe in the limit-transfer paper ran stiff after a collision.
 STIFF_FRICTION_FACTOR = 2.0
-# The paper's third lathe ran stiff after a collision.
 STIFF_PLACE_IN_FLEET = 3
+# How machines of one model differ: as factors on the design, and in their work zero.
+FRICTION_FACTORS, INERTIA_FACTORS, TORQUE_GAINS = (0.85, 1.15), (0.97, 1.03), (0.95, 1.05)
+Z_OFFSETS_MM = (-0.5, 0.5)
 
 
 @dataclass(frozen=True)
@@ -157,17 +160,19 @@ def build_lathe(name: str, model: str, seed: int, *, stiff: bool = False) -> Lat
     nominal = design.spindle.friction
     friction = replace(
         nominal,
-        coulomb_nm=nominal.coulomb_nm * random.uniform(0.85, 1.15),
-        viscous_nm_per_krpm=nominal.viscous_nm_per_krpm * random.uniform(0.85, 1.15),
-        quadratic_nm_per_krpm2=nominal.quadratic_nm_per_krpm2 * random.uniform(0.85, 1.15),
+        coulomb_nm=nominal.coulomb_nm * random.uniform(*FRICTION_FACTORS),
+        viscous_nm_per_krpm=nominal.viscous_nm_per_krpm * random.uniform(*FRICTION_FACTORS),
+        quadratic_nm_per_krpm2=nominal.quadratic_nm_per_krpm2 * random.uniform(*FRICTION_FACTORS),
     )
     spindle = replace(
         design.spindle,
-        inertia_kg_m2=design.spindle.inertia_kg_m2 * random.uniform(0.97, 1.03),
+        inertia_kg_m2=design.spindle.inertia_kg_m2 * random.uniform(*INERTIA_FACTORS),
         friction=friction.scaled(STIFF_FRICTION_FACTOR if stiff else 1.0),
-        torque_gain=random.uniform(0.95, 1.05),
+        torque_gain=random.uniform(*TORQUE_GAINS),
     )
-    return Lathe(name, model, seed, spindle, design.axes, design.noise, random.uniform(-0.5, 0.5))
+    return Lathe(
+        name, model, seed, spindle, design.axes, design.noise, random.uniform(*Z_OFFSETS_MM)
+    )
 
 
 def build_fleet(seed: int, models: Sequence[str] = ("A", "A", "A", "A", "B")) -> list[Lathe]:

@@ -25,6 +25,13 @@ FLANK_WEAR = {
     "broken": (0.0, 0.3),
 }
 CHIPPED_MM = (0.5, 1.2)
+# The cutter enters and leaves the work over this time.
+ENTRY_S = 0.15
+# Standard deviations, as shares: from run to run, and from sample to sample as chips break.
+HARDNESS_SPREAD, FRICTION_SPREAD, CHIP_NOISE = 0.025, 0.04, 0.08
+IDLE_A, IDLE_A_PER_RPM = 1.1, 0.0012
+CURRENT_LAG_S = 0.006
+SWITCHING_HZ = 8000
 
 
 @dataclass(frozen=True)
@@ -94,16 +101,20 @@ def simulate_mill(
     # An induction motor slips, and its speed wanders.
     turns_s = cut.spindle_speed / 60 * (1 - random.uniform(0.0, 0.015) + 0.002 * wave(0.4))
     angle = 2 * np.pi * (np.cumsum(turns_s) / rate_hz + random.random())
-    engaged = (np.minimum(time - air_s, air_s + seconds - time) / 0.15).clip(0, 1) if air_s else 1.0
-    hardness = random.normal(1.0, 0.025) * (1 + 0.02 * wave(0.3) + 0.01 * wave(1.1))
+    engaged = (
+        (np.minimum(time - air_s, air_s + seconds - time) / ENTRY_S).clip(0, 1) if air_s else 1.0
+    )
+    hardness = random.normal(1.0, HARDNESS_SPREAD) * (1 + 0.02 * wave(0.3) + 0.01 * wave(1.1))
     torque = _torque(cutter, cut, angle) * engaged * hardness
-    torque *= 1 + 0.08 * random.standard_normal(len(time))
+    torque *= 1 + CHIP_NOISE * random.standard_normal(len(time))
 
-    friction = (1.1 + 0.0012 * cut.spindle_speed) * random.normal(1.0, 0.04)
-    current = friction + AMPS_PER_NM * _lagged(torque, 0.006 * rate_hz) + 0.03 * np.sin(angle)
+    friction = (IDLE_A + IDLE_A_PER_RPM * cut.spindle_speed) * random.normal(1.0, FRICTION_SPREAD)
+    current = (
+        friction + AMPS_PER_NM * _lagged(torque, CURRENT_LAG_S * rate_hz) + 0.03 * np.sin(angle)
+    )
     ball_screw, mains = 0.06 * wave(cut.feed / 60 / 5 * 24), 0.08 * wave(60) + 0.12 * wave(360)
-    # The drive switches far above half the sample rate, so this folds down.
-    switching = 0.5 * np.sign(wave(8000 * random.normal(1.0, 0.002)))
+    # The drive switches far above half the sample rate, so this tone aliases.
+    switching = 0.5 * np.sign(wave(SWITCHING_HZ * random.normal(1.0, 0.002)))
     noise = 0.25 * random.standard_normal(len(time))
     current += ball_screw + mains + switching + noise
     return Trace(1 / rate_hz, time, sequence, {"spindle_current": current})

@@ -16,6 +16,7 @@ UNSTEADY_S = 0.03
 CAUGHT_CHIP_SHARE, CAUGHT_CHIP_S = (0.1, 0.4), (0.02, 0.12)
 # Ranges for a collision. The force builds up as the tool and the slide give way.
 IMPACT_N, IMPACT_GIVE_MM, IMPACT_S = (3000.0, 9000.0), (0.3, 1.5), (0.04, 0.15)
+IMPACT_SHARES_OF_RAPID = (0.5, 0.85)
 # Off the centre line, the work rubs past the tool with this torque for each newton.
 IMPACT_NM_PER_N = (0.002, 0.008)
 
@@ -101,7 +102,7 @@ def collide(
     channel, length = rapid.use.channel, math.hypot(*rapid.travel)
     traversed = run.turrets[channel].traversed_mm
     began_mm = np.interp(rapid.start_s, run.time_s, traversed)
-    pressed_mm = traversed - began_mm - length * random.uniform(0.5, 0.85)
+    pressed_mm = traversed - began_mm - length * random.uniform(*IMPACT_SHARES_OF_RAPID)
     onset_s = float(run.time_s[np.argmax(pressed_mm > 0)])
     end_s = onset_s + random.uniform(*IMPACT_S)
     force = random.uniform(*IMPACT_N) * np.clip(pressed_mm / random.uniform(*IMPACT_GIVE_MM), 0, 1)

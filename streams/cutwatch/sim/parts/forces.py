@@ -9,7 +9,7 @@ import numpy as np
 from cutwatch.model.signals import Floats
 from cutwatch.sim.materials import Material
 from cutwatch.sim.parts.conditions import PartConditions
-from cutwatch.sim.parts.passes import FeedMove, ToolPass
+from cutwatch.sim.parts.passes import EngagedMove, ToolPass
 from cutwatch.sim.parts.program import SUB_SPINDLE
 from cutwatch.sim.parts.servo import TurretMotion
 from cutwatch.sim.parts.tooling import EDGE_FORCES, ToolKind
@@ -25,15 +25,16 @@ GRAIN_SHARE, GRAIN_MM = 0.015, 3.0
 CHIP_BREAKING_SHARE, CHIP_BREAKING_S = 0.03, 0.012
 # Chips rub in a drill's flutes: so much more torque at the end of each peck, at most.
 CHIP_PACKING_SHARE = 0.18
-# A rapid takes the edge out of its last chip within about this distance.
-LEAVING_MM = 0.05
+# A rapid takes the edge out of its last chip within about the first distance, and is clear of
+# it by the second.
+LEAVING_MM, CLEAR_MM = 0.05, 0.4
 # The chip is gone once the axes have all but stopped.
 LEAST_FEED_MM_REV = 1e-4
 
 
 @dataclass(frozen=True)
 class PassForces:
-    """One cut's loads on the drives, over the steps of `span`. Thrust is along machine X and Z."""
+    """One cut's loads on the drives, over the steps of `span`. Thrust has rows for X and Z."""
 
     span: slice
     torque_nm: Floats
@@ -96,11 +97,11 @@ def _span(cut: ToolPass, motion: TurretMotion) -> slice:
         motion.fed_mm,
         (cut.moves[0].fed_mm + LEAVING_MM, cut.moves[-1].step_ends_mm[-1] - LEAVING_MM),
     )
-    gone = motion.traversed_mm[last:] > motion.traversed_mm[last] + 8 * LEAVING_MM
+    gone = motion.traversed_mm[last:] > motion.traversed_mm[last] + CLEAR_MM
     return slice(int(first), int(last + np.argmax(gone)))
 
 
-def _taken(moves: Sequence[FeedMove], fed: Floats, fed_before: Floats) -> tuple[Floats, Floats]:
+def _taken(moves: Sequence[EngagedMove], fed: Floats, fed_before: Floats) -> tuple[Floats, Floats]:
     """The section that is cut between two distances fed, and its moment about the axis."""
     ends = np.concatenate([move.step_ends_mm for move in moves])
     sections = np.concatenate([move.sections_mm2 for move in moves])
@@ -112,7 +113,7 @@ def _taken(moves: Sequence[FeedMove], fed: Floats, fed_before: Floats) -> tuple[
     return section, moment
 
 
-def _thrust_shares(cut: ToolPass, move: FeedMove) -> tuple[float, float]:
+def _thrust_shares(cut: ToolPass, move: EngagedMove) -> tuple[float, float]:
     """What the X and Z drives must push with, for each newton of cutting force."""
     kind, length = cut.use.tool.kind, math.dist(move.start, move.end)
     x, z = (move.end[0] - move.start[0]) / length, (move.end[1] - move.start[1]) / length

@@ -1,6 +1,6 @@
-"""The control: it turns a job into set positions and speeds, as corners of straight lines in time.
+"""The control: it turns a job into set positions and speeds that are piecewise linear in time.
 
-The lines run at constant speed. The drives round them off afterwards.
+Only the corners between the pieces are kept. `servo` rounds them off.
 """
 
 import math

@@ -24,6 +24,8 @@ from cutwatch.sim.seeding import random_stream
 
 # Whatever begins in a cut begins within this share of its way through the material.
 ONSET_SHARES = (0.1, 0.8)
+# An axis only creeps over the last of its move, so a cut is over when this much is left.
+IN_POSITION_MM = 0.02
 # A long blank has this much more on its face, as a share of the usual stock.
 LONG_BLANK_SHARES = (0.8, 2.0)
 
@@ -130,8 +132,7 @@ class _Machining:
         return control.turrets[self._target.use.channel].time_fed(self._onset_mm)
 
     def _time_fed(self, cut: ToolPass, fed_mm: float) -> float:
-        # An axis only creeps up to the end of its move, so the last hundredths do not count.
-        fed_mm = min(fed_mm, cut.moves[-1].step_ends_mm[-1] - 0.02)
+        fed_mm = min(fed_mm, cut.moves[-1].step_ends_mm[-1] - IN_POSITION_MM)
         fed = self._run.turrets[cut.use.channel].fed_mm
         return float(self._run.time_s[np.searchsorted(fed, fed_mm)])
 
@@ -139,7 +140,7 @@ class _Machining:
         """Add each pass's forces to the run."""
         run, target, case = self._run, self._target, self._case
         change = draw_force_change(case, self._for_case)
-        # A tool that is absent does not even touch the work.
+        # Without a tool or a part, not even the first touch is felt.
         onset_s = 0.0 if self._from_first_contact else self._time_fed(target, self._onset_mm)
         with_chip = self._for_chips.integers(len(self._passes), size=self._conditions.caught_chips)
         target_place = self._place_of(target)
@@ -206,7 +207,8 @@ class _Machining:
     def _approach(self, on_centre: bool) -> TimedMove:
         """The target tool's rapid towards the work: a drill's is its second, on the centre line."""
         moves = self._control.turrets[self._target.use.channel].moves
-        return [move for move in moves if move.use is self._target.use][on_centre]
+        first, second, *_ = (move for move in moves if move.use is self._target.use)
+        return second if on_centre else first
 
     def _changes(self) -> tuple[Change, ...]:
         job, changes = self._job, list[Change]()

@@ -9,7 +9,7 @@ import numpy as np
 
 from cutwatch.model.signals import Floats
 from cutwatch.sim.parts.conditions import BlankErrors, PartConditions
-from cutwatch.sim.parts.program import SUB_SPINDLE, PartJob, ToolUse
+from cutwatch.sim.parts.program import MAIN_SPINDLE, SUB_SPINDLE, TOOL_SPINDLE, PartJob, ToolUse
 from cutwatch.sim.parts.workpiece import Engagement, Point, Workpiece
 
 # What the part-off leaves to be faced on the sub-spindle.
@@ -19,7 +19,7 @@ LEAST_SECTION_MM2 = 0.02
 
 
 @dataclass(frozen=True)
-class FeedMove:
+class EngagedMove:
     """`fed_mm` is how far the turret has moved at feed rate before it, since the part began."""
 
     start: Point
@@ -46,7 +46,7 @@ class ToolPass:
     use: ToolUse
     # Of its first move, among the moves of `use`.
     index: int
-    moves: tuple[FeedMove, ...]
+    moves: tuple[EngagedMove, ...]
 
     @cached_property
     def material_mm(self) -> tuple[float, float]:
@@ -67,27 +67,31 @@ def plan_passes(
 
     What a tool would have cut from the pass `lost_from` on is left for the tools after it.
     """
-    main = Workpiece(job.radius_mm, job.face_stock_mm, conditions.blank)
-    work = {False: main, True: Workpiece(job.radius_mm, BACK_FACE_STOCK_MM, BlankErrors())}
+    work = {
+        MAIN_SPINDLE: Workpiece(job.radius_mm, job.face_stock_mm, conditions.blank),
+        SUB_SPINDLE: Workpiece(job.radius_mm, BACK_FACE_STOCK_MM, BlankErrors()),
+    }
     fed_mm = dict.fromkeys(job.channels, 0.0)
     passes = []
+    lost_tool = None
     for use in job.uses:
-        on_sub, offset = use.spindle == SUB_SPINDLE, conditions.edge_of(use.tool).x_offset_mm
+        chuck = MAIN_SPINDLE if use.spindle == TOOL_SPINDLE else use.spindle
+        offset = conditions.edge_of(use.tool).x_offset_mm
         points = [(move.x + offset, move.z) for move in use.moves]
-        moves: list[FeedMove] = []
-        left = None
+        moves: list[EngagedMove] = []
+        left = deepcopy(work[chuck]) if use.tool == lost_tool else None
         for index, move in enumerate(use.moves):
             if move.feed_mm_rev is None:
                 continue
             if lost_from and (lost_from.use, lost_from.index) == (use, index):
-                left = deepcopy(work[on_sub])
+                left, lost_tool = deepcopy(work[chuck]), use.tool
             start, end = points[index - 1], points[index]
-            engagement = work[on_sub].cut(use.tool, start, end)
-            moves.append(FeedMove(start, end, fed_mm[use.channel], engagement))
+            engagement = work[chuck].cut(use.tool, start, end)
+            moves.append(EngagedMove(start, end, fed_mm[use.channel], engagement))
             fed_mm[use.channel] += math.dist(start, end)
             if use.ends_feed(index):
                 if sum(each.sections_mm2.sum() for each in moves) > LEAST_SECTION_MM2:
                     passes.append(ToolPass(use, index + 1 - len(moves), tuple(moves)))
                 moves = []
-        work[on_sub] = left or work[on_sub]
+        work[chuck] = left or work[chuck]
     return passes

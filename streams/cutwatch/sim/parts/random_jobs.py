@@ -6,6 +6,7 @@ The ranges in this file are those of tool catalogues for carbide in steel.
 import math
 from dataclasses import replace
 
+from cutwatch.errors import InputError
 from cutwatch.sim.job import ConstantCuttingSpeed, ConstantRpm, SpindleSpeed
 from cutwatch.sim.materials import MATERIALS
 from cutwatch.sim.parts import cycles
@@ -32,6 +33,8 @@ def random_job(
 
     With two turrets, the second drills while the first roughs, then works on the sub-spindle.
     """
+    if turrets not in (1, 2):
+        raise InputError(f"a job is for 1 or 2 turrets, not {turrets}")
     pin = _Pin(seed, forged)
     facing, roughing = pin.face_and_rough()
     large_drill, small_drill = pin.drills()

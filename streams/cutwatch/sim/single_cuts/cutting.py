@@ -7,15 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwatch.model.signals import Floats
-from cutwatch.sim.cases import Breakage, Collision, Fault, Groove, Inclusion, ToolState
 from cutwatch.sim.job import Job
 from cutwatch.sim.materials import MATERIALS
-from cutwatch.sim.motion import Motion
-from cutwatch.sim.stock import StockLayer
+from cutwatch.sim.single_cuts.cases import EdgeBreak, Fault, Groove, Impact, Inclusion, ToolState
+from cutwatch.sim.single_cuts.motion import RunMotion
+from cutwatch.sim.single_cuts.stock import StockLayer
 
+# The force's standard deviation from part to part, and along a cut over `PROCESS_NOISE_S`.
 BATCH_SPREAD = 0.02
 PROCESS_NOISE = 0.01
 PROCESS_NOISE_S = 0.02
+# An impact builds up and dies away within this time.
 COLLISION_RISE_S = 0.004
 
 
@@ -29,7 +31,7 @@ class ProcessLoad:
 def process_load(
     job: Job,
     cuts: Sequence[StockLayer],
-    motion: Motion,
+    motion: RunMotion,
     fault: Fault | None,
     random: np.random.Generator,
 ) -> ProcessLoad:
@@ -49,7 +51,7 @@ def process_load(
             into_spot = fed[place.cut] - place.distance_mm
             onset = _first(into_spot > 0)
             factor[(into_spot > 0) & (into_spot < width_mm)] *= force_factor
-        case Breakage(place, spike_factor, spike_s, remaining_factor):
+        case EdgeBreak(place, spike_factor, spike_s, remaining_factor):
             onset = _first(fed[place.cut] > place.distance_mm)
             broken = onset + round(spike_s / motion.step_s)
             factor[onset:broken] *= spike_factor
@@ -57,7 +59,7 @@ def process_load(
         case ToolState(force_factor):
             onset = _first(fed[cuts[0]] > 0)
             factor *= force_factor
-        case Collision(share_of_approach, torque_nm, duration_s):
+        case Impact(share_of_approach, torque_nm, duration_s):
             onset = _first(_share_of_approach(job, motion) > share_of_approach)
             since_s = (steps - onset + 1) * motion.step_s
             edge_s = np.minimum(since_s, duration_s - since_s)
@@ -66,7 +68,7 @@ def process_load(
     return ProcessLoad(torque * factor + impact, onset)
 
 
-def _fed_mm(job: Job, cut: StockLayer, motion: Motion) -> Floats:
+def _fed_mm(job: Job, cut: StockLayer, motion: RunMotion) -> Floats:
     """How far the tool has gone into a cut's material, for the whole run."""
     start_x, start_z = job.start_of(cut.move_index)
     travelled = start_x - motion.x if cut.is_facing else start_z - motion.z
@@ -76,7 +78,7 @@ def _fed_mm(job: Job, cut: StockLayer, motion: Motion) -> Floats:
     return np.maximum.accumulate(fed)
 
 
-def _cut_torque(job: Job, cut: StockLayer, motion: Motion, removed_mm: Floats) -> Floats:
+def _cut_torque(job: Job, cut: StockLayer, motion: RunMotion, removed_mm: Floats) -> Floats:
     """Kienzle's force on the chip that was fed in the last revolution, times its lever."""
     # The last chip runs on into the retract.
     last_move = min(cut.move_index + 2, len(job.moves))
@@ -100,7 +102,7 @@ def _material_variation(steps: int, step_s: float, random: np.random.Generator) 
     return np.asarray(batch * np.interp(time_s, knots_s, grain))
 
 
-def _share_of_approach(job: Job, motion: Motion) -> Floats:
+def _share_of_approach(job: Job, motion: RunMotion) -> Floats:
     (start_x, start_z), approach = job.start, job.moves[0]
     length = np.hypot(approach.x - start_x, approach.z - start_z)
     return np.asarray(np.hypot(motion.x - start_x, motion.z - start_z) / length)

@@ -8,7 +8,7 @@ import pytest
 
 from cutwatch.errors import InputError
 from cutwatch.sim import MODELS, build_fleet, build_lathe, parameterisation_run
-from cutwatch.sim.parameterisation import PLATEAUS, TOP_RPM
+from cutwatch.sim.plateaus import PLATEAUS, TOP_RPM
 
 PROGRAM = Path(__file__).parents[3] / "docs" / "parameterisation.mpf"
 

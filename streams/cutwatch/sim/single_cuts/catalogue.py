@@ -37,12 +37,12 @@ TURNING_PASSES = (
 
 
 def facing(condition: int) -> Job:
-    """The paper's cut: face a 59 mm bar to its centre under one of the five `CONDITIONS`."""
+    """Face a 59 mm bar to its centre under one of the five `CONDITIONS`."""
     if condition not in CONDITIONS:
         raise InputError(f"there is no cutting condition {condition!r}; choose from 1 to 5")
     data = CONDITIONS[condition]
     speed = ConstantCuttingSpeed(data.cutting_speed_m_min, SPEED_LIMIT_RPM)
-    # Rough outside, but faced before: the entry moves from part to part, the depth hardly.
+    # The bar's outside is rough and its face machined, so the entry varies but the depth hardly.
     blank = Blank(radius_mm=29.5, radius_tolerance_mm=0.25, face_tolerance_mm=0.01)
     clear_x, past_centre_x, clear_z = 32.0, -0.5, 15.0
     moves = (

@@ -5,21 +5,14 @@ import math
 import numpy as np
 
 from cutwatch.model.signals import Trace
-from cutwatch.sim.drive import run_drive
 from cutwatch.sim.lathes import Lathe
-from cutwatch.sim.recorder import record
+from cutwatch.sim.plateaus import DWELL_S, PLATEAUS, TOP_RPM
 from cutwatch.sim.sampling import integration_step_s
 from cutwatch.sim.seeding import random_stream
+from cutwatch.sim.single_cuts.drive import run_drive
+from cutwatch.sim.single_cuts.recorder import record
 
-TOP_RPM = 3000.0
-DWELL_S = 1.2
 PARKED_X_MM, PARKED_Z_MM = 150.0, 200.0
-# Shares of the top speed, as in docs/parameterisation.mpf. Small steps map the friction; the
-# long ramps after each top speed show the inertia.
-PLATEAUS = (
-    *(0.0, 0.04, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 1.0, 0.3, 0.9, 0.15),
-    *(0.0, -0.04, -0.1, -0.3, -0.55, -0.8, -1.0, -0.4, 0.0),
-)
 
 
 def parameterisation_run(lathe: Lathe, *, seed: int, period_s: float = 0.008) -> Trace:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutwatch.errors import InputError
-from cutwatch.sim.stock import StockLayer
+from cutwatch.sim.single_cuts.stock import StockLayer
 
 GOOD_CASES = ("ok", "slow", "fast", "hold", "cold")
 FAULT_CASES = ("groove", "breakage", "inclusion", "missing", "worn", "collision")
@@ -42,7 +42,7 @@ class Inclusion:
 
 
 @dataclass(frozen=True)
-class Breakage:
+class EdgeBreak:
     place: Place
     spike_factor: float
     spike_s: float
@@ -57,13 +57,13 @@ class ToolState:
 
 
 @dataclass(frozen=True)
-class Collision:
+class Impact:
     share_of_approach: float
     torque_nm: float
     duration_s: float
 
 
-Fault = Groove | Inclusion | Breakage | ToolState | Collision
+Fault = Groove | Inclusion | EdgeBreak | ToolState | Impact
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def draw_scenario(case: str, cuts: Sequence[StockLayer], random: np.random.Gener
         case "groove":
             return Scenario(fault=Groove(place, width_mm=between(0.6, 2.0)))
         case "breakage":
-            breakage = Breakage(
+            breakage = EdgeBreak(
                 place,
                 spike_factor=between(1.5, 2.5),
                 spike_s=between(0.008, 0.024),
@@ -109,7 +109,7 @@ def draw_scenario(case: str, cuts: Sequence[StockLayer], random: np.random.Gener
         case "worn":
             return Scenario(fault=ToolState(force_factor=between(1.3, 1.4)))
         case "collision":
-            collision = Collision(
+            collision = Impact(
                 share_of_approach=between(0.3, 0.8),
                 torque_nm=between(30.0, 80.0),
                 duration_s=between(0.025, 0.08),

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutwatch.model.signals import Floats
-from cutwatch.sim.cases import Scenario
 from cutwatch.sim.job import Job, Move
 from cutwatch.sim.lathes import Lathe
+from cutwatch.sim.single_cuts.cases import Scenario
 
 FINAL_REST_S = 0.4
 # Exact stop: the next move waits until the axes have all but caught up.
 SETTLING_LAGS = 4
+# After so many lags, less than a millionth of a step is still to come.
+RESPONSE_LAGS = 14
 
 
 @dataclass(frozen=True)
-class Motion:
+class RunMotion:
     """Actual positions and the spindle's set speed, a value for each integration step."""
 
     step_s: float
@@ -31,7 +33,9 @@ class Motion:
         return np.cumsum(self.set_rpm) * (self.step_s / 60)
 
 
-def follow_job(lathe: Lathe, job: Job, scenario: Scenario, rest_s: float, step_s: float) -> Motion:
+def follow_job(
+    lathe: Lathe, job: Job, scenario: Scenario, rest_s: float, step_s: float
+) -> RunMotion:
     """Rest for `rest_s` with the spindle at speed, make every move, and rest again."""
     interpolator = _Interpolator(lathe, job, step_s)
     interpolator.rest(job.moves[0], rest_s)
@@ -47,7 +51,7 @@ def follow_job(lathe: Lathe, job: Job, scenario: Scenario, rest_s: float, step_s
         interpolator.rest(move, SETTLING_LAGS * lathe.axes.lag_s)
     interpolator.rest(job.moves[-1], FINAL_REST_S)
     lag_steps = lathe.axes.lag_s / step_s
-    return Motion(
+    return RunMotion(
         step_s,
         _lagged(np.array(interpolator.x), lag_steps),
         _lagged(np.array(interpolator.z), lag_steps),
@@ -105,6 +109,6 @@ class _Interpolator:
 
 def _lagged(position: Floats, lag_steps: float) -> Floats:
     """A position loop's first-order response, starting from rest."""
-    response = np.exp(-np.arange(math.ceil(14 * lag_steps)) / lag_steps)
+    response = np.exp(-np.arange(math.ceil(RESPONSE_LAGS * lag_steps)) / lag_steps)
     moved = np.convolve(position - position[0], response / response.sum())
     return np.asarray(position[0] + moved[: len(position)])

@@ -3,9 +3,9 @@
 import numpy as np
 
 from cutwatch.model.signals import Floats, Trace
-from cutwatch.sim.drive import DriveSignals
 from cutwatch.sim.lathes import Lathe
 from cutwatch.sim.sampling import integration_step_s
+from cutwatch.sim.single_cuts.drive import DriveSignals
 
 
 def record(

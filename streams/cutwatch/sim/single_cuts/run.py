@@ -3,19 +3,21 @@
 from dataclasses import dataclass
 
 from cutwatch.model.signals import Trace
-from cutwatch.sim.cases import draw_scenario
-from cutwatch.sim.cutting import process_load
-from cutwatch.sim.drive import run_drive
 from cutwatch.sim.job import Job
 from cutwatch.sim.lathes import Lathe
-from cutwatch.sim.motion import follow_job
-from cutwatch.sim.recorder import record
 from cutwatch.sim.sampling import integration_step_s
 from cutwatch.sim.seeding import random_stream
-from cutwatch.sim.stock import plan_cuts
+from cutwatch.sim.single_cuts.cases import draw_scenario
+from cutwatch.sim.single_cuts.cutting import process_load
+from cutwatch.sim.single_cuts.drive import run_drive
+from cutwatch.sim.single_cuts.motion import follow_job
+from cutwatch.sim.single_cuts.recorder import record
+from cutwatch.sim.single_cuts.stock import plan_cuts
 
 # Even a warm spindle's friction differs from run to run.
 FRICTION_DRIFT = 0.03
+# A recording starts this long before the first move.
+FIRST_REST_S = (0.3, 0.5)
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def simulate(
     step_s = integration_step_s(period_s)
     random = random_stream(seed, "run", lathe.name, lathe.seed, job.name)
     for_case, for_material, for_drive, for_sensors = random.spawn(4)
-    rest_s = random.uniform(0.3, 0.5)
+    rest_s = random.uniform(*FIRST_REST_S)
     warmth = 1 + FRICTION_DRIFT * random.uniform(-1, 1)
     cuts = plan_cuts(job, random)
     scenario = draw_scenario(case, cuts, for_case)
