@@ -13,13 +13,14 @@ from unittest.mock import patch
 
 import numpy as np
 from common import DATA
-from fleets import HEADER, Score, five_lathes, simulated
+from five_lathes import five_lathes
 from scipy.ndimage import uniform_filter1d
 
 from cutwatch.api import Plant, Run
 from cutwatch.detection import envelope_cache
 from cutwatch.detection.memory import KernelMemory
 from cutwatch.limits.envelope_table import CHIP, HIGH, LOW, MARGIN, MEAN
+from fleets import HEADER, Score, simulated
 from parts import MILL_MAP, mill_files, planned, with_signals
 
 # None of these was looked at while the method's constants were chosen.

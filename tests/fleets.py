@@ -1,15 +1,12 @@
 """Fleets of lathes to transfer limits across, and the score of doing so."""
 
-import csv
 import statistics
 import tempfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from common import DATA
-
 from cutwatch import sim
-from cutwatch.api import Plant, Run, Stream, describe, read_run_list
+from cutwatch.api import Plant, Stream, describe
 from parts import planned, stream_of
 
 CASES = (*sim.GOOD_CASES, *sim.FAULT_CASES)
@@ -32,39 +29,16 @@ class Fleet:
     runs: list
 
 
-def five_lathes():
-    folder = DATA / "five-lathes"
-    read = Plant(tempfile.gettempdir() + "/no-plant").streams
-    with (folder / "truth.csv").open() as file:
-        truth = list(csv.DictReader(file))
-    runs = read(read_run_list(folder / "runs.csv"))
-    return Fleet(
-        list(
-            read(Run(file, file.stem) for file in sorted((folder / "parameterisation").iterdir()))
-        ),
-        [
-            Trial(s, int(s.context.program[4]))
-            for s in read(read_run_list(folder / "references.csv"))
-        ],
-        [
-            Trial(stream, int(row["condition"]), row["case"], float(row["onset_s"] or 0))
-            for stream, row in zip(runs, truth, strict=True)
-        ],
-    )
-
-
-def simulated(seed, period_s=0.008):
+def simulated(seed, period_s=0.008, *, programs=True):
     """Three lathes of one model, one of them stiff, and one each of two others."""
     lathes = sim.build_fleet(seed, ("A", "A", "A", "B", "C"))
 
     def trial(lathe, condition, case, number):
         job = sim.facing(condition)
         run = sim.simulate(lathe, job, case, seed=number, period_s=period_s)
+        stream = stream_of(lathe.name, run.trace, job)
         return Trial(
-            planned(stream_of(lathe.name, run.trace, job), job.program),
-            condition,
-            case,
-            run.onset_s,
+            planned(stream, job.program) if programs else stream, condition, case, run.onset_s
         )
 
     runs = (sim.parameterisation_run(lathe, seed=seed, period_s=period_s) for lathe in lathes)
@@ -126,8 +100,11 @@ class Score:
                     self.add(trial, report)
         return self
 
+    def percent_right(self, case):
+        return 100 * self.right[case] / self.tried[case]
+
     def row(self, name):
-        shares = (f"{100 * self.right[case] / self.tried[case]:.1f}" for case in CASES)
+        shares = (f"{self.percent_right(case):.1f}" for case in CASES)
         delays = (
             f"{statistics.median(self.delays[case] or [float('nan')]):.0f}"
             for case in ("breakage", "collision")
