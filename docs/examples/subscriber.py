@@ -40,6 +40,8 @@ while True:
     elif wanted and headers.get("ce_id") not in seen:
         seen.add(headers.get("ce_id"))
         alarm = schemaless_reader(io.BytesIO(message.value()[len(prefix) :]), schema)
+        # Its channel, findings and likely cause.
+        alarm |= json.loads(headers.get("details", "{}"))
         print(json.dumps(alarm, default=str), flush=True)
     # Only once it is handled, so that a crash loses none.
     consumer.store_offsets(message)

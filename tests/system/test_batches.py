@@ -160,7 +160,7 @@ def test_each_poison_event_is_one_dead_letter_while_the_database_comes_and_goes(
             raise ServerError("the database is down")
         take_cuts(database, print, *batch)
 
-    common = {"topic": "cuts", "partition": 0, "key": None, "timestamp": 0.0}
+    common = {"topic": "cuts", "partition": 0, "key": None, "headers": (), "timestamp": 0.0}
     messages = [SimpleNamespace(offset=n, value=value, **common) for n, value in enumerate(values)]
     asyncio.run(
         batching.BatchAgent("cuts", (Cut, CutSamples), handle, 99, letters).settle(messages)

@@ -5,13 +5,14 @@ import shutil
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from cutwatch.bus.sender import Sender
 from receivers import alarm, escalation
-from sites import PATIENCE_S
+from sites import PATIENCE_S, eventually
 
 ROOT = Path(__file__).parents[2]
 
@@ -35,6 +36,7 @@ def java_example(site, folder):
 def test_an_example_reads_its_machines_alarms_once_each(running, tmp_path, example):
     command, kafka, name = example(running, tmp_path), running.kafka, example.__name__
     first = alarm(name, name, message="Ø 40", value=12.5, block=7, source_machines=("A1",))
+    first = replace(first, channel=2, cause="overload")
     sender = Sender(kafka)
     for record in (alarm(f"not-{name}", "another"), first, first, escalation(first)):
         sender.publish(record)
@@ -52,3 +54,7 @@ def test_an_example_reads_its_machines_alarms_once_each(running, tmp_path, examp
     expected = {"id": name, "message": "Ø 40", "value": 12.5, "block": 7, "tool": None}
     assert raised.items() >= (expected | {"source_machines": ["A1"], "severity": "warning"}).items()
     assert escalated.items() >= (expected | {"severity": "critical"}).items()
+    if example is python_example:
+        assert (raised["channel"], raised["cause"]) == (2, "overload")
+    [stored] = eventually(lambda: running.answers("alarms", "--machine", name))
+    assert (stored["channel"], stored["cause"]) == (2, "overload")

@@ -62,7 +62,7 @@ def _takes_in(lead: Standing, alarm: Alarm, now: datetime) -> bool:
 
 
 def _is_like(alarm: Alarm, lead: Alarm) -> bool:
-    names = ("category", "kind", "tool", "simulated")
+    names = ("category", "kind", "channel", "signal", "tool", "simulated")
     same = all(getattr(alarm, name) == getattr(lead, name) for name in names)
     return same and RANK[alarm.severity] <= RANK[lead.severity]
 

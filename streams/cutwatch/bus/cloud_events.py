@@ -1,27 +1,66 @@
-"""Alarms and the steps of their life as CloudEvents 1.0: Kafka headers, or one JSON document."""
+"""Alarms and the steps of their life as CloudEvents 1.0: Kafka headers, or one JSON document.
 
+Subscribers know alarm.avsc by its fingerprint, so it cannot gain a field. Those that it lacks go
+in the header `details`. That is JSON, because subscribers decode every header as text.
+"""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import Any, TypeVar
 from urllib.parse import quote
 
+from pydantic import ValidationError
 from pydantic_core import to_json
 
 from cutwatch.alarms.life_cycle import AlarmEvent, arrival
-from cutwatch.bus.codec import adapter
+from cutwatch.bus.codec import adapter, decode
 from cutwatch.model.alarm import Alarm
+from cutwatch.model.findings import Cause, Finding
+
+log = logging.getLogger(__name__)
+
+Record = TypeVar("Record")
 
 JSON_TYPE = "application/cloudevents+json; charset=utf-8"
+DETAILS_HEADER = "details"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlarmDetails:
+    """The fields of `Alarm` that are not in alarm.avsc. Each needs a default."""
+
+    channel: int | None = None
+    findings: tuple[Finding, ...] = ()
+    cause: Cause | None = None
 
 
 def kafka_headers(prefix: str, record: Alarm | AlarmEvent) -> list[tuple[str, str | bytes | None]]:
     """The binary content mode. A subscriber can filter on these without decoding the value."""
     if isinstance(record, Alarm):
-        attributes = _attributes(prefix, *arrival(record), record.detected, record)
+        alarm, step = record, (*arrival(record), record.detected)
     else:
-        attributes = _attributes(prefix, record.id, record.change, record.time, record.alarm)
+        alarm, step = record.alarm, (record.id, record.change, record.time)
+    details = {name: getattr(alarm, name) for name in vars(AlarmDetails())}
     return [
         ("content-type", "application/avro"),
-        *((f"ce_{name}", value) for name, value in attributes.items()),
+        *((f"ce_{name}", value) for name, value in _attributes(prefix, *step, alarm).items()),
+        (DETAILS_HEADER, to_json(details, inf_nan_mode="strings")),
     ]
+
+
+def decode_with_headers(
+    value: bytes | None, headers: Iterable[Any] | None, *kinds: type[Record]
+) -> Record:
+    """As `decode`, and an alarm gets its details back. Without usable ones it is still an alarm."""
+    record: Any = decode(value, *kinds)
+    if isinstance(record, Alarm):
+        record = _with_details(record, headers)
+    elif isinstance(record, AlarmEvent):
+        record = replace(record, alarm=_with_details(record.alarm, headers))
+    whole: Record = record
+    return whole
 
 
 def as_json(prefix: str, event: AlarmEvent) -> bytes:
@@ -33,9 +72,19 @@ def as_json(prefix: str, event: AlarmEvent) -> bytes:
     return to_json(document, inf_nan_mode="null")
 
 
+def _with_details(alarm: Alarm, headers: Iterable[Any] | None) -> Alarm:
+    text = dict(headers or ()).get(DETAILS_HEADER) or b"{}"
+    try:
+        return replace(alarm, **vars(adapter(AlarmDetails).validate_json(text)))
+    except ValidationError as error:
+        log.warning("alarm %.40r has unusable details: %s", alarm.id, error.errors()[0]["msg"])
+        return alarm
+
+
 def _attributes(
     prefix: str, event_id: str, change: str, time: datetime, alarm: Alarm
 ) -> dict[str, str]:
+    optional = {"channel": alarm.channel, "signal": alarm.signal, "cause": alarm.cause}
     return {
         "specversion": "1.0",
         "id": event_id,
@@ -48,4 +97,4 @@ def _attributes(
         "kind": alarm.kind,
         "severity": alarm.severity,
         "simulated": "true" if alarm.simulated else "false",
-    }
+    } | {name: str(value) for name, value in optional.items() if value is not None}

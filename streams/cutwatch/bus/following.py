@@ -6,17 +6,14 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
-from cutwatch.alarms.life_cycle import AlarmEvent
-from cutwatch.bus.cloud_events import kafka_headers
-from cutwatch.bus.codec import MessageError, decode
 from cutwatch.bus.kafka import PURGED, Kafka
 from cutwatch.bus.lag import Lag
 from cutwatch.errors import ServerError
-from cutwatch.model.alarm import Alarm
 
 log = logging.getLogger(__name__)
 
@@ -34,16 +31,31 @@ class _Waiting(NamedTuple):
     headers: Any = None
 
 
+def _keep_if_purged(
+    purged: list[_Waiting],
+    on_failure: Callable[[KafkaError, Message], None],
+    headers: Any,
+    error: KafkaError,
+    message: Message,
+) -> None:
+    if error.code() not in PURGED:
+        on_failure(error, message)
+        return
+    partition = -1 if (given := message.partition()) is None else given
+    topic, value = message.topic() or "", message.value() or b""
+    purged.append(_Waiting(topic, value, message.key(), partition, headers))
+
+
 class FollowingProducer:
     """As much of a Producer as `Sender` uses. What the old broker never took goes to the new."""
 
     def __init__(self, kafka: Kafka, settings: dict[str, Any]) -> None:
         self._kafka = kafka
-        self._on_failure: Callable[[KafkaError, Message], None] = settings["on_delivery"]
         self._settings = settings
         # The backlog for a new broker. While there is one, new messages queue behind it.
         self._backlog: deque[_Waiting] = deque()
-        self._purged: list[Message] = []
+        self._purged: list[_Waiting] = []
+        self._failed = partial(_keep_if_purged, self._purged, settings["on_delivery"])
         self._producer = self._connect()
         self._lock = threading.RLock()
         self._next_look = time.monotonic() + LOOK_S
@@ -60,7 +72,7 @@ class FollowingProducer:
             if self._backlog:
                 self._backlog.append(_Waiting(topic, value, key, partition, headers))
             else:
-                self._producer.produce(topic, value, key, partition, headers=headers)
+                self._send(topic, value, key, partition, headers=headers)
 
     def poll(self, timeout: float) -> int:
         self._look()
@@ -81,15 +93,12 @@ class FollowingProducer:
         return self._producer.list_topics(topic, timeout=timeout)
 
     def _connect(self) -> Producer:
-        purged, on_failure = self._purged, self._on_failure
+        return Producer(self._kafka.client_settings() | self._settings)
 
-        def failed(error: KafkaError, message: Message) -> None:
-            if error.code() in PURGED:
-                purged.append(message)
-            else:
-                on_failure(error, message)
-
-        return Producer(self._kafka.client_settings() | self._settings | {"on_delivery": failed})
+    def _send(self, *message: Any, headers: Any) -> None:
+        # A delivery report leaves out the headers, so its callback keeps them.
+        failed = partial(self._failed, headers)
+        self._producer.produce(*message, headers=headers, on_delivery=failed)
 
     def _look(self) -> None:
         if time.monotonic() < self._next_look:
@@ -104,24 +113,12 @@ class FollowingProducer:
         self._producer.purge()
         self._producer.flush(LOOK_S)
         feeding = bool(self._backlog)
-        self._backlog.extendleft(map(self._again, reversed(self._purged)))
+        self._backlog.extendleft(reversed(self._purged))
         self._purged.clear()
         self._kafka = kafka
         self._producer = self._connect()
         if self._backlog and not feeding:
             threading.Thread(target=self._feed, name="backlog", daemon=True).start()
-
-    def _again(self, message: Message) -> _Waiting:
-        topic, value, partition = message.topic() or "", message.value() or b"", message.partition()
-        waiting = _Waiting(topic, value, message.key(), -1 if partition is None else partition)
-        if topic not in map(self._kafka.name, ("alarms", "alarm-events")):
-            return waiting
-        # A delivery report leaves out the headers.
-        try:
-            event: Any = decode(value, Alarm, AlarmEvent)
-        except MessageError:
-            return waiting
-        return waiting._replace(headers=kafka_headers(self._kafka.prefix, event))
 
     def _feed(self) -> None:
         """Until the backlog is empty, however often `up` stalls or restarts meanwhile."""
@@ -153,6 +150,6 @@ class FollowingProducer:
         with self._lock:
             while self._backlog and size < PART_BYTES:
                 topic, value, key, partition, headers = self._backlog.popleft()
-                self._producer.produce(topic, value, key, partition, headers=headers)
+                self._send(topic, value, key, partition, headers=headers)
                 size += len(value)
             return bool(self._backlog)

@@ -9,7 +9,8 @@ from typing import TypeVar
 import sqlalchemy as sa
 from confluent_kafka import TopicPartition
 
-from cutwatch.bus.codec import MessageError, decode
+from cutwatch.bus.cloud_events import decode_with_headers
+from cutwatch.bus.codec import MessageError
 from cutwatch.bus.kafka import CONNECT_S, END_OF_PARTITION, Kafka
 from cutwatch.errors import CutwatchError
 from cutwatch.model.alarm import Alarm
@@ -62,7 +63,7 @@ def _unacknowledged(kafka: Kafka, topic: str, kind: type[Record]) -> Iterator[Re
         while unfinished and (message := reader.poll(CONNECT_S)) is not None:
             if not (error := message.error()):
                 with suppress(MessageError):
-                    yield decode(message.value(), kind)
+                    yield decode_with_headers(message.value(), message.headers(), kind)
             elif error.code() == END_OF_PARTITION:
                 unfinished.discard(message.partition())
 

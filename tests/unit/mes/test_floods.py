@@ -59,9 +59,17 @@ def test_an_answer_to_a_nuisance_leaves_the_news_in_its_flood_calling(sql, actio
 
 
 @pytest.mark.parametrize(
-    "other", [{"kind": "load_fell"}, {"kind": "collision"}, {"tool": "T2"}], ids=str
+    "other",
+    [
+        {"kind": "load_fell"},
+        {"kind": "collision"},
+        {"tool": "T2"},
+        {"channel": 2},
+        {"signal": "z_load"},
+    ],
+    ids=str,
 )
-def test_another_kind_or_tool_shows_at_once(sql, other):
+def test_another_kind_tool_channel_or_signal_shows_at_once(sql, other):
     add(sql, alarm("a", **SPIKE), alarm("b", **SPIKE | other))
     assert calling(sql) == {"a": 1, "b": 1}
 

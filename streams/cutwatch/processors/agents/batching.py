@@ -12,7 +12,8 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from cutwatch.bus.codec import MessageError, decode
+from cutwatch.bus.cloud_events import decode_with_headers
+from cutwatch.bus.codec import MessageError
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
 from cutwatch.telemetry.health import HEALTH
@@ -103,7 +104,7 @@ class BatchAgent:
         """A piece that fails is halved, until the message at fault stands alone."""
         messages, halves = pieces[0], []
         try:
-            self.handle(*(decode(message.value, *self.kinds) for message in messages))
+            self.handle(*(decode_with_headers(m.value, m.headers, *self.kinds) for m in messages))
         except ServerError:
             raise
         except Exception as error:
