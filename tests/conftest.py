@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from cutwatch.settings import VARIABLES, security
+from cutwatch.processors.agents.alarms import archive_alarm
+from cutwatch.settings import VARIABLES, Settings, security
+from cutwatch.store.sql.database import Database
 
 settings.register_profile(
     "quick",
@@ -38,3 +40,24 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"the data sets are not at {folder}; set CUTWATCH_DATA")
     return folder
+
+
+@pytest.fixture
+def database(tmp_path):
+    with Database(Settings(home=tmp_path)) as database:
+        yield database
+
+
+@pytest.fixture
+def sql(database):
+    with database.write() as connection:
+        yield connection
+
+
+@pytest.fixture
+def store(database):
+    def store(*alarms):
+        for alarm in alarms:
+            archive_alarm(database, alarm)
+
+    return store

@@ -46,7 +46,8 @@ def test_a_trace_is_read_with_a_mapping_and_a_time_unit(tmp_path):
     assert (len(trace), trace.period_s) == (50, pytest.approx(0.008))
     assert list(trace.signals["spindle_current"][:3]) == list(trace.sequence[:3]) == [0, 1, 2]
     assert inspect_trace(export).rows == 50
-    assert program_digest("G0 X1\n") != program_digest("G0 X2\n")
+    (tmp_path / "A.MPF").write_text("G0 X1\n")
+    assert len(program_digest(tmp_path / "A.MPF")) == 64
     with pytest.raises(InputError, match="none"):
         read_trace(tmp_path / "none.csv")
 
@@ -73,7 +74,7 @@ def test_the_simulator_has_its_lathes_jobs_cases_and_mill():
 
     for cut in (sim.MillCut(380, 110, 1.2), sim.MILL_CUTS[7], sim.random_mill_cut(0)):
         trace = sim.simulate_mill(sim.build_cutter("T7", "broken"), cut, seed=0, seconds=1)
-        assert len(trace.signals["spindle_current"]) == 6250
+        assert (list(trace.signals), round(1 / trace.period_s)) == (["spindle_current"], 6250)
 
 
 def test_a_live_machine_takes_its_documented_arguments():

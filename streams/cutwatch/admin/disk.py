@@ -19,6 +19,7 @@ from cutwatch.telemetry import clock, metrics
 
 log = logging.getLogger(__name__)
 
+# Often, as another program can fill a disk in seconds.
 WATCH_S = 0.5
 # What an event about the plant as a whole gives as its machine.
 PLANT = "cutwatch"

@@ -13,6 +13,7 @@ from cutwatch.settings import Settings
 from cutwatch.store.redis.cache import Cache
 from cutwatch.store.sql.database import Database
 
+# A server that takes longer to answer is reported as down.
 TIMEOUT_S = 3.0
 
 

@@ -10,13 +10,14 @@ from cutwatch.store.sql import pruning
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry import clock, metrics
 
+# Retention is set in days, so a sweep an hour is enough.
 EVERY_S = 3600.0
 # A longer span reaches back past any archive, and soon past the calendar.
 LONGEST_DAYS = 365_000
 
 
 def sweep(database: Database, keep: Retention, now: datetime) -> pruning.Pruned:
-    """Nothing happens but as it is iterated. It may be dropped between any two batches."""
+    """Deletes one batch at each step of the iteration, which may be abandoned at any step."""
 
     def ago(days: float) -> datetime:
         return now.astimezone(UTC) - timedelta(min(days, LONGEST_DAYS))

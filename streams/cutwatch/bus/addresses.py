@@ -54,12 +54,12 @@ def _find_kafka(settings: Settings) -> Kafka | None:
 
 @contextmanager
 def hold_home(settings: Settings) -> Iterator[None]:
-    """Be the one `up` of this home."""
+    """Lock the home for the length of the block, so that no second `up` can run in it."""
     make_home(settings.home)
     announcement = settings.home / ANNOUNCEMENT
     lock = FileLock(settings.home / LOCK)
     try:
-        # Long enough to outlast another command's glance at the lock.
+        # Other commands take the lock for a moment, to see whether `up` runs.
         lock.acquire(timeout=1)
     except Timeout:
         raise InputError(

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -14,13 +14,19 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from cutwatch.bus.kafka import PURGED, Kafka
 from cutwatch.bus.lag import Lag
 from cutwatch.errors import ServerError
+from cutwatch.telemetry.retry import Backoff, retrying
 
 log = logging.getLogger(__name__)
 
+# How often a producer with messages waiting checks whether `up` has another broker.
 LOOK_S = 0.5
-# The broker keeps 5 MB a partition. A backlog goes in parts, each once the last is nearly done.
+# The broker keeps 5 MB a partition, so a backlog goes in parts. One is sent when its readers have
+# committed all but the last.
 PART_BYTES = 500_000
-LEAVING = {("monitor", "samples"): 8000, ("process", "cuts"): 150, ("process", "waveforms"): 4}
+# The bulky topics, each with the group that reads it.
+READERS = {"samples": "monitor", "cuts": "process", "waveforms": "process"}
+# How often the thread that sends a backlog checks whether its part has arrived.
+SENDING_POLL_S = 0.01
 
 
 class _Waiting(NamedTuple):
@@ -47,13 +53,15 @@ def _keep_if_purged(
 
 
 class FollowingProducer:
-    """As much of a Producer as `Sender` uses. What the old broker never took goes to the new."""
+    """The part of Producer that `Sender` uses. What the old broker never took goes to the new."""
 
     def __init__(self, kafka: Kafka, settings: dict[str, Any]) -> None:
         self._kafka = kafka
         self._settings = settings
         # The backlog for a new broker. While there is one, new messages queue behind it.
         self._backlog: deque[_Waiting] = deque()
+        # By topic, how many messages the backlog's last part had.
+        self._last_part: Counter[str] = Counter()
         self._purged: list[_Waiting] = []
         self._failed = partial(_keep_if_purged, self._purged, settings["on_delivery"])
         self._producer = self._connect()
@@ -120,24 +128,21 @@ class FollowingProducer:
         if self._backlog and not feeding:
             threading.Thread(target=self._feed, name="backlog", daemon=True).start()
 
+    @retrying((ServerError, KafkaException), Backoff(LOOK_S, LOOK_S))
     def _feed(self) -> None:
         """Until the backlog is empty, however often `up` stalls or restarts meanwhile."""
-        while True:
-            try:
-                with ExitStack() as stack:
-                    lags = [
-                        (stack.enter_context(Lag(self._kafka, group, (topic,))), leaving)
-                        for (group, topic), leaving in LEAVING.items()
-                    ]
-                    while True:
-                        for lag, leaving in lags:
-                            lag.wait(leaving)
-                        if not self._send_part():
-                            return
-                        while self._is_sending():
-                            time.sleep(0.01)
-            except (ServerError, KafkaException):
-                time.sleep(LOOK_S)
+        with ExitStack() as stack:
+            lags = {
+                self._kafka.name(topic): stack.enter_context(Lag(self._kafka, group, (topic,)))
+                for topic, group in READERS.items()
+            }
+            while True:
+                for topic in lags.keys() & self._last_part.keys():
+                    lags[topic].wait(leaving=self._last_part[topic])
+                if not self._send_part():
+                    return
+                while self._is_sending():
+                    time.sleep(SENDING_POLL_S)
 
     def _is_sending(self) -> bool:
         with self._lock:
@@ -145,11 +150,13 @@ class FollowingProducer:
             return len(self._producer) > 0
 
     def _send_part(self) -> bool:
-        """False once that was all."""
+        """Send the backlog's next part. False if that was the last."""
         size = 0
+        self._last_part.clear()
         with self._lock:
             while self._backlog and size < PART_BYTES:
                 topic, value, key, partition, headers = self._backlog.popleft()
                 self._send(topic, value, key, partition, headers=headers)
                 size += len(value)
+                self._last_part[topic] += 1
             return bool(self._backlog)

@@ -12,7 +12,10 @@ from cutwatch.errors import ServerError
 
 # The topics that each group reads.
 GROUPS = {"monitor": ("samples",), "process": ("cuts", "waveforms", "alarms", "ledger")}
+# A group that commits nothing for this long is stuck: a takeover takes about 10 s.
 STALLED_S = 30.0
+# Short, as a replay and a stop both wait on it.
+POLL_S = 0.02
 
 
 class Lag(AbstractContextManager["Lag"]):
@@ -40,7 +43,7 @@ class Lag(AbstractContextManager["Lag"]):
                     deadline, least = time.monotonic() + patience_s, behind
                 elif time.monotonic() > deadline:
                     raise ServerError(f"`cutwatch {self._group}` is still {behind} messages behind")
-                time.sleep(0.02)
+                time.sleep(POLL_S)
                 self._kafka.need_running()
         except KafkaException as error:
             self._kafka.need_running()

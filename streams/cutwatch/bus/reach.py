@@ -1,4 +1,4 @@
-"""What a consumer cannot tell by itself: why it hears nothing, and whether it is alone."""
+"""Ask Kafka what a consumer cannot see: unread messages, and its group's other members."""
 
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
@@ -9,6 +9,7 @@ from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-d
 
 from cutwatch.bus.kafka import Kafka
 
+# A partition whose broker takes longer than this to answer counts as out of reach.
 ANSWER_S = 2.0
 _END = OffsetSpec.latest()  # type: ignore[no-untyped-call]
 
@@ -21,7 +22,7 @@ class Reach:
         self._asked: dict[int, Future[Any]] = {}
 
     def has_members(self, group: str) -> bool:
-        """False too if Kafka does not say. Blocks for a moment."""
+        """Whether the group has members; False if Kafka does not answer. Blocks up to ANSWER_S."""
         if self._kafka.embedded:
             return False
         names = [self._kafka.name(group)]

@@ -1,4 +1,4 @@
-"""The console of `up` and `demo`. Watching neither waits for it nor ends with it."""
+"""The console of `up` and `demo`. Monitoring goes on if it is slow to start, or fails."""
 
 import logging
 import socket
@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8640
+# After so many starts in a row that fail, the plant goes on without its console.
 RESTARTS = 5
 
 

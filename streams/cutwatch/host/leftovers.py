@@ -1,4 +1,4 @@
-"""What `up` has not archived when it stops, and its embedded broker is about to forget."""
+"""When `up` stops: save or report what is still only in its embedded broker."""
 
 import logging
 from collections.abc import Iterator

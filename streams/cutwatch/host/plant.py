@@ -24,11 +24,14 @@ from cutwatch.telemetry import clock
 
 log = logging.getLogger(__name__)
 
+# How often `up` rebuilds limits, so that teach-in takes effect by the next part.
 RECOMPUTE_S = 0.5
-# How long a role may get no further at a stop. One that has just been restarted needs about 10 s.
+# At a stop, how long a role may make no progress. One that was just restarted needs about 10 s.
 DRAIN_S = 20.0
-# More restarts than this within a minute mean that restarting does not help.
-RESTARTS = 5
+# More restarts than this within the window mean that restarting does not help.
+RESTARTS, RESTART_WINDOW_S = 5, 60.0
+# Short, as it adds to the time that `up` takes to start.
+READY_POLL_S = 0.02
 
 
 class Host:
@@ -46,7 +49,7 @@ class Host:
             for role in self._roles:
                 if role.process.poll() is not None:
                     raise ServerError(f"`cutwatch {role.name}` could not start")
-            if stop.wait(0.02):
+            if stop.wait(READY_POLL_S):
                 return False
         return True
 
@@ -54,7 +57,10 @@ class Host:
         """Restart any role that has died."""
         for role in self._roles:
             if (status := role.process.poll()) is not None:
-                if len(self._restarts) == RESTARTS and time.monotonic() - self._restarts[0] < 60:
+                if (
+                    len(self._restarts) == RESTARTS
+                    and time.monotonic() - self._restarts[0] < RESTART_WINDOW_S
+                ):
                     raise ServerError(
                         f"`cutwatch {role.name}` keeps failing, so nothing is watched"
                     )
@@ -64,7 +70,7 @@ class Host:
                 role.start()
 
     def stop(self) -> None:
-        """Each consumer stops once it has caught up, as the embedded broker is about to forget."""
+        """Each consumer stops once it has caught up, as the embedded broker keeps nothing."""
         stuck: dict[str, str] = {}
         for role in self._roles:
             # The job's last pass needs the last cuts archived, and `process` to tell of its alarms.

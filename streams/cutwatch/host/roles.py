@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from cutwatch.settings import VARIABLES, Settings
 
+# A role that has not stopped cleanly by then is killed.
 STOP_S = 15.0
 
 

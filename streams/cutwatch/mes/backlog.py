@@ -1,6 +1,6 @@
-"""What subscribers have not taken, told truly whether or not `cutwatch process` runs.
+"""The events that subscribers have not taken, whether or not `cutwatch process` runs.
 
-Only `process` moves new events into a subscriber's queue, so while it is down they lie beyond it.
+Only `process` moves new events into a subscriber's queue, so later ones are counted here too.
 """
 
 from collections.abc import Iterator, Mapping
@@ -20,7 +20,7 @@ from cutwatch.store.sql.alarms import deliveries, outbox
 from cutwatch.store.sql.alarms.deliveries import Delivery
 from cutwatch.telemetry.clock import now
 
-# A `process` delivers to it; it waits for one; the settings no longer have it.
+# A subscriber's state: a `process` delivers to it, none runs, or the settings no longer have it.
 Service = Literal["served", "stopped", "removed"]
 
 # A worker reports every second. This also allows for hosts whose clocks differ a little.
@@ -104,7 +104,7 @@ class Backlog:
         return Resent(sum(counts.values()), " ".join(said + removed) or "No such event is waiting.")
 
     def drop(self, subscriber: str, event_id: str | None = None) -> int:
-        """With all its events, a removed subscriber is forgotten. Raises NotFoundError."""
+        """A removed subscriber is forgotten once its events are dropped. Raises NotFoundError."""
         self._chosen(subscriber)
         if self._services[subscriber] != "removed":
             self._queue(subscriber)
@@ -113,7 +113,7 @@ class Backlog:
         return deliveries.drop(self._connection, subscriber=subscriber, event_id=event_id)
 
     def _service(self, name: str) -> Service:
-        """A running `process` knows best. Without one the settings do, but not its variables."""
+        """As a running `process` reports it, or else by the settings, which lack its variables."""
         if name in self._served:
             return "served"
         dropped = name in self._stored and self._stored[name].removed
@@ -135,7 +135,7 @@ class Backlog:
 
     def _queue(self, name: str) -> None:
         if self._services[name] == "stopped":
-            # All of them, as a newcomer would otherwise start past the events that this queues.
+            # Every subscriber, as a new one would otherwise start after the events queued here.
             outbox.enrol(self._connection, self._interests)
             outbox.catch_up(self._connection, name, self._wanted(name))
 

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 # How soon what another process wrote is noticed.
 WATCH_S = 0.1
+# How often shelved alarms are checked for the end of their time.
 SHELVES_S = 1.0
 
 Subscribers = dict[str, tuple[Interest, Transport]]
@@ -46,7 +47,7 @@ def configured(settings: Settings, kafka: Kafka, database: Database) -> Subscrib
 def _warn_of_unknown_machines(
     database: Database, subscriber: str, named: Collection[str], settings: Settings
 ) -> None:
-    """It is no error, as a machine exists only once it has been heard of."""
+    """Only a warning: a machine is unknown until its first data arrives."""
     with database.read() as connection:
         for name in sorted(set(named) - settings.machines.keys()):
             if not machines.find(connection, name):
@@ -55,7 +56,7 @@ def _warn_of_unknown_machines(
 
 @contextmanager
 def notifying(database: Database, subscribers: Subscribers) -> Iterator[Callable[[], None]]:
-    """Deliver for the length of the block. Calling what it is given sends new events at once."""
+    """Deliver for the length of the block. It yields a function that sends new events at once."""
     subscribe(database, subscribers)
     couriers = [
         Courier(name, interest, channel, DeliveryQueue(database, name))
@@ -92,7 +93,7 @@ def _watch(database: Database, wake: Callable[[], None], stop: threading.Event) 
             with database.read() as connection:
                 head = alarm_events.head(connection)
         except Exception as error:
-            # The couriers tell of a database that is down.
+            # The couriers already log a database that is down.
             if not isinstance(error, ServerError):
                 log.exception("internal error while watching for alarm events")
             stop.wait(SHELVES_S)

@@ -3,8 +3,9 @@
 from cutwatch.alarms.life_cycle import RANK, AlarmEvent
 from cutwatch.settings.subscribers import Interest
 
-# The last is the cap. It is low, as an alarm is worth less with every second.
+# The waits between attempts. The last repeats, and is short, as a late alarm is of little use.
 RETRY_S = (1.0, 2.0, 4.0, 8.0)
+# An endpoint's Retry-After is honoured up to this.
 LONGEST_ASKED_S = 60.0
 # About four minutes of being told that the event itself is unacceptable.
 MOST_REFUSALS = 30

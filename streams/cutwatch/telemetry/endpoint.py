@@ -18,6 +18,7 @@ from cutwatch.telemetry.health import HEALTH
 
 log = logging.getLogger(__name__)
 
+# Well within a scrape's interval, and no load on a server.
 PROBE_EVERY_S = 2.0
 # An open connection to a host that has frozen or vanished neither answers nor fails.
 HUNG_S = 15.0

@@ -1,4 +1,4 @@
-"""Whether this process does its work (ready), and whether only a restart would help (not alive)."""
+"""Readiness (this process does its work) and liveness (it needs no restart)."""
 
 import math
 import time
@@ -25,7 +25,7 @@ class Health:
             self._problems.pop(topic, None)
 
     def beat(self, next_within_s: float = 10.0) -> None:
-        """The role's loop has come round, and promises to do so again."""
+        """Note that the role's main loop is running, and when it will next call this."""
         self._due = self._clock() + next_within_s
 
     def problems(self) -> list[str]:

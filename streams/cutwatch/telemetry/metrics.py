@@ -1,6 +1,6 @@
 """Every metric, in one list. docs/operations.md and the alert rules are tested against it.
 
-Nothing here is touched once a sample: what changes that often is read when it is scraped.
+No metric is updated for each sample: what changes that often is read when it is scraped.
 """
 
 import logging
@@ -43,7 +43,7 @@ class Reading(Collector):
         try:
             values = source()
         except ServerError as error:
-            # The rest of the scrape is what tells of the outage.
+            # The scrape must go on, as its other metrics report the outage.
             log.debug("%s is unknown: %s", self.name, error)
             return
         [family] = self.describe()

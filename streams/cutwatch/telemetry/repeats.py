@@ -3,6 +3,7 @@
 import logging
 import re
 
+# An outage still shows in the log twice a minute.
 WINDOW_S = 30.0
 
 

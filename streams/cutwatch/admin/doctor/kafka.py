@@ -15,6 +15,7 @@ from cutwatch.bus.codec import DeadLetter, MessageError, decode
 from cutwatch.bus.kafka import TOPIC_SETTINGS, Kafka
 from cutwatch.bus.lag import GROUPS
 
+# For each question to the broker, while a person waits for the report.
 TIMEOUT_S = 5.0
 # Well above the 5 s between the commits of a monitor that keeps up.
 MOST_LAG_S = 20.0

@@ -25,6 +25,6 @@ def check_ledger(database: Database) -> Iterator[Diagnosis]:
         lengths = ((hole.end or moment) - max(hole.start, moment - DAY) for hole in holes)
         total, latest = spell_length(sum(lengths, timedelta())), holes[-1]
         message = f"{len(holes)} hole(s) in the last day, {total} in all; {describe(latest)}"
-        # A machine whose signal is lost may only be off. That is for the listening to judge.
+        # A machine whose signal is lost may only be off. The signal check reports that.
         blind = latest.end is None and latest.finding not in (*DELIBERATE, "signal_lost")
         yield Diagnosis("problem" if blind else "warning", f"ledger {machine}", message, ADVICE)

@@ -14,7 +14,9 @@ from cutwatch.errors import ServerError
 if TYPE_CHECKING:
     from cutwatch.bus.kafka import Kafka
 
+# Linux's prctl option that names the signal to get when the parent dies.
 PR_SET_PDEATHSIG = 1
+# How often a role that was started by hand checks that its `up` still runs.
 LOOK_S = 1.0
 
 

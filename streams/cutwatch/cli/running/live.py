@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cutwatch.host.console import Console
 
 READY = "cutwatch ready"
+# How soon a role that has died is restarted.
 TEND_S = 0.1
 
 port_option = click.option(

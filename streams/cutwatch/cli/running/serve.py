@@ -16,7 +16,7 @@ from cutwatch.cli.running.roles import supervised_option
 if TYPE_CHECKING:
     from cutwatch.store.sql.accounts import Kind, Role
 
-# Beside a monitor on one host, the console gives way.
+# The console runs at a lower priority, so that it takes no CPU time from a monitor.
 NICENESS = 3
 
 pem_file = click.Path(exists=True, dir_okay=False, path_type=Path)

@@ -16,7 +16,7 @@ from cutwatch.store.sql.tools import cutter_models
 MACHINE, TOOL = "M1", "face mill 32"
 STORY = ("good", "worn", "broken", "good", "good", "good")
 PASS_S = 8.0
-# A model doubts a cutter unlike its training runs, so they are many, and the mill's is a usual one.
+# A model does not judge a cutter unlike those it was trained on, so it gets many, and a usual one.
 CUTTERS_A_CUT, CUTTER_SEED = 2, 1
 # The lathes' first alarm comes before training takes a core.
 HEAD_START_S = 5.0

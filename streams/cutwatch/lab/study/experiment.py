@@ -18,6 +18,7 @@ from cutwatch.model.limits import FULL_SET
 from cutwatch.settings import Settings
 from cutwatch.store.sql.database import Database
 
+# The paper pools the references of three machines.
 POOL = 3
 # Five machines have ten triples. A larger fleet gets as many, spread over its own.
 MOST_POOLS = 10

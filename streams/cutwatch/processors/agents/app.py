@@ -35,11 +35,19 @@ log = logging.getLogger(__name__)
 for _name in ("aiokafka", "aiokafka.consumer.fetcher", "aiokafka.consumer.group_coordinator"):
     logging.getLogger(_name).addFilter(Repeats())
 
+# A dead worker's partitions move after this: the least that brokers usually allow.
+SESSION_S, HEARTBEAT_S = 6.0, 1.0
+# With the embedded broker, a replay and a stop wait for the commits, so they come sooner.
+COMMIT_S, EMBEDDED_COMMIT_S = 1.0, 0.2
+# How soon a stop, a crash or readiness is noticed.
+POLL_S = 0.05
+# How often cutters are checked for waveforms that have stopped.
 SILENCE_CHECK_S = 10.0
+# The most records of each topic that one transaction stores.
 MOST_CUT_EVENTS = 500
-# Few, as the first alarm of a transaction is told only when the last is stored.
-MOST_ALARMS = 50
 MOST_ROUNDS = 100
+# Few, as no alarm of a transaction is passed on until all of them are stored.
+MOST_ALARMS = 50
 
 
 def run_app(
@@ -76,9 +84,9 @@ async def _serve(
         topic_allow_declare=False,
         topic_disable_leader=True,
         consumer_auto_offset_reset="earliest",
-        broker_session_timeout=6.0,
-        broker_heartbeat_interval=1.0,
-        broker_commit_interval=0.2 if kafka.embedded else 1.0,
+        broker_session_timeout=SESSION_S,
+        broker_heartbeat_interval=HEARTBEAT_S,
+        broker_commit_interval=EMBEDDED_COMMIT_S if kafka.embedded else COMMIT_S,
         stream_buffer_maxsize=QUEUE_SIZE,
         stream_recovery_delay=0.0,
         stream_wait_empty=False,
@@ -115,7 +123,7 @@ async def _serve(
                 on_ready()
             HEALTH.report("group", "its partitions are moving" if app.rebalancing else None)
             HEALTH.beat()
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(POLL_S)
     finally:
         ending.set()
         listening.cancel()

@@ -27,9 +27,12 @@ if TYPE_CHECKING:
     from cutwatch.cutter.model import Model
 
 NO_MODEL = "no model has been chosen for this machine; see `cutwatch cutter use`"
+# A stream that sends nothing for this long, and has not signed off, is reported.
 SILENCE_S = 60.0
 SILENT = "its waveforms have stopped coming"
+# For each cutter, so that a waveform which Kafka repeats is recognised.
 STREAMS_REMEMBERED = 32
+# Loaded models, which bounds the agent's memory.
 MODELS_KEPT = 128
 SEVERITIES: dict[str, Severity] = {"good": "info", "broken": "critical"}
 # A kind, a severity and a message.

@@ -33,6 +33,7 @@ from cutwatch.model.program import Program
 
 Cached = Machine | Limits | Program
 
+# Records or keys in one request, so that none blocks Redis for long.
 BATCH = 500
 EVICTED = "it evicts keys of the limit cache: give it more memory"
 

@@ -16,11 +16,13 @@ from cutwatch.store.redis.cache import Cache, CacheHead
 
 log = logging.getLogger(__name__)
 
+# New limits reach a monitor within this time.
 POLL_S = 0.1
+# A Redis that takes longer to answer is taken for down, and asked again.
 TIMEOUT_S = 1.0
-# Whoever first needs a scope waits for it, until Redis has owed the thread an answer for this long.
+# A cut waits for limits that are not yet loaded, unless Redis has been silent for this long.
 PATIENCE_S = 0.4
-# A read that a write overtakes is made again, and after so many left to the next poll.
+# A read that overlaps a write is repeated, so many times at most, and then left to the next poll.
 READS = 3
 # Limits and plans that no cut has needed for so long make way for new ones.
 UNUSED_S = 4 * 86_400.0
@@ -54,7 +56,7 @@ class HeldLimits:
         self._following = False
         self._needed = threading.Event()
         self._refreshed = threading.Condition()
-        # Since when Redis has owed an answer.
+        # When the request that Redis has not yet answered was sent.
         self._asked = math.inf
         self._unused_before = -math.inf
         # Counts the machine records and the plans that have arrived.

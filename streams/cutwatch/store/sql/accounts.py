@@ -69,7 +69,7 @@ def select(connection: sa.Connection, *conditions: Any) -> list[Account]:
 
 
 def password_fits(connection: sa.Connection, name: str, password: str) -> bool:
-    """It takes as long for a name that nobody has."""
+    """Takes as long for an unknown name, so that timing does not reveal who has an account."""
     stored = connection.scalar(sa.select(accounts.c.digest).filter_by(name=name, kind="user"))
     _, n, r, p, salt, _ = (stored or "scrypt${}${}${}$00$".format(*COST)).split("$")
     return hmac.compare_digest(_scrypt(password, salt, int(n), int(r), int(p)), stored or "")
@@ -105,7 +105,7 @@ def _add(connection: sa.Connection, account: Account, digest: str, now: datetime
 
 
 def _digest(secret: str) -> str:
-    """Enough for 256 random bits, which no search can find."""
+    """A fast hash will do: a secret of 256 random bits cannot be guessed."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 

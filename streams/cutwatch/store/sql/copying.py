@@ -11,7 +11,7 @@ from cutwatch.store.sql.database import Database
 
 # A row may hold a megabyte, so few are in memory at once.
 BATCH = 200
-# A role fills these by merely starting.
+# Starting any role puts rows in these, so they do not show that a database is in use.
 _BOOKKEEPING = (tables.limit_cache, tables.subscriptions, tables.last_rounds)
 
 

@@ -96,7 +96,7 @@ def choose(
 
 
 def for_machine(connection: sa.Connection, machine: str) -> ModelVersion | None:
-    """The model that was chosen for the machine. None is assumed: it may be another mill's."""
+    """The model that was chosen for the machine. There is no default: it may not fit."""
     choice = connection.execute(sa.select(cutter_choices).filter_by(machine=machine)).first()
     return find(connection, choice.name, choice.version) if choice else None
 
