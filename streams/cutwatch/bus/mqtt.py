@@ -70,7 +70,7 @@ def refusal(code: ReasonCode) -> Exception:
     return (ConnectionError if passing else InputError)(f"refused: {code}")
 
 
-class Publisher:
+class MqttPublisher:
     """Publishes from an event loop, and tells whether the broker took each message.
 
     Only MQTT 5 tells: over 3.1.1 a broker acknowledges what its ACL denies, and drops it.
@@ -134,12 +134,12 @@ class Publisher:
 
 
 @asynccontextmanager
-async def publishing(dial: Callable[..., paho.Client]) -> AsyncIterator[Publisher]:
+async def publishing(dial: Callable[..., paho.Client]) -> AsyncIterator[MqttPublisher]:
     """Over MQTT 5, or else 3.1.1. `dial` is `connect`, given all but its `version`."""
     for version in ("5", "3.1.1"):
         client = await asyncio.to_thread(dial, version=version)
         try:
-            publisher = Publisher(client)
+            publisher = MqttPublisher(client)
             if not (code := await publisher.greeting()).is_failure:
                 yield publisher
                 return

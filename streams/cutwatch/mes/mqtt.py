@@ -16,7 +16,7 @@ from pydantic_core import to_json
 
 from cutwatch.alarms.life_cycle import AlarmEvent
 from cutwatch.bus.cloud_events import as_json
-from cutwatch.bus.mqtt import Publisher, connect, publishing
+from cutwatch.bus.mqtt import MqttPublisher, connect, publishing
 from cutwatch.errors import InputError
 from cutwatch.mes.machine_state import MachineState, state_of
 from cutwatch.mes.policy import UndeliveredError
@@ -64,7 +64,7 @@ class MqttTransport(Transport):
         tls, will = tls_context(home, mqtt.ca_file), (self._status, "offline")
         mqtt.read_password(home)  # One that is missing is reported at the start.
         self._dial = partial(connect, mqtt.url, client_id, mqtt, home, tls, KEEPALIVE_S, will=will)
-        self._client: Publisher | None = None
+        self._client: MqttPublisher | None = None
         self._problem = ""
         self._news, self._tried = asyncio.Event(), asyncio.Event()
 
@@ -104,7 +104,7 @@ class MqttTransport(Transport):
         self._problem = problem
         self._tried.set()
 
-    async def _serve(self, client: Publisher) -> None:
+    async def _serve(self, client: MqttPublisher) -> None:
         self._client, self._problem = client, "the connection to the broker was lost"
         self._tried.set()
         if not client.hears_denials:
@@ -126,7 +126,7 @@ class MqttTransport(Transport):
             with suppress(ConnectionError):
                 await client.publish(self._status, "offline", retain=True, timeout_s=FAREWELL_S)
 
-    async def _publish_retained(self, client: Publisher, retained: "_Retained") -> None:
+    async def _publish_retained(self, client: MqttPublisher, retained: "_Retained") -> None:
         """The states, and then the status, which vouches that they are current."""
         for state in await asyncio.to_thread(retained.changes, self._database):
             if self._machines is None or state.machine in self._machines:
@@ -152,7 +152,7 @@ class MqttTransport(Transport):
 
 
 async def _publish(
-    client: Publisher, topic: str, payload: bytes | str, *, retain: bool = False
+    client: MqttPublisher, topic: str, payload: bytes | str, *, retain: bool = False
 ) -> str | None:
     """The broker's denial, if any."""
     reason = await client.publish(topic, payload, retain=retain)
