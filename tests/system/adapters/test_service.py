@@ -14,6 +14,7 @@ from cutwatch.lab.controls.control import ControlOptions
 from cutwatch.lab.controls.lathe import JOB, part
 from cutwatch.lab.controls.mosquitto import find_mosquitto
 from cutwatch.lab.controls.serve import control_for, produce, toml_of
+from cutwatch.model.reasons import Why
 from cutwatch.model.recording import Stream, describe
 from cutwatch.settings import Settings
 from cutwatch.store.sql import tables
@@ -142,7 +143,7 @@ def test_what_the_server_kept_meanwhile_is_judged_in_the_same_stream(worked, pro
     live = [cut for cut in cuts if not cut["context"]["recorded"]]
 
     assert len({cut["context"]["stream"] for cut in live}) == 1
-    assert not any("lost" in (cut["reason"] or "") for cut in live)
+    assert Why.LOST_SAMPLES not in {cut["why_not_ok"]["code"] for cut in live if cut["why_not_ok"]}
 
 
 def test_a_machine_that_never_connects_raises_one_event(worked):
