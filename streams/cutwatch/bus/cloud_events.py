@@ -38,6 +38,7 @@ class AlarmDetails:
 
 def kafka_headers(prefix: str, record: Alarm | AlarmEvent) -> list[tuple[str, str | bytes | None]]:
     """The binary content mode. A subscriber can filter on these without decoding the value."""
+    step: tuple[str, str, datetime]
     if isinstance(record, Alarm):
         alarm, step = record, (*arrival(record), record.detected)
     else:

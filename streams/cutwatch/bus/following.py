@@ -76,11 +76,12 @@ class FollowingProducer:
         self, topic: str, value: bytes, key: bytes, partition: int = -1, headers: Any = None
     ) -> None:
         self._look()
+        message = _Waiting(topic, value, key, partition, headers)
         with self._lock:
             if self._backlog:
-                self._backlog.append(_Waiting(topic, value, key, partition, headers))
+                self._backlog.append(message)
             else:
-                self._send(topic, value, key, partition, headers=headers)
+                self._send(message)
 
     def poll(self, timeout: float) -> int:
         self._look()
@@ -103,10 +104,11 @@ class FollowingProducer:
     def _connect(self) -> Producer:
         return Producer(self._kafka.client_settings() | self._settings)
 
-    def _send(self, *message: Any, headers: Any) -> None:
+    def _send(self, message: _Waiting) -> None:
+        topic, value, key, partition, headers = message
         # A delivery report leaves out the headers, so its callback keeps them.
         failed = partial(self._failed, headers)
-        self._producer.produce(*message, headers=headers, on_delivery=failed)
+        self._producer.produce(topic, value, key, partition, headers=headers, on_delivery=failed)
 
     def _look(self) -> None:
         if time.monotonic() < self._next_look:
@@ -155,8 +157,7 @@ class FollowingProducer:
         self._last_part.clear()
         with self._lock:
             while self._backlog and size < PART_BYTES:
-                topic, value, key, partition, headers = self._backlog.popleft()
-                self._send(topic, value, key, partition, headers=headers)
-                size += len(value)
-                self._last_part[topic] += 1
+                self._send(message := self._backlog.popleft())
+                size += len(message.value)
+                self._last_part[message.topic] += 1
             return bool(self._backlog)
