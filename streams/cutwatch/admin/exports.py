@@ -14,8 +14,8 @@ import sqlalchemy as sa
 
 from cutwatch.ledger.rules import describe
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.alarms import alarm_list, verdicts
-from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.alarms import alarm_list, feedback
+from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.archive import cut_list, parts
 from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.ledger import ledger
@@ -63,8 +63,8 @@ def alarm_frames(database: Database, only: alarm_list.AlarmFilter) -> Iterator[p
     while more:
         with database.read() as connection:
             page = alarm_list.page(connection, only, cursor=cursor, limit=PAGE)
-            subjects = [verdicts.subject_of(each.alarm) for each in page.alarms]
-            calls = verdicts.of(connection, subjects)
+            subjects = [feedback.subject_of(each.alarm) for each in page.alarms]
+            calls = feedback.of(connection, subjects)
         rows = (
             vars(each.alarm) | vars(each.status) | _called(calls.get(subject), "false", "true")
             for each, subject in zip(page.alarms, subjects, strict=True)
@@ -138,12 +138,12 @@ def _spoiling_rows(connection: sa.Connection, only: cut_list.CutFilter) -> Itera
     ).conditions()
     chosen += [tables.alarms.c.part == only.part] if only.part else []
     alarms = parts.alarms_apart(connection, *chosen)
-    calls = verdicts.of(connection, [verdicts.subject_of(alarm) for alarm in alarms])
+    calls = feedback.of(connection, [feedback.subject_of(alarm) for alarm in alarms])
     rows = [
         vars(alarm)
         | {"row": "alarm", "reason": alarm.message}
         | {"verdict": "alarm" if alarm.category == "cut" else "unmonitored"}
-        | _called(calls.get(verdicts.subject_of(alarm)), "good", "bad")
+        | _called(calls.get(feedback.subject_of(alarm)), "good", "bad")
         for alarm in alarms
     ]
     holes = ledger.entries(
@@ -167,7 +167,7 @@ def _spoiling_rows(connection: sa.Connection, only: cut_list.CutFilter) -> Itera
     yield from (row for row in rows if only.verdict in (None, row["verdict"]))
 
 
-def _called(call: Call | None, good: str, bad: str) -> dict[str, str | None]:
+def _called(call: Feedback | None, good: str, bad: str) -> dict[str, str | None]:
     if call is None:
         return {}
     return {"called": good if call.good else bad, "called_by": call.who, "comment": call.comment}

@@ -6,13 +6,13 @@ from cutwatch.alarms.floods import repeats
 from cutwatch.alarms.life_cycle import StateError, acknowledge, check_author, clear
 from cutwatch.jobs.cut_feedback import FeedbackOutcome, call_cut
 from cutwatch.model.kinds import Change
-from cutwatch.store.sql.alarms import alarm_list, floods, verdicts
+from cutwatch.store.sql.alarms import alarm_list, feedback, floods
 from cutwatch.store.sql.alarms.alarm_actions import act, no_other
-from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.archive import cut_list
 
 
-def call_alarm(connection: sa.Connection, alarm_id: str, call: Call) -> FeedbackOutcome:
+def call_alarm(connection: sa.Connection, alarm_id: str, call: Feedback) -> FeedbackOutcome:
     """A false alarm is cleared and a true one acknowledged, unless it leads its repeats.
 
     A call says nothing of any other alarm, so a folded one leaves its flood, and a false one
@@ -25,7 +25,7 @@ def call_alarm(connection: sa.Connection, alarm_id: str, call: Call) -> Feedback
             f"a {alarm.category} event is no verdict on a cut: acknowledge or clear it"
         )
     if not alarm.cut:
-        verdicts.record(connection, alarm.id, call)
+        feedback.record(connection, alarm.id, call)
         outcome = FeedbackOutcome("Noted. It arose outside a cut, so no references change.")
     elif cut_list.find(connection, alarm.cut):
         outcome = call_cut(connection, alarm.cut, call)

@@ -13,8 +13,8 @@ from cutwatch.limits.reference_set import Role
 from cutwatch.limits.transfer.sources import calibration_id
 from cutwatch.model.cut import Cut
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.alarms import verdicts
-from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.alarms import feedback
+from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.archive import cut_list, machines, operations, reference_sets, versions
 
 
@@ -28,17 +28,17 @@ class FeedbackOutcome:
     offered: str | None = None
 
 
-def call_cut(connection: sa.Connection, cut_id: str, call: Call) -> FeedbackOutcome:
+def call_cut(connection: sa.Connection, cut_id: str, call: Feedback) -> FeedbackOutcome:
     check_author(call.who, call.comment)
     found = _claimed(connection, cut_id)
     operation = found.cut.operation
     if call.good and found.role is not Role.REFERENCE:
         if why := _unfit(connection, found.cut):
-            verdicts.record(connection, cut_id, call)
+            feedback.record(connection, cut_id, call)
             return FeedbackOutcome(f"Noted, but the cut cannot be a reference: {why}.")
         operation = operation or operations.operation_of(connection, found.cut, create=True)
     before = reference_sets.load(connection, operation, [cut_id]) if operation else None
-    verdicts.record(connection, cut_id, call)
+    feedback.record(connection, cut_id, call)
     if before and reference_sets.save(connection, before, before.call(cut_id, good=call.good)):
         if call.good:
             return FeedbackOutcome("The cut is offered as a reference.", operation, cut_id)

@@ -17,7 +17,7 @@ from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Recording
 from cutwatch.model.ticks import LOG
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.alarms import alarm_list, verdicts
+from cutwatch.store.sql.alarms import alarm_list, feedback
 from cutwatch.store.sql.archive import cuts, versions
 from cutwatch.store.sql.archive.catalogue import AlteredCatalogue
 from cutwatch.store.sql.database import Database
@@ -80,7 +80,7 @@ def preview(database: Database, operation: str, sensitivity: float, count: int) 
     with database.read() as connection:
         basis = Basis.read(connection, operation)
         recent = cuts.newest(connection, count, tables.cuts.c.operation == operation)
-        calls = verdicts.of(connection, [cut.id for cut in recent])
+        calls = feedback.of(connection, [cut.id for cut in recent])
     basis = replace(basis, operation=replace(basis.operation, sensitivity=sensitivity))
     built = build(database, basis)
     limits = basis.limits(built.curve if built else None)

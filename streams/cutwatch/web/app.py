@@ -15,9 +15,7 @@ from starlette.types import ASGIApp
 from cutwatch.alarms.life_cycle import StateError
 from cutwatch.errors import CutwatchError, NotFoundError, ServerError
 from cutwatch.store.sql.alarms.alarm_list import NoSuchAlarmError
-from cutwatch.web import pages, sign_in
-from cutwatch.web.access import identify
-from cutwatch.web.guard import Guard
+from cutwatch.web import pages
 from cutwatch.web.render import render
 from cutwatch.web.routes import (
     alarms,
@@ -30,6 +28,9 @@ from cutwatch.web.routes import (
     uploads,
 )
 from cutwatch.web.routes.shapes import Problem
+from cutwatch.web.security import sign_in
+from cutwatch.web.security.access import identify
+from cutwatch.web.security.guard import Guard
 from cutwatch.web.services import Services
 
 ROUTES = (alarms, machines, cuts, operations, ledger, uploads, exports, deliveries)

@@ -11,11 +11,11 @@ from fastapi.responses import Response
 from cutwatch.alarms.floods import repeats
 from cutwatch.mes.backlog import STOPPED
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.alarms import alarm_history, alarm_list, verdicts
+from cutwatch.store.sql.alarms import alarm_history, alarm_list, feedback
 from cutwatch.store.sql.archive import cut_list, operations, versions
 from cutwatch.store.sql.tools.tool_health import load_history
 from cutwatch.tools.wear import LIMIT_RISE
-from cutwatch.web.board import Glance
+from cutwatch.web.board import MachineSummary
 from cutwatch.web.render import render
 from cutwatch.web.routes import alarms, cuts, deliveries, machines
 from cutwatch.web.routes import operations as limits
@@ -32,12 +32,12 @@ BEHIND = "`cutwatch process` is behind. Alarms that it has yet to read are not l
 
 @router.get("/")
 def plant(request: Request, services: Served, show: str = "", find: str = "") -> Response:
-    every = list(services.board.glances().values())
-    counts = Counter(group for glance in every for group in _groups(glance))
+    every = list(services.board.summaries().values())
+    counts = Counter(group for summary in every for group in _groups(summary))
     shown = [
-        glance
-        for glance in every
-        if (not show or show in _groups(glance)) and find.casefold() in glance.name.casefold()
+        summary
+        for summary in every
+        if (not show or show in _groups(summary)) and find.casefold() in summary.name.casefold()
     ]
     return render(
         request, "plant", machines=shown, total=len(every), counts=counts, show=show, find=find
@@ -99,7 +99,7 @@ def alarm(
             alarm=shown,
             history=alarm_history.history(connection, alarm_id),
             archived=archived,
-            news=alarms.with_calls(connection, news[-RECENT:]),
+            news=alarms.with_feedback(connection, news[-RECENT:]),
             news_count=len(news),
             origins=_origins(connection, numbers or (shown.limit_version or 0,)),
             operation=_operation(connection, archived.cut.operation if archived else None),
@@ -130,7 +130,7 @@ def cut(request: Request, services: Served, cut_id: Annotated[str, Query(alias="
             request,
             "cut",
             cut=shown,
-            calls=verdicts.all_of(connection, cut_id),
+            calls=feedback.all_of(connection, cut_id),
             alarms=alarms.list_alarms(services, alarm_list.AlarmFilter(cuts=[cut_id])).alarms,
             origins=_origins(connection, shown.limit_versions),
             operation=_operation(connection, shown.operation),
@@ -171,7 +171,7 @@ def operation(
 
 @router.get("/similarity")
 def similarity(request: Request, services: Served, machine: str = "") -> Response:
-    names = sorted(services.board.glances())
+    names = sorted(services.board.summaries())
     machine = machine or next(iter(names), "")
     others = machines.get_similarity(services, machine, ROWS) if machine else []
     return render(request, "similarity", machine=machine, names=names, others=others)
@@ -179,7 +179,7 @@ def similarity(request: Request, services: Served, machine: str = "") -> Respons
 
 @router.get("/uploads")
 def uploads(request: Request, services: Served) -> Response:
-    return render(request, "uploads", names=sorted(services.board.glances()))
+    return render(request, "uploads", names=sorted(services.board.summaries()))
 
 
 @router.get("/deliveries")
@@ -189,8 +189,8 @@ def delivery_table(request: Request, services: Served) -> Response:
     return render(request, "deliveries", found=found, doubt=behind if found.delivering else STOPPED)
 
 
-def _groups(glance: Glance) -> tuple[str, ...]:
-    return (glance.activity, "alarm") if glance.alarms.first else (glance.activity,)
+def _groups(summary: MachineSummary) -> tuple[str, ...]:
+    return (summary.activity, "alarm") if summary.alarms.first else (summary.activity,)
 
 
 def _origins(connection: sa.Connection, numbers: tuple[int, ...]) -> list[versions.Version]:

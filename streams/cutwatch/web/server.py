@@ -14,7 +14,7 @@ from cutwatch.settings import Settings
 from cutwatch.store.sql import accounts
 from cutwatch.store.sql.database import Database
 from cutwatch.web.app import create_app
-from cutwatch.web.guard import is_loopback
+from cutwatch.web.security.guard import is_loopback
 from cutwatch.web.services import Services
 
 log = logging.getLogger(__name__)

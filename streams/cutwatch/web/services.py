@@ -15,11 +15,11 @@ from cutwatch.jobs.recompute.publish import publish_limits
 from cutwatch.settings import Settings
 from cutwatch.store.redis.cache import Cache
 from cutwatch.store.sql.database import Database
-from cutwatch.web.access import Attempts
-from cutwatch.web.board import Board, Glance
+from cutwatch.web.board import Board, MachineSummary
 from cutwatch.web.live import Live
 from cutwatch.web.readers import keep_reading
 from cutwatch.web.reports import Reports
+from cutwatch.web.security.access import Attempts
 
 log = logging.getLogger(__name__)
 
@@ -63,10 +63,10 @@ class Services:
         finally:
             self._heavy.release()
 
-    def glance(self, machine: str) -> Glance:
-        if machine not in self.board.glances():
+    def summary(self, machine: str) -> MachineSummary:
+        if machine not in self.board.summaries():
             self.board.expire()
-        if not (found := self.board.glances().get(machine)):
+        if not (found := self.board.summaries().get(machine)):
             raise NotFoundError(f"the plant has no machine {machine[:40]!r}")
         return found
 

@@ -13,7 +13,7 @@ from cutwatch.model.samples import CutSamples
 from cutwatch.settings import Retention
 from cutwatch.store.sql import pruning, tables
 from cutwatch.store.sql.alarms import alarm_actions
-from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
 from parts import good_parts, part
@@ -85,7 +85,7 @@ def test_a_machine_whose_clock_says_1970_loses_no_fresh_cut(kept):
 
 def test_a_cut_that_a_person_judged_stays(kept):
     with kept.database.write() as connection:
-        call_cut(connection, kept.good, Call(good=False, who="ann", comment=None, time=now()))
+        call_cut(connection, kept.good, Feedback(good=False, who="ann", comment=None, time=now()))
 
     kept.after(5000)
 
@@ -161,7 +161,9 @@ def test_a_cut_that_a_version_comes_to_rest_on_in_the_middle_of_a_sweep_stays(ke
     next(batches)
     for good in (True, False):
         with kept.database.write() as connection:
-            call_cut(connection, kept.good, Call(good=good, who="ann", comment=None, time=now()))
+            call_cut(
+                connection, kept.good, Feedback(good=good, who="ann", comment=None, time=now())
+            )
         kept.plant.recompute()
     kept.execute(sa.delete(tables.verdicts))
 

@@ -75,7 +75,7 @@ def test_a_poller_meets_the_escalation_once_past_any_cursor(database, store, onl
 
 
 def test_a_follower_hears_of_it_however_many_alarms_came_between(database, store):
-    feed = alarms.Feed(database, everything=False)
+    feed = alarms.AlarmFeed(database, everything=False)
     store(WARNING)
     with database.write() as connection:
         alarms.add_all(connection, [alarm(f"b{n}", f"M{n}") for n in range(1100)])

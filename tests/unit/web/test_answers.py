@@ -5,7 +5,7 @@ import pytest
 from cutwatch.mes.notifier import notifying
 from cutwatch.processors.agents.alarms import archive_alarm
 from cutwatch.settings.subscribers import Webhook
-from cutwatch.store.sql.alarms import verdicts
+from cutwatch.store.sql.alarms import feedback
 from cutwatch.store.sql.alarms.outbox import DeliveryQueue, subscribe
 from parts import part
 from receivers import SECRET, Endpoint, alarm, hook
@@ -64,7 +64,7 @@ def test_everyones_comment_on_a_call_is_kept(shop):
     calls = [step[1:] for step in story(shop, raised.id) if step[0] == "called_true"]
     assert calls == [("Ada", "one"), ("Bo", "two"), ("Cy", "three")]
     with shop.database.read() as connection:
-        kept = [call.comment for call in verdicts.all_of(connection, good.id)]
+        kept = [call.comment for call in feedback.all_of(connection, good.id)]
     assert kept == ["Ada measured it", "Bo measured it"]
 
 

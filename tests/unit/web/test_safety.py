@@ -11,7 +11,7 @@ from cutwatch.cli import main
 from cutwatch.errors import InputError
 from cutwatch.store.sql import accounts
 from cutwatch.telemetry.clock import now
-from cutwatch.web import access, guard
+from cutwatch.web.security import access, guard
 from cutwatch.web.server import needs_sign_in
 from parts import part
 

@@ -32,13 +32,13 @@ def alarms(follow: bool, everything: bool, machine: str | None) -> None:
         if follow or everything or machine:
             raise click.UsageError(f"These options are for the plain list, not for {subcommand}.")
         return
-    from cutwatch.store.sql.alarms.alarms import Feed
+    from cutwatch.store.sql.alarms.alarms import AlarmFeed
     from cutwatch.store.sql.database import Database
 
     stop = stop_signal() if follow else None
     with Database(settings(), create=follow) as database:
         _tell_if_unknown(database, machine)
-        feed = Feed(database, everything=everything, machine=machine)
+        feed = AlarmFeed(database, everything=everything, machine=machine)
         listed = 0
         while True:
             for alarm in feed.news():

@@ -62,14 +62,14 @@ def demo(seconds: float | None, port: int | None) -> None:
     from cutwatch.host.plant import hosted
     from cutwatch.lab import demo
     from cutwatch.settings import Settings
-    from cutwatch.store.sql.alarms.alarms import Feed
+    from cutwatch.store.sql.alarms.alarms import AlarmFeed
     from cutwatch.store.sql.database import Database
 
     hand_down(None)
     with tempfile.TemporaryDirectory(prefix="cutwatch-demo-") as folder:
         own = Settings(home=Path(folder))
         with Database(own) as database, Console(own, port) as console:
-            feed = Feed(database, everything=True)
+            feed = AlarmFeed(database, everything=True)
             demo.calibrate(own)
             with (
                 hosted(own) as host,

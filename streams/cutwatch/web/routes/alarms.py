@@ -20,14 +20,13 @@ from cutwatch.store.sql.alarms import (
     alarm_events,
     alarm_history,
     alarm_list,
-    verdicts,
+    feedback,
 )
-from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.telemetry.clock import now
-from cutwatch.web.access import Caller, Operator
 from cutwatch.web.routes.shapes import (
     LARGEST_PAGE,
-    Judgement,
+    FeedbackResult,
     Limit,
     Name,
     Position,
@@ -35,6 +34,7 @@ from cutwatch.web.routes.shapes import (
     Time,
     settle,
 )
+from cutwatch.web.security.access import Caller, Operator
 from cutwatch.web.services import Served, Services
 
 router = APIRouter(tags=["alarms"])
@@ -43,7 +43,7 @@ router = APIRouter(tags=["alarms"])
 @dataclass(frozen=True, kw_only=True)
 class StandingAlarm(Alarm):
     status: Status
-    call: Call | None
+    call: Feedback | None
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def list_alarms(
         page = alarm_list.page(
             connection, only, cursor=cursor, limit=limit, newest_first=newest_first
         )
-        return AlarmPage(with_calls(connection, page.alarms), page.cursor, page.more)
+        return AlarmPage(with_feedback(connection, page.alarms), page.cursor, page.more)
 
 
 @router.get("/events")
@@ -139,7 +139,7 @@ def list_events(services: Served, cursor: Position = 0, limit: Limit = 100) -> E
 @router.get("/alarms/{alarm_id}")
 def get_alarm(services: Served, alarm_id: str) -> StandingAlarm:
     with services.database.read() as connection:
-        return with_calls(connection, [alarm_list.get(connection, alarm_id)])[0]
+        return with_feedback(connection, [alarm_list.get(connection, alarm_id)])[0]
 
 
 @router.get("/alarms/{alarm_id}/history")
@@ -171,7 +171,9 @@ def clear_several(services: Served, caller: Operator, several: Several) -> list[
     with services.database.write() as connection:
         for alarm_id in several.alarms:
             alarm_actions.clear(connection, alarm_id, who=who, why=why, now=time)
-        shown = with_calls(connection, [alarm_list.get(connection, id_) for id_ in several.alarms])
+        shown = with_feedback(
+            connection, [alarm_list.get(connection, id_) for id_ in several.alarms]
+        )
     services.board.expire()
     return shown
 
@@ -192,7 +194,7 @@ def unshelve(
 @router.post("/alarms/{alarm_id}/verdict")
 def judge_alarm(
     services: Served, caller: Operator, alarm_id: str, verdict: AlarmVerdict
-) -> Judgement:
+) -> FeedbackResult:
     """The answer's `message` says what became of the references and limits."""
     call = verdict.call(caller, good=verdict.alarm in ("false", False))
     with services.database.write() as connection:
@@ -200,9 +202,9 @@ def judge_alarm(
     return settle(services, outcome)
 
 
-def with_calls(connection: sa.Connection, found: list[Standing]) -> list[StandingAlarm]:
-    subjects = [verdicts.subject_of(each.alarm) for each in found]
-    calls = verdicts.of(connection, subjects)
+def with_feedback(connection: sa.Connection, found: list[Standing]) -> list[StandingAlarm]:
+    subjects = [feedback.subject_of(each.alarm) for each in found]
+    calls = feedback.of(connection, subjects)
     return [
         StandingAlarm(**vars(each.alarm), status=each.status, call=calls.get(subject))
         for each, subject in zip(found, subjects, strict=True)
@@ -219,6 +221,6 @@ def _act(
     who, why = caller.name(remark.who if remark else None), remark.why if remark else None
     with services.database.write() as connection:
         standing = action(connection, *arguments, who=who, why=why, now=now())
-        [shown] = with_calls(connection, [standing])
+        [shown] = with_feedback(connection, [standing])
     services.board.expire()
     return shown

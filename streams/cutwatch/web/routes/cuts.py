@@ -11,12 +11,12 @@ from cutwatch.jobs.review import Redrawn, redraw
 from cutwatch.limits.proof.wording import faults_named
 from cutwatch.limits.reference_set import Role
 from cutwatch.model.cut import Cut, Verdict
-from cutwatch.store.sql.alarms import verdicts
-from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.alarms import feedback
+from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.archive import cut_list, parts
 from cutwatch.store.sql.archive.cut_list import Archived
-from cutwatch.web.access import Engineer, Operator
-from cutwatch.web.routes.shapes import Judgement, Limit, Remark, Time, settle
+from cutwatch.web.routes.shapes import FeedbackResult, Limit, Remark, Time, settle
+from cutwatch.web.security.access import Engineer, Operator
 from cutwatch.web.services import Served
 
 router = APIRouter(tags=["cuts"])
@@ -25,7 +25,7 @@ router = APIRouter(tags=["cuts"])
 @dataclass(frozen=True, kw_only=True)
 class ArchivedCut(Cut):
     role: Role | None
-    call: Call | None
+    call: Feedback | None
     taught: bool
     admitted_by: str | None
     # While it is held: what limits that hold it would pass, in words.
@@ -33,7 +33,7 @@ class ArchivedCut(Cut):
 
 
 @dataclass(frozen=True)
-class CutPage:
+class ArchivedCutPage:
     cuts: list[ArchivedCut]
     cursor: str | None
 
@@ -79,11 +79,11 @@ Chosen = Annotated[cut_list.CutFilter, Depends(chosen_cuts)]
 @router.get("/cuts")
 def list_cuts(
     services: Served, only: Chosen, cursor: str | None = None, limit: Limit = 100
-) -> CutPage:
+) -> ArchivedCutPage:
     """Newest first. `cursor` is null on the last page."""
     with services.database.read() as connection:
         page = cut_list.page(connection, only, cursor=cursor, limit=limit)
-    return CutPage([_flat(each) for each in page.cuts], page.cursor)
+    return ArchivedCutPage([_flat(each) for each in page.cuts], page.cursor)
 
 
 @router.get("/cuts/{cut_id}")
@@ -99,14 +99,16 @@ def get_curve(services: Served, cut_id: str, limits: Literal["then", "now"] = "t
 
 
 @router.get("/cuts/{cut_id}/calls")
-def list_calls(services: Served, cut_id: str) -> list[Call]:
+def list_calls(services: Served, cut_id: str) -> list[Feedback]:
     """All that people have said of the cut, oldest first."""
     with services.database.read() as connection:
-        return verdicts.all_of(connection, cut_list.get(connection, cut_id).cut.id)
+        return feedback.all_of(connection, cut_list.get(connection, cut_id).cut.id)
 
 
 @router.post("/cuts/{cut_id}/verdict")
-def judge_cut(services: Served, caller: Operator, cut_id: str, verdict: CutVerdict) -> Judgement:
+def judge_cut(
+    services: Served, caller: Operator, cut_id: str, verdict: CutVerdict
+) -> FeedbackResult:
     """A bad cut stops being a reference. A good one becomes one, unless that costs the proof."""
     with services.database.write() as connection:
         outcome = call_cut(connection, cut_id, verdict.call(caller, good=verdict.cut == "good"))
@@ -116,7 +118,7 @@ def judge_cut(services: Served, caller: Operator, cut_id: str, verdict: CutVerdi
 @router.post("/cuts/{cut_id}/admit")
 def admit_cut(
     services: Served, caller: Engineer, cut_id: str, remark: Remark | None = None
-) -> Judgement:
+) -> FeedbackResult:
     """Make a held cut a reference. What the limits can then no longer show is unmonitored."""
     with services.database.write() as connection:
         outcome = admit(connection, cut_id, caller.name(remark.who if remark else None))

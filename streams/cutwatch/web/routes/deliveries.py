@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 
 from cutwatch.mes.backlog import Backlog, Resent, Undelivered
-from cutwatch.web.access import ENGINEER
 from cutwatch.web.routes.shapes import Body, Limit, OptionalName, Position
+from cutwatch.web.security.access import ENGINEER
 from cutwatch.web.services import Served
 
 router = APIRouter(tags=["deliveries"])

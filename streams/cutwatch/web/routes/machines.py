@@ -15,9 +15,9 @@ from cutwatch.store.sql.ledger import ledger
 from cutwatch.store.sql.tools.tool_changes import record_tool_change
 from cutwatch.store.sql.tools.tool_health import ToolHealth, tool_health
 from cutwatch.telemetry.clock import now
-from cutwatch.web.access import OPERATOR
-from cutwatch.web.board import Glance
+from cutwatch.web.board import MachineSummary
 from cutwatch.web.routes.shapes import Body, Limit, OptionalName, Time
+from cutwatch.web.security.access import OPERATOR
 from cutwatch.web.services import Served
 from cutwatch.web.shadow import LiveCut
 
@@ -25,7 +25,7 @@ router = APIRouter(tags=["machines"])
 
 
 @dataclass(frozen=True, kw_only=True)
-class MachineDetail(Glance):
+class MachineDetail(MachineSummary):
     calibrated: bool
     healthy: bool
     sensitivity: float
@@ -42,7 +42,7 @@ class LiveView:
 
 
 @dataclass(frozen=True)
-class Likeness:
+class SimilarMachine:
     machine: str
     similarity: float
     # Why its limits are not borrowed, if they are not.
@@ -66,20 +66,20 @@ class ToolChange(Body):
 
 
 @router.get("/machines")
-def list_machines(services: Served) -> list[Glance]:
+def list_machines(services: Served) -> list[MachineSummary]:
     """Alarms first, then those that are not watched."""
-    return list(services.board.glances().values())
+    return list(services.board.summaries().values())
 
 
 @router.get("/machines/{machine:path}")
 def get_machine(services: Served, machine: str) -> MachineDetail:
-    glance = services.glance(machine)
+    summary = services.summary(machine)
     with services.database.read() as connection:
         known = machines.find(connection, machine) or Machine(name=machine)
         since = now() - DAY
         holes = ledger.entries(connection, now(), machines=[machine], since=since, holes_only=True)
     return MachineDetail(
-        **vars(glance),
+        **vars(summary),
         calibrated=bool(known.calibrations),
         healthy=known.healthy,
         sensitivity=known.sensitivity,
@@ -102,7 +102,7 @@ def set_work(services: Served, machine: str, change: WorkChange) -> Work:
 @router.post("/machines/{machine:path}/tool-change", dependencies=[OPERATOR])
 def change_tool(services: Served, machine: str, change: ToolChange) -> list[ToolHealth]:
     """A tool was replaced, so its wear trend and its cutter's state start again."""
-    services.glance(machine)
+    services.summary(machine)
     with services.database.write() as connection:
         # A time in the future would leave the worn tool's trend running until then.
         record_tool_change(connection, machine, change.tool, min(change.time or now(), now()))
@@ -119,14 +119,14 @@ def list_tools(services: Served, machine: str | None = None) -> list[ToolHealth]
 @router.get("/live")
 def get_live(services: Served, machine: str) -> LiveView:
     """The cut in progress between its limits. Ask again to keep the machine followed."""
-    cuts, silent_s = services.live.look(services.glance(machine).name)
+    cuts, silent_s = services.live.look(services.summary(machine).name)
     return LiveView(max(cuts, key=lambda cut: cut.running, default=None), silent_s)
 
 
 @router.get("/similarity")
-def get_similarity(services: Served, machine: str, limit: Limit = 20) -> list[Likeness]:
+def get_similarity(services: Served, machine: str, limit: Limit = 20) -> list[SimilarMachine]:
     """The other machines, most similar first, from 0 to 1."""
-    services.glance(machine)
+    services.summary(machine)
     with services.database.read() as connection:
         known = {each.name: each for each in machines.every(connection)}
     target = known.pop(machine, Machine(name=machine))
@@ -134,5 +134,5 @@ def get_similarity(services: Served, machine: str, limit: Limit = 20) -> list[Li
     for name, other in known.items():
         refusal = objection(target, other, role)
         text = refusal.as_objection() if refusal else None
-        found.append(Likeness(name, similarity(target, other, role), text))
+        found.append(SimilarMachine(name, similarity(target, other, role), text))
     return sorted(found, key=lambda each: -each.similarity)[:limit]

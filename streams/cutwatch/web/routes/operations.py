@@ -15,8 +15,8 @@ from cutwatch.model.limits import ReferenceCurve
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive import machines, operations, versions
 from cutwatch.store.sql.archive.operations import Operation
-from cutwatch.web.access import ENGINEER
 from cutwatch.web.routes.shapes import Body, Limit, Position
+from cutwatch.web.security.access import ENGINEER
 from cutwatch.web.services import Served
 
 router = APIRouter(tags=["limits"])

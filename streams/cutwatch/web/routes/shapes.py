@@ -10,10 +10,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from cutwatch.alarms.life_cycle import LONGEST_REASON
 from cutwatch.jobs.cut_feedback import FeedbackOutcome, told
 from cutwatch.model.names import LONGEST_NAME, check_name
-from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.archive import versions
 from cutwatch.telemetry.clock import now
-from cutwatch.web.access import Caller
+from cutwatch.web.security.access import Caller
 from cutwatch.web.services import Services
 
 LARGEST_PAGE = 1000
@@ -50,12 +50,12 @@ class Remark(Body):
     who: OptionalName = Field(None, description="For whom a token acts. A user is who signed in.")
     why: str | None = Field(None, max_length=LONGEST_REASON)
 
-    def call(self, caller: Caller, *, good: bool) -> Call:
-        return Call(good=good, who=caller.name(self.who), comment=self.why or None, time=now())
+    def call(self, caller: Caller, *, good: bool) -> Feedback:
+        return Feedback(good=good, who=caller.name(self.who), comment=self.why or None, time=now())
 
 
 @dataclass(frozen=True)
-class Judgement:
+class FeedbackResult:
     """What a verdict did, and the operation's new limit version if it has one."""
 
     message: str
@@ -63,12 +63,12 @@ class Judgement:
     limit_version: int | None
 
 
-def settle(services: Services, outcome: FeedbackOutcome) -> Judgement:
+def settle(services: Services, outcome: FeedbackOutcome) -> FeedbackResult:
     if not outcome.operation:
         services.board.expire()
-        return Judgement(outcome.message, None, None)
+        return FeedbackResult(outcome.message, None, None)
     services.rebuild()
     with services.database.read() as connection:
         operation = versions.get_operation(connection, outcome.operation)
         message = told(connection, outcome)
-    return Judgement(message, operation.id, operation.limit_version)
+    return FeedbackResult(message, operation.id, operation.limit_version)

@@ -19,10 +19,10 @@ from cutwatch.model.machine import Calibration
 from cutwatch.model.recording import Stream
 from cutwatch.store.sql.archive.operations import Operation
 from cutwatch.traces import Run
-from cutwatch.web.access import ENGINEER
 from cutwatch.web.routes.shapes import Body, Name, OptionalName
+from cutwatch.web.routes.uploaded import program_file, saved, streams_of
+from cutwatch.web.security.access import ENGINEER
 from cutwatch.web.services import Served, Services
-from cutwatch.web.uploaded import program_file, saved, streams_of
 
 router = APIRouter(prefix="/uploads", tags=["uploads"], dependencies=[ENGINEER])
 

@@ -7,20 +7,22 @@ import sqlalchemy as sa
 
 from cutwatch.alarms.life_cycle import AlarmEvent, Standing
 from cutwatch.model.names import derive_id
-from cutwatch.store.sql.alarms import alarm_events, alarm_list, verdicts
-from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.alarms import alarm_events, alarm_list, feedback
+from cutwatch.store.sql.alarms.feedback import Feedback
 
 
 def history(connection: sa.Connection, alarm_id: str) -> list[AlarmEvent]:
     """Oldest first. Raises NoSuchAlarmError."""
     standing = alarm_list.get(connection, alarm_id)
     steps = alarm_events.concerning(connection, alarm_id)
-    calls = verdicts.all_of(connection, verdicts.subject_of(standing.alarm))
+    calls = feedback.all_of(connection, feedback.subject_of(standing.alarm))
     # A call comes before the step that it caused, which has the same time.
     return list(_as_events(standing, heapq.merge(calls, steps, key=lambda each: each.time)))
 
 
-def _as_events(standing: Standing, entries: Iterable[Call | AlarmEvent]) -> Iterator[AlarmEvent]:
+def _as_events(
+    standing: Standing, entries: Iterable[Feedback | AlarmEvent]
+) -> Iterator[AlarmEvent]:
     status = standing.status
     for entry in entries:
         if isinstance(entry, AlarmEvent):

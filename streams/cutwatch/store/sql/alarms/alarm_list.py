@@ -65,7 +65,7 @@ class AlarmFilter:
 
 
 @dataclass(frozen=True)
-class AlarmPage:
+class StandingPage:
     alarms: list[Standing]
     # Where to go on from. An empty page repeats the cursor that it was given.
     cursor: int | None
@@ -79,7 +79,7 @@ def page(
     cursor: int | None = None,
     limit: int = 100,
     newest_first: bool = False,
-) -> AlarmPage:
+) -> StandingPage:
     """The alarms past `cursor`, in the order of their arrival or against it.
 
     Oldest first, the last page's cursor later yields exactly the alarms that have come or
@@ -94,7 +94,7 @@ def page(
     rows = connection.execute(query).all()
     shown = rows[:limit]
     last = shown[-1].number if shown else cursor
-    return AlarmPage([standing_of(row) for row in shown], last, len(rows) > limit)
+    return StandingPage([standing_of(row) for row in shown], last, len(rows) > limit)
 
 
 def find(connection: sa.Connection, alarm_id: str) -> Standing | None:

@@ -24,7 +24,7 @@ PAGE = 1000
 _CHANGE = sa.update(alarms).where(alarms.c.id == sa.bindparam("which"))
 
 
-class Feed:
+class AlarmFeed:
     """The archived alarms: all of them at the first call, then the new and the escalated."""
 
     def __init__(self, database: Database, *, everything: bool, machine: str | None = None) -> None:

@@ -12,7 +12,7 @@ from cutwatch.store.sql.tables import alarms
 
 
 @dataclass(frozen=True)
-class Open:
+class OpenAlarms:
     """A flood counts once."""
 
     raised: int
@@ -22,7 +22,7 @@ class Open:
     first: Standing | None
 
 
-def by_machine(connection: sa.Connection) -> dict[str, Open]:
+def by_machine(connection: sa.Connection) -> dict[str, OpenAlarms]:
     kind = alarms.c["machine", "state", "severity", "category"]
     totals = (sa.func.count().label("total"), sa.func.max(alarms.c.number).label("newest"))
     only = alarm_list.AlarmFilter(states=alarm_list.OPEN, folded=False).conditions()
@@ -36,7 +36,7 @@ def by_machine(connection: sa.Connection) -> dict[str, Open]:
         for each in alarm_list.select(connection, alarms.c.number.in_(numbers))
     }
     return {
-        machine: Open(
+        machine: OpenAlarms(
             **{s: sum(row.total for row in rows if row.state == s) for s in alarm_list.OPEN},
             first=first.get(machine),
         )

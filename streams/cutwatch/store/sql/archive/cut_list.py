@@ -10,9 +10,9 @@ from cutwatch.errors import InputError, NotFoundError
 from cutwatch.limits.proof.visibility import Kind
 from cutwatch.limits.reference_set import Role
 from cutwatch.model.cut import Cut, Verdict
-from cutwatch.store.sql.alarms import verdicts
+from cutwatch.store.sql.alarms import feedback
 from cutwatch.store.sql.alarms.alarm_events import stored_time
-from cutwatch.store.sql.alarms.verdicts import Call
+from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.database import from_json
 from cutwatch.store.sql.tables import cuts, machines
 
@@ -26,7 +26,7 @@ class Archived:
 
     cut: Cut
     role: Role | None
-    call: Call | None
+    call: Feedback | None
     # It came from `learn`, and is no production.
     taught: bool
     admitted_by: str | None
@@ -115,7 +115,7 @@ def last_of_each(connection: sa.Connection) -> dict[str, Cut | None]:
 
 
 def _archived(connection: sa.Connection, rows: Any) -> list[Archived]:
-    calls = verdicts.of(connection, [row.id for row in rows])
+    calls = feedback.of(connection, [row.id for row in rows])
     return [
         Archived(
             cut=_cut(row),

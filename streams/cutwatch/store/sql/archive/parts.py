@@ -12,7 +12,7 @@ from cutwatch.ledger.rules import Entry, LedgerLine, describe, line_of
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Verdict
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.alarms import alarm_list, verdicts
+from cutwatch.store.sql.alarms import alarm_list, feedback
 from cutwatch.store.sql.alarms.alarm_events import stored_time
 from cutwatch.store.sql.archive import cut_list
 from cutwatch.store.sql.archive.cut_list import Archived
@@ -47,7 +47,7 @@ def record_of(connection: sa.Connection, part: str) -> PartRecord:
         raise NotFoundError(f"no cut of the part {part[:40]!r} is archived")
 
     apart = alarms_apart(connection, own)
-    calls = verdicts.of(connection, [verdicts.subject_of(alarm) for alarm in apart])
+    calls = feedback.of(connection, [feedback.subject_of(alarm) for alarm in apart])
     unwatched = [str(each.cut.reason) for each in cuts if each.cut.verdict == "unmonitored"]
     unwatched += [describe(hole) for hole in holes]
     unwatched += [] if cuts else ["no cut of it is archived"]
@@ -55,7 +55,7 @@ def record_of(connection: sa.Connection, part: str) -> PartRecord:
     for alarm in apart:
         if alarm.category == "link":
             unwatched.append(alarm.message)
-        elif not ((call := calls.get(verdicts.subject_of(alarm))) and call.good):
+        elif not ((call := calls.get(feedback.subject_of(alarm))) and call.good):
             faults.append(alarm.message)
     return PartRecord(
         part=part,

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from cutwatch.limits.reference_set import Member, ReferenceSet, Role, Stage
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.alarms import verdicts
+from cutwatch.store.sql.alarms import feedback
 from cutwatch.store.sql.archive import cuts, operations
 
 
@@ -19,7 +19,7 @@ def load(connection: sa.Connection, operation: str, also: Collection[str] = ()) 
         *connection.execute(query.where(column.operation == operation, column.role.in_(Role))),
         *connection.execute(query.where(column.id.in_(also))),
     ]
-    calls = verdicts.of(connection, [row.id for row in rows if row.role != Role.CANDIDATE])
+    calls = feedback.of(connection, [row.id for row in rows if row.role != Role.CANDIDATE])
     members = {
         row.id: Member(
             row.role and Role(row.role),

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from cutwatch.store.sql.alarms import alarm_events, alarm_history, alarm_list, alarms, verdicts
+from cutwatch.store.sql.alarms import alarm_events, alarm_history, alarm_list, alarms, feedback
 from cutwatch.store.sql.database import FILE_NAME, Database, to_json
 from cutwatch.telemetry.clock import now
 from receivers import alarm, escalation
@@ -50,8 +50,8 @@ def test_an_upgrade_keeps_the_calls_and_shows_what_a_shelf_had_hidden(plant):
     with Database(plant.settings) as database, database.write() as connection:
         alarms.add(connection, warning)
         assert alarm_events.head(connection) == 0
-        later = verdicts.Call(good=False, who="Bo", comment=None, time=now())
-        verdicts.record(connection, "escalated", later)
+        later = feedback.Feedback(good=False, who="Bo", comment=None, time=now())
+        feedback.record(connection, "escalated", later)
         history = alarm_history.history(connection, "escalated")
         found = alarm_list.open_alarms(connection)
 

@@ -10,9 +10,9 @@ from fastapi.responses import RedirectResponse, Response
 from cutwatch.model.names import LONGEST_NAME
 from cutwatch.store.sql import accounts
 from cutwatch.telemetry.clock import now
-from cutwatch.web.access import COOKIE
-from cutwatch.web.guard import SIGN_IN
 from cutwatch.web.render import render
+from cutwatch.web.security.access import COOKIE
+from cutwatch.web.security.guard import SIGN_IN
 from cutwatch.web.services import Served
 
 router = APIRouter()

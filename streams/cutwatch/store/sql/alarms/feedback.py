@@ -16,7 +16,7 @@ from cutwatch.store.sql.tables.alarming import calls
 
 
 @dataclass(frozen=True, kw_only=True)
-class Call:
+class Feedback:
     """`good` says that nothing was wrong, so that any alarm was false."""
 
     good: bool
@@ -30,7 +30,7 @@ def subject_of(alarm: Alarm) -> str:
     return alarm.cut if alarm.cut and alarm.category == "cut" else alarm.id
 
 
-def record(connection: sa.Connection, subject: str, call: Call) -> None:
+def record(connection: sa.Connection, subject: str, call: Feedback) -> None:
     """Let the call stand. One that takes back a call of good reopens the subject's alarms.
 
     It takes the lock of `alarm_events`, so a transaction must claim the machine first.
@@ -46,18 +46,18 @@ def record(connection: sa.Connection, subject: str, call: Call) -> None:
         _reopen_alarms(connection, subject, call)
 
 
-def of(connection: sa.Connection, subjects: Collection[str]) -> dict[str, Call]:
+def of(connection: sa.Connection, subjects: Collection[str]) -> dict[str, Feedback]:
     rows = connection.execute(sa.select(verdicts).where(verdicts.c.subject.in_(subjects)))
     return {row.subject: _call(row) for row in rows}
 
 
-def all_of(connection: sa.Connection, subject: str) -> list[Call]:
+def all_of(connection: sa.Connection, subject: str) -> list[Feedback]:
     """Oldest first."""
     query = sa.select(calls).filter_by(subject=subject).order_by("number")
     return [_call(row) for row in connection.execute(query)]
 
 
-def _reopen_alarms(connection: sa.Connection, subject: str, call: Call) -> None:
+def _reopen_alarms(connection: sa.Connection, subject: str, call: Feedback) -> None:
     about = (alarms.c.id == subject) | (alarms.c.cut == subject)
     why = call.comment or "a true alarm after all"
     for each in alarm_list.select(connection, about, alarms.c.category == "cut"):
@@ -66,5 +66,5 @@ def _reopen_alarms(connection: sa.Connection, subject: str, call: Call) -> None:
             alarm_actions.act(connection, each.alarm.id, "acknowledged", *answer)
 
 
-def _call(row: sa.Row[Any]) -> Call:
-    return Call(good=row.good, who=row.who, comment=row.comment, time=stored_time(row.time))
+def _call(row: sa.Row[Any]) -> Feedback:
+    return Feedback(good=row.good, who=row.who, comment=row.comment, time=stored_time(row.time))

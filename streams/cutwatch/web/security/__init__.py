@@ -1,0 +1,1 @@
+"""Who may ask what: the checks on every request, roles, and signing in."""
