@@ -8,7 +8,7 @@ from cutwatch.detection.envelope_cache import EnvelopeCache
 from cutwatch.detection.kernel.state import LOST_SAMPLES, SPINDLE_SHARED, ChannelState
 from cutwatch.detection.memory import KernelMemory
 from cutwatch.detection.track import OpenCut, Track
-from cutwatch.limits.calibration import at_tick
+from cutwatch.limits.calibration import window_noise
 from cutwatch.limits.drive_health import FEWEST_AIR_TICKS
 from cutwatch.limits.envelope import Envelope
 from cutwatch.limits.naming.editions import running_plan
@@ -19,7 +19,6 @@ from cutwatch.limits.transfer.sources import Catalogue, Choice, choose
 from cutwatch.model.cut import Air, Signature
 from cutwatch.model.limits import FEWEST_TO_ALARM
 from cutwatch.model.reasons import Reason, Why
-from cutwatch.model.ticks import WINDOWS
 
 # Air noise is measured on few samples, so only a rise by this factor over the calibration's
 # counts. It is rounded up to these steps, so that cuts can share one envelope.
@@ -95,7 +94,7 @@ class CutLimits:
 
     def _pin(self, track: Track, cut: OpenCut, choice: Choice) -> None:
         channel, context = self._memory.channels[self._slot], track.context
-        best, noise = choice.limits[0], _noise(track, channel.tick.seconds, cut.air)
+        best, noise = choice.limits[0], _noise(track, cut.air)
         envelope = self._envelopes.get(
             context.program_digest,
             (best.operation, cut.feature and cut.feature.start, choice.sources[0].uncertainty),
@@ -139,12 +138,10 @@ def _count_path_from(known: Signature, channel: ChannelState, envelope: Envelope
         cut.blind |= LOST_SAMPLES
 
 
-def _noise(track: Track, tick_s: float, air: Air | None) -> tuple[float, ...]:
+def _noise(track: Track, air: Air | None) -> tuple[float, ...]:
     """The drive's noise for each window: as calibrated, or more if its air shows more."""
     calibration = track.machine.calibration_for(track.context.load_role)
-    if calibration is None:
-        return (0.0,) * WINDOWS
-    noise = at_tick(calibration, tick_s).noise
-    rise = air.noise / noise[0] if air and air.ticks >= FEWEST_AIR_TICKS else 1.0
+    noise = window_noise(calibration, track.context.period_s)
+    rise = air.noise / noise[0] if calibration and air and air.ticks >= FEWEST_AIR_TICKS else 1.0
     factor = math.ceil(rise / NOISE_STEP) * NOISE_STEP if rise > NOISE_ALLOWANCE else 1.0
     return tuple(value * factor for value in noise)

@@ -5,7 +5,7 @@ from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
 from cutwatch.detection.kernel import state
 from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.detection.track import CutStatus, OpenCut
-from cutwatch.limits.proof.wording import why_flawed
+from cutwatch.limits.proof.wording import reason_for_flaw
 from cutwatch.model.cut import Air, Verdict, coverage_of
 from cutwatch.model.limits import FEWEST_TO_ALARM
 from cutwatch.model.reasons import Reason, Why, code_of
@@ -71,7 +71,7 @@ def why_unwatched(cut: OpenCut, channel: ChannelState) -> Reason | None:
     if blind and (code := next((code for bit, code in BLINDNESS.items() if blind & bit), None)):
         return Reason(code)
     if cut.flaw:
-        return why_flawed(cut.flaw)
+        return reason_for_flaw(cut.flaw)
     return Reason(Why.DIFFERS) if blind & state.DIFFERS else None
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cutwatch.limits.naming.labels import AIR
-from cutwatch.limits.proof.wording import why_flawed
+from cutwatch.limits.proof.wording import reason_for_flaw
 from cutwatch.limits.transfer.sources import Catalogue, choose, envelope_of
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Signature, WatchLevel
@@ -82,7 +82,7 @@ def _cover(
     envelope = envelope_of(choice, target, context)
     reason = None
     if envelope.flaw:
-        reason = why_flawed(envelope.flaw)
+        reason = reason_for_flaw(envelope.flaw)
     elif envelope.references < FEWEST_TO_ALARM:
         reason = Reason(Why.TOO_FEW_REFERENCES, (str(envelope.references),))
     return CoveredCut(

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from cutwatch.alarms.life_cycle import StateError, check_author
 from cutwatch.errors import NotFoundError
 from cutwatch.jobs.recompute.limits import level_of
-from cutwatch.limits.proof.trial import proved_sensitivity
-from cutwatch.limits.proof.wording import faults_named, sight_of
+from cutwatch.limits.proof.prover import proved_sensitivity
+from cutwatch.limits.proof.wording import describe_proof, faults_named
 from cutwatch.limits.reference_set import Role
 from cutwatch.limits.transfer.sources import calibration_id
 from cutwatch.model.cut import Cut
@@ -76,7 +76,7 @@ def told(connection: sa.Connection, outcome: FeedbackOutcome) -> str:
             )
         message = "The cut is now a reference."
     if operation.proof and operation.proof.flaw and operation.reference_count > 1:
-        return f"{message} This operation's cuts are {sight_of(operation.proof)}."
+        return f"{message} This operation's cuts are {describe_proof(operation.proof)}."
     return message
 
 

@@ -13,7 +13,7 @@ from cutwatch.errors import InputError
 from cutwatch.model.machine import Calibration
 from cutwatch.model.roles import load_of, spindle_drive, spindle_role
 from cutwatch.model.signals import Floats, Trace
-from cutwatch.model.ticks import samples_per_tick, tick_length, window_ticks
+from cutwatch.model.ticks import WINDOWS, samples_per_tick, tick_length, window_ticks
 
 Mask = NDArray[np.bool_]
 
@@ -21,20 +21,55 @@ Mask = NDArray[np.bool_]
 FRICTION_KNOTS = 16
 # The longest filters on load and acceleration.
 LOAD_TAPS, INERTIA_TAPS = 4, 3
-# What is left, after one tick, of the uncertainty that a jerk of the spindle leaves.
-JERK_FADE = 0.5
+# A jerk, which is a step in the spindle's acceleration, leaves the load uncertain. This share of
+# that is left after each tick, so that it is negligible after so many.
+JERK_FADE, JERK_TICKS = 0.5, 4
 
 # Taps on the load and on the acceleration, quickest first: each tap more delays every alarm.
 STRUCTURES = ((3, 1), (3, 2), (LOAD_TAPS, INERTIA_TAPS))
 # A quicker structure is taken if its residual is within this factor of the slowest one's.
 RESIDUAL_ALLOWANCE = 1.6
+# Longer ticks miss the drive's response to a step, so no filter can follow it. The load is then
+# the mean of two ticks. A tick beside a step of this share of the largest gets little weight.
 COARSE_TICK_S = 0.015
+COARSE_LOAD_TAPS = (0.5, 0.5)
+COARSE_STEP_SHARE, COARSE_STEP_WEIGHT = 0.05, 0.05
+# The fitted taps hold for a stream whose tick is within this share of theirs.
+SAME_TICK = 0.15
+
+# Near standstill, friction sticks and changes sign.
 SLOWEST_RPM = 50.0
+# A plateau is a speed that is held this long, to within the ripple of a speed controller: this
+# share of it plus these rpm. It must go on for some ticks, as the load moves before the speed.
 PLATEAU_S = 0.25
-FEWEST_PLATEAUS = 3
-LEAST_EXPLAINED = 0.9
-COARSE_EXPLAINED = 0.75
-SMOOTHNESS = 3.0
+PLATEAU_SHARE, PLATEAU_RPM = 0.004, 8.0
+PLATEAU_AHEAD_TICKS = 2
+# Friction bends with speed, so it takes three speeds, each in its own band of the range.
+FEWEST_PLATEAUS, SPEED_BANDS = 3, 7.5
+# Inertia shows only in ramps. They must add up to this share of the top speed.
+LEAST_RAMPS = 0.5
+# The share of the load's variance that the model must explain, with fine and with coarse ticks.
+LEAST_EXPLAINED, COARSE_EXPLAINED = 0.9, 0.75
+# A load that wanders by this share of the idle load, over this window, is cutting.
+CUTTING_SHARE, CUTTING_WINDOW = 0.2, 2
+
+# Weights against one tick's residual. They make speeds that were not visited follow a smooth
+# curve, and the curve of the other direction.
+SMOOTHNESS, SYMMETRY = 3.0, 0.1
+# Ratios to the friction must exist, so it is kept above this share of the noise.
+LEAST_FRICTION = 0.05
+# The fit absorbs part of each plateau's mean, so windows of more ticks read too low. They are
+# given at least what white noise would leave.
+ABSORBED_TICKS = 16
+# Steps of the load within this many standard deviations of those on a plateau are noise.
+JERK_SIGMAS = 2.5
+# The error after a jerk is measured on those above this share of the strongest. A run has few,
+# so this quantile of their errors is taken this many times over.
+STRONG_JERK_SHARE = 0.1
+JERK_QUANTILE, JERK_ALLOWANCE = 0.95, 1.5
+# A step just before a sample passes the first tap whole, whether or not this run had one. So the
+# error is at least this many times that tap, or this smallest tap.
+FIRST_TAP_ALLOWANCE, LEAST_FIRST_TAP = 1.2, 0.2
 
 
 @dataclass(frozen=True)
@@ -64,13 +99,12 @@ def fit_calibration(traces: list[Trace], spindle: int = 1) -> Calibration:
     knot_rpm = float(np.abs(speed[usable]).max()) / (FRICTION_KNOTS - 1)
     coarse = tick_s > COARSE_TICK_S
     if coarse:
-        # Samples this far apart miss the drive's response to a step, so no filter can follow it.
         load = (load + _delayed(load, 1)) / 2
         steps = np.abs(acceleration - _delayed(acceleration, 1))
-        calm = np.maximum(steps, np.roll(steps, -1)) < 0.05 * np.nanmax(steps)
-        weights = usable * np.where(calm, 1.0, 0.05)
+        calm = np.maximum(steps, np.roll(steps, -1)) < COARSE_STEP_SHARE * np.nanmax(steps)
+        weights = usable * np.where(calm, 1.0, COARSE_STEP_WEIGHT)
         fit = _fit(speed, load * polarity, acceleration, weights, knot_rpm, (1, 1))
-        fits = [replace(fit, load_taps=np.array([0.5, 0.5]))]
+        fits = [replace(fit, load_taps=np.array(COARSE_LOAD_TAPS))]
     else:
         fits = [
             _fit(speed, load * polarity, acceleration, usable * 1.0, knot_rpm, structure)
@@ -92,8 +126,8 @@ def fit_calibration(traces: list[Trace], spindle: int = 1) -> Calibration:
     noise = _noise(np.where(plateau, fit.residual, np.nan), tick_s)
     inertia = acceleration * fit.inertia_taps.sum()
     jerk = np.maximum(*(np.abs(each - _delayed(each, 1)) for each in (load, inertia)))
-    jerk_noise = 2.5 * _rms(jerk[plateau])
-    forward, reverse = np.maximum(fit.friction.reshape(2, -1), 0.05 * noise[0])
+    jerk_noise = JERK_SIGMAS * _rms(jerk[plateau])
+    forward, reverse = np.maximum(fit.friction.reshape(2, -1), LEAST_FRICTION * noise[0])
     return Calibration(
         load_role=load_role,
         tick_s=tick_s,
@@ -113,18 +147,23 @@ def fit_calibration(traces: list[Trace], spindle: int = 1) -> Calibration:
 
 def at_tick(calibration: Calibration, tick_s: float) -> Calibration:
     """The calibration for a stream of another period, where its fitted dynamics do not hold."""
-    if abs(tick_s / calibration.tick_s - 1.0) < 0.15:
+    if abs(tick_s / calibration.tick_s - 1.0) < SAME_TICK:
         return calibration
     first = calibration.noise[0]
     noise = zip(calibration.noise, window_ticks(tick_s), strict=True)
     return replace(
         calibration,
         tick_s=tick_s,
-        load_taps=(0.5, 0.5),
+        load_taps=COARSE_LOAD_TAPS,
         inertia_taps=(calibration.inertia,),
         noise=tuple(max(value, first / ticks**0.5) for value, ticks in noise),
         jerk_share=1.0,
     )
+
+
+def window_noise(calibration: Calibration | None, period_s: float) -> tuple[float, ...]:
+    """A drive's noise for each window. With no calibration, it is within the references' spread."""
+    return at_tick(calibration, tick_length(period_s)).noise if calibration else (0.0,) * WINDOWS
 
 
 def friction_at(calibration: Calibration, speed: Floats) -> Floats:
@@ -158,32 +197,31 @@ def _rms(values: Floats) -> float:
 def _plateaus(speed: Floats, tick_s: float) -> Mask:
     """Ticks at which the speed has been steady for a while and stays so."""
     reach = max(2, round(PLATEAU_S / tick_s))
-    padded = np.pad(speed, (reach, 2), constant_values=np.nan)
-    spread = np.ptp(np.lib.stride_tricks.sliding_window_view(padded, reach + 3), axis=1)
-    steady: Mask = spread < 0.004 * np.abs(speed) + 8.0
+    padded = np.pad(speed, (reach, PLATEAU_AHEAD_TICKS), constant_values=np.nan)
+    around = np.lib.stride_tricks.sliding_window_view(padded, reach + 1 + PLATEAU_AHEAD_TICKS)
+    steady: Mask = np.ptp(around, axis=1) < PLATEAU_SHARE * np.abs(speed) + PLATEAU_RPM
     return steady
 
 
 def _require_excitation(speed: Floats, usable: Mask, plateau: Mask, tick_s: float) -> None:
     top = float(np.abs(speed[usable]).max(initial=1.0))
-    # Speeds count as different if they lie in different eighths of the range.
-    bands = np.bincount((np.abs(speed[plateau]) / top * 7.5).astype(int))
+    bands = np.bincount((np.abs(speed[plateau]) / top * SPEED_BANDS).astype(int))
     held = int(np.sum(bands * tick_s >= PLATEAU_S))
     if held < FEWEST_PLATEAUS:
         raise InputError(
             f"the spindle holds {held} steady speed(s), and a parameterisation run needs at least "
             f"{FEWEST_PLATEAUS}, of a second each and well apart (see docs/parameterisation.mpf)"
         )
-    if np.abs(speed - _delayed(speed, 1))[usable & ~plateau].sum() < 0.5 * top:
+    if np.abs(speed - _delayed(speed, 1))[usable & ~plateau].sum() < LEAST_RAMPS * top:
         raise InputError("the changes of speed were not recorded, so the inertia is unknown")
 
 
 def _require_air(fit: _Fit, speed: Floats, plateau: Mask, knot_rpm: float, tick_s: float) -> None:
     """A load that wanders at a steady speed is cutting, which the friction table would absorb."""
     idle = np.abs(_friction_basis(speed[plateau], knot_rpm) @ fit.friction).mean()
-    noise = _noise(np.where(plateau, fit.residual, np.nan), tick_s)
+    wander = _noise(np.where(plateau, fit.residual, np.nan), tick_s)[CUTTING_WINDOW]
     jitter = _rms(np.diff(fit.residual[plateau]))
-    if noise[2] > 0.2 * idle and noise[2] > jitter:
+    if wander > max(CUTTING_SHARE * idle, jitter):
         raise InputError(
             "the load varies at a steady speed, as it does in a cut: run it in the air"
         )
@@ -207,10 +245,9 @@ def _fit(
     dynamics = [load - _delayed(load, k) for k in range(1, load_taps)]
     dynamics += [_delayed(acceleration, k) for k in range(inertia_taps)]
     design = np.column_stack([*dynamics, _friction_basis(speed, knot_rpm)])
-    # Speeds that were not visited follow a smooth curve, and the other direction's curve.
     knots = np.eye(FRICTION_KNOTS)
     bends = SMOOTHNESS * np.kron(np.eye(2), np.diff(knots, 2, axis=0))
-    penalty = np.vstack([bends, 0.1 * np.hstack([knots, -knots])])
+    penalty = np.vstack([bends, SYMMETRY * np.hstack([knots, -knots])])
     penalty = np.hstack([np.zeros((len(penalty), len(dynamics))), penalty])
     used = weights > 0
     target = np.concatenate([(load * weights)[used], np.zeros(len(penalty))])
@@ -226,8 +263,7 @@ def _noise(residual: Floats, tick_s: float) -> tuple[float, ...]:
     for ticks in window_ticks(tick_s):
         means = np.convolve(residual, np.full(ticks, 1 / ticks), "valid")
         means = means[np.isfinite(means)]
-        # The fit absorbs part of each plateau's mean, so long windows alone would read too low.
-        white = noise[-1] * (before / ticks) ** 0.5 if ticks > 16 else 1e-9
+        white = noise[-1] * (before / ticks) ** 0.5 if ticks > ABSORBED_TICKS else 1e-9
         noise.append(max(_rms(means) if len(means) else noise[-1], white))
         before = ticks
     return tuple(noise)
@@ -235,11 +271,10 @@ def _noise(residual: Floats, tick_s: float) -> tuple[float, ...]:
 
 def _jerk_share(fit: _Fit, jerk: Floats, usable: Mask, noise: float) -> float:
     """The error that is left for each unit by which the commanded torque steps."""
-    jerk = np.fmax.reduce([JERK_FADE**k * _delayed(jerk, k) for k in range(4)])[usable]
-    strong = jerk > max(0.1 * float(jerk.max()), noise)
+    jerk = np.fmax.reduce([JERK_FADE**k * _delayed(jerk, k) for k in range(JERK_TICKS)])[usable]
+    strong = jerk > max(STRONG_JERK_SHARE * float(jerk.max()), noise)
     if not strong.any():
         return 1.0
     shares = (np.abs(fit.residual[usable][strong]) - noise) / jerk[strong]
-    # A step just before a sample passes the first tap whole, whether or not this run had one.
-    least = 1.2 * max(float(fit.load_taps[0]), 0.2)
-    return float(np.clip(1.5 * np.quantile(shares, 0.95), least, 1.0))
+    least = FIRST_TAP_ALLOWANCE * max(float(fit.load_taps[0]), LEAST_FIRST_TAP)
+    return float(np.clip(JERK_ALLOWANCE * np.quantile(shares, JERK_QUANTILE), least, 1.0))

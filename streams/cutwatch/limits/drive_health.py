@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from statistics import median
 
-from cutwatch.limits.calibration import at_tick
+from cutwatch.limits.calibration import window_noise
 from cutwatch.model.cut import Cut
 from cutwatch.model.machine import Calibration
-from cutwatch.model.ticks import tick_length
 
 # A cold spindle has up to 60% more friction for a while. A change beyond that shows within a few
 # cuts; a smaller rise must last through an hour of work, which no warm-up does.
@@ -19,7 +18,12 @@ LASTING_S = 3600.0
 LASTING_FRICTION = 1.3
 # A longer pause lets the spindle cool, so the hour starts again.
 COOLING_S = 900.0
+# Noise and friction cannot be measured on less air.
 FEWEST_AIR_TICKS = 16
+# A machine has recovered once it is well inside the limits, so that one at their edge does not
+# raise and clear its alarm in turn.
+RECOVERED_FRICTION = (0.75, 1.25)
+RECOVERED_NOISE = 1.5
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def idle_of(cut: Cut, calibration: Calibration | None) -> Idle | None:
     air = cut.air
     if not (calibration and air and air.friction_ratio is not None) or air.ticks < FEWEST_AIR_TICKS:
         return None
-    noise = at_tick(calibration, tick_length(cut.context.period_s)).noise[0]
+    noise = window_noise(calibration, cut.context.period_s)[0]
     return Idle(cut.time, air.friction_ratio, air.noise / noise)
 
 
@@ -75,6 +79,6 @@ def diagnose(history: Sequence[Idle]) -> Drift | None:
 
 
 def has_recovered(history: Sequence[Idle]) -> bool:
-    """Well inside the limits again, so that a machine at their edge does not flap."""
+    least, most = RECOVERED_FRICTION
     recent = history[:QUICK_CUTS]
-    return all(0.75 < idle.friction < 1.25 and idle.noise < 1.5 for idle in recent)
+    return all(least < idle.friction < most and idle.noise < RECOVERED_NOISE for idle in recent)

@@ -17,13 +17,14 @@ from cutwatch.limits.envelope_table import (
     LOW,
     MARGIN,
     MEAN,
+    PEAK_QUANTILE,
     PLACE,
     TABLE_COLUMNS,
     Table,
 )
 from cutwatch.limits.fade import FADE_PLACE, NOISE_WINDOW, fade_start
 from cutwatch.limits.proof import visibility
-from cutwatch.limits.reference_curve import ROW, peak_of, rows_of, shifted_bounds
+from cutwatch.limits.reference_curve import ROW, TICKS_A_STEP, peak_of, rows_of, shifted_bounds
 from cutwatch.model.limits import (
     BATCH_SHARE,
     FEWEST_TO_ALARM,
@@ -34,17 +35,35 @@ from cutwatch.model.limits import (
     ReferenceCurve,
 )
 from cutwatch.model.signals import Floats
-from cutwatch.model.ticks import WINDOWS
+from cutwatch.model.ticks import TICK_S, WINDOWS
 
 # Standard deviations of noise for each window. Short windows are tried more often.
 SIGMAS = np.array([5.0, 4.5, 4.2, 4.2])
-# Shares of the load: one drive's gain against another's, unknown
-# or measured on shared cuts; the load around its own level; and a floor, of the peak load.
-GAIN_SHARE = 0.09
-MEASURED_GAIN_SHARE = 0.04
+# They widen by Student's t, whose tails would make the margins useless with fewer degrees.
+LEAST_FREEDOM = 4.0
+# The share by which one drive's gain is off against another's: unknown, or measured on shared cuts.
+GAIN_SHARE, MEASURED_GAIN_SHARE = 0.09, 0.04
+# The share by which a sound cut's load wanders around its own level.
 LOCAL_SHARE = 0.12
+# No margin is narrower than this share of the peak load, however alike the references are.
 FLOOR_SHARE = 0.045
-UNTARED_SHARE = 0.3
+# With no air to tare in, the lower loads (this quantile) may be mostly friction, which changes by
+# this share with warmth.
+UNTARED_QUANTILE, UNTARED_SHARE = 0.25, 0.3
+# The level's margin holds the next sound cut with this probability on each side. With two or three
+# references that would take dozens of standard deviations, so they are capped.
+LEVEL_CONFIDENCE, MOST_LEVEL_SIGMAS = 0.995, 8.0
+# The fewest references widen the margins by this share, and a full set not at all.
+FEW_WIDENING = 0.5
+# Where the blank may have ended, the least load lies this share of the peak below zero, so that
+# air stays within it.
+OPEN_END_SHARE = 0.15
+# A stream is slower than its references if its period is this many times theirs. It averages less
+# noise away, and can fold the teeth's ripple into any window. So each window gets a share of the
+# shortest one's variance, and the short ones a factor on top.
+SLOWER_PERIOD = 1.25
+ALIASED_SHARES = 0.25 ** np.arange(WINDOWS)
+ALIASED_FACTORS = np.array([3.0, 3.0, 1.0, 1.0])
 
 
 @dataclass(frozen=True)
@@ -64,7 +83,7 @@ class Source:
     curve: ReferenceCurve
     gain: float | None = 1.0
     own: bool = True
-    # The share by which the level may be off because the reference curve is that of another cut.
+    # The share by which the level may be off because the curve is that of another cut.
     uncertainty: float = 0.0
     ends: OpenEnds | None = None
 
@@ -90,7 +109,7 @@ class Envelope:
     local_share: float
     floor: float
     # Few references widen the limits, but a cut is ok only within those that a full set would
-    # give: this share on its level, and this factor on the squared slack of its windows.
+    # give: this share on its level, and this factor on the square of each window's margin.
     ok_level_share: float
     ok_squares: float
     references: int
@@ -106,7 +125,7 @@ def build_envelope(
     """Pool the sources on the first one's steps, for a machine with this noise and period."""
     first = sources[0].curve
     references = sum(source.curve.references for source in sources)
-    proof = max((source.curve for source in sources), key=_standing).proof
+    proof = max((source.curve for source in sources), key=_proof_rank).proof
     sensitivity /= proof.widening if proof else 1.0
     shares = np.array([source.curve.references / references for source in sources])
     rows = [_aligned(source, first, period_s) for source in sources]
@@ -115,7 +134,7 @@ def build_envelope(
     # The mean itself is uncertain by the spread of the references that it was taken from.
     uncertain = np.tensordot(shares, np.stack([total for _, _, total in rows]), 1) / references
     freedom = np.sum([source.curve.freedom for source in sources], axis=0)
-    sigmas = -stdtrit(np.maximum(freedom, 4.0), ndtr(-SIGMAS))
+    sigmas = -stdtrit(np.maximum(freedom, LEAST_FREEDOM), ndtr(-SIGMAS))
 
     tolerance = max(source.curve.tolerance for source in sources)
     tolerance += _travel(first) * max(period_s / first.period_s - 1.0, 0.0)
@@ -126,13 +145,13 @@ def build_envelope(
     closed = len(mean)
     if (ends := sources[0].ends) and ends.leaving:
         closed = max(closed - int(np.ceil(ends.leaving / first.step)), 0)
-        table[closed:, LOW] = -0.15 * mean.max()
+        table[closed:, LOW] = -OPEN_END_SHARE * mean.max()
     table[:, CHIP] = rows_of(first)["chip"]
     table[:, PLACE:MARGIN] = rows_of(first)["place"]
     table[:, MARGIN:] = sigmas * np.sqrt(process + uncertain + np.square(noise)) / sensitivity
 
-    few = 1.0 + 0.5 * max(FULL_SET - references, 0) / (FULL_SET - FEWEST_TO_WATCH)
-    peak = max(float(np.quantile(mean, 0.95, method="higher")), 1e-9)
+    few = 1.0 + FEW_WIDENING * max(FULL_SET - references, 0) / (FULL_SET - FEWEST_TO_WATCH)
+    peak = max(float(np.quantile(mean, PEAK_QUANTILE, method="higher")), 1e-9)
     level_share = few * _level_share(sources, shares, references) / sensitivity
     ok_level_share = _level_share(sources, shares, max(references, FULL_SET)) / sensitivity
     if sources[0].own and first.approved:
@@ -140,13 +159,13 @@ def build_envelope(
         level_share, ok_level_share = max(level_share, admitted), max(ok_level_share, admitted)
     floor = few * FLOOR_SHARE * peak / sensitivity
     if first.air_load is None:
-        # With no air to tare in, the lower loads may be mostly friction, which changes with warmth.
-        floor = float(np.hypot(floor, UNTARED_SHARE * np.quantile(mean, 0.25) / sensitivity))
+        friction = np.quantile(mean, UNTARED_QUANTILE)
+        floor = float(np.hypot(floor, UNTARED_SHARE * friction / sensitivity))
     sees = visibility.faults_seen(
         table[:closed], ok_level_share, LOCAL_SHARE / sensitivity, floor / few
     )
     fade_path = fade_start(mean, table[:, PLACE].astype(float), first.step)
-    # Near the axis it is the fade that shows a break, and the source's proof has tried that.
+    # Near the axis a break shows in the fade and not in the margins. The proof has covered that.
     last = FADE_PLACE if fade_path < np.inf else visibility.LAST_REQUIRED
     alarms = proof.alarms if proof else "limits"
     if references < FEWEST_TO_ALARM and alarms == "limits":
@@ -182,20 +201,20 @@ def level_at_chip(curve: ReferenceCurve) -> float:
     return float(peak_of(curve) / chip**CHIP_EXPONENT)
 
 
-def _standing(curve: ReferenceCurve) -> tuple[bool, int]:
-    """Of pooled sources, the best proved speaks for all. `visibility` judges the pool."""
+def _proof_rank(curve: ReferenceCurve) -> tuple[bool, int]:
+    """Pooled sources take the best proof among them. `visibility` then checks the pool itself."""
     return curve.proof is not None and curve.proof.flaw is None, curve.references
 
 
 def _travel(curve: ReferenceCurve) -> float:
     """About how far the references moved in one sample."""
-    return curve.step / 2 * min(curve.period_s / 0.008, 1.0)
+    return curve.step / TICKS_A_STEP * min(curve.period_s / TICK_S, 1.0)
 
 
 def _aligned(
     source: Source, onto: ReferenceCurve, period_s: float
 ) -> tuple[Floats, Floats, Floats]:
-    """A source's mean, process variance and whole variance, on another reference curve's steps."""
+    """A source's mean, process variance and whole variance, on the steps of `onto`."""
     curve = source.curve
     places = (np.arange(len(onto.rows) // ROW.itemsize) + 0.5) * onto.step
     rows = rows_of(curve).take((places / curve.step).astype(int), mode="clip")
@@ -205,22 +224,20 @@ def _aligned(
     if not source.own:
         # What the source's isolation got wrong is in its mean, and no averaging removes it.
         process += curve.noise[-1] ** 2
-    if period_s > 1.25 * curve.period_s:
-        # Fewer samples average less noise away, and can fold the teeth's ripple into any window.
-        process = (
-            (process + process[:, :1] * 0.25 ** np.arange(WINDOWS)) * period_s / curve.period_s
-        )
-        process *= np.array([3.0, 3.0, 1.0, 1.0])
+    if period_s > SLOWER_PERIOD * curve.period_s:
+        process = (process + process[:, :1] * ALIASED_SHARES) * period_s / curve.period_s
+        process *= ALIASED_FACTORS
     return rows["mean"] * scale, process * scale[:, None] ** 2, total * scale[:, None] ** 2
 
 
 def _level_share(sources: tuple[Source, ...], shares: Floats, references: int) -> float:
     spread = np.sqrt(shares @ np.square([source.curve.level_spread for source in sources]))
-    spreads = min(stdtrit(max(references - 1, 1), 0.995) * np.sqrt(1 + 1 / references), 8.0)
+    sigmas = stdtrit(max(references - 1, 1), LEVEL_CONFIDENCE) * np.sqrt(1 + 1 / references)
+    scatter = min(sigmas, MOST_LEVEL_SIGMAS) * spread
     errors = np.array(
         [0.0 if s.own else GAIN_SHARE if s.gain is None else MEASURED_GAIN_SHARE for s in sources]
     )
     # Half of a gain error is the target's, common to all sources; their own halves average out.
     gain = ((shares @ errors) ** 2 + np.sum((shares * errors) ** 2)) / 2
     uncertainty = max(source.uncertainty for source in sources)
-    return float(np.sqrt(BATCH_SHARE**2 + (spreads * spread) ** 2 + gain + uncertainty**2))
+    return float(np.sqrt(BATCH_SHARE**2 + scatter**2 + gain + uncertainty**2))

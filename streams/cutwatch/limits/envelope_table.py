@@ -10,7 +10,7 @@ from cutwatch.model.ticks import WINDOWS
 
 Table = NDArray[np.float32]
 
-# The references' load, and the least and the most that a shifted blank makes of it.
+# The columns. First the references' mean load, and its least and most if the blank is shifted.
 MEAN: Final = 0
 LOW: Final = 1
 HIGH: Final = 2
@@ -23,5 +23,7 @@ TABLE_COLUMNS: Final = MARGIN + WINDOWS
 
 # Cutting force goes with the feed for a revolution to this power (Kienzle).
 CHIP_EXPONENT: Final = 0.8
+# A curve's peak load is this quantile of it, which the spike at a tool's entry does not reach.
+PEAK_QUANTILE: Final = 0.95
 # However little is known of a cut's level, less than this share of it is no cut at all.
 LEAST_LEVEL: Final = 0.15

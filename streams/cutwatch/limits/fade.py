@@ -15,19 +15,21 @@ from cutwatch.model.signals import Floats
 FADE_PLACE = 0.65
 # It is summed in this many stretches, each long enough to average its noise out.
 FADE_STRETCHES = 4
-# The fall must be this share of the peak load. Its last part is neither none of it nor all, as it
-# would be where the tool leaves the material.
+# The fall must be this share of the peak load. The last stretch's share of the fall lies within
+# these bounds: it would be none or all of it where the tool simply leaves the material.
 LEAST_FALL = 0.1
 LAST_PART = (0.15, 0.8)
-# The share of its path that a radial cut makes along X.
+# The least share of its path that a radial cut makes along X.
 RADIAL = 0.9
+# The tool has entered once the load passes this share of its most.
+ENTRY_SHARE = 0.5
 # The window whose noise is nearest to that of a stretch.
 NOISE_WINDOW = 2
 
 
 def fade_start(mean: Floats, x: Floats, step: float) -> float:
     """The path from which the references' load falls evenly to the end; infinite if it does not."""
-    entry = int(np.argmax(mean > 0.5 * mean.max()))
+    entry = int(np.argmax(mean > ENTRY_SHARE * mean.max()))
     first = entry + int(FADE_PLACE * (len(mean) - entry))
     if len(mean) - first < FADE_STRETCHES or abs(x[-1] - x[0]) < RADIAL * step * (len(x) - 1):
         return math.inf

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uniform_filter1d
 
-from cutwatch.limits.envelope_table import CHIP_EXPONENT
+from cutwatch.limits.envelope_table import CHIP_EXPONENT, PEAK_QUANTILE
 from cutwatch.model.limits import ReferenceCurve
 from cutwatch.model.signals import Floats
 from cutwatch.model.ticks import Records, tick_length, window_ticks
@@ -15,25 +15,61 @@ from cutwatch.model.ticks import Records, tick_length, window_ticks
 # A reference curve's rows are stored data: never change this in place.
 ROW = np.dtype([("mean", "<f4"), ("chip", "<f4"), ("place", "<f4", 3), ("variance", "<f4", 4)])
 
-# How far the blank's edge may move, or a cut's timing where there are no positions.
-EDGE_MM = (2.0, 3.0)
-# Long blanks are sawn less exactly than short ones.
-EDGE_SHARE = 0.02
+# How far the blank's edge may move: this share of the cut's length, as long blanks are sawn less
+# exactly, within these bounds. With no positions, how far the cut's timing may move.
+EDGE_SHARE, EDGE_MM = 0.02, (2.0, 3.0)
 EDGE_S = 0.1
 # A change within that distance is a step if it is this share of the peak load.
 STEP_SHARE = 0.1
-FINEST_STEP_MM = 0.1
-SETTLING_TICKS = 6
+# At a step the drive overshoots, so the bounds below and above reach this many times as far.
+UNDERSHOOT, OVERSHOOT = 1.15, 1.25
+
+# A row spans this many ticks, so that every reference has a value in it. It is no finer than
+# positions and clocks repeat, and a long cut's rows are wider so that its limits stay small.
+TICKS_A_STEP = 2
+FINEST_STEP_MM, FINEST_STEP_S = 0.1, 0.001
 MOST_ROWS = 2048
+
+# The force follows a change of feed within some ticks. It has settled once the feed's factor on the
+# load changes by less than this share over them, and lies where the chip law can be trusted.
+SETTLING_TICKS, SETTLED_SHARE = 6, 0.25
+TRUSTED_SCALE = (0.3, 2.5)
+# An approved cut is scaled to the references' feed by no more than an override explains.
+APPROVED_FEED = (0.6, 1.6)
+# A reference whose level lies outside these is no scaled copy of the rest: that counts as spread.
+LEVEL_RANGE = (0.5, 2.0)
+# A reference that covers less of the path says little about the level.
+LEAST_COVERED = 0.3
+# A cut is complete at this quantile of the references' lengths, as some of them run over.
+LENGTH_QUANTILE = 0.25
+
+# A normal spread is about this many times its median absolute deviation.
+MAD_TO_SIGMA = 1.5
+# A median of variances that rest on few values reads low by about this factor.
+MEDIAN_TO_VARIANCE = 1.4
+# A feature of the mean that stands out by this many standard deviations is real, and is kept.
+FEATURE_SIGMAS = 4
+# A shifted edge or the isolation's uncertainty explains a deviation only beyond this many times
+# the usual one. A window is clear of both if they explain less than this share of it.
+EXPLAINED_BEYOND, CLEAR_SHARE = 3, 0.1
+# The tool has entered once the load passes this share of its most, and this much noise.
+ENTRY_SHARE, ENTRY_SIGMAS = 0.05, 3
+
 # The spread is pooled along the path until it rests on this many independent values.
 POOLED_FREEDOM = 150
+# Only clear windows are pooled, unless fewer than this share are clear. A stretch with less than
+# this share of the best one's values takes its neighbours' spread.
+FEWEST_CLEAR, LEAST_POOLED = 0.1, 0.3
+# Pooling would hide a stretch where the references really differ, so it keeps this share of its own
+# variance.
+LOCAL_VARIANCE = 0.35
 # A meter is coarse if fewer than this share of its readings differ from the one before.
-RESTING_SHARE = 0.8
+COARSE_METER_SHARE = 0.8
 
 
 @dataclass(frozen=True)
 class CutTicks:
-    """One cut as the kernel saw it: its `layout.LOG` rows, and what was taken off their load."""
+    """One cut as the kernel saw it: its `ticks.LOG` rows, and what was taken off their load."""
 
     ticks: Records
     air_load: float | None
@@ -45,7 +81,7 @@ def rows_of(curve: ReferenceCurve) -> Records:
 
 
 def peak_of(curve: ReferenceCurve) -> float:
-    return float(np.quantile(rows_of(curve)["mean"], 0.95, method="higher"))
+    return float(np.quantile(rows_of(curve)["mean"], PEAK_QUANTILE, method="higher"))
 
 
 def shifted_bounds(mean: Floats, reach: int) -> tuple[Floats, Floats]:
@@ -61,14 +97,15 @@ def shifted_bounds(mean: Floats, reach: int) -> tuple[Floats, Floats]:
     below = (both - minimum_filter1d(both, 2 * reach + 1, mode="nearest")).min(axis=0)
     above = (maximum_filter1d(both, 2 * reach + 1, mode="nearest") - both).min(axis=0)
     steepness = np.maximum(below, above) / (STEP_SHARE * float(np.abs(mean).max()) + 1e-9)
-    return mean - below * np.minimum(steepness, 1.15), mean + above * np.minimum(steepness, 1.25)
+    low = mean - below * np.minimum(steepness, UNDERSHOOT)
+    return low, mean + above * np.minimum(steepness, OVERSHOOT)
 
 
 def resolution_of(readings: Floats) -> float:
     """The step of a meter that is too coarse for its noise to average out; else 0."""
     steps = np.abs(np.diff(readings))
     moved = steps[steps > 0]
-    return float(moved.min()) if 0 < len(moved) < RESTING_SHARE * len(steps) else 0.0
+    return float(moved.min()) if 0 < len(moved) < COARSE_METER_SHARE * len(steps) else 0.0
 
 
 def level_of(load: Floats, mean: Floats) -> float:
@@ -90,7 +127,9 @@ def build_reference_curve(
     lengths = np.sort([logged.ticks["path"].max() for logged in logs])
     extent = float(lengths[len(lengths) // 2] if robust else lengths[max(len(lengths) - 2, 0)])
     pace = float(np.median(np.concatenate([np.diff(c.ticks["path"], prepend=0) for c in logs])))
-    step = max(2 * pace, extent / MOST_ROWS, FINEST_STEP_MM if by_path else 0.0, 1e-3)
+    step = max(
+        TICKS_A_STEP * pace, extent / MOST_ROWS, FINEST_STEP_MM if by_path else FINEST_STEP_S
+    )
     tolerance = (float(np.clip(EDGE_SHARE * extent, *EDGE_MM)) if by_path else EDGE_S) + pace
     reach = int(np.ceil(tolerance / step))
     size = int(extent / step) + 1
@@ -110,7 +149,7 @@ def build_reference_curve(
         rows["place"][:, axis] = _centre(along([t["place"][:, axis] for t in ticks]), False)
 
     scales = [_chip_scale(t["chip"] / chip[b]) for t, b in zip(ticks, bins, strict=True)]
-    # A tick counts for less where the isolation is in doubt, and not at all as the feed changes.
+    # A tick counts for less where its load is uncertain, and not at all as the feed changes.
     weights = [
         np.where(np.isnan(scale), 0.0, 1 / (1 + (t["uncertainty"] / max(noise[0], 1e-9)) ** 2))
         for t, scale in zip(ticks, scales, strict=True)
@@ -124,7 +163,7 @@ def build_reference_curve(
 
     low, high = shifted_bounds(mean, reach)
     deviations = [
-        t["load"] - scale * np.clip(level, 0.5, 2.0) * mean[b]
+        t["load"] - scale * np.clip(level, *LEVEL_RANGE) * mean[b]
         for t, scale, level, b in zip(ticks, scales, levels, bins, strict=True)
     ]
     usual = float(np.median(np.abs(np.nan_to_num(np.concatenate(deviations)))))
@@ -143,21 +182,21 @@ def build_reference_curve(
             _pooled(local, clear, width, reach, robust) * count / max(count - 1, 1)
         )
         freedom.append(values_a_step * width)
-    # A short cut holds few of the longest windows; white noise would leave at least this much.
+    # A short cut holds few of the longest windows; white noise would leave a quarter of the next.
     rows["variance"][:, -1] = np.maximum(rows["variance"][:, -1], rows["variance"][:, -2] / 4)
-    # A coarse meter may rest on one step in every reference, and on the next one tomorrow.
+    # A coarse meter may show the same reading in every reference, so add its rounding error.
     rows["variance"] = np.maximum(rows["variance"], resolution**2 / 12)
 
-    # A reference that ends early says little about the level.
-    levels = levels[np.isfinite(loads).mean(axis=1) > 0.3]
+    levels = levels[np.isfinite(loads).mean(axis=1) > LEAST_COVERED]
     air_loads = [logged.air_load for logged in logs if logged.air_load is not None]
-    spread = 1.5 * np.median(np.abs(levels - np.median(levels))) if robust else np.std(levels)
+    deviation = np.median(np.abs(levels - np.median(levels)))
+    spread = MAD_TO_SIGMA * deviation if robust else np.std(levels)
     return ReferenceCurve(
         references=count,
         period_s=period_s,
         step=step,
         tolerance=tolerance,
-        length=float(np.quantile(lengths, 0.25, method="lower")),
+        length=float(np.quantile(lengths, LENGTH_QUANTILE, method="lower")),
         air_length=max(_entry(mean, rows["variance"][:, 1]) * step - tolerance, 0.0)
         if air_loads
         else 0.0,
@@ -171,11 +210,11 @@ def build_reference_curve(
 
 
 def load_along(curve: ReferenceCurve, logged: CutTicks) -> bytes:
-    """A cut's load at each of a curve's steps, and at its chip; its mean past the cut's end."""
+    """A cut's load at each of a curve's steps, scaled to the curve's feed; then the curve's own."""
     rows = rows_of(curve)
     ticks = _within(logged.ticks, len(rows) * curve.step)
     bins = np.minimum((ticks["path"] / curve.step).astype(int), len(rows) - 1)
-    scale = np.clip(ticks["chip"] / rows["chip"][bins], 0.6, 1.6) ** CHIP_EXPONENT
+    scale = np.clip(ticks["chip"] / rows["chip"][bins], *APPROVED_FEED) ** CHIP_EXPONENT
     load = _binned(bins, ticks["load"] / scale, np.ones(len(bins)), len(rows))
     return np.where(np.isnan(load), rows["mean"], load).astype("<f4").tobytes()
 
@@ -184,7 +223,8 @@ def _chip_scale(ratio: Floats) -> Floats:
     """What the actual feed multiplies the load by; NaN while the force has yet to follow it."""
     scale = ratio**CHIP_EXPONENT
     before = np.concatenate([np.full(SETTLING_TICKS, scale[0]), scale])[: len(scale)]
-    settled = (scale > 0.3) & (scale < 2.5) & (np.abs(scale - before) < 0.25 * scale)
+    least, most = TRUSTED_SCALE
+    settled = (scale > least) & (scale < most) & (np.abs(scale - before) < SETTLED_SHARE * scale)
     return np.where(settled, scale, np.nan) if settled.any() else np.ones(len(scale))
 
 
@@ -216,17 +256,17 @@ def _centre(table: Floats, robust: bool) -> Floats:
 def _denoised(mean: Floats, uncertainty: Floats, reach: int) -> Floats:
     """Smooth away noise and the isolation's own errors, but keep edges and narrow features."""
     smooth = median_filter(mean, 2 * (reach // 2) + 1, mode="nearest")
-    noise = 1.5 * median_filter(np.abs(mean - smooth), 4 * reach + 1, mode="mirror")
-    return np.asarray(np.where(np.abs(mean - smooth) > 4 * noise + uncertainty, mean, smooth))
+    noise = MAD_TO_SIGMA * median_filter(np.abs(mean - smooth), 4 * reach + 1, mode="mirror")
+    real = np.abs(mean - smooth) > FEATURE_SIGMAS * noise + uncertainty
+    return np.asarray(np.where(real, mean, smooth))
 
 
 def _excess(
     ticks: Records, deviation: Floats, width: Floats, noise: float
 ) -> tuple[Floats, Floats]:
-    """For each window: the squared deviation that no shifted edge explains; 1 if none is near."""
-    explained = np.maximum(width - 3 * noise, 0.0) + np.maximum(
-        ticks["uncertainty"] - 3 * noise, 0.0
-    )
+    """For each window: the squared deviation that no shifted edge explains, and 1 where clear."""
+    beyond = EXPLAINED_BEYOND * noise
+    explained = np.maximum(width - beyond, 0.0) + np.maximum(ticks["uncertainty"] - beyond, 0.0)
     sums = np.zeros((2, len(ticks) + 1))
     sums[:, 1:] = np.cumsum(
         [np.nan_to_num(deviation), explained + np.isnan(deviation) * noise], axis=1
@@ -234,24 +274,25 @@ def _excess(
     newest = np.arange(1, len(ticks) + 1)
     lengths = ticks["ticks"].T
     means = (sums[:, None, newest] - sums[:, np.maximum(newest - lengths, 0)]) / lengths
-    clear = (means[1] <= 0.1 * noise) & (newest >= lengths)
+    clear = (means[1] <= CLEAR_SHARE * noise) & (newest >= lengths)
     return np.maximum(np.abs(means[0]) - means[1], 0.0) ** 2, clear.astype(float)
 
 
 def _pooled(local: Floats, clear: Floats, width: int, reach: int, robust: bool) -> Floats:
     """Pool the variance along the path, but keep any stretch where the references really differ.
 
-    Near an edge, noise cannot be told from a shift, so the nearest clear stretch speaks for it.
+    Near an edge, noise cannot be told from a shift, so the nearest clear stretch's is used.
     """
     weights = np.isfinite(local) * clear
-    if weights.mean() < 0.1:
+    if weights.mean() < FEWEST_CLEAR:
         weights = np.isfinite(local).astype(float)
     sums, counts = uniform_filter1d([np.nan_to_num(local) * weights, weights], width, axis=2)
     pooled = np.divide(
-        sums, counts, out=np.full_like(sums, np.nan), where=counts > 0.3 * counts.max()
+        sums, counts, out=np.full_like(sums, np.nan), where=counts > LEAST_POOLED * counts.max()
     )
     variance = np.maximum(
-        _centre(pooled, robust) * (1.4 if robust else 1.0), 0.35 * _centre(local, robust)
+        _centre(pooled, robust) * (MEDIAN_TO_VARIANCE if robust else 1.0),
+        LOCAL_VARIANCE * _centre(local, robust),
     )
     widest: Floats = maximum_filter1d(variance, 2 * reach + 1, mode="nearest")
     return widest
@@ -259,6 +300,5 @@ def _pooled(local: Floats, clear: Floats, width: int, reach: int, robust: bool) 
 
 def _entry(mean: Floats, variance: NDArray[Any]) -> int:
     """The first step at which the load has left the air's."""
-    threshold = max(0.05 * float(np.abs(mean).max()), 3 * float(np.sqrt(variance[0])))
-    loaded = np.abs(mean) > threshold
-    return int(np.argmax(loaded))
+    load, noise = np.abs(mean), float(np.sqrt(variance[0]))
+    return int(np.argmax(load > max(ENTRY_SHARE * float(load.max()), ENTRY_SIGMAS * noise)))

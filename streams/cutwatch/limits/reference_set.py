@@ -2,7 +2,7 @@
 
     live cut ──▶ candidate ──nine agree──▶ reference ◀── taught, or called good
                                            │   │   └──▶ outlier: the others contradict it
-                                           │   └──────▶ held: it would cost the proof
+                                           │   └──────▶ held: limits with it would miss a fault
                                            └──────────▶ no role: called bad, replaced, rolled back
 
 One rule stands over the rest: a cut that a person has called bad has no role, until a person
@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Self
 
-from cutwatch.limits.proof.visibility import Kind
+from cutwatch.limits.proof.visibility import FaultKind
 from cutwatch.model.cut import Cut
 from cutwatch.model.limits import FEWEST_TO_ALARM
 
@@ -39,10 +39,10 @@ class Member:
     role: Role | None = None
     # A person's last word on the cut.
     called_good: bool | None = None
-    # The engineer who let it in although it costs the proof. That ends with its role.
+    # The engineer who let it in although the limits then miss a fault. Cleared with its role.
     admitted_by: str | None = None
     # While it is held: the faults that limits which hold it would pass.
-    would_pass: tuple[Kind, ...] = ()
+    would_pass: tuple[FaultKind, ...] = ()
 
 
 def nominate(cut: Cut, stage: str) -> Role | None:
@@ -78,9 +78,10 @@ class ReferenceSet:
         return self.having(Role.REFERENCE), self.approved, self.admitted
 
     def teach(self, cuts: Collection[str], *, replace_old: bool) -> Self:
-        cleared = self._with(self.members if replace_old else self.having(Role.CANDIDATE), None)
+        dropped = self.members if replace_old else self.having(Role.CANDIDATE)
         # More references may show that an outlier was not so odd after all.
-        taught = cleared._with({*cuts, *cleared.having(Role.OUTLIER)}, Role.REFERENCE)
+        again = self.having(Role.OUTLIER).difference(dropped)
+        taught = self._assign((dropped, None), ({*cuts, *again}, Role.REFERENCE))
         return replace(taught, stage=Stage.CONFIRMED) if taught.having(Role.REFERENCE) else taught
 
     def choose(self, agreeing: Collection[str]) -> Self:
@@ -88,41 +89,46 @@ class ReferenceSet:
         candidates = self.having(Role.CANDIDATE)
         if self.stage is not Stage.LEARNING or not candidates.issuperset(agreeing):
             return self
-        chosen = self._with(candidates, None)._with(agreeing, Role.REFERENCE)
+        chosen = self._assign((candidates, None), (agreeing, Role.REFERENCE))
         return replace(chosen, stage=Stage.PROVISIONAL)
 
     def call(self, cut: str, *, good: bool) -> Self:
         admitted_by = self.members[cut].admitted_by if good else None
         member = Member(Role.REFERENCE if good else None, good, admitted_by)
-        return replace(self, members={**self.members, cut: member})._learning_if_emptied(self)
+        return self._learning_if_emptied(replace(self, members={**self.members, cut: member}))
 
     def admit(self, cut: str, engineer: str) -> Self:
         return replace(self, members={**self.members, cut: Member(Role.REFERENCE, True, engineer)})
 
-    def leave_out(self, outliers: Collection[str], held: Mapping[str, tuple[Kind, ...]]) -> Self:
-        """Take in what building the limits has shown."""
+    def leave_out(
+        self, outliers: Collection[str], held: Mapping[str, tuple[FaultKind, ...]]
+    ) -> Self:
+        """Take out the references that building the limits has set aside."""
         waiting = {
             cut: replace(self.members[cut], role=Role.HELD, would_pass=faults)
             for cut, faults in held.items()
+            if cut not in outliers
         }
-        return replace(self, members={**self.members, **waiting})._with(outliers, Role.OUTLIER)
+        members = self._assign((outliers, Role.OUTLIER)).members
+        return replace(self, members={**members, **waiting})
 
     def roll_back(self, used: Collection[str]) -> Self:
         """Go back to the references of an earlier version."""
         later = self.having(Role.REFERENCE).difference(used)
-        earlier = self._with(later, None)._with(used, Role.REFERENCE)
-        return earlier._learning_if_emptied(self)
+        return self._learning_if_emptied(self._assign((later, None), (used, Role.REFERENCE)))
 
-    def _with(self, cuts: Collection[str], role: Role | None) -> Self:
+    def _assign(self, *steps: tuple[Collection[str], Role | None]) -> Self:
+        """Give each step's cuts its role, in turn."""
         members = dict(self.members)
-        for cut in members.keys() & cuts:
-            allowed = None if members[cut].called_good is False else role
-            if allowed is not members[cut].role:
-                members[cut] = Member(allowed, members[cut].called_good)
+        for cuts, role in steps:
+            for cut in members.keys() & cuts:
+                allowed = None if members[cut].called_good is False else role
+                if allowed is not members[cut].role:
+                    members[cut] = Member(allowed, members[cut].called_good)
         return replace(self, members=members)
 
-    def _learning_if_emptied(self, before: Self) -> Self:
+    def _learning_if_emptied(self, after: Self) -> Self:
         """An operation that has lost too many references would otherwise stay blind for good."""
-        count = len(self.having(Role.REFERENCE))
-        lost = count < min(FEWEST_TO_ALARM, len(before.having(Role.REFERENCE)))
-        return replace(self, stage=Stage.LEARNING) if lost else self
+        count = len(after.having(Role.REFERENCE))
+        lost = count < min(FEWEST_TO_ALARM, len(self.having(Role.REFERENCE)))
+        return replace(after, stage=Stage.LEARNING) if lost else after

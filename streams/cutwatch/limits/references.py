@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
-from cutwatch.limits.calibration import at_tick
+from cutwatch.limits.calibration import window_noise
 from cutwatch.limits.proof.cutting_load import inertia_of
-from cutwatch.limits.proof.trial import Fold, Trial, found_by
+from cutwatch.limits.proof.prover import Fold, Prover, found_by
 from cutwatch.limits.proof.visibility import Fault
 from cutwatch.limits.reference_curve import (
     CutTicks,
@@ -20,10 +20,9 @@ from cutwatch.limits.reference_curve import (
 )
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
-from cutwatch.model.limits import FULL_SET, Proof, ReferenceCurve
+from cutwatch.model.limits import FEWEST_TO_ALARM, FULL_SET, Proof, ReferenceCurve
 from cutwatch.model.names import derive_id
 from cutwatch.model.recording import Recording
-from cutwatch.model.ticks import WINDOWS, tick_length
 
 # Among fewer references, there is no majority to call one of them odd.
 FEWEST_TO_SCREEN = 5
@@ -37,9 +36,8 @@ AGREEING_SPREAD = 0.06
 ALIKE_LENGTH, ALIKE_LOAD = 0.15, 0.2
 
 Faults = frozenset[Fault]
-# The faults that a monitor's envelope would show, given this reference curve and whatever it
-# borrows.
-SightWith = Callable[[ReferenceCurve | None], Faults]
+# The faults that the monitor's envelope would show, with this curve and whatever it borrows.
+VisibleFaults = Callable[[ReferenceCurve | None], Faults]
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Built:
     used: list[str]
     # For each reference that was left out, where it leaves the limits of the others.
     outliers: list[Alarm]
-    # The cuts that were called good but would cost the proof, with the faults that would pass.
+    # The approved cuts that were left out, each with the faults that limits with it would miss.
     held: dict[str, Faults]
 
 
@@ -63,30 +61,30 @@ class _Reference:
 
 
 def build(
-    trial: Trial,
+    prover: Prover,
     recordings: Sequence[Recording],
     approved: Collection[str],
     settled: Collection[str],
-    sight_with: SightWith,
+    visible_with: VisibleFaults,
 ) -> Built | None:
     """None if no reference has its samples.
 
-    The `vouched` cuts were called good, and are no outliers however odd they are. Those that are
+    The `approved` cuts were called good, and are no outliers however odd they are. Those that are
     `settled` are not put to the test: proved limits hold them already, or an engineer let them in.
     """
-    if not (references := _read(trial, recordings, approved)):
+    if not (references := _read(prover, recordings, approved)):
         return None
-    doubtful = [each for each in references if each.approved and each.id not in settled]
+    untested = [each for each in references if each.approved and each.id not in settled]
     trusted = [each for each in references if not each.approved or each.id in settled]
-    curve, members, outliers = _without_outliers(trial, trusted)
+    curve, members, outliers = _without_outliers(prover, trusted)
     held: dict[str, Faults] = {}
-    if doubtful:
-        proved, seen = found_by(curve), sight_with(curve)
-        # Most calls cost nothing, so all are tried together first, and one by one only then.
-        groups = [doubtful]
+    if untested:
+        proved, seen = found_by(curve), visible_with(curve)
+        # Most approved cuts hide no fault, so they are tried together, and singly only if one does.
+        groups = [untested]
         for group in groups:
-            widened = _proved(trial, members + group)
-            lost = (proved - found_by(widened)) | (seen - sight_with(widened))
+            widened = _proved(prover, members + group)
+            lost = (proved - found_by(widened)) | (seen - visible_with(widened))
             if not lost:
                 curve, members = widened, members + group
             elif len(group) == 1:
@@ -110,12 +108,12 @@ def alike(candidates: Sequence[Cut]) -> list[Cut]:
     ]
 
 
-def first_agreeing(trial: Trial, candidates: Sequence[Recording]) -> list[str] | None:
+def first_agreeing(prover: Prover, candidates: Sequence[Recording]) -> list[str] | None:
     """The first full set of candidates that agree with each other in level and shape, if any."""
-    references = _read(trial, candidates, ())
-    odd = _odd_ones(trial, references)
+    references = _read(prover, candidates, ())
+    odd = _odd_ones(prover, references)
     kept = [each for each in references if each.id not in odd]
-    if len(kept) < FULL_SET or _curve_of(trial, kept).level_spread > AGREEING_SPREAD:
+    if len(kept) < FULL_SET or _curve_of(prover, kept).level_spread > AGREEING_SPREAD:
         return None
     return [each.id for each in kept[:FULL_SET]]
 
@@ -127,11 +125,11 @@ def as_outlier(alarm: Alarm) -> Alarm:
 
 
 def _read(
-    trial: Trial, recordings: Sequence[Recording], approved: Collection[str]
+    prover: Prover, recordings: Sequence[Recording], approved: Collection[str]
 ) -> list[_Reference]:
     # Cuts with and without a tare are on different scales, so use it only if all have one.
     tared = all(recording.cut.air for recording in recordings)
-    inertia = _inertia(trial, recordings[-FULL_SET:])
+    inertia = _inertia(prover, recordings[-FULL_SET:])
     return [
         _Reference(
             recording.cut.id,
@@ -141,57 +139,57 @@ def _read(
             resolution_of(recording.load),
         )
         for recording in recordings
-        if (again := trial.read(recording, tared, inertia))
+        if (again := prover.read(recording, tared, inertia))
     ]
 
 
-def _inertia(trial: Trial, recordings: Sequence[Recording]) -> float:
-    raw = (each for each in recordings if not trial.is_calibrated(each))
-    return median([inertia_of(each, seen) for each in raw if (seen := trial.read(each))] or [0.0])
+def _inertia(prover: Prover, recordings: Sequence[Recording]) -> float:
+    raw = (each for each in recordings if not prover.is_calibrated(each))
+    return median([inertia_of(each, seen) for each in raw if (seen := prover.read(each))] or [0.0])
 
 
-def _odd_ones(trial: Trial, references: list[_Reference]) -> set[str]:
+def _odd_ones(prover: Prover, references: list[_Reference]) -> set[str]:
     if len(references) < FEWEST_TO_SCREEN:
         return set()
     unapproved = [each.recording for each in references if not each.approved]
-    judged = trial.judge(_curve_of(trial, references, robust=True), unapproved)
+    judged = prover.judge(_curve_of(prover, references, robust=True), unapproved)
     odd = {again.cut.id for again in judged if again.alarms}
     return odd if len(odd) <= MOST_OUTLIERS * len(references) else set()
 
 
 def _without_outliers(
-    trial: Trial, references: list[_Reference]
+    prover: Prover, references: list[_Reference]
 ) -> tuple[ReferenceCurve | None, list[_Reference], list[Alarm]]:
     """An odd reference is an outlier only if it clearly leaves the others' finished limits."""
-    odd = _odd_ones(trial, references)
+    odd = _odd_ones(prover, references)
     while True:
         members = [each for each in references if each.id not in odd]
-        curve = _proved(trial, members)
+        curve = _proved(prover, members)
         if not (odd and curve and curve.proof):
             return curve, members, []
         left_out = [each.recording for each in references if each.id in odd]
         widening = max(curve.proof.widening, MARGINAL)
-        judged = trial.judge(curve, left_out, widening, curve.proof.alarms)
+        judged = prover.judge(curve, left_out, widening, curve.proof.alarms)
         outliers = {again.cut.id: again.alarms[0] for again in judged if again.alarms}
         if outliers.keys() == odd:
             return curve, members, list(outliers.values())
         odd = set(outliers)
 
 
-def _proved(trial: Trial, members: list[_Reference]) -> ReferenceCurve | None:
+def _proved(prover: Prover, members: list[_Reference]) -> ReferenceCurve | None:
     if not members:
         return None
-    curve = _with_approved(trial, members)
+    curve = _with_approved(prover, members)
     if len(members) == 1:
         return replace(
-            curve, proof=Proof(flaw="lone", alarms="limits", sensitivity=trial.sensitivity)
+            curve, proof=Proof(flaw="lone", alarms="limits", sensitivity=prover.sensitivity)
         )
     usual = [each for each in members if not each.approved] or members
     folds: list[Fold] = []
     # Of more than a full set, several are left out at a time.
-    for start in range(min(len(usual), FULL_SET) if len(usual) > 2 else 0):
+    for start in range(min(len(usual), FULL_SET) if len(usual) >= FEWEST_TO_ALARM else 0):
         left_out = {each.id: each.recording for each in usual[start::FULL_SET]}
-        others = _with_approved(trial, [each for each in members if each.id not in left_out])
+        others = _with_approved(prover, [each for each in members if each.id not in left_out])
         folds.append((replace(others, references=len(members)), list(left_out.values())))
     # The lightest hides an overload best, and the heaviest a loss.
     least = (1.0 - ALIKE_LENGTH) * median(each.recording.cut.length for each in usual)
@@ -199,28 +197,27 @@ def _proved(trial: Trial, members: list[_Reference]) -> ReferenceCurve | None:
     by_load = sorted(complete, key=lambda each: float(each.logged.ticks["load"].mean()))
     faulted = [by_load[at].recording for at in sorted({0, len(by_load) // 2, len(by_load) - 1})]
     whole = curve, [each.recording for each in members]
-    return replace(curve, proof=trial.prove(whole, folds, faulted))
+    return replace(curve, proof=prover.prove(whole, folds, faulted))
 
 
-def _with_approved(trial: Trial, members: list[_Reference]) -> ReferenceCurve:
+def _with_approved(prover: Prover, members: list[_Reference]) -> ReferenceCurve:
     usual = [each for each in members if not each.approved]
     # While they are few, approved cuts stay out of the spread, which would widen both sides.
     enough = len(usual) > max(len(members) / 2, FEWEST_TO_SCREEN)
-    curve = _curve_of(trial, usual if enough else members)
+    curve = _curve_of(prover, usual if enough else members)
     loads = tuple(load_along(curve, each.logged) for each in members if each.approved)
     return replace(curve, references=len(members), approved=loads)
 
 
-def _curve_of(trial: Trial, members: list[_Reference], robust: bool = False) -> ReferenceCurve:
+def _curve_of(prover: Prover, members: list[_Reference], robust: bool = False) -> ReferenceCurve:
     contexts = [each.recording.cut.context for each in members]
     period_s = max(context.period_s for context in contexts)
-    calibration = trial.machine.calibration_for(contexts[0].load_role)
-    noise = calibration and at_tick(calibration, tick_length(period_s)).noise
+    calibration = prover.machine.calibration_for(contexts[0].load_role)
     return build_reference_curve(
         [each.logged for each in members],
         period_s=period_s,
         by_path=contexts[0].by_path,
-        noise=noise or (0.0,) * WINDOWS,
+        noise=window_noise(calibration, period_s),
         resolution=min(each.resolution for each in members),
         robust=robust,
     )

@@ -17,7 +17,8 @@ BATCH_SHARE = 0.18
 
 # What may raise an alarm in a cut: its limits, only the check that needs none, or nothing.
 Alarming = Literal["limits", "breakage", "none"]
-# Why limits cannot show that a cut was ok. `proof.wording` has a sentence for each.
+# Why limits cannot show that a cut was ok. These are stored, and `proof.wording` explains each:
+# `lone` has one reference, and the references of `restless` alarm against each other.
 Flaw = Literal["unproved", "lone", "restless", "clipped", "too_light", "partly_blind", "too_wide"]
 
 
@@ -46,7 +47,7 @@ class Proof:
 class ReferenceCurve:
     """What one machine's references of one operation have in common, along their path.
 
-    Lengths are in mm, or in s for a machine with no positions. `rows` is a `profile.ROW` array.
+    Lengths are in mm, or in s for a machine with no positions. `rows` is an array of `ROW`.
     """
 
     references: int

@@ -27,11 +27,11 @@ class Why(StrEnum):
     LENDER_UNHEALTHY = auto()
     LENDER_DISAGREES = auto()
     LENDER_OTHER_DRIVE = auto()
-    LENDER_RESTLESS = auto()
+    LENDER_REFERENCES_DISAGREE = auto()
     # Its limits fall short.
     UNPROVED = auto()
-    LONE = auto()
-    RESTLESS = auto()
+    ONE_REFERENCE = auto()
+    REFERENCES_DISAGREE = auto()
     REFERENCES_CLIPPED = auto()
     TOO_LIGHT = auto()
     PARTLY_BLIND = auto()
@@ -70,7 +70,7 @@ _OBJECTIONS = {
     Why.LENDER_UNHEALTHY: "{0} has left its calibration",
     Why.LENDER_DISAGREES: "the cuts that {0} and {1} share do not agree",
     Why.LENDER_OTHER_DRIVE: "{0} has another drive, so its {1} is on another scale",
-    Why.LENDER_RESTLESS: "the references of {0} alarm against each other",
+    Why.LENDER_REFERENCES_DISAGREE: "the references of {0} alarm against each other",
 }
 
 SENTENCES = {
@@ -92,8 +92,9 @@ SENTENCES = {
     Why.RECALIBRATED: "learning: the limits await a recompute after a new calibration",
     **{code: f"{_LEARNING}, and borrows none: {text}" for code, text in _OBJECTIONS.items()},
     Why.UNPROVED: "its limits are not proved yet: `recompute` does that",
-    Why.LONE: "one reference is too few to prove any limits",
-    Why.RESTLESS: "its references would alarm against each other, so its limits are not used",
+    Why.ONE_REFERENCE: "one reference is too few to prove any limits",
+    Why.REFERENCES_DISAGREE: "its references would alarm against each other, "
+    "so its limits are not used",
     Why.REFERENCES_CLIPPED: "its references are clipped at the sensor's range, "
     "so an overload would not show",
     Why.TOO_LIGHT: "the cut is too light or too short to tell from the air",

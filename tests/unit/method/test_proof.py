@@ -12,7 +12,7 @@ from cutwatch.api import Plant, Trace
 from cutwatch.cli import main
 from cutwatch.detection.replay import Replay
 from cutwatch.limits.proof.cutting_load import cutting_load, inertia_of
-from cutwatch.limits.proof.trial import Trial
+from cutwatch.limits.proof.prover import Prover
 from cutwatch.model.machine import Machine
 from cutwatch.store.sql.archive import cuts, operations
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
@@ -84,17 +84,17 @@ def test_a_raw_load_is_parted_into_cutting_friction_and_inertia(lathe):
     with Database(lathe.settings) as database, database.read() as connection:
         recordings = {each.cut.context.tool: each for each in cuts.recordings(connection, 36)}
         limits = operations.current_limits(connection)[0]
-    trial = Trial(Machine(name="lathe"), limits)
+    prover = Prover(Machine(name="lathe"), limits)
 
     def peak(cut):
         recording = recordings[cut.tool]
-        return cutting_load(recording, trial.read(recording), calibrated=False).max()
+        return cutting_load(recording, prover.read(recording), calibrated=False).max()
 
     assert peak(ROUGH) == pytest.approx(ROUGH.torque_nm, rel=0.06)
     assert peak(PART_OFF) == pytest.approx(PART_OFF.torque_nm * 18 / 21, rel=0.1)
     assert peak(SMALL_DRILL) < 0.4
     part_off = recordings[PART_OFF.tool]
-    assert inertia_of(part_off, trial.read(part_off)) == pytest.approx(
+    assert inertia_of(part_off, prover.read(part_off)) == pytest.approx(
         whole_parts.INERTIA_NM, rel=0.15
     )
 

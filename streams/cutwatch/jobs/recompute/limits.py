@@ -12,7 +12,7 @@ from cutwatch.errors import CutwatchError, ServerError
 from cutwatch.limits import references
 from cutwatch.limits.envelope import level_at_chip
 from cutwatch.limits.naming.operations import is_station
-from cutwatch.limits.proof.trial import Trial
+from cutwatch.limits.proof.prover import Prover
 from cutwatch.limits.reference_set import ReferenceSet, Role
 from cutwatch.limits.references import Built
 from cutwatch.limits.transfer.sources import choose, envelope_of
@@ -110,15 +110,15 @@ def build(database: Database, basis: Basis) -> Built | None:
         in_force = tables.limit_versions.c.version == operation.limit_version
         proved = versions.select(connection, in_force) if operation.proof else []
 
-    def sight_with(curve: ReferenceCurve | None) -> references.Faults:
+    def visible_with(curve: ReferenceCurve | None) -> references.Faults:
         catalogue = AlteredCatalogue(database, replaced=basis.limits(curve))
         context, signature = operation.context, operation.signature
         choice = choose(catalogue, basis.machine, context, signature, False, operation.feature)
         return envelope_of(choice, basis.machine, context).sees if choice.sources else frozenset()
 
-    trial = Trial(basis.machine, basis.limits(), Replay)
+    prover = Prover(basis.machine, basis.limits(), Replay)
     settled = basis.references.admitted.union(*(version.cuts for version in proved))
-    return references.build(trial, recordings, basis.references.approved, settled, sight_with)
+    return references.build(prover, recordings, basis.references.approved, settled, visible_with)
 
 
 def level_of(limits: Limits, operation: Operation) -> float | None:

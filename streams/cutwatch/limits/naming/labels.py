@@ -29,6 +29,7 @@ from cutwatch.model.program import Feature, Guess, Program, Vector
 Indices = NDArray[np.intp]
 
 AIR = "air"
+# Guesses are carried from cut to cut and saved with each checkpoint, so they are capped.
 MOST_GUESSES = 12
 # With a constant cutting speed, the spindle's speed tells the radius to about this share.
 EXACT_SPEED = 0.03
@@ -36,6 +37,11 @@ EXACT_SPEED = 0.03
 NEAR_MM = 0.8
 # How far a load may be off, as a share, when nothing says how deep the cut is.
 UNKNOWN_DEPTH = 2.0
+# A feed this many times the planned one, at twice the planned X, shows that X is a diameter. It
+# would be twice, but the operator may have turned the feed down.
+DIAMETER_FEED = 1.3
+# The envelope follows the actual feed by the chip law. This share of its exponent is uncertain.
+EXPONENT_UNCERTAINTY = 0.1
 # Planned starts are sorted along this line, which no common pattern of passes lies across.
 SLANT = (0.48, 0.6, 0.64)
 
@@ -49,7 +55,7 @@ class Label:
 
 
 class _Planned(NamedTuple):
-    """One planned cut in numbers, or many in arrays. The tests of a cut take either."""
+    """One planned cut in numbers, or many in arrays. Its methods work on either."""
 
     start: Any
     direction: Any
@@ -62,6 +68,7 @@ class _Planned(NamedTuple):
         """Whether the cut could be this one, wherever it lies."""
         feed = math.log(signature.feed_mm_rev) - self.log_feed
         turned = self.placed & (dot(self.direction, signature.direction) <= PARALLEL)
+        # `^ True` negates a bool and an array alike.
         return ((feed < FEED_OVERRIDE[0]) | (feed > FEED_OVERRIDE[1]) | turned) ^ True
 
     def lands(self, start: Vector) -> Any:
@@ -116,7 +123,7 @@ def moves_as_diameter(signature: Signature, feature: Feature) -> bool:
     if not (feature.lathe and feature.feed_mm_rev and abs(feature.direction[0]) > PARALLEL):
         return False
     doubled = abs(signature.start[0] - 2 * feature.start[0]) < 2 * NEAR_MM < abs(feature.start[0])
-    return doubled and signature.feed_mm_rev > 1.3 * feature.feed_mm_rev
+    return doubled and signature.feed_mm_rev > DIAMETER_FEED * feature.feed_mm_rev
 
 
 @lru_cache(maxsize=256)
@@ -185,8 +192,7 @@ def _load_difference(feature: Feature, rival: Feature) -> float:
     ratio = rival.depth_mm / feature.depth_mm
     if feature.lathe and feature.start[0]:
         ratio *= abs(rival.start[0] / feature.start[0])
-    # The chip law already follows the actual feed; only what it leaves is in doubt.
-    ratio *= (rival.feed_mm_rev / feature.feed_mm_rev) ** (0.1 * CHIP_EXPONENT)
+    ratio *= (rival.feed_mm_rev / feature.feed_mm_rev) ** (EXPONENT_UNCERTAINTY * CHIP_EXPONENT)
     return min(abs(ratio - 1.0), UNKNOWN_DEPTH)
 
 

@@ -15,17 +15,33 @@ from cutwatch.model.program import Feature
 
 # The cosine of 10 degrees.
 PARALLEL = 0.985
+# Speed and feed are measured as a cut begins, and repeat to within these ratios.
 SAME_SPEED = math.log(1.08)
 SAME_FEED = math.log(1.12)
 # A program fixes the cutting data, so a difference within these is the operator's override.
 SPEED_OVERRIDE = math.log(1.3)
 FEED_OVERRIDE = (math.log(0.25), math.log(2.1))
+# How far along its path the start of one operation is found to vary.
 START_MM = 2.0
 # Passes of one program lie further apart than this; tool corrections move them less.
 SAME_PASS_MM = 0.25
 # Planned positions that differ by less are one position, rounded differently.
 SAME_PLACE_MM = 0.05
+# How far another machine's work offset may move a cut sideways.
 OFFSET_MM = 1.0
+# Planned feeds, speeds and depths within this share are the same, rounded differently.
+SAME_VALUE = 0.01
+# An axis takes part in a cut if it has this share of its direction.
+MOVING_SHARE = 0.1
+# Added to both speeds, so that the noise of a slow or standing spindle is no change.
+SPEED_NOISE_RPM = 20
+# In `Difference.size`, against 1 for a mm across the path. Passes may lie 0.1 mm apart, while a
+# fast cut's start is found only to a millimetre, and its feed is often overridden.
+ALONG_WEIGHT, FEED_WEIGHT = 0.01, 0.3
+# Of two operations that are nearly as close, one that has limits is the better guess.
+NO_LIMITS_PENALTY = 0.15
+# It matters little which of two passes a cut is, if their peak loads are within this share.
+ALIKE_PEAK = 0.1
 # Layers are unlike if their loads differ by more than this share.
 LAYER_SHARE = 0.12
 # A place in a turret or magazine, with or without its offset: 3, 0303, T3, T3 D1, 3.0.
@@ -46,9 +62,7 @@ def is_named(context: Context, feature: Feature | None) -> bool:
 def scope_of(machine: str, context: Context, feature: Feature | None = None) -> str:
     """The key under which limits are kept: by kind of feature where that is known, else by program.
 
-    Each channel and signal has its own.
-
-    With no tool or material it is this machine's alone, as it is with only a station's number.
+    Each channel and signal has its own. Machines share it only if tool and material are named.
     """
     tool = context.tool or (feature.tool if feature else None)
     owner = None if is_named(context, feature) else machine
@@ -88,14 +102,14 @@ def planned_alike(feature: Feature, known: Sequence[Limits]) -> Limits | None:
     start = feature.start
     for limits in known:
         other = limits.feature
-        # Nearly all fail on their start, and a first part asks this of the whole plant.
+        # The cheap test comes first: a new job's first part searches the whole plant's operations.
         if other and math.dist(start, other.start) < SAME_PLACE_MM and same_feature(feature, other):
             return limits
     return None
 
 
 def _about(one: float | None, other: float | None) -> bool:
-    return math.isclose(one or 0.0, other or 0.0, rel_tol=0.01)
+    return math.isclose(one or 0.0, other or 0.0, rel_tol=SAME_VALUE)
 
 
 class Difference:
@@ -103,7 +117,7 @@ class Difference:
 
     def __init__(self, cut: Signature, known: Signature) -> None:
         shifts = [
-            (a - b, abs(d) > 0.1)
+            (a - b, abs(d) > MOVING_SHARE)
             for a, b, d in zip(cut.start, known.start, known.direction, strict=True)
         ]
         self.along = math.hypot(*(shift for shift, moving in shifts if moving))
@@ -111,8 +125,8 @@ class Difference:
         self.sideways = math.hypot(*(shift for shift, moving in shifts[:2] if not moving))
         alignment = sum(a * b for a, b in zip(cut.direction, known.direction, strict=True))
         self.parallel = alignment > PARALLEL or not any(known.direction)
-        # The offset keeps the noise of a slow or standing spindle from counting as a change.
-        self.speed = abs(math.log((cut.speed_rpm + 20) / (known.speed_rpm + 20)))
+        speeds = (cut.speed_rpm + SPEED_NOISE_RPM) / (known.speed_rpm + SPEED_NOISE_RPM)
+        self.speed = abs(math.log(speeds))
         self.feed = math.log(cut.feed_mm_rev / known.feed_mm_rev)
 
     @property
@@ -126,8 +140,7 @@ class Difference:
 
     @property
     def size(self) -> float:
-        # Passes may lie 0.1 mm apart, while a fast cut's start is found only to a millimetre.
-        return self.across + 0.01 * self.along + 0.3 * abs(self.feed) + self.speed
+        return self.across + ALONG_WEIGHT * self.along + FEED_WEIGHT * abs(self.feed) + self.speed
 
 
 def same_operation(cut: Signature, known: Signature, programmed: bool) -> bool:
@@ -168,8 +181,7 @@ def match(
     `any_offset` allows for another work offset, as on another machine.
     """
     pairs = [(Difference(cut, limits.signature), limits) for limits in known]
-    # Of two that are nearly as close, one that has limits is the better guess.
-    pairs.sort(key=lambda pair: pair[0].size + (0.0 if pair[1].curve else 0.15))
+    pairs.sort(key=lambda pair: pair[0].size + (0.0 if pair[1].curve else NO_LIMITS_PENALTY))
     near = [(d, limits) for d, limits in pairs if d.along <= START_MM]
     for d, limits in near:
         overridden = programmed and d.overridden and d.across <= SAME_PASS_MM
@@ -210,4 +222,4 @@ def _alike(one: Limits, other: Limits) -> bool:
         return False
     peak = peak_of(one.curve)
     same_length = abs(one.curve.length - other.curve.length) < one.curve.tolerance
-    return same_length and abs(peak_of(other.curve) - peak) < 0.1 * peak
+    return same_length and abs(peak_of(other.curve) - peak) < ALIKE_PEAK * peak

@@ -39,6 +39,8 @@ BRIDGE_FACTOR = 4.0
 SLOWEST_SHARE = 0.5
 # Over a cut whose speed rises by less than this factor, inertia cannot be told from cutting.
 RISING_SPEED = 1.1
+# The spindle has reached its speed limit if this share of its acceleration ends at once.
+LIMIT_SHARE = 0.5
 # The lowest median of blocks lies about this many standard deviations below the idle load.
 DIP_SIGMAS = 1.0
 # For white noise: the median size of second differences, in standard deviations.
@@ -141,7 +143,7 @@ def _most_inertia(known: NDArray[np.intp], load: Floats, acceleration: Floats) -
     """Where the spindle reaches its speed limit, the load falls by all of its inertia at once."""
     fall = -np.diff(acceleration, append=acceleration[-1])
     at = int(fall.argmax())
-    if fall[at] <= 0.5 * acceleration.max():
+    if fall[at] <= LIMIT_SHARE * acceleration.max():
         return None
     # Near the axis the cutting load falls too, while the drive rings.
     later = min(at + 1 + FEWEST_BLOCKS, len(load) - 1)

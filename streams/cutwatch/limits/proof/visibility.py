@@ -1,6 +1,6 @@
-"""The faults that limits must find before a cut may be ok, and which an envelope would find.
+"""The faults that limits must find before a cut may be ok, and which of them an envelope finds.
 
-`trial` proves a version by putting these faults into its references. A borrowed or scaled
+`prover` proves a version by putting these faults into its references. A borrowed or scaled
 envelope has no references on its own machine, so `faults_seen` reads the same from its margins.
 """
 
@@ -14,10 +14,10 @@ from cutwatch.limits.fade import FADE_PLACE
 from cutwatch.model.limits import Flaw
 from cutwatch.model.signals import Floats
 
-Kind = Literal["missing", "overload", "loss", "half_loss", "surge"]
+FaultKind = Literal["missing", "overload", "loss", "half_loss", "surge"]
 
 # What each fault multiplies the cutting load by, from its place to the end of the cut.
-FACTORS: dict[Kind, float] = {
+FACTORS: dict[FaultKind, float] = {
     "missing": 0.0,
     "overload": 1.6,
     # A broken tool still rubs a little.
@@ -36,12 +36,12 @@ AIR_SHARE = 0.06
 
 
 class Fault(NamedTuple):
-    kind: Kind
+    kind: FaultKind
     place: float = 0.0
 
 
 MISSING, OVERLOAD = Fault("missing"), Fault("overload")
-_PLACED: tuple[Kind, ...] = ("loss", "half_loss", "surge")
+_PLACED: tuple[FaultKind, ...] = ("loss", "half_loss", "surge")
 FAULTS = (MISSING, OVERLOAD, *(Fault(kind, place) for kind in _PLACED for place in PLACES))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from cutwatch.limits.proof.visibility import FACTORS, LAST_REQUIRED, Kind
+from cutwatch.limits.proof.visibility import FACTORS, LAST_REQUIRED, FaultKind
 from cutwatch.model.limits import Flaw, Proof
 from cutwatch.model.reasons import Reason, Why
 
@@ -11,14 +11,14 @@ _OVERLOAD = f"{_OVERLOAD_SHARE} more load"
 
 _FLAWS: dict[Flaw, Reason] = {
     "unproved": Reason(Why.UNPROVED),
-    "lone": Reason(Why.LONE),
-    "restless": Reason(Why.RESTLESS),
+    "lone": Reason(Why.ONE_REFERENCE),
+    "restless": Reason(Why.REFERENCES_DISAGREE),
     "clipped": Reason(Why.REFERENCES_CLIPPED),
     "too_light": Reason(Why.TOO_LIGHT),
     "partly_blind": Reason(Why.PARTLY_BLIND),
     "too_wide": Reason(Why.TOO_WIDE, (_OVERLOAD_SHARE,)),
 }
-_FAULTS: dict[Kind, str] = {
+_FAULTS: dict[FaultKind, str] = {
     "missing": "a missing tool",
     "loss": "a broken tool",
     "half_loss": "the loss of half the load",
@@ -27,14 +27,14 @@ _FAULTS: dict[Kind, str] = {
 }
 
 
-def why_flawed(flaw: Flaw) -> Reason:
+def reason_for_flaw(flaw: Flaw) -> Reason:
     return _FLAWS[flaw]
 
 
-def sight_of(proof: Proof | None) -> str:
+def describe_proof(proof: Proof | None) -> str:
     """What the limits were shown to find, and how fast, or why their cuts are unmonitored."""
     if proof is None:
-        return f"unmonitored: {why_flawed('unproved')}"
+        return f"unmonitored: {reason_for_flaw('unproved')}"
     seen = []
     losses = [(at, s) for at, s in zip(proof.places, proof.loss_s, strict=True) if s is not None]
     if losses:
@@ -48,10 +48,10 @@ def sight_of(proof: Proof | None) -> str:
     sees = f"sees {', '.join(seen)}" if seen else ""
     if proof.flaw is None:
         return sees
-    return f"unmonitored: {why_flawed(proof.flaw)}" + (f"; {sees}" if sees else "")
+    return f"unmonitored: {reason_for_flaw(proof.flaw)}" + (f"; {sees}" if sees else "")
 
 
-def faults_named(kinds: Collection[Kind]) -> str:
+def faults_named(kinds: Collection[FaultKind]) -> str:
     """The gravest two, as in "a missing tool or a broken tool"."""
     return " or ".join([name for kind, name in _FAULTS.items() if kind in kinds][:2])
 

@@ -28,13 +28,25 @@ USUAL = np.array([CHIP_EXPONENT, 1.0, -0.1])
 STRAY = np.array([0.07, 0.07, 0.1])
 # How far one operation's level lies off the law.
 SCATTER = 0.03
-SIGMAS = 3.0
-LEAST_UNCERTAINTY = 0.1
+# A scaled level is uncertain by this many standard deviations of the law, and at least this share.
+SIGMAS, LEAST_UNCERTAINTY = 3.0, 0.1
 # No law is trusted further than this ratio of feed, depth or speed.
 FARTHEST = math.log(5.0)
-# Near the axis there is too little torque to tell the force.
+# In `distance`, against 1 for the log ratio of feed or depth: speed, which moves the load little;
+# another stretch of the blank; and running on for twice the references' length.
+SPEED_WEIGHT, OTHER_STRETCH, LONGER_STRETCH = 0.3, 0.2, 0.3
+# The uncertainty where one cut's depth is known and the other's assumed.
+ASSUMED_DEPTH = 0.5 * UNKNOWN_DEPTH
+# Within this share of the largest radius there is too little torque to tell the force.
 LEAST_RADIUS = 0.2
-EXIT_MM = 3.0
+# A tool's nose keeps some lever even on the axis.
+LEAST_LEVER_MM = 0.5
+# The usual force is the median of those above this share of this quantile, which leaves air out.
+LOADED_SHARE, TOP_QUANTILE = 0.5, 0.9
+# The shares of the usual force at which the tool touches, and is fully in the material.
+TOUCHING_SHARE, ENGAGED_SHARE = 0.15, 0.85
+# On an unknown blank, the tool may cross air for this share of its path, and leave this much early.
+LATEST_ENTRY_SHARE, EXIT_MM = 0.5, 3.0
 
 
 @dataclass(frozen=True)
@@ -79,8 +91,10 @@ def distance(feature: Feature, known: Limits) -> float | None:
     if max(feed, depth, speed) > FARTHEST or _engagement(known) is None:
         return None
     beyond = max(feature.length / other.length - 1.0, 0.0)
-    reshaped = 0.0 if _same_stretch(feature, other) else 0.2 + 0.3 * min(beyond, 1.0)
-    return feed + depth + 0.3 * speed + reshaped + _depth_uncertainty(feature, other)
+    reshaped = (
+        0.0 if _same_stretch(feature, other) else OTHER_STRETCH + LONGER_STRETCH * min(beyond, 1.0)
+    )
+    return feed + depth + SPEED_WEIGHT * speed + reshaped + _depth_uncertainty(feature, other)
 
 
 @lru_cache(maxsize=256)
@@ -156,7 +170,7 @@ def _depth_uncertainty(feature: Feature, other: Feature) -> float:
         return UNKNOWN_DEPTH
     # A first facing pass is as deep as it lies below Z0 only if the blank ends there.
     assumed = {math.isclose(each.depth_mm or 0, -each.start[2]) for each in (feature, other)}
-    return 0.5 * UNKNOWN_DEPTH if len(assumed) > 1 else 0.0
+    return ASSUMED_DEPTH if len(assumed) > 1 else 0.0
 
 
 def _same_stretch(feature: Feature, other: Feature) -> bool:
@@ -174,7 +188,7 @@ def _radius(feature: Feature, moved_x: Floats) -> Floats:
     """The force's lever. Where the tool turns, or cuts on the axis, it is the tool's own."""
     if not feature.lathe or feature.kind == "drilling":
         return np.ones(len(moved_x))
-    return np.asarray(np.maximum(np.abs(feature.start[0] + moved_x.astype(float)), 0.5))
+    return np.asarray(np.maximum(np.abs(feature.start[0] + moved_x.astype(float)), LEAST_LEVER_MM))
 
 
 def _cutting_speed(feature: Feature, radius: Floats) -> Floats:
@@ -193,14 +207,14 @@ def _engagement(known: Limits) -> _Engagement | None:
     rows = rows_of(known.curve)
     radius = _radius(known.feature, rows["place"][:, 0])
     force = np.where(radius >= LEAST_RADIUS * radius.max(), rows["mean"] / radius, 0.0)
-    top = float(np.quantile(force, 0.9))
+    top = float(np.quantile(force, TOP_QUANTILE))
     if top * radius.max() <= math.sqrt(float(np.median(rows["variance"][:, 1]))):
         return None
-    usual = float(np.median(force[force > 0.5 * top]))
-    full = np.flatnonzero(force > 0.85 * usual)
+    usual = float(np.median(force[force > LOADED_SHARE * top]))
+    full = np.flatnonzero(force > ENGAGED_SHARE * usual)
     inset = math.ceil(0.5 * known.curve.tolerance / known.curve.step)
     first, last = int(full[0]) + inset, int(full[-1]) - inset
-    touches = int(np.argmax(force > 0.15 * usual))
+    touches = int(np.argmax(force > TOUCHING_SHARE * usual))
     engagement = _Engagement(known.feature, known.curve, touches, first, last, usual)
     return engagement if first <= last else None
 
@@ -210,10 +224,8 @@ def _stretch(
 ) -> tuple[Sequence[int], OpenEnds]:
     """The references' row for each step of a cut on another blank, whose edges are unknown."""
     other, curve = engagement.feature, engagement.curve
-    last, leaving = (
-        engagement.last,
-        (len(rows_of(curve)) - engagement.last) * curve.step + EXIT_MM,
-    )
+    last = engagement.last
+    leaving = (len(rows_of(curve)) - last) * curve.step + EXIT_MM
     if _is_radial(feature):
         # The same radius cuts alike, so a smaller blank takes the matching stretch of a larger.
         path = path + (feature.start[0] - other.start[0]) * feature.direction[0]
@@ -221,6 +233,8 @@ def _stretch(
         if abs(next(ends) - next(ends)) < curve.tolerance / 2:
             last, leaving = len(rows_of(curve)) - 1, 0.0
     ramp = (engagement.first - engagement.touches) * curve.step
-    latest = max(engagement.first * curve.step + curve.tolerance, 0.5 * feature.length)
+    latest = max(
+        engagement.first * curve.step + curve.tolerance, LATEST_ENTRY_SHARE * feature.length
+    )
     index = np.clip((path / curve.step).astype(int), engagement.first, last)
     return index.tolist(), OpenEnds(latest_entry=latest, ramp=ramp, leaving=leaving)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Protocol
 
-from cutwatch.limits.calibration import at_tick
+from cutwatch.limits.calibration import window_noise
 from cutwatch.limits.envelope import Envelope, Source, build_envelope, level_at_chip
 from cutwatch.limits.naming.labels import UNKNOWN_DEPTH
 from cutwatch.limits.naming.operations import (
@@ -26,14 +26,13 @@ from cutwatch.model.machine import Calibration, Machine
 from cutwatch.model.names import derive_id
 from cutwatch.model.program import Feature, Program
 from cutwatch.model.reasons import Reason, Why
-from cutwatch.model.ticks import WINDOWS, tick_length
 
 # Several sources average their gain errors out, as long as they are about as similar as the best.
 POOLED_SOURCES = 3
 POOLED_SIMILARITY = 0.5
 # A source whose load is further than this from the best one's made a different cut.
 POOLED_LEVEL = 0.25
-# A cut that no machine has made is scaled from its own machine or the most similar so many.
+# A cut that no machine has made is scaled from its own machine or one of this many others.
 SCALING_SOURCES = 16
 # In `scaling.distance`: what another machine costs, and what its lack of similarity adds at most.
 OTHER_MACHINE, UNLIKE_MACHINE = 0.1, 0.2
@@ -136,10 +135,8 @@ def choose(
 
 def envelope_of(choice: Choice, target: Machine, context: Context) -> Envelope:
     """The envelope that a choice gives, before the air of any one cut has shown more noise."""
-    calibration = target.calibration_for(context.load_role)
-    noise = at_tick(calibration, tick_length(context.period_s)).noise if calibration else None
-    sensitivity = choice.sensitivity(target)
-    return build_envelope(choice.sources, noise or (0.0,) * WINDOWS, context.period_s, sensitivity)
+    noise = window_noise(target.calibration_for(context.load_role), context.period_s)
+    return build_envelope(choice.sources, noise, context.period_s, choice.sensitivity(target))
 
 
 def _learning(context: Context, feature: Feature | None) -> Reason:
@@ -151,8 +148,8 @@ def _learning(context: Context, feature: Feature | None) -> Reason:
 
 def _unfit(limits: Limits) -> Reason | None:
     proof = limits.curve and limits.curve.proof
-    restless = proof and proof.flaw == "restless"
-    return Reason(Why.LENDER_RESTLESS, (limits.machine,)) if restless else None
+    disagree = proof and proof.flaw == "restless"
+    return Reason(Why.LENDER_REFERENCES_DISAGREE, (limits.machine,)) if disagree else None
 
 
 def _references(chosen: list[tuple[Limits, Source]]) -> int:

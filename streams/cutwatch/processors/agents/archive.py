@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from cutwatch.detection.replay import Replay
 from cutwatch.detection.verdict import MEANINGLESS
 from cutwatch.limits import references
-from cutwatch.limits.proof.trial import Trial
+from cutwatch.limits.proof.prover import Prover
 from cutwatch.limits.reference_set import Role, Stage, nominate
 from cutwatch.model.cut import Cut
 from cutwatch.model.limits import FULL_SET
@@ -102,8 +102,8 @@ def _promote(database: Database, operation: str, cut: Cut, count: int) -> None:
         candidates = cuts.recordings(
             connection, CANDIDATES, tables.cuts.c.id.in_([each.id for each in alike])
         )
-    trial = Trial(machine, known.limits(machine), Replay)
-    if not (chosen := references.first_agreeing(trial, candidates)):
+    prover = Prover(machine, known.limits(machine), Replay)
+    if not (chosen := references.first_agreeing(prover, candidates)):
         return
     with database.write() as connection:
         machines.claim(connection, cut.machine)

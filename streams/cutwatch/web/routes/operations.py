@@ -10,7 +10,7 @@ from pydantic import Field
 from cutwatch.jobs import review
 from cutwatch.jobs.cut_feedback import roll_back
 from cutwatch.jobs.plant import SENSITIVITY
-from cutwatch.limits.proof.wording import sight_of
+from cutwatch.limits.proof.wording import describe_proof
 from cutwatch.model.limits import ReferenceCurve
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive import machines, operations, versions
@@ -92,7 +92,7 @@ def list_versions(services: Served, operation: str, limit: Limit = 100) -> list[
 
 
 def _sight(curve: ReferenceCurve | None) -> str | None:
-    return sight_of(curve.proof) if curve and curve.proof else None
+    return describe_proof(curve.proof) if curve and curve.proof else None
 
 
 @router.post("/operations/{operation}/roll-back", dependencies=[ENGINEER])

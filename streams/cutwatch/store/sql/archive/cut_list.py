@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from cutwatch.errors import InputError, NotFoundError
-from cutwatch.limits.proof.visibility import Kind
+from cutwatch.limits.proof.visibility import FaultKind
 from cutwatch.limits.reference_set import Role
 from cutwatch.model.cut import Cut, Verdict
 from cutwatch.store.sql.alarms import feedback
@@ -31,7 +31,7 @@ class Archived:
     taught: bool
     admitted_by: str | None
     # While it is held: the faults that limits which hold it would pass.
-    would_pass: tuple[Kind, ...]
+    would_pass: tuple[FaultKind, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ from cutwatch.limits.naming.operations import (
     scope_of,
     unlike_layers,
 )
-from cutwatch.limits.proof.wording import sight_of
+from cutwatch.limits.proof.wording import describe_proof
 from cutwatch.limits.reference_set import Role, Stage
 from cutwatch.limits.transfer.sources import calibration_id
 from cutwatch.model.context import Context
@@ -81,7 +81,7 @@ def select(connection: sa.Connection, *conditions: Any) -> list[Operation]:
     query = sa.select(operations, *counts).where(*conditions)
     rows = connection.execute(query.order_by(*operations.c["machine", "program", "tool", "id"]))
     found = (from_json(Operation, {**row, "sees": None}) for row in rows.mappings())
-    return [replace(x, sees=sight_of(x.proof)) if x.reference_count else x for x in found]
+    return [replace(x, sees=describe_proof(x.proof)) if x.reference_count else x for x in found]
 
 
 def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | None:

@@ -17,7 +17,7 @@ from cutwatch.limits.proof.visibility import (
     OVERLOAD,
     PLACES,
     Fault,
-    Kind,
+    FaultKind,
     flaw_of,
     material_of,
 )
@@ -43,7 +43,7 @@ WIDENINGS = (1.0, 1.2, 1.5, 2.0)
 ONSET_TICKS = 3
 # A cutting load under this share of the idle load is no more than friction drifts by.
 FAINT_SHARE = 0.15
-# The share of a recording that lies at its ceiling, if it has one.
+# A recording is clipped if more than this share of it lies at the highest reading.
 CEILING_SHARE = 0.1
 
 # A reference curve that was built without some references, and those references.
@@ -72,7 +72,7 @@ def proved_sensitivity(machine: Machine, limits: Limits) -> float:
     return min(limits.sensitivity or machine.sensitivity, 1.0)
 
 
-class Trial:
+class Prover:
     """Replays an operation's cuts on its machine, against curves that are not stored yet."""
 
     def __init__(self, machine: Machine, limits: Limits, replayer: ReplayerOf) -> None:
@@ -101,7 +101,7 @@ class Trial:
         widening: float = 1.0,
         alarms: Alarming = "limits",
     ) -> list[Replayed]:
-        # Two references raise no alarm, but pass only what a full set would.
+        # Too few references raise no alarm, so they are tried as the full set that `ok` needs.
         count = curve.references if curve.references >= FEWEST_TO_ALARM else FULL_SET
         assumed = Proof(flaw=None, alarms=alarms, widening=widening)
         tried = replace(curve, references=count, proof=assumed)
@@ -110,7 +110,7 @@ class Trial:
 
     def prove(self, whole: Fold, folds: Sequence[Fold], faulted: Sequence[Recording]) -> Proof:
         """`whole` is the curve with all its references, and faults go into those `faulted`."""
-        curve, everyone = whole
+        curve, references = whole
 
         def passes(widening: float) -> bool:
             judged = (self.judge(built, tried, widening) for built, tried in (whole, *folds))
@@ -123,7 +123,7 @@ class Trial:
         last = LAST_FADING if fades else LAST_REQUIRED
         flaw: Flaw | None = flaw_of(delays, last) if widening else "restless"
         unalarmed = self.judge(curve, faulted, alarms="none")
-        if _share_a_ceiling(everyone) or _any_has(Why.CLIPPED, unalarmed):
+        if _share_a_ceiling(references) or _any_has(Why.CLIPPED, unalarmed):
             flaw = "clipped"
         delays = {fault: seconds for fault, seconds in delays.items() if seconds < np.inf}
         alarms: Alarming = "limits"
@@ -131,10 +131,10 @@ class Trial:
         if faint or not any(fault.kind in ("missing", "loss") for fault in delays):
             # Limits that barely tell cutting from the air would mostly raise false alarms.
             delays, flaw = {}, "too_light" if flaw == "partly_blind" else flaw
-            breaks = any(each.alarms for each in self.judge(curve, everyone, alarms="breakage"))
+            breaks = any(each.alarms for each in self.judge(curve, references, alarms="breakage"))
             alarms = "none" if breaks else "breakage"
 
-        def by_place(kind: Kind) -> tuple[float | None, ...]:
+        def by_place(kind: FaultKind) -> tuple[float | None, ...]:
             return tuple(delays.get(Fault(kind, place)) for place in PLACES)
 
         return Proof(
@@ -175,7 +175,7 @@ class Trial:
         return delays
 
     def _fault_maker(self, recording: Recording) -> Callable[[Fault], tuple[Recording, int]] | None:
-        """What gives the cut with a fault, and the sequence of its onset; None if it is all air."""
+        """A function from a fault to the faulty cut and its onset. None if the cut is all air."""
         if not (seen := self.read(recording)):
             return None
         rows, period_s = recording.rows, recording.cut.context.period_s
