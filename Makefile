@@ -25,6 +25,7 @@ test: .venv/installed
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
+	$(BIN)/ruff check --preview --select PLC2701 streams
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
