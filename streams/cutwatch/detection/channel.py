@@ -128,6 +128,7 @@ class ChannelTracker:
                 operation=cut.operation,
                 limit_versions=cut.limit_versions,
                 source_machines=cut.source_machines,
+                shared_spindle=state.cut.shared_spindle,
             )
             events.append(record)
         track.cut = None

@@ -109,9 +109,12 @@ class Replay(Engine):
             seen.origin[:] = cut.signature.start
             along = dot(minus(state.tick.position, seen.origin), cut.signature.direction)
             seen.path = seen.anchor_path = seen.end_path = max(along, 0.0)
-        if cut.air:
+        # A tare from before the calibration is poorer than the one that the lead-in now gives.
+        if cut.air and not (
+            calibration and cut.air.friction_ratio is None and state.spindle.tare.ticks
+        ):
             setup.assume_air(state, cut.air, calibration)
-        else:
+        elif not calibration:
             state.spindle.tare.ticks = 0.0
         air = setup.air_of(state)
         seen.untared, seen.inertia = not calibration and not (air and self._tared), self._inertia

@@ -15,7 +15,7 @@ from cutwatch.limits.envelope import Envelope
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Air
 from cutwatch.model.frames import NO_COLUMN, stream_number
-from cutwatch.model.machine import Calibration
+from cutwatch.model.machine import Calibration, Machine
 from cutwatch.model.program import Feature
 from cutwatch.model.roles import SIGNALS, quantity_of
 from cutwatch.model.ticks import TICK_S, samples_per_tick, tick_length, window_ticks
@@ -84,6 +84,20 @@ def calibrate(channel: ChannelState, calibration: Calibration | None) -> None:
     spindle.jerk_share, spindle.jerk_noise = known.jerk_share, known.jerk_noise
     spindle.idle_noise, spindle.total_inertia = known.noise[0], known.inertia
     spindle.calibrated = True
+
+
+def calibrate_axes(channel: ChannelState, machine: Machine, context: Context) -> None:
+    for axis, known in enumerate(machine.axes_of(context)):
+        drive = channel.axes[axis]
+        clear(drive)
+        clear(channel.readings[1 + axis])
+        if known is None:
+            continue
+        drive.column, drive.polarity = context.signals.index(known.load_role), known.polarity
+        drive.weight, drive.dry_friction = known.weight, known.dry_friction
+        drive.crawl_friction, drive.viscous_friction = known.crawl_friction, known.viscous_friction
+        drive.mass_taps[:] = known.mass_taps
+        drive.noise, drive.rapid_error, drive.calibrated = known.noise, known.rapid_error, True
 
 
 def expect_cuts(channel: ChannelState, cuts: Iterable[Feature]) -> None:

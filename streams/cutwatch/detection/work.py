@@ -20,6 +20,7 @@ def begin_on_spindle(track: Track, channel: ChannelState, catalogue: Catalogue) 
     channel.spindle.sensitivity = track.machine.sensitivity
     track.context = with_job(track.context, catalogue)
     setup.calibrate(channel, track.machine.calibration_for(track.context.load_role))
+    setup.calibrate_axes(channel, track.machine, track.context)
     prepare_job(track, channel, catalogue)
 
 
@@ -31,6 +32,8 @@ def take_up_machine(track: Track, channel: ChannelState, catalogue: Catalogue) -
         channel.spindle.sensitivity = machine.sensitivity
         if machine.calibration_for(role) != before.calibration_for(role):
             setup.calibrate(channel, machine.calibration_for(role))
+        if machine.axes != before.axes:
+            setup.calibrate_axes(channel, machine, track.context)
     take_up_work(track, channel, catalogue)
 
 

@@ -80,7 +80,9 @@ class _Fit:
     residual: Floats
 
 
-def fit_calibration(traces: list[Trace], spindle: int = 1) -> Calibration:
+def fit_calibration(
+    traces: list[Trace], spindle: int = 1, *, production: bool = False
+) -> Calibration:
     """Fit one machine's runs together. Raises InputError if they cannot identify the model."""
     first = traces[0]
     roles = [str(load_of(spindle_drive(spindle), trace.signals)) for trace in traces]
@@ -93,7 +95,10 @@ def fit_calibration(traces: list[Trace], spindle: int = 1) -> Calibration:
     acceleration = (speed - _delayed(speed, 1)) / tick_s
     usable = np.all([np.abs(_delayed(speed, k)) > SLOWEST_RPM for k in range(LOAD_TAPS + 1)], 0)
     plateau = usable & _plateaus(speed, tick_s)
-    _require_excitation(speed, usable, plateau, tick_s)
+    if not production:
+        _require_excitation(speed, usable, plateau, tick_s)
+    elif not plateau.any() or (usable & ~plateau).sum() < 500:
+        raise InputError("too few ramps")
 
     polarity = 1.0 if np.median((load * speed)[plateau]) >= 0 else -1.0
     knot_rpm = float(np.abs(speed[usable]).max()) / (FRICTION_KNOTS - 1)

@@ -92,6 +92,16 @@ class Context:
         return self.speed_role in self.signals and self.load_role in self.signals
 
     @property
+    def axis_load_roles(self) -> tuple[str | None, ...]:
+        """The loads of the channel's X, Y and Z; None where it or the position is not recorded."""
+        return _axis_load_roles(self.signals, self.channel)
+
+    @property
+    def drive_roles(self) -> tuple[str | None, ...]:
+        """The loads of the channel's drives, in the kernel's order: its spindle, then its axes."""
+        return self.load_role, *self.axis_load_roles
+
+    @property
     def watched_roles(self) -> tuple[str, ...]:
         """The channel's three positions and its cut signal, then its spindle's speed and load."""
         own = (channel_role(self.channel, base) for base in (*AXES, "cut_signal"))
@@ -146,6 +156,12 @@ def _check_signals(signals: tuple[str, ...]) -> None:
 @lru_cache
 def _load_role(signals: tuple[str, ...], spindle: int) -> str:
     return load_of(spindle_drive(spindle), signals) or spindle_role(spindle, "load")
+
+
+@lru_cache
+def _axis_load_roles(signals: tuple[str, ...], channel: int) -> tuple[str | None, ...]:
+    axes = (channel_role(channel, axis) for axis in AXES)
+    return tuple(load_of(axis, signals) if axis in signals else None for axis in axes)
 
 
 @lru_cache

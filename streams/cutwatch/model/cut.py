@@ -42,6 +42,17 @@ class Air:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Level:
+    """A drive's cutting load over a whole cut, at the feed of its references."""
+
+    signal: str
+    load: float
+    # As a multiple of the references', and the standard error of that.
+    share: float
+    error: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Cut:
     """schemas/cut.avsc explains each field. Its context names its channel, tool and spindle."""
 
@@ -68,6 +79,9 @@ class Cut:
     operation: str | None = None
     limit_versions: tuple[int, ...] = ()
     source_machines: tuple[str, ...] = ()
+    levels: tuple[Level, ...] = ()
+    shared_spindle: bool = False
+    recent_level: float | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -37,12 +37,29 @@ class Calibration:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AxisCalibration:
+    """A feed axis's weight, friction and mass. schemas/axis_calibration.avsc has the model."""
+
+    load_role: str
+    tick_s: float
+    polarity: float
+    weight: float
+    dry_friction: float
+    crawl_friction: float
+    viscous_friction: float
+    mass_taps: tuple[float, ...]
+    noise: float
+    rapid_error: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Machine:
     """What a monitor must know of a machine."""
 
     name: str
-    # At most one for each drive.
+    # At most one for each spindle, and for each feed axis.
     calibrations: tuple[Calibration, ...] = ()
+    axes: tuple[AxisCalibration, ...] = ()
     sensitivity: float = 1.0
     healthy: bool = True
     # Machines that share cuts, directly or through others, form a group with comparable gains.
@@ -71,3 +88,8 @@ class Machine:
             if calibration.load_role == load_role:
                 return calibration
         return None
+
+    def axes_of(self, context: Context) -> tuple[AxisCalibration | None, ...]:
+        """Of the channel's X, Y and Z, where the stream has the load that was calibrated."""
+        known = {axis.load_role: axis for axis in self.axes}
+        return tuple(known.get(role or "") for role in context.axis_load_roles)

@@ -21,6 +21,10 @@ LONG_GAP_S: Final = 0.25
 # A spindle that is slower than this stands: its speed is only the noise of its encoder.
 TURNING_RPM: Final = 10.0
 
+# A channel's drives: its spindle, then its axes.
+DRIVES: Final = 1 + len(AXES)
+SPINDLE: Final = 0
+
 # What the kernel saw at a tick, for building reference curves and for charts.
 LOG: Final = np.dtype(
     [
@@ -28,6 +32,9 @@ LOG: Final = np.dtype(
         ("sequence", "i8"),
         *((name, "f8") for name in ("path", "load", "chip", "uncertainty", "expected")),
         ("place", "f8", len(AXES)),
+        # Each drive's `Reading`.
+        ("usable", "u1", DRIVES),
+        *((name, "f8", DRIVES) for name in ("drive_load", "drive_friction", "drive_error")),
         ("ticks", "i8", WINDOWS),
         *((name, "f8", WINDOWS + 1) for name in ("value", "low", "high")),
         # Once the load has left its limits, those above follow it. These stay as they were taught.

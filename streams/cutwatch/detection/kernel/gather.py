@@ -73,18 +73,26 @@ def gather(channel: ChannelState, rings: Words, start: int, sequence: int) -> bo
         tick.gathering, tick.gathered = number, 0
         tick.sum_position[0] = tick.sum_position[1] = tick.sum_position[2] = 0.0
         tick.sum_speed = tick.sum_load = 0.0
+        for axis in range(3):
+            channel.axes[axis].sum_load = 0.0
     tick.gathered += 1
     tick.sum_position[0] += x
     tick.sum_position[1] += y
     tick.sum_position[2] += z
     tick.sum_speed += speed
     tick.sum_load += load
+    for axis in range(3):
+        drive = channel.axes[axis]
+        if drive.calibrated:
+            drive.sum_load += kept_value(rings, start, drive.column, 0.0)
     if tick.gathered < tick.samples:
         return False
 
     share = 1.0 / tick.gathered
     for axis in range(3):
         tick.position[axis] = tick.sum_position[axis] * share
+        drive = channel.axes[axis]
+        drive.last_load, drive.raw_load = drive.raw_load, drive.sum_load * share
     tick.speed = tick.sum_speed * share
     tick.raw_load = tick.sum_load * share
     tick.signalled = abs(signal) > 0.5

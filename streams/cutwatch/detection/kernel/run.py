@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cutwatch.detection.detectors import DETECTORS
 from cutwatch.detection.detectors.detector import compose
+from cutwatch.detection.kernel.axes import read_drives
 from cutwatch.detection.kernel.gather import Words, gather, keep_sample
 from cutwatch.detection.kernel.isolate import isolate
 from cutwatch.detection.kernel.motion import measure_motion
@@ -56,6 +57,7 @@ def advance(slot: Any, shared: Shared) -> int:
     isolate(channel)
     events = segment(channel)
     subtract_tare(channel)
+    read_drives(channel)
     if events & STARTED:
         reset_detectors(slot)
     if channel.cut.open:
@@ -130,7 +132,7 @@ def _compile(sources: str) -> Callable[..., tuple[int, int, int]]:
 def _digest() -> str:
     """Of the kernel's and the detectors' modules, and of those that they take constants from."""
     compiled = ("cutwatch.detection.kernel.", "cutwatch.detection.detectors")
-    constants = ("calibration", "envelope_table", "fade")
+    constants = ("axis_calibration", "calibration", "envelope_table", "fade")
     names = [name for name in sys.modules if name.startswith(compiled)]
     names += [f"cutwatch.limits.{name}" for name in constants]
     shared = ("findings", "frames", "samples", "signals", "ticks")

@@ -73,7 +73,7 @@ def clear_cut(channel: ChannelState) -> None:
     cut.paused_ticks = cut.severity = channel.motion.rapid_ticks = spindle.tare.refused = 0
     cut.smooth_load = cut.peak_load = cut.least_load = cut.feeding_load = cut.feeding_ticks = 0.0
     cut.air_path = cut.inertia = cut.usual_air = spindle.ramp_inertia = 0.0
-    cut.alignment = 1.0
+    cut.alignment, cut.shared_spindle = 1.0, False
     cut.spindle_stands = abs(channel.tick.speed) < TURNING_RPM
     # A raw load means nothing without the air before it, which a gap may have taken.
     unknown_air = not spindle.calibrated and spindle.tare.ticks <= TRUSTED_TICKS

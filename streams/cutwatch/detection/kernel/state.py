@@ -3,10 +3,11 @@
 from typing import Annotated, Final, NamedTuple
 
 from cutwatch.detection.kernel.structs import Axes, struct
+from cutwatch.limits.axis_calibration import MASS_TAPS
 from cutwatch.limits.calibration import FRICTION_KNOTS, INERTIA_TAPS, LOAD_TAPS
 from cutwatch.limits.envelope_table import Table
 from cutwatch.model.roles import SIGNALS
-from cutwatch.model.ticks import WINDOWS, Records
+from cutwatch.model.ticks import DRIVES, WINDOWS, Records
 
 # In place of a channel's slot: there is none.
 NO_SLOT: Final = -1
@@ -202,6 +203,44 @@ class SpindleDrive:
 
 
 @struct
+class AxisDrive:
+    """A feed axis. Loads are in the unit of its load signal, and positive towards plus."""
+
+    # Where the ring has its load, or `NO_COLUMN`.
+    column: int
+    calibrated: bool
+    sum_load: float
+    raw_load: float
+    # The acceleration is known only a tick late, so it is the load before that is isolated.
+    last_load: float
+    accelerations: Annotated[list[float], MASS_TAPS]
+    # In mm/s, and the ticks for which that has been steady.
+    velocity: float
+    steady_ticks: int
+    inertia: float
+    # The fields of an `AxisCalibration`.
+    polarity: float
+    weight: float
+    dry_friction: float
+    crawl_friction: float
+    viscous_friction: float
+    mass_taps: Annotated[list[float], MASS_TAPS]
+    noise: float
+    rapid_error: float
+
+
+@struct
+class Reading:
+    """What a drive shows of the cut at this tick. Loads are positive where they resist it."""
+
+    usable: bool
+    load: float
+    # The friction that was taken off, and how far off the inertia may have left the load.
+    friction: float
+    error: float
+
+
+@struct
 class CutState:
     """The open cut or, between cuts, the last. With no positions, its path is its time."""
 
@@ -213,6 +252,8 @@ class CutState:
     retraces: bool
     may_be_rapid: bool
     spindle_stands: bool
+    # Another channel has cut on its spindle.
+    shared_spindle: bool
     start_tick: int
     origin: Axes
     opening_feed: float
@@ -282,6 +323,8 @@ class ChannelState:
     motion: Motion
     cut: CutState
     spindle: SpindleDrive
+    axes: Annotated[list[AxisDrive], 3]
+    readings: Annotated[list[Reading], DRIVES]
     seen: Seen
     # Along +X, -X, +Y and so on.
     fast_cuts: Annotated[list[FastCuts], 6]

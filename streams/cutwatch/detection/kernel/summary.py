@@ -4,7 +4,7 @@ import math
 
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import SPINDLE_SHARED, ChannelState
-from cutwatch.model.ticks import WINDOWS, Records
+from cutwatch.model.ticks import DRIVES, WINDOWS, Records
 
 # The load is smoothed over this long before its extremes are taken, which tell cutting from air.
 SMOOTHING_S = 0.1
@@ -37,6 +37,7 @@ def summarise(channel: ChannelState) -> None:
         cut.feeding_load += spindle.load if spindle.calibrated else spindle.load + spindle.inertia
         cut.feeding_ticks += 1.0
         if spindle.shared:
+            cut.shared_spindle = True
             cut.blind |= SPINDLE_SHARED
             cut.checking, cut.muted = False, True
 
@@ -53,5 +54,9 @@ def log_tick(channel: ChannelState, log: Records) -> None:
     row["chip"] = channel.motion.feed / abs(tick.speed) if turning else 1.0
     for axis in range(3):
         row["place"][axis] = tick.position[axis] - cut.origin[axis]
+    for drive in range(DRIVES):
+        reading = channel.readings[drive]
+        row["usable"][drive], row["drive_load"][drive] = reading.usable, reading.load
+        row["drive_friction"][drive], row["drive_error"][drive] = reading.friction, reading.error
     for window in range(WINDOWS):
         row["ticks"][window] = window_length(channel, window)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from cutwatch.admin.retention import Sweeper
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
+from cutwatch.jobs.recompute.drives import calibrate_from_production
 from cutwatch.jobs.recompute.gains import update_gains
 from cutwatch.jobs.recompute.health import review_health
 from cutwatch.jobs.recompute.late import judge_late
@@ -26,6 +27,7 @@ SWEEP_SHARE = 0.25
 
 def recompute(database: Database, progress: Progress = iter) -> Rebuilt:
     """One pass over what changed since the last. It needs no server but the database."""
+    calibrate_from_production(database)
     rebuilt = rebuild_stale(database, progress)
     if rebuilt.operations:
         update_gains(database)

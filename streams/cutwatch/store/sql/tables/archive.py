@@ -13,6 +13,7 @@ machines = sa.Table(
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("calibrations", sa.JSON, nullable=False, server_default="[]"),
+    sa.Column("axes", sa.JSON, nullable=False, server_default="[]"),
     sa.Column("calibrated", Time),
     sa.Column("sensitivity", sa.Double, nullable=False, default=1.0),
     sa.Column("healthy", sa.Boolean, nullable=False, default=True),

@@ -19,6 +19,7 @@ def upgrade() -> None:
     op.add_column(
         "machines", sa.Column("calibrations", sa.JSON(), nullable=False, server_default="[]")
     )
+    op.add_column("machines", sa.Column("axes", sa.JSON(), nullable=False, server_default="[]"))
     _list_calibrations(op.get_bind())
     _code_reasons(op.get_bind())
     op.drop_column("machines", "calibration")
