@@ -4,15 +4,19 @@ from collections.abc import Sequence
 
 from cutwatch.model.findings import Cause, Finding, FindingKind
 
+# No overload sets in within this time, but the spike of a break does.
+ABRUPT_S = 0.016
 
-def likely_cause(findings: Sequence[Finding], *, loaded: bool) -> Cause:
-    """`loaded` says whether the cut had carried any load before the last finding."""
+
+def likely_cause(findings: Sequence[Finding]) -> Cause:
     last = findings[-1]
-    if last.kind is FindingKind.LOAD_IN_RAPID:
-        return "collision"
-    if last.kind is FindingKind.LOAD_ROSE:
-        # A sudden rise is also how a break begins.
-        return "overload" if last.window_s is None else "unknown"
-    if not loaded:
-        return "no_contact"
+    match last.kind:
+        case FindingKind.LOAD_IN_RAPID:
+            return "collision"
+        case FindingKind.LOAD_ABSENT:
+            return "no_contact"
+        case FindingKind.THRUST_ROSE:
+            return "chipping"
+        case FindingKind.LOAD_ROSE:
+            return "breakage" if last.window_s and last.window_s < ABRUPT_S else "overload"
     return "breakage" if last.severity == "critical" else "unknown"

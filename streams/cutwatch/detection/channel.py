@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from cutwatch.detection import setup, verdict
+from cutwatch.detection import levels, setup, verdict
 from cutwatch.detection.cause import likely_cause
 from cutwatch.detection.cut_limits import CutLimits, signature_of
 from cutwatch.detection.detectors import DETECTORS
@@ -71,6 +71,9 @@ class ChannelTracker:
             air=None if state.cut.spindle_stands else setup.air_of(state),
             joined=state.motion.joined,
             feature=again.feature if again else None,
+            recent_level=again.recent_level
+            if again
+            else levels.recent_level(track.tools, track.context),
         )
         cut.unwatched = self._limits.find(track, cut)
         return []
@@ -129,7 +132,10 @@ class ChannelTracker:
                 limit_versions=cut.limit_versions,
                 source_machines=cut.source_machines,
                 shared_spindle=state.cut.shared_spindle,
+                levels=levels.levels_of(self._memory.slots[self.slot], track.context),
+                recent_level=cut.recent_level,
             )
+            track.tools = levels.after_cut(track.tools, record)
             events.append(record)
         track.cut = None
         # A move with a standing spindle takes no lead-in from the cut after it.
@@ -169,7 +175,7 @@ class ChannelTracker:
                 "id": alarm_id(cut.id),
                 "cut": cut.id,
                 "line": cut.feature.line if cut.feature else None,
-                "watch": cut.watch if finding.detector == "envelope" else "breakage",
+                "watch": "breakage" if finding.detector == "breakage" else cut.watch,
                 "limit_version": max(cut.limit_versions, default=None),
                 "source_machines": cut.source_machines,
             }
@@ -177,9 +183,8 @@ class ChannelTracker:
             findings, motion = (finding,), state.motion
             since = motion.rapid_start_tick if motion.rapid_ticks else state.tick.number
             where = {"id": self._id(since, ALARM_KINDS[finding.kind])}
-        loaded = not cut or cut.air is None or verdict.is_loaded(state, cut.air)
         fields = alarm_context(track.machine.name, track.context) | finding_fields(findings) | where
-        cause = likely_cause(findings, loaded=loaded)
+        cause = likely_cause(findings)
         return [Alarm(**fields, time=self._time(), detected=self._clock(), cause=cause)]
 
     def give_up(self) -> list[Event]:
@@ -203,7 +208,7 @@ class ChannelTracker:
             kind=KINDS[seen.kind],
             detector=DETECTORS[seen.detector].name,
             severity=SEVERITIES[seen.severity],
-            signal=context.load_role,
+            signal=context.drive_roles[seen.drive] or context.load_role,
             value=seen.value,
             limit=seen.limit,
             time_s=state.tick.time,

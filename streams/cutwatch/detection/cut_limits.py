@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cutwatch.detection import setup
 from cutwatch.detection.envelope_cache import EnvelopeCache
-from cutwatch.detection.kernel.state import LOST_SAMPLES, SPINDLE_SHARED, ChannelState
+from cutwatch.detection.kernel.state import LOST_SAMPLES, ChannelState
 from cutwatch.detection.memory import KernelMemory
 from cutwatch.detection.track import OpenCut, Track
 from cutwatch.limits.calibration import window_noise
@@ -62,7 +62,7 @@ class CutLimits:
     def find_again(self, track: Track, cut: OpenCut) -> None:
         """Look for limits at the feed that the cut has now, while it has only crossed air."""
         channel = self._memory.channels[self._slot]
-        if cut.feature or cut.findings or channel.cut.blind & SPINDLE_SHARED:
+        if cut.feature or cut.findings:
             return
         feed = signature_of(channel).feed_mm_rev
         choice = self._choose(track, cut, replace(cut.signature, feed_mm_rev=feed))
@@ -98,12 +98,18 @@ class CutLimits:
         envelope = self._envelopes.get(
             context.program_digest,
             (best.operation, cut.feature and cut.feature.start, choice.sources[0].uncertainty),
-            (choice.sources, noise, context.period_s, choice.sensitivity(track.machine)),
+            (
+                choice.sources,
+                noise,
+                context.period_s,
+                choice.sensitivity(track.machine),
+                track.machine.drives_of(context),
+            ),
         )
         if cut.joined and not cut.feature:
             _count_path_from(best.signature, channel, envelope)
         self._memory.load_table(self._slot, envelope.table)
-        setup.pin(channel, self._memory.slots[self._slot].envelope, envelope)
+        setup.pin(channel, self._memory.slots[self._slot], envelope, cut.recent_level)
         cut.operation = choice.own.operation if choice.own and choice.own.curve else None
         cut.watch = choice.watch
         if not cut.feature:

@@ -22,7 +22,15 @@ from cutwatch.detection.kernel.state import (
     ChannelState,
 )
 from cutwatch.detection.memory import LAYOUT, NO_LOG, KernelMemory, Marks
-from cutwatch.detection.track import ChannelSnapshot, CutStatus, Event, Progress, Snapshot, Track
+from cutwatch.detection.track import (
+    ChannelSnapshot,
+    CutStatus,
+    Event,
+    Progress,
+    Snapshot,
+    ToolLevel,
+    Track,
+)
 from cutwatch.limits.transfer.sources import Catalogue
 from cutwatch.model.context import Context
 from cutwatch.model.frames import Frames, frames_of
@@ -50,6 +58,8 @@ class _Station:
     context: Context | None = None
     channels: list[ChannelTracker] = field(default_factory=list)
     further_slots: list[int] = field(default_factory=list)
+    # By channel, between streams.
+    tools: dict[int, tuple[ToolLevel, ...]] = field(default_factory=dict)
 
 
 class Engine:
@@ -87,6 +97,10 @@ class Engine:
         for slot in (station.slot, *station.further_slots):
             del self._owners[slot], self._limits[slot]
             self._memory.release(slot)
+
+    def forget_tools(self, machine: str) -> None:
+        """Between streams: judge the next as if the machine had made no cut before it."""
+        self._stations[machine].tools.clear()
 
     def apply(self, machine: str, context: Context) -> list[Event]:
         """Take in a context. A new stream, an end or another spindle closes an open cut; other
@@ -234,6 +248,7 @@ class Engine:
         for slot in (station.slot, *station.further_slots):
             self._trackers.pop(slot, None)
             self._memory.clear(slot)
+        station.tools |= {each.track.context.channel: each.track.tools for each in station.channels}
         station.context, station.channels = None, []
 
     def _link(self, station: _Station, context: Context) -> None:
@@ -247,7 +262,9 @@ class Engine:
         station.context, events = context, []
         for number, slot in zip(numbers, (station.slot, *station.further_slots), strict=False):
             own = context.of_channel(number)
-            track = Track(machine=record, context=own, reported=own)
+            track = Track(
+                machine=record, context=own, reported=own, tools=station.tools.get(number, ())
+            )
             tracker = ChannelTracker(self._memory, slot, track, self._limits[slot], self._clock)
             self._trackers[slot] = tracker
             station.channels.append(tracker)

@@ -4,7 +4,9 @@ from collections.abc import Hashable
 
 from cutwatch.limits.envelope import Envelope, Source, build_envelope
 
-Recipe = tuple[tuple[Source, ...], tuple[float, ...], float, float]
+Recipe = tuple[
+    tuple[Source, ...], tuple[float, ...], float, float, tuple[tuple[int, str, float], ...]
+]
 
 MOST_ENVELOPES = 256
 

@@ -69,15 +69,15 @@ class KernelMemory:
 
     def table(self, slot: int) -> Table:
         """The envelope that a slot is being checked against; empty if none."""
-        cut, pinned = self.channels[slot].cut, self.slots[slot].envelope.pinned
-        rows = pinned.table_rows if cut.open and cut.checking else 0
-        table: Table = self._tables.array[pinned.table_start : pinned.table_start + rows]
+        cut, place = self.channels[slot].cut, self.channels[slot].place
+        rows = place.table_rows if cut.open and cut.checking else 0
+        table: Table = self._tables.array[place.table_start : place.table_start + rows]
         return table
 
     def load_table(self, slot: int, table: Table) -> None:
-        pinned = self.slots[slot].envelope.pinned
-        pinned.table_start, pinned.table_rows = self._tables.place(slot, len(table)), len(table)
-        self._tables.array[pinned.table_start : pinned.table_start + len(table)] = table
+        place = self.channels[slot].place
+        place.table_start, place.table_rows = self._tables.place(slot, len(table)), len(table)
+        self._tables.array[place.table_start : place.table_start + len(table)] = table
 
     def ring(self, slot: int) -> NDArray[np.uint32]:
         source = self.channels[slot].input

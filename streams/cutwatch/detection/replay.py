@@ -12,7 +12,7 @@ import numpy as np
 from cutwatch.detection import setup
 from cutwatch.detection.channel import ChannelTracker
 from cutwatch.detection.engine import Engine
-from cutwatch.detection.kernel.state import LOST_SAMPLES, SPINDLE_SHARED, STARTED
+from cutwatch.detection.kernel.state import LOST_SAMPLES, STARTED
 from cutwatch.detection.memory import NO_LOG
 from cutwatch.detection.track import Event
 from cutwatch.limits.naming.vectors import dot, minus
@@ -101,9 +101,9 @@ class Replay(Engine):
         state.motion.joined = disturbance is Why.JOINED
         if disturbance is Why.LOST_SAMPLES:
             seen.blind |= LOST_SAMPLES
-        if disturbance is Why.SPINDLE_SHARED:
-            seen.blind |= SPINDLE_SHARED
-            seen.muted = not cut.findings
+        # The spindle was still the cut's own if it raised the alarm.
+        by_spindle = any(each.signal == cut.context.load_role for each in cut.findings)
+        seen.shared_spindle = cut.shared_spindle and not by_spindle
         if cut.signature and cut.context.by_path:
             # The move may have begun before the lead-in does, as when a cut signal comes on late.
             seen.origin[:] = cut.signature.start

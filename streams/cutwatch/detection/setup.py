@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
+from cutwatch.detection.detectors.steps.state import StepCheck
 from cutwatch.detection.fast_cuts import bounds_of
 from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.detection.kernel.structs import clear
 from cutwatch.detection.kernel.tare import TARE_SIGMAS
 from cutwatch.limits.calibration import at_tick, friction_at
+from cutwatch.limits.drive_curve import block_ticks
 from cutwatch.limits.envelope import Envelope
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Air
@@ -18,7 +21,7 @@ from cutwatch.model.frames import NO_COLUMN, stream_number
 from cutwatch.model.machine import Calibration, Machine
 from cutwatch.model.program import Feature
 from cutwatch.model.roles import SIGNALS, quantity_of
-from cutwatch.model.ticks import TICK_S, samples_per_tick, tick_length, window_ticks
+from cutwatch.model.ticks import SPINDLE, TICK_S, samples_per_tick, tick_length, window_ticks
 
 # The feed is measured over at least this long, as one tick's step is mostly jitter.
 FEED_LOOK_S = 2 * TICK_S
@@ -26,6 +29,8 @@ FEED_LOOK_S = 2 * TICK_S
 TARE_SPEED_SHARE = 0.1
 # How far an idle load that was not measured for this cut may be off.
 ASSUMED_AIR_UNCERTAINTY = 0.5
+# A calibration's friction is off by this share at one speed against another.
+FRICTION_SHAPE_ERROR = 0.04
 # With no calibration, a step of inertia and the load's own step may lie this many ticks apart.
 RAW_JERK_SHARE = 1.5
 
@@ -39,6 +44,7 @@ def open_stream(channel: ChannelState, context: Context) -> None:
         context.by_path,
     )
     source.starts_at_cut = context.recorded and context.event == "open"
+    source.has_axis_loads = any(context.axis_load_roles)
     source.sequence = tick.gathering = -1
     channel.roles[: len(context.signals)] = [SIGNALS.index(role) for role in context.signals]
     tick.samples, tick.seconds = samples_per_tick(context.period_s), tick_length(context.period_s)
@@ -106,17 +112,15 @@ def expect_cuts(channel: ChannelState, cuts: Iterable[Feature]) -> None:
         own.highest_feed, own.lowest_rpm, own.highest_rpm = bounds
 
 
-def pin(channel: ChannelState, check: EnvelopeCheck, envelope: Envelope) -> None:
-    """Hold the open cut to this envelope, whose table has been loaded."""
-    cut, pinned, tare = channel.cut, check.pinned, channel.spindle.tare
+def pin(channel: ChannelState, slot: Any, envelope: Envelope, recent_level: float | None) -> None:
+    """Hold the open cut to this envelope, whose table has been loaded. `slot` holds `channel`."""
+    cut, place, tare = channel.cut, channel.place, channel.spindle.tare
     _require_positive(envelope.step * len(envelope.table), "an envelope's length")
-    pinned.step, pinned.tolerance = envelope.step, envelope.tolerance
-    pinned.entry_path, pinned.ramp = envelope.entry_path, envelope.ramp
-    pinned.fade_path, pinned.fade_noise = envelope.fade_path, envelope.fade_noise
-    pinned.peak, pinned.floor = envelope.peak, envelope.floor
-    pinned.level_share, pinned.local_share = envelope.level_share, envelope.local_share
-    pinned.ok_level_share, pinned.ok_squares = envelope.ok_level_share, envelope.ok_squares
-    clear(check.fade)
+    place.step, place.tolerance = envelope.step, envelope.tolerance
+    place.least_scale, place.most_scale, place.crawl_mm = 0.0, 1.0, 0.0
+    _pin_envelope(slot.envelope, envelope, recent_level)
+    _pin_steps(slot.steps, channel, envelope)
+    cut.axes_suffice = envelope.axes_suffice or envelope.spindle_blind
     cut.has_limits = cut.checking = True
     cut.air_path = envelope.air_path
     cut.muted |= envelope.alarms == "none"
@@ -132,6 +136,39 @@ def pin(channel: ChannelState, check: EnvelopeCheck, envelope: Envelope) -> None
         usual = Air(ticks=1.0, load=envelope.air_load, speed_rpm=channel.tick.speed, noise=0.0)
         assume_air(channel, usual, None)
         tare.uncertainty = ASSUMED_AIR_UNCERTAINTY * envelope.air_load
+
+
+def _pin_envelope(check: EnvelopeCheck, envelope: Envelope, recent_level: float | None) -> None:
+    pinned, allowance = check.pinned, envelope.allowance.sliding(recent_level)
+    pinned.entry_path, pinned.ramp = envelope.entry_path, envelope.ramp
+    pinned.fade_path, pinned.fade_noise = envelope.fade_path, envelope.fade_noise
+    pinned.peak, pinned.floor = envelope.peak, envelope.floor
+    pinned.level_share, pinned.local_share = envelope.level_share, envelope.local_share
+    pinned.ok_level_share, pinned.ok_squares = envelope.ok_level_share, envelope.ok_squares
+    pinned.spindle_blind = envelope.spindle_blind
+    pinned.rises[:], pinned.falls[:] = allowance.rises, allowance.falls
+    pinned.level_rise, pinned.level_fall = allowance.level_rise, allowance.level_fall
+    clear(check.fade)
+
+
+def _pin_steps(check: StepCheck, channel: ChannelState, envelope: Envelope) -> None:
+    check.block_ticks = block_ticks(channel.tick.seconds)
+    for limits in envelope.drives:
+        own = check.drives[limits.drive]
+        clear(own)
+        own.watched, own.peak, own.sigmas = True, limits.peak, limits.sigmas
+        own.noise[:], own.fall_shares[:] = limits.noise, limits.fall_shares
+        own.rise_share, own.absent_level = limits.rise_share, limits.absent_level
+        own.air_path, own.last_feed_share, own.variance = limits.air_path, 1.0, limits.variance
+        estimate, warmth, error = own.past[0].estimate, limits.warmth, limits.warmth_error
+        spindle = channel.spindle
+        if limits.drive == SPINDLE and spindle.tare.ticks:
+            warmth = spindle.tare.factor - 1.0
+            error = (spindle.uncertainty - spindle.transient) / spindle.friction
+            error = math.hypot(error / TARE_SIGMAS, FRICTION_SHAPE_ERROR)
+        estimate.warmth, estimate.warmth_variance = warmth, error**2
+        estimate.level, estimate.level_variance = 1.0, limits.level_error**2
+        own.least_level_variance = estimate.level_variance
 
 
 def air_of(channel: ChannelState) -> Air | None:

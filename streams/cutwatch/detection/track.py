@@ -40,6 +40,16 @@ class OpenCut:
     length: float = 0.0
     flaw: Flaw | None = None
     findings: tuple[Finding, ...] = ()
+    recent_level: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolLevel:
+    """The spindle's load in a tool's latest cuts, as a multiple of their references'."""
+
+    tool: str | None
+    level: float
+    cuts: int
 
 
 @dataclass(kw_only=True)
@@ -55,6 +65,8 @@ class Track:
     reported: Context | None = None
     # Its program's plan has yet to arrive.
     awaits_plan: bool = False
+    # The newest first. They outlast the stream.
+    tools: tuple[ToolLevel, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

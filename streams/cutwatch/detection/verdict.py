@@ -12,7 +12,6 @@ from cutwatch.model.reasons import Reason, Why, code_of
 
 # In the order in which they are named.
 BLINDNESS = {
-    state.SPINDLE_SHARED: Why.SPINDLE_SHARED,
     state.LOST_SAMPLES: Why.LOST_SAMPLES,
     state.CLIPPED: Why.CLIPPED,
     state.SPEED_CHANGED: Why.SPEED_CHANGED,
@@ -24,6 +23,8 @@ BLINDNESS = {
 MEANINGLESS = (Why.SPINDLE_STANDS, Why.SPINDLE_UNRECORDED, Why.DIAMETER, Why.INTERNAL_ERROR)
 # A cut is loaded if its peak is this many times the noise, plus this share of the idle load.
 LOADED_SIGMAS, LOADED_SHARE = 2.0, 0.15
+# So it is if an axis's load rose by this share of its friction.
+THRUST_SHARE = 0.15
 # A move back along the last cut is none if its mean load is under this share of the idle load.
 RETRACE_SHARE = 0.3
 # A feed move shorter than this, with no load and no limits, only positions the tool.
@@ -38,7 +39,11 @@ LONGEST_REFERENCE = 2_000_000
 
 def is_loaded(channel: ChannelState, air: Air | None) -> bool:
     """Whether the cut's load stood clearly above that of the air before it."""
-    if air is None or channel.cut.spindle_stands:
+    if channel.cut.spindle_stands:
+        return False
+    if channel.cut.peak_thrust > THRUST_SHARE:
+        return True
+    if air is None:
         return False
     noise = max(air.noise, channel.spindle.idle_noise)
     return channel.cut.peak_load > LOADED_SIGMAS * noise + LOADED_SHARE * abs(air.load)
@@ -61,12 +66,20 @@ def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: 
     return seconds < POSITIONING_S or cut.planned_air or seen.may_be_rapid
 
 
+def is_masked(cut: OpenCut, channel: ChannelState) -> bool:
+    """Whether another channel's load hid the cut on its spindle, and no axis makes up for that."""
+    seen = channel.cut
+    by_axes = seen.axes_suffice if seen.has_limits else channel.input.has_axis_loads
+    return seen.shared_spindle and not by_axes
+
+
 def why_unwatched(cut: OpenCut, channel: ChannelState) -> Reason | None:
     """Why the cut can no longer be ok, however it goes on; None while it is watched."""
     blind = channel.cut.blind
     # Learning would never mend a shared spindle, so that is named first.
-    shared = blind & state.SPINDLE_SHARED and code_of(cut.unwatched) not in MEANINGLESS
-    if cut.unwatched and not shared:
+    if is_masked(cut, channel) and code_of(cut.unwatched) not in MEANINGLESS:
+        return Reason(Why.SPINDLE_SHARED)
+    if cut.unwatched:
         return cut.unwatched
     if blind and (code := next((code for bit, code in BLINDNESS.items() if blind & bit), None)):
         return Reason(code)
@@ -77,7 +90,7 @@ def why_unwatched(cut: OpenCut, channel: ChannelState) -> Reason | None:
 
 def is_learning(cut: OpenCut, channel: ChannelState) -> bool:
     """Whether better limits may yet judge the cut."""
-    return cut.learning and not channel.cut.blind & state.SPINDLE_SHARED
+    return cut.learning and not is_masked(cut, channel)
 
 
 def status_of(cut: OpenCut, channel: ChannelState) -> CutStatus | None:
@@ -107,7 +120,7 @@ def judge(
     why, path = why_unwatched(cut, channel), channel.cut.end_path
     if not why and check.violation.waited:
         why = Reason(Why.UNDECIDED)
-    elif not why and path < cut.length - check.pinned.tolerance:
+    elif not why and path < cut.length - channel.place.tolerance:
         why = Reason(Why.ENDED_EARLY, (f"{path / cut.length:.0%}",))
     elif not why and faded_early(check, channel):
         why = Reason(Why.FADED_EARLY)
@@ -121,7 +134,7 @@ def why_no_reference(cut: OpenCut, channel: ChannelState, loaded: bool) -> Reaso
     tared_in_air = loaded and -seen.least_load < TARED_UNDER_LOAD_SHARE * seen.peak_load
     samples = channel.input.sequence - cut.start_sequence - seen.paused_ticks * channel.tick.samples
     disturbances = {
-        Why.SPINDLE_SHARED: seen.blind & state.SPINDLE_SHARED,
+        Why.SPINDLE_SHARED: seen.shared_spindle and not channel.input.has_axis_loads,
         Why.JOINED: cut.joined and not tared_in_air,
         Why.TOO_LONG: samples > LONGEST_REFERENCE,
         Why.SPEED_CHANGED: seen.blind & state.SPEED_CHANGED,

@@ -76,6 +76,7 @@ def check(catalogue: StoredCatalogue, streams: Iterable[Stream], curves: bool) -
         channels = channels_in(stream.context.signals)
         log = np.zeros((len(stream.trace), len(channels)), LOG) if curves else NO_LOG
         events = engine.watch(stream, log)
+        engine.forget_tools(stream.machine)
         cuts = [event for event in events if isinstance(event, Cut)]
         cuts.sort(key=lambda cut: cut.start_sequence)
         if stream.machine not in catalogue.machines:

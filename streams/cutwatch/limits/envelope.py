@@ -9,13 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
+from cutwatch.limits.allowances import Allowance, allowance_for
 from cutwatch.limits.approved import admit
+from cutwatch.limits.drive_limits import DriveLimits, hold_drives, steps_seen
 from cutwatch.limits.envelope_table import (
     CHIP,
     CHIP_EXPONENT,
     HIGH,
     LOW,
     MARGIN,
+    MARGINS,
     MEAN,
     PEAK_QUANTILE,
     PLACE,
@@ -35,7 +38,7 @@ from cutwatch.model.limits import (
     ReferenceCurve,
 )
 from cutwatch.model.signals import Floats
-from cutwatch.model.ticks import TICK_S, WINDOWS
+from cutwatch.model.ticks import SPINDLE, TICK_S, WINDOWS
 
 # Standard deviations of noise for each window. Short windows are tried more often.
 SIGMAS = np.array([5.0, 4.5, 4.2, 4.2])
@@ -117,12 +120,24 @@ class Envelope:
     # The faults that would leave this envelope, and why no cut within it is ok, if that is so.
     sees: frozenset[visibility.Fault]
     flaw: Flaw | None
+    allowance: Allowance
+    drives: tuple[DriveLimits, ...]
+    # The spindle's load is not checked at all; and the axes see enough without it.
+    spindle_blind: bool
+    axes_suffice: bool
 
 
 def build_envelope(
-    sources: tuple[Source, ...], noise: tuple[float, ...], period_s: float, sensitivity: float
+    sources: tuple[Source, ...],
+    noise: tuple[float, ...],
+    period_s: float,
+    sensitivity: float,
+    drives: tuple[tuple[int, str, float], ...] = (),
 ) -> Envelope:
-    """Pool the sources on the first one's steps, for a machine with this noise and period."""
+    """Pool the sources on the first one's steps, for a machine with this noise and period.
+
+    `drives` has the number, the signal and the noise of each of its calibrated drives.
+    """
     first = sources[0].curve
     references = sum(source.curve.references for source in sources)
     proof = max((source.curve for source in sources), key=_proof_rank).proof
@@ -148,7 +163,7 @@ def build_envelope(
         table[closed:, LOW] = -OPEN_END_SHARE * mean.max()
     table[:, CHIP] = rows_of(first)["chip"]
     table[:, PLACE:MARGIN] = rows_of(first)["place"]
-    table[:, MARGIN:] = sigmas * np.sqrt(process + uncertain + np.square(noise)) / sensitivity
+    table[:, MARGINS] = sigmas * np.sqrt(process + uncertain + np.square(noise)) / sensitivity
 
     few = 1.0 + FEW_WIDENING * max(FULL_SET - references, 0) / (FULL_SET - FEWEST_TO_WATCH)
     peak = max(float(np.quantile(mean, PEAK_QUANTILE, method="higher")), 1e-9)
@@ -164,9 +179,25 @@ def build_envelope(
     sees = visibility.faults_seen(
         table[:closed], ok_level_share, LOCAL_SHARE / sensitivity, floor / few
     )
+    best = sources[0]
+    held = hold_drives(
+        table,
+        first,
+        drives,
+        gain=best.gain,
+        own=best.own,
+        tolerance=tolerance,
+        sensitivity=sensitivity / few,
+    )
+    sees = (frozenset() if first.spindle_blind else sees) | steps_seen(table, first, held)
+    by_axes = steps_seen(table, first, tuple(each for each in held if each.drive != SPINDLE))
+    allowance = allowance_for(first, peak, {each.drive for each in held})
     fade_path = fade_start(mean, table[:, PLACE].astype(float), first.step)
     # Near the axis a break shows in the fade and not in the margins. The proof has covered that.
     last = FADE_PLACE if fade_path < np.inf else visibility.LAST_REQUIRED
+    # A proof that had all these drives has tried them better than their margins can tell.
+    tried = held and best.own and len(sources) == 1 and len(held) == len(first.drives)
+    unseen = None if tried else visibility.flaw_of(sees, last, stepwise=bool(held))
     alarms = proof.alarms if proof else "limits"
     if references < FEWEST_TO_ALARM and alarms == "limits":
         alarms = "breakage"
@@ -191,7 +222,11 @@ def build_envelope(
         references=references,
         alarms=alarms,
         sees=sees,
-        flaw=(proof.flaw or visibility.flaw_of(sees, last)) if proof else "unproved",
+        flaw=(proof.flaw or unseen) if proof else "unproved",
+        allowance=allowance.divided(max(sensitivity, 1.0)),
+        drives=held,
+        spindle_blind=first.spindle_blind,
+        axes_suffice=not visibility.flaw_of(by_axes, last, stepwise=True),
     )
 
 

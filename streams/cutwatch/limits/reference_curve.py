@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uniform_filter1d
 
+from cutwatch.limits.drive_curve import Passage, build_drive_curves
 from cutwatch.limits.envelope_table import CHIP_EXPONENT, PEAK_QUANTILE
 from cutwatch.model.limits import ReferenceCurve
 from cutwatch.model.signals import Floats
@@ -122,8 +123,12 @@ def build_reference_curve(
     noise: tuple[float, ...],
     resolution: float = 0.0,
     robust: bool = False,
+    drives: dict[int, tuple[str, float]] | None = None,
 ) -> ReferenceCurve:
-    """`noise` is the machine's own. A robust curve uses medians, so an outlier cannot bend it."""
+    """`noise` is the machine's own. A robust curve uses medians, so an outlier cannot bend it.
+
+    `drives` is as `build_drive_curves` takes it.
+    """
     lengths = np.sort([logged.ticks["path"].max() for logged in logs])
     extent = float(lengths[len(lengths) // 2] if robust else lengths[max(len(lengths) - 2, 0)])
     pace = float(np.median(np.concatenate([np.diff(c.ticks["path"], prepend=0) for c in logs])))
@@ -191,7 +196,13 @@ def build_reference_curve(
     air_loads = [logged.air_load for logged in logs if logged.air_load is not None]
     deviation = np.median(np.abs(levels - np.median(levels)))
     spread = MAD_TO_SIGMA * deviation if robust else np.std(levels)
+    passages = [
+        Passage(t, b, scale ** (1 / CHIP_EXPONENT))
+        for t, b, scale in zip(ticks, bins, scales, strict=True)
+    ]
+    seeing = build_drive_curves(passages, drives or {}, size, step, tick_length(period_s))
     return ReferenceCurve(
+        drives=seeing,
         references=count,
         period_s=period_s,
         step=step,

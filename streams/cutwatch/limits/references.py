@@ -23,6 +23,7 @@ from cutwatch.model.cut import Cut
 from cutwatch.model.limits import FEWEST_TO_ALARM, FULL_SET, Proof, ReferenceCurve
 from cutwatch.model.names import derive_id
 from cutwatch.model.recording import Recording
+from cutwatch.model.ticks import SPINDLE
 
 # Among fewer references, there is no majority to call one of them odd.
 FEWEST_TO_SCREEN = 5
@@ -213,11 +214,17 @@ def _curve_of(prover: Prover, members: list[_Reference], robust: bool = False) -
     contexts = [each.recording.cut.context for each in members]
     period_s = max(context.period_s for context in contexts)
     calibration = prover.machine.calibration_for(contexts[0].load_role)
-    return build_reference_curve(
+    drives = {drive: (role, noise) for drive, role, noise in prover.machine.drives_of(contexts[0])}
+    if shared := any(each.recording.cut.shared_spindle for each in members):
+        drives.pop(SPINDLE, None)
+    curve = build_reference_curve(
         [each.logged for each in members],
         period_s=period_s,
         by_path=contexts[0].by_path,
         noise=window_noise(calibration, period_s),
         resolution=min(each.resolution for each in members),
         robust=robust,
+        drives=drives,
     )
+    unseen = calibration and curve.drives and curve.drives[0].drive != SPINDLE
+    return replace(curve, spindle_blind=bool(shared or unseen))

@@ -18,6 +18,10 @@ class FindingKind(StrEnum):
     # A spike, and at once the loss of most of the load.
     LOAD_COLLAPSED = "load_collapsed"
     LOAD_IN_RAPID = "load_in_rapid"
+    # The cut never took up its load.
+    LOAD_ABSENT = "load_absent"
+    # A feed axis's load rose and stayed, and the spindle's hardly did.
+    THRUST_ROSE = "thrust_rose"
 
 
 # The kind of alarm that each raises, which is what subscribers filter by.
@@ -26,12 +30,16 @@ ALARM_KINDS = {
     FindingKind.LOAD_FELL: "load_fell",
     FindingKind.LOAD_COLLAPSED: "load_fell",
     FindingKind.LOAD_IN_RAPID: "collision",
+    FindingKind.LOAD_ABSENT: "load_fell",
+    FindingKind.THRUST_ROSE: "load_rose",
 }
 _SEEN = {
     FindingKind.LOAD_ROSE: "load rose to {load}{place}",
     FindingKind.LOAD_FELL: "load fell to {load}{place}",
     FindingKind.LOAD_COLLAPSED: "load spiked and fell to {load}{place}",
     FindingKind.LOAD_IN_RAPID: "load rose to {load} during a rapid move",
+    FindingKind.LOAD_ABSENT: "load stayed at {load}{place}",
+    FindingKind.THRUST_ROSE: "thrust rose to {load}{place}",
 }
 
 

@@ -44,6 +44,21 @@ class Proof:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DriveCurve:
+    """What one calibrated drive shows of an operation. schemas/drive_curve.avsc has the fields."""
+
+    drive: int
+    signal: str
+    loads: bytes
+    air_length: float
+    friction: float
+    friction_share: float
+    level_spread: float
+    noise: tuple[float, ...]
+    idle_noise: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReferenceCurve:
     """What one machine's references of one operation have in common, along their path.
 
@@ -66,6 +81,9 @@ class ReferenceCurve:
     # With no calibration: the load for 1 rpm/s that was taken off, where the spindle speeds up.
     inertia: float = 0.0
     proof: Proof | None = None
+    # The calibrated drives that can see the cut, and whether the spindle is known not to.
+    drives: tuple[DriveCurve, ...] = ()
+    spindle_blind: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -93,3 +93,10 @@ class Machine:
         """Of the channel's X, Y and Z, where the stream has the load that was calibrated."""
         known = {axis.load_role: axis for axis in self.axes}
         return tuple(known.get(role or "") for role in context.axis_load_roles)
+
+    def drives_of(self, context: Context) -> tuple[tuple[int, str, float], ...]:
+        """Each calibrated drive's place in `Context.drive_roles`, its signal, and its noise."""
+        spindle = self.calibration_for(context.load_role) if context.by_path else None
+        drives = [(0, spindle.load_role, spindle.noise[0])] if spindle else []
+        axes = enumerate(self.axes_of(context), 1)
+        return (*drives, *((drive, axis.load_role, axis.noise) for drive, axis in axes if axis))

@@ -70,11 +70,6 @@ class Recording:
     def speed(self) -> Floats:
         return self.rows[self.cut.context.speed_role]
 
-    def with_load(self, load: Floats) -> "Recording":
-        changed = self.rows.copy()
-        changed[self.cut.context.load_role] = load
-        return Recording(self.cut, changed)
-
     def trace(self) -> Trace:
         context, sequence = self.cut.context, self.rows["sequence"]
         archived = (role for role in context.signals if role in (self.rows.dtype.names or ()))

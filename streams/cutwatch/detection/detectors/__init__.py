@@ -5,6 +5,7 @@ from cutwatch.detection.detectors.detector import load_detectors
 # In the order in which they see each tick. Of two findings as grave, the first stands.
 DETECTORS = load_detectors(
     "envelope",
+    "steps",
     "breakage",
     "collision",
 )

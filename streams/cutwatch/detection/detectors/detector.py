@@ -8,6 +8,7 @@ from typing import Any, Final
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import FOUND, ChannelState, Shared
 from cutwatch.model.findings import FindingKind, Severity
+from cutwatch.model.ticks import SPINDLE
 
 # Compiled code names a finding's kind and severity by their places in these.
 KINDS: Final = tuple(FindingKind)
@@ -16,6 +17,8 @@ LOAD_ROSE: Final = KINDS.index(FindingKind.LOAD_ROSE)
 LOAD_FELL: Final = KINDS.index(FindingKind.LOAD_FELL)
 LOAD_COLLAPSED: Final = KINDS.index(FindingKind.LOAD_COLLAPSED)
 LOAD_IN_RAPID: Final = KINDS.index(FindingKind.LOAD_IN_RAPID)
+LOAD_ABSENT: Final = KINDS.index(FindingKind.LOAD_ABSENT)
+THRUST_ROSE: Final = KINDS.index(FindingKind.THRUST_ROSE)
 WARNING: Final = SEVERITIES.index("warning")
 CRITICAL: Final = SEVERITIES.index("critical")
 
@@ -43,21 +46,37 @@ def load_detectors(*names: str) -> tuple[Detector, ...]:
 
 
 @stage
-def report(
-    channel: ChannelState, kind: int, severity: int, value: float, limit: float, window_s: float
+def report_drive(
+    channel: ChannelState,
+    drive: int,
+    kind: int,
+    severity: int,
+    value: float,
+    limit: float,
+    window_s: float,
 ) -> int:
     """A cut has one alarm, which only a graver finding escalates. Any other is dropped.
 
     So is one from a spindle whose load may be another channel's.
     """
     cut, seen = channel.cut, channel.seen
-    if channel.spindle.shared or (cut.open and (cut.muted or severity <= cut.severity)):
+    if drive == SPINDLE and (channel.spindle.shared or (cut.open and cut.shared_spindle)):
+        return 0
+    if cut.open and (cut.muted or severity <= cut.severity):
         return 0
     if cut.open:
         cut.severity = severity
-    seen.kind, seen.severity = kind, severity
+    seen.drive, seen.kind, seen.severity = drive, kind, severity
     seen.value, seen.limit, seen.window_s = value, limit, window_s
     return FOUND
+
+
+@stage
+def report(
+    channel: ChannelState, kind: int, severity: int, value: float, limit: float, window_s: float
+) -> int:
+    """As `report_drive`, of the spindle."""
+    return report_drive(channel, SPINDLE, kind, severity, value, limit, window_s)
 
 
 @stage

@@ -45,7 +45,8 @@ def isolate_axis(channel: ChannelState, axis: int) -> None:
         reading.friction += drive.crawl_friction * math.exp(-speed / CRAWL_MM_S)
     force = drive.polarity * drive.last_load - drive.weight - drive.inertia
     reading.load = (force if velocity >= 0.0 else -force) - reading.friction
-    reading.usable = settled and tick.age > MASS_TAPS + 1 and abs(reading.load) < PLAUSIBLE
+    reading.lost = not abs(reading.load) < PLAUSIBLE
+    reading.usable = settled and tick.age > MASS_TAPS + 1 and not reading.lost
 
 
 @stage
@@ -53,7 +54,7 @@ def read_drives(channel: ChannelState) -> None:
     spindle, reading = channel.spindle, channel.readings[SPINDLE]
     reading.usable = spindle.calibrated and not (spindle.shared or channel.cut.shared_spindle)
     reading.load, reading.friction, reading.error = (
-        spindle.load,
+        spindle.net_load - spindle.friction,
         spindle.friction,
         spindle.transient,
     )

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from cutwatch.detection.detectors import DETECTORS
 from cutwatch.detection.detectors.detector import compose
 from cutwatch.detection.kernel.axes import read_drives
+from cutwatch.detection.kernel.follow import follow_references
 from cutwatch.detection.kernel.gather import Words, gather, keep_sample
 from cutwatch.detection.kernel.isolate import isolate
 from cutwatch.detection.kernel.motion import measure_motion
@@ -64,6 +65,7 @@ def advance(slot: Any, shared: Shared) -> int:
         summarise(channel)
     if channel.tick.log_row >= 0:
         log_tick(channel, shared.log)
+    follow_references(channel, shared)
     spindle.struck = False
     events |= step_detectors(slot, shared)
     if in_air(channel) and not (spindle.struck or spindle.shared):
@@ -132,7 +134,7 @@ def _compile(sources: str) -> Callable[..., tuple[int, int, int]]:
 def _digest() -> str:
     """Of the kernel's and the detectors' modules, and of those that they take constants from."""
     compiled = ("cutwatch.detection.kernel.", "cutwatch.detection.detectors")
-    constants = ("axis_calibration", "calibration", "envelope_table", "fade")
+    constants = ("axis_calibration", "calibration", "drive_curve", "envelope_table", "fade")
     names = [name for name in sys.modules if name.startswith(compiled)]
     names += [f"cutwatch.limits.{name}" for name in constants]
     shared = ("findings", "frames", "samples", "signals", "ticks")

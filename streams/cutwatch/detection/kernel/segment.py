@@ -72,8 +72,9 @@ def clear_cut(channel: ChannelState) -> None:
     cut.paused = cut.held = cut.has_limits = cut.checking = cut.advisory = cut.untared = False
     cut.paused_ticks = cut.severity = channel.motion.rapid_ticks = spindle.tare.refused = 0
     cut.smooth_load = cut.peak_load = cut.least_load = cut.feeding_load = cut.feeding_ticks = 0.0
-    cut.air_path = cut.inertia = cut.usual_air = spindle.ramp_inertia = 0.0
-    cut.alignment, cut.shared_spindle = 1.0, False
+    cut.least_thrust[0] = cut.least_thrust[1] = cut.least_thrust[2] = math.inf
+    cut.peak_thrust = cut.air_path = cut.inertia = cut.usual_air = spindle.ramp_inertia = 0.0
+    cut.alignment, cut.shared_spindle, cut.axes_suffice = 1.0, False, False
     cut.spindle_stands = abs(channel.tick.speed) < TURNING_RPM
     # A raw load means nothing without the air before it, which a gap may have taken.
     unknown_air = not spindle.calibrated and spindle.tare.ticks <= TRUSTED_TICKS

@@ -32,7 +32,6 @@ FEED_TOO_LOW: Final = 8
 DIFFERS: Final = 16
 SPEED_CHANGED: Final = 32
 CLIPPED: Final = 64
-SPINDLE_SHARED: Final = 128
 
 
 class Shared(NamedTuple):
@@ -50,6 +49,7 @@ class Input:
     by_path: bool
     # A recording begins with its cut, so one that is under way at its start was not joined late.
     starts_at_cut: bool
+    has_axis_loads: bool
     stream: int
     sequence: int
     # Samples that came with another stream's id, or with no stream open.
@@ -234,6 +234,8 @@ class Reading:
     """What a drive shows of the cut at this tick. Loads are positive where they resist it."""
 
     usable: bool
+    # Its signal had no value.
+    lost: bool
     load: float
     # The friction that was taken off, and how far off the inertia may have left the load.
     friction: float
@@ -254,6 +256,8 @@ class CutState:
     spindle_stands: bool
     # Another channel has cut on its spindle.
     shared_spindle: bool
+    # Its limits see enough by the feed axes alone.
+    axes_suffice: bool
     start_tick: int
     origin: Axes
     opening_feed: float
@@ -275,6 +279,11 @@ class CutState:
     smooth_load: float
     peak_load: float
     least_load: float
+    # The least smoothed load of each axis so far and the latest, as shares of its friction, and
+    # the most by which any has risen.
+    least_thrust: Axes
+    thrust: Axes
+    peak_thrust: float
     feeding_load: float
     feeding_ticks: float
     blind: int
@@ -295,11 +304,34 @@ class CutState:
 
 
 @struct
+class Place:
+    """Where the open cut is on its references' path, and what its feed makes of their load."""
+
+    table_start: int
+    table_rows: int
+    step: float
+    tolerance: float
+    # This tick's row of the tables, if its load can be compared with that.
+    row: int
+    comparable: bool
+    # The feed as a share of the references'; the factor on the load and its error; and the least
+    # and the most that the factor may be while the force trails a change of feed.
+    feed_share: float
+    scale: float
+    scale_error: float
+    least_scale: float
+    most_scale: float
+    # The path that was covered at too thin a chip.
+    crawl_mm: float
+
+
+@struct
 class Seen:
     """The newest finding. `kind` and `detector` are places in their lists."""
 
     kind: int
     detector: int
+    drive: int
     severity: int
     value: float
     limit: float
@@ -325,6 +357,7 @@ class ChannelState:
     spindle: SpindleDrive
     axes: Annotated[list[AxisDrive], 3]
     readings: Annotated[list[Reading], DRIVES]
+    place: Place
     seen: Seen
     # Along +X, -X, +Y and so on.
     fast_cuts: Annotated[list[FastCuts], 6]

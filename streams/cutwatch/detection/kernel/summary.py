@@ -3,7 +3,7 @@
 import math
 
 from cutwatch.detection.kernel.stage import stage
-from cutwatch.detection.kernel.state import SPINDLE_SHARED, ChannelState
+from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.model.ticks import DRIVES, WINDOWS, Records
 
 # The load is smoothed over this long before its extremes are taken, which tell cutting from air.
@@ -32,14 +32,20 @@ def summarise(channel: ChannelState) -> None:
     cut.smooth_load += (spindle.load - cut.smooth_load) * share
     cut.peak_load = max(cut.peak_load, cut.smooth_load)
     cut.least_load = min(cut.least_load, cut.smooth_load)
+    for axis in range(3):
+        reading = channel.readings[1 + axis]
+        if reading.usable:
+            thrust = reading.load / reading.friction
+            begun = cut.least_thrust[axis] < math.inf
+            cut.thrust[axis] += (thrust - cut.thrust[axis]) * (share if begun else 1.0)
+            cut.least_thrust[axis] = min(cut.least_thrust[axis], cut.thrust[axis])
+            cut.peak_thrust = max(cut.peak_thrust, cut.thrust[axis] - cut.least_thrust[axis])
     if cut.end_tick == tick.number:
         # Whatever its limits, a machine's cuts report their load alike.
         cut.feeding_load += spindle.load if spindle.calibrated else spindle.load + spindle.inertia
         cut.feeding_ticks += 1.0
         if spindle.shared:
             cut.shared_spindle = True
-            cut.blind |= SPINDLE_SHARED
-            cut.checking, cut.muted = False, True
 
 
 @stage

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cutwatch.limits.drive_limits import material_rows
 from cutwatch.limits.fade import FADE_PLACE, fade_start
 from cutwatch.limits.proof.cutting_load import cutting_load
+from cutwatch.limits.proof.drive_loads import drive_loads
 from cutwatch.limits.proof.replayer import Replayed, ReplayerOf
 from cutwatch.limits.proof.visibility import (
     FACTORS,
@@ -121,13 +123,15 @@ class Prover:
         rows = rows_of(curve)
         fades = fade_start(rows["mean"], rows["place"][:, 0], curve.step) < np.inf
         last = LAST_FADING if fades else LAST_REQUIRED
-        flaw: Flaw | None = flaw_of(delays, last) if widening else "restless"
+        flaw: Flaw | None = (
+            flaw_of(delays, last, stepwise=bool(curve.drives)) if widening else "restless"
+        )
         unalarmed = self.judge(curve, faulted, alarms="none")
         if _share_a_ceiling(references) or _any_has(Why.CLIPPED, unalarmed):
             flaw = "clipped"
         delays = {fault: seconds for fault, seconds in delays.items() if seconds < np.inf}
         alarms: Alarming = "limits"
-        faint = flaw and peak_of(curve) < FAINT_SHARE * (curve.air_load or 0.0)
+        faint = flaw and not curve.drives and peak_of(curve) < FAINT_SHARE * (curve.air_load or 0.0)
         if faint or not any(fault.kind in ("missing", "loss") for fault in delays):
             # Limits that barely tell cutting from the air would mostly raise false alarms.
             delays, flaw = {}, "too_light" if flaw == "partly_blind" else flaw
@@ -159,7 +163,7 @@ class Prover:
         """
         delays = dict.fromkeys(FAULTS, 0.0)
         for recording in recordings:
-            if not (put_in := self._fault_maker(recording)):
+            if not (put_in := self._fault_maker(curve, recording)):
                 return {}
             for fault in list(delays):
                 cut, onset = put_in(fault)
@@ -174,23 +178,39 @@ class Prover:
                     del delays[fault]
         return delays
 
-    def _fault_maker(self, recording: Recording) -> Callable[[Fault], tuple[Recording, int]] | None:
+    def _fault_maker(
+        self, curve: ReferenceCurve, recording: Recording
+    ) -> Callable[[Fault], tuple[Recording, int]] | None:
         """A function from a fault to the faulty cut and its onset. None if the cut is all air."""
         if not (seen := self.read(recording)):
             return None
-        rows, period_s = recording.rows, recording.cut.context.period_s
-        load = cutting_load(recording, seen, self.is_calibrated(recording))
-        if not (material := material_of(np.abs(load[seen.rows]))):
-            return None
+        rows, context = recording.rows, recording.cut.context
         path = np.maximum.accumulate(seen.ticks["path"])
-        entry, leaving = path[list(material)]
-        ramp = ONSET_TICKS * tick_length(period_s) / period_s
+        loads = {}
+        if curve.drives:
+            levels = [
+                level
+                for again in self.judge(curve, [recording], alarms="none")
+                for level in again.cut.levels
+            ]
+            loads = drive_loads(recording, seen, curve, levels, self.machine)
+        if not (curve.spindle_blind or context.load_role in loads):
+            loads[context.load_role] = cutting_load(recording, seen, self.is_calibrated(recording))
+        if curve.drives and (steps := material_rows(curve)):
+            entry, leaving = (min((row + 0.5) * curve.step, path[-1]) for row in steps)
+        elif loads and (ticks := material_of(np.abs(next(iter(loads.values()))[seen.rows]))):
+            entry, leaving = path[list(ticks)]
+        else:
+            return None
+        ramp = ONSET_TICKS * tick_length(context.period_s) / context.period_s
 
         def put_in(fault: Fault) -> tuple[Recording, int]:
             onset = int(seen.rows[np.searchsorted(path, entry + fault.place * (leaving - entry))])
             share = np.clip((np.arange(len(rows)) + 1 - onset) / ramp, 0.0, 1.0)
-            changed = recording.load + (FACTORS[fault.kind] - 1.0) * share * load
-            return recording.with_load(changed), int(rows["sequence"][onset])
+            changed = rows.copy()
+            for role, load in loads.items():
+                changed[role] += (FACTORS[fault.kind] - 1.0) * share * load
+            return Recording(recording.cut, changed), int(rows["sequence"][onset])
 
         return put_in
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cutwatch.limits.envelope_table import LEAST_LEVEL, LOW, MARGIN, MEAN, Table
+from cutwatch.limits.envelope_table import LEAST_LEVEL, LOW, MARGINS, MEAN, Table
 from cutwatch.limits.fade import FADE_PLACE
 from cutwatch.model.limits import Flaw
 from cutwatch.model.signals import Floats
@@ -45,12 +45,17 @@ _PLACED: tuple[FaultKind, ...] = ("loss", "half_loss", "surge")
 FAULTS = (MISSING, OVERLOAD, *(Fault(kind, place) for kind in _PLACED for place in PLACES))
 
 
-def flaw_of(found: Collection[Fault], last: float) -> Flaw | None:
-    """Why limits that find only these faults cannot call a cut ok, given the last place needed."""
+def flaw_of(found: Collection[Fault], last: float, *, stepwise: bool = False) -> Flaw | None:
+    """Why limits that find only these faults cannot call a cut ok, given the last place needed.
+
+    Where steps are watched, an overload need show only as it sets in. The level of a light cut,
+    or of a forging's first, says too little.
+    """
     losses = [MISSING in found, *(Fault("loss", at) in found for at in PLACES if at <= last)]
     if not all(losses):
         return "partly_blind" if any(losses) else "too_light"
-    return None if OVERLOAD in found else "too_wide"
+    surges = stepwise and any(fault.kind == "surge" for fault in found)
+    return None if OVERLOAD in found or surges else "too_wide"
 
 
 def material_of(load: Floats) -> tuple[int, int] | None:
@@ -67,7 +72,7 @@ def faults_seen(
     if not (material := material_of(mean)):
         return frozenset()
     first, last = material
-    noise = np.hypot(floor, table[:, MARGIN:].min(axis=1))
+    noise = np.hypot(floor, table[:, MARGINS].min(axis=1))
     seen = {OVERLOAD} if 1.0 + level_share < FACTORS["overload"] else set()
     if np.any(low > np.hypot(low * min(level_share, 1.0 - LEAST_LEVEL), noise)):
         seen.add(MISSING)

@@ -142,6 +142,7 @@ def scale(feature: Feature, known: Limits, law: Law, gain: float | None, own: bo
         air_length=curve.air_length if same else 0.0,
         rows=rows.tobytes(),
         approved=(),
+        drives=(),
     )
     unsure = SIGMAS * math.sqrt(steps @ np.array(law.covariance) @ steps)
     uncertainty = math.hypot(LEAST_UNCERTAINTY, unsure, _depth_uncertainty(feature, other))

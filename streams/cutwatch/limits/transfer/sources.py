@@ -136,7 +136,13 @@ def choose(
 def envelope_of(choice: Choice, target: Machine, context: Context) -> Envelope:
     """The envelope that a choice gives, before the air of any one cut has shown more noise."""
     noise = window_noise(target.calibration_for(context.load_role), context.period_s)
-    return build_envelope(choice.sources, noise, context.period_s, choice.sensitivity(target))
+    return build_envelope(
+        choice.sources,
+        noise,
+        context.period_s,
+        choice.sensitivity(target),
+        target.drives_of(context),
+    )
 
 
 def _learning(context: Context, feature: Feature | None) -> Reason:

@@ -20,42 +20,18 @@ from cutwatch.detection.detectors.envelope.windows import (
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import (
     DIFFERS,
-    FEED_TOO_LOW,
-    OFF_PATH,
-    PAST_END,
     ChannelState,
     Shared,
 )
-from cutwatch.limits.calibration import LOAD_TAPS
 from cutwatch.limits.envelope_table import (
-    CHIP,
-    CHIP_EXPONENT,
     HIGH,
     LEAST_LEVEL,
     LOW,
     MARGIN,
     MEAN,
-    PLACE,
 )
 from cutwatch.model.ticks import LEVEL
 
-# Beyond the blank's own tolerance, a tool this far from its references' path is on another.
-OFF_PATH_MM = 2.0
-# The cosine of 40 degrees. Until its feed settles, a move this far off course may be the retract.
-TURNING_AWAY = 0.77
-# The error of the chip law for each e-fold of override. Uncalibrated loads hold inertia too.
-CHIP_UNCERTAINTY = 0.08
-RAW_CHIP_UNCERTAINTY = 0.35
-# As shares of the references' feed: below the first the tool rubs more than it cuts, and outside
-# the other two the measured feed is a stop or a rapid move.
-THINNEST_CHIP = 0.15
-LEAST_OVERRIDE, MOST_OVERRIDE = 0.01, 4.0
-# Force trails feed by a revolution, and the drive's load trails force by this.
-DRIVE_LAG_S = 0.03
-# A feed this far above the cut's may be the start of a rapid move, which adds no load.
-RISING_FEED = 1.2
-# Below this share of its load a feed is mostly noise, and promises no load. At twice this, all.
-NOISY_SCALE = 0.25
 # Load of this share of the expected shows that the tool has met the blank.
 ENTERED_SHARE = 0.3
 # The level is fitted where the references are flat to this share and have this share of their
@@ -75,55 +51,16 @@ ENTRY_OVERSHOOT, OVERLOAD_UNCERTAINTY = 1.22, 0.15
 
 
 @stage
-def on_path(own: EnvelopeCheck, channel: ChannelState, shared: Shared, row: int) -> bool:
-    """Stop checking, and say why, once the cut goes where the references did not."""
-    cut, pinned = channel.cut, own.pinned
-    extent = pinned.table_rows * pinned.step
-    if cut.path > extent - pinned.step:
-        if cut.end_path > extent + pinned.tolerance:
-            cut.blind |= PAST_END
-            cut.checking = False
-        return False
-    squares = 0.0
-    for axis in range(3):
-        place = channel.tick.position[axis] - cut.origin[axis]
-        squares += (place - shared.tables[row, PLACE + axis]) ** 2
-    if squares > (OFF_PATH_MM + pinned.tolerance + pinned.step) ** 2:
-        cut.blind |= OFF_PATH
-        cut.checking = False
-    return cut.checking
-
-
-@stage
-def follow_chip(own: EnvelopeCheck, channel: ChannelState, chip: float) -> tuple[float, float]:
-    """What the actual feed makes of the load at the references' `chip`, and its uncertainty."""
-    if not channel.input.by_path:
-        own.chip_low = own.chip_high = 1.0
-        return 1.0, 0.0
-    feed, speed, tick_s = channel.motion.feed, abs(channel.tick.speed), channel.tick.seconds
-    ratio = feed / (speed * chip)
-    if ratio < THINNEST_CHIP:
-        own.crawl_mm += feed * tick_s / 60.0
-        if own.crawl_mm > own.pinned.tolerance:
-            channel.cut.blind |= FEED_TOO_LOW
-    override = math.log(min(max(ratio, LEAST_OVERRIDE), MOST_OVERRIDE))
-    scale = math.exp(CHIP_EXPONENT * override)
-    share = tick_s / (tick_s + DRIVE_LAG_S + 60.0 / speed)
-    rise = (scale - own.chip_low) * share if feed < RISING_FEED * channel.cut.feed else 0.0
-    own.chip_low = min(scale, max(2.0 * (scale - NOISY_SCALE), 0.0), own.chip_low + rise)
-    own.chip_high = max(scale, own.chip_high + (scale - own.chip_high) * share)
-    error = CHIP_UNCERTAINTY if channel.spindle.calibrated else RAW_CHIP_UNCERTAINTY
-    return scale, min(abs(override), 1.0) * error
-
-
-@stage
 def fit_level(
     own: EnvelopeCheck, channel: ChannelState, shared: Shared, row: int, scale: float
 ) -> None:
     """Fit the load to the references' mean, wherever that is loaded and free of edges."""
     spindle, mean = channel.spindle, shared.tables[row, MEAN]
     width = shared.tables[row, HIGH] - shared.tables[row, LOW]
-    flat = width < FLAT_SHARE * mean and own.chip_high - own.chip_low < FLAT_SHARE * scale
+    flat = (
+        width < FLAT_SHARE * mean
+        and channel.place.most_scale - channel.place.least_scale < FLAT_SHARE * scale
+    )
     # Another bar's inertia would pass for another level.
     flat = flat and (spindle.calibrated or spindle.inertia < MOST_INERTIA_SHARE * mean)
     if flat and mean > LOADED_SHARE * own.pinned.peak and scale > LEAST_SCALE:
@@ -142,51 +79,36 @@ def check_level(
     """True if the level has left its limits. `squares` is its own squared error, as a share."""
     cut, pinned, level = channel.cut, own.pinned, own.fit_load / own.fit_weight
     unsure = squares + (own.fit_uncertainty / own.fit_weight) ** 2
-    if (level - 1.0) ** 2 > unsure + pinned.ok_level_share**2:
+    allowed = pinned.level_rise if level > 1.0 else pinned.level_fall
+    if (level - 1.0) ** 2 > unsure + max(pinned.ok_level_share, allowed) ** 2:
         cut.blind |= DIFFERS
-    slack = math.sqrt(unsure + pinned.level_share**2)
+    rise = math.sqrt(unsure + max(pinned.level_share, pinned.level_rise) ** 2)
+    fall = math.sqrt(unsure + max(pinned.level_share, pinned.level_fall) ** 2)
     size = max(expected, LOADED_SHARE * pinned.peak)
-    low, high = max(1.0 - slack, LEAST_LEVEL) * size, (1.0 + slack) * size
+    low, high = max(1.0 - fall, LEAST_LEVEL) * size, (1.0 + rise) * size
     failed = compare(own, channel, shared, LEVEL, level * size, low, high)
     raw_overload = level > 1.0 + CRITICAL_SHARE + OVERLOAD_UNCERTAINTY
     return failed and (not cut.severity or (raw_overload and not channel.spindle.calibrated))
 
 
 @stage
-def is_comparable(own: EnvelopeCheck, channel: ChannelState) -> bool:
-    """False while the load says nothing: as filters fill, or as the tool may be leaving."""
-    cut, tick, calibrated = channel.cut, channel.tick, channel.spindle.calibrated
-    if channel.spindle.shared or (
-        channel.input.by_path and (cut.alignment < TURNING_AWAY or (cut.paused and not calibrated))
-    ):
-        own.chip_low = 0.0
-        return False
-    # A cut signal may come on while the spindle is still settling from its run-up.
-    settled = (
-        tick.age >= channel.motion.lag
-        if channel.input.by_path
-        else cut.path >= own.pinned.tolerance
-    )
-    return settled and not (calibrated and tick.age < LOAD_TAPS)
-
-
-@stage
 def step(own: EnvelopeCheck, channel: ChannelState, shared: Shared) -> int:
     cut, spindle, pinned, seen = channel.cut, channel.spindle, own.pinned, own.violation
-    if not (cut.open and cut.checking):
+    if not (cut.open and cut.checking) or pinned.spindle_blind or cut.shared_spindle:
         return 0
-    if channel.tick.missed:
-        own.checked, own.chip_low = 0, 0.0
+    if channel.tick.missed or spindle.shared:
+        own.checked = 0
     if seen.waited:
         return wait(own, channel)
-    row = pinned.table_start + min(int(cut.path / pinned.step), pinned.table_rows - 1)
-    if not (is_comparable(own, channel) and on_path(own, channel, shared, row)):
+    if not channel.place.comparable or spindle.shared:
         return 0
-    scale, chip_error = follow_chip(own, channel, shared.tables[row, CHIP])
+    row, scale, chip_error = channel.place.row, channel.place.scale, channel.place.scale_error
+    if shared.tables[row, MEAN] > LOADED_SHARE * pinned.peak:
+        own.highest_share = max(own.highest_share, cut.smooth_load / (pinned.peak * scale))
     expected = shared.tables[row, MEAN] * scale
     if cut.path < pinned.entry_path:
         # Where the blank begins is unknown, so no load is due until some has been seen.
-        own.chip_low = 0.0
+        channel.place.least_scale = 0.0
         if cut.smooth_load > ENTERED_SHARE * expected + spindle.uncertainty:
             pinned.entry_path = min(pinned.entry_path, cut.path + pinned.ramp)
     fit_level(own, channel, shared, row, scale)
@@ -207,7 +129,7 @@ def step(own: EnvelopeCheck, channel: ChannelState, shared: Shared) -> int:
         squares = pinned.level_share**2 + pinned.local_share**2 + chip_error**2
         squares += 1.0 if cut.severity else 0.0
     push_tick(own, channel, shared, row, level, math.sqrt(squares))
-    sudden = check_windows(own, channel, shared, row)
+    sudden = check_windows(own, channel, shared, row, has_level)
     if cut.severity == CRITICAL or cut.advisory or not (sudden or drifted):
         return 0
 

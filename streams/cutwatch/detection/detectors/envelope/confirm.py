@@ -3,7 +3,7 @@
 A raw load cannot tell the start of a spindle override from a fault, but the speed soon does.
 """
 
-from cutwatch.detection.detectors.detector import LOAD_FELL, LOAD_ROSE, report
+from cutwatch.detection.detectors.detector import LOAD_ABSENT, LOAD_FELL, LOAD_ROSE, report
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
 from cutwatch.detection.kernel.isolate import RAW_TICKS
 from cutwatch.detection.kernel.motion import SPEED_FLOOR_RPM, past
@@ -19,6 +19,8 @@ WAIT_S, WAIT_SHARE = 0.08, 0.025
 BEFORE_S, STEADY_SHARE, LOOK_BACK = 0.04, 0.01, 5
 # With inertia of this share of the cut's peak load, a fall waits so long for a jerk to explain it.
 RAMP_SHARE, JERK_S = 0.2, 0.032
+# A cut that never held this share of its peak load has had none.
+ABSENT_SHARE = 0.25
 
 
 @stage
@@ -30,7 +32,8 @@ def ticks_in(channel: ChannelState, seconds: float) -> int:
 def report_violation(own: EnvelopeCheck, channel: ChannelState) -> int:
     seen = own.violation
     seen.waited = 0
-    kind = LOAD_ROSE if seen.value > seen.limit else LOAD_FELL
+    absent = max(own.highest_share, seen.value / own.pinned.peak) < ABSENT_SHARE
+    kind = LOAD_ROSE if seen.value > seen.limit else LOAD_ABSENT if absent else LOAD_FELL
     window_s = 0.0 if seen.window == LEVEL else max(WINDOWS_S[seen.window], channel.tick.seconds)
     return report(channel, kind, seen.severity, seen.value, seen.limit, window_s)
 

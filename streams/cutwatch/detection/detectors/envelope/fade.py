@@ -19,10 +19,15 @@ SIGMAS = 3.0
 def sum_fade(own: EnvelopeCheck, channel: ChannelState, expected: float) -> None:
     """Near the axis, sum the load wherever the feed is steady and the spindle does not jerk."""
     pinned, spindle, path = own.pinned, channel.spindle, channel.cut.path
-    unsteady = own.chip_low < STEADY_CHIP * own.chip_high or spindle.jerk > pinned.floor
+    unsteady = (
+        channel.place.least_scale < STEADY_CHIP * channel.place.most_scale
+        or spindle.jerk > pinned.floor
+    )
     if path < pinned.fade_path or unsteady:
         return
-    share = (path - pinned.fade_path) / (pinned.table_rows * pinned.step - pinned.fade_path)
+    share = (path - pinned.fade_path) / (
+        channel.place.table_rows * channel.place.step - pinned.fade_path
+    )
     stretch = own.fade[min(int(share * FADE_STRETCHES), FADE_STRETCHES - 1)]
     stretch.ticks += 1.0
     stretch.load += spindle.load

@@ -6,6 +6,7 @@ from typing import Annotated, Final
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.structs import struct
 from cutwatch.limits.fade import FADE_STRETCHES
+from cutwatch.model.ticks import WINDOWS
 
 # A power of two, and longer than the longest window.
 WINDOW_RING: Final = 128
@@ -13,12 +14,8 @@ WINDOW_RING: Final = 128
 
 @struct
 class Pinned:
-    """The cut's `Envelope`, which explains these fields, and where its table lies."""
+    """The cut's `Envelope`, which explains these fields, and its `Allowance`."""
 
-    table_start: int
-    table_rows: int
-    step: float
-    tolerance: float
     entry_path: float
     ramp: float
     fade_path: float
@@ -29,6 +26,11 @@ class Pinned:
     floor: float
     ok_level_share: float
     ok_squares: float
+    spindle_blind: bool
+    rises: Annotated[list[float], WINDOWS]
+    falls: Annotated[list[float], WINDOWS]
+    level_rise: float
+    level_fall: float
 
 
 @struct
@@ -69,11 +71,8 @@ class Violation:
 @struct
 class EnvelopeCheck:
     pinned: Pinned
-    # The least and the most that the actual feed may multiply the references' load by.
-    chip_low: float
-    chip_high: float
-    # The path that was covered at too thin a chip.
-    crawl_mm: float
+    # The highest share of its peak load that the cut has held for a moment.
+    highest_share: float
     # The running fit of the load to the references' mean.
     fit_load: float
     fit_weight: float
@@ -88,7 +87,7 @@ class EnvelopeCheck:
 
 @stage
 def reset(own: EnvelopeCheck) -> None:
-    own.checked = own.violation.waited = own.pinned.table_rows = 0
-    own.chip_low, own.chip_high, own.crawl_mm = 0.0, 1.0, 0.0
+    own.checked = own.violation.waited = 0
+    own.highest_share = 0.0
     own.fit_load = own.fit_weight = own.fit_uncertainty = own.fit_ticks = 0.0
     own.pinned.fade_path = math.inf

@@ -29,19 +29,24 @@ def bounds_at(
     """
     spindle, least, most = channel.spindle, shared.tables[row, LOW], shared.tables[row, HIGH]
     rubbing = RUBBING_SHARE if spindle.calibrated else RAW_RUBBING_SHARE
-    low, high = least * level * own.chip_low, most * level * max(own.chip_high, rubbing)
+    low, high = (
+        least * level * channel.place.least_scale,
+        most * level * max(channel.place.most_scale, rubbing),
+    )
     jerk = spindle.jerk_share * spindle.jerk
     common = (spindle.uncertainty - jerk) ** 2 + own.pinned.floor**2
     if not spindle.calibrated:
-        common += (FEED_OVERSHOOT_SHARE * (own.chip_high - own.chip_low) * most) ** 2
+        common += (
+            FEED_OVERSHOOT_SHARE * (channel.place.most_scale - channel.place.least_scale) * most
+        ) ** 2
     if channel.cut.inertia > 0.0:
         high += ENTRY_OVERSHOOT_SHARE * (most - least)
     return low - jerk, high + jerk, common + (low * share) ** 2, common + (high * share) ** 2
 
 
 @stage
-def squared_noise(own: EnvelopeCheck, shared: Shared, row: int, window: int) -> float:
-    squared: float = (shared.tables[row, MARGIN + window] * max(1.0, own.chip_high)) ** 2
+def squared_noise(channel: ChannelState, shared: Shared, row: int, window: int) -> float:
+    squared: float = (shared.tables[row, MARGIN + window] * max(1.0, channel.place.most_scale)) ** 2
     return squared
 
 
@@ -81,7 +86,21 @@ def push_tick(
 
 
 @stage
-def check_windows(own: EnvelopeCheck, channel: ChannelState, shared: Shared, row: int) -> bool:
+def allowed_bounds(
+    own: EnvelopeCheck, window: int, low: float, high: float, has_level: bool
+) -> tuple[float, float]:
+    """What the allowance leaves a window at least. Until it is known, the level may be off too."""
+    pinned = own.pinned
+    least, most = 1.0 - pinned.falls[window], 1.0 + pinned.rises[window]
+    if not has_level:
+        least, most = least * (1.0 - pinned.level_fall), most * (1.0 + pinned.level_rise)
+    return low * least, high * most
+
+
+@stage
+def check_windows(
+    own: EnvelopeCheck, channel: ChannelState, shared: Shared, row: int, has_level: bool
+) -> bool:
     """Compare each window's mean, longest first, so that the shortest to fail is reported."""
     now, ok_squares = own.sums[own.checked & (WINDOW_RING - 1)], own.pinned.ok_squares
     failed = False
@@ -93,15 +112,17 @@ def check_windows(own: EnvelopeCheck, channel: ChannelState, shared: Shared, row
         value = (now.load - then.load) * share
         low, high = (now.least - then.least) * share, (now.most - then.most) * share
         below, above = (now.below - then.below) * share, (now.above - then.above) * share
-        noise = squared_noise(own, shared, row, window)
+        noise = squared_noise(channel, shared, row, window)
+        least, most = allowed_bounds(own, window, low, high, has_level)
         if ok_squares < 1.0:
-            heavy = value > high + math.sqrt(noise + above * ok_squares)
-            light = value < low - math.sqrt(noise + below * ok_squares)
+            heavy = value > max(high + math.sqrt(noise + above * ok_squares), most)
+            light = value < min(low - math.sqrt(noise + below * ok_squares), least)
             # A brief fall on a ramp may be the start of a jerk.
             brief = ticks * channel.tick.seconds < 2 * JERK_S
             if heavy or (light and not (brief and is_ramping(own, channel))):
                 channel.cut.blind |= DIFFERS
-        low, high = low - math.sqrt(noise + below), high + math.sqrt(noise + above)
+        low = min(low - math.sqrt(noise + below), least)
+        high = max(high + math.sqrt(noise + above), most)
         failed |= compare(own, channel, shared, window, value, low, high)
     return failed
 
@@ -117,6 +138,7 @@ def log_taught(
     logged["expected"] = expected
     logged["strayed"] = cut.severity > 0 or (cut.advisory and cut.blind & DIFFERS > 0)
     for window in range(WINDOWS):
-        noise = squared_noise(own, shared, row, window)
-        logged["taught_low"][window] = least - math.sqrt(noise + below)
-        logged["taught_high"][window] = most + math.sqrt(noise + above)
+        noise = squared_noise(channel, shared, row, window)
+        low, high = allowed_bounds(own, window, least, most, False)
+        logged["taught_low"][window] = min(least - math.sqrt(noise + below), low)
+        logged["taught_high"][window] = max(most + math.sqrt(noise + above), high)

@@ -1,0 +1,199 @@
+"""Compare each drive's latest blocks with what its estimate expected before it had seen them."""
+
+import math
+
+from cutwatch.detection.detectors.detector import (
+    CRITICAL,
+    LOAD_ABSENT,
+    LOAD_FELL,
+    LOAD_ROSE,
+    THRUST_ROSE,
+    WARNING,
+    report_drive,
+)
+from cutwatch.detection.detectors.steps.estimate import drift, update, variance_of
+from cutwatch.detection.detectors.steps.state import BLOCK_RING, DriveSteps, PastBlock, StepCheck
+from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.state import LOST_SAMPLES, ChannelState, Shared
+from cutwatch.limits.drive_curve import MOST_ERROR_SHARE, STEP_WINDOWS, USUAL_WINDOW
+from cutwatch.limits.envelope_table import (
+    CHIP_EXPONENT,
+    DRIVE_HIGH,
+    DRIVE_LOW,
+    DRIVE_MEAN,
+    THRUST_EXPONENT,
+)
+from cutwatch.model.ticks import DRIVES, SPINDLE
+
+# The force has followed the feed once its least and its most are within this share of each other.
+# Below this share of its usual load the tool may only rub.
+SETTLED_SHARE, LEAST_SCALE = 0.15, 0.3
+# A step is looked for where the references have this share of their peak load.
+LOADED_SHARE = 0.12
+# A rise must fill so many of the usual windows in a row, which a caught chip does not.
+RISE_WINDOWS = 3
+# A chipped edge raises the spindle's load by less than this share of its rise in thrust.
+CHIPPED_SHARE = 0.5
+# A level is known to within this many of its standard errors.
+LEVEL_SIGMAS = 3.0
+# Each test of a rise need only be this share as clear as one of a fall, since all must agree.
+RISE_SIGMAS_SHARE = 0.6
+
+
+@stage
+def past_block(own: DriveSteps, back: int) -> PastBlock:
+    return own.past[(own.blocks - back) & (BLOCK_RING - 1)]
+
+
+@stage
+def gather_block(own: DriveSteps, channel: ChannelState, shared: Shared, drive: int) -> None:
+    reading, place, block = channel.readings[drive], channel.place, own.block
+    mean = shared.tables[place.row, DRIVE_MEAN + drive]
+    if (
+        math.isnan(mean)
+        or not reading.usable
+        or reading.error > MOST_ERROR_SHARE * reading.friction
+    ):
+        return
+    scale = place.scale
+    if drive != SPINDLE:
+        # The chip law's factor, at the lower power of thrust. This is within 1% of that.
+        scale = 1.0 + (scale - 1.0) * THRUST_EXPONENT / CHIP_EXPONENT
+    if own.ticks == 0:
+        block.load = block.friction = block.error = block.mean = block.least = block.most = 0.0
+    own.ticks += 1
+    block.load += reading.load
+    block.friction += reading.friction
+    block.error += reading.error
+    block.mean += mean * scale
+    block.least += shared.tables[place.row, DRIVE_LOW + drive] * scale
+    block.most += shared.tables[place.row, DRIVE_HIGH + drive] * scale
+
+
+@stage
+def close_block(own: DriveSteps, channel: ChannelState, drive: int) -> None:
+    block, share = own.block, 1.0 / own.ticks
+    block.load, block.friction = block.load * share, block.friction * share
+    block.error, block.mean = block.error * share, block.mean * share
+    block.least, block.most = block.least * share, block.most * share
+    before, after = past_block(own, 0), past_block(own, -1)
+    drift(own, before.estimate, channel, drive)
+    update(own, before.estimate, after.estimate, block)
+    then, now = before.sums, after.sums
+    now.load, now.friction = then.load + block.load, then.friction + block.friction
+    now.error, now.mean = then.error + block.error, then.mean + block.mean
+    now.least, now.most = then.least + block.least, then.most + block.most
+    own.ticks = 0
+    own.blocks += 1
+
+    estimate = after.estimate
+    if block.least > LOADED_SHARE * own.peak:
+        weight = block.least**2
+        own.level_sum, own.level_weight = (
+            own.level_sum + estimate.level * weight,
+            own.level_weight + weight,
+        )
+        own.least_level_variance = min(own.least_level_variance, estimate.level_variance)
+    if own.blocks >= 2:
+        older = past_block(own, 2).sums
+        cutting = (now.load - older.load - estimate.warmth * (now.friction - older.friction)) / 2
+        unsure = own.sigmas * own.noise[1] + (now.error - older.error) / 2
+        unsure += LEVEL_SIGMAS * math.sqrt(estimate.warmth_variance) * block.friction
+        own.highest_level = max(own.highest_level, (cutting - unsure) / own.peak)
+
+
+@stage
+def window_at(
+    own: DriveSteps, window: int, back: int, since: int
+) -> tuple[float, float, float, float, float]:
+    """For a window that ended `back` blocks ago, by the estimate of `since` blocks ago: its cutting
+    load, what was expected, the least and the most of that, and the standard error.
+    """
+    length, estimate = STEP_WINDOWS[window], past_block(own, since).estimate
+    now, then, share = past_block(own, back).sums, past_block(own, back + length).sums, 1.0 / length
+    friction, mean = (now.friction - then.friction) * share, (now.mean - then.mean) * share
+    load = (now.load - then.load) * share - estimate.warmth * friction
+    level, error = max(estimate.level, 0.0), (now.error - then.error) * share
+    least, most = (now.least - then.least) * share * level, (now.most - then.most) * share * level
+    noise = own.noise[window] * max(math.sqrt(level), 1.0)
+    deviation = math.sqrt(noise**2 + variance_of(estimate, friction, mean))
+    return load, mean * level, least - error, most + error, deviation
+
+
+@stage
+def find_fall(own: DriveSteps, channel: ChannelState, drive: int, block_s: float) -> int:
+    for window in range(len(STEP_WINDOWS)):
+        length = STEP_WINDOWS[window]
+        if length >= own.blocks:
+            break
+        load, mean, least, _, deviation = window_at(own, window, 0, length)
+        limit = least - max(own.fall_shares[window] * mean, own.sigmas * deviation)
+        if load < limit and mean > LOADED_SHARE * own.peak:
+            return report_drive(channel, drive, LOAD_FELL, CRITICAL, load, limit, length * block_s)
+    return 0
+
+
+@stage
+def find_absence(own: DriveSteps, channel: ChannelState, drive: int) -> int:
+    estimate = past_block(own, 0).estimate
+    limit = own.absent_level - LEVEL_SIGMAS * math.sqrt(estimate.level_variance)
+    if estimate.level >= limit or own.block.least < LOADED_SHARE * own.peak:
+        return 0
+    kind = LOAD_FELL if own.highest_level > LOADED_SHARE else LOAD_ABSENT
+    mean = own.block.mean
+    return report_drive(channel, drive, kind, CRITICAL, estimate.level * mean, limit * mean, 0.0)
+
+
+@stage
+def lasting_rise(own: DriveSteps) -> tuple[float, float]:
+    """Of the latest windows, the one nearest to its limit: its load, and that limit."""
+    length = STEP_WINDOWS[USUAL_WINDOW]
+    least_load, least_limit, own.rise = 0.0, math.inf, 0.0
+    if RISE_WINDOWS * length >= own.blocks:
+        return least_load, least_limit
+    for number in range(RISE_WINDOWS):
+        load, mean, _, most, error = window_at(
+            own, USUAL_WINDOW, number * length, RISE_WINDOWS * length
+        )
+        if mean < LOADED_SHARE * own.peak:
+            return 0.0, math.inf
+        limit = most + max(own.rise_share * mean, RISE_SIGMAS_SHARE * own.sigmas * error)
+        if number == 0 or load - limit < least_load - least_limit:
+            least_load, least_limit = load, limit
+        own.rise += (load / mean - 1.0) / RISE_WINDOWS
+    return least_load, least_limit
+
+
+@stage
+def check_drive(own: StepCheck, channel: ChannelState, drive: int) -> int:
+    steps, block_s = own.drives[drive], own.block_ticks * channel.tick.seconds
+    if found := find_fall(steps, channel, drive, block_s) or find_absence(steps, channel, drive):
+        return found
+    load, limit = lasting_rise(steps)
+    if load <= limit:
+        return 0
+    spindle = own.drives[SPINDLE]
+    torque_rose = spindle.watched and spindle.rise > CHIPPED_SHARE * steps.rise
+    kind = LOAD_ROSE if drive == SPINDLE or torque_rose else THRUST_ROSE
+    window_s = RISE_WINDOWS * STEP_WINDOWS[USUAL_WINDOW] * block_s
+    return report_drive(channel, drive, kind, WARNING, load, limit, window_s)
+
+
+@stage
+def step(own: StepCheck, channel: ChannelState, shared: Shared) -> int:
+    place, found = channel.place, 0
+    if not place.comparable:
+        return 0
+    settled = place.most_scale - place.least_scale < SETTLED_SHARE * place.scale
+    for drive in range(DRIVES):
+        steps = own.drives[drive]
+        if not steps.watched:
+            continue
+        if channel.readings[drive].lost:
+            channel.cut.blind |= LOST_SAMPLES
+        if (settled or channel.cut.path < steps.air_path) and place.scale > LEAST_SCALE:
+            gather_block(steps, channel, shared, drive)
+        if steps.ticks == own.block_ticks:
+            close_block(steps, channel, drive)
+            found |= 0 if channel.cut.advisory else check_drive(own, channel, drive)
+    return found

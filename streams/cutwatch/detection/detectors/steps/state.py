@@ -1,0 +1,85 @@
+"""What the step detector keeps of each drive through the open cut."""
+
+from typing import Annotated, Final
+
+from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.structs import struct
+from cutwatch.limits.drive_curve import STEP_WINDOWS
+from cutwatch.model.ticks import DRIVES
+
+# A power of two, and longer than the longest window.
+BLOCK_RING: Final = 16
+
+
+@struct
+class Estimate:
+    """The cut's warmth and level, with their variances and their covariance."""
+
+    warmth: float
+    level: float
+    warmth_variance: float
+    level_variance: float
+    covariance: float
+
+
+@struct
+class Block:
+    """Sums of a drive's `Reading`, and of the references' loads at the actual feed."""
+
+    load: float
+    friction: float
+    error: float
+    mean: float
+    least: float
+    most: float
+
+
+@struct
+class PastBlock:
+    """The running sums of all blocks up to this one, and the estimate before the next was seen."""
+
+    sums: Block
+    estimate: Estimate
+
+
+@struct
+class DriveSteps:
+    # The fields of its `DriveLimits`, and the variance of one block.
+    watched: bool
+    peak: float
+    noise: Annotated[list[float], len(STEP_WINDOWS)]
+    fall_shares: Annotated[list[float], len(STEP_WINDOWS)]
+    rise_share: float
+    sigmas: float
+    absent_level: float
+    air_path: float
+    variance: float
+    # The block that is being gathered, and those before it.
+    ticks: int
+    block: Block
+    blocks: int
+    # When, where, at what friction and at what share of the references' feed the last one ended.
+    last_tick: int
+    last_path: float
+    last_friction: float
+    last_feed_share: float
+    # The highest level that the load has plainly shown, and its latest lasting rise as a share.
+    highest_level: float
+    rise: float
+    # The level, summed with the weight of each block's squared load.
+    level_sum: float
+    level_weight: float
+    least_level_variance: float
+    past: Annotated[list[PastBlock], BLOCK_RING]
+
+
+@struct
+class StepCheck:
+    block_ticks: int
+    drives: Annotated[list[DriveSteps], DRIVES]
+
+
+@stage
+def reset(own: StepCheck) -> None:
+    for drive in range(DRIVES):
+        own.drives[drive].watched = False

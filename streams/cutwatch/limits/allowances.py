@@ -1,0 +1,53 @@
+"""The least by which a sound cut's spindle load may differ from its references'.
+
+The references show how much their cuts differ. They do not show what is rarer, such as a caught
+chip, another heat of steel or a corrected offset.
+"""
+
+from dataclasses import dataclass, replace
+
+from cutwatch.model.limits import ReferenceCurve
+from cutwatch.model.ticks import SPINDLE
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """Shares of the load: for each window around the cut's own level, and for that level."""
+
+    rises: tuple[float, ...]
+    falls: tuple[float, ...]
+    level_rise: float = 0.0
+    level_fall: float = 0.0
+
+    def divided(self, sensitivity: float) -> "Allowance":
+        rises, falls = (tuple(x / sensitivity for x in each) for each in (self.rises, self.falls))
+        return Allowance(rises, falls, self.level_rise / sensitivity, self.level_fall / sensitivity)
+
+    def sliding(self, recent_level: float | None) -> "Allowance":
+        """With the level of the tool's latest cuts, wear is no alarm and nor is a fresh edge."""
+        if recent_level is None:
+            return self
+        rise = min(max(recent_level, 1.0) * (1.0 + PART_TO_PART_RISE), HIGHEST_LEVEL) - 1.0
+        fall = max(self.level_fall, FRESH_EDGE_FALL)
+        return replace(self, level_rise=max(self.level_rise, rise), level_fall=fall)
+
+
+# A caught chip adds up to a third for a moment, and a hard spot more.
+SPINDLE_ALONE = Allowance(rises=(0.33, 0.3, 0.0, 0.0), falls=(0.0, 0.0, 0.0, 0.0))
+# Where a feed axis sees the cut, it tells of a damaged edge, and tool life of a worn one.
+WITH_THRUST = Allowance((0.5, 0.5, 0.35, 0.3), (0.5, 0.4, 0.35, 0.3), 0.42, 0.55)
+# A corrected offset is a large share of a light cut's depth.
+LIGHT_CUT = Allowance((0.75, 0.7, 0.5, 0.45), (0.65, 0.55, 0.45, 0.4), 0.8, 0.65)
+# A cut is light if its load is under this share of the spindle's friction.
+LIGHT_SHARE = 1.0
+# Another heat of steel may be this much harder, and a fresh edge draws this much less than a worn.
+PART_TO_PART_RISE, FRESH_EDGE_FALL = 0.26, 0.45
+# The sliding limit never passes this multiple of the references.
+HIGHEST_LEVEL = 2.2
+
+
+def allowance_for(curve: ReferenceCurve, peak: float, drives: set[int]) -> Allowance:
+    """`drives` are those that the step detector watches."""
+    if SPINDLE in drives and peak < LIGHT_SHARE * curve.drives[0].friction:
+        return LIGHT_CUT
+    return WITH_THRUST if drives - {SPINDLE} else SPINDLE_ALONE

@@ -1,0 +1,150 @@
+"""What each drive of a cut is held to by the step detector, and what that lets it see."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import minimum_filter1d
+
+from cutwatch.limits.drive_curve import (
+    STEP_WINDOWS,
+    SURE_AIR_SHARE,
+    USUAL_WINDOW,
+    loads_of,
+    peak_load,
+)
+from cutwatch.limits.envelope_table import DRIVE_HIGH, DRIVE_LOW, DRIVE_MEAN, Table
+from cutwatch.limits.proof.visibility import FACTORS, MISSING, PLACES, Fault, material_of
+from cutwatch.limits.reference_curve import shifted_bounds
+from cutwatch.model.limits import DriveCurve, ReferenceCurve
+from cutwatch.model.signals import Floats
+from cutwatch.model.ticks import SPINDLE
+
+# A step must be this many standard deviations. A cut is tried some ten thousand times, and its
+# noise has longer tails than a normal one.
+STEP_SIGMAS = 6.0
+# For each window, it must also be this share of the cutting load. A break leaves less than half.
+FALL_SHARES = (0.65, 0.55, 0.45, 0.4, 0.4)
+# A rise that lasts: of the spindle's load, and of an axis's, which a chipped edge raises far more.
+SPINDLE_RISE, THRUST_RISE = 0.35, 0.22
+# The level below which nothing is cut, and how many of the references' spreads below 1 that lies
+# at least. It never goes below the least.
+ABSENT_LEVEL, ABSENT_SPREADS, LEAST_ABSENT_LEVEL = 0.45, 4.0, 0.15
+# Another machine's axis turns a force into its signal by a factor of its own.
+BORROWED_ABSENT_LEVEL = 0.25
+# What is known of a cut's level before it is seen: on the spindle, on an axis, whose thrust wear
+# raises by more than half, and on another machine's axis.
+SPINDLE_LEVEL_ERROR, THRUST_LEVEL_ERROR, BORROWED_LEVEL_ERROR = 0.3, 0.5, 0.8
+# What is known of an axis's friction before its air is seen, as a share: a cold slide is stiffer.
+AXIS_WARMTH_ERROR = 0.2
+# The blank's edge may lie off by no more than this share of the path in the material, as a short
+# cut meets a surface that was machined before. It is some rows at least, for the drive's lag.
+EDGE_SHARE, FEWEST_EDGE_ROWS = 0.2, 2
+# `USUAL_WINDOW` spans this many rows. Its test is as uncertain again as the level before it.
+WINDOW_ROWS, PREDICTION_FACTOR = 6, 1.4
+
+
+@dataclass(frozen=True)
+class DriveLimits:
+    drive: int
+    peak: float
+    # For each window: the noise of its mean, and the least fall as a share.
+    noise: tuple[float, ...]
+    fall_shares: tuple[float, ...]
+    # Of one block, were the noise white and as strong as in its worst window.
+    variance: float
+    rise_share: float
+    sigmas: float
+    absent_level: float
+    level_error: float
+    # An axis's warmth before its air is seen. The spindle has its tare.
+    warmth: float
+    warmth_error: float
+    air_path: float
+
+
+def hold_drives(
+    table: Table,
+    curve: ReferenceCurve,
+    noises: tuple[tuple[int, str, float], ...],
+    *,
+    gain: float | None,
+    own: bool,
+    tolerance: float,
+    sensitivity: float,
+) -> tuple[DriveLimits, ...]:
+    """Fill in the table's columns for the drives that the target has: each one's number, signal
+    and noise. `gain` is the spindle's.
+    """
+    table[:, DRIVE_MEAN:] = np.nan
+    known = {(drive, signal): noise for drive, signal, noise in noises}
+    held = []
+    for drive in (each for each in curve.drives if (each.drive, each.signal) in known):
+        loads = loads_of(drive) * ((gain or 1.0) if drive.drive == SPINDLE else 1.0)
+        _fill(table, drive, loads, curve.step, tolerance)
+        noisier = max(known[drive.drive, drive.signal] / drive.idle_noise, 1.0)
+        held.append(_limits(drive, peak_load(loads), noisier, own, sensitivity))
+    return tuple(held)
+
+
+def material_rows(curve: ReferenceCurve) -> tuple[int, int] | None:
+    """The first and the last step in the material, by the drive that shows it most clearly."""
+    best = max(curve.drives, key=lambda each: peak_load(loads_of(each)) / each.noise[USUAL_WINDOW])
+    loads = np.nan_to_num(loads_of(best))
+    loads[: int(best.air_length / curve.step)] = 0.0
+    clear = loads > 2 * best.noise[USUAL_WINDOW]
+    return material_of(np.minimum(loads, peak_load(loads_of(best))) * clear)
+
+
+def steps_seen(
+    table: Table, curve: ReferenceCurve, drives: tuple[DriveLimits, ...]
+) -> frozenset[Fault]:
+    """The faults that these drives' limits would find, read from their margins."""
+    if not (drives and (material := material_rows(curve))):
+        return frozenset()
+    first, last = material
+    seen = set()
+    for drive in drives:
+        low, mean = (np.nan_to_num(table[:, at + drive.drive]) for at in (DRIVE_LOW, DRIVE_MEAN))
+        least = PREDICTION_FACTOR * drive.sigmas * drive.noise[USUAL_WINDOW + 1]
+        lost = low - FACTORS["loss"] * mean
+        shows = lost > np.maximum(least, drive.fall_shares[USUAL_WINDOW] * mean)
+        rows = np.flatnonzero(minimum_filter1d(shows, WINDOW_ROWS))
+        if len(rows):
+            places = [at for at in PLACES if first + at * (last - first) <= rows[-1]]
+            seen |= {MISSING, *(Fault(kind, at) for kind in ("loss", "surge") for at in places)}
+    return frozenset(seen)
+
+
+def _fill(table: Table, drive: DriveCurve, loads: Floats, step: float, tolerance: float) -> None:
+    rows = np.flatnonzero(np.isfinite(loads))
+    whole = np.interp(np.arange(len(loads)), rows, loads[rows])
+    in_material = len(loads) - drive.air_length / step
+    reach = max(int(min(tolerance / step, EDGE_SHARE * in_material)), FEWEST_EDGE_ROWS)
+    low, high = shifted_bounds(whole, reach)
+    for column, values in ((DRIVE_MEAN, whole), (DRIVE_LOW, low), (DRIVE_HIGH, high)):
+        values[: int(SURE_AIR_SHARE * drive.air_length / step)] = 0.0
+        table[:, column + drive.drive] = np.where(np.isfinite(loads), values, np.nan)
+
+
+def _limits(
+    drive: DriveCurve, peak: float, noisier: float, own: bool, sensitivity: float
+) -> DriveLimits:
+    spindle = drive.drive == SPINDLE
+    unscaled = not (own or spindle)
+    absent = min(ABSENT_LEVEL, 1.0 - ABSENT_SPREADS * drive.level_spread)
+    absent = min(absent, BORROWED_ABSENT_LEVEL) if unscaled else absent
+    error = SPINDLE_LEVEL_ERROR if spindle else THRUST_LEVEL_ERROR if own else BORROWED_LEVEL_ERROR
+    return DriveLimits(
+        drive=drive.drive,
+        peak=peak,
+        noise=tuple(noisier * each for each in drive.noise),
+        variance=float(np.max(np.square(drive.noise[:-1]) * STEP_WINDOWS[:-1])) * noisier**2,
+        fall_shares=tuple(share / sensitivity for share in FALL_SHARES),
+        rise_share=(SPINDLE_RISE if spindle else THRUST_RISE) / sensitivity,
+        sigmas=STEP_SIGMAS / sensitivity,
+        absent_level=max(absent, LEAST_ABSENT_LEVEL),
+        level_error=float(np.hypot(error, drive.level_spread)),
+        warmth=drive.friction_share if own else 0.0,
+        warmth_error=AXIS_WARMTH_ERROR,
+        air_path=SURE_AIR_SHARE * drive.air_length,
+    )
