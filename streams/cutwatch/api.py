@@ -13,7 +13,7 @@ from cutwatch.adapters.live_machine import LiveMachine
 from cutwatch.adapters.waveforms.live import LiveWaveform
 from cutwatch.errors import CutwatchError, InputError, ServerError
 from cutwatch.jobs.check import Report
-from cutwatch.jobs.coverage import CoveredCut
+from cutwatch.jobs.planning.coverage import CoveredCut
 from cutwatch.jobs.plant import Learned, OfflinePlant, Recordings
 from cutwatch.jobs.recompute.limits import prove_upgraded
 from cutwatch.lab.paper.options import PaperOptions

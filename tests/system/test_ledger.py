@@ -19,7 +19,7 @@ from cutwatch.bus.lag import Lag
 from cutwatch.bus.sender import Sender
 from cutwatch.host.embedded import embedded_kafka
 from cutwatch.model.recording import from_trace
-from cutwatch.processors.monitor.progress import Progress
+from cutwatch.processors.monitor.read_progress import ReadProgress
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive import parts
 from cutwatch.store.sql.database import Database
@@ -153,7 +153,7 @@ def test_an_overrun_reader_gets_back_onto_a_broker_that_keeps_dropping_its_oldes
         with closing(kafka.consumer("monitor")) as consumer:
             pool.submit(produce)
             consumer.assign([TopicPartition(topic, 0, 1)])
-            progress = Progress(consumer, topic)
+            progress = ReadProgress(consumer, topic)
             try:
                 eventually(reads, "a message")
             finally:

@@ -13,7 +13,7 @@ from cutwatch.adapters.publishing.link import Link
 from cutwatch.adapters.publishing.outbox import Outbox
 from cutwatch.bus.addresses import find_addresses
 from cutwatch.errors import InputError
-from cutwatch.jobs.program_folders import follow_folders
+from cutwatch.jobs.planning.program_folders import follow_folders
 from cutwatch.model.roles import SIGNALS
 from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
 from cutwatch.settings import Settings, load_settings

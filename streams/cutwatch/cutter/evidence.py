@@ -7,10 +7,10 @@ import numpy as np
 
 from cutwatch.cutter.classifiers.learners import softmax
 from cutwatch.cutter.classifiers.novelty import NoveltyModel
+from cutwatch.cutter.reasons import FOREIGN
 from cutwatch.cutter.recording import Verdict, unknown
 from cutwatch.model.signals import Floats
 
-FOREIGN = "the signal is unlike any that the model was trained on"
 # Added to each probability, so that no single window can rule a state out.
 LEAST_PROBABILITY = 0.01
 # Novelty is the distance from the training runs, 1 being usual among them. Between these two a
@@ -50,7 +50,7 @@ def pool(evidence: Evidence, states: Sequence[str], novelty: float) -> Verdict:
     windows = evidence.probabilities
     known = windows[windows.any(axis=1)]
     if 2 * len(known) <= len(windows) or novelty >= FOREIGN_NOVELTY:
-        return unknown(FOREIGN, len(windows))
+        return unknown(str(FOREIGN), len(windows))
     shares = sharpened(known.mean(axis=0), evidence.sharpness)
     chance = np.interp(novelty, (USUAL_NOVELTY, FOREIGN_NOVELTY), (0.0, 1.0))
     shares = (1 - chance) * shares + chance / len(states)

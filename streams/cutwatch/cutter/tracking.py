@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutwatch.cutter.evidence import FOREIGN, LEAST_PROBABILITY, USUAL_NOVELTY, Evidence, pool
+from cutwatch.cutter.evidence import LEAST_PROBABILITY, USUAL_NOVELTY, Evidence, pool
+from cutwatch.cutter.reasons import FOREIGN, Blindness
 from cutwatch.cutter.recording import STATES, UNKNOWN, Verdict
 
 # Counts of windows. FEW, about 4 s of cutting, can show that the cutter got worse. Any other
@@ -26,7 +27,7 @@ class Belief:
     state: str | None = None
     confidence: float = 0.0
     # Why the signal is not being judged now, if it is not.
-    blind: str | None = None
+    blind: Blindness | None = None
     # The latest windows' probabilities, and how the model that gave them pools them.
     windows: tuple[tuple[float, ...], ...] = ()
     sharpness: float = 1.0
@@ -61,7 +62,9 @@ def afresh(belief: Belief) -> Belief:
     return Belief(state=belief.state, confidence=belief.confidence, blind=belief.blind)
 
 
-def review(belief: Belief, states: Sequence[str], *, ending: bool, cause: str | None) -> Belief:
+def review(
+    belief: Belief, states: Sequence[str], *, ending: bool, cause: Blindness | None
+) -> Belief:
     """The belief that its windows now support. `cause` is why the latest could not be measured.
 
     A cutter gets worse at once, but better only by a change of tool, so that takes more to show.
@@ -87,7 +90,7 @@ def review(belief: Belief, states: Sequence[str], *, ending: bool, cause: str | 
         return belief
     whole = pool(Evidence(windows, belief.sharpness), states, belief.novelty)
     if whole.state == UNKNOWN:
-        return replace(belief, blind=cause or whole.reason)
+        return replace(belief, blind=cause or FOREIGN)
     # The older windows must not overrule the newest, which may show a fresh breakage.
     believable = _rank(whole.state) > _rank(belief.state) or recent.state == whole.state
     if whole.state == belief.state or (believable and whole.confidence >= CONFIDENT):

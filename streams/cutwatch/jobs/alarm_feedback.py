@@ -1,4 +1,4 @@
-"""Take a person's word that an alarm was true or false."""
+"""Take operator feedback that an alarm was true or false."""
 
 import sqlalchemy as sa
 
@@ -13,10 +13,10 @@ from cutwatch.store.sql.archive import cut_list
 
 
 def call_alarm(connection: sa.Connection, alarm_id: str, call: Feedback) -> FeedbackOutcome:
-    """A false alarm is cleared and a true one acknowledged, unless it leads its repeats.
+    """A false alarm is cleared and a true one acknowledged, unless repeats are folded into it.
 
-    A call says nothing of any other alarm, so a folded one leaves its flood, and a false one
-    lets go of the news that it would otherwise hide.
+    Feedback is about this alarm alone. So a folded one leaves its flood, and a false one releases
+    the alarms folded into it that would otherwise be hidden.
     """
     check_author(call.who, call.comment)
     alarm = alarm_list.get(connection, alarm_id).alarm

@@ -13,6 +13,7 @@ from cutwatch.model.roles import unit_of
 from cutwatch.model.signals import Floats
 from cutwatch.model.ticks import LEVEL, WINDOWS_S, Records
 
+# About as many as a chart is wide in pixels.
 MOST_POINTS = 1200
 USUAL_WINDOW = 1
 
@@ -55,7 +56,7 @@ class Check(NamedTuple):
 
 
 def chart_of(ticks: Records, context: Context, alarm: Alarm | Finding | None) -> Chart:
-    """`ticks` are the cut's `layout.LOG` rows."""
+    """`ticks` are the cut's `ticks.LOG` rows."""
     value, name, low, high, expected = shown_check(ticks, alarm)
     kept = _extremes(np.where(np.isnan(value), ticks["load"], value))
     violation = None

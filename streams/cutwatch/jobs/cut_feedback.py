@@ -1,4 +1,4 @@
-"""Take a person's word on a cut into the references, and undo a change of limits."""
+"""Take operator feedback on a cut into the references, and undo a change of limits."""
 
 from dataclasses import dataclass
 
@@ -59,7 +59,7 @@ def admit(connection: sa.Connection, cut_id: str, engineer: str) -> FeedbackOutc
 
 
 def told(connection: sa.Connection, outcome: FeedbackOutcome) -> str:
-    """What a call has come to, once the limits have been rebuilt."""
+    """The outcome of the feedback in words, once the limits have been rebuilt."""
     if not outcome.operation:
         return outcome.message
     operation = versions.get_operation(connection, outcome.operation)

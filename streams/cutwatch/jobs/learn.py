@@ -33,7 +33,7 @@ class TeachIn:
     name: str
     cuts: list[Cut]
     samples: list[CutSamples]
-    # The cuts that were passed over, with their `disturbance`.
+    # The cuts that were passed over, with their `why_no_reference`.
     skipped: list[Cut]
     collisions: list[Alarm]
     program: Program | None

@@ -10,7 +10,7 @@ from cutwatch.bus.addresses import find_addresses
 from cutwatch.errors import InputError, ServerError
 from cutwatch.jobs import calibrate, learn
 from cutwatch.jobs.check import Report, check
-from cutwatch.jobs.coverage import CoveredCut, coverage_of
+from cutwatch.jobs.planning.coverage import CoveredCut, coverage_of
 from cutwatch.jobs.recompute.limits import Progress, Rebuilt, prove_upgraded
 from cutwatch.jobs.recompute.passes import recompute
 from cutwatch.jobs.recompute.publish import publish_limits

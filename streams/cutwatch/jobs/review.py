@@ -22,6 +22,9 @@ from cutwatch.store.sql.archive import cuts, versions
 from cutwatch.store.sql.archive.catalogue import AlteredCatalogue
 from cutwatch.store.sql.database import Database
 
+# A replay has raised the same alarm if its limit is within this share of the alarm's.
+SAME_LIMIT = 0.05
+
 
 @dataclass(frozen=True, kw_only=True)
 class Redrawn:
@@ -117,5 +120,7 @@ def _judge(replay: Replay, recording: Recording) -> Replayed:
 
 def _same(alarm: Alarm | None, again: Replayed) -> bool:
     if alarm and alarm.limit is not None and again.alarms:
-        return any(np.isclose(alarm.limit, each.limit or 0.0, rtol=0.05) for each in again.alarms)
+        return any(
+            np.isclose(alarm.limit, each.limit or 0.0, rtol=SAME_LIMIT) for each in again.alarms
+        )
     return bool(again.cut.limit_versions) and not (alarm or again.alarms)

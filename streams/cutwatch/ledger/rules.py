@@ -1,7 +1,8 @@
 """A machine's ledger: the monitors' stretches laid end to end, and what is missing between them.
 
-Only a stretch can make time judged. Time that none covers takes the sequel of the stretch before
-it, and is a hole if that promised more. So a failure shows even if it could report nothing.
+Only a stretch can make time judged. Each says what holds after it, its sequel. Time that no stretch
+covers is entered as that sequel, or as a hole if the next stretch should have followed at once. So
+a failure shows even if it could report nothing.
 """
 
 from collections.abc import Iterable
@@ -29,7 +30,7 @@ EXPLANATIONS: dict[HoleCause, str] = {
     "plant_off": "the plant was stopped between two recordings",
     "cut_unmonitored": "a cut could not be judged at the time; see its record",
 }
-# In these, no cut can have gone missing.
+# Time with one of these findings is no hole, as every cut in it has a record.
 _NO_HOLES = ("judged", "idle", "plant_off", "cut_unmonitored")
 _UNARCHIVED = ("not_archived", "disk_full")
 DELIBERATE = ("stopped", "signed_off")
@@ -38,7 +39,7 @@ HOLES = tuple(reason for reason in EXPLANATIONS if reason not in _NO_HOLES)
 NOT_WATCHED = "not_watched"
 # Holes of one reason that follow each other this closely share an event.
 SAME_OUTAGE = timedelta(minutes=1)
-# A shorter gap in a source's samples calls for nobody.
+# A shorter gap in a source's samples is only an `info` event.
 BRIEF = timedelta(seconds=5)
 LONG_GAP = timedelta(seconds=LONG_GAP_S)
 # Two monitors that go over the same samples end their last stretches this near each other.
@@ -81,24 +82,24 @@ class LedgerHead:
     """Where a machine's ledger ends, and what has held since."""
 
     machine: str
-    # Of its samples. None if no monitor has met it.
+    # The Kafka partition of its samples. None if no monitor has seen any.
     partition: int | None = None
     end: datetime
     sequel: Sequel = "idle"
-    # When the outage that `sequel` names was over, for a machine that delivers only now and then.
+    # For a machine that sends only recordings: when the outage that `sequel` names was over.
     until: datetime | None = None
     part: str | None = None
     live: bool = False
     simulated: bool = False
     # The last entry's start and finding, so that it can be extended.
     last: tuple[datetime, Watched] | None = None
-    # The reason and the end of the last hole that an event has told of.
+    # The reason and the end of the last hole for which an event was raised.
     told: tuple[Watched, datetime] | None = None
 
 
 @dataclass
 class Posting:
-    """Moves a head on. `entries` are new or extended, and `untold` the holes that need an event."""
+    """Extends a ledger. `entries` are new or longer, and `untold` the holes that need an event."""
 
     head: LedgerHead
     entries: list[Entry] = field(default_factory=list)
@@ -119,10 +120,10 @@ class Posting:
         head.part, head.live, head.simulated = stretch.last_part, stretch.live, stretch.simulated
 
     def pass_to(self, time: datetime, next_part: str | None = None) -> None:
-        """Enter the time up to then, of which no stretch tells."""
+        """Enter the time from the ledger's end to `time`, which no stretch covers."""
         head = self.head
         parts = (head.part, next_part)
-        # A source that signs off has finished its work, unless it comes back to the same.
+        # A source that signs off has finished its work, unless it returns with the same part.
         if head.sequel == "signed_off" and head.part != next_part:
             parts = (None, None)
         self._enter(min(head.until or time, time), head.sequel or "records_lost", *parts)

@@ -43,7 +43,7 @@ class Stretch:
 
 @dataclass(frozen=True, kw_only=True)
 class Round:
-    """A monitor's report on one partition of the samples. It comes even with nothing to tell."""
+    """A monitor's report on one partition of the samples. An empty one is a heartbeat."""
 
     broker: str
     partition: int

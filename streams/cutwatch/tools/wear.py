@@ -13,18 +13,36 @@ from numpy.lib.stride_tricks import sliding_window_view
 from cutwatch.model.limits import BATCH_SHARE, FULL_SET
 from cutwatch.model.signals import Floats
 
-# The limits alarm at about this rise over their references.
+# The limits raise an alarm at about this rise over their references.
 LIMIT_RISE = BATCH_SHARE
-# The trend warns from the first of these, or later if the loads scatter, but by the second.
+# The trend warns at the first of these rises, or later if the loads scatter, but by the second.
 WARNING_RISE, LATEST_WARNING_RISE = 0.08, 0.12
-SIGMAS = 4.0
+# A rise or a step must be this many times its standard error. After a warning a new tool is
+# expected, so a step down takes less.
+SIGMAS, EXPECTED_STEP_SIGMAS = 4.0, 3.0
 # The present level is the median of the last fifth of the tool's cuts, within these counts.
-FEWEST, MOST = 5, 15
+LEVEL_PARTS, FEWEST, MOST = 5, 5, 15
 # A new tool shows as so many cuts in a row, each this far below the level before them.
 STEP_CUTS, STEP = 3, 0.05
 # A smaller step that follows no rise is more likely a softer batch.
 SURE_STEP = 0.10
+# A load within this share of its first cuts' is back where it began.
+RECOVERED_RISE = WARNING_RISE / 4
+# The loads that are stored with a trend, which bounds its row.
 REMEMBERED = 240
+
+# For normal noise: its standard deviation over the median deviation of its steps, and a median's
+# standard error over a mean's.
+STEPS_TO_SIGMA, MEDIAN_ERROR = 1.05, 1.25
+# The variance, times the number of values, of their median and of the end of a line through them.
+MEDIAN_VARIANCE, LINE_END_VARIANCE = 1.5, 4
+# A slope counts from this many standard errors, and the remaining cuts have a 90% interval.
+SLOPE_SIGMAS, INTERVAL_SIGMAS = 2, 1.65
+# Wear speeds up towards a tool's end, so the interval's early side allows for this factor.
+FINAL_SPEED_UP = 2.0
+# A line is fitted this often. Each time, points beyond this many median misses (about three
+# standard deviations) are pulled in.
+FITS, ODD_MISSES = 3, 4.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +61,7 @@ class Trend:
 
     @property
     def level(self) -> float | None:
-        count = min(max(self.cuts // 5, FEWEST), MOST)
+        count = min(max(self.cuts // LEVEL_PARTS, FEWEST), MOST)
         return median(self.latest[-count:]) if self.latest else None
 
     @property
@@ -79,14 +97,14 @@ def follow(trend: Trend, load: float) -> Trend:
 def _scatter(loads: Sequence[float]) -> float:
     """The loads' relative standard deviation, which neither a trend nor an odd cut changes."""
     steps = np.diff(np.log(loads))
-    return float(1.05 * np.median(np.abs(steps - np.median(steps))))
+    return float(STEPS_TO_SIGMA * np.median(np.abs(steps - np.median(steps))))
 
 
 def _has_risen(trend: Trend) -> bool:
     if (baseline := trend.baseline) is None or (rise := trend.rise) is None:
         return False
     # The error of one median against another.
-    error = 1.25 * _scatter(trend.latest) * np.sqrt(1 / FEWEST + 1 / FULL_SET)
+    error = MEDIAN_ERROR * _scatter(trend.latest) * np.sqrt(1 / FEWEST + 1 / FULL_SET)
     needed = min(max(WARNING_RISE, SIGMAS * error), LATEST_WARNING_RISE)
     # The median lags, so a tool that fails quickly is judged by its last few cuts.
     lately = min(trend.latest[-STEP_CUTS:]) / baseline - 1
@@ -98,7 +116,7 @@ def _has_risen(trend: Trend) -> bool:
 def _has_jumped(loads: Sequence[float]) -> bool:
     """Wear creeps. A load that goes from one level straight to another tells of another blank.
 
-    Blanks then differ by more than `_scatter` sees, so it takes the latest warning's rise.
+    Blanks then differ by more than `_scatter` sees, so only `LATEST_WARNING_RISE` warns.
     """
     runs = sliding_window_view(loads, STEP_CUTS)
     return bool(np.any(runs[STEP_CUTS:].min(axis=1) >= (1 + STEP) * runs[:-STEP_CUTS].max(axis=1)))
@@ -108,15 +126,14 @@ def _has_recovered(trend: Trend) -> bool:
     """A load that is back where it began must be able to warn again, however it got there."""
     lately = median(trend.latest[-FULL_SET:]) / median(trend.first) - 1
     settled = trend.warned_at and trend.cuts >= trend.warned_at + FULL_SET
-    return bool(settled and lately < WARNING_RISE / 4)
+    return bool(settled and lately < RECOVERED_RISE)
 
 
 def _stepped_down(trend: Trend) -> bool:
     before, after = trend.latest[:-STEP_CUTS], trend.latest[-STEP_CUTS:]
     if len(before) < FEWEST:
         return False
-    # After a warning a new tool is expected, and takes less to believe than the end of a blip.
-    count, sigmas = (FEWEST, 0.75 * SIGMAS) if trend.warned_at else (MOST, SIGMAS)
+    count, sigmas = (FEWEST, EXPECTED_STEP_SIGMAS) if trend.warned_at else (MOST, SIGMAS)
     level = median(before[-count:])
     step = 1 - fmean(after) / level
     if max(after) > (1 - STEP) * level or step < sigmas * _scatter(before):
@@ -135,26 +152,27 @@ def remaining(trend: Trend) -> Remaining | None:
     now, slope, slope_error = _line(rises)
     if now >= LIMIT_RISE:
         return Remaining(0, 0, 0)
-    if slope <= 0 or (slope < 2 * slope_error and trend.warned_at is None):
+    if slope <= 0 or (slope < SLOPE_SIGMAS * slope_error and trend.warned_at is None):
         return None
     # The baseline and the line's end are both uncertain.
-    gap, gap_error = LIMIT_RISE - now, _scatter(trend.latest) * np.sqrt(1.5 / FULL_SET + 4 / count)
-    # Wear speeds up towards a tool's end, so the interval reaches further on the early side.
-    fastest, slowest = 2.0 * (slope + 1.65 * slope_error), slope - 1.65 * slope_error
+    variance = MEDIAN_VARIANCE / FULL_SET + LINE_END_VARIANCE / count
+    gap, gap_error = LIMIT_RISE - now, _scatter(trend.latest) * np.sqrt(variance)
+    fastest = FINAL_SPEED_UP * (slope + INTERVAL_SIGMAS * slope_error)
+    slowest = slope - INTERVAL_SIGMAS * slope_error
     return Remaining(
         round(gap / slope),
-        int(max(gap - 1.65 * gap_error, 0) / fastest),
-        int(np.ceil((gap + 1.65 * gap_error) / slowest)) if slowest > 0 else None,
+        int(max(gap - INTERVAL_SIGMAS * gap_error, 0) / fastest),
+        int(np.ceil((gap + INTERVAL_SIGMAS * gap_error) / slowest)) if slowest > 0 else None,
     )
 
 
 def _line(values: Floats) -> tuple[float, float, float]:
-    """A line's last value, its slope and the slope's error. Odd points are reined in."""
+    """A line's last value, its slope and the slope's error."""
     places = np.arange(1.0 - len(values), 1.0)
-    for _ in range(3):
+    for _ in range(FITS):
         slope, now = np.polyfit(places, values, 1)
         misses = values - (now + slope * places)
-        reach = 4.5 * np.median(np.abs(misses))
+        reach = ODD_MISSES * np.median(np.abs(misses))
         values = values - misses + misses.clip(-reach, reach)
     error = np.sqrt(misses @ misses / (len(values) - 2) / (len(values) * places.var()))
     return float(now), float(slope), max(float(error), 1e-6)

@@ -18,7 +18,7 @@ from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
 from cutwatch.model.names import derive_id
 from cutwatch.model.recording import from_trace
-from cutwatch.processors.agents.rations import Rations
+from cutwatch.processors.agents.disk_guard import DiskGuard
 from cutwatch.settings import Servers
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.database import Database
@@ -115,12 +115,12 @@ def test_cuts_wait_for_room_if_the_broker_keeps_them(disk):
     [cut] = next(site.plant.check([part("A1")])).cuts
     taken = []
     with Database(site.settings) as database:
-        rationed = Rations(database, taken.append, may_wait=True)
+        guarded = DiskGuard(database, taken.append, may_wait=True)
         disk.fill()
         with pytest.raises(ServerError, match="full"):
-            rationed(cut)
+            guarded(cut)
         disk.free()
-        rationed(cut)
+        guarded(cut)
 
     assert taken == [cut]
 

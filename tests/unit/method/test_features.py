@@ -15,7 +15,7 @@ from cutwatch.api import Plant
 from cutwatch.cli import main
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.fast_cuts import fast_cuts
-from cutwatch.jobs.program_folders import follow_folders
+from cutwatch.jobs.planning.program_folders import follow_folders
 from cutwatch.limits.transfer import scaling
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut

@@ -9,7 +9,7 @@ import pytest
 
 from cutwatch import sim
 from cutwatch.adapters.publishing.programs import Programs
-from cutwatch.jobs import program_folders
+from cutwatch.jobs.planning import program_folders
 from cutwatch.model.program import Program
 from cutwatch.store.sql.archive import programs
 from cutwatch.store.sql.database import Database

@@ -4,8 +4,8 @@ import pytest
 from click.testing import CliRunner
 
 from cutwatch.cli import main
-from cutwatch.jobs.coverage import CoveredCut
-from cutwatch.jobs.coverage_share import CoverShare
+from cutwatch.jobs.planning.coverage import CoveredCut
+from cutwatch.jobs.planning.coverage_share import CoverageShare
 from cutwatch.nc import PlannedCut
 from cutwatch.store.sql.archive import programs
 from cutwatch.traces import program_digest
@@ -57,7 +57,7 @@ def test_the_summary_claims_all_or_nothing_only_if_it_is(watched, unwatched, sai
         for seconds in durations
     ]
 
-    assert said in CoverShare.of(cuts).summary
+    assert said in CoverageShare.of(cuts).summary
 
 
 def test_uploaded_subprograms_count_as_those_beside_the_file(shop, tmp_path):

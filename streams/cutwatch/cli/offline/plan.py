@@ -9,7 +9,7 @@ from cutwatch.cli.common import common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, printable, tell
 
 if TYPE_CHECKING:
-    from cutwatch.jobs.coverage import CoveredCut
+    from cutwatch.jobs.planning.coverage import CoveredCut
     from cutwatch.nc.model import PlannedCut
 
 FIELDS = (
@@ -61,7 +61,7 @@ def plan(
     rows: list[tuple[PlannedCut, CoveredCut | None]]
     if machine:
         from cutwatch.api import Plant
-        from cutwatch.jobs.coverage_share import CoverShare
+        from cutwatch.jobs.planning.coverage_share import CoverageShare
 
         covered = Plant(settings()).prepare(file, machine, material, tool)
         rows = [(each.cut, each) for each in covered]
@@ -80,7 +80,7 @@ def plan(
     for note in planned.notes:
         click.echo(printable(f"{program.name}: line {note.line}: {note.text}"), err=True)
     if machine and rows:
-        tell(f"\n{CoverShare.of(covered).summary}")
+        tell(f"\n{CoverageShare.of(covered).summary}")
     if plot:
         from cutwatch.cli.offline.plan_plot import draw_plan
 

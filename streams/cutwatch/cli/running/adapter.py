@@ -55,7 +55,7 @@ def adapter(machines: tuple[str, ...], test: float | None, supervised: bool) -> 
     if folders := [
         in_home(plant.home, each.programs) for each in sources.values() if each.programs
     ]:
-        from cutwatch.jobs.program_folders import follow_folders
+        from cutwatch.jobs.planning.program_folders import follow_folders
 
         # An embedded Redis moves when `up` restarts, so its `recompute` passes the plans on.
         redis = find_addresses(plant).redis if plant.servers.redis else None

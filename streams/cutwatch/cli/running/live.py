@@ -123,7 +123,7 @@ def replay(named: Named, speed: float, **cutting: float | None) -> None:
     kafka = find_addresses(plant).need_kafka()
     kafka.create_topics()
     if programs:
-        from cutwatch.jobs.programs import announce
+        from cutwatch.jobs.planning.programs import announce
 
         announce(plant, find_addresses(plant).redis, programs)
     stop = stop_signal()

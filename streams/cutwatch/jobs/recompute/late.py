@@ -19,6 +19,7 @@ from cutwatch.telemetry.clock import now
 
 log = logging.getLogger(__name__)
 
+# Cuts that are judged at a time, as their samples are large.
 BATCH = 100
 
 

@@ -11,6 +11,9 @@ from cutwatch.store.sql.alarms import alarms
 from cutwatch.store.sql.archive import machines, operations, programs
 from cutwatch.store.sql.database import Database
 
+# A statement takes only so many parameters.
+IDS_AT_ONCE = 500
+
 
 def publish_limits(database: Database, cache: Cache) -> None:
     """Write what changed, or everything if the cache is not as this database left it."""
@@ -69,8 +72,10 @@ def _publish(connection: sa.Connection, cache: Cache, head: CacheHead | None) ->
         digests = list(connection.scalars(sa.select(tables.programs.c.digest)))
     plans = (programs.select(connection, tables.programs.c.digest == each) for each in digests)
     pages = (
-        operations.current_limits(connection, tables.operations.c.id.in_(ids[start : start + 500]))
-        for start in range(0, len(ids), 500)
+        operations.current_limits(
+            connection, tables.operations.c.id.in_(ids[start : start + IDS_AT_ONCE])
+        )
+        for start in range(0, len(ids), IDS_AT_ONCE)
     )
     records = chain(known, chain.from_iterable(pages), chain.from_iterable(plans))
     return cache.fill(records) if head is None else cache.update(head, records)

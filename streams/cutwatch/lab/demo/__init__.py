@@ -10,8 +10,8 @@ from cutwatch import sim
 from cutwatch.adapters.replay import replay
 from cutwatch.bus.addresses import find_addresses
 from cutwatch.bus.kafka import Kafka
+from cutwatch.jobs.planning.programs import announce
 from cutwatch.jobs.plant import OfflinePlant
-from cutwatch.jobs.programs import announce
 from cutwatch.lab.demo import mill
 from cutwatch.model.limits import FULL_SET
 from cutwatch.model.recording import Stream, describe

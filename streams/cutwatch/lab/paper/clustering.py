@@ -15,6 +15,8 @@ from cutwatch.model.signals import Floats
 WARP_S = 0.25
 # Counting the point itself: with three sources of three, a core point needs another machine.
 MIN_SAMPLES = 4
+# MDS finds a local optimum, so the best of several starts is taken.
+MDS_STARTS = 8
 NOISE = -1
 
 
@@ -56,5 +58,5 @@ def is_anomaly(distances: Floats) -> bool:
 
 def map_distances(distances: Floats) -> Floats:
     """Metric MDS: a point in the plane for each segment, as far apart as they are by DTW."""
-    points: Floats = smacof(distances, n_init=8, eps=1e-6, random_state=0)[0]
+    points: Floats = smacof(distances, n_init=MDS_STARTS, eps=1e-6, random_state=0)[0]
     return points

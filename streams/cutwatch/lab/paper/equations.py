@@ -6,6 +6,7 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from cutwatch.model.signals import Floats
 
+# Equation 2's range of cutting feeds.
 SLOWEST_FEED_MM_MIN = 50.0
 FASTEST_FEED_MM_MIN = 1000.0
 

@@ -12,6 +12,9 @@ from cutwatch.model.signals import Floats, Trace
 PASSBAND_HZ = 10.0
 TRANSITION_HZ = 8.0
 ATTENUATION_DB = 60.0
+# Kaiser's estimate can fall short by a decibel or so. More is asked for, in these steps, until the
+# response at this many frequencies is low enough.
+STEP_DB, FREQUENCIES = 0.25, 8192
 
 
 @lru_cache(maxsize=64)
@@ -27,11 +30,10 @@ def low_pass_taps(period_s: float) -> Floats:
         count, beta = kaiserord(asked_db, TRANSITION_HZ / nyquist_hz)
         # An odd count delays by a whole number of samples.
         taps: Floats = firwin(count | 1, cutoff, window=("kaiser", beta))
-        hz, response = freqz(taps, worN=8192, fs=1 / period_s)
+        hz, response = freqz(taps, worN=FREQUENCIES, fs=1 / period_s)
         if np.abs(response[hz >= stopband_hz]).max(initial=0.0) <= 10 ** (-ATTENUATION_DB / 20):
             return taps
-        # The estimate can fall short by a decibel or so.
-        asked_db += 0.25
+        asked_db += STEP_DB
 
 
 def filter_delay(period_s: float) -> int:

@@ -23,8 +23,8 @@ from cutwatch.processors.agents.batching import QUEUE_SIZE, BatchAgent, lags, se
 from cutwatch.processors.agents.consumer import EMBEDDED_CLIENT_ID, install_consumer
 from cutwatch.processors.agents.cuts import take_cuts
 from cutwatch.processors.agents.cutter import CutterAgent
+from cutwatch.processors.agents.disk_guard import DiskGuard
 from cutwatch.processors.agents.ledger import LedgerKeeper
-from cutwatch.processors.agents.rations import Rations
 from cutwatch.settings.security import KafkaAccess
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry import metrics
@@ -100,14 +100,14 @@ async def _serve(
 
     take_alarms = partial(archive_alarm, database, on_stored=on_alarm)
     classify, take = CutterAgent(database, raise_alarm), partial(take_cuts, database, raise_alarm)
-    rationed = Rations(database, take, may_wait=not kafka.embedded)
-    BatchAgent(kafka.name("cuts"), (Cut, CutSamples), rationed, MOST_CUT_EVENTS, sender).add_to(app)
+    guarded = DiskGuard(database, take, may_wait=not kafka.embedded)
+    BatchAgent(kafka.name("cuts"), (Cut, CutSamples), guarded, MOST_CUT_EVENTS, sender).add_to(app)
     BatchAgent(kafka.name("waveforms"), (Waveform,), classify, 1, sender).add_to(app)
     BatchAgent(kafka.name("alarms"), (Alarm,), take_alarms, MOST_ALARMS, sender).add_to(app)
     ending = threading.Event()
     keeper = LedgerKeeper(kafka, database, ending, on_alarm)
     BatchAgent(kafka.name("ledger"), (Round,), keeper.take, MOST_ROUNDS, sender).add_to(app)
-    threading.Thread(target=keeper.call_roll, name="roll call", daemon=True).start()
+    threading.Thread(target=keeper.watch_monitors, name="absent monitors", daemon=True).start()
 
     starting = asyncio.ensure_future(app.start())
     listening = asyncio.ensure_future(_notice_silence(app, classify))

@@ -29,7 +29,7 @@ FEWEST_TO_SPLIT = 4
 def archive(database: Database, *events: Cut | CutSamples) -> None:
     """Store events, among them at most one cut of each machine. Storing one again changes nothing.
 
-    They share a transaction, but for those of machines that are new or that a job is working on.
+    They share one transaction. Machines that are new, or that a job has locked, come in later ones.
     """
     waiting = {check_name("machine", event.machine) for event in events}
     while waiting:
@@ -112,7 +112,7 @@ def _promote(database: Database, operation: str, cut: Cut, count: int) -> None:
 
 
 def _worth_comparing(alike: list[Cut], count: int) -> bool:
-    """An operation whose loads go on scattering is tried once a set, as each try is dear."""
+    """Comparing is costly, so while the loads scatter it is done only at every ninth cut."""
     loads = [cut.load or 0.0 for cut in alike]
     steady = pstdev(loads) <= references.AGREEING_SPREAD * abs(fmean(loads))
     return steady or count <= CANDIDATES or count % FULL_SET == 0

@@ -10,6 +10,7 @@ import numpy as np
 
 from cutwatch.cutter import tracking
 from cutwatch.cutter.evidence import Evidence
+from cutwatch.cutter.reasons import NO_MODEL, SILENT, Blindness, WhyBlind
 from cutwatch.cutter.recording import Currents, NoCuttingError, UnjudgedError
 from cutwatch.cutter.tracking import Belief
 from cutwatch.cutter.waveform import Waveform
@@ -26,10 +27,8 @@ from cutwatch.telemetry import clock
 if TYPE_CHECKING:
     from cutwatch.cutter.model import Model
 
-NO_MODEL = "no model has been chosen for this machine; see `cutwatch cutter use`"
 # A stream that sends nothing for this long, and has not signed off, is reported.
 SILENCE_S = 60.0
-SILENT = "its waveforms have stopped coming"
 # For each cutter, so that a waveform which Kafka repeats is recognised.
 STREAMS_REMEMBERED = 32
 # Loaded models, which bounds the agent's memory.
@@ -145,7 +144,7 @@ class CutterAgent:
         try:
             model = self._model(version)
         except InputError as error:
-            return replace(belief, blind=str(error))
+            return replace(belief, blind=Blindness(WhyBlind.FAILED, str(error)))
         cause = None
         try:
             belief = tracking.with_evidence(belief, model.evidence(recording))
@@ -153,7 +152,7 @@ class CutterAgent:
             if not last:
                 return belief
         except UnjudgedError as error:
-            cause = str(error)
+            cause = Blindness(WhyBlind.FAILED, str(error))
             foreign = np.zeros((tracking.FEW // 2, len(model.states)))
             belief = tracking.with_evidence(belief, Evidence(foreign, belief.sharpness))
         belief = tracking.review(belief, model.states, ending=last, cause=cause)
@@ -168,7 +167,7 @@ class CutterAgent:
         return self._loaded[key]
 
 
-def _blindness(cause: str | None) -> News:
+def _blindness(cause: Blindness | None) -> News:
     if cause:
         return [("cutter_unknown", "warning", f"the cutter is not judged: {cause}")]
     return [("cutter_recognised", "info", "the cutter is judged again")]

@@ -20,10 +20,12 @@ from cutwatch.telemetry.clock import now
 
 log = logging.getLogger(__name__)
 
-# A cut is archived a moment after it is sent, so most rounds need wait no longer than a few.
-RECHECK_S = 0.05
-ASK_KAFKA_S = 1.0
-ROLL_CALL_S = 2.0
+# A round waits for its cuts to be archived. That usually takes a moment, so SQL is asked this
+# often at first. After this long, Kafka is asked too whether they can still come.
+RECHECK_S, ASK_KAFKA_S = 0.05, 1.0
+BACKLOG_RECHECK_S = 0.25
+# How often overdue monitors are looked for.
+ABSENCE_CHECK_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -51,15 +53,15 @@ class LedgerKeeper:
             if raised:
                 self.on_alarm()
 
-    def call_roll(self) -> None:
+    def watch_monitors(self) -> None:
         """Until stopped, report each partition whose monitor has not been heard for too long."""
         listening_since = time.monotonic()
-        while not self.stop.wait(ROLL_CALL_S):
+        while not self.stop.wait(ABSENCE_CHECK_S):
             try:
                 if not self._report_absent(listening_since):
                     listening_since = time.monotonic()
             except Exception as error:
-                # The agents tell of a server that is down.
+                # A server that is down is logged by the agents already.
                 if not isinstance(error, ServerError | KafkaException):
                     log.exception("internal error while looking for absent monitors")
                 listening_since = time.monotonic()
@@ -75,9 +77,9 @@ class LedgerKeeper:
         asked = time.monotonic()
         with Lag(self.kafka, "process", ("ledger",)) as lag:
             spans = lag.spans()
-            if time.monotonic() - asked > ROLL_CALL_S:
+            if time.monotonic() - asked > ABSENCE_CHECK_S:
                 return False
-            # Rounds that wait to be stored have not failed to come.
+            # The overdue rounds may only be waiting in Kafka, so let the agent catch up first.
             while lag.behind(spans):
                 self._pause(ASK_KAFKA_S)
         if asked - listening_since >= ledger_heads.OVERDUE.total_seconds():
@@ -88,7 +90,7 @@ class LedgerKeeper:
         return True
 
     def _never_archived(self, ids: set[str]) -> set[str]:
-        """All of them reached Kafka before their round, so they lie before its present ends."""
+        """They reached Kafka before their round, so any that a caught-up archive lacks are lost."""
         deadline = time.monotonic() + ASK_KAFKA_S
         while (ids := self._unarchived(ids)) and time.monotonic() < deadline:
             self._pause(RECHECK_S)
@@ -98,7 +100,7 @@ class LedgerKeeper:
             with Lag(self.kafka, "process", ("cuts", "alarms")) as lag:
                 spans = lag.spans()
                 while ids and lag.behind(spans):
-                    self._pause(ASK_KAFKA_S / 4)
+                    self._pause(BACKLOG_RECHECK_S)
                     ids = self._unarchived(ids)
         except KafkaException as error:
             raise ServerError(f"Kafka: {error.args[0].str()}") from None

@@ -1,4 +1,4 @@
-"""Find cuts of whose samples the broker dropped some: no references, and never judged late."""
+"""Find cuts that lost samples in the broker. They become no references, nor are judged late."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -34,7 +34,8 @@ def mark_torn(database: Database, events: Sequence[Cut | CutSamples]) -> Sequenc
                 return True
             if first - cut.start_sequence < MOST_LACKING:
                 return False
-            # A cut starts with its move, but its rows only a piece before its signal comes on.
+            # With a cut signal, rows begin only shortly before it comes on, which may be long after
+            # the move. So the start is missing only if the signal is on in the first row.
             if (rows := arrived.get((cut.id, first))) is None:
                 rows = samples.recordings(connection, [cut])[0].rows
             signal = channel_role(cut.context.channel, "cut_signal")
@@ -51,7 +52,7 @@ def mark_torn(database: Database, events: Sequence[Cut | CutSamples]) -> Sequenc
 
 
 def _lacking(pieces: dict[int, int], start: int, cut: Cut) -> int:
-    """How many of the cut's rows from `start` on lie in no piece. Each is its first and its end."""
+    """How many of the cut's rows from `start` on lie in no piece. `pieces` maps first to end."""
     end = cut.end_sequence + 1
     held = sum(max(min(last, end) - max(first, start), 0) for first, last in pieces.items())
     return end - start - held

@@ -7,16 +7,16 @@ from typing import TypeVar
 from cutwatch.detection.track import Event
 from cutwatch.model.samples import CutSamples
 
-Kind = TypeVar("Kind", bound=Event)
+AnyEvent = TypeVar("AnyEvent", bound=Event)
 
 
-def in_turns(events: Iterable[Kind]) -> list[list[Kind]]:
+def in_turns(events: Iterable[AnyEvent]) -> list[list[AnyEvent]]:
     """Every machine's first cut or alarm, then every machine's second. Samples go with their cut.
 
     What an event does depends on its own machine's earlier ones alone, so to store turn after
     turn gives the same result as one event at a time.
     """
-    turns: defaultdict[int, list[Kind]] = defaultdict(list)
+    turns: defaultdict[int, list[AnyEvent]] = defaultdict(list)
     taken: Counter[str] = Counter()
     for event in events:
         turns[taken[event.machine]].append(event)

@@ -61,7 +61,7 @@ def _first(operation: str, cut: Cut) -> ToolTrend:
 
 
 def _already_warned(database: Database, own: ToolTrend, cut: Cut) -> bool:
-    """Whether another operation that the tool is still doing has warned of the same wear."""
+    """Whether another of the tool's current operations has warned of the same wear."""
     with database.read() as connection:
         others = wear_trends.select(connection, cut.time, machine=own.machine, tool=own.tool)
     return bool(own.tool) and any(each.trend.warned_at and each.time >= own.time for each in others)

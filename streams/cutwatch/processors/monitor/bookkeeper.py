@@ -1,7 +1,7 @@
 """Divide each machine's time into stretches, as a monitor judges it.
 
-A stretch ends with a cut, or after a few seconds without one, but never within one: a cut that a
-crash takes along lies wholly after the last stretch. Times are those at which samples were sent,
+A stretch ends with a cut, or after a few seconds without one, but never within one: a cut that is
+lost in a crash lies wholly after the last stretch. Times are those at which samples were sent,
 so a backlog that is caught up leaves no trace. Nothing here runs for each sample.
 """
 
@@ -18,9 +18,9 @@ from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut
 from cutwatch.model.ticks import LONG_GAP_S
 
-# Just under the time between two checkpoints, so that each ends a stretch.
+# The longest stretch without a cut. Just under the time between checkpoints, so each ends one.
 STRETCH = timedelta(seconds=4)
-# A burst of samples has one time of sending, and may hold several cuts.
+# The shortest stretch. A burst of samples has one time of sending, and may hold several cuts.
 LEAST = timedelta(microseconds=1)
 
 
@@ -149,12 +149,12 @@ class Bookkeeper:
         return found
 
     def time_of(self, sent: float) -> datetime:
-        """A sender may have no clock, and one that is ahead must not use up the future."""
+        """A time of sending; the present if the sender has no clock, or one that is ahead."""
         now = self._clock()
         return datetime.fromtimestamp(sent, UTC) if 0 < sent < now.timestamp() else now
 
     def _context(self, machine: str) -> Context | None:
-        """Of its first channel; None if it has no open stream."""
+        """The first channel's context; None if it has no open stream."""
         return next(iter(self._engine.contexts(machine)), None)
 
     def _part(self, machine: str) -> str | None:
@@ -171,7 +171,7 @@ class Bookkeeper:
             return account
         sequence, period_s = progress.sequence, context.period_s
         account.heard = heard = self.time_of(progress.sent)
-        # A counter may begin anywhere, so at first only a gap that the kernel holds now is seen.
+        # A sequence may begin at any number, so at the first look only the latest gap counts.
         lost = (
             progress.just_missed if account.missing is None else progress.missing - account.missing
         )
@@ -191,7 +191,7 @@ class Bookkeeper:
         mark = account.mark
         mark.opened, mark.lost = sent, None
         mark.live, mark.simulated = not context.recorded, context.simulated
-        # A recording holds the whole of its part, whatever went on before it.
+        # A recording holds the whole of its part, so a hole before it does not touch that part.
         mark.part = None if context.recorded and context.event == "open" else context.part
         account.tick = account.missing = account.heard = None
 

@@ -7,10 +7,10 @@ import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, TopicPartition
 
 from cutwatch.bus.codec import Checkpoint, MessageError, decode, encode
-from cutwatch.bus.kafka import CONNECT_S, Kafka
+from cutwatch.bus.kafka import CONNECT_S, END_OF_PARTITION, Kafka
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
 from cutwatch.ledger.stretches import Round
@@ -18,11 +18,13 @@ from cutwatch.telemetry.retry import Backoff, retrying
 
 log = logging.getLogger(__name__)
 
+# How long one write waits for the broker. If it fails, the next checkpoint tries again.
 DELIVERY_S = 3.0
-STALLED_S = 60.0
-RETRY_S = 0.2
+# A takeover gives up if Kafka has not answered for this long, and asks this often meanwhile.
+GIVE_UP_S, RETRY_S = 60.0, 0.2
+# A write that takes longer shows that Kafka is in trouble, so silence is not the machines' fault.
 HELD_UP_S = 1.0
-# Between two states. In a burst they would hold alarms up, here and in the broker.
+# The pause between two states. A burst of them would hold alarms up, here and in the broker.
 PAUSE_S = 0.004
 # Half of the session timeout: after such a stall, another monitor may hold the partitions.
 STALL_S = 3.0
@@ -31,7 +33,7 @@ STALL_S = 3.0
 def committed_and_end(consumer: Consumer, where: TopicPartition) -> tuple[int, int]:
     """Waits out a change of leader: a takeover often follows the loss of a broker."""
 
-    @retrying(KafkaException, Backoff(RETRY_S, RETRY_S), within_s=STALLED_S)
+    @retrying(KafkaException, Backoff(RETRY_S, RETRY_S), within_s=GIVE_UP_S)
     def ask() -> tuple[int, int]:
         [committed] = consumer.committed([where], CONNECT_S)
         return committed.offset, consumer.get_watermark_offsets(where, CONNECT_S)[1]
@@ -60,15 +62,15 @@ class Checkpoints:
         self._hurry = threading.Event()
         self._trying_since = math.inf
         self._polled = math.inf
-        self._doubted_until = 0.0
+        self._unsafe_until = 0.0
         # Set once the broker is about to end, so that there can be no successor to overwrite.
         self.final = False
 
     def polled(self) -> None:
-        """Call whenever the consumer has had its turn to tell of lost partitions."""
+        """Call after each poll, in which the consumer would have reported lost partitions."""
         seconds = time.monotonic()
         if seconds - self._polled > STALL_S:
-            self._doubted_until = seconds + STALL_S
+            self._unsafe_until = seconds + STALL_S
         self._polled = seconds
 
     def abandon(self) -> None:
@@ -90,7 +92,7 @@ class Checkpoints:
         return self._writer.submit(self._write, self._sender, partition, steps, pause_s)
 
     def beat(self, heartbeat: Round) -> None:
-        """Never waits. It goes the way of the other rounds, so that it overtakes none."""
+        """Send a heartbeat without waiting. It takes the rounds' producer, so overtakes none."""
         if not self.held_up:
             self._sender.send("ledger", str(heartbeat.partition), [encode(heartbeat)])
 
@@ -137,7 +139,7 @@ class Checkpoints:
 
     def _may_be_replaced(self) -> bool:
         seconds = time.monotonic()
-        stalled = seconds - self._polled > STALL_S or seconds < self._doubted_until
+        stalled = seconds - self._polled > STALL_S or seconds < self._unsafe_until
         return stalled and not self.final
 
     def _new_sender(self) -> Sender:
@@ -167,7 +169,7 @@ class Checkpoints:
             heard = time.monotonic()
             while unfinished:
                 if (message := reader.poll(CONNECT_S)) is None:
-                    if time.monotonic() - heard > STALLED_S:
+                    if time.monotonic() - heard > GIVE_UP_S:
                         raise ServerError(
                             f"Kafka: cannot read {topic}, partitions {sorted(unfinished)}"
                         )
@@ -176,7 +178,7 @@ class Checkpoints:
                 if error is None:
                     latest[partition, message.key()] = message.value()
                     heard = time.monotonic()
-                elif error.code() == KafkaError._PARTITION_EOF:
+                elif error.code() == END_OF_PARTITION:
                     unfinished.discard(partition)
         finally:
             reader.close()

@@ -21,6 +21,7 @@ from cutwatch.model.frames import Frames
 from cutwatch.model.names import check_name
 from cutwatch.model.roles import CHANNELS
 
+# These bound the memory that a stray producer can make a monitor use. A context is in bytes.
 MOST_MACHINES = 50_000
 LARGEST_CONTEXT = 16_384
 
@@ -31,8 +32,8 @@ def warm_up() -> None:
     memory.warm_up()
 
 
-class Witness(Protocol):
-    """Whoever must know more of a partition's messages than the events that they raise."""
+class Listener(Protocol):
+    """Is told of contexts and of skipped offsets, which the ledger needs and no event shows."""
 
     def apply(self, machine: str, context: Context, message: Message) -> None:
         """Give the engine this context, and publish its events."""
@@ -47,9 +48,9 @@ class Intake:
         engine: Engine,
         publish: Callable[[Event], None],
         reject: Callable[[Message, str], None],
-        witness: Witness | None = None,
+        listener: Listener | None = None,
     ) -> None:
-        self._witness = witness
+        self._listener = listener
         self._engine = engine
         self._publish = publish
         self._reject = reject
@@ -62,7 +63,7 @@ class Intake:
         self.machines: dict[int, set[str]] = {}
         self.offsets: dict[int, int] = {}
         # After a restore: the offset before which a machine's messages are in its state already.
-        # The last of these stands under None.
+        # The key None holds the highest of these.
         self.ahead: dict[int, dict[bytes | None, int]] = {}
         # Machines whose context changed; whoever checkpoints them takes them out.
         self.changed: set[str] = set()
@@ -98,14 +99,14 @@ class Intake:
         newest = self._newest(messages[n] for n in (*unknown, *self._last_of_partitions(slots)))
         if self.ahead:
             slots[[self._is_restored(message) for message in messages]] = NO_SLOT
-        # Offsets that rose by as many as there are messages have skipped none.
+        # If the offsets rose by the number of messages, none was skipped.
         rise = sum(_after(each) - self.offsets.get(number, 0) for number, each in newest.items())
         done = 0
-        if self._witness and rise != len(messages):
+        if self._listener and rise != len(messages):
             for index, expected in self._jumps(messages):
                 self._judge(messages[done:index], slots[done:index])
                 self._advance(self._newest(messages[done:index]))
-                self._witness.jumped(expected, messages[index])
+                self._listener.jumped(expected, messages[index])
                 done = index
         self._judge(messages[done:] if done else messages, slots[done:])
         self._advance(newest)
@@ -158,14 +159,14 @@ class Intake:
         if context.event == "state":
             self._heartbeats[key] = value
         self.changed.add(key.decode())
-        if self._witness:
-            self._witness.apply(key.decode(), context, message)
+        if self._listener:
+            self._listener.apply(key.decode(), context, message)
             return
         for event in self._engine.apply(key.decode(), context):
             self._publish(event)
 
     def _last_of_partitions(self, slots: NDArray[np.intp]) -> list[int]:
-        """Where each partition's runs of messages end, so that no other is asked for its offset."""
+        """Where each partition's runs of messages end, as only those need their offset read."""
         partitions = self._partition_of_slot.take(slots)
         ends: list[int] = (partitions[1:] != partitions[:-1]).nonzero()[0].tolist()
         return [*ends, len(slots) - 1] if len(slots) else []

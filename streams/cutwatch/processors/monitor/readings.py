@@ -1,4 +1,4 @@
-"""What a monitor tells of itself. It notes fetches and events; a scrape works out the rest."""
+"""A monitor's metrics and health. Fetches and events are counted; a scrape works out the rest."""
 
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -32,7 +32,7 @@ class Readings:
         self._first = messages[0] if messages else None
 
     def publish(self, event: Event) -> None:
-        """Send an event on, then count it. The kernel still stands at the sample that raised it."""
+        """Send an event on, then count it. The engine must still be at the event's sample."""
         self._publish(event)
         if isinstance(event, Cut):
             metrics.CUTS.labels(event.verdict).inc()
@@ -43,7 +43,7 @@ class Readings:
                 metrics.ALARM_LATENCY.observe(max(time.time() - sent, 0.0))
 
     def review(self, limits: HeldLimits, *, in_group: bool) -> None:
-        """Call at least every few seconds. With Redis down, the limits in hand still do."""
+        """Call at least every few seconds. With Redis down, the limits in memory are enough."""
         HEALTH.beat()
         HEALTH.servers["redis"] = limits.is_current
         HEALTH.report("limits", None if limits.is_loaded else "it has no limits from Redis yet")

@@ -9,9 +9,9 @@ from typing import Any
 from cutwatch.ledger.stretches import Round, Stretch
 from cutwatch.telemetry.clock import now
 
-ROUND_S = 2.0
-HEARTBEAT_S = 2.5
-# So few that encoding them holds no alarm up.
+# An empty round goes with a checkpoint this often, and by itself if none has gone for this long.
+ROUND_S, HEARTBEAT_S = 2.0, 2.5
+# In one round, so that encoding it holds no alarm up.
 MOST_STRETCHES = 50
 # A stream that is first met this soon after an overrun may have begun within it.
 AFTERMATH = timedelta(minutes=1)
@@ -19,7 +19,7 @@ AFTERMATH = timedelta(minutes=1)
 
 @dataclass
 class _Partition:
-    # What has yet to be known to have reached Kafka.
+    # The rounds whose delivery is not confirmed yet.
     unsent: list[Round] = field(default_factory=list)
     confirmed: datetime | None = None
     next_round: float = 0.0
@@ -39,7 +39,7 @@ class Rounds:
         self._held.pop(partition, None)
 
     def heartbeats(self) -> list[Round]:
-        """For partitions whose checkpoints are slow to come. They say only that it runs."""
+        """Rounds that say only that the monitor runs, where checkpoints are slow to come."""
         seconds = time.monotonic()
         late = [n for n, each in self._held.items() if seconds >= each.next_heartbeat]
         return [self._round(number) for number in late]

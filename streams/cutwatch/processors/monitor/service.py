@@ -38,7 +38,7 @@ from cutwatch.processors.monitor.checkpoints import (
     first_kept,
 )
 from cutwatch.processors.monitor.intake import Intake, warm_up
-from cutwatch.processors.monitor.progress import Progress
+from cutwatch.processors.monitor.read_progress import ReadProgress
 from cutwatch.processors.monitor.readings import Readings
 from cutwatch.processors.monitor.rounds import Rounds
 from cutwatch.processors.monitor.silence import Silence
@@ -47,9 +47,13 @@ from cutwatch.telemetry.clock import now
 
 log = logging.getLogger(__name__)
 
+# The most messages in one fetch, which bounds how long a backlog holds up everything else.
 BATCH = 2000
-IDLE_S = 0.05
+# The longest wait for a message, and that while a checkpoint's offset is waiting to be committed.
+IDLE_S, SAVING_IDLE_S = 0.05, 0.005
+# How often silence, progress and changes of machines are looked for.
 REVIEW_S = 0.5
+# A successor redoes at most this much work.
 CHECKPOINT_S = 5.0
 # An alarm is late if its sample was sent longer ago than this.
 LATE_S = 1.0
@@ -57,6 +61,8 @@ LATE_S = 1.0
 EMBEDDED_CHECKPOINT_S = 0.2
 # How long the threads that write checkpoints and follow Redis may keep the interpreter.
 SWITCH_S = 0.0003
+# Each fetch makes thousands of objects, which would set off the garbage collector every time.
+GC_THRESHOLD = 20 * BATCH
 
 
 @dataclass(frozen=True)
@@ -86,7 +92,7 @@ class Monitor:
         self._silence = Silence(self._engine)
         self._reach = Reach(kafka, "samples")
         self._consumer = kafka.consumer("monitor")
-        self._progress = Progress(self._consumer, self._topic)
+        self._progress = ReadProgress(self._consumer, self._topic)
         self._rounds = Rounds(_broker_of(kafka), self._progress.read_to)
         self._interval = EMBEDDED_CHECKPOINT_S if kafka.embedded else CHECKPOINT_S
         # For each partition: when its next checkpoint is due.
@@ -97,6 +103,7 @@ class Monitor:
         self._next_due = 0.0
         self._machine_changes = 0
         self._next_review = 0.0
+        # The clock by which silence is measured. It stops during a backlog.
         self._calm_s = 0.0
         self._backlog = False
         self._plant_stops = False
@@ -122,8 +129,8 @@ class Monitor:
             self.close()
 
     def start(self) -> None:
-        # Joining goes on in the background, and takes machines from other monitors. Only where
-        # there can be none may the kernel load meanwhile.
+        # Joining the group takes machines from other monitors, so the kernel is loaded first. An
+        # embedded broker has no other monitor, so there the two overlap.
         if not self._kafka.embedded:
             warm_up()
         self._consumer.subscribe(
@@ -134,14 +141,13 @@ class Monitor:
         self._sender.connect("alarms")
         self._limits.start()
         sys.setswitchinterval(SWITCH_S)
-        # Each fetch makes thousands of objects, which would set off a collection every time.
         gc.freeze()
-        gc.set_threshold(20 * BATCH)
+        gc.set_threshold(GC_THRESHOLD)
 
     def step(self) -> int:
         """Take in one fetch, and do what has fallen due. Returns how many messages there were."""
         # `consume` with a timeout would wait for a whole batch.
-        first = self._consumer.poll(IDLE_S / 10 if self._saving else IDLE_S)
+        first = self._consumer.poll(SAVING_IDLE_S if self._saving else IDLE_S)
         messages = [] if first is None else [first, *self._consumer.consume(BATCH, 0)]
         self._checkpoints.polled()
         count = len(messages)
@@ -203,7 +209,7 @@ class Monitor:
         return self._books.time_of(message.timestamp()[1] / 1000)
 
     def _wait_for_limits(self, stop: threading.Event) -> None:
-        """With no limits, it would only take machines away from monitors that have some."""
+        """A monitor with no limits must not take machines from others that have some."""
         self._limits.refresh()
         while not self._limits.is_loaded and self._reach.has_members("monitor"):
             self._readings.review(self._limits, in_group=False)
@@ -234,8 +240,8 @@ class Monitor:
             self._sender.publish(alarm)
             if alarm.kind == "signal_lost":
                 self._books.fall_silent(alarm.machine)
-        # Saved at once. For a machine that has gone quiet, that shows whether Kafka takes writes.
-        # And a successor that does not know of a lost signal would never say that it is back.
+        # Checkpoint these at once. For a machine that has gone quiet, that shows whether Kafka
+        # takes writes. A lost signal must be saved, or a successor would never report its return.
         urgent = self._silence.quiet - quiet | {alarm.machine for alarm in alarms}
         for partition in self._partitions_of(urgent):
             self._due[partition] = self._next_due = 0.0
@@ -246,7 +252,7 @@ class Monitor:
 
     def _publish(self, event: Event) -> None:
         if isinstance(event, Alarm):
-            # The kernel still stands at the sample that raised it.
+            # The engine has stopped at the sample that raised the alarm, so `sent` is its time.
             sent = self._engine.progress(event.machine).sent
             if 0 < sent < time.time() - LATE_S:
                 event = replace(event, late=True)
@@ -289,7 +295,8 @@ class Monitor:
             )
             for name in changed
         ]
-        # The console trusts a state for a few rounds only. Behind a backlog, samples come first.
+        # The console trusts a state for a few intervals only, so each partition gets its share of
+        # one to write in. Behind a backlog there is no deadline, as samples come first.
         share_s = self._interval * len(marks) / max(len(self._engine.machines), 1)
         within_s = math.inf if self._readings.lag_s() > LATE_S else share_s
         writing = self._checkpoints.write(partition, rounds, states, within_s)
@@ -303,7 +310,7 @@ class Monitor:
         self._rounds.confirm(saving.partition, saving.rounds)
         if saving.offset is not None:
             where = TopicPartition(self._topic, saving.partition, saving.offset)
-            # Even if it has not moved: a commit that meets a rebalance fails, unnoticed.
+            # Commit even an unchanged offset: the last commit may have failed in a rebalance.
             self._consumer.commit(offsets=[where])
             self._saved |= saving.marks
 
@@ -312,9 +319,8 @@ class Monitor:
         for number, each in enumerate(assigned):
             self._intake.machines[each.partition] = set()
             self._rounds.hold(each.partition)
-            self._due[each.partition] = time.monotonic() + self._interval * (number + 1) / len(
-                assigned
-            )
+            stagger_s = self._interval * (number + 1) / len(assigned)
+            self._due[each.partition] = time.monotonic() + stagger_s
             self._restore(each, restored[each.partition])
         self._next_due = 0.0
         self.assigned = True

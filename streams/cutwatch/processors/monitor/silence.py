@@ -9,7 +9,9 @@ from cutwatch.detection.memory import Marks
 from cutwatch.model.alarm import Alarm, alarm_context
 from cutwatch.model.names import derive_id
 
+# A machine is silent after this long without a usable sample, which no block of samples lasts.
 SILENT_S = 5.0
+# It is quiet after this long, and the monitor starts to check whether Kafka is at fault.
 QUIET_S = 1.0
 # While its partition is out of reach, a machine's samples may only be waiting for a new leader.
 UNREACHABLE_S = 60.0
@@ -33,7 +35,7 @@ class Silence:
         self._marks: Marks | None = None
         self._reviewed = 0.0
         self.silent: set[str] = set()
-        # Those that are on their way to being silent.
+        # Machines that are quiet, but not silent yet.
         self.quiet: set[str] = set()
 
     def restore(self, machine: str) -> None:

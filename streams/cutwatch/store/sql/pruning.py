@@ -1,7 +1,7 @@
 """Remove what has aged out of the archive, a batch to a transaction, and never what is needed.
 
 Each function yields the table and the number of rows after every batch, with no lock held. What
-may go is decided under the machine's lock, which all that makes a cut a reference also holds.
+may go is decided under the machine's lock, so that no cut becomes a reference meanwhile.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,6 +29,7 @@ from cutwatch.store.sql.tables import (
     wear_cuts,
 )
 
+# Rows in one transaction, so that no lock is held for long.
 BATCH = 500
 
 Pruned = Iterator[tuple[str, int]]
@@ -187,7 +188,7 @@ def _pages(database: Database, query: Any, key: Sequence[Any]) -> Iterator[Seque
             page = connection.execute(rest.order_by(*key).limit(BATCH)).all()
         if not page:
             return
-        last = [sa.literal(page[-1]._mapping[column], column.type) for column in key]
+        last = [sa.literal(getattr(page[-1], column.name), column.type) for column in key]
         # The first condition is the one that an index can use.
         rest = query.where(key[0] >= last[0], sa.tuple_(*key) > sa.tuple_(*last))
         yield page

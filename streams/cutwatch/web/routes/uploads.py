@@ -10,8 +10,8 @@ from fastapi import APIRouter, File, UploadFile
 from pydantic import Field
 
 from cutwatch.errors import InputError
-from cutwatch.jobs.coverage import CoveredCut
-from cutwatch.jobs.coverage_share import CoverShare
+from cutwatch.jobs.planning.coverage import CoveredCut
+from cutwatch.jobs.planning.coverage_share import CoverageShare
 from cutwatch.jobs.plant import OfflinePlant
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut, Verdict
@@ -112,7 +112,7 @@ def cover_program(services: Served, upload: Annotated[ProgramUpload, File()]) ->
         covered = plant.prepare(file, upload.machine, upload.material, upload.tool)
     cuts = [replace(each, cut=replace(each.cut, path=())) for each in covered]
     notes = [f"line {note.line}: {note.text}" for note in file.plan.notes]
-    share = CoverShare.of(covered)
+    share = CoverageShare.of(covered)
     return ProgramCoverage(
         cuts, share.of_time, share.covered_cuts, share.untimed_cuts, share.summary, notes
     )

@@ -51,7 +51,7 @@ class FadeStretch:
 
 
 @struct
-class Violation:
+class Crossing:
     """The newest comparison that failed. `window` may be `LEVEL`."""
 
     window: int
@@ -81,7 +81,7 @@ class EnvelopeCheck:
     fit_ticks: float
     # Ticks in a row that are in `sums`.
     checked: int
-    violation: Violation
+    violation: Crossing
     fade: Annotated[list[FadeStretch], FADE_STRETCHES]
     sums: Annotated[list[Sums], WINDOW_RING]
 

@@ -22,7 +22,7 @@ MICROSECOND = timedelta(microseconds=1)
 
 @dataclass(frozen=True, kw_only=True)
 class Archived:
-    """A cut with its present verdict and operation, its part in the limits, and a person's word."""
+    """A cut with its present verdict and operation, its role in the limits, and any feedback."""
 
     cut: Cut
     role: Role | None

@@ -34,6 +34,9 @@ CURRENT_LIMITS = sa.select(limit_versions.c.version, limit_versions.c.record).jo
 )
 _STATES = sa.select(*operations.c["id", "state"]).where(operations.c.id.in_(sa.bindparam("ids")))
 
+# People type an operation's id, so it is short.
+ID_DIGITS = 12
+
 
 @dataclass(frozen=True, kw_only=True)
 class Operation:
@@ -156,7 +159,7 @@ def _create(
     insert_new(
         connection,
         operations,
-        id=name[:12],
+        id=name[:ID_DIGITS],
         machine=cut.machine,
         scope=scope_of(cut.machine, cut.context, cut.feature),
         program=cut.context.program,
@@ -167,7 +170,7 @@ def _create(
         feature=to_json(cut.feature) if cut.feature else None,
         state=state,
     )
-    return name[:12]
+    return name[:ID_DIGITS]
 
 
 def state_of(connection: sa.Connection, operation: str) -> str | None:
@@ -175,7 +178,7 @@ def state_of(connection: sa.Connection, operation: str) -> str | None:
 
 
 def states_of(connection: sa.Connection, names: Collection[str]) -> dict[str, str]:
-    """Of those that exist."""
+    """The stage of each of these operations that exists."""
     return dict(connection.execute(_STATES, {"ids": list(names)}).all()) if names else {}
 
 

@@ -19,6 +19,7 @@ from cutwatch.store.sql.archive.cut_list import Archived
 from cutwatch.store.sql.ledger import ledger
 from cutwatch.telemetry.clock import now
 
+# No real part has more: its id was then not changed between parts.
 MOST_CUTS = 10_000
 
 
@@ -36,7 +37,7 @@ class PartRecord:
 
 
 def record_of(connection: sa.Connection, part: str) -> PartRecord:
-    """A person's word overrules a verdict, but nothing makes an unwatched cut a watched one."""
+    """Operator feedback overrules a verdict, but nothing makes an unwatched cut a watched one."""
     page = cut_list.page(connection, cut_list.CutFilter(part=part), limit=MOST_CUTS)
     if page.cursor:
         raise InputError(f"more than {MOST_CUTS} cuts carry this part's id; list them by page")
@@ -70,7 +71,7 @@ def record_of(connection: sa.Connection, part: str) -> PartRecord:
 
 
 def alarms_apart(connection: sa.Connection, *conditions: Any) -> list[Alarm]:
-    """Those that spoil a part, and that no archived cut shows.
+    """The alarms that keep a part from being ok, and that no archived cut shows.
 
     A collision and a lost signal have no cut, and an alarm is archived before its cut is.
     """

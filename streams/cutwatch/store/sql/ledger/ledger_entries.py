@@ -17,6 +17,7 @@ from cutwatch.store.sql.ledger import ledger_heads
 from cutwatch.store.sql.ledger.ledger_heads import OVERDUE, LastRound
 
 MONITOR_LOST = "monitor_lost"
+# A statement takes only so many parameters.
 IDS_AT_ONCE = 5000
 
 
@@ -136,7 +137,7 @@ class _Books:
         return [event for each in accounts for event in each.events(now)]
 
     def _interrupt(self, reason: HoleCause, end: datetime) -> None:
-        """For all that may have sent meanwhile, which includes machines never heard before."""
+        """Open a hole for every machine that may have sent meanwhile, even one never heard."""
         start = min(self._last.read_to, end - SAME_MOMENT)
         heads = {head.machine: head for head in ledger_heads.heads(self._connection)}
         if reason != "plant_off":

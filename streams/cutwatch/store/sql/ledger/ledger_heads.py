@@ -55,7 +55,7 @@ def put_heads(connection: sa.Connection, changed: Iterable[LedgerHead]) -> None:
 
 
 def rounds(connection: sa.Connection) -> dict[int | None, LastRound]:
-    """By partition of the present broker. The newest stands under None too."""
+    """By partition of the present broker. The key None holds the newest of all."""
     found = [from_json(LastRound, row.record) for row in connection.execute(sa.select(last_rounds))]
     if not found:
         return {}

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
+from cutwatch.cutter.reasons import from_sentence
 from cutwatch.cutter.tracking import Belief
 from cutwatch.store.sql.database import from_json, insert_new, to_json
 from cutwatch.store.sql.tables import cutter_states
@@ -36,7 +38,7 @@ def find(
 ) -> CutterState | None:
     query = sa.select(cutter_states.c.record).filter_by(machine=machine, tool=tool or "")
     record = connection.scalar(query)
-    return _as_of(connection, from_json(CutterState, record), time) if record else None
+    return _as_of(connection, _read(record), time) if record else None
 
 
 def select(
@@ -45,7 +47,7 @@ def select(
     """Every cutter's state, or one machine's, by machine and tool."""
     query = sa.select(cutter_states.c.record).filter_by(**{"machine": machine} if machine else {})
     records = connection.scalars(query.order_by(*cutter_states.primary_key)).all()
-    return [_as_of(connection, from_json(CutterState, record), now) for record in records]
+    return [_as_of(connection, _read(record), now) for record in records]
 
 
 def save(connection: sa.Connection, state: CutterState) -> None:
@@ -53,6 +55,12 @@ def save(connection: sa.Connection, state: CutterState) -> None:
     update = sa.update(cutter_states).filter_by(**key).values(record=record)
     if not connection.execute(update).rowcount:
         insert_new(connection, cutter_states, **key, record=record)
+
+
+def _read(record: dict[str, Any]) -> CutterState:
+    if isinstance(blind := record["belief"].get("blind"), str):
+        record = record | {"belief": record["belief"] | {"blind": from_sentence(blind)}}
+    return from_json(CutterState, record)
 
 
 def _as_of(connection: sa.Connection, state: CutterState, time: datetime) -> CutterState:

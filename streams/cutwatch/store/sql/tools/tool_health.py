@@ -54,7 +54,8 @@ def tool_health(
     tools = {}
     for each in cutter_states.select(connection, now, machine):
         belief = each.belief
-        reason = belief.blind or (None if belief.state else "there is no verdict yet")
+        waiting = None if belief.state else "there is no verdict yet"
+        reason = str(belief.blind) if belief.blind else waiting
         cutter = CutterHealth(
             state="unknown" if reason else str(belief.state),
             confidence=None if reason else belief.confidence,

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cutwatch.jobs.coverage import CoveredCut
+from cutwatch.jobs.planning.coverage import CoveredCut
 
 
 @dataclass(frozen=True)
-class CoverShare:
+class CoverageShare:
     cuts: int
     covered_cuts: int
     # Cuts whose duration the program does not give, such as cycles that the control works out.
@@ -16,7 +16,7 @@ class CoverShare:
     of_time: float | None
 
     @classmethod
-    def of(cls, cuts: Sequence[CoveredCut]) -> "CoverShare":
+    def of(cls, cuts: Sequence[CoveredCut]) -> "CoverageShare":
         covered = [each for each in cuts if each.reason is None]
         untimed = sum(each.cut.duration_s is None for each in cuts)
         of_time = None

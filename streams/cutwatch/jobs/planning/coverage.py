@@ -12,9 +12,8 @@ from cutwatch.model.machine import Machine
 from cutwatch.model.program import Feature, Program
 from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.roles import AXES, LOADS
+from cutwatch.model.ticks import TICK_S
 from cutwatch.nc.model import Plan, PlannedCut
-
-PERIOD_S = 0.008
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +42,7 @@ def coverage_of(
     contexts = [
         Context(
             stream="0" * 16,
-            period_s=PERIOD_S,
+            period_s=TICK_S,
             signals=(*AXES, "spindle_speed", role),
             program=name,
             program_digest=program.job or program.digest,

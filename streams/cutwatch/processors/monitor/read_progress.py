@@ -13,22 +13,23 @@ log = logging.getLogger(__name__)
 
 # What the last fetch said of a partition's end is no older than this, in a monitor that runs.
 STALE_S = 3.0
+# After a longer pause between reviews, the monitor has stalled and its cached offsets are stale.
 STALL_S = 1.5
-# The client's own reset to the oldest message has had its chance by then.
+# A position that Kafka has dropped is left for this long to the client's own reset.
 STRANDED_S = 1.5
-# The share of what the broker keeps that is passed over, to get clear of its oldest end.
+# Then the monitor skips this share of what the broker keeps, so as not to be overtaken again.
 CLEARANCE = 0.05
 
 
-class Progress:
+class ReadProgress:
     def __init__(self, consumer: Consumer, topic: str) -> None:
         self._consumer, self._topic = consumer, topic
-        # All that had reached a partition by then has been taken in. It outlives the loss of the
-        # partition, which a monitor that stalled may get back.
+        # For each partition: all that had reached it by this time has been taken in. It is kept
+        # when the partition is lost, as a monitor that stalled may get it back.
         self.read_to: dict[int, datetime] = {}
-        # Where a partition ended, and when.
+        # A partition's end offset at some time. Reaching it moves `read_to` to that time.
         self._goals: dict[int, tuple[int, datetime]] = {}
-        # Where the monitor has stood before a partition's oldest message, and since when.
+        # A position that lies before the partition's oldest message, and since when.
         self._stranded: dict[int, tuple[int, float]] = {}
         self._reviewed = self._listening_since = time.monotonic()
 

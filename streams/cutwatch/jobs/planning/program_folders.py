@@ -7,7 +7,7 @@ from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 from cutwatch.errors import InputError
-from cutwatch.jobs.programs import announce
+from cutwatch.jobs.planning.programs import announce
 from cutwatch.model.program import Program
 from cutwatch.settings import Settings
 from cutwatch.traces.plans import program_of
@@ -43,7 +43,7 @@ def follow_folders(
 
 
 def _planner(in_this_process: bool) -> Executor:
-    """A process of its own where it may be: a long program slows this one's samples for seconds."""
+    """A separate process if allowed, as planning a long program would hold up samples here."""
     if in_this_process:
         return ThreadPoolExecutor(1)
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))

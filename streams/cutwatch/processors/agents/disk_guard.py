@@ -16,8 +16,8 @@ from cutwatch.store.sql.tables import cut_samples, cuts
 EVENTS_AT_ONCE = 20
 
 
-class Rations:
-    """Stands before `take`, which archives cuts and their samples.
+class DiskGuard:
+    """Wraps `take`, which archives cuts and their samples.
 
     With no room for cuts, they wait if the broker keeps them. Otherwise they are left out, and the
     ledger records the hole: the embedded broker would soon forget them, and meanwhile hold up the
@@ -49,7 +49,7 @@ class Rations:
     def _shortage(self, room: Room | None) -> Shortage:
         if room is None:
             return Shortage.NONE
-        # Cuts come back only with room for a good many: one long hole, not many short ones.
+        # Archiving resumes only once a whole reserve is free, to avoid many short holes.
         still = self._no_cuts and room.bytes < room.reserve_bytes
         self._no_cuts = still or room.shortage == Shortage.NO_CUTS
         return Shortage.NO_CUTS if self._no_cuts else room.shortage
