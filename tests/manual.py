@@ -12,3 +12,8 @@ def run_example(page, containing, **names):
     [code] = [block for block in blocks if containing in block]
     exec(compile(code, page, "exec"), names)
     return names
+
+
+def section_of(page, heading):
+    """The text under a second-level heading."""
+    return (DOCS / page).read_text().partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
