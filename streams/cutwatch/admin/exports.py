@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
+from cutwatch.admin.places import place_of, reason_code
 from cutwatch.ledger.rules import describe
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarm_list, feedback
@@ -26,7 +27,7 @@ PAGE = 2000
 # much of Europe, also begins a cell after each semicolon, whatever the quotes.
 FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
-_CALL = {"called": str, "called_by": str, "comment": str}
+_FEEDBACK = {"called": str, "called_by": str, "comment": str}
 ALARM_COLUMNS: dict[str, type] = {
     **dict.fromkeys(("id", "machine"), str),
     "time": datetime,
@@ -40,7 +41,11 @@ ALARM_COLUMNS: dict[str, type] = {
     "limit_version": int,
     **dict.fromkeys(("watch", "source_machines"), str),
     "simulated": bool,
-    **_CALL,
+    **_FEEDBACK,
+    "channel": int,
+    "cause": str,
+    # The kind of each, in order.
+    "findings": str,
 }
 CUT_COLUMNS: dict[str, type] = {
     **dict.fromkeys(("id", "machine"), str),
@@ -50,10 +55,12 @@ CUT_COLUMNS: dict[str, type] = {
     **dict.fromkeys(("duration_s", "length", "load"), float),
     **dict.fromkeys(("signal", "limit_versions", "source_machines"), str),
     "simulated": bool,
-    **_CALL,
+    **_FEEDBACK,
     # cut; or, for what spoils a part and is none of its cuts, alarm or hole.
     "row": str,
     "taught": bool,
+    **dict.fromkeys(("channel", "spindle"), int),
+    "reason_code": str,
 }
 
 
@@ -64,9 +71,12 @@ def alarm_frames(database: Database, only: alarm_list.AlarmFilter) -> Iterator[p
         with database.read() as connection:
             page = alarm_list.page(connection, only, cursor=cursor, limit=PAGE)
             subjects = [feedback.subject_of(each.alarm) for each in page.alarms]
-            calls = feedback.of(connection, subjects)
+            given = feedback.of(connection, subjects)
         rows = (
-            vars(each.alarm) | vars(each.status) | _called(calls.get(subject), "false", "true")
+            vars(each.alarm)
+            | vars(each.status)
+            | _feedback_cells(given.get(subject), "false", "true")
+            | {"findings": tuple(finding.kind for finding in each.alarm.findings)}
             for each, subject in zip(page.alarms, subjects, strict=True)
         )
         yield _frame(rows, ALARM_COLUMNS)
@@ -87,14 +97,11 @@ def cut_frames(database: Database, only: cut_list.CutFilter) -> Iterator[pl.Data
         rows = [
             vars(each.cut.context)
             | vars(each.cut)
-            | {
-                "row": "cut",
-                "role": each.role,
-                "taught": each.taught,
-                "signal": each.cut.context.load_role,
-            }
+            | vars(place_of(each.cut))
+            | {"reason": each.cut.reason, "reason_code": reason_code(each.cut)}
+            | {"row": "cut", "role": each.role, "taught": each.taught}
             | {"duration_s": each.cut.end_s - each.cut.start_s}
-            | _called(each.call, "good", "bad")
+            | _feedback_cells(each.call, "good", "bad")
             for each in page.cuts
         ]
         cursor, more = page.cursor, page.cursor is not None
@@ -138,12 +145,14 @@ def _spoiling_rows(connection: sa.Connection, only: cut_list.CutFilter) -> Itera
     ).conditions()
     chosen += [tables.alarms.c.part == only.part] if only.part else []
     alarms = parts.alarms_apart(connection, *chosen)
-    calls = feedback.of(connection, [feedback.subject_of(alarm) for alarm in alarms])
+    given = feedback.of(connection, [feedback.subject_of(alarm) for alarm in alarms])
     rows = [
         vars(alarm)
         | {"row": "alarm", "reason": alarm.message}
+        | {"reason_code": alarm.findings[-1].kind if alarm.findings else alarm.kind}
+        | ({"channel": None} if alarm.category == "link" else {})
         | {"verdict": "alarm" if alarm.category == "cut" else "unmonitored"}
-        | _called(calls.get(feedback.subject_of(alarm)), "good", "bad")
+        | _feedback_cells(given.get(feedback.subject_of(alarm)), "good", "bad")
         for alarm in alarms
     ]
     holes = ledger.entries(
@@ -159,18 +168,20 @@ def _spoiling_rows(connection: sa.Connection, only: cut_list.CutFilter) -> Itera
         holes = [replace(h, parts=(only.part,)) for h in holes if (h.machine, h.start) in own]
     rows += [
         {"row": "hole", "machine": hole.machine, "time": hole.start, "part": part}
-        | {"verdict": "unmonitored", "reason": describe(hole)}
+        | {"verdict": "unmonitored", "reason": describe(hole), "reason_code": hole.finding}
         | {"duration_s": (hole.end - hole.start).total_seconds() if hole.end else None}
         for hole in holes
         for part in hole.parts
     ]
+    # What has no channel, such as a hole, concerns them all.
+    rows = [row for row in rows if not only.channel or row.get("channel") in (None, only.channel)]
     yield from (row for row in rows if only.verdict in (None, row["verdict"]))
 
 
-def _called(call: Feedback | None, good: str, bad: str) -> dict[str, str | None]:
-    if call is None:
+def _feedback_cells(said: Feedback | None, good: str, bad: str) -> dict[str, str | None]:
+    if said is None:
         return {}
-    return {"called": good if call.good else bad, "called_by": call.who, "comment": call.comment}
+    return {"called": good if said.good else bad, "called_by": said.who, "comment": said.comment}
 
 
 def _frame(rows: Iterable[dict[str, Any]], columns: dict[str, type]) -> pl.DataFrame:

@@ -27,7 +27,7 @@ def choose_lead(alarm: Alarm, candidates: Iterable[Standing], now: datetime) -> 
 
 
 def repeats(alarm: Alarm, answered: Alarm) -> bool:
-    """Whether it tells nothing new to a person who has seen the other.
+    """Whether `alarm` tells nothing new to a person who has seen `answered`.
 
     A breakage and a harmless hard spot can leave the same record, so a critical alarm is news
     unless both found no load at all at one place.
@@ -72,7 +72,7 @@ def _is_always_news(alarm: Alarm) -> bool:
 
 
 def _found_no_load(alarm: Alarm) -> bool:
-    """From the first: one that escalated had load before."""
+    """Whether the cut had no load from its start. One whose alarm escalated had some before."""
     if alarm.kind != "load_fell" or alarm.escalated or alarm.value is None or not alarm.limit:
         return False
     return abs(alarm.value) < NO_LOAD_SHARE * alarm.limit

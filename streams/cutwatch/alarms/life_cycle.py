@@ -15,7 +15,7 @@ from cutwatch.model.kinds import Change
 from cutwatch.model.names import check_name
 
 State = Literal["raised", "acknowledged", "shelved", "cleared"]
-# A person's call. It shows in an alarm's history, and subscribers hear of the step that it causes.
+# Operator feedback. It shows in an alarm's history; subscribers hear only of the step it causes.
 Called = Literal["called_true", "called_false"]
 # These steps of a flood's lead are also those of the alarms that are folded into it.
 FLOOD_WIDE = ("acknowledged", "shelved", "unshelved", "cleared", "commented")
@@ -25,6 +25,7 @@ RANK: dict[Severity, int] = {"info": 0, "warning": 1, "critical": 2}
 SYSTEM = "cutwatch"
 LONGEST_SHELF = timedelta(days=7)
 LONGEST_REASON = 2000
+# The kinds of event that say that no usable samples arrive.
 BLIND = ("signal_lost", "source_unusable", "source_too_slow")
 # The kinds of event that end a machine's alarms of other kinds.
 ENDS = {
@@ -33,7 +34,7 @@ ENDS = {
     "disk_ok": ("disk_low", "disk_full"),
     "cutter_recognised": ("cutter_unknown",),
 }
-# This tells of a cut that may be long past, so it stands apart from what a machine does now.
+# The alarm about an odd reference. Its cut may be long past, so it says nothing of the present.
 OUTLIER = "reference_outlier"
 
 
@@ -92,7 +93,7 @@ def check_author(who: str, why: str | None) -> tuple[str, str | None]:
 def first_status(alarm: Alarm, lead: Standing | None) -> Status:
     if lead:
         return replace(lead.status, folded_into=lead.alarm.id, count=1)
-    # Information asks nothing of anyone.
+    # An `info` event needs no answer.
     return Status(state="cleared", acknowledged=True) if alarm.severity == "info" else Status()
 
 

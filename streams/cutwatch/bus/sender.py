@@ -20,7 +20,9 @@ from cutwatch.telemetry import metrics
 FLUSH_S = 30.0
 CUT_LINGER_MS = 100
 POLL_MESSAGES = 1000
-DEAD_LETTER_BYTES = 65_536
+DEAD_LETTER_BYTES, DEAD_LETTER_CAUSE = 65_536, 1000
+# Waits are this short, so that Python can handle a signal in between.
+WAIT_S = 0.2
 
 
 class Sender:
@@ -52,7 +54,7 @@ class Sender:
             except BufferError:
                 self.flush()
                 produce(name, value, key, partition)
-        # What has arrived stays queued until it is polled for. All at once, that takes 20 ms.
+        # Delivered messages stay queued until polled for, and polling a full queue takes 20 ms.
         if len(self._producer) > POLL_MESSAGES:
             self._producer.poll(0)
 
@@ -89,7 +91,7 @@ class Sender:
             offset=offset,
             key=key and key[:DEAD_LETTER_BYTES],
             value=value and value[:DEAD_LETTER_BYTES],
-            cause=cause[:1000],
+            cause=cause[:DEAD_LETTER_CAUSE],
             time=datetime.now(UTC),
         )
         self.send("dead-letters", f"{topic}/{partition}", [encode(letter)])
@@ -103,9 +105,8 @@ class Sender:
     def delivered(self, timeout_s: float) -> bool:
         """Whether all that was sent has arrived by then. Raises ServerError if any was refused."""
         deadline = time.monotonic() + timeout_s
-        # In short waits, so that Python can handle a signal in between.
         while (
-            waiting := self._producer.flush(min(timeout_s, 0.2))
+            waiting := self._producer.flush(min(timeout_s, WAIT_S))
         ) and time.monotonic() < deadline:
             pass
         if self._failure:
@@ -117,7 +118,7 @@ class Sender:
             raise self._took_nothing()
 
     def flush_unless_forgotten(self) -> None:
-        """As `flush`, for one who would not wait for another `cutwatch up` to begin afresh."""
+        """As `flush`, but raise at once if `cutwatch up` has stopped, and its broker with it."""
         deadline = time.monotonic() + FLUSH_S
         while not self.delivered(LOOK_S):
             self._kafka.need_running()

@@ -48,19 +48,20 @@ class Commands(click.Group):
             context.exit(INTERNAL_ERROR)
 
 
-class Number(click.FloatRange):
-    """A number in a range. Click's own lets NaN through."""
+class Finite(click.types.FloatParamType):
+    """Any finite number. Click's own type lets NaN through."""
 
     name = "number"
-
-    def _describe_range(self) -> str:
-        return "" if self.min is None and self.max is None else super()._describe_range()
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         number = super().convert(value, param, ctx)
         if not math.isfinite(number):
             self.fail(f"{value!r} is not a finite number", param, ctx)
         return number
+
+
+class Number(Finite, click.FloatRange):
+    """A finite number in a range."""
 
 
 def common_options(command: Command) -> Command:

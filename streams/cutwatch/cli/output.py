@@ -33,17 +33,23 @@ def printable(text: object) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in str(text))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[Any]], optional: Sequence[str] = ()
+) -> None:
+    """An `optional` column is left out if all of its cells are empty."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for title in header:
-        table.add_column(Text(printable(title)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text("" if cell is None else printable(cell)) for cell in row))
+    cells = [["" if cell is None else printable(cell) for cell in row] for row in rows]
+    unused = {n for n in map(header.index, optional) if not any(row[n] for row in cells)}
+    for number, title in enumerate(header):
+        if number not in unused:
+            table.add_column(Text(printable(title)), overflow="fold")
+    for row in cells:
+        table.add_row(*(Text(cell) for number, cell in enumerate(row) if number not in unused))
     # A pipe has no width, and folding would split the names that a user greps for.
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
 
@@ -71,15 +77,19 @@ def counter(total: int | None, doing: str) -> Iterator[Callable[[int], None]]:
         yield lambda count: bar.advance(task, count)
 
 
-def print_alarm(alarm: "Alarm") -> None:
+def print_alarm(alarm: "Alarm", signals: Sequence[str] = ()) -> None:
+    """`signals` are its machine's, which tell whether a channel is worth naming."""
+    from cutwatch.admin.places import describe_alarm_place, describe_cause
+
     if wants_json():
         from cutwatch.store.sql.database import to_json
 
         print_json(to_json(alarm))
         return
-    about = [alarm.program, alarm.tool, alarm.part]
+    about = [describe_alarm_place(alarm, signals), alarm.program, alarm.tool, alarm.part]
     if others := [name for name in alarm.source_machines if name != alarm.machine]:
         about.append(f"limits from {', '.join(others)}")
+    about.append(describe_cause(alarm.cause))
     about += [mark for mark in ("late", "simulated") if getattr(alarm, mark)]
     details = "; ".join(filter(None, about))
     severity = click.style(f"{alarm.severity:8}", fg=SEVERITY_COLOURS[alarm.severity])

@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cutwatch.alarms.life_cycle import BLIND, OUTLIER, RANK, Standing
+from cutwatch.alarms.life_cycle import BLIND, Standing
+from cutwatch.alarms.urgency import holds, most_urgent
 from cutwatch.ledger.rules import NOT_WATCHED
 from cutwatch.model.findings import Severity
-
-# These say that the tool in the spindle may be unfit for the next cut.
-HOLDING = ("cut", "cutter")
-NOT_ABOUT_THE_TOOL = (OUTLIER, "cutter_unknown")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +35,10 @@ def state_of(
     kinds = [each.alarm.kind for each in open_alarms]
     unwatched = next((kind for kind in kinds if kind in BLIND), unwatched)
     shown = [each for each in open_alarms if each.status.state != "shelved"]
-    worst = max(shown, key=_urgency).alarm if shown else None
+    worst = first.alarm if (first := most_urgent(shown)) else None
     return MachineState(
         machine=machine,
-        hold=any(map(_holds, shown)),
+        hold=any(map(holds, shown)),
         # Shelving quiets the alarm, but the machine is no better watched for that.
         link_lost=unwatched not in (None, "signed_off"),
         watched=unwatched is None,
@@ -54,14 +51,3 @@ def state_of(
         kind=worst.kind if worst else None,
         message=worst.message if worst else None,
     )
-
-
-def _holds(each: Standing) -> bool:
-    """A critical alarm holds until it is cleared; a warning about the tool, until it is seen."""
-    alarm = each.alarm
-    about_tool = alarm.category in HOLDING and alarm.kind not in NOT_ABOUT_THE_TOOL
-    return alarm.severity == "critical" or (about_tool and not each.status.acknowledged)
-
-
-def _urgency(each: Standing) -> tuple[object, ...]:
-    return RANK[each.alarm.severity], _holds(each), not each.status.acknowledged, each.latest

@@ -1,15 +1,18 @@
-"""Every machine at a glance. It is worked out at most once a second, however many are looking."""
+"""A summary of every machine. It is worked out at most once a second, however many are looking."""
 
 import math
 import threading
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from cutwatch.alarms.life_cycle import RANK
+from cutwatch.alarms.urgency import urgency
+from cutwatch.bus.codec import Checkpoint
 from cutwatch.model.cut import Cut
+from cutwatch.model.roles import channels_in
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarm_events, open_alarms
 from cutwatch.store.sql.alarms.open_alarms import OpenAlarms
@@ -19,14 +22,30 @@ from cutwatch.web.activity import Activity, activity_of
 from cutwatch.web.reports import MonitorReport, Reports
 
 FRESH_S = 1.0
+# A channel that made no cut this long before its machine's last one is not in use.
+CHANNEL_IN_USE = timedelta(hours=1)
 BEHIND = "its alarms cannot be shown, as `cutwatch process` is stopped or behind"
 ONLY_CUTTER = "no samples come from it; only its cutter is judged, from waveforms"
 NO_ALARMS = OpenAlarms(0, 0, 0, None)
+# The least watched first.
 ORDER: tuple[Activity, ...] = ("unwatched", "learning", "cutting", "idle")
 
 
 @dataclass(frozen=True, kw_only=True)
+class ChannelSummary:
+    channel: int
+    activity: Activity
+    reason: str | None
+    # What it works on, while a monitor has its stream.
+    spindle: int | None
+    program: str | None
+    tool: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class MachineSummary:
+    """`activity` is that of its least watched channel. `program` and `tool` are the first's."""
+
     name: str
     activity: Activity
     # Why it is learning or unwatched.
@@ -39,6 +58,9 @@ class MachineSummary:
     part: str | None
     simulated: bool
     last_cut: datetime | None
+    channels: list[ChannelSummary]
+    # The roles that its stream has, or else that its last cut had.
+    signals: tuple[str, ...]
 
 
 class Board:
@@ -48,6 +70,8 @@ class Board:
         self._lock = threading.Lock()
         self._summaries: dict[str, MachineSummary] = {}
         self._alarms: dict[str, OpenAlarms] = {}
+        # By machine: each channel's last cut, the newest first.
+        self._last_cuts: dict[str, dict[int, Cut]] = {}
         self._head = -1
         self._made = -math.inf
 
@@ -59,6 +83,10 @@ class Board:
                 self._made = time.monotonic()
             return self._summaries
 
+    def signals_of(self, machine: str) -> tuple[str, ...]:
+        summary = self.summaries().get(machine)
+        return summary.signals if summary else ()
+
     def expire(self) -> None:
         """So that a person sees at once what they have just done."""
         with self._lock:
@@ -66,48 +94,92 @@ class Board:
 
     def _make(self) -> dict[str, MachineSummary]:
         with self._database.read() as connection:
-            last = cut_list.last_of_each(connection)
-            heard = set(connection.scalars(sa.select(tables.cutter_states.c.machine)))
+            self._last_cuts = {
+                name: self._last_of_channels(connection, cut) if cut else {}
+                for name, cut in cut_list.last_of_each(connection).items()
+            }
+            with_cutter = set(connection.scalars(sa.select(tables.cutter_states.c.machine)))
             if (head := alarm_events.head(connection)) != self._head:
                 self._alarms, self._head = open_alarms.by_machine(connection), head
-        reports = self._reports.latest.copy()
-        summaries = (
-            _summary(name, reports.get(name), last.get(name), self._alarms.get(name, NO_ALARMS))
-            for name in last.keys() | reports.keys() | self._alarms.keys() | heard
-        )
-        only_heard = heard - reports.keys()
-        summaries = (
-            replace(g, reason=ONLY_CUTTER) if g.name in only_heard else g for g in summaries
-        )
-        if self._reports.archive_is_behind:
-            summaries = (replace(each, activity="unwatched", reason=BEHIND) for each in summaries)
-        return {summary.name: summary for summary in sorted(summaries, key=_place)}
+        reports, summaries = self._reports.latest.copy(), []
+        for name in self._last_cuts.keys() | reports.keys() | self._alarms.keys() | with_cutter:
+            last, alarms = self._last_cuts.get(name, {}), self._alarms.get(name, NO_ALARMS)
+            summary = _summary(name, reports.get(name), last, alarms)
+            if self._reports.archive_is_behind:
+                summary = _unwatched(summary, BEHIND)
+            elif name in with_cutter and name not in reports:
+                summary = _unwatched(summary, ONLY_CUTTER)
+            summaries.append(summary)
+        return {summary.name: summary for summary in sorted(summaries, key=_position)}
+
+    def _last_of_channels(self, connection: sa.Connection, newest: Cut) -> dict[int, Cut]:
+        own = newest.context.channel
+        if (known := self._last_cuts.get(newest.machine, {})).get(own) == newest:
+            return known
+        found = {own: newest}
+        recent = cut_list.CutFilter(machine=newest.machine, since=newest.time - CHANNEL_IN_USE)
+        for channel in set(channels_in(newest.context.signals)) - {own}:
+            for each in cut_list.page(connection, replace(recent, channel=channel), limit=1).cuts:
+                found[channel] = each.cut
+        return found
 
 
 def _summary(
-    name: str, report: MonitorReport | None, last: Cut | None, alarms: OpenAlarms
+    name: str, report: MonitorReport | None, last_cuts: Mapping[int, Cut], alarms: OpenAlarms
 ) -> MachineSummary:
     checkpoint = report.checkpoint if report else None
     age_s = time.time() - report.written if report else math.inf
-    activity, reason = activity_of(checkpoint, age_s, last)
     snapshot = checkpoint.snapshot if checkpoint else None
     context = snapshot.channels[0].track.context if snapshot else None
+    last = next(iter(last_cuts.values()), None)
+    known = context or (last.context if last else None)
+    signals = known.signals if known else ()
+    channels = [
+        _channel_summary(number, checkpoint, age_s, last_cuts)
+        for number in channels_in(signals) or (1,)
+    ]
+    least = min(channels, key=lambda channel: ORDER.index(channel.activity))
+    reason = least.reason
+    if reason and any(channel.reason != reason for channel in channels):
+        reason = f"channel {least.channel}: {reason}"
     names = ("program", "tool", "material", "order", "part")
     return MachineSummary(
         name=name,
-        activity=activity,
+        activity=least.activity,
         reason=reason,
         alarms=alarms,
         **{each: getattr(context, each, None) for each in names},
-        simulated=context.simulated if context else bool(last and last.context.simulated),
+        simulated=bool(known and known.simulated),
         last_cut=last.time if last else None,
+        channels=channels,
+        signals=signals,
     )
 
 
-def _place(summary: MachineSummary) -> tuple[int, int, int, str]:
-    first = summary.alarms.first
-    waiting = 2 if first is None else int(first.status.state != "raised")
-    severity = -RANK[first.alarm.severity] if first else 0
-    # Cutting and idle share a place, or tiles would jump with every cut.
-    activity = 0 if first else min(ORDER.index(summary.activity), ORDER.index("cutting"))
-    return waiting, severity, activity, summary.name
+def _channel_summary(
+    number: int, checkpoint: Checkpoint | None, age_s: float, last_cuts: Mapping[int, Cut]
+) -> ChannelSummary:
+    context, status = None, None
+    if checkpoint and (snapshot := checkpoint.snapshot):
+        [own] = (each for each in snapshot.channels if each.track.context.channel == number)
+        checkpoint = replace(checkpoint, snapshot=replace(snapshot, channels=(own,)))
+        context, status = own.track.context, own.status
+    last = last_cuts.get(number)
+    activity, reason = activity_of(checkpoint, age_s, last)
+    # A turret that the job leaves parked must not keep its machine learning for ever.
+    if activity == "learning" and last_cuts and not (last or status):
+        activity, reason = "idle", None
+    work = {name: getattr(context, name, None) for name in ("spindle", "program", "tool")}
+    return ChannelSummary(channel=number, activity=activity, reason=reason, **work)
+
+
+def _unwatched(summary: MachineSummary, reason: str) -> MachineSummary:
+    channels = [replace(each, activity="unwatched", reason=reason) for each in summary.channels]
+    return replace(summary, activity="unwatched", reason=reason, channels=channels)
+
+
+def _position(summary: MachineSummary) -> tuple[bool, tuple[int, ...], str]:
+    if first := summary.alarms.first:
+        return False, tuple(-each for each in urgency(first)), summary.name
+    # Cutting and idle share a position, or tiles would jump with every cut.
+    return True, (min(ORDER.index(summary.activity), ORDER.index("cutting")),), summary.name

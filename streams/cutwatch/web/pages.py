@@ -10,6 +10,7 @@ from fastapi.responses import Response
 
 from cutwatch.alarms.floods import repeats
 from cutwatch.mes.backlog import STOPPED
+from cutwatch.model.roles import channels_in
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarm_history, alarm_list, feedback
 from cutwatch.store.sql.archive import cut_list, operations, versions
@@ -60,6 +61,7 @@ def machine(request: Request, services: Served, name: str) -> Response:
         machine=detail,
         alarms=alarms.list_alarms(services, waiting, limit=RECENT // 2, newest_first=True),
         cuts=cuts.list_cuts(services, cut_list.CutFilter(machine=name), limit=RECENT).cuts,
+        signals_of=services.board.signals_of,
         tools=tools,
         loads=loads,
         worn_rise=LIMIT_RISE,
@@ -79,7 +81,13 @@ def alarm_table(
     found = alarms.list_alarms(services, only, cursor, ROWS, newest_first=True)
     machine = next(iter(only.machines), "")
     return render(
-        request, "alarms", found=found, show=show, machine=machine, flood=only.folded_into
+        request,
+        "alarms",
+        found=found,
+        show=show,
+        machine=machine,
+        flood=only.folded_into,
+        signals_of=services.board.signals_of,
     )
 
 
@@ -97,6 +105,7 @@ def alarm(
             request,
             "alarm",
             alarm=shown,
+            signals_of=services.board.signals_of,
             history=alarm_history.history(connection, alarm_id),
             archived=archived,
             news=alarms.with_feedback(connection, news[-RECENT:]),
@@ -111,15 +120,23 @@ def cut_table(
     request: Request,
     services: Served,
     machine: str = "",
+    channel: Literal["", "1", "2", "3", "4"] = "",
     part: str = "",
     operation: str = "",
     verdict: Literal["", "ok", "alarm", "unmonitored"] = "",
     cursor: str | None = None,
 ) -> Response:
     only = cut_list.CutFilter(
-        machine=machine, part=part, operation=operation, verdict=verdict or None
+        machine=machine,
+        channel=int(channel) if channel else None,
+        part=part,
+        operation=operation,
+        verdict=verdict or None,
     )
-    return render(request, "cuts", found=cuts.list_cuts(services, only, cursor, ROWS), only=only)
+    found = cuts.list_cuts(services, only, cursor, ROWS)
+    channels = {number for cut in found.cuts for number in channels_in(cut.context.signals)}
+    channels |= {only.channel} if only.channel else set()
+    return render(request, "cuts", found=found, only=only, channels=sorted(channels))
 
 
 @router.get("/cut")
@@ -186,7 +203,9 @@ def uploads(request: Request, services: Served) -> Response:
 def delivery_table(request: Request, services: Served) -> Response:
     found = deliveries.list_deliveries(services, limit=ROWS)
     behind = BEHIND if services.reports.archive_is_behind else None
-    return render(request, "deliveries", found=found, doubt=behind if found.delivering else STOPPED)
+    return render(
+        request, "deliveries", found=found, warning=behind if found.delivering else STOPPED
+    )
 
 
 def _groups(summary: MachineSummary) -> tuple[str, ...]:

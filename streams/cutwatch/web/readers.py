@@ -10,6 +10,7 @@ from confluent_kafka import KafkaException
 from cutwatch.bus.addresses import Addresses, find_addresses
 from cutwatch.errors import ServerError
 from cutwatch.settings import Settings
+from cutwatch.telemetry.retry import Backoff, restarting
 
 log = logging.getLogger(__name__)
 
@@ -20,19 +21,22 @@ Reader = Callable[[Addresses, Callable[[], bool]], None]
 
 
 def keep_reading(settings: Settings, reader: Reader, stop: threading.Event) -> None:
-    """An `up` that starts, stops or restarts beside this server brings other embedded servers."""
+    """Until `stop`. It begins again after any failure, and when `up` brings new servers."""
     reported = None
-    while not stop.is_set():
-        try:
-            if (addresses := find_addresses(settings)).kafka:
-                reader(addresses, _while_valid(settings, addresses, stop))
-        except Exception as error:
-            # The pages say that they have no news; the thread must live to bring it again.
-            if str(error) != reported:
-                foreseen = isinstance(error, KafkaException | ServerError)
-                log.warning("the console has no live data: %s", error, exc_info=not foreseen)
-            reported = str(error)
-        stop.wait(RETRY_S)
+
+    def report(error: Exception) -> None:
+        nonlocal reported
+        if str(error) != reported:
+            foreseen = isinstance(error, KafkaException | ServerError)
+            log.warning("the console has no live data: %s", error, exc_info=not foreseen and error)
+        reported = str(error)
+
+    @restarting(Backoff(RETRY_S, RETRY_S), report, stop=stop)
+    def read() -> None:
+        if not stop.is_set() and (addresses := find_addresses(settings)).kafka:
+            reader(addresses, _while_valid(settings, addresses, stop))
+
+    read()
 
 
 def _while_valid(

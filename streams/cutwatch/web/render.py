@@ -7,6 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from cutwatch.admin.places import describe_alarm_place, describe_cause, describe_place
+from cutwatch.model.findings import describe_findings
 from cutwatch.model.roles import LOAD_UNITS, SIGNALS, quantity_of
 from cutwatch.tools.wear import describe_remaining
 
@@ -45,6 +47,12 @@ _templates = Environment(
 )
 UNITS = {role: LOAD_UNITS.get(quantity_of(role), "") for role in SIGNALS}
 _templates.globals |= {"link": link, "STATES": STATES, "UNITS": UNITS}
+_templates.globals |= {"alarm_place": describe_alarm_place}
+_templates.filters |= {
+    "place": describe_place,
+    "cause": describe_cause,
+    "finding": lambda one: describe_findings([one]),
+}
 _templates.filters |= {"segment": lambda text: quote(text, ""), "remaining": describe_remaining}
 
 

@@ -20,7 +20,9 @@ from cutwatch.errors import ServerError
 BATCH = 200
 POLL_S = 0.1
 METADATA_S = 2.0
+# A backlog that `process` has not worked off in this time is more than a burst.
 ARCHIVE_S = 20.0
+# Between two looks at that backlog.
 PAUSE_S = 3.0
 
 
@@ -43,22 +45,22 @@ class MonitorReport:
 class Reports:
     def __init__(self) -> None:
         self.latest: dict[str, MonitorReport] = {}
-        # Since when `cutwatch process` has owed the archive something, on the monotonic clock.
-        self._owing_since = math.inf
+        # When the backlog that `cutwatch process` still has was noted, on the monotonic clock.
+        self._behind_since = math.inf
 
     @property
     def archive_is_behind(self) -> bool:
         """If so, an alarm may have been raised that no page can show."""
-        return time.monotonic() - self._owing_since > ARCHIVE_S
+        return time.monotonic() - self._behind_since > ARCHIVE_S
 
     def follow_archive(self, addresses: Addresses, go_on: Callable[[], bool]) -> None:
         with Lag(addresses.need_kafka(), "process") as lag:
             while go_on():
                 spans, asked = lag.spans(), time.monotonic()
                 while go_on() and lag.behind(spans):
-                    self._owing_since = asked
+                    self._behind_since = asked
                     _pause(go_on)
-                self._owing_since = math.inf
+                self._behind_since = math.inf
                 _pause(go_on)
 
     def read(self, addresses: Addresses, go_on: Callable[[], bool]) -> None:

@@ -23,45 +23,53 @@ from cutwatch.lab.paper.options import RANGES, PaperOptions
 
 if TYPE_CHECKING:
     from cutwatch.jobs.check import Report
-    from cutwatch.model.cut import Cut
+    from cutwatch.model.machine import Calibration
 
 FOUND_ALARM = 1
 NOT_WATCHED = 3
+CUT_FIELDS = ("id", "start_s", "end_s", "verdict", "reason", "coverage", "watch", "source_machines")
+ALARM_FIELDS = (
+    *("id", "time_s", "kind", "severity", "cause", "message"),
+    *("channel", "tool", "signal", "value", "limit", "limit_version"),
+)
 
 
 @click.command()
 @names_traces
 def calibrate(named: Named) -> None:
-    """Fit a machine's friction, inertia and noise to a parameterisation run.
+    """Fit the friction, inertia and noise of each spindle that a parameterisation run turns.
 
     Only a calibrated machine can lend or borrow limits.
     """
-    from cutwatch.model.roles import unit_of
-
-    fitted = named.plant().calibrate(progress(named.runs, "Reading"))
+    fitted = named.plant().calibrate_drives(progress(named.runs, "Reading"))
     if wants_json():
-        for machine, fit in fitted.items():
-            print_json({"machine": machine, "inertia": fit.inertia, **asdict(fit)})
+        for machine, fits in fitted.items():
+            drives = [{"inertia": fit.inertia, **asdict(fit)} for fit in fits]
+            print_json({"machine": machine, **drives[0], "drives": drives})
         return
-    rows = [
-        (
-            machine,
-            f"{fit.explained:.2%}",
-            f"{fit.residual:.3g} {unit_of(fit.load_role)}",
-            f"{fit.noise[0]:.3g} {unit_of(fit.load_role)}",
-            f"{fit.friction_forward[-1]:.3g} {unit_of(fit.load_role)} at {fit.top_rpm:.0f} rpm",
-            f"{1000 * fit.inertia:.3g} {unit_of(fit.load_role)} for 1000 rpm/s",
-        )
-        for machine, fit in fitted.items()
-    ]
-    print_table(("Machine", "Explained", "Residual", "Noise", "Friction", "Inertia"), rows)
+    rows = ((machine, *_calibration_row(fit)) for machine, fits in fitted.items() for fit in fits)
+    print_table(("Machine", "Drive", "Explained", "Residual", "Noise", "Friction", "Inertia"), rows)
+
+
+def _calibration_row(fit: "Calibration") -> tuple[str, ...]:
+    from cutwatch.model.roles import drive_of, unit_of
+
+    unit = unit_of(fit.load_role)
+    return (
+        drive_of(fit.load_role),
+        f"{fit.explained:.2%}",
+        f"{fit.residual:.3g} {unit}",
+        f"{fit.noise[0]:.3g} {unit}",
+        f"{fit.friction_forward[-1]:.3g} {unit} at {fit.top_rpm:.0f} rpm",
+        f"{1000 * fit.inertia:.3g} {unit} for 1000 rpm/s",
+    )
 
 
 @click.command()
 @names_traces
 @click.option("--replace", is_flag=True, help="Drop the earlier references of these operations.")
 def learn(named: Named, replace: bool) -> None:
-    """Archive the cuts of good traces as references, and recompute their limits."""
+    """Teach in: archive the cuts of good traces as references, and recompute their limits."""
     learned = named.plant().learn(
         progress(named.runs, "Reading"),
         replace=replace,
@@ -84,7 +92,7 @@ def learn(named: Named, replace: bool) -> None:
     "--plot",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="OUT",
-    help="Draw signal, limits and alarms into this .png, .svg or .pdf; numbered for many traces.",
+    help="Draw loads, limits and alarms into this .png, .svg or .pdf; numbered for many traces.",
 )
 @click.option(
     "--method",
@@ -162,54 +170,47 @@ def _print_part(report: "Report", name: str) -> None:
 
 
 def _print_report(report: "Report", file: str) -> None:
+    from cutwatch.admin.places import describe_alarm_place, describe_cause, describe_place
+
     if wants_json():
-        cut_fields = ("id", "start_s", "end_s", "verdict", "reason", "watch", "source_machines")
-        alarm_fields = (
-            "id",
-            "time_s",
-            "kind",
-            "severity",
-            "message",
-            "value",
-            "limit",
-            "limit_version",
-        )
-        print_json(
-            {
-                "file": file,
-                "machine": report.stream.machine,
-                "verdict": report.verdict,
-                "cuts": [
-                    {name: getattr(cut, name) for name in cut_fields} | {"tool": _tool_of(cut)}
-                    for cut in report.cuts
-                ],
-                "alarms": [
-                    {name: getattr(each, name) for name in alarm_fields}
-                    | {"raised_s": report.raised_s(each)}
-                    for each in report.alarms
-                ],
-            }
-        )
+        print_json({"file": file, **_plain(report)})
         return
     verdict = click.style(f"{report.verdict:11}", fg=COLOURS[report.verdict])
     click.echo(f"{verdict}  {printable(file)}")
-    notes = [(alarm.time_s or 0.0, alarm.message) for alarm in report.alarms]
+    notes = []
+    for alarm in report.alarms:
+        place = describe_alarm_place(alarm, report.stream.context.signals)
+        text = "; ".join(filter(None, (alarm.message, describe_cause(alarm.cause))))
+        notes.append((alarm.time_s or 0.0, place, alarm.tool or "", text))
     for cut in report.cuts:
-        if cut.verdict == "unmonitored":
-            notes.append((cut.start_s, cut.reason or ""))
+        where = (cut.start_s, describe_place(cut.context), cut.context.tool or "")
+        if cut.coverage != "watched":
+            notes.append((*where, cut.reason or ""))
         elif cut.watch == "breakage":
-            machine = report.stream.machine
-            notes.append(
-                (cut.start_s, f"{machine} has no limits for this cut: only breakage shows")
-            )
-    for time_s, note in sorted(notes):
-        click.echo(f"{time_s:9.3f} s  {printable(note)}")
+            notes.append((*where, f"{cut.machine} has no limits for this cut: only breakage shows"))
+    for time_s, place, tool, text in sorted(notes):
+        label = f"[{'; '.join(filter(None, (place, tool)))}] " if place else ""
+        click.echo(f"{time_s:9.3f} s  {printable(label + text)}")
     if not report.cuts:
         click.echo(f"{'':11}  no cut was found")
 
 
-def _tool_of(cut: "Cut") -> str | None:
-    return cut.context.tool or (cut.feature.tool if cut.feature else None)
+def _plain(report: "Report") -> dict[str, Any]:
+    from cutwatch.admin.places import place_of, reason_code
+    from cutwatch.store.sql.database import to_json
+
+    cuts = [
+        {name: getattr(cut, name) for name in CUT_FIELDS}
+        | {**vars(place_of(cut)), "reason_code": reason_code(cut)}
+        for cut in report.cuts
+    ]
+    alarms = [
+        {name: getattr(alarm, name) for name in ALARM_FIELDS}
+        | {"raised_s": report.raised_s(alarm), "findings": list(map(to_json, alarm.findings))}
+        for alarm in report.alarms
+    ]
+    machine = report.stream.machine
+    return {"machine": machine, "verdict": report.verdict, "cuts": cuts, "alarms": alarms}
 
 
 COMMANDS = (calibrate, learn, check)

@@ -38,7 +38,7 @@ HEADER = ("Line", "Feature", "Tool", "mm/rev", "m/min", "Depth", "Length", "Time
     "--plot",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="OUT",
-    help="Draw the path, coloured by cover, into this .png, .svg or .pdf.",
+    help="Draw the path, coloured by coverage, into this .png, .svg or .pdf.",
 )
 @common_options
 def plan(
@@ -69,8 +69,8 @@ def plan(
         rows = [(cut, None) for cut in planned.cuts if not cut.in_air]
 
     if wants_json():
-        for cut, cover in rows:
-            print_json({name: getattr(cut, name) for name in FIELDS} | _cover_fields(cover))
+        for cut, coverage in rows:
+            print_json({name: getattr(cut, name) for name in FIELDS} | _coverage_fields(coverage))
     elif rows:
         print_table(
             (*HEADER, "Watch", "Limits") if machine else HEADER, (_row(*row) for row in rows)
@@ -86,22 +86,22 @@ def plan(
 
         draw_plan(
             planned,
-            [(cut, _watch(cover) if cover else None) for cut, cover in rows],
+            [(cut, _watch(coverage) if coverage else None) for cut, coverage in rows],
             program.name,
             plot,
         )
 
 
-def _watch(cover: "CoveredCut") -> str:
-    return "breakage" if cover.reason else cover.watch
+def _watch(coverage: "CoveredCut") -> str:
+    return "breakage" if coverage.reason else coverage.watch
 
 
-def _cover_fields(cover: "CoveredCut | None") -> dict[str, Any]:
+def _coverage_fields(coverage: "CoveredCut | None") -> dict[str, Any]:
     names = ("watch", "source_machines", "margin", "reason")
-    return {name: getattr(cover, name) for name in names} if cover else {}
+    return {name: getattr(coverage, name) for name in names} if coverage else {}
 
 
-def _row(cut: "PlannedCut", cover: "CoveredCut | None") -> list[Any]:
+def _row(cut: "PlannedCut", coverage: "CoveredCut | None") -> list[Any]:
     numbers = (
         cut.feed_mm_rev,
         cut.cutting_speed_m_min,
@@ -111,9 +111,11 @@ def _row(cut: "PlannedCut", cover: "CoveredCut | None") -> list[Any]:
     )
     feature = f"{cut.feature} ({cut.cycle})" if cut.cycle else cut.feature
     row = [cut.line, feature, cut.tool or "?", *("?" if n is None else f"{n:.4g}" for n in numbers)]
-    if cover:
-        sources = f"from {', '.join(cover.source_machines)}, level within {cover.margin or 0:.0%}"
-        row += [cover.watch, cover.reason or sources]
+    if coverage:
+        sources = (
+            f"from {', '.join(coverage.source_machines)}, level within {coverage.margin or 0:.0%}"
+        )
+        row += [coverage.watch, coverage.reason or sources]
     return row
 
 

@@ -1,4 +1,4 @@
-"""Plot a checked trace into a file: the signal as recorded, above what the method saw."""
+"""Plot a checked trace into a file: each load as recorded, above what the method saw."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,13 +7,14 @@ from matplotlib.figure import Figure
 
 from cutwatch.cli.output import printable
 from cutwatch.errors import InputError
-from cutwatch.jobs.plots import ALARM, INK, draw_check
-from cutwatch.model.roles import unit_of
+from cutwatch.jobs.plots import ALARM, INK, draw_check, watched_loads
+from cutwatch.model.roles import SIGNALS, unit_of
 
 if TYPE_CHECKING:
     from cutwatch.jobs.check import Report
 
 SUFFIXES = (".png", ".svg", ".pdf")
+WIDTH_INCHES, RAW_INCHES, JUDGED_INCHES = 10.0, 1.9, 3.6
 
 
 def plot_paths(path: Path, count: int) -> list[Path]:
@@ -29,17 +30,26 @@ def plot_paths(path: Path, count: int) -> list[Path]:
 
 
 def draw_report(report: "Report", path: Path) -> None:
-    trace, role = report.stream.trace, report.stream.context.load_role
-    figure = Figure(figsize=(10, 5.5), layout="constrained")
-    raw, process = figure.subplots(2, sharex=True, height_ratios=(1, 2))
+    """A panel for each load as recorded, then one for each channel and the load it cut with."""
+    trace, watched = report.stream.trace, watched_loads(report)
+    loads = sorted({load for _, load in watched if load in trace.signals}, key=SIGNALS.index)
+    heights = [RAW_INCHES] * len(loads) + [JUDGED_INCHES] * len(watched)
+    figure = Figure(figsize=(WIDTH_INCHES, sum(heights)), layout="constrained")
+    panels = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
     title = f"{report.stream.name} on {report.stream.machine}: {report.verdict}"
-    raw.set_title(printable(title), loc="left", parse_math=False)
-    raw.plot(trace.time, trace.signals[role], color=INK, linewidth=0.6)
-    raw.set_ylabel(f"{role.replace('_', ' ')} ({unit_of(role)})")
-    raw.spines[["top", "right"]].set_visible(False)
-    for alarm in report.alarms:
-        raw.axvline(alarm.time_s or 0.0, color=ALARM, linewidth=0.8)
-    draw_check(process, report)
+    figure.suptitle(printable(title), parse_math=False)
+    for raw, load in zip(panels, loads, strict=False):
+        raw.plot(trace.time, trace.signals[load], color=INK, linewidth=0.6)
+        raw.set_ylabel(f"{load.replace('_', ' ')} ({unit_of(load)})")
+        raw.spines[["top", "right"]].set_visible(False)
+        for alarm in report.alarms:
+            if alarm.signal == load:
+                raw.axvline(alarm.time_s or 0.0, color=ALARM, linewidth=0.8)
+    for judged, (channel, load) in zip(panels[len(loads) :], watched, strict=True):
+        draw_check(judged, report, (channel, load))
+        judged.label_outer()
+        if len(watched) > 1:
+            judged.set_title(f"channel {channel}, {load.replace('_', ' ')}", loc="left")
     save(figure, path)
 
 

@@ -39,11 +39,11 @@ def alarms(follow: bool, everything: bool, machine: str | None) -> None:
     with Database(settings(), create=follow) as database:
         _tell_if_unknown(database, machine)
         feed = AlarmFeed(database, everything=everything, machine=machine)
-        listed = 0
+        listed, signals = 0, _MachineSignals(database)
         while True:
             for alarm in feed.news():
                 listed += 1
-                print_alarm(alarm)
+                print_alarm(alarm, () if wants_json() else signals.of(alarm.machine))
             if stop is None or stop.wait(FOLLOW_S):
                 break
     if not (listed or follow or wants_json()):
@@ -61,14 +61,15 @@ def open_alarms(machine: str | None) -> None:
     with Database(settings(), create=False) as database, database.read() as connection:
         found = alarm_list.open_alarms(connection, [machine] if machine else [])
         _tell_if_unknown(database, machine)
-    if wants_json():
-        for each in found:
-            print_json(_plain(each))
-    elif found:
-        header = ("Alarm", "Time", "Machine", "Severity", "State", "Count", "What")
-        print_table(header, map(_row, found))
-    else:
-        tell("No open alarms.")
+        if wants_json():
+            for each in found:
+                print_json(_plain(each))
+        elif found:
+            header = ("Alarm", "Time", "Machine", "Where", "Severity", "State", "Count", "What")
+            signals = _MachineSignals(database)
+            print_table(header, (_row(each, signals) for each in found), optional=["Where"])
+        else:
+            tell("No open alarms.")
 
 
 @alarms.command()
@@ -141,6 +142,24 @@ def local(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M:%S}"
 
 
+class _MachineSignals:
+    """The roles that each machine's newest cut had. A machine is asked for until it has one."""
+
+    def __init__(self, database: "Database") -> None:
+        self._database = database
+        self._known: dict[str, tuple[str, ...]] = {}
+
+    def of(self, machine: str) -> tuple[str, ...]:
+        from cutwatch.store.sql.archive import cut_list
+
+        if machine not in self._known:
+            with self._database.read() as connection:
+                own = cut_list.CutFilter(machine=machine)
+                for each in cut_list.page(connection, own, limit=1).cuts:
+                    self._known[machine] = each.cut.context.signals
+        return self._known.get(machine, ())
+
+
 def _tell_if_unknown(database: "Database", machine: str | None) -> None:
     """It is no error, as a machine exists only once it has been heard of."""
     from cutwatch.store.sql.alarms import alarm_list
@@ -200,9 +219,12 @@ def _plain(each: "Standing") -> dict[str, Any]:
     return {**to_json(each.alarm), **to_json(each.status)}
 
 
-def _row(each: "Standing") -> tuple[object, ...]:
+def _row(each: "Standing", signals: _MachineSignals) -> tuple[object, ...]:
+    from cutwatch.admin.places import describe_alarm_place
+
     alarm, status = each.alarm, each.status
-    where = (alarm.id, local(alarm.time), alarm.machine)
+    place = describe_alarm_place(alarm, signals.of(alarm.machine))
+    where = (alarm.id, local(alarm.time), alarm.machine, place)
     return *where, alarm.severity, _state(status), status.count, alarm.message
 
 

@@ -1,18 +1,55 @@
 """The commands that show or set what a plant has stored."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from textwrap import fill
 from typing import TYPE_CHECKING
 
 import click
 
-from cutwatch.cli.common import Number, common_options, settings, wants_json
+from cutwatch.cli.common import Finite, common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, tell
 
 if TYPE_CHECKING:
     from cutwatch.store.sql.archive.operations import Operation
 
 NOTE_COLUMNS = 100
+
+
+@click.command()
+@common_options
+def machines() -> None:
+    """List the machines, with the tools that each channel has cut with and each drive's state."""
+    from cutwatch.admin.drives import drives_of
+    from cutwatch.admin.places import place_of
+    from cutwatch.store.sql.archive import machines, operations
+    from cutwatch.store.sql.database import Database, to_json
+
+    with Database(settings(), create=False) as database, database.read() as connection:
+        known, every_operation = machines.every(connection), operations.select(connection)
+    by_machine = defaultdict(list)
+    for operation in every_operation:
+        by_machine[operation.machine].append(operation)
+    rows = []
+    for machine in known:
+        own = by_machine[machine.name]
+        drives = drives_of(machine, {role for each in own for role in each.context.signals})
+        places = list(map(place_of, own))
+        tools = {
+            channel: sorted({each.tool for each in places if each.channel == channel and each.tool})
+            for channel in sorted({each.channel for each in places})
+        }
+        if wants_json():
+            channels = [{"channel": channel, "tools": names} for channel, names in tools.items()]
+            plain = {"machine": machine.name, "healthy": machine.healthy, "channels": channels}
+            print_json(plain | {"drives": list(map(to_json, drives))})
+        states = [f"{each.drive} {'' if each.calibration else 'not '}calibrated" for each in drives]
+        states += [] if machine.healthy else ["has left its calibration"]
+        for channel, names in (tools or {1: []}).items():
+            shown = channel if tools.keys() - {1} else None
+            rows.append((machine.name, shown, ", ".join(names), ", ".join(states)))
+    if not wants_json():
+        print_table(("Machine", "Channel", "Tools", "Drives"), rows, optional=["Channel"])
 
 
 @click.command()
@@ -30,33 +67,32 @@ def operations(machine: str | None) -> None:
 
 
 def print_operations(found: Sequence["Operation"]) -> None:
-    if wants_json():
-        from cutwatch.store.sql.database import to_json
+    from cutwatch.admin.places import describe_place, place_of
+    from cutwatch.store.sql.database import to_json
 
-        for operation in found:
-            names = {
-                name: getattr(operation.context, name) for name in ("program", "tool", "material")
-            }
-            print_json(
-                {key: value for key, value in to_json(operation).items() if key != "context"}
-                | names
-            )
+    if wants_json():
+        for each in found:
+            plain = to_json(each)
+            context = plain.pop("context")
+            names = {name: context[name] for name in ("program", "material")}
+            print_json(plain | names | vars(place_of(each)))
         return
-    header = ("Operation", "Machine", "Program", "Tool", "Material", "Cut", "State", "Limits")
+    header = ("Operation", "Machine", "Where", "Program", "Tool", "Material", "Cut", "State")
     rows = [
         (
             each.id,
             each.machine,
+            describe_place(each.context),
             each.context.program,
-            each.context.tool,
+            place_of(each).tool,
             each.context.material,
             _beginning(each),
             each.state,
             _limits(each),
         )
-        for each in found
+        for each in sorted(found, key=lambda each: (each.machine, each.context.channel))
     ]
-    print_table(header, rows)
+    print_table((*header, "Limits"), rows, optional=["Where"])
     notes = [(each, note) for each in found for note in _notes(each)]
     if notes:
         tell("\nWhat their limits are proved to see:")
@@ -84,19 +120,24 @@ def _limits(operation: "Operation") -> str:
 
 
 def _beginning(operation: "Operation") -> str:
+    from cutwatch.model.roles import AXES, channel_role
+
     if feature := operation.feature:
         return f"{feature.kind}, line {feature.line}"
     signature = operation.signature
     speed = f"{signature.speed_rpm:.0f} rpm"
     if not operation.context.by_path:
         return speed
-    axes = zip("xyz", signature.start, strict=True)
-    place = " ".join(f"{a.upper()}{v:.1f}" for a, v in axes if a in operation.context.signals)
+    place = " ".join(
+        f"{axis.upper()}{position:.1f}"
+        for axis, position in zip(AXES, signature.start, strict=True)
+        if channel_role(operation.context.channel, axis) in operation.context.signals
+    )
     return f"{place}, {speed}, {signature.feed_mm_rev:.2f} mm/rev"
 
 
 @click.command()
-@click.argument("value", type=Number())
+@click.argument("value", type=Finite())
 @click.option("--machine", metavar="ID", help="For all of this machine's operations.")
 @click.option("--operation", metavar="ID", help="For one operation, over its machine's.")
 @common_options
@@ -133,20 +174,22 @@ def sources() -> None:
     rows = (
         (
             each.machine,
-            cover.program,
-            cover.tool,
-            cover.material,
-            cover.operation,
-            cover.watch,
-            ", ".join(f"{name} ({count})" for name, count in cover.references.items())
-            or cover.reason,
+            coverage.channel if any(c.channel > 1 for c in each.covers) else None,
+            coverage.program,
+            coverage.tool,
+            coverage.material,
+            coverage.operation,
+            coverage.watch,
+            ", ".join(f"{name} ({count})" for name, count in coverage.references.items())
+            or coverage.reason,
         )
         for each in surveys
-        for cover in each.covers
+        for coverage in each.covers
     )
     print_table(
         (
             "Machine",
+            "Channel",
             "Program",
             "Tool",
             "Material",
@@ -155,7 +198,8 @@ def sources() -> None:
             "Limits from (references)",
         ),
         rows,
+        optional=["Channel"],
     )
 
 
-COMMANDS = (operations, sensitivity, sources)
+COMMANDS = (machines, operations, sensitivity, sources)

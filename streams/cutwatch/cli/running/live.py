@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cutwatch.cli.common import Number, common_options, settings, stop_signal
+from cutwatch.cli.common import Finite, Number, common_options, settings, stop_signal
 from cutwatch.cli.naming import Named, names_traces
 from cutwatch.cli.output import counter, print_alarm, progress, tell
 from cutwatch.cli.running.observed import hand_down, metrics_options
@@ -99,9 +99,9 @@ def demo(seconds: float | None, port: int | None) -> None:
     show_default=True,
     help="How many times as fast as recorded; 0 is the fastest that loses nothing.",
 )
-@click.option("--spindle-speed", type=Number(), help="In rpm, for the cutter classifier.")
-@click.option("--feed", type=Number(), help="In mm/min, for the cutter classifier.")
-@click.option("--depth", type=Number(), help="In mm, for the cutter classifier.")
+@click.option("--spindle-speed", type=Finite(), help="In rpm, for the cutter classifier.")
+@click.option("--feed", type=Finite(), help="In mm/min, for the cutter classifier.")
+@click.option("--depth", type=Finite(), help="In mm, for the cutter classifier.")
 def replay(named: Named, speed: float, **cutting: float | None) -> None:
     """Publish traces as their machine would, each file a stream.
 

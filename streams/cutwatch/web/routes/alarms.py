@@ -144,7 +144,7 @@ def get_alarm(services: Served, alarm_id: str) -> StandingAlarm:
 
 @router.get("/alarms/{alarm_id}/history")
 def get_history(services: Served, alarm_id: str) -> list[AlarmEvent]:
-    """Who did what, when and why, with every call on it or on its cut."""
+    """Who did what, when and why, with all operator feedback on it or on its cut."""
     with services.database.read() as connection:
         return alarm_history.history(connection, alarm_id)
 
@@ -196,7 +196,7 @@ def judge_alarm(
     services: Served, caller: Operator, alarm_id: str, verdict: AlarmVerdict
 ) -> FeedbackResult:
     """The answer's `message` says what became of the references and limits."""
-    call = verdict.call(caller, good=verdict.alarm in ("false", False))
+    call = verdict.as_feedback(caller, good=verdict.alarm in ("false", False))
     with services.database.write() as connection:
         outcome = call_alarm(connection, alarm_id, call)
     return settle(services, outcome)
@@ -204,9 +204,9 @@ def judge_alarm(
 
 def with_feedback(connection: sa.Connection, found: list[Standing]) -> list[StandingAlarm]:
     subjects = [feedback.subject_of(each.alarm) for each in found]
-    calls = feedback.of(connection, subjects)
+    given = feedback.of(connection, subjects)
     return [
-        StandingAlarm(**vars(each.alarm), status=each.status, call=calls.get(subject))
+        StandingAlarm(**vars(each.alarm), status=each.status, call=given.get(subject))
         for each, subject in zip(found, subjects, strict=True)
     ]
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query
 
+from cutwatch.admin.places import Place, place_of, reason_code
 from cutwatch.errors import InputError
 from cutwatch.jobs.cut_feedback import admit, call_cut
 from cutwatch.jobs.review import Redrawn, redraw
@@ -15,7 +16,7 @@ from cutwatch.store.sql.alarms import feedback
 from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.archive import cut_list, parts
 from cutwatch.store.sql.archive.cut_list import Archived
-from cutwatch.web.routes.shapes import FeedbackResult, Limit, Remark, Time, settle
+from cutwatch.web.routes.shapes import Channel, FeedbackResult, Limit, Remark, Time, settle
 from cutwatch.web.security.access import Engineer, Operator
 from cutwatch.web.services import Served
 
@@ -23,7 +24,12 @@ router = APIRouter(tags=["cuts"])
 
 
 @dataclass(frozen=True, kw_only=True)
-class ArchivedCut(Cut):
+class PlacedCut(Cut, Place):
+    reason_code: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArchivedCut(PlacedCut):
     role: Role | None
     call: Feedback | None
     taught: bool
@@ -49,6 +55,7 @@ class CutVerdict(Remark):
 
 def chosen_cuts(
     machine: str | None = None,
+    channel: Channel | None = None,
     operation: str | None = None,
     part: str | None = None,
     verdict: Verdict | None = None,
@@ -63,6 +70,7 @@ def chosen_cuts(
         raise InputError("role: a cut has its role in an operation, so name that too")
     return cut_list.CutFilter(
         machine=machine,
+        channel=channel,
         operation=operation,
         part=part,
         verdict=verdict,
@@ -100,7 +108,7 @@ def get_curve(services: Served, cut_id: str, limits: Literal["then", "now"] = "t
 
 @router.get("/cuts/{cut_id}/calls")
 def list_calls(services: Served, cut_id: str) -> list[Feedback]:
-    """All that people have said of the cut, oldest first."""
+    """All operator feedback on the cut, oldest first."""
     with services.database.read() as connection:
         return feedback.all_of(connection, cut_list.get(connection, cut_id).cut.id)
 
@@ -111,7 +119,9 @@ def judge_cut(
 ) -> FeedbackResult:
     """A bad cut stops being a reference. A good one becomes one, unless that costs the proof."""
     with services.database.write() as connection:
-        outcome = call_cut(connection, cut_id, verdict.call(caller, good=verdict.cut == "good"))
+        outcome = call_cut(
+            connection, cut_id, verdict.as_feedback(caller, good=verdict.cut == "good")
+        )
     return settle(services, outcome)
 
 
@@ -133,9 +143,13 @@ def get_part(services: Served, part: str) -> Part:
     return replace(Part(**vars(record)), cuts=[_flat(each) for each in record.cuts])
 
 
+def placed(cut: Cut) -> PlacedCut:
+    return PlacedCut(**vars(cut), **vars(place_of(cut)), reason_code=reason_code(cut))
+
+
 def _flat(each: Archived) -> ArchivedCut:
     return ArchivedCut(
-        **vars(each.cut),
+        **vars(placed(each.cut)),
         role=each.role,
         call=each.call,
         taught=each.taught,

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from fastapi import APIRouter
 
+from cutwatch.admin.drives import MachineDrive, drives_of
 from cutwatch.admin.ledger_lines import DAY
 from cutwatch.ledger.rules import LedgerLine, line_of
 from cutwatch.limits.transfer.similarity import objection, similarity
@@ -16,7 +17,7 @@ from cutwatch.store.sql.tools.tool_changes import record_tool_change
 from cutwatch.store.sql.tools.tool_health import ToolHealth, tool_health
 from cutwatch.telemetry.clock import now
 from cutwatch.web.board import MachineSummary
-from cutwatch.web.routes.shapes import Body, Limit, OptionalName, Time
+from cutwatch.web.routes.shapes import Body, Channel, Limit, OptionalName, Time
 from cutwatch.web.security.access import OPERATOR
 from cutwatch.web.services import Served
 from cutwatch.web.shadow import LiveCut
@@ -26,7 +27,9 @@ router = APIRouter(tags=["machines"])
 
 @dataclass(frozen=True, kw_only=True)
 class MachineDetail(MachineSummary):
+    # Whether any of its drives is.
     calibrated: bool
+    drives: list[MachineDrive]
     healthy: bool
     sensitivity: float
     work: Work | None
@@ -81,6 +84,7 @@ def get_machine(services: Served, machine: str) -> MachineDetail:
     return MachineDetail(
         **vars(summary),
         calibrated=bool(known.calibrations),
+        drives=drives_of(known, summary.signals),
         healthy=known.healthy,
         sensitivity=known.sensitivity,
         work=known.work,
@@ -117,9 +121,13 @@ def list_tools(services: Served, machine: str | None = None) -> list[ToolHealth]
 
 
 @router.get("/live")
-def get_live(services: Served, machine: str) -> LiveView:
-    """The cut in progress between its limits. Ask again to keep the machine followed."""
+def get_live(services: Served, machine: str, channel: Channel | None = None) -> LiveView:
+    """The cut in progress between its limits. Ask again to keep the machine followed.
+
+    With no `channel`, it is that of the first channel that is cutting.
+    """
     cuts, silent_s = services.live.look(services.summary(machine).name)
+    cuts = [cut for cut in cuts if channel in (None, cut.context.channel)]
     return LiveView(max(cuts, key=lambda cut: cut.running, default=None), silent_s)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
+from cutwatch.admin.places import Place, place_of
 from cutwatch.jobs import review
 from cutwatch.jobs.cut_feedback import roll_back
 from cutwatch.jobs.plant import SENSITIVITY
@@ -26,9 +27,14 @@ MOST_PREVIEWED = 200
 Sensitivity = Annotated[float, Field(ge=SENSITIVITY[0], le=SENSITIVITY[1])]
 
 
+@dataclass(frozen=True, kw_only=True)
+class PlacedOperation(Operation, Place):
+    """An operation with its channel, spindle, tool and signal."""
+
+
 @dataclass(frozen=True)
 class OperationPage:
-    operations: list[Operation]
+    operations: list[PlacedOperation]
     cursor: str | None
 
 
@@ -38,7 +44,7 @@ class LimitVersion:
     current: bool
     created: datetime
     references: list[str]
-    # How many of them were called good by a person.
+    # How many of them an operator has approved as good.
     vouched: int
     sensitivity: float | None
     sees: str | None
@@ -62,13 +68,13 @@ def list_operations(
     with services.database.read() as connection:
         ids = connection.scalars(query.order_by(column.id).limit(limit + 1)).all()
         found = operations.select(connection, column.id.in_(ids[:limit]))
-    return OperationPage(found, ids[limit - 1] if len(ids) > limit else None)
+    return OperationPage(list(map(placed, found)), ids[limit - 1] if len(ids) > limit else None)
 
 
 @router.get("/operations/{operation}")
-def get_operation(services: Served, operation: str) -> Operation:
+def get_operation(services: Served, operation: str) -> PlacedOperation:
     with services.database.read() as connection:
-        return versions.get_operation(connection, operation)
+        return placed(versions.get_operation(connection, operation))
 
 
 @router.get("/operations/{operation}/limits")
@@ -91,12 +97,16 @@ def list_versions(services: Served, operation: str, limit: Limit = 100) -> list[
         ]
 
 
+def placed(operation: Operation) -> PlacedOperation:
+    return PlacedOperation(**vars(operation), **vars(place_of(operation)))
+
+
 def _sight(curve: ReferenceCurve | None) -> str | None:
     return describe_proof(curve.proof) if curve and curve.proof else None
 
 
 @router.post("/operations/{operation}/roll-back", dependencies=[ENGINEER])
-def roll_back_limits(services: Served, operation: str, to: RollBack) -> Operation:
+def roll_back_limits(services: Served, operation: str, to: RollBack) -> PlacedOperation:
     """Make a version current again, with its references and sensitivity.
 
     If one of those has since been called bad, a new version is built from the others.
@@ -120,7 +130,7 @@ def preview_sensitivity(
 
 
 @router.post("/operations/{operation}/sensitivity", dependencies=[ENGINEER])
-def set_sensitivity(services: Served, operation: str, change: SensitivityChange) -> Operation:
+def set_sensitivity(services: Served, operation: str, change: SensitivityChange) -> PlacedOperation:
     """Every margin is divided by it."""
     with services.database.write() as connection:
         machines.claim(connection, versions.get_operation(connection, operation).machine)

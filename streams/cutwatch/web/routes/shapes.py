@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from cutwatch.alarms.life_cycle import LONGEST_REASON
 from cutwatch.jobs.cut_feedback import FeedbackOutcome, told
 from cutwatch.model.names import LONGEST_NAME, check_name
+from cutwatch.model.roles import CHANNELS
 from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.archive import versions
 from cutwatch.telemetry.clock import now
@@ -33,6 +34,7 @@ Name = Annotated[
 OptionalName = Annotated[Name | None, BeforeValidator(lambda text: None if text == "" else text)]
 Time = Annotated[datetime, AfterValidator(_in_utc), Field(description="With no zone, UTC.")]
 Limit = Annotated[int, Query(ge=1, le=LARGEST_PAGE)]
+Channel = Annotated[int, Field(ge=CHANNELS[0], le=CHANNELS[-1])]
 Position = Annotated[int, Field(ge=0, le=LARGEST_NUMBER)]
 
 
@@ -50,13 +52,13 @@ class Remark(Body):
     who: OptionalName = Field(None, description="For whom a token acts. A user is who signed in.")
     why: str | None = Field(None, max_length=LONGEST_REASON)
 
-    def call(self, caller: Caller, *, good: bool) -> Feedback:
+    def as_feedback(self, caller: Caller, *, good: bool) -> Feedback:
         return Feedback(good=good, who=caller.name(self.who), comment=self.why or None, time=now())
 
 
 @dataclass(frozen=True)
 class FeedbackResult:
-    """What a verdict did, and the operation's new limit version if it has one."""
+    """What operator feedback did, and the operation's new limit version if it has one."""
 
     message: str
     operation: str | None

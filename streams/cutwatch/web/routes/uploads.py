@@ -14,11 +14,13 @@ from cutwatch.jobs.planning.coverage import CoveredCut
 from cutwatch.jobs.planning.coverage_share import CoverageShare
 from cutwatch.jobs.plant import OfflinePlant
 from cutwatch.model.alarm import Alarm
-from cutwatch.model.cut import Cut, Verdict
+from cutwatch.model.cut import Verdict
 from cutwatch.model.machine import Calibration
 from cutwatch.model.recording import Stream
-from cutwatch.store.sql.archive.operations import Operation
 from cutwatch.traces import Run
+from cutwatch.web.routes import cuts, operations
+from cutwatch.web.routes.cuts import PlacedCut
+from cutwatch.web.routes.operations import PlacedOperation
 from cutwatch.web.routes.shapes import Body, Name, OptionalName
 from cutwatch.web.routes.uploaded import program_file, saved, streams_of
 from cutwatch.web.security.access import ENGINEER
@@ -53,16 +55,23 @@ class TraceUpload(_Job):
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedTrace:
     file: str
     verdict: Verdict
-    cuts: list[Cut]
+    cuts: list[PlacedCut]
     alarms: list[Alarm]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibratedDrives(Calibration):
+    """The first drive's calibration, and in `drives` all that were fitted."""
+
+    drives: list[Calibration]
 
 
 @dataclass(frozen=True)
 class TeachInResult:
-    operations: list[Operation]
+    operations: list[PlacedOperation]
     # Cuts that were passed over, and references that were left out.
     notes: list[str]
 
@@ -82,10 +91,15 @@ Traces = Annotated[TraceUpload, File()]
 
 
 @router.post("/check")
-def check_traces(services: Served, upload: Traces) -> list[Checked]:
+def check_traces(services: Served, upload: Traces) -> list[CheckedTrace]:
     """Judge traces as the live monitor would. It stores nothing."""
     with _read(services, upload) as (plant, streams):
-        return [Checked(r.stream.name, r.verdict, r.cuts, r.alarms) for r in plant.check(streams)]
+        return [
+            CheckedTrace(
+                each.stream.name, each.verdict, list(map(cuts.placed, each.cuts)), each.alarms
+            )
+            for each in plant.check(streams)
+        ]
 
 
 @router.post("/learn")
@@ -94,14 +108,16 @@ def learn_traces(services: Served, upload: Traces) -> TeachInResult:
     with _read(services, upload) as (plant, streams):
         learned = plant.learn(streams)
     notes = [f"{name}: passed over a cut: {cut.disturbance}" for name, cut in learned.skipped]
-    return TeachInResult(learned.operations, notes + [alarm.message for alarm in learned.alarms])
+    notes += [alarm.message for alarm in learned.alarms]
+    return TeachInResult(list(map(operations.placed, learned.operations)), notes)
 
 
 @router.post("/calibrate")
-def calibrate_machine(services: Served, upload: Traces) -> Calibration:
-    """Fit the machine's friction, inertia and noise to its parameterisation runs."""
+def calibrate_machine(services: Served, upload: Traces) -> CalibratedDrives:
+    """Fit each spindle's friction, inertia and noise to the machine's parameterisation runs."""
     with _read(services, upload) as (plant, streams):
-        return plant.calibrate(streams)[upload.machine]
+        drives = plant.calibrate_drives(streams)[upload.machine]
+    return CalibratedDrives(**vars(drives[0]), drives=drives)
 
 
 @router.post("/program")
@@ -110,11 +126,11 @@ def cover_program(services: Served, upload: Annotated[ProgramUpload, File()]) ->
     with services.heavy_job(), saved([upload.program], upload.subprograms) as ([program], others):
         file, plant = program_file(program, others), OfflinePlant(services.settings)
         covered = plant.prepare(file, upload.machine, upload.material, upload.tool)
-    cuts = [replace(each, cut=replace(each.cut, path=())) for each in covered]
+    pathless = [replace(each, cut=replace(each.cut, path=())) for each in covered]
     notes = [f"line {note.line}: {note.text}" for note in file.plan.notes]
     share = CoverageShare.of(covered)
     return ProgramCoverage(
-        cuts, share.of_time, share.covered_cuts, share.untimed_cuts, share.summary, notes
+        pathless, share.of_time, share.covered_cuts, share.untimed_cuts, share.summary, notes
     )
 
 

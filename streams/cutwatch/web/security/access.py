@@ -14,8 +14,10 @@ from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
 
 COOKIE = "cutwatch"
+# An address may fail to sign in this often within this time.
 MOST_FAILURES = 10
 FAILURES_S = 300.0
+REMEMBERED_FAILURES = 100_000
 
 
 def identify(database: Database, request: Request) -> Account | None:
@@ -33,7 +35,7 @@ class Caller:
         self._signed_in: bool = request.state.sign_in
 
     def name(self, claimed: str | None) -> str:
-        """For the record. A user is who signed in; an MES's token may say for whom it acts."""
+        """The name to record. A user's is their own; an MES's token may say for whom it acts."""
         if not claimed or (self._signed_in and self.account.kind == "user"):
             return self.account.name
         return f"{self.account.name}, for {claimed}"[:LONGEST_NAME] if self._signed_in else claimed
@@ -59,7 +61,7 @@ class Attempts:
     """Sign-ins that failed lately. An address that has too many waits; no account is locked."""
 
     def __init__(self) -> None:
-        self._failed: deque[tuple[float, str, str]] = deque(maxlen=100_000)
+        self._failed: deque[tuple[float, str, str]] = deque(maxlen=REMEMBERED_FAILURES)
         self._lock = threading.Lock()
 
     def begin(self, address: str, name: str) -> bool:

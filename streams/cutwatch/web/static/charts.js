@@ -53,7 +53,8 @@ function liveCaption({ cut, quiet_s: quiet }) {
   const silent = quiet >= QUIET_S ? `⊘ No samples for ${Math.round(quiet)} s. ` : "";
   if (quiet === null) return ["Waiting for samples."];
   if (!cut) return [silent || "Waiting for the next cut."];
-  return [silent, cut.running ? "Now: " : "Last cut: ", badge(cut.state), ` ${cut.reason ?? ""}`];
+  const tool = cut.context.tool ? element("span", { className: "tag" }, cut.context.tool) : "";
+  return [silent, cut.running ? "Now: " : "Last cut: ", badge(cut.state), ` ${cut.reason ?? ""} `, tool];
 }
 
 function archivedCaption({ verdict, reason, note, curve }, address) {
@@ -84,8 +85,8 @@ function band({ path, low, high }) {
 function draw(plot, curve, length, live) {
   const line = (name, y, style) => ({ name, x: curve.path, y, mode: "lines", line: style });
   const traces = [
-    { ...band(curve), name: "Limits", mode: "lines", fill: "toself", fillcolor: "#0b57a41f", hoverinfo: "skip", line: { color: LIMIT, width: 1.5, dash: "dash" } },
-    line("Expected", curve.expected, { color: LIMIT, width: 1.5 }),
+    { ...band(curve), name: "Envelope", mode: "lines", fill: "toself", fillcolor: "#0b57a41f", hoverinfo: "skip", line: { color: LIMIT, width: 1.5, dash: "dash" } },
+    line("Reference curve", curve.expected, { color: LIMIT, width: 1.5 }),
     line("Load", curve.load, { color: FAINT, width: 1 }),
     line(`Checked: ${curve.value_name}`, curve.value, { color: INK, width: 2.5 }),
   ];

@@ -35,7 +35,7 @@ export const RESULTS = {
     ];
   },
 
-  cover({ cuts, summary, notes }) {
+  coverage({ cuts, summary, notes }) {
     const limits = (each) =>
       `✔ ${each.watch}, from ${each.source_machines.join(", ")}; level within ${percent(each.margin)}`;
     return [
@@ -57,7 +57,9 @@ export const RESULTS = {
 
   checked(files) {
     const why = ({ alarms, cuts }) => {
-      const reasons = [...alarms.map((alarm) => alarm.message), ...cuts.map((cut) => cut.reason)];
+      const several = [...alarms, ...cuts].some((each) => each.channel > 1);
+      const told = ({ channel }, text) => text && (several ? `channel ${channel}: ${text}` : text);
+      const reasons = [...alarms.map((each) => told(each, each.message)), ...cuts.map((each) => told(each, each.reason))];
       return cuts.length + alarms.length ? [...new Set(reasons.filter(Boolean))].join("; ") : "no cut was found";
     };
     const rows = files.map((each) => [each.file, badge(each.verdict), each.cuts.length, why(each)]);
@@ -65,9 +67,12 @@ export const RESULTS = {
   },
 
   taught({ operations, notes }) {
-    const rows = operations.map((each) => [link("operation", each.id, each.id), each.limit_version, each.reference_count]);
-    return [table(["Operation", "Limit version", "References"], rows), ...notes.map((text) => note(text))];
+    const several = operations.some((each) => each.channel > 1);
+    const tool = (each) => [several && `channel ${each.channel}`, each.tool].filter(Boolean).join(": ");
+    const rows = operations.map((each) => [link("operation", each.id, each.id), tool(each), each.limit_version, each.reference_count]);
+    return [table(["Operation", "Tool", "Limit version", "References"], rows), ...notes.map((text) => note(text))];
   },
 
-  calibration: ({ explained }) => [note(`✔ Calibrated. Friction and inertia explain ${percent(explained)} of the run's load.`)],
+  calibration: ({ drives }) =>
+    drives.map((each) => note(`✔ Calibrated. Friction and inertia explain ${percent(each.explained)} of ${each.load_role}.`)),
 };

@@ -11,6 +11,7 @@ from cutwatch.model.names import derive_id
 from cutwatch.store.sql.database import from_json, to_json
 from cutwatch.store.sql.tables import alarm_events
 
+# The key of a PostgreSQL advisory lock; any number that no other lock uses.
 WRITER_LOCK = 0x616C61
 
 

@@ -1,4 +1,4 @@
-"""One alarm's history: its own steps, the answers to floods that it was in, and calls on it."""
+"""One alarm's history: its own steps, the answers to floods that it was in, and feedback."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -15,9 +15,9 @@ def history(connection: sa.Connection, alarm_id: str) -> list[AlarmEvent]:
     """Oldest first. Raises NoSuchAlarmError."""
     standing = alarm_list.get(connection, alarm_id)
     steps = alarm_events.concerning(connection, alarm_id)
-    calls = feedback.all_of(connection, feedback.subject_of(standing.alarm))
-    # A call comes before the step that it caused, which has the same time.
-    return list(_as_events(standing, heapq.merge(calls, steps, key=lambda each: each.time)))
+    given = feedback.all_of(connection, feedback.subject_of(standing.alarm))
+    # Feedback comes before the step that it caused, which has the same time.
+    return list(_as_events(standing, heapq.merge(given, steps, key=lambda each: each.time)))
 
 
 def _as_events(

@@ -91,10 +91,10 @@ def page(
     if cursor is not None:
         query = query.where(number < cursor if newest_first else number > cursor)
     query = query.order_by(number.desc() if newest_first else number).limit(limit + 1)
-    rows = connection.execute(query).all()
+    rows = connection.execute(query).mappings().all()
     shown = rows[:limit]
-    last = shown[-1].number if shown else cursor
-    return StandingPage([standing_of(row) for row in shown], last, len(rows) > limit)
+    last = shown[-1]["number"] if shown else cursor
+    return StandingPage([_standing_of(row) for row in shown], last, len(rows) > limit)
 
 
 def find(connection: sa.Connection, alarm_id: str) -> Standing | None:
@@ -121,7 +121,9 @@ def in_flood(lead: str) -> sa.ColumnElement[bool]:
 def warned_kinds(connection: sa.Connection, ids: Collection[str]) -> dict[str, str]:
     """The kind of the first warning, for those of these alarms that escalated from one."""
     query = sa.select(alarms.c.id, alarms.c.warned_kind).where(alarms.c.id.in_(ids))
-    return {row.id: row.warned_kind for row in connection.execute(query) if row.warned_kind}
+    return {
+        row["id"]: row["warned_kind"] for row in connection.execute(query) if row["warned_kind"]
+    }
 
 
 def open_alarms(connection: sa.Connection, machines: Sequence[str] = ()) -> list[Standing]:
@@ -132,18 +134,18 @@ def open_alarms(connection: sa.Connection, machines: Sequence[str] = ()) -> list
 
 
 def select(connection: sa.Connection, *conditions: Any) -> list[Standing]:
-    rows = connection.execute(sa.select(alarms).where(*conditions)).all()
+    rows = connection.execute(sa.select(alarms).where(*conditions)).mappings()
     # Sorted here: asked to, SQLite would pick the index that gives the order, not the rows.
-    return [standing_of(row) for row in sorted(rows, key=lambda row: row.number)]
+    return [_standing_of(row) for row in sorted(rows, key=lambda row: row["number"])]
 
 
-def standing_of(row: sa.Row[Any]) -> Standing:
-    alarm = from_json(Alarm, row.record)
+def _standing_of(row: sa.RowMapping) -> Standing:
+    alarm = from_json(Alarm, row["record"])
     status = Status(
-        state=row.state,
-        acknowledged=row.acknowledged,
-        shelved_until=row.shelved_until and stored_time(row.shelved_until),
-        folded_into=row.folded_into,
-        count=row._mapping["count"],
+        state=row["state"],
+        acknowledged=row["acknowledged"],
+        shelved_until=row["shelved_until"] and stored_time(row["shelved_until"]),
+        folded_into=row["folded_into"],
+        count=row["count"],
     )
-    return Standing(alarm=alarm, status=status, latest=stored_time(row.latest or alarm.detected))
+    return Standing(alarm=alarm, status=status, latest=stored_time(row["latest"] or alarm.detected))
