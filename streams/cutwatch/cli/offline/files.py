@@ -23,6 +23,7 @@ from cutwatch.lab.paper.options import RANGES, PaperOptions
 
 if TYPE_CHECKING:
     from cutwatch.jobs.check import Report
+    from cutwatch.model.cut import Cut
     from cutwatch.model.machine import Calibration
 
 FOUND_ALARM = 1
@@ -76,10 +77,8 @@ def learn(named: Named, replace: bool) -> None:
         progress=lambda names: progress(names, "Building limits"),
     )
     for name, cut in learned.skipped:
-        click.echo(
-            printable(f"{name}: passed over the cut at {cut.start_s:.2f} s: {cut.disturbance}"),
-            err=True,
-        )
+        note = f"passed over the cut at {cut.start_s:.2f} s: {_label(cut)}{cut.disturbance}"
+        click.echo(printable(f"{name}: {note}"), err=True)
     print_operations(learned.operations)
     if not wants_json():
         for alarm in learned.alarms:
@@ -170,7 +169,7 @@ def _print_part(report: "Report", name: str) -> None:
 
 
 def _print_report(report: "Report", file: str) -> None:
-    from cutwatch.admin.places import describe_alarm_place, describe_cause, describe_place
+    from cutwatch.admin.places import describe_alarm_place, describe_cause
 
     if wants_json():
         print_json({"file": file, **_plain(report)})
@@ -181,18 +180,28 @@ def _print_report(report: "Report", file: str) -> None:
     for alarm in report.alarms:
         place = describe_alarm_place(alarm, report.stream.context.signals)
         text = "; ".join(filter(None, (alarm.message, describe_cause(alarm.cause))))
-        notes.append((alarm.time_s or 0.0, place, alarm.tool or "", text))
+        notes.append((alarm.time_s or 0.0, _tag(place, alarm.tool) + text))
     for cut in report.cuts:
-        where = (cut.start_s, describe_place(cut.context), cut.context.tool or "")
         if cut.coverage != "watched":
-            notes.append((*where, cut.reason or ""))
+            notes.append((cut.start_s, f"{_label(cut)}{cut.reason}"))
         elif cut.watch == "breakage":
-            notes.append((*where, f"{cut.machine} has no limits for this cut: only breakage shows"))
-    for time_s, place, tool, text in sorted(notes):
-        label = f"[{'; '.join(filter(None, (place, tool)))}] " if place else ""
-        click.echo(f"{time_s:9.3f} s  {printable(label + text)}")
+            text = f"{cut.machine} has no limits for this cut: only breakage shows"
+            notes.append((cut.start_s, _label(cut) + text))
+    for time_s, text in sorted(notes):
+        click.echo(f"{time_s:9.3f} s  {printable(text)}")
     if not report.cuts:
         click.echo(f"{'':11}  no cut was found")
+
+
+def _label(cut: "Cut") -> str:
+    from cutwatch.admin.places import describe_place, place_of
+
+    return _tag(describe_place(cut.context), place_of(cut).tool)
+
+
+def _tag(place: str, tool: str | None) -> str:
+    """Before a note, on a machine with several channels or spindles."""
+    return f"[{'; '.join(filter(None, (place, tool)))}] " if place else ""
 
 
 def _plain(report: "Report") -> dict[str, Any]:

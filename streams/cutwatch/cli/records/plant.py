@@ -19,7 +19,7 @@ NOTE_COLUMNS = 100
 @click.command()
 @common_options
 def machines() -> None:
-    """List the machines, with the tools that each channel has cut with and each drive's state."""
+    """List the machines: the tools of each channel's operations, and the calibrated drives."""
     from cutwatch.admin.drives import drives_of
     from cutwatch.admin.places import place_of
     from cutwatch.store.sql.archive import machines, operations

@@ -121,9 +121,7 @@ def in_flood(lead: str) -> sa.ColumnElement[bool]:
 def warned_kinds(connection: sa.Connection, ids: Collection[str]) -> dict[str, str]:
     """The kind of the first warning, for those of these alarms that escalated from one."""
     query = sa.select(alarms.c.id, alarms.c.warned_kind).where(alarms.c.id.in_(ids))
-    return {
-        row["id"]: row["warned_kind"] for row in connection.execute(query) if row["warned_kind"]
-    }
+    return {name: kind for name, kind in connection.execute(query) if kind}
 
 
 def open_alarms(connection: sa.Connection, machines: Sequence[str] = ()) -> list[Standing]:
