@@ -4,8 +4,7 @@ tests/bench/accuracy.py measures the same on eight. Everything is seeded, so a f
 change in the method or the simulator, never chance.
 """
 
-import statistics
-
+import numpy as np
 import pytest
 
 from cutwatch import sim
@@ -19,10 +18,21 @@ LEAST_FOUND = {
     "borrowed": {"inclusion": 96, "worn": 92},
     "own": {"groove": 84, "inclusion": 66},
 }
-# The longest median delay from onset to alarm, in ms. Samples come every 8 ms.
+# The longest delay from onset to alarm in ms, at the median and at the 90th percentile. Most are
+# within one sample, 8 ms, of what is measured.
 LONGEST_DELAY_MS = {
-    "borrowed": {"breakage": 12, "collision": 12, "inclusion": 16, "groove": 32},
-    "own": {"breakage": 16, "collision": 20, "inclusion": 16, "groove": 64},
+    "borrowed": {
+        "breakage": (12, 20),
+        "collision": (12, 16),
+        "inclusion": (16, 32),
+        "groove": (30, 38),
+    },
+    "own": {
+        "breakage": (16, 160),
+        "collision": (20, 24),
+        "inclusion": (16, 30),
+        "groove": (62, 76),
+    },
 }
 
 
@@ -51,5 +61,7 @@ def test_a_fault_is_found_and_not_before_its_onset(scores, limits, case):
 
 @pytest.mark.parametrize("limits", LONGEST_DELAY_MS)
 @pytest.mark.parametrize("case", ["breakage", "collision", "inclusion", "groove"])
-def test_a_sudden_fault_alarms_within_a_few_samples(scores, limits, case):
-    assert statistics.median(scores[limits].delays[case]) <= LONGEST_DELAY_MS[limits][case]
+def test_a_sudden_fault_alarms_promptly(scores, limits, case):
+    median_ms, slow_ms = LONGEST_DELAY_MS[limits][case]
+    assert np.median(scores[limits].delays[case]) <= median_ms
+    assert np.percentile(scores[limits].delays[case], 90) <= slow_ms
