@@ -19,15 +19,15 @@ from cutwatch.sim.mill import (
     random_mill_cut,
     simulate_mill,
 )
-from cutwatch.sim.parts.centres import TurningCentre, random_centre
 from cutwatch.sim.parts.conditions import FAULT_CAUSES, GOOD_PART_CASES, BlankErrors, PartConditions
-from cutwatch.sim.parts.idle_run import centre_parameterisation_run
+from cutwatch.sim.parts.jobs.program import PartJob
+from cutwatch.sim.parts.jobs.random_jobs import random_job
+from cutwatch.sim.parts.jobs.tooling import EdgeState
 from cutwatch.sim.parts.line import LineOptions, plan_line, production
+from cutwatch.sim.parts.machine.centres import TurningCentre, random_centre
+from cutwatch.sim.parts.machine.idle_run import centre_parameterisation_run
+from cutwatch.sim.parts.machine.recording import RecordingOptions
 from cutwatch.sim.parts.machining import make_part
-from cutwatch.sim.parts.program import PartJob
-from cutwatch.sim.parts.random_jobs import random_job
-from cutwatch.sim.parts.recording import RecordingOptions
-from cutwatch.sim.parts.tooling import EdgeState
 from cutwatch.sim.parts.truth import SimulatedPart, TrueCut, TrueFault
 from cutwatch.sim.single_cuts.cases import FAULT_CASES, GOOD_CASES
 from cutwatch.sim.single_cuts.catalogue import CONDITIONS, Condition, facing, shaft, turning

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from cutwatch.sim.parts.tooling import EdgeState, TurretTool
+from cutwatch.sim.parts.jobs.tooling import EdgeState, TurretTool
 
 GOOD_PART_CASES = (
     "ok",

@@ -7,8 +7,8 @@ import numpy as np
 
 from cutwatch.model.signals import Floats
 from cutwatch.sim.parts.forces import wander
-from cutwatch.sim.parts.interpolator import TimedMove
-from cutwatch.sim.parts.servo import MachineRun
+from cutwatch.sim.parts.machine.interpolator import TimedMove
+from cutwatch.sim.parts.machine.servo import MachineRun
 
 # A damaged edge cuts unsteadily, changing over about this time.
 UNSTEADY_S = 0.03

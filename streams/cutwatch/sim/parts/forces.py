@@ -9,10 +9,10 @@ import numpy as np
 from cutwatch.model.signals import Floats
 from cutwatch.sim.materials import Material
 from cutwatch.sim.parts.conditions import PartConditions
+from cutwatch.sim.parts.jobs.program import SUB_SPINDLE
+from cutwatch.sim.parts.jobs.tooling import EDGE_FORCES, ToolKind
+from cutwatch.sim.parts.machine.servo import TurretMotion
 from cutwatch.sim.parts.passes import EngagedMove, ToolPass
-from cutwatch.sim.parts.program import SUB_SPINDLE
-from cutwatch.sim.parts.servo import TurretMotion
-from cutwatch.sim.parts.tooling import EDGE_FORCES, ToolKind
 
 # The tables of force hold at this chip and this cutting speed.
 REFERENCE_CHIP_MM, REFERENCE_SPEED_M_MIN = 0.2, 200.0

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutwatch.sim.parts.centres import TurningCentre
 from cutwatch.sim.parts.conditions import (
     FAULT_CAUSES,
     GOOD_PART_CASES,
     BlankErrors,
     PartConditions,
 )
+from cutwatch.sim.parts.jobs.program import PartJob
+from cutwatch.sim.parts.jobs.tooling import EdgeState, ToolKind, TurretTool
+from cutwatch.sim.parts.machine.centres import TurningCentre
+from cutwatch.sim.parts.machine.recording import RecordingOptions
 from cutwatch.sim.parts.machining import make_part, tools_for
-from cutwatch.sim.parts.program import PartJob
-from cutwatch.sim.parts.recording import RecordingOptions
-from cutwatch.sim.parts.tooling import EdgeState, ToolKind, TurretTool
 from cutwatch.sim.parts.truth import SimulatedPart
 from cutwatch.sim.seeding import random_stream
 

@@ -8,17 +8,17 @@ import numpy as np
 from cutwatch.errors import InputError
 from cutwatch.model.signals import Change
 from cutwatch.sim.materials import MATERIALS
-from cutwatch.sim.parts.centres import TurningCentre
 from cutwatch.sim.parts.conditions import FAULT_CAUSES, GOOD_PART_CASES, PartConditions
 from cutwatch.sim.parts.faults import ForceChange, collide, draw_caught_chip, draw_force_change
 from cutwatch.sim.parts.forces import PassForces, pass_forces
-from cutwatch.sim.parts.interpolator import Interpolator, Panel, TimedMove
+from cutwatch.sim.parts.jobs.program import MAIN_SPINDLE, SUB_SPINDLE, TOOL_SPINDLE, PartJob
+from cutwatch.sim.parts.jobs.tooling import ToolKind, TurretTool
+from cutwatch.sim.parts.machine.centres import TurningCentre
+from cutwatch.sim.parts.machine.interpolator import Interpolator, Panel, TimedMove
+from cutwatch.sim.parts.machine.recording import RecordingOptions, record_run
+from cutwatch.sim.parts.machine.servo import follow_tracks
 from cutwatch.sim.parts.operator import draw_panel
 from cutwatch.sim.parts.passes import ToolPass, plan_passes
-from cutwatch.sim.parts.program import MAIN_SPINDLE, SUB_SPINDLE, TOOL_SPINDLE, PartJob
-from cutwatch.sim.parts.recording import RecordingOptions, record_run
-from cutwatch.sim.parts.servo import follow_tracks
-from cutwatch.sim.parts.tooling import ToolKind, TurretTool
 from cutwatch.sim.parts.truth import SimulatedPart, TrueCut, TrueFault
 from cutwatch.sim.seeding import random_stream
 

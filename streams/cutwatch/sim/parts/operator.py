@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cutwatch.sim.parts.interpolator import Panel
+from cutwatch.sim.parts.jobs.program import PartJob
+from cutwatch.sim.parts.machine.interpolator import Panel
 from cutwatch.sim.parts.passes import ToolPass
-from cutwatch.sim.parts.program import PartJob
 
 # The positions of the feed override's knob other than 100%, and those of the rapid override's.
 FEED_OVERRIDES = (0.5, 0.6, 0.7, 0.8, 0.9, 1.1, 1.2)

@@ -9,7 +9,13 @@ import numpy as np
 
 from cutwatch.model.signals import Floats
 from cutwatch.sim.parts.conditions import BlankErrors, PartConditions
-from cutwatch.sim.parts.program import MAIN_SPINDLE, SUB_SPINDLE, TOOL_SPINDLE, PartJob, ToolUse
+from cutwatch.sim.parts.jobs.program import (
+    MAIN_SPINDLE,
+    SUB_SPINDLE,
+    TOOL_SPINDLE,
+    PartJob,
+    ToolUse,
+)
 from cutwatch.sim.parts.workpiece import Engagement, Point, Workpiece
 
 # What the part-off leaves to be faced on the sub-spindle.

@@ -7,7 +7,7 @@ import numpy as np
 
 from cutwatch.model.signals import Floats
 from cutwatch.sim.parts.conditions import BlankErrors
-from cutwatch.sim.parts.tooling import ToolKind, TurretTool
+from cutwatch.sim.parts.jobs.tooling import ToolKind, TurretTool
 
 Point = tuple[float, float]
 

@@ -5,9 +5,9 @@ import pytest
 
 from cutwatch.sim import BlankErrors, EdgeState, PartConditions, PartJob, make_part, random_centre
 from cutwatch.sim.job import ConstantRpm
-from cutwatch.sim.parts.cycles import as_moves
-from cutwatch.sim.parts.program import TOOL_CHANGE_POINT, ToolUse
-from cutwatch.sim.parts.tooling import ToolKind, TurretTool
+from cutwatch.sim.parts.jobs.cycles import as_moves
+from cutwatch.sim.parts.jobs.program import TOOL_CHANGE_POINT, ToolUse
+from cutwatch.sim.parts.jobs.tooling import ToolKind, TurretTool
 
 CENTRE = random_centre(0, "A")
 RPM = 1675

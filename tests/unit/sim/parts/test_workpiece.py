@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cutwatch.sim import BlankErrors
-from cutwatch.sim.parts.tooling import ToolKind, TurretTool
+from cutwatch.sim.parts.jobs.tooling import ToolKind, TurretTool
 from cutwatch.sim.parts.workpiece import Workpiece
 
 ROUGHER = TurretTool("rough", ToolKind.ROUGHER, 6.0)

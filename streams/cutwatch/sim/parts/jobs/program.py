@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cutwatch.sim.job import Move
-from cutwatch.sim.parts.tooling import ToolKind, TurretTool
+from cutwatch.sim.parts.jobs.tooling import ToolKind, TurretTool
 
 MAIN_SPINDLE, SUB_SPINDLE, TOOL_SPINDLE = 1, 2, 3
 # Where a turret indexes, as (x, z).

@@ -3,11 +3,11 @@
 import math
 
 from cutwatch.model.signals import Trace
-from cutwatch.sim.parts.centres import TurningCentre
-from cutwatch.sim.parts.interpolator import REST_S, SpindleTrack, TurretTrack
-from cutwatch.sim.parts.program import MAIN_SPINDLE, TOOL_CHANGE_POINT, PartJob
-from cutwatch.sim.parts.recording import RecordingOptions, record_run
-from cutwatch.sim.parts.servo import follow_tracks
+from cutwatch.sim.parts.jobs.program import MAIN_SPINDLE, TOOL_CHANGE_POINT, PartJob
+from cutwatch.sim.parts.machine.centres import TurningCentre
+from cutwatch.sim.parts.machine.interpolator import REST_S, SpindleTrack, TurretTrack
+from cutwatch.sim.parts.machine.recording import RecordingOptions, record_run
+from cutwatch.sim.parts.machine.servo import follow_tracks
 from cutwatch.sim.plateaus import DWELL_S, PLATEAUS, TOP_RPM
 from cutwatch.sim.seeding import random_stream
 

@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 
 from cutwatch.model.signals import Floats
 from cutwatch.sim.lathes import RAD_S_PER_RPM, Spindle
-from cutwatch.sim.parts.centres import FeedDrive
+from cutwatch.sim.parts.machine.centres import FeedDrive
 
 # Friction is worked out at these speeds, closest where it changes fastest.
 FRICTION_TABLE_RPM = np.concatenate([[0, 5], np.arange(100, 6001, 100)])

@@ -11,16 +11,16 @@ import numpy as np
 
 from cutwatch.model.signals import Floats
 from cutwatch.sim.job import Move
-from cutwatch.sim.parts.centres import TurningCentre
 from cutwatch.sim.parts.conditions import PartConditions
-from cutwatch.sim.parts.program import (
+from cutwatch.sim.parts.jobs.program import (
     MAIN_SPINDLE,
     TOOL_CHANGE_POINT,
     TOOL_SPINDLE,
     PartJob,
     ToolUse,
 )
-from cutwatch.sim.parts.tooling import ToolKind
+from cutwatch.sim.parts.jobs.tooling import ToolKind
+from cutwatch.sim.parts.machine.centres import TurningCentre
 
 # While a feed follows a changing spindle speed, it is worked out anew this often.
 TICK_S = 0.016

@@ -7,11 +7,11 @@ import numpy as np
 
 from cutwatch.model.roles import channel_role, spindle_role
 from cutwatch.model.signals import Change, Floats, Trace
-from cutwatch.sim.parts.centres import SPINDLE_SIZES, TurningCentre
-from cutwatch.sim.parts.drives import run_feed_drive, run_spindle
 from cutwatch.sim.parts.forces import wander
-from cutwatch.sim.parts.program import SUB_SPINDLE, TOOL_SPINDLE
-from cutwatch.sim.parts.servo import MachineRun
+from cutwatch.sim.parts.jobs.program import SUB_SPINDLE, TOOL_SPINDLE
+from cutwatch.sim.parts.machine.centres import SPINDLE_SIZES, TurningCentre
+from cutwatch.sim.parts.machine.drives import run_feed_drive, run_spindle
+from cutwatch.sim.parts.machine.servo import MachineRun
 from cutwatch.sim.sampling import integration_step_s
 
 # The drives are linear filters here, which stay accurate at a longer step than a stepped loop.

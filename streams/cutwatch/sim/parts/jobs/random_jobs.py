@@ -9,16 +9,16 @@ from dataclasses import replace
 from cutwatch.errors import InputError
 from cutwatch.sim.job import ConstantCuttingSpeed, ConstantRpm, SpindleSpeed
 from cutwatch.sim.materials import MATERIALS
-from cutwatch.sim.parts import cycles
-from cutwatch.sim.parts.cycles import Waypoint
-from cutwatch.sim.parts.program import (
+from cutwatch.sim.parts.jobs import cycles
+from cutwatch.sim.parts.jobs.cycles import Waypoint
+from cutwatch.sim.parts.jobs.program import (
     SUB_SPINDLE,
     TOOL_CHANGE_POINT,
     TOOL_SPINDLE,
     PartJob,
     ToolUse,
 )
-from cutwatch.sim.parts.tooling import ToolKind, TurretTool
+from cutwatch.sim.parts.jobs.tooling import ToolKind, TurretTool
 from cutwatch.sim.seeding import random_stream
 
 ROUGHER_DEEPEST_MM, FINISHER_DEEPEST_MM = 6.0, 1.5

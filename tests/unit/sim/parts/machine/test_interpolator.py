@@ -6,10 +6,10 @@ import pytest
 
 from cutwatch.sim import PartConditions, PartJob, random_centre
 from cutwatch.sim.job import ConstantCuttingSpeed, ConstantRpm
-from cutwatch.sim.parts.cycles import as_moves
-from cutwatch.sim.parts.interpolator import Interpolator, Panel
-from cutwatch.sim.parts.program import TOOL_CHANGE_POINT, ToolUse
-from cutwatch.sim.parts.tooling import ToolKind, TurretTool
+from cutwatch.sim.parts.jobs.cycles import as_moves
+from cutwatch.sim.parts.jobs.program import TOOL_CHANGE_POINT, ToolUse
+from cutwatch.sim.parts.jobs.tooling import ToolKind, TurretTool
+from cutwatch.sim.parts.machine.interpolator import Interpolator, Panel
 
 PASS = [(18, 2), (18, -28, 0.2)]
 HALF_FEED = Panel(((0.0, 0.5),))

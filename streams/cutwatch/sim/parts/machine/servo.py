@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 
 from cutwatch.model.signals import Floats
 from cutwatch.sim.lathes import Axes
-from cutwatch.sim.parts.interpolator import FEED_RAMP_S, JERK_S, SpindleTrack, TurretTrack
+from cutwatch.sim.parts.machine.interpolator import FEED_RAMP_S, JERK_S, SpindleTrack, TurretTrack
 
 
 @dataclass(frozen=True)

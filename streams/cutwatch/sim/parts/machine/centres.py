@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cutwatch.sim.lathes import MODELS, Lathe, Spindle, build_lathe
-from cutwatch.sim.parts.program import MAIN_SPINDLE, SUB_SPINDLE, TOOL_SPINDLE
+from cutwatch.sim.parts.jobs.program import MAIN_SPINDLE, SUB_SPINDLE, TOOL_SPINDLE
 from cutwatch.sim.seeding import random_stream
 
 GRAVITY_M_S2 = 9.81

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from cutwatch.sim import MODELS, build_lathe
-from cutwatch.sim.parts.centres import FeedDrive
-from cutwatch.sim.parts.drives import run_feed_drive, run_spindle
+from cutwatch.sim.parts.machine.centres import FeedDrive
+from cutwatch.sim.parts.machine.drives import run_feed_drive, run_spindle
 from cutwatch.sim.single_cuts.drive import run_drive
 
 STEP_S = 0.002

@@ -1,0 +1,1 @@
+"""What is to be made: tools, cycles and programs."""

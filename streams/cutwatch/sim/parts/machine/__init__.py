@@ -1,0 +1,1 @@
+"""What makes it: the control, the axes and the drives, and their trace."""
