@@ -17,8 +17,8 @@ from five_lathes import five_lathes
 from scipy.ndimage import uniform_filter1d
 
 from cutwatch.api import Plant, Run
-from cutwatch.detection import envelope_cache
-from cutwatch.detection.memory import KernelMemory
+from cutwatch.detection import envelope_cache, setup
+from cutwatch.detection.cut_limits import CutLimits
 from cutwatch.limits.envelope_table import CHIP, HIGH, LOW, MARGIN, MEAN
 from fleets import HEADER, Score, simulated
 from parts import MILL_MAP, mill_files, planned, with_signals
@@ -72,56 +72,55 @@ def periods():
 
 def after_pin(change):
     """Alter the state and the limits that the kernel is given for each cut."""
-    pin = KernelMemory.pin
+    pin = CutLimits._pin
 
-    def altered(memory, slot, envelope):
-        pin(memory, slot, envelope)
-        change(memory.states[slot], memory.table(slot))
+    def altered(limits, *arguments):
+        pin(limits, *arguments)
+        change(limits._memory.slots[limits._slot], limits._memory.table(limits._slot))
 
-    return patch.object(KernelMemory, "pin", altered)
+    return patch.object(CutLimits, "_pin", altered)
 
 
 def plain_inertia():
-    calibrate = KernelMemory.calibrate
+    calibrate = setup.calibrate
 
-    def altered(memory, slot, fit):
-        calibrate(
-            memory,
-            slot,
-            fit and replace(fit, load_taps=(1.0,), inertia_taps=(fit.inertia,), jerk_share=0.0),
-        )
+    def altered(channel, fit):
+        plain = fit and replace(fit, load_taps=(1.0,), inertia_taps=(fit.inertia,), jerk_share=0.0)
+        calibrate(channel, plain)
 
-    return patch.object(KernelMemory, "calibrate", altered)
+    return patch.object(setup, "calibrate", altered)
 
 
 def sources_noise():
     build = envelope_cache.build_envelope
     return patch.object(
         envelope_cache,
-        "build_band",
+        "build_envelope",
         lambda sources, _, *rest: build(sources, sources[0].curve.noise, *rest),
     )
 
 
-def one_window(s, table):
-    s["window_ticks"] = 1
+def one_window(slot, table):
+    windows = slot.channel.tick.window_ticks
+    windows[:] = [1] * len(windows)
     table[:, MARGIN + 1 :] = table[:, MARGIN, None]
 
 
-def no_tare(s, table):
-    s["untared"] = True
+def no_tare(slot, table):
+    slot.channel.cut.untared = True
 
 
-def no_shares(s, table):
-    s["level_share"] = s["local_share"] = s["floor"] = 0.0
+def no_shares(slot, table):
+    pinned = slot.envelope.pinned
+    pinned.level_share = pinned.local_share = pinned.floor = 0.0
 
 
-def no_edges(s, table):
+def no_edges(slot, table):
     table[:, LOW] = table[:, HIGH] = table[:, MEAN]
 
 
-def no_chip_law(s, table):
-    table[:, CHIP] *= s["feed"] / abs(s["speed"]) / table[0, CHIP]
+def no_chip_law(slot, table):
+    table[:, CHIP] *= slot.channel.motion.feed / abs(slot.channel.tick.speed) / table[0, CHIP]
 
 
 def by_time(trial):

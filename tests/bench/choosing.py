@@ -3,20 +3,13 @@
 import tempfile
 import time
 from dataclasses import replace
-from pathlib import Path
 
-import common  # noqa: F401
+from common import JOB, teach_one_lathe
 
-from cutwatch import sim
+from cutwatch.api import Plant
 from cutwatch.limits.transfer.sources import calibration_id, choose
-from cutwatch.settings import VARIABLES
-from cutwatch.store.sql.archive import operations
-from cutwatch.store.sql.archive.catalogue import StoredCatalogue
-from cutwatch.store.sql.database import Database
-from parts import good_parts, parameterisation, planned
-from sites import open_site
+from parts import part, planned
 
-JOB = sim.facing(3)
 OPERATIONS = 20
 
 
@@ -25,10 +18,11 @@ class Fleet:
 
     def __init__(self, machine, limits, size):
         self.machines, self.scope = {}, {}
+        [fitted] = machine.calibrations
         for number, name in enumerate(["new", *(f"lathe-{n}" for n in range(size))]):
-            taps = tuple(tap * (1 + number * 1e-5) for tap in machine.calibration.inertia_taps)
-            calibration = replace(machine.calibration, inertia_taps=taps)
-            self.machines[name] = replace(machine, name=name, calibration=calibration)
+            taps = tuple(tap * (1 + number * 1e-5) for tap in fitted.inertia_taps)
+            calibration = replace(fitted, inertia_taps=taps)
+            self.machines[name] = replace(machine, name=name, calibrations=(calibration,))
             own = replace(limits, machine=name, calibration=calibration_id(calibration))
             if number:
                 self.scope[name] = [
@@ -49,17 +43,9 @@ def moved(feature, mm):
 
 
 def main():
-    with (
-        tempfile.TemporaryDirectory() as home,
-        open_site(Path(home), dict.fromkeys(VARIABLES)) as site,
-    ):
-        plant = site.plant
-        plant.calibrate([parameterisation("A1")])
-        streams = [planned(each, JOB.program) for each in good_parts("A1", job=JOB)]
-        plant.learn(streams)
-        with Database(plant.settings) as database, database.read() as connection:
-            machine = StoredCatalogue(database).machine("A1")
-            [limits] = operations.current_limits(connection)
+    with tempfile.TemporaryDirectory() as home:
+        machine, limits, _ = teach_one_lathe(Plant(home))
+    context = planned(part("A1", job=JOB), JOB.program).context
     known = moved(limits.feature, OPERATIONS // 2)
     cases = {
         "own": ("lathe-0", known),
@@ -69,7 +55,7 @@ def main():
     for size in (10, 100, 1000, 10_000):
         fleet, costs = Fleet(machine, limits, size), {}
         for watch, (name, feature) in cases.items():
-            cut = (fleet.machine(name), streams[0].context, limits.signature, False, feature)
+            cut = (fleet.machine(name), context, limits.signature, False, feature)
             assert choose(fleet, *cut).watch == watch
             began = time.process_time()
             for _ in range(3):

@@ -5,29 +5,26 @@ python tests/bench/console.py monitor
 """
 
 import json
-import os
 import statistics
 import sys
-import tempfile
 import threading
 import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from itertools import count, cycle
-from pathlib import Path
 
 import httpx2
 import numpy as np
 import sqlalchemy as sa
-from common import CONFIGURED, open_site
+from common import cpu_s, scratch_site
 from fastapi.testclient import TestClient
 
 from archives import store
 from cutwatch.adapters.replay import replay
 from cutwatch.bus.codec import Checkpoint, encode
 from cutwatch.detection.engine import Engine
-from cutwatch.model.recording import from_trace
+from cutwatch.model.frames import frames_of
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.database import Database, to_json
@@ -35,7 +32,7 @@ from cutwatch.telemetry.clock import now
 from cutwatch.web.app import create_app
 from cutwatch.web.reports import MonitorReport
 from cutwatch.web.services import Services
-from parts import good_parts, parameterisation, part
+from parts import good_parts, parameterisation, part, with_rows
 from sites import role_of
 
 MACHINES = [f"M{number:04}" for number in range(1000)]
@@ -49,7 +46,7 @@ PHASE_S = 10
 
 @contextmanager
 def own_site():
-    with tempfile.TemporaryDirectory() as home, open_site(Path(home), CONFIGURED) as site:
+    with scratch_site() as site:
         site.plant.calibrate([parameterisation("A1")])
         site.plant.learn(good_parts("A1"))
         yield site
@@ -94,10 +91,13 @@ def fill(database, size):
 
 
 def mid_cut(database):
+    """The checkpoint of a machine with a cut open."""
     engine, stream = Engine(StoredCatalogue(database), now), part("A1")
     engine.apply("A1", stream.context)
-    samples = from_trace(stream.trace, stream.context)[: len(stream.trace) * 6 // 10]
-    list(engine.feed(samples, np.zeros(len(samples), np.intp)))
+    begun = with_rows(stream, slice(len(stream.trace) * 6 // 10)).trace
+    frames = frames_of(begun, stream.context.stream, time.time())
+    list(engine.feed(frames, np.array([engine.slot("A1")])))
+    assert engine.is_cutting("A1")
     return encode(Checkpoint(machine="A1", offset=0, snapshot=engine.snapshot("A1"), silent=False))
 
 
@@ -158,11 +158,6 @@ def requests(sizes):
                     taken.append(1000 * (time.perf_counter() - start))
             small, large = map(statistics.median, times)
             print(f"{name:28}{small:10.1f}{large:11.1f}{large / small:7.2f}", flush=True)
-
-
-def cpu_s(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def console(address, machine, stop, drawn):

@@ -1,6 +1,6 @@
 """The monitor against its peers on real Apache Kafka. The last line printed is JSON.
 
-    python factory.py PEERS_PYTHON [cpu] [latency] [scale] [archive] [soak]
+    python factory.py PEERS_PYTHON [cpu] [forms] [latency] [scale] [archive] [soak]
 
 The soak takes 20 minutes, and runs only if it is named.
 """
@@ -14,32 +14,48 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import CONFIGURED, servers
+import sqlalchemy as sa
+from common import CONFIGURED, cpu_s, servers
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
-from cutwatch.bus.sample_codec import WIRE
-from load import PERIOD_S, Factory
+from load import PERIOD_S, Factory, FrameMessages, SampleMessages, is_marked
 
 from cutwatch.bus.codec import decode
+from cutwatch.bus.frame_reader import HEADER, Frame
 from cutwatch.bus.lag import Lag
 from cutwatch.bus.sender import Sender
 from cutwatch.model.alarm import Alarm
 from cutwatch.processors.monitor.service import Monitor
 from cutwatch.store.redis.cache import Cache
 from cutwatch.store.redis.held_limits import HeldLimits
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.database import Database
 
+# Each engine, and the share of the backlog that it is given.
 QUICK_ENGINES = {"consume_only": 1.0, "consume_tuned": 1.0, "plain_loop": 1.0}
-# These run in the first round only, on a share of the backlog, or they alone would take minutes.
+# These run in the first round only, or they alone would take minutes.
 SLOW_ENGINES = {"bytewax": 0.4, "quix_streams": 0.3, "faust": 0.04}
+FORMS = {
+    "frames_of_1": FrameMessages,
+    "frames_of_12": partial(FrameMessages, samples=12),
+    "release_0_1_samples": SampleMessages,
+}
+# A backlog's machines, and the samples of each.
+CPU_BACKLOG = (100, 15_000)
+SCALE_BACKLOGS = ((100, 30_000), (1000, 4400), (10_000, 2200))
+ARCHIVE_BACKLOG = (1000, 2500)
 CPU_ROUNDS = 3
 LIVE_ROUNDS = 3
-LIVE_MACHINES = 500
-LIVE_S = 20
+LIVE_MACHINES, LIVE_S = 500, 20
+# Larger plants are tried in turn, for less long, until one is too much.
+LARGER_PLANTS, LARGER_S = (1000, 1500, 2000, 2500, 3000, 4000), 10
+# Alarms from a live round's first seconds are left out: every machine builds its envelope then.
 WARM_UP_S = 4
-SOAK_S = 1200
+SOAK_MACHINES, SOAK_S = 200, 1200
 SPAWN = multiprocessing.get_context("spawn")
 
 
@@ -50,11 +66,6 @@ def report(name, **figures):
 
 def resident_kb(pid="self"):
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize() // 1024
-
-
-def cpu_s(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def host_cpu_s():
@@ -78,37 +89,47 @@ def drain(kafka, redis, total, results):
     worker.close()
     start, half, end, closed = np.array([*marks, (time.process_time(), done)])
     spans = {"whole": closed - start, "first_half": half - start, "second_half": end - half}
-    results.put(
-        {name: cpu / count * 1e6 for name, (cpu, count) in spans.items()} | {"kb": kilobytes}
-    )
+    results.put(({name: cpu / count * 1e6 for name, (cpu, count) in spans.items()}, kilobytes))
 
 
-def monitor_cost(kafka, redis, total):
+@contextmanager
+def backlog(machines, ticks, form=FrameMessages):
+    """A site, its Kafka, its Redis, and what was published there. One part in ten is faulty."""
+    with servers() as (site, kafka, redis):
+        factory = Factory(site, kafka, redis, machines, faulty_every=10)
+        yield site, kafka, redis, factory.publish(ticks, live=False, form=form)
+
+
+def monitor_cost(kafka, redis, sent):
+    """As `drain` gives it, but for a sample, and in a fresh process."""
     results = SPAWN.Queue()
-    SPAWN.Process(target=drain, args=(kafka, redis, total, results)).start()
-    return results.get(timeout=300)
+    process = SPAWN.Process(target=drain, args=(kafka, redis, sent.messages, results))
+    process.start()
+    costs, kilobytes = results.get(timeout=300)
+    process.join()
+    return {name: sent.a_sample(cost) for name, cost in costs.items()} | {"kb": kilobytes}
 
 
-def peer_costs(peers_python, engines, kafka, total):
+def peer_costs(peers_python, engines, kafka, sent):
     costs = {}
     for engine, share in engines.items():
         command = [peers_python, Path(__file__).with_name("peers.py"), engine]
-        command += [kafka.bootstrap, kafka.name("samples"), str(int(total * share))]
+        command += [kafka.bootstrap, kafka.name("samples"), str(int(sent.messages * share))]
         done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=200)
         assert done.returncode == 0, done.stderr
-        costs[engine] = float(done.stdout.split()[-1])
+        costs[engine] = sent.a_sample(float(done.stdout.split()[-1]))
     return costs
 
 
 def cpu(peers_python):
+    """The monitor and the peers on the same backlog, of frames of one sample."""
     rounds, slow = [], {}
     for _ in range(CPU_ROUNDS):
-        with servers() as (site, kafka, redis):
-            total, _ = Factory(site, kafka, redis, 100, faulty_every=10).publish(15_000, live=False)
-            costs = {"monitor": monitor_cost(kafka, redis, total)["whole"]}
-            costs |= peer_costs(peers_python, QUICK_ENGINES, kafka, total)
+        with backlog(*CPU_BACKLOG) as (_, kafka, redis, sent):
+            costs = {"monitor": monitor_cost(kafka, redis, sent)["whole"]}
+            costs |= peer_costs(peers_python, QUICK_ENGINES, kafka, sent)
             slow = slow or report(
-                "CPU us a sample", **peer_costs(peers_python, SLOW_ENGINES, kafka, total)
+                "CPU us a sample", **peer_costs(peers_python, SLOW_ENGINES, kafka, sent)
             )
         fastest = min(costs["plain_loop"], *slow.values())
         ratios = {
@@ -116,8 +137,53 @@ def cpu(peers_python):
             "over_consuming": costs["monitor"] / costs["consume_only"],
             "over_tuned_consuming": costs["monitor"] / costs["consume_tuned"],
         }
-        rounds.append(report("CPU us a sample", **costs, **ratios))
-    return {name: statistics.median(each[name] for each in rounds) for name in ratios}
+        report("CPU us a sample", **costs, **ratios)
+        rounds.append(ratios)
+    return medians(rounds)
+
+
+def medians(rounds):
+    return {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+
+
+def forms(_):
+    """The monitor's CPU a sample, and Kafka's bytes, with the same samples in each form."""
+    rounds, sizes = [], {}
+    for number in range(CPU_ROUNDS):
+        costs = {}
+        for name, form in FORMS.items():
+            with backlog(*CPU_BACKLOG, form) as (_, kafka, redis, sent):
+                costs[f"us_{name}"] = monitor_cost(kafka, redis, sent)["whole"]
+                if not number:
+                    sizes[f"kafka_bytes_{name}"] = log_bytes(kafka, sent.messages) / sent.samples
+        rounds.append(report("monitor's CPU a sample", **costs))
+    return medians(rounds) | report("bytes a sample", **sizes)
+
+
+def log_bytes(kafka, messages):
+    """The size of the samples topic: what a consumer receives, as Kafka sends its log unchanged.
+
+    Fetches are large, because a batch that does not fit into one is partly sent twice.
+    """
+    received = []
+    settings = {
+        "max.partition.fetch.bytes": 50_000_000,
+        "statistics.interval.ms": 100,
+        "stats_cb": lambda text: received.append(json.loads(text)["rx_bytes"]),
+    }
+    with closing(from_the_start(kafka, "samples", **settings)) as consumer:
+        while messages > 0:
+            messages -= len(consumer.consume(10_000, 0.1))
+        received.clear()
+        while not received:
+            consumer.poll(0.1)
+    return received[-1]
+
+
+def from_the_start(kafka, topic, **settings):
+    consumer, name = kafka.consumer("subscriber", **settings), kafka.name(topic)
+    consumer.assign([TopicPartition(name, n, OFFSET_BEGINNING) for n in range(kafka.partitions)])
+    return consumer
 
 
 def run_monitor(kafka, redis, stop, ready):
@@ -127,22 +193,21 @@ def run_monitor(kafka, redis, stop, ready):
 
 
 def run_relay(kafka, redis, stop, ready):
-    """Consumes, and passes on the marked samples, with the monitor's client settings."""
+    """Consumes, and passes on the marked frames, with the monitor's client settings."""
     consumer, sender = kafka.consumer("monitor"), Sender(kafka)
     sender.connect("alarms")
     consumer.subscribe([kafka.name("samples")], on_assign=lambda *_: ready.set())
     while not stop.is_set():
         if (first := consumer.poll(0.05)) is not None:
             for message in (first, *consumer.consume(2000, 0)):
-                if (value := message.value())[-1] == 0x80 and len(value) == WIRE.itemsize:
+                if is_marked(value := message.value()):
                     sender.send("alarms", message.key().decode(), [value])
     consumer.close()
 
 
 def subscribe(kafka, stop, ready, results):
     """When each alarm's sample was due, and when the alarm arrived."""
-    consumer, topic = kafka.consumer("subscriber"), kafka.name("alarms")
-    consumer.assign([TopicPartition(topic, n, OFFSET_BEGINNING) for n in range(kafka.partitions)])
+    consumer = from_the_start(kafka, "alarms")
     consumer.poll(1)
     ready.set()
     arrivals = []
@@ -151,8 +216,8 @@ def subscribe(kafka, stop, ready, results):
             arrivals.append((message.value(), time.time()))
     times = []
     for value, arrived in arrivals:
-        if len(value) == WIRE.itemsize:
-            times.append((np.frombuffer(value, WIRE)["sent"][0], arrived))
+        if value.startswith(HEADER):
+            times.append((decode(value, Frame).sent, arrived))
         elif (alarm := decode(value, Alarm)).category == "cut" and not alarm.escalated:
             times.append((alarm.time.timestamp(), arrived))
     results.put(times)
@@ -170,7 +235,7 @@ def running(target, *arguments, results=()):
         stop.set()
 
 
-def live(worker, machines, seconds=LIVE_S):
+def live(worker, machines, seconds):
     """Each alarm's delay in ms. Every second part is faulty, so there are enough for a p99."""
     with servers() as (site, kafka, redis):
         factory = Factory(site, kafka, redis, machines, faulty_every=2)
@@ -178,7 +243,7 @@ def live(worker, machines, seconds=LIVE_S):
         with running(worker, kafka, redis) as process, running(subscribe, kafka, results=[results]):
             began, used, own = time.time(), cpu_s(process.pid), time.process_time()
             host = host_cpu_s()
-            _, latest = factory.publish(int(seconds / PERIOD_S), live=True)
+            sent = factory.publish(int(seconds / PERIOD_S), live=True)
             elapsed = time.time() - began
             shares = {
                 "worker_cores": cpu_s(process.pid) - used,
@@ -194,22 +259,24 @@ def live(worker, machines, seconds=LIVE_S):
         alarms=len(delays),
         p50_ms=np.median(delays),
         p99_ms=np.quantile(delays, 0.99),
-        adapter_latest_ms=latest * 1000,
+        adapter_latest_ms=sent.latest_s * 1000,
         **{name: value / elapsed for name, value in shares.items()},
     )
     return delays
 
 
 def latency(_):
-    """It gives way where the median alarm takes longer than a sample period."""
+    """Alarms' delays, and the most machines at which their median is within a sample period."""
     workers = (run_relay, run_monitor)
-    rounds = [[live(worker, LIVE_MACHINES) for worker in workers] for _ in range(LIVE_ROUNDS)]
+    rounds = [
+        [live(worker, LIVE_MACHINES, LIVE_S) for worker in workers] for _ in range(LIVE_ROUNDS)
+    ]
     relay, ours = (np.concatenate(runs) for runs in zip(*rounds, strict=True))
     relay_p99, p99 = np.quantile(relay, 0.99), np.quantile(ours, 0.99)
     report("all rounds", alarms=len(ours), relay_p50_ms=np.median(relay), p50_ms=np.median(ours))
     held = LIVE_MACHINES if np.median(ours) <= PERIOD_S * 1000 else 0
-    for machines in (1000, 1500, 2000, 2500, 3000, 4000) if held else ():
-        if np.median(live(run_monitor, machines, 10)) > PERIOD_S * 1000:
+    for machines in LARGER_PLANTS if held else ():
+        if np.median(live(run_monitor, machines, LARGER_S)) > PERIOD_S * 1000:
             break
         held = machines
     figures = {"p99_ms": p99, "relay_p99_ms": relay_p99, "p99_over_relay": p99 / relay_p99}
@@ -217,36 +284,44 @@ def latency(_):
 
 
 def scale(_):
-    """The cost once each machine has made a part. Its first also builds an envelope."""
-    found = {}
-    for machines, ticks in ((100, 30_000), (1000, 4400), (10_000, 2200)):
-        with servers() as (site, kafka, redis):
-            factory = Factory(site, kafka, redis, machines, faulty_every=10)
-            total, _ = factory.publish(ticks, live=False)
-            found[machines] = report(f"{machines} machines", **monitor_cost(kafka, redis, total))
-    few, many = found[100], found[10_000]
+    """The cost in a backlog's second half: in the first, every machine builds its envelope."""
+    found = []
+    for machines, ticks in SCALE_BACKLOGS:
+        with backlog(machines, ticks) as (_, kafka, redis, sent):
+            found.append(report(f"{machines} machines", **monitor_cost(kafka, redis, sent)))
+    few, many = found[0], found[-1]
     return {
         "cost_at_10000_over_100": many["second_half"] / few["second_half"],
-        "kb_a_machine": (many["kb"] - few["kb"]) / 9900,
+        "kb_a_machine": (many["kb"] - few["kb"]) / (SCALE_BACKLOGS[-1][0] - SCALE_BACKLOGS[0][0]),
     }
 
 
 def archive(_):
-    """How many machines' cuts one `cutwatch process` takes in."""
-    machines, ticks = 1000, 2500
-    with servers() as (site, kafka, redis):
-        total, _ = Factory(site, kafka, redis, machines, faulty_every=10).publish(ticks, live=False)
-        monitor_cost(kafka, redis, total)
+    """How many machines' cuts one `cutwatch process` takes in, and the room that they take."""
+    with backlog(*ARCHIVE_BACKLOG) as (site, kafka, redis, sent):
+        monitor_cost(kafka, redis, sent)
         with site.started("process"), Lag(kafka, "process") as lag:
             began = time.monotonic()
             lag.wait(patience_s=300)
             seconds = time.monotonic() - began
-    return report("archive", machines_archived=machines * ticks * PERIOD_S / seconds)
+        sizes = archived_bytes(site)
+    return report("archive", machines_archived=sent.samples * PERIOD_S / seconds, **sizes)
+
+
+def archived_bytes(site):
+    """For each archived sample: packed and, in PostgreSQL, with its table's pages and indexes."""
+    table = tables.cut_samples
+    sizes = {"database_bytes": sa.func.sum(sa.func.length(table.c.rows))}
+    with Database(site.settings) as database, database.read() as connection:
+        if connection.dialect.name == "postgresql":
+            sizes["database_bytes_on_disk"] = sa.func.pg_total_relation_size(table.name)
+        samples = connection.scalar(sa.select(sa.func.sum(table.c["count"])))
+        return {name: connection.scalar(sa.select(size)) / samples for name, size in sizes.items()}
 
 
 def soak(_):
     with servers() as (site, kafka, redis):
-        factory = Factory(site, kafka, redis, 200, faulty_every=10)
+        factory = Factory(site, kafka, redis, SOAK_MACHINES, faulty_every=10)
         with running(run_monitor, kafka, redis) as process:
             adapter = threading.Thread(target=factory.publish, args=(int(SOAK_S / PERIOD_S), True))
             adapter.start()
@@ -264,6 +339,6 @@ if __name__ == "__main__":
     if not CONFIGURED["kafka"]:
         sys.exit("This needs Apache Kafka: use `make bench`, or set CUTWATCH_KAFKA.")
     figures = {}
-    for name in sys.argv[2:] or ("cpu", "latency", "scale", "archive"):
+    for name in sys.argv[2:] or ("cpu", "forms", "latency", "scale", "archive"):
         figures |= globals()[name](sys.argv[1])
     print(json.dumps({name: round(value, 2) for name, value in figures.items()}))

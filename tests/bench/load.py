@@ -2,32 +2,113 @@
 
 import time
 from dataclasses import replace
-from itertools import count, islice
+from typing import NamedTuple
 
-import common  # noqa: F401
 import numpy as np
-from cutwatch.bus.sample_codec import WIRE, encode_samples
+from common import JOB, teach_one_lathe
+from confluent_kafka import Producer
 
-from cutwatch import sim
-from cutwatch.bus.codec import encode
-from cutwatch.bus.sender import Sender
-from cutwatch.model.recording import from_trace
+from cutwatch.bus.codec import earlier, encode
+from cutwatch.bus.frame_reader import HEADER
+from cutwatch.bus.frame_writer import encode_frames
+from cutwatch.model.roles import SIGNALS
 from cutwatch.store.redis.cache import Cache
-from cutwatch.store.sql.archive import operations, programs
-from cutwatch.store.sql.archive.catalogue import StoredCatalogue
-from cutwatch.store.sql.database import Database
-from parts import good_parts, parameterisation, part, planned
+from parts import part, planned
 
-JOB = sim.facing(3)
 PERIOD_S = 0.008
-HEARTBEAT = 125
-# Set in the last byte of the samples that raise an alarm, for a relay to pass on.
-MARK = 1 << 31
+# Each machine repeats its context once a second, as an adapter does.
+HEARTBEAT_SAMPLES = 125
+# Every machine makes so many parts in turn, and then the same again.
+PARTS = 10
+# Of the rapid move from the end of one part to the start of the next.
 RETURN_SAMPLES = 40
+# Half of what the producer's queue holds.
+MOST_QUEUED = 50_000
+
+
+class Published(NamedTuple):
+    messages: int
+    samples: int
+    # If live, the longest that a message was sent after it was due.
+    latest_s: float
+
+    def a_sample(self, cost_a_message):
+        return cost_a_message * self.messages / self.samples
 
 
 def _part(case, seed):
     return planned(part("A1", case, seed, JOB), JOB.program)
+
+
+def _with_return(stream):
+    """Each signal of one part, and of the rapid move back to where the next begins."""
+    signals = stream.trace.signals
+    back = {role: np.full(RETURN_SAMPLES, values[-1]) for role, values in signals.items()}
+    back["x"] = np.linspace(signals["x"][-1], signals["x"][0], RETURN_SAMPLES)
+    # The spindle stands meanwhile, as the simulator gives no torque for this move.
+    back["spindle_speed"] = back["spindle_torque"] = np.zeros(RETURN_SAMPLES)
+    return {role: np.append(values, back[role]) for role, values in signals.items()}
+
+
+class FrameMessages:
+    """Frames for all machines at once, fast enough for thousands of them to be live.
+
+    The machines' frames of one tick differ only in their columns, which are encoded beforehand
+    for each row of the cycle. The lowest bit of a frame's last value says whether that sample
+    raises an alarm, so that a relay can tell without decoding.
+    """
+
+    def __init__(self, stream, cycle, alarming, samples=1):
+        self.samples, self._stream = samples, stream
+        signals = {role: values.astype(np.float32) for role, values in cycle.items()}
+        bits = [*signals.values()][-1].view(np.uint32)
+        bits -= bits & 1
+        bits[alarming] += 1
+        head, self._columns = self._head(0, 0.0), []
+        for first in range(len(bits)):
+            rows = np.arange(first, first + samples) % len(bits)
+            frame = self._frame(0, 0.0, {role: values[rows] for role, values in signals.items()})
+            assert frame.startswith(head)
+            self._columns.append(frame[len(head) :])
+
+    def messages(self, rows, sequence, sent):
+        """One that begins at each of these rows of the cycle."""
+        head, columns = self._head(sequence, sent), self._columns
+        return [head + columns[row] for row in rows.tolist()]
+
+    def _head(self, sequence, sent):
+        """A frame up to its columns. With none, two bytes follow: their count and their end."""
+        return self._frame(sequence, sent, {})[:-2]
+
+    def _frame(self, sequence, sent, signals):
+        numbers = np.arange(sequence, sequence + self.samples)
+        [frame] = encode_frames(self._stream, numbers, numbers * PERIOD_S, signals, sent)
+        return frame
+
+
+def is_marked(message):
+    """Whether it is a frame whose last sample raises an alarm. Two bytes follow its last float."""
+    return message[-6] & 1 and message.startswith(HEADER)
+
+
+class SampleMessages:
+    """The `Sample` messages of release 0.1.0, whose fields all have a fixed size."""
+
+    samples = 1
+
+    def __init__(self, stream, cycle, alarming):
+        [(header, schema)] = earlier("Sample").items()
+        types = {"stream": "V8", "flags": "<u4", "float": "<f4", "double": "<f8"}
+        fields = [(f["name"], types.get(f["name"]) or types[f["type"]]) for f in schema["fields"]]
+        self._cycle = np.zeros(len(cycle["x"]), [("header", f"V{len(header)}"), *fields])
+        self._cycle["header"], self._cycle["stream"] = header, bytes.fromhex(stream)
+        for role in set(SIGNALS).intersection(self._cycle.dtype.names):
+            self._cycle[role] = cycle.get(role, np.nan)
+
+    def messages(self, rows, sequence, sent):
+        found = self._cycle[rows]
+        found["sequence"], found["time"], found["sent"] = sequence, sequence * PERIOD_S, sent
+        return found.view(f"V{found.itemsize}").tolist()
 
 
 class Factory:
@@ -37,66 +118,64 @@ class Factory:
         self.kafka = kafka
         self.names = [f"lathe-{number}" for number in range(machines)]
         self.context = _part("ok", 0).context
-        site.plant.calibrate([parameterisation("A1")])
-        site.plant.learn(planned(each, JOB.program) for each in good_parts("A1", job=JOB))
-        with Database(site.settings) as database, database.read() as connection:
-            machine = StoredCatalogue(database).machine("A1")
-            [limits] = operations.current_limits(connection)
-            records = programs.select(connection)
+        machine, limits, records = teach_one_lathe(site.plant)
         for number, name in enumerate(self.names):
             # No two machines' limits are equal, so none can use an envelope that another has built.
             own = replace(limits.curve, length=limits.curve.length + number * 1e-9)
             records.append(replace(limits, machine=name, operation=name, curve=own))
             records.append(replace(machine, name=name))
         Cache(redis, kafka.prefix).fill(records)
-        cases = ("groove" if number % faulty_every == 0 else "ok" for number in range(10))
-        self.cycle = np.concatenate(
-            [self._rows(site, _part(case, 100 + n)) for n, case in enumerate(cases)]
-        )
+        streams = [_part("ok" if n % faulty_every else "groove", 100 + n) for n in range(PARTS)]
+        parts = list(map(_with_return, streams))
+        # The signals of all the parts in turn, and the rows in them that raise an alarm.
+        self.cycle = {role: np.concatenate([each[role] for each in parts]) for role in parts[0]}
+        starts = np.cumsum([0, *(len(each["x"]) for each in parts)])
+        reports = zip(starts, site.plant.check(streams), strict=False)
+        self.alarming = [start + a.sequence for start, report in reports for a in report.alarms]
 
-    def _rows(self, site, stream):
-        """One part, and the rapid move back to where the next begins."""
-        rows = from_trace(stream.trace, self.context, WIRE)
-        for alarm in next(site.plant.check([stream])).alarms:
-            rows["flags"][alarm.sequence] = MARK
-        back = np.repeat(rows[-1:], RETURN_SAMPLES)
-        back["x"] = np.linspace(rows["x"][-1], rows["x"][0], RETURN_SAMPLES)
-        # The spindle is taken to its first speed unobserved, as no torque was simulated for that.
-        back["spindle_speed"] = back["spindle_torque"] = 0.0
-        return np.concatenate([rows, back])
-
-    def ticks(self):
-        """For each sample period, the machines' next samples. Their parts are out of step."""
-        offsets = np.random.default_rng(0).integers(0, len(self.cycle), len(self.names))
-        for tick in count():
-            rows = self.cycle[(offsets + tick) % len(self.cycle)]
-            rows["sequence"], rows["time"] = tick, tick * PERIOD_S
-            yield rows
-
-    def publish(self, ticks, live):
-        """Returns the number of messages, and if live the latest that any sample was sent, in s."""
-        sender = Sender(self.kafka, **{"linger.ms": 0 if live else 20})
-        sender.connect("samples")
-        produce, topic = sender._producer.produce, self.kafka.name("samples")
-        keys = [name.encode() for name in self.names]
+    def publish(self, ticks, live, form=FrameMessages):
+        """So many samples of each machine, as `FrameMessages` or `SampleMessages`."""
+        writer = form(self.context.stream, self.cycle, self.alarming)
+        producer, topic = self._producer(live), self.kafka.name("samples")
+        produce, keys = producer.produce, [name.encode() for name in self.names]
         heartbeat = encode(replace(self.context, event="state"))
         for key in keys:
             produce(topic, encode(self.context), key)
-        began, total, latest = time.time() + 0.5, len(keys), 0.0
-        for tick, rows in enumerate(islice(self.ticks(), ticks)):
-            rows["sent"] = due = began + tick * PERIOD_S
-            messages = encode_samples(rows)
+        # Each machine starts at another point of the cycle.
+        length = len(self.cycle["x"])
+        offsets = np.random.default_rng(0).integers(0, length, len(keys))
+        began, messages, latest = time.time() + 0.5, len(keys), 0.0
+        firsts = range(0, ticks - writer.samples + 1, writer.samples)
+        for first in firsts:
+            due = began + (first + writer.samples - 1) * PERIOD_S
+            values = writer.messages((offsets + first) % length, first, due)
             if live:
                 time.sleep(max(due - time.time(), 0))
-            while len(sender._producer) > 50_000:
-                sender._producer.poll(0.01)
-            for key, message in zip(keys, messages, strict=True):
-                produce(topic, message, key)
-            beating = keys[tick % HEARTBEAT :: HEARTBEAT]
-            for key in beating:
-                produce(topic, heartbeat, key)
-            sender._producer.poll(0)
-            total += len(keys) + len(beating)
+            while len(producer) > MOST_QUEUED:
+                producer.poll(0.01)
+            for key, value in zip(keys, values, strict=True):
+                produce(topic, value, key)
+            messages += len(keys)
+            for tick in range(first, first + writer.samples):
+                for key in keys[tick % HEARTBEAT_SAMPLES :: HEARTBEAT_SAMPLES]:
+                    produce(topic, heartbeat, key)
+                    messages += 1
+            producer.poll(0)
             latest = max(latest, time.time() - due)
-        sender.flush()
-        return total, latest
+        assert not producer.flush(60), "Kafka did not take the load"
+        assert not self._refused, self._refused[0]
+        return Published(messages, len(firsts) * writer.samples * len(keys), latest)
+
+    def _producer(self, live):
+        """With the settings of `Sender`, whose call for each machine would slow the load down."""
+        self._refused = []
+        settings = {
+            "enable.idempotence": True,
+            "linger.ms": 0 if live else 20,
+            "partitioner": "murmur2_random",
+            "delivery.report.only.error": True,
+            "on_delivery": lambda error, _: self._refused.append(error),
+        }
+        producer = Producer(self.kafka.client_settings() | settings)
+        producer.list_topics(self.kafka.name("samples"), timeout=30)
+        return producer

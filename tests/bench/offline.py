@@ -7,16 +7,13 @@ import tempfile
 import time
 from pathlib import Path
 
-import common  # noqa: F401
 import sqlalchemy as sa
+from common import JOB
 
-from cutwatch import sim
 from cutwatch.api import Plant
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.database import Database
 from parts import good_parts, parameterisation, part, save
-
-JOB = sim.facing(3)
 
 
 def check_speed(folder, count):

@@ -14,35 +14,46 @@ import sys
 import tempfile
 import time
 import uuid
+from operator import itemgetter
 from pathlib import Path
 
 import fastavro
 from fastavro.schema import fingerprint, to_parsing_canonical_form
 
 SCHEMA = fastavro.parse_schema(
-    json.loads((Path(__file__).parents[2] / "schemas/sample.avsc").read_text())
+    json.loads((Path(__file__).parents[2] / "schemas/frame.avsc").read_text())
 )
 HEADER = b"\xc3\x01" + bytes.fromhex(fingerprint(to_parsing_canonical_form(SCHEMA), "CRC-64-AVRO"))
+SIGNALS = itemgetter("x", "y", "z", "spindle_speed", "spindle_torque")
 FRESH = (0.0,) * 8
 
 
 def job(state, value):
-    """A fastavro decode and about 40 float operations: the next state, and whether to alarm."""
+    """Decode a frame, and take each sample: the next state, and whether to alarm.
+
+    The decoding is the call that Quix Streams' and Bytewax's own Avro deserializers make.
+    """
     if not value.startswith(HEADER):
         return state, False
-    s = fastavro.schemaless_reader(io.BytesIO(value[len(HEADER) :]), SCHEMA)
+    frame = fastavro.schemaless_reader(io.BytesIO(value[len(HEADER) :]), SCHEMA)
+    columns = {column["signal"]: column["values"] for column in frame["columns"]}
     x, y, z, speed, feed, mean, variance, path = state
-    step = math.sqrt((s["x"] - x) ** 2 + (s["y"] - y) ** 2 + (s["z"] - z) ** 2)
-    feed += 0.2 * (step * 7500.0 - feed)
-    rpm = s["spindle_speed"]
-    load = s["spindle_torque"] - 2.0 - 1e-3 * rpm - 1e-7 * rpm * rpm - 2.0 * (rpm - speed)
-    mean += 0.05 * (load - mean)
-    variance += 0.05 * ((load - mean) ** 2 - variance)
-    alarm = abs(load - mean) > 6.0 * math.sqrt(variance) + 0.1 * mean
-    return (s["x"], s["y"], s["z"], rpm, feed, mean, variance, path + step), alarm
+    alarm = False
+    # About 40 float operations a sample.
+    for to_x, to_y, to_z, rpm, torque in zip(*SIGNALS(columns), strict=True):
+        step = math.sqrt((to_x - x) ** 2 + (to_y - y) ** 2 + (to_z - z) ** 2)
+        feed += 0.2 * (step * 7500.0 - feed)
+        load = torque - 2.0 - 1e-3 * rpm - 1e-7 * rpm * rpm - 2.0 * (rpm - speed)
+        mean += 0.05 * (load - mean)
+        variance += 0.05 * ((load - mean) ** 2 - variance)
+        alarm |= abs(load - mean) > 6.0 * math.sqrt(variance) + 0.1 * mean
+        x, y, z, speed, path = to_x, to_y, to_z, rpm, path + step
+    return (x, y, z, speed, feed, mean, variance, path), alarm
 
 
 class Meter:
+    """Prints the CPU a message, and ends the process, once it has counted `total`."""
+
     def __init__(self, total):
         self.total, self.seen = total, 0
 

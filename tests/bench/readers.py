@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import common  # noqa: F401  (puts the tests on the path)
+import common  # noqa: F401
 import numpy as np
 import polars as pl
 
@@ -23,7 +23,7 @@ from unit.traces import exports
 UNUSED_COLUMNS = 40
 
 
-def cpu_s(*works, budget_s=1.5):
+def least_cpu_s(*works, budget_s=1.5):
     """The works take turns, so that a busy moment hits them alike."""
     times, start = [], time.monotonic()
     while not times or time.monotonic() - start < budget_s:
@@ -67,7 +67,9 @@ def main(rows):
         for format in exports.WRITERS:
             for path, count in zip(paths, (60, rows, 10 * rows), strict=True):
                 path.write_bytes(exports.content(format, exports.cut(count)))
-            usual, large = (cpu_s(lambda path=path: read_trace(path))[0] for path in paths[1:])
+            usual, large = (
+                least_cpu_s(lambda path=path: read_trace(path))[0] for path in paths[1:]
+            )
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 rise = pool.apply(_rise_mib, (paths[0], paths[2]))
             print(
@@ -76,7 +78,9 @@ def main(rows):
                 flush=True,
             )
             for path in paths[1:] if format == "csv" else ():
-                ours, bare = cpu_s(lambda p=path: read_trace(p), lambda p=path: pl.read_csv(p))
+                ours, bare = least_cpu_s(
+                    lambda p=path: read_trace(p), lambda p=path: pl.read_csv(p)
+                )
                 against_polars.append(ours / bare)
     print("\nCSV against polars.read_csv: " + " and ".join(f"{r:.2f}" for r in against_polars))
     return int(max(against_polars) > 2)

@@ -10,12 +10,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
-from common import CONFIGURED, DATA
+from common import DATA, scratch_site
 
 from parts import MILL_MAP, good_parts, mill_files, parameterisation, part, save
-from sites import eventually, open_site
+from sites import eventually
 
 
 def demo(command="cutwatch"):
@@ -37,7 +36,7 @@ def replay():
     files = mill_files(DATA)
     faulty = files["air"] + files["shallow"]
     naming = ["--machine", "mill", *(f"--map={role}={name}" for role, name in MILL_MAP.items())]
-    with tempfile.TemporaryDirectory() as home, open_site(Path(home), CONFIGURED) as site:
+    with scratch_site() as site:
         site.run("learn", *files["reference"], *naming)
         with site.started("up"):
             site.run("replay", *files["ok"], *faulty, *naming, "--speed", "0")
@@ -47,7 +46,7 @@ def replay():
 
 
 def commands():
-    with tempfile.TemporaryDirectory() as home, open_site(Path(home), CONFIGURED) as site:
+    with scratch_site() as site:
         [run], runs = save(site.home, [part("A1")])
         for arguments in (
             ["--help"],

@@ -7,17 +7,15 @@ The alarms are made up, and published as a monitor publishes them. The delay run
 import argparse
 import random
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
-from common import CONFIGURED
+from common import CONFIGURED, scratch_site
 
 from cutwatch.bus.sender import Sender
 from outage import outage, subscribe_webhook
 from receivers import SECRET, Endpoint, alarm
-from sites import eventually, open_site
+from sites import eventually
 
 
 def delays(site, count, burst, machines):
@@ -61,7 +59,7 @@ def main():
     parser.add_argument("--machines", type=int, default=20)
     parser.add_argument("--outage", type=float, metavar="SECONDS")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home, open_site(Path(home), CONFIGURED) as site:
+    with scratch_site() as site:
         print("Servers:", "as configured" if CONFIGURED["kafka"] else "embedded")
         if options.outage:
             report_outage(site, options.outage)

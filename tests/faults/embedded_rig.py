@@ -1,19 +1,19 @@
 """A plant under `up`, on the embedded servers, with an MES that listens."""
 
 import json
-import os
 import shutil
-import signal
 import subprocess
 import sys
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 from datetime import UTC
 
-from accounts import Accounts, outside_holes
-from lathes import Lathes, teach
+from base_rig import BaseRig
+from lathes import Lathes
+from ledger_audit import LedgerAudit, outside_holes
+from machines import teach
+from servers import suspended
 
-from cutwatch.bus.lag import GROUPS, Lag
 from cutwatch.settings import Servers
 from cutwatch.store.sql import tables
 from disks import small_disk
@@ -23,20 +23,16 @@ from sites import PATIENCE_S, Site, eventually, role_of
 # So that the broker and the disk overflow in a third of the time.
 SPEED = 3
 # The events by which people hear of a hole.
-TELLING = ("not_watched", "signal_lost")
+HOLE_EVENTS = ("not_watched", "signal_lost")
 
 
-class EmbeddedRig:
+class EmbeddedRig(BaseRig):
     def __init__(self, site, log, mes, disk):
-        self.site, self.mes, self.disk = site, mes, disk
+        super().__init__(site)
+        self.mes, self.disk = mes, disk
         self._log = log
-        self.problems = []
         self.start()
         self.lathes = Lathes(site.kafka, SPEED)
-
-    def require(self, holds, problem):
-        if not holds:
-            self.problems.append(problem)
 
     def start(self):
         before = self._log.read_text().count("cutwatch ready\n")
@@ -63,23 +59,12 @@ class EmbeddedRig:
         self.up.kill()
         self.up.wait()
 
-    @contextmanager
     def suspended(self, role=None):
         """A role, or else `up` itself, which holds the embedded servers."""
-        pid = role_of(self.up, role) if role else self.up.pid
-        os.kill(pid, signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            os.kill(pid, signal.SIGCONT)
-
-    def drain(self):
-        for group in GROUPS:
-            with Lag(self.site.kafka, group) as lag:
-                lag.wait(patience_s=PATIENCE_S / 2)
+        return suspended(role_of(self.up, role) if role else self.up.pid)
 
     def delivered(self):
-        """Their signatures are not checked, as those expire within a long run."""
+        """The MES's events. Signatures are not checked, as they expire in a long run."""
         return [json.loads(request.body) for request in self.mes.requests]
 
     def told(self, kind):
@@ -88,19 +73,19 @@ class EmbeddedRig:
 
     def audit(self):
         """Once `up` has stopped: every cut and alarm is archived, or lies in a hole."""
-        accounts = Accounts(self.site)
-        accounts.expect(self.lathes.made, self.lathes.sent)
-        unwatched = accounts.unwatched()
-        cuts, alarms = accounts.missing_cuts(), accounts.missing_alarms()
-        unowned = {
+        audit = LedgerAudit(self.site)
+        audit.expect(self.lathes.made, self.lathes.sent)
+        unwatched = audit.unwatched()
+        cuts, alarms = audit.missing_cuts(), audit.missing_alarms()
+        outside = {
             "cuts": outside_holes(cuts, unwatched),
             "alarms": outside_holes(alarms, unwatched),
         }
-        for what, found in unowned.items():
+        for what, found in outside.items():
             self.require(not found, f"{len(found)} missing {what} lie in no hole: {found[:3]}")
 
-        archived = accounts.archived_alarms()
-        invented = archived.keys() - accounts.alarms.keys()
+        archived = audit.archived_alarms()
+        invented = archived.keys() - audit.alarms.keys()
         # A cut that was joined midway has another id, and so has its alarm.
         faulty = [each for each in cuts if each.outcome == "alarm"]
         for row in (self.site.rows(tables.alarms, id=name)[0] for name in invented):
@@ -111,27 +96,25 @@ class EmbeddedRig:
             )
         undelivered = archived.keys() - {each["subject"] for each in self.delivered()}
         self.require(not undelivered, f"{len(undelivered)} alarms never reached the MES")
-        untold = {each.machine for each in cuts}.difference(*map(self.told, TELLING))
+        untold = {each.machine for each in cuts}.difference(*map(self.told, HOLE_EVENTS))
         self.require(not untold, f"no event told of the holes of {sorted(untold)}")
         stale = self.site.rows(tables.alarms, kind="monitor_lost", state="raised")
         self.require(not stale, "a monitor that was there to the end is reported as lost")
 
-        # The audit itself is audited: a ledger that is all holes would excuse anything.
-        latest = {
-            each.machine: each for each in sorted(accounts.cuts.values(), key=lambda c: c.end)
-        }
+        # A ledger that was all holes would pass the checks above, so the last cuts must be in none.
+        latest = {each.machine: each for each in sorted(audit.cuts.values(), key=lambda c: c.end)}
         kept = [each for each in latest.values() if each not in cuts]
         self.require(len(kept) == len(latest), "the plant was not watching again at the end")
         self.require(outside_holes(kept, unwatched) == kept, "the last cuts' loss would not show")
 
         reasons = Counter(u.reason for own in unwatched.values() for u in own if u.hole)
         return {
-            "cuts": len(accounts.cuts),
-            "cuts_in_holes": len(cuts) - len(unowned["cuts"]),
-            "cuts_outside": len(unowned["cuts"]),
-            "alarms": len(accounts.alarms),
-            "alarms_in_holes": len(alarms) - len(unowned["alarms"]),
-            "alarms_outside": len(unowned["alarms"]),
+            "cuts": len(audit.cuts),
+            "cuts_in_holes": len(cuts) - len(outside["cuts"]),
+            "cuts_outside": len(outside["cuts"]),
+            "alarms": len(audit.alarms),
+            "alarms_in_holes": len(alarms) - len(outside["alarms"]),
+            "alarms_outside": len(outside["alarms"]),
             "holes": dict(reasons),
         }
 

@@ -14,20 +14,21 @@ import traceback
 import warnings
 from contextlib import closing
 from dataclasses import replace
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 
 sys.path.insert(1, str(Path(__file__).parents[1]))
 
 import numpy as np
 from confluent_kafka import Message
-from cutwatch.bus.sample_codec import WIRE, encode_samples
+from machines import TWIN, nth_part, teach
 
 from cutwatch.api import Plant
 from cutwatch.bus.codec import Checkpoint, decode, encode
+from cutwatch.bus.frame_writer import encode_frames
 from cutwatch.detection.engine import Engine
 from cutwatch.errors import InputError
-from cutwatch.model.recording import from_trace
+from cutwatch.model.roles import SIGNALS
 from cutwatch.nc.execution import journal
 from cutwatch.processors.monitor.intake import Intake
 from cutwatch.settings import Settings
@@ -35,7 +36,6 @@ from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
 from cutwatch.traces import inspect_trace, read_trace
-from parts import good_parts, parameterisation, part
 from unit.nc import test_any_text as programs
 from unit.traces import exports
 from unit.traces.formats.test_registry import damage
@@ -43,10 +43,14 @@ from unit.traces.formats.test_registry import damage
 # In CPU time, so that a busy machine finds no more than a quiet one.
 HANG_S = 10
 EXTREMES = (np.nan, np.inf, -np.inf, 0.0, -1.0, 1e-30, 9e8, -9e8, 3e38, 2.0**52)
+SEQUENCE_JUMPS = (1, 1000, 2**31, 2**52, 2**53 - 300, 2**62)
+# Low enough that most cuts in frames of one still open and reach their fault.
+SPOILED_SHARE = 0.01
+LATHE = "lathe-0"
 
 
 class Hang(BaseException):
-    """No reader may catch it."""
+    """Not an Exception, so that no reader catches it."""
 
 
 def nc(_):
@@ -85,54 +89,95 @@ def traces(folder):
     yield attempt
 
 
-def samples(folder):
-    """Whatever one machine sends, it can be published and saved, and the next is judged as ever."""
+def frames(folder):
+    """Whatever a machine sends, its events and checkpoint can be read back, and its next stream
+    gets the usual verdicts.
+    """
     plant = Plant(Settings(home=folder))
-    plant.calibrate([parameterisation("A1")])
-    plant.learn(good_parts("A1"))
-    stream = part("A1", "breakage")
-    rows = from_trace(stream.trace, stream.context, WIRE)
-    opening, end = encode(stream.context), encode(replace(stream.context, event="end"))
+    teach(plant, [LATHE])
+    # A lathe's part and the twin's, each with a breakage.
+    streams = [nth_part(machine, 0) for machine in (LATHE, TWIN)]
 
-    def judge(catalogue, values):
-        events, engine = [], Engine(catalogue, now)
+    def judge(catalogue, stream, values, chance):
+        events, engine, machine = [], Engine(catalogue, now), stream.machine
         intake = Intake(engine, events.append, lambda message, cause: None)
         intake.machines[0] = set()
-        intake.take([_message(b"A1", value, offset) for offset, value in enumerate(values)])
-        state = Checkpoint(machine="A1", offset=0, snapshot=engine.snapshot("A1"), silent=False)
+
+        def take(values):
+            events.clear()
+            intake.take([_message(machine.encode(), v, offset) for offset, v in enumerate(values)])
+
+        take(values)
+        snapshot = engine.snapshot(machine)
+        state = Checkpoint(machine=machine, offset=0, snapshot=snapshot, silent=False)
         for record in (*events, state):
             decode(encode(record), type(record))
-        del events[:]
-        intake.take([_message(b"A1", value, 0) for value in (end, opening)])
-        del events[:]
-        intake.take([_message(b"A1", value, 0) for value in (*encode_samples(rows), end)])
+        end = encode(replace(stream.context, event="end"))
+        take([end, _opening(stream)])
+        take([*_framed(stream, _columns(stream), chance), end])
         return [each.id for each in events if hasattr(each, "id")]
 
     with Database(plant.settings) as database:
         catalogue = StoredCatalogue(database)
-        clean = judge(catalogue, [opening])
-        assert len(set(clean)) == 2, "an alarm and its cut"
+        clean = {s.machine: judge(catalogue, s, [_opening(s)], random.Random(0)) for s in streams}
+        assert len(set(clean[LATHE])) == 2, "an alarm and its cut"
+        assert len(set(clean[TWIN])) > 2, "an alarm, and a cut of each channel"
 
         def attempt(chance):
-            odd = rows.copy()
+            stream = chance.choice(streams)
+            columns, opening = _columns(stream), _opening(stream)
             for _ in range(chance.randrange(4)):
-                start = chance.randrange(len(odd))
-                name = chance.choice([name for name in WIRE.names if WIRE[name].kind == "f"])
-                odd[name][start : start + chance.choice((1, 5, 200))] = chance.choice(EXTREMES)
-            values = [opening, *encode_samples(odd)]
+                start, odd = chance.randrange(len(stream.trace)), chance.choice(list(columns))
+                columns[odd][start : start + chance.choice((1, 5, 200))] = chance.choice(EXTREMES)
+            values = [opening, *_framed(stream, columns, chance, spoiled=SPOILED_SHARE)]
             for _ in range(chance.randrange(12)):
                 at = chance.randrange(len(values))
                 values.insert(at, damage(chance.choice((opening, values[at])), chance))
-            assert judge(catalogue, values) == clean, "the next stream was judged differently"
+            verdicts = judge(catalogue, stream, values, chance)
+            assert verdicts == clean[stream.machine], "the next stream was judged differently"
 
         yield attempt
+
+
+def _opening(stream):
+    [(_, context)] = stream.sections()
+    return encode(context)
+
+
+def _columns(stream):
+    """Copies of each sample's time, time of sending and signals."""
+    trace = stream.trace
+    columns = {"time": trace.time, "sent": np.zeros(len(trace)), **trace.signals}
+    return {name: values.copy() for name, values in columns.items()}
+
+
+def _framed(stream, columns, chance, spoiled=0.0):
+    """Frames of random sizes. The share `spoiled` have a wrong sequence or wrong columns."""
+    rows, found = len(stream.trace), []
+    bounds = sorted({0, rows, *chance.sample(range(rows), chance.choice((0, 5, 50, rows)))})
+    for start, end in pairwise(bounds):
+        signals = {name: values[start:end] for name, values in columns.items()}
+        sequence, times, sent = np.arange(start, end), signals.pop("time"), signals.pop("sent")
+        if chance.random() < spoiled:
+            role = chance.choice(list(signals))
+            match chance.randrange(4):
+                case 0:
+                    sequence += chance.choice(SEQUENCE_JUMPS)
+                case 1:
+                    del signals[role]
+                case 2:
+                    signals[chance.choice(SIGNALS)] = signals[role]
+                case 3:
+                    signals[role] = signals[role][1:]
+        found += encode_frames(stream.context.stream, sequence, times, signals, sent[0])
+    return found
 
 
 def _message(key, value, offset):
     return Message(topic="samples", partition=0, offset=offset, key=key, value=value)
 
 
-TARGETS = {target.__name__: target for target in (nc, traces, samples)}
+TARGETS = {target.__name__: target for target in (nc, traces, frames)}
 
 
 def findings(target, seeds, folder):

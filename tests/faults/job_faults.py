@@ -1,4 +1,4 @@
-"""The Faust app and `recompute` die midway. A lock in the database holds them at the spot."""
+"""The Faust app and `recompute` die midway. A database lock holds them until they do."""
 
 import threading
 import time
@@ -8,20 +8,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import sqlalchemy as sa
-from lathes import MODELS, PART_S
+from machines import MACHINES, PART_S, nth_part
 from roles import SCHEDULED
 from server_faults import cache_of
 
 from cutwatch.bus.codec import decode, encode
 from cutwatch.limits.naming.operations import scope_of
 from cutwatch.model.limits import Limits
+from cutwatch.model.roles import channels_in
 from cutwatch.store.redis.held_limits import HeldLimits
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive import machines, operations
-from parts import part
 from sites import eventually
-
-SCOPE = scope_of("lathe-0", part("A1").context)
 
 
 def faust_killed(rig):
@@ -76,12 +74,15 @@ def two_recomputes(rig):
 
 @contextmanager
 def _whole_limits(rig):
-    """The block must rebuild each operation once, and a monitor only ever see whole sets."""
-    held, stop = HeldLimits(cache_of(rig)), threading.Event()
+    """The block must rebuild each operation once, and a monitor see only whole sets of limits."""
+    held, stop, scopes = HeldLimits(cache_of(rig)), threading.Event(), _scopes()
+    for scope in scopes:
+        held.limits(scope)
 
     def view():
         held.refresh()
-        return {each.operation: each for own in held.limits(SCOPE).values() for each in own}
+        by_machine = (own for scope in scopes for own in held.limits(scope).values())
+        return {each.operation: each for own in by_machine for each in own}
 
     def look():
         views = [view()]
@@ -106,11 +107,22 @@ def _whole_limits(rig):
         finally:
             stop.set()
     new = stored()
-    rig.require(len(new) == len(MODELS), f"there are {len(new)} operations")
+    rig.require({each.machine for each in new.values()} == set(MACHINES), "a machine has no limits")
+    rig.require(new.keys() == rig.operations, f"there are {len(new)} operations")
     rig.require(versions() - counts == Counter(list(old)), "not every operation was rebuilt once")
     rig.require(
         looking.result() == [old, new], "a monitor saw limits other than the old and the new"
     )
+
+
+def _scopes():
+    """The keys of the limits of every machine's channels."""
+    return {
+        scope_of(name, context.of_channel(channel))
+        for name in MACHINES
+        for _, context in nth_part(name, 0).sections()
+        for channel in channels_in(context.signals)
+    }
 
 
 @contextmanager
@@ -133,7 +145,9 @@ def _until_waiting(rig, count, statement="%"):
 
 
 def _make_stale(rig):
-    """A rebuild that gives the same record adds no version, so each is marked where none looks."""
+    """A rebuild adds a version only if its record differs from the stored one. So each stored
+    record gets another `version` field, which no reader uses.
+    """
     with rig.database.write() as connection:
         for row in connection.execute(sa.select(tables.limit_versions)).all():
             marked = encode(replace(decode(row.record, Limits), version=row.version))

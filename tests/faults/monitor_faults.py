@@ -1,19 +1,20 @@
 """Monitors die, come and go. Each fault takes a rig, and may return figures."""
 
-import signal
 import time
 from dataclasses import replace
 
 import numpy as np
-from books import published
-from lathes import PART_S, Job
+from baseline import published
+from lathes import Job
+from machines import PART_S
 from rig import partition_of
+from servers import suspended
 
 from cutwatch.bus.codec import Checkpoint
 from parts import with_rows
 
-FAILOVER_S = 10.0
-PAUSE_S = 1.0
+# The longest that a verdict may wait: after a kill, and on a machine that a rebalance leaves alone.
+FAILOVER_S, PAUSE_S = 10.0, 1.0
 HOUR_S = 3600
 
 
@@ -34,14 +35,13 @@ def monitor_killed(rig):
 
 
 def monitor_frozen(rig):
-    """It wakes up after its machines have gone to another, and must not undo that one's work."""
+    """It wakes after another has taken its machines, and must not overwrite that one's state."""
     frozen, other = rig.roles.all("monitor")
     with rig.lathes.working():
         time.sleep(PART_S)
-        frozen.send_signal(signal.SIGSTOP)
-        rig.owners(1)
-        time.sleep(PART_S)
-        frozen.send_signal(signal.SIGCONT)
+        with suspended(frozen.pid):
+            rig.owners(1)
+            time.sleep(PART_S)
         rig.owners(2)
         rig.roles.stop(other)
         rig.roles.ready(rig.roles.start("monitor"))
@@ -101,7 +101,7 @@ def parked_for_an_hour(rig):
     steps[still : still + hour] = rush_s / hour
     rig.lathes.special[machine] = Job(long, np.cumsum(steps))
 
-    # Which of them has the machine cannot be seen from outside, but a newcomer's share can.
+    # Kafka names members, not processes. Only the member that has just joined is known to be one.
     def parked_on_the_newest():
         older = set(rig.owners(len(rig.roles.all("monitor"))).values())
         rig.roles.ready(newest := rig.roles.start("monitor"))
@@ -121,7 +121,7 @@ def parked_for_an_hour(rig):
 
 
 def _failover(rig, killed, but=None):
-    """Until the last machine has a verdict on samples that were sent after the kill."""
+    """The time until the last machine has a verdict on samples that were sent after the kill."""
     rig.drain("monitor")
     first = {}
     for machine, _, judged in rig.verdicts(killed):

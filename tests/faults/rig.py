@@ -1,14 +1,16 @@
-"""A running plant to break, and the ways of seeing what it does."""
+"""A plant on real servers, and the measurements that faults take of it."""
 
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields
 
-from books import Books, Difference, published
+from base_rig import BaseRig
+from baseline import Baseline, Difference, published
 from confluent_kafka import murmur2
-from lathes import Lathes, teach
+from lathes import Lathes
+from machines import teach
 from roles import SCHEDULED, Roles
 
-from cutwatch.bus.lag import GROUPS, Lag
+from cutwatch.bus.lag import GROUPS
 from cutwatch.errors import ServerError
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
@@ -16,10 +18,10 @@ from cutwatch.processors.monitor.service import CHECKPOINT_S, LATE_S
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.ledger.ledger_heads import OVERDUE
-from sites import PATIENCE_S, Site, eventually, open_site
+from sites import Site, eventually, open_site
 
 PARTITIONS = 6
-# An alarm is stamped a moment before it is marked.
+# The monitor decides on `late` a moment before Kafka stamps the message.
 LATE_TOLERANCE_S = 0.2
 
 
@@ -27,38 +29,32 @@ def partition_of(machine):
     return murmur2(machine.encode(), PARTITIONS)
 
 
-class Rig:
+class Rig(BaseRig):
     def __init__(self, site: Site, database, roles, local, brokers):
-        self.site, self.database, self.roles = site, database, roles
+        super().__init__(site)
+        self.database, self.roles = database, roles
         self.local, self.brokers = local, brokers
         self.kafka = site.kafka
-        self.books = Books(site, database)
+        self.baseline = Baseline(site, database)
         self.lathes = Lathes(self.kafka)
-        self.problems = []
+        # Those that were taught. No fault may add one or lose one.
+        self.operations = {row.id for row in site.rows(tables.operations)}
         self.difference = Difference(set(), set(), set(), set())
-
-    def require(self, holds, problem):
-        if not holds:
-            self.problems.append(problem)
 
     def settle(self):
         """Wait until all that was made is archived. Returns what differs since the last time."""
         self.problems += self.roles.revive()
         made, self.lathes.made = self.lathes.made, []
-        self.books.expect(made)
+        self.baseline.expect(made)
         for group in GROUPS:
             try:
                 self.drain(group)
             except ServerError as error:
                 self.problems.append(str(error))
         self.problems += self.roles.revive()
-        before, self.difference = self.difference, self.books.compare()
+        before, self.difference = self.difference, self.baseline.compare()
         names = (field.name for field in fields(Difference))
         return {name: getattr(self.difference, name) - getattr(before, name) for name in names}
-
-    def drain(self, group):
-        with Lag(self.kafka, group) as lag:
-            lag.wait(patience_s=PATIENCE_S / 2)
 
     def await_brokers(self):
         _await_brokers(self.kafka, self.brokers)
@@ -69,7 +65,7 @@ class Rig:
             return answer.result()
 
     def owners(self, members):
-        """Each partition's member, once the group has this many and has come to rest."""
+        """Each partition's member, once the group has this many and is stable."""
 
         def at_rest():
             group = self.group()
@@ -84,7 +80,9 @@ class Rig:
         return eventually(at_rest, f"a group of {members}")
 
     def verdicts(self, since):
-        """For the cuts that ended since then: machine, last sample's sending, first verdict."""
+        """For each cut that ended since then: its machine, when its last sample was sent, and when
+        it was first published.
+        """
         first = {}
         for cut, when in published(self.site, "cuts", Cut):
             if (sent := cut.time.timestamp()) > since:
@@ -95,13 +93,13 @@ class Rig:
         """A monitor may be reported as lost only if machines have waited, and until it is back."""
         rows = self.site.rows(tables.alarms, kind="monitor_lost")
         reported = [row for row in rows if row.latest.timestamp() > since]
-        # Its silence counts from its last report, which came up to a round before it failed.
+        # A monitor's absence counts from its last checkpoint, which is older than its failure.
         long = longest_wait_s > OVERDUE.total_seconds() - CHECKPOINT_S
         self.require(long or not reported, f"`monitor_lost` after {longest_wait_s:.0f} s")
         self.require(all(row.state == "cleared" for row in rows), "a `monitor_lost` is still open")
 
     def late_alarms(self, since):
-        """How many there were. Exactly those that waited must be marked."""
+        """How many alarms are marked `late`. Exactly those that waited must be."""
         alarms = [
             (alarm, when - alarm.time.timestamp())
             for alarm, when in published(self.site, "alarms", Alarm)
@@ -136,7 +134,7 @@ def open_rig(home, local, bootstrap=None, brokers=None):
 
 
 def _await_brokers(kafka, brokers):
-    """Until each is up, and holds all that it is meant to."""
+    """Until every broker is up, and every partition has a leader and all replicas in sync."""
 
     def whole():
         with suppress(ServerError), kafka.admin() as admin:

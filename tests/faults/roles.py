@@ -61,7 +61,7 @@ class Roles:
         assert self._reap(process) == 0, f"{log.stem} did not end cleanly: {log.read_text()[-500:]}"
 
     def revive(self):
-        """Start again what has ended unasked, as a supervisor would. Returns its last words."""
+        """Restart the roles that ended unasked, as a supervisor would. Returns their logs' ends."""
         ended = {each: about for each, about in self._running.items() if each.poll() is not None}
         for process, (arguments, _) in ended.items():
             self._reap(process)

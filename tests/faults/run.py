@@ -60,7 +60,7 @@ EMBEDDED = {
     )
 }
 # Each of these must cost cuts, or it has not tested the ledger.
-COSTLY = ("disk_full", "monitor_stalled", "process_stalled", "up_killed")
+LOSING_CUTS = ("disk_full", "monitor_stalled", "process_stalled", "up_killed")
 ON_THREE_BROKERS = "broker_killed"
 SHORT = ("monitor_killed", "faust_killed", "poison_messages")
 SHORT += ("disk_full", "monitor_stalled", "up_killed")
@@ -89,11 +89,11 @@ class Outcome:
         for name in names:
             began = time.time()
             figures = FAULTS[name](rig) or {}
-            cuts, alarms = len(rig.books.cuts), len(rig.books.alarms)
+            cuts, alarms = len(rig.baseline.cuts), len(rig.baseline.alarms)
             wrong = rig.settle()
             counts = {kind: len(ids) for kind, ids in wrong.items()}
-            counts["cuts_expected"] = len(rig.books.cuts) - cuts
-            counts["alarms_expected"] = len(rig.books.alarms) - alarms
+            counts["cuts_expected"] = len(rig.baseline.cuts) - cuts
+            counts["alarms_expected"] = len(rig.baseline.alarms) - alarms
             waits = [judged - sent for _, sent, judged in rig.verdicts(began)]
             figures |= {"late": rig.late_alarms(began), "longest_wait_s": max(waits, default=0)}
             rig.check_absences(began, figures["longest_wait_s"])
@@ -108,13 +108,13 @@ class Outcome:
             lists = [f"{len(ids)} {kind}: {sorted(ids)[:4]}" for kind, ids in wrong.items() if ids]
             self.note(name, [*lists, *dict.fromkeys(rig.problems)])
             rig.problems.clear()
-        self.counts["alarms_expected"] += rig.books.link_events.total()
+        self.counts["alarms_expected"] += rig.baseline.link_events.total()
 
     def run_embedded(self, rig, name):
         began = time.time()
         figures = {key: round(value, 2) for key, value in (EMBEDDED[name](rig) or {}).items()}
         audit = rig.audit()
-        rig.require(audit["cuts_in_holes"] or name not in COSTLY, "no cut lies in a hole")
+        rig.require(audit["cuts_in_holes"] or name not in LOSING_CUTS, "no cut lies in a hole")
         self.embedded.update({key: audit[key] for key in EMBEDDED_COUNTS})
         said = (f"{key}={value}" for key, value in (audit | figures).items())
         print(f"{name:27} {time.time() - began:3.0f} s", *said, flush=True)
@@ -168,7 +168,7 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.names) - FAULTS.keys() - EMBEDDED.keys():
         parser.error(f"no such fault: {', '.join(sorted(unknown))}")
-    # This process's own clients would tell of every refused connection.
+    # This process's own clients would log every refused connection.
     logging.getLogger("cutwatch").setLevel(logging.CRITICAL)
     # So that the servers are stopped on the way out.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

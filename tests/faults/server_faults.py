@@ -1,19 +1,21 @@
-"""Servers go away, an adapter does, and messages make no sense."""
+"""Servers fail, adapters are cut off, and topics get messages that cannot be used."""
 
 import signal
 import time
 from dataclasses import replace
 
 import numpy as np
-from books import published
+from baseline import published
 from confluent_kafka import Producer
-from cutwatch.bus.sample_codec import WIRE, encode_samples
-from lathes import MODELS, PART_S, in_real_time
+from lathes import in_real_time
+from machines import MACHINES, PART_S
 from monitor_faults import FAILOVER_S
 
 from cutwatch.admin.doctor.kafka import check_failover
-from cutwatch.bus.codec import DeadLetter, encode, header
+from cutwatch.bus.codec import DeadLetter, earlier, encode, header
+from cutwatch.bus.frame_writer import encode_frames
 from cutwatch.model.alarm import Alarm
+from cutwatch.model.frames import LAST_SEQUENCE
 from cutwatch.processors.monitor.service import LATE_S
 from cutwatch.processors.monitor.silence import SILENT_S
 from cutwatch.store.redis.cache import Cache
@@ -21,7 +23,10 @@ from cutwatch.store.sql import tables
 from parts import part, with_rows
 from sites import eventually
 
+# A sample in the middle of a lathe's cut.
 MID_CUT = 170
+# Of a `Sample` of release 0.1.0, after its header.
+OLD_SAMPLE_BYTES = 100
 
 
 def kafka_restarted(rig):
@@ -84,11 +89,11 @@ def redis_evicts(rig):
 def redis_hung(rig):
     """It keeps its connections and answers nothing, while every lathe takes up a new job."""
     with rig.lathes.working():
-        # From then on, parts end all the time.
+        # After the first part, some lathe's cut ends at every moment.
         time.sleep(PART_S + 1)
         with rig.local.redis.suspended():
             began = time.time()
-            for name in MODELS:
+            for name in MACHINES:
                 stream = rig.lathes.next_part(name)
                 # Its limits are asked for as it opens. It ends before its cut, so it is not judged.
                 air = with_rows(stream, slice(10))
@@ -134,7 +139,7 @@ def adapter_cut_off(rig):
     held.due_s[MID_CUT:] += away_s
     gone = in_real_time(with_rows(rig.lathes.next_part("lathe-1", "ok"), slice(MID_CUT)))
     rig.lathes.special |= {"lathe-0": held, "lathe-1": replace(gone, vanishes_s=away_s)}
-    rig.books.link_events.update(
+    rig.baseline.link_events.update(
         (machine, kind)
         for machine in rig.lathes.special
         for kind in ("signal_lost", "signal_restored")
@@ -147,20 +152,7 @@ def adapter_cut_off(rig):
 
 def poison_messages(rig):
     """On every topic that a role reads, under a working machine's key and under unusable ones."""
-    unsound = np.zeros(1, WIRE)
-    unsound["sequence"] = np.nan
-    [sample], context = encode_samples(unsound), encode(part("A1").context)
-    values = [
-        None,
-        b"",
-        b"{}",
-        sample,
-        sample[:-1],
-        context[:-3],
-        context + b"\0",
-        b"\xff" * 500_000,
-    ]
-    values += [header(kind) + b"\xff" * 40 for kind in ("Cut", "Alarm", "Checkpoint", "Waveform")]
+    values = _poison()
     producer = Producer(rig.kafka.client_settings() | {"partitioner": "murmur2_random"})
     places = set()
 
@@ -185,7 +177,7 @@ def poison_messages(rig):
                 send(topic, key)
         for key in (b"lathe-0", b"\xff\0"):
             send("state", key)
-        # A takeover reads the poisoned states. A machine's own is written anew on the way out.
+        # The monitor that takes over reads these. The one that stops writes lathe-0's state anew.
         rig.roles.stop(rig.roles.all("monitor")[0])
         rig.roles.ready(rig.roles.start("monitor"))
     rig.drain("monitor")
@@ -193,6 +185,26 @@ def poison_messages(rig):
     found = letters()
     rig.require(found == places, f"dead letters differ at {sorted(found ^ places)[:5]}")
     return {"dead_letters": len(found)}
+
+
+def _poison():
+    context = part("A1").context
+    opening, zeros = encode(context), dict.fromkeys(context.signals, np.zeros(2))
+
+    def frame(sequence=0, time_s=0.0, **signals):
+        rows = sequence + np.arange(2), np.full(2, time_s), zeros | signals
+        return encode_frames(context.stream, *rows, time.time())[0]
+
+    frames = [frame(time_s=np.nan), frame(LAST_SEQUENCE), frame(x=np.zeros(1)), frame()[:-1]]
+    # Release 0.1.0's message, in which every number is NaN.
+    [old_header] = earlier("Sample")
+    sample = old_header + b"\xff" * OLD_SAMPLE_BYTES
+    kinds = ("Frame", "Cut", "Alarm", "Checkpoint", "Waveform")
+    return [
+        *(None, b"", b"{}", b"\xff" * 500_000),
+        *(*frames, frame() + b"\0", sample, sample[:-1], opening[:-3], opening + b"\0"),
+        *(header(kind) + b"\xff" * 40 for kind in kinds),
+    ]
 
 
 def cache_of(rig):

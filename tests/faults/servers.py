@@ -35,6 +35,15 @@ log.cleaner.dedupe.buffer.size=16777216
 """
 
 
+@contextmanager
+def suspended(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
 class Server:
     def __init__(self, folder, name, command, pid=None, **options):
         """`pid` is that of a process which `servers.sh` has started with this command."""
@@ -56,13 +65,8 @@ class Server:
             eventually(self._has_ended, f"{self._log.stem} to end")
         self._pid = self._child = None
 
-    @contextmanager
     def suspended(self):
-        os.kill(self._pid, signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            os.kill(self._pid, signal.SIGCONT)
+        return suspended(self._pid)
 
     def _has_ended(self):
         if self._child:
@@ -80,7 +84,7 @@ class Local:
         self.addresses = {name: values.get(key) for name, key in VARIABLES.items()}
         self.kafka = self._adopt("kafka")
         self.postgres = self._adopt("postgres", user=(folder / "postgres").stat().st_uid)
-        # Redis overwrites its command line.
+        # Redis overwrites its command line in /proc, so that cannot be reused.
         port = self.addresses["redis"].rpartition(":")[2].partition("/")[0]
         command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]
         self.redis = Server(folder, "redis", command, self._pid("redis"))
@@ -116,7 +120,7 @@ def three_brokers(local):
     chosen = _run(sys.executable, LOCAL / "ports.py", folder / "ports", *names).split()
     ports, controllers = chosen[: len(BROKERS)], chosen[len(BROKERS) :]
     voters = ",".join(f"{node}@127.0.0.1:{controllers[node - 1]}" for node in BROKERS)
-    # Three full compilers would take a small machine's cores from the monitors.
+    # With full just-in-time compilation, three JVMs would starve the monitors on a small host.
     java = ["java", "-Xmx320m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
     java += ["-Djava.net.preferIPv4Stack=true", "-Dlog4j2.level=INFO"]
     java += ["-cp", f"{local.folder}/kafka/libs/*"]

@@ -1,4 +1,4 @@
-"""What a plant has archived of the parts made, and whether its ledger owns up to the rest."""
+"""What a plant has archived of the parts made, and whether its ledger shows the rest as holes."""
 
 import json
 import math
@@ -40,9 +40,9 @@ class Unwatched:
 
 
 def outside_holes(missing, unwatched):
-    """Those that touch no hole, or of whose time the ledger calls some judged or idle."""
+    """Those that touch no hole, or of which the ledger calls any moment judged or idle."""
 
-    def is_owned_up(each):
+    def is_in_ledger(each):
         own = [u for u in unwatched[each.machine] if u.start <= each.end and u.end >= each.start]
         covered_to = each.start
         for stretch in own:
@@ -50,32 +50,32 @@ def outside_holes(missing, unwatched):
                 covered_to = max(covered_to, stretch.end)
         return any(u.hole for u in own) and covered_to >= each.end - TOLERANCE_S
 
-    return [each for each in missing if not is_owned_up(each)]
+    return [each for each in missing if not is_in_ledger(each)]
 
 
-class Accounts:
+class LedgerAudit:
     def __init__(self, site):
         self._site = site
         self.cuts, self.alarms = {}, {}
 
     def expect(self, streams, sent):
-        """`sent` has each stream's samples, by machine and stream."""
+        """`sent` has when each sample was sent, by machine and stream."""
         with Database(self._site.settings) as database:
             engine = Engine(StoredCatalogue(database), now)
             for stream in streams:
                 for event in sorted(engine.watch(stream), key=lambda e: isinstance(e, Alarm)):
-                    self._expect(event, sent[stream.machine, stream.context.stream])
+                    times = sent[stream.machine, stream.context.stream]
+                    self._expect(event, stream.trace.sequence, times)
 
-    def _expect(self, event, samples):
+    def _expect(self, event, sequences, sent):
         def when(sequence):
-            row = min(np.searchsorted(samples["sequence"], sequence), len(samples) - 1)
-            return float(samples["sent"][row])
+            return float(sent[min(np.searchsorted(sequences, sequence), len(sent) - 1)])
 
         if isinstance(event, Cut):
             times = when(event.start_sequence), when(event.end_sequence)
             self.cuts[event.id] = Expected(event.id, event.machine, event.verdict, *times)
         elif isinstance(event, Alarm) and event.category == "cut":
-            # It is lost with its cut, of which the end may have been seen and called unmonitored.
+            # An alarm spans its cut: a hole anywhere in the cut can cost the alarm.
             cut, end = self.cuts.get(event.cut), when(event.sequence)
             times = (min(cut.start, end), cut.end) if cut else (end, end)
             self.alarms[event.id] = Expected(event.id, event.machine, event.severity, *times)

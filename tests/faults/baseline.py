@@ -1,11 +1,13 @@
-"""What an undisturbed run gives for the parts made, against what the plant has given."""
+"""The cuts and alarms of an undisturbed run, and how the plant's differ from them."""
 
 import hashlib
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.lib.recfunctions import structured_to_unstructured
 
 from cutwatch.bus.codec import MessageError, decode
 from cutwatch.detection.engine import Engine
@@ -13,6 +15,7 @@ from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.archive.packing import PackedSamples, unpack
 from cutwatch.store.sql.database import from_json
 from cutwatch.telemetry.clock import now
 
@@ -30,11 +33,17 @@ class Difference:
     cuts_invented: set
 
 
-def essence(record):
-    """All that a record says, but for clocks, and the numbers that a rebuild gives its limits."""
+def comparable(record):
+    """The record without what differs from run to run: its times and its limits' versions."""
     if isinstance(record, Cut):
         return replace(record, time=None, limit_versions=())
     return replace(record, time=None, detected=None, late=False, limit_version=None)
+
+
+def _digest(rows):
+    """Of samples' roles, sequence and values. Adding zero makes -0.0 the 0.0 that it equals."""
+    values = structured_to_unstructured(rows, np.float64) + 0.0
+    return rows.dtype.names, hashlib.md5(values.tobytes()).hexdigest()
 
 
 def published(site, topic, kind):
@@ -46,7 +55,7 @@ def published(site, topic, kind):
     return found
 
 
-class Books:
+class Baseline:
     def __init__(self, site, database):
         self._site, self._database = site, database
         # The engine that `check` runs. Its reports would leave out the cuts' samples.
@@ -55,26 +64,27 @@ class Books:
         self.alarms = defaultdict(list)
         self.cuts = {}
         self._samples = defaultdict(set)
-        # By machine and kind. Their ids depend on where a signal broke off.
+        # Expected `signal_lost` and `signal_restored` events. They are counted by machine and kind,
+        # as their ids depend on where a signal broke off.
         self.link_events = Counter()
         self._references = set(self._archived_cuts())
 
     def expect(self, streams):
         for event in (event for stream in streams for event in self._engine.watch(stream)):
             if isinstance(event, Alarm):
-                self.alarms[event.id].append(essence(event))
+                self.alarms[event.id].append(comparable(event))
             elif isinstance(event, Cut):
-                self.cuts[event.id] = essence(event)
+                self.cuts[event.id] = comparable(event)
             else:
-                digest = hashlib.md5(event.rows).hexdigest()
-                self._samples[event.cut].add((event.first_sequence, digest))
+                rows = event.array()
+                self._samples[event.cut].add((event.first_sequence, len(rows), _digest(rows)))
 
     def compare(self):
         """With the archive, and with what a subscriber to the alarm topic has been told."""
         archived = {
-            row.id: essence(from_json(Alarm, row.record)) for row in self._rows(tables.alarms)
+            row.id: comparable(from_json(Alarm, row.record)) for row in self._rows(tables.alarms)
         }
-        told = [essence(alarm) for alarm, _ in published(self._site, "alarms", Alarm)]
+        told = [comparable(alarm) for alarm, _ in published(self._site, "alarms", Alarm)]
         heard = set(told)
         lost = {
             name
@@ -104,11 +114,13 @@ class Books:
 
     def _archived_cuts(self):
         pieces, samples = tables.cut_samples.c, defaultdict(set)
-        for cut, *piece in self._rows(pieces.cut, pieces.first_sequence, sa.func.md5(pieces.rows)):
-            samples[cut].add(tuple(piece))
+        for cut, first, count, packed in self._rows(
+            *pieces["cut", "first_sequence", "count", "rows"]
+        ):
+            samples[cut].add((first, count, _digest(unpack(decode(packed, PackedSamples)))))
         return {
             row.id: (
-                essence(from_json(Cut, row.record | {"verdict": row.verdict})),
+                comparable(from_json(Cut, row.record | {"verdict": row.verdict})),
                 samples[row.id],
             )
             for row in self._rows(tables.cuts)
