@@ -9,6 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from cutwatch.bus.cloud_events import decode_with_headers
 from cutwatch.bus.codec import MessageError, decode
 from cutwatch.detection.engine import Engine
 from cutwatch.model.alarm import Alarm
@@ -51,7 +52,8 @@ def published(site, topic, kind):
     found = []
     for message in site.messages(topic):
         with suppress(MessageError):
-            found.append((decode(message.value(), kind), message.timestamp()[1] / 1000))
+            record = decode_with_headers(message.value(), message.headers(), kind)
+            found.append((record, message.timestamp()[1] / 1000))
     return found
 
 

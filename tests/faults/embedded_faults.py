@@ -18,7 +18,8 @@ from sites import eventually, has_ended, role_of
 
 TWO_PARTS_S = 2 * PART_S / SPEED + 1
 ROLES = ("monitor", "process", "recompute", "serve")
-HUNG_S = 15
+# Longer than a consumer's session, and long enough for the backlog to overrun the broker.
+HUNG_S = 30
 DISK_MB = 24
 
 
