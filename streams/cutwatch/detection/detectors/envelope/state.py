@@ -53,7 +53,7 @@ class FadeStretch:
 
 
 @struct
-class Violation:
+class Crossing:
     """The newest comparison that failed. `window` may be `LEVEL`."""
 
     window: int
@@ -80,7 +80,7 @@ class EnvelopeCheck:
     fit_ticks: float
     # Ticks in a row that are in `sums`.
     checked: int
-    violation: Violation
+    violation: Crossing
     fade: Annotated[list[FadeStretch], FADE_STRETCHES]
     sums: Annotated[list[Sums], WINDOW_RING]
 
