@@ -4,9 +4,6 @@ from collections.abc import Sequence
 
 from cutwatch.model.findings import Cause, Finding, FindingKind
 
-# No overload sets in within this time, but the spike of a break does.
-ABRUPT_S = 0.016
-
 
 def likely_cause(findings: Sequence[Finding]) -> Cause:
     last = findings[-1]
@@ -18,5 +15,7 @@ def likely_cause(findings: Sequence[Finding]) -> Cause:
         case FindingKind.THRUST_ROSE:
             return "chipping"
         case FindingKind.LOAD_ROSE:
-            return "breakage" if last.window_s and last.window_s < ABRUPT_S else "overload"
+            return "overload"
+        case FindingKind.LOAD_SPIKED:
+            return "breakage"
     return "breakage" if last.severity == "critical" else "unknown"

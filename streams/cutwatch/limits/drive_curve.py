@@ -31,13 +31,15 @@ MOST_AIR_SHARE = (0.25, 0.5, 0.5, 0.5)
 # The tool has entered where the load has risen by this share of its peak, and this much noise.
 ENTRY_SHARE, ENTRY_SIGMAS = 0.12, 2.0
 # The share of that air which is trusted to be air on every part.
-SURE_AIR_SHARE = 0.6
+SURE_AIR_SHARE = 0.85
 # A drive can see a cut whose peak load is this many times its noise, and this share of friction.
-SEEING_SIGMAS, SEEING_SHARE = 4.0, 0.06
+SEEING_SIGMAS, SEEING_SHARE = 4.0, 0.08
 # A drive's peak load is this quantile of its curve, which spikes do not reach.
 PEAK_QUANTILE = 0.9
-# A tick whose inertia may be off by this share of the friction says little.
-MOST_ERROR_SHARE = 0.5
+# A tick says little if its inertia may be off by this share of the peak load.
+MOST_ERROR_SHARE = 0.3
+# A drive must show this share of the path, as a few steps tell neither its level nor its noise.
+LEAST_COVERED = 0.25
 # A curve is smoothed over so many rows wherever it changes by less than this share of its peak.
 SMOOTHING_ROWS, FLAT_SHARE = 5, 0.25
 # A window's noise is measured if there are this many pairs of it. Otherwise it falls from the
@@ -83,7 +85,7 @@ def build_drive_curves(
 ) -> tuple[DriveCurve, ...]:
     """`drives` has each calibrated drive's signal and idle noise. Only those that see are kept."""
     read = {drive: _Readings(passages, drive, size) for drive in drives}
-    read = {drive: each for drive, each in read.items() if each.covered.sum() >= AIR_ROWS}
+    read = {drive: each for drive, each in read.items() if each.covered.mean() >= LEAST_COVERED}
     entries = [entry for each in read.values() if (entry := each.entry()) is not None]
     air_rows = min(entries, default=0)
     curves = []
@@ -118,10 +120,13 @@ class _Readings:
 
         friction, share = joined("drive_friction"), np.concatenate([p.feed_share for p in passages])
         usable = (joined("usable") > 0) & np.isfinite(share) & (friction > 0)
-        usable &= joined("drive_error") < MOST_ERROR_SHARE * friction
+        # The curve is not known yet, so its peak is taken from the calmer half of the ticks.
+        load, error = joined("drive_load"), joined("drive_error")
+        calm = usable & (error <= np.median(error))
+        usable &= error <= MOST_ERROR_SHARE * max(peak_load(load[calm]), 0.0)
         self._drive, self._size, self._count = drive, size, len(passages)
-        self._load, self._friction = joined("drive_load")[usable], friction[usable]
-        self._error = joined("drive_error")[usable]
+        self._load, self._friction = load[usable], friction[usable]
+        self._error = error[usable]
         self._scale = feed_scale(share[usable], drive)
         self._bins = np.concatenate([each.bins for each in passages])[usable]
         self._cut = np.repeat(np.arange(len(passages)), [len(p.bins) for p in passages])[usable]
@@ -147,7 +152,7 @@ class _Readings:
         rise = loads[rows] - air
         loaded = int(np.argmax(rise > max(2 * ENTRY_SHARE * peak, noise)))
         clear = np.flatnonzero(rise[:loaded] < ENTRY_SHARE * peak)
-        return int(rows[clear[-1]]) if len(clear) else None
+        return int(rows[clear[-1]]) + 1 if len(clear) else None
 
     def warmth(self, air_rows: int) -> Floats:
         """For each reference: by what share its friction exceeded the calibration's."""

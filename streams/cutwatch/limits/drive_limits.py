@@ -36,9 +36,12 @@ BORROWED_ABSENT_LEVEL = 0.25
 SPINDLE_LEVEL_ERROR, THRUST_LEVEL_ERROR, BORROWED_LEVEL_ERROR = 0.3, 0.5, 0.8
 # What is known of an axis's friction before its air is seen, as a share: a cold slide is stiffer.
 AXIS_WARMTH_ERROR = 0.2
-# The blank's edge may lie off by no more than this share of the path in the material, as a short
-# cut meets a surface that was machined before. It is some rows at least, for the drive's lag.
-EDGE_SHARE, FEWEST_EDGE_ROWS = 0.2, 2
+# As shares of the path in the material: how late or early the load may rise, since a short cut
+# meets
+# a surface that was machined before; and how early it may fall, as a cut seldom leaves by the
+# blank's
+# raw end. Either is some rows at least, for the drive's lag.
+RISING_EDGE_SHARE, FALLING_EDGE_SHARE, FEWEST_EDGE_ROWS = 0.2, 0.05, 2
 # `USUAL_WINDOW` spans this many rows. Its test is as uncertain again as the level before it.
 WINDOW_ROWS, PREDICTION_FACTOR = 6, 1.4
 
@@ -119,8 +122,15 @@ def _fill(table: Table, drive: DriveCurve, loads: Floats, step: float, tolerance
     rows = np.flatnonzero(np.isfinite(loads))
     whole = np.interp(np.arange(len(loads)), rows, loads[rows])
     in_material = len(loads) - drive.air_length / step
-    reach = max(int(min(tolerance / step, EDGE_SHARE * in_material)), FEWEST_EDGE_ROWS)
-    low, high = shifted_bounds(whole, reach)
+    rising, falling = (
+        max(int(min(tolerance / step, share * in_material)), FEWEST_EDGE_ROWS)
+        for share in (RISING_EDGE_SHARE, FALLING_EDGE_SHARE)
+    )
+    low, high = shifted_bounds(whole, rising)
+    near_low, _ = shifted_bounds(whole, falling)
+    # Where the load was no lower just before, only a falling edge ahead can explain less.
+    before = minimum_filter1d(whole, rising + 1, origin=rising // 2, mode="nearest")
+    low = np.maximum(low, np.minimum(near_low, before))
     for column, values in ((DRIVE_MEAN, whole), (DRIVE_LOW, low), (DRIVE_HIGH, high)):
         values[: int(SURE_AIR_SHARE * drive.air_length / step)] = 0.0
         table[:, column + drive.drive] = np.where(np.isfinite(loads), values, np.nan)

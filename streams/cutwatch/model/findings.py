@@ -18,6 +18,8 @@ class FindingKind(StrEnum):
     # A spike, and at once the loss of most of the load.
     LOAD_COLLAPSED = "load_collapsed"
     LOAD_IN_RAPID = "load_in_rapid"
+    # Abruptly, from a load that had been as usual.
+    LOAD_SPIKED = "load_spiked"
     # The cut never took up its load.
     LOAD_ABSENT = "load_absent"
     # A feed axis's load rose and stayed, and the spindle's hardly did.
@@ -30,6 +32,7 @@ ALARM_KINDS = {
     FindingKind.LOAD_FELL: "load_fell",
     FindingKind.LOAD_COLLAPSED: "load_fell",
     FindingKind.LOAD_IN_RAPID: "collision",
+    FindingKind.LOAD_SPIKED: "load_rose",
     FindingKind.LOAD_ABSENT: "load_fell",
     FindingKind.THRUST_ROSE: "load_rose",
 }
@@ -38,6 +41,7 @@ _SEEN = {
     FindingKind.LOAD_FELL: "load fell to {load}{place}",
     FindingKind.LOAD_COLLAPSED: "load spiked and fell to {load}{place}",
     FindingKind.LOAD_IN_RAPID: "load rose to {load} during a rapid move",
+    FindingKind.LOAD_SPIKED: "load rose to {load}{place}",
     FindingKind.LOAD_ABSENT: "load stayed at {load}{place}",
     FindingKind.THRUST_ROSE: "thrust rose to {load}{place}",
 }

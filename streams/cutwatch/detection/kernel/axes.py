@@ -17,6 +17,8 @@ FEEDING_SHARE = 0.3
 # Its velocity is steady while it changes by less than this share from tick to tick. It is read once
 # that has lasted this long, as its speed loop rings after a start or a corner.
 STEADY_SHARE, SETTLING_S = 0.1, 0.04
+# A spindle's speed loop rings on after a jerk, and fades in about this time.
+RINGING_S = 0.03
 
 
 @stage
@@ -51,12 +53,13 @@ def isolate_axis(channel: ChannelState, axis: int) -> None:
 
 @stage
 def read_drives(channel: ChannelState) -> None:
+    ringing = channel.readings[SPINDLE].error * RINGING_S / (RINGING_S + channel.tick.seconds)
     spindle, reading = channel.spindle, channel.readings[SPINDLE]
     reading.usable = spindle.calibrated and not (spindle.shared or channel.cut.shared_spindle)
     reading.load, reading.friction, reading.error = (
         spindle.net_load - spindle.friction,
         spindle.friction,
-        spindle.transient,
+        max(spindle.transient, ringing),
     )
     for axis in range(3):
         if channel.axes[axis].calibrated:

@@ -16,6 +16,7 @@ from cutwatch.detection.detectors.envelope.windows import (
     compare,
     log_taught,
     push_tick,
+    was_usual,
 )
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import (
@@ -139,5 +140,6 @@ def step(own: EnvelopeCheck, channel: ChannelState, shared: Shared) -> int:
         centre = max(centre, seen.limit / ENTRY_OVERSHOOT)
     critical = cut.severity or abs(seen.value - centre) > CRITICAL_SHARE * centre
     seen.severity = CRITICAL if critical else WARNING
+    seen.abrupt = has_level and sudden and seen.window == 0 and was_usual(own)
     own.checked = 0
     return report_violation(own, channel) if spindle.calibrated else begin_wait(own, channel)

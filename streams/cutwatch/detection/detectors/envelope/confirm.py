@@ -3,7 +3,13 @@
 A raw load cannot tell the start of a spindle override from a fault, but the speed soon does.
 """
 
-from cutwatch.detection.detectors.detector import LOAD_ABSENT, LOAD_FELL, LOAD_ROSE, report
+from cutwatch.detection.detectors.detector import (
+    LOAD_ABSENT,
+    LOAD_FELL,
+    LOAD_ROSE,
+    LOAD_SPIKED,
+    report,
+)
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
 from cutwatch.detection.kernel.isolate import RAW_TICKS
 from cutwatch.detection.kernel.motion import SPEED_FLOOR_RPM, past
@@ -33,7 +39,9 @@ def report_violation(own: EnvelopeCheck, channel: ChannelState) -> int:
     seen = own.violation
     seen.waited = 0
     absent = max(own.highest_share, seen.value / own.pinned.peak) < ABSENT_SHARE
-    kind = LOAD_ROSE if seen.value > seen.limit else LOAD_ABSENT if absent else LOAD_FELL
+    kind = LOAD_ABSENT if absent else LOAD_FELL
+    if seen.value > seen.limit:
+        kind = LOAD_SPIKED if seen.abrupt else LOAD_ROSE
     window_s = 0.0 if seen.window == LEVEL else max(WINDOWS_S[seen.window], channel.tick.seconds)
     return report(channel, kind, seen.severity, seen.value, seen.limit, window_s)
 

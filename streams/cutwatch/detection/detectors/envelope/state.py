@@ -60,6 +60,7 @@ class Crossing:
     value: float
     limit: float
     severity: int
+    abrupt: bool
     # While it waits for the speed to tell whether it is a fault: its ticks so far, whether it
     # waits for a jerk, the speed before it, and the load's inertia or direction.
     waited: int

@@ -17,6 +17,8 @@ RUBBING_SHARE, RAW_RUBBING_SHARE = 0.35, 0.7
 # of the envelope's width as the tool enters, in a way that depends on the blank's edge.
 FEED_OVERSHOOT_SHARE = 0.4
 ENTRY_OVERSHOOT_SHARE = 0.15
+# A spike rises within so many ticks, after so many within this share of the usual load.
+SPIKE_TICKS, USUAL_TICKS, USUAL_SHARE = 3, 3, 0.1
 
 
 @stage
@@ -83,6 +85,14 @@ def push_tick(
     now.load = before.load + channel.spindle.load
     now.least, now.most = before.least + least, before.most + most
     now.below, now.above = before.below + below, before.above + above
+
+
+@stage
+def was_usual(own: EnvelopeCheck) -> bool:
+    """Whether the load was as usual until just now, so that its rise is the spike of a break."""
+    end, start = own.checked - SPIKE_TICKS, own.checked - SPIKE_TICKS - USUAL_TICKS
+    now, then = own.sums[end & (WINDOW_RING - 1)], own.sums[start & (WINDOW_RING - 1)]
+    return start >= 0 and now.load - then.load < (1.0 + USUAL_SHARE) * (now.most - then.most)
 
 
 @stage

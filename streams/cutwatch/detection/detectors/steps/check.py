@@ -15,7 +15,7 @@ from cutwatch.detection.detectors.steps.estimate import drift, update, variance_
 from cutwatch.detection.detectors.steps.state import BLOCK_RING, DriveSteps, PastBlock, StepCheck
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import LOST_SAMPLES, ChannelState, Shared
-from cutwatch.limits.drive_curve import MOST_ERROR_SHARE, STEP_WINDOWS, USUAL_WINDOW
+from cutwatch.limits.drive_curve import BLOCK_S, MOST_ERROR_SHARE, STEP_WINDOWS, USUAL_WINDOW
 from cutwatch.limits.envelope_table import (
     CHIP_EXPONENT,
     DRIVE_HIGH,
@@ -30,6 +30,8 @@ from cutwatch.model.ticks import DRIVES, SPINDLE
 SETTLED_SHARE, LEAST_SCALE = 0.15, 0.3
 # A step is looked for where the references have this share of their peak load.
 LOADED_SHARE = 0.12
+# A drive that keeps this share of its load still cuts. One that has lost it may undershoot by this.
+CUTTING_SHARE, UNDERSHOOT_SHARE = 0.65, 0.4
 # A rise must fill so many of the usual windows in a row, which a caught chip does not.
 RISE_WINDOWS = 3
 # A chipped edge raises the spindle's load by less than this share of its rise in thrust.
@@ -49,11 +51,7 @@ def past_block(own: DriveSteps, back: int) -> PastBlock:
 def gather_block(own: DriveSteps, channel: ChannelState, shared: Shared, drive: int) -> None:
     reading, place, block = channel.readings[drive], channel.place, own.block
     mean = shared.tables[place.row, DRIVE_MEAN + drive]
-    if (
-        math.isnan(mean)
-        or not reading.usable
-        or reading.error > MOST_ERROR_SHARE * reading.friction
-    ):
+    if math.isnan(mean) or not reading.usable or reading.error > MOST_ERROR_SHARE * own.peak:
         return
     scale = place.scale
     if drive != SPINDLE:
@@ -121,25 +119,50 @@ def window_at(
 
 
 @stage
-def find_fall(own: DriveSteps, channel: ChannelState, drive: int, block_s: float) -> int:
+def still_cuts(own: DriveSteps, channel: ChannelState, window: int) -> bool:
+    """Whether this drive plainly has most of its load, so that another's fall is no break."""
+    length = STEP_WINDOWS[window]
+    current = (channel.tick.number - own.last_tick) * channel.tick.seconds < 2 * BLOCK_S
+    if not (own.watched and current and length < own.blocks):
+        return False
+    load, mean, _, _, deviation = window_at(own, window, 0, length)
+    return mean > LOADED_SHARE * own.peak and load - LEVEL_SIGMAS * deviation > CUTTING_SHARE * mean
+
+
+@stage
+def find_fall(check: StepCheck, channel: ChannelState, drive: int, block_s: float) -> int:
+    own = check.drives[drive]
     for window in range(len(STEP_WINDOWS)):
         length = STEP_WINDOWS[window]
         if length >= own.blocks:
             break
         load, mean, least, _, deviation = window_at(own, window, 0, length)
         limit = least - max(own.fall_shares[window] * mean, own.sigmas * deviation)
-        if load < limit and mean > LOADED_SHARE * own.peak:
+        # No break leaves less than no load: that is the spindle braking.
+        lowest = -UNDERSHOOT_SHARE * mean - LEVEL_SIGMAS * deviation
+        if not (lowest < load < limit and mean > LOADED_SHARE * own.peak):
+            continue
+        if drive == SPINDLE or not still_cuts(check.drives[SPINDLE], channel, window):
             return report_drive(channel, drive, LOAD_FELL, CRITICAL, load, limit, length * block_s)
     return 0
 
 
 @stage
-def find_absence(own: DriveSteps, channel: ChannelState, drive: int) -> int:
+def find_absence(check: StepCheck, channel: ChannelState, drive: int) -> int:
+    own = check.drives[drive]
     estimate = past_block(own, 0).estimate
     limit = own.absent_level - LEVEL_SIGMAS * math.sqrt(estimate.level_variance)
     if estimate.level >= limit or own.block.least < LOADED_SHARE * own.peak:
         return 0
-    kind = LOAD_FELL if own.highest_level > LOADED_SHARE else LOAD_ABSENT
+    highest = 0.0
+    for number in range(DRIVES):
+        other = check.drives[number]
+        if other.watched:
+            seen = past_block(other, 0).estimate
+            if seen.level - LEVEL_SIGMAS * math.sqrt(seen.level_variance) > other.absent_level:
+                return 0
+            highest = max(highest, other.highest_level)
+    kind = LOAD_FELL if highest > LOADED_SHARE else LOAD_ABSENT
     mean = own.block.mean
     return report_drive(channel, drive, kind, CRITICAL, estimate.level * mean, limit * mean, 0.0)
 
@@ -167,7 +190,7 @@ def lasting_rise(own: DriveSteps) -> tuple[float, float]:
 @stage
 def check_drive(own: StepCheck, channel: ChannelState, drive: int) -> int:
     steps, block_s = own.drives[drive], own.block_ticks * channel.tick.seconds
-    if found := find_fall(steps, channel, drive, block_s) or find_absence(steps, channel, drive):
+    if found := find_fall(own, channel, drive, block_s) or find_absence(own, channel, drive):
         return found
     load, limit = lasting_rise(steps)
     if load <= limit:

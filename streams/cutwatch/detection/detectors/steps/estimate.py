@@ -16,6 +16,8 @@ LEVEL_DRIFT = 0.04
 # The warmth's in a second; along a mm of a slide, whose screw has a ripple; and as the spindle's
 # friction doubles, since warmth does not raise it alike at every speed.
 WARMTH_DRIFT, SLIDE_DRIFT, SPEED_DRIFT = 0.01, 0.012, 0.05
+# On a cold spindle that is more, by this share of its warmth.
+SPEED_WARMTH_SHARE = 0.25
 # After a pause of this long, a slide may have stood or turned, and its friction is this uncertain.
 PAUSE_S, RESTART_ERROR = 0.1, 0.08
 # The feed has changed if it differs by this much. The chip law is off by this share of the change.
@@ -33,7 +35,8 @@ def drift(own: DriveSteps, estimate: Estimate, channel: ChannelState, drive: int
     seconds = (tick.number - own.last_tick) * tick.seconds
     growth = WARMTH_DRIFT**2 * seconds
     if drive == SPINDLE:
-        growth += SPEED_DRIFT**2 * abs(friction - own.last_friction) / friction
+        shape = SPEED_DRIFT + SPEED_WARMTH_SHARE * abs(estimate.warmth)
+        growth += shape**2 * abs(friction - own.last_friction) / friction
     else:
         growth += SLIDE_DRIFT**2 * (path - own.last_path) + RESTART_ERROR**2 * (seconds > PAUSE_S)
     level_growth = LEVEL_DRIFT**2 * min(seconds, 1.0)
