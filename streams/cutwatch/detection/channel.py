@@ -115,7 +115,8 @@ class ChannelTracker:
         if cut.id != self._replayed and verdict.only_positions(cut, state, seconds, loaded):
             events = []
         else:
-            outcome, why = verdict.judge(cut, state, self._memory.slots[self.slot].envelope)
+            slot = self._memory.slots[self.slot]
+            outcome, why = verdict.judge(cut, state, slot.envelope, slot.steps)
             record = self._ended(
                 cut,
                 verdict=outcome,
@@ -132,7 +133,7 @@ class ChannelTracker:
                 limit_versions=cut.limit_versions,
                 source_machines=cut.source_machines,
                 shared_spindle=state.cut.shared_spindle,
-                levels=levels.levels_of(self._memory.slots[self.slot], track.context),
+                levels=levels.levels_of(slot, track.context),
                 recent_level=cut.recent_level,
             )
             track.tools = levels.after_cut(track.tools, record)

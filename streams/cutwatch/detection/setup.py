@@ -158,7 +158,8 @@ def _pin_steps(check: StepCheck, channel: ChannelState, envelope: Envelope) -> N
         clear(own)
         own.watched, own.peak, own.sigmas = True, limits.peak, limits.sigmas
         own.noise[:], own.fall_shares[:] = limits.noise, limits.fall_shares
-        own.rise_share, own.absent_level = limits.rise_share, limits.absent_level
+        own.rise_shares[:], own.absent_level = limits.rise_shares, limits.absent_level
+        own.overload_level = limits.overload_level
         own.air_path, own.last_feed_share, own.variance = limits.air_path, 1.0, limits.variance
         estimate, warmth, error = own.past[0].estimate, limits.warmth, limits.warmth_error
         spindle = channel.spindle

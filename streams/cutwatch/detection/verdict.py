@@ -2,6 +2,8 @@
 
 from cutwatch.detection.detectors.envelope.fade import faded_early
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
+from cutwatch.detection.detectors.steps.state import StepCheck
+from cutwatch.detection.detectors.steps.suspicion import load_is_in_doubt
 from cutwatch.detection.kernel import state
 from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.detection.track import CutStatus, OpenCut
@@ -112,7 +114,7 @@ def status_of(cut: OpenCut, channel: ChannelState) -> CutStatus | None:
 
 
 def judge(
-    cut: OpenCut, channel: ChannelState, check: EnvelopeCheck
+    cut: OpenCut, channel: ChannelState, check: EnvelopeCheck, steps: StepCheck
 ) -> tuple[Verdict, Reason | None]:
     """A cut is ok only if all of it was checked, against limits that a fault would have left."""
     if cut.findings:
@@ -124,6 +126,8 @@ def judge(
         why = Reason(Why.ENDED_EARLY, (f"{path / cut.length:.0%}",))
     elif not why and faded_early(check, channel):
         why = Reason(Why.FADED_EARLY)
+    elif not why and load_is_in_doubt(steps):
+        why = Reason(Why.LOAD_IN_DOUBT)
     return ("unmonitored", why) if why else ("ok", None)
 
 

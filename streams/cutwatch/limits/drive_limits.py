@@ -22,13 +22,19 @@ from cutwatch.model.ticks import SPINDLE
 # A step must be this many standard deviations. A cut is tried some ten thousand times, and its
 # noise has longer tails than a normal one.
 STEP_SIGMAS = 6.0
+# A smaller one raises no alarm, but keeps its cut from being ok: anywhere in the cut, and in its
+# last moments, which are tried only once and leave no time to be sure.
+SUSPECT_SIGMAS, LAST_SUSPECT_SIGMAS = 4.6, 3.2
 # For each window, it must also be this share of the cutting load. A break leaves less than half.
 FALL_SHARES = (0.65, 0.55, 0.45, 0.4, 0.4)
-# A rise that lasts: of the spindle's load, and of an axis's, which a chipped edge raises far more.
-SPINDLE_RISE, THRUST_RISE = 0.35, 0.22
+# For the first three windows: a rise that lasts, of the spindle's load and of an axis's, which a
+# chipped edge raises far more. The briefer it is, the further it must pass a caught chip.
+SPINDLE_RISES, THRUST_RISES = (0.55, 0.38, 0.3), (0.55, 0.33, 0.2)
 # The level below which nothing is cut, and how many of the references' spreads below 1 that lies
 # at least. It never goes below the least.
-ABSENT_LEVEL, ABSENT_SPREADS, LEAST_ABSENT_LEVEL = 0.45, 4.0, 0.15
+ABSENT_LEVEL, ABSENT_SPREADS, LEAST_ABSENT_LEVEL = 0.5, 4.0, 0.15
+# Wear raises no level to this multiple of the references'.
+OVERLOAD_LEVEL = 2.6
 # Another machine's axis turns a force into its signal by a factor of its own.
 BORROWED_ABSENT_LEVEL = 0.25
 # What is known of a cut's level before it is seen: on the spindle, on an axis, whose thrust wear
@@ -42,6 +48,9 @@ AXIS_WARMTH_ERROR = 0.2
 # blank's
 # raw end. Either is some rows at least, for the drive's lag.
 RISING_EDGE_SHARE, FALLING_EDGE_SHARE, FEWEST_EDGE_ROWS = 0.2, 0.05, 2
+# A break takes this long to show, with the cut's own slowing down. Limits must find one in at least
+# this share of even the shortest cut.
+SHOWING_S, EARLIEST_LAST_PLACE = 0.09, 0.5
 # `USUAL_WINDOW` spans this many rows. Its test is as uncertain again as the level before it.
 WINDOW_ROWS, PREDICTION_FACTOR = 6, 1.4
 
@@ -55,9 +64,10 @@ class DriveLimits:
     fall_shares: tuple[float, ...]
     # Of one block, were the noise white and as strong as in its worst window.
     variance: float
-    rise_share: float
+    rise_shares: tuple[float, ...]
     sigmas: float
     absent_level: float
+    overload_level: float
     level_error: float
     # An axis's warmth before its air is seen. The spindle has its tare.
     warmth: float
@@ -98,6 +108,15 @@ def material_rows(curve: ReferenceCurve) -> tuple[int, int] | None:
     return material_of(np.minimum(loads, peak_load(loads_of(best))) * clear)
 
 
+def last_place(curve: ReferenceCurve) -> float:
+    """The share of the path in the material past which a break has no time left to show."""
+    if not (curve.drives and (material := material_rows(curve))):
+        return 1.0
+    return max(
+        1.0 - SHOWING_S / (curve.row_s * (material[1] - material[0] + 1)), EARLIEST_LAST_PLACE
+    )
+
+
 def steps_seen(
     table: Table, curve: ReferenceCurve, drives: tuple[DriveLimits, ...]
 ) -> frozenset[Fault]:
@@ -108,12 +127,12 @@ def steps_seen(
     seen = set()
     for drive in drives:
         low, mean = (np.nan_to_num(table[:, at + drive.drive]) for at in (DRIVE_LOW, DRIVE_MEAN))
-        least = PREDICTION_FACTOR * drive.sigmas * drive.noise[USUAL_WINDOW + 1]
+        least = PREDICTION_FACTOR * SUSPECT_SIGMAS * drive.noise[USUAL_WINDOW + 1]
         lost = low - FACTORS["loss"] * mean
         shows = lost > np.maximum(least, drive.fall_shares[USUAL_WINDOW] * mean)
         rows = np.flatnonzero(minimum_filter1d(shows, WINDOW_ROWS))
         if len(rows):
-            places = [at for at in PLACES if first + at * (last - first) <= rows[-1]]
+            places = [at for at in PLACES if first + at * (last - first) <= rows[-1] + 1]
             seen |= {MISSING, *(Fault(kind, at) for kind in ("loss", "surge") for at in places)}
     return frozenset(seen)
 
@@ -150,9 +169,10 @@ def _limits(
         noise=tuple(noisier * each for each in drive.noise),
         variance=float(np.max(np.square(drive.noise[:-1]) * STEP_WINDOWS[:-1])) * noisier**2,
         fall_shares=tuple(share / sensitivity for share in FALL_SHARES),
-        rise_share=(SPINDLE_RISE if spindle else THRUST_RISE) / sensitivity,
+        rise_shares=tuple(x / sensitivity for x in (SPINDLE_RISES if spindle else THRUST_RISES)),
         sigmas=STEP_SIGMAS / sensitivity,
         absent_level=max(absent, LEAST_ABSENT_LEVEL),
+        overload_level=np.inf if unscaled else OVERLOAD_LEVEL + ABSENT_SPREADS * drive.level_spread,
         level_error=float(np.hypot(error, drive.level_spread)),
         warmth=drive.friction_share if own else 0.0,
         warmth_error=AXIS_WARMTH_ERROR,

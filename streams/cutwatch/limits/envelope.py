@@ -11,7 +11,7 @@ from scipy.special import ndtr, stdtrit
 
 from cutwatch.limits.allowances import Allowance, allowance_for
 from cutwatch.limits.approved import admit
-from cutwatch.limits.drive_limits import DriveLimits, hold_drives, steps_seen
+from cutwatch.limits.drive_limits import DriveLimits, hold_drives, last_place, steps_seen
 from cutwatch.limits.envelope_table import (
     CHIP,
     CHIP_EXPONENT,
@@ -195,6 +195,7 @@ def build_envelope(
     fade_path = fade_start(mean, table[:, PLACE].astype(float), first.step)
     # Near the axis a break shows in the fade and not in the margins. The proof has covered that.
     last = FADE_PLACE if fade_path < np.inf else visibility.LAST_REQUIRED
+    last = min(last, last_place(first))
     # A proof that had all these drives has tried them better than their margins can tell.
     tried = held and best.own and len(sources) == 1 and len(held) == len(first.drives)
     unseen = None if tried else visibility.flaw_of(sees, last, stepwise=bool(held))

@@ -203,6 +203,7 @@ def build_reference_curve(
     seeing = build_drive_curves(passages, drives or {}, size, step, tick_length(period_s))
     return ReferenceCurve(
         drives=seeing,
+        row_s=tick_length(period_s) * step / max(pace, 1e-9),
         references=count,
         period_s=period_s,
         step=step,

@@ -84,6 +84,8 @@ class ReferenceCurve:
     # The calibrated drives that can see the cut, and whether the spindle is known not to.
     drives: tuple[DriveCurve, ...] = ()
     spindle_blind: bool = False
+    # How long the references took over one step.
+    row_s: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 import math
 
+from cutwatch.detection.kernel.motion import POSITION_NOISE_MM, past
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import FEED_TOO_LOW, OFF_PATH, PAST_END, ChannelState, Shared
 from cutwatch.limits.calibration import LOAD_TAPS
@@ -24,6 +25,8 @@ DRIVE_LAG_S = 0.03
 RISING_FEED = 1.2
 # Below this share of its load a feed is mostly noise, and promises no load. At twice this, all.
 NOISY_SCALE = 0.25
+# A tick with less than this share of the feed begins a stop.
+SLOWING_SHARE = 0.9
 
 
 @stage
@@ -62,6 +65,17 @@ def on_path(channel: ChannelState, shared: Shared) -> bool:
 
 
 @stage
+def slowing(channel: ChannelState) -> float:
+    """The newest tick's share of the feed, which is measured over two and so sees a stop late."""
+    now, then, squares = channel.tick.position, past(channel, 1).position, 0.0
+    for axis in range(3):
+        squares += (now[axis] - then[axis]) ** 2
+    usual = channel.motion.feed * channel.tick.seconds / 60.0
+    share = (math.sqrt(squares) + 2 * POSITION_NOISE_MM) / usual if usual else 1.0
+    return share if share < SLOWING_SHARE else 1.0
+
+
+@stage
 def follow_chip(channel: ChannelState, chip: float) -> None:
     """What the actual feed makes of the load at the references' `chip`."""
     place = channel.place
@@ -79,7 +93,8 @@ def follow_chip(channel: ChannelState, chip: float) -> None:
     scale = place.scale = math.exp(CHIP_EXPONENT * override)
     share = tick_s / (tick_s + DRIVE_LAG_S + 60.0 / speed)
     rise = (scale - place.least_scale) * share if feed < RISING_FEED * channel.cut.feed else 0.0
-    place.least_scale = min(scale, max(2.0 * (scale - NOISY_SCALE), 0.0), place.least_scale + rise)
+    least = scale * slowing(channel)
+    place.least_scale = min(least, max(2.0 * (least - NOISY_SCALE), 0.0), place.least_scale + rise)
     place.most_scale = max(scale, place.most_scale + (scale - place.most_scale) * share)
     error = CHIP_UNCERTAINTY if channel.spindle.calibrated else RAW_CHIP_UNCERTAINTY
     place.scale_error = min(abs(override), 1.0) * error

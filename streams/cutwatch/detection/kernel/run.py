@@ -134,7 +134,14 @@ def _compile(sources: str) -> Callable[..., tuple[int, int, int]]:
 def _digest() -> str:
     """Of the kernel's and the detectors' modules, and of those that they take constants from."""
     compiled = ("cutwatch.detection.kernel.", "cutwatch.detection.detectors")
-    constants = ("axis_calibration", "calibration", "drive_curve", "envelope_table", "fade")
+    constants = (
+        "axis_calibration",
+        "calibration",
+        "drive_curve",
+        "drive_limits",
+        "envelope_table",
+        "fade",
+    )
     names = [name for name in sys.modules if name.startswith(compiled)]
     names += [f"cutwatch.limits.{name}" for name in constants]
     shared = ("findings", "frames", "samples", "signals", "ticks")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutwatch.limits.drive_limits import material_rows
+from cutwatch.limits.drive_limits import last_place, material_rows
 from cutwatch.limits.fade import FADE_PLACE, fade_start
 from cutwatch.limits.proof.cutting_load import cutting_load
 from cutwatch.limits.proof.drive_loads import drive_loads
@@ -122,7 +122,7 @@ class Prover:
         delays = self._delays(curve, faulted, widening) if widening else {}
         rows = rows_of(curve)
         fades = fade_start(rows["mean"], rows["place"][:, 0], curve.step) < np.inf
-        last = LAST_FADING if fades else LAST_REQUIRED
+        last = min(LAST_FADING if fades else LAST_REQUIRED, last_place(curve))
         flaw: Flaw | None = (
             flaw_of(delays, last, stepwise=bool(curve.drives)) if widening else "restless"
         )
@@ -172,7 +172,9 @@ class Prover:
                 if alarms and (late := (alarms[0].sequence or 0) - onset) >= 0:
                     seconds = round((late + 1) * recording.cut.context.period_s, 3)
                     delays[fault] = max(delays[fault], seconds)
-                elif fault.place >= FADE_PLACE and _any_has(Why.FADED_EARLY, judged):
+                elif _any_has(Why.LOAD_IN_DOUBT, judged) or (
+                    fault.place >= FADE_PLACE and _any_has(Why.FADED_EARLY, judged)
+                ):
                     delays[fault] = np.inf
                 else:
                     del delays[fault]

@@ -16,6 +16,7 @@ from cutwatch.detection.detectors.steps.state import BLOCK_RING, DriveSteps, Pas
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import LOST_SAMPLES, ChannelState, Shared
 from cutwatch.limits.drive_curve import BLOCK_S, MOST_ERROR_SHARE, STEP_WINDOWS, USUAL_WINDOW
+from cutwatch.limits.drive_limits import LAST_SUSPECT_SIGMAS, SUSPECT_SIGMAS
 from cutwatch.limits.envelope_table import (
     CHIP_EXPONENT,
     DRIVE_HIGH,
@@ -28,16 +29,20 @@ from cutwatch.model.ticks import DRIVES, SPINDLE
 # The force has followed the feed once its least and its most are within this share of each other.
 # Below this share of its usual load the tool may only rub.
 SETTLED_SHARE, LEAST_SCALE = 0.15, 0.3
+# An axis that slows to this share of its velocity may stick.
+STOPPING_SHARE = 0.2
 # A step is looked for where the references have this share of their peak load.
 LOADED_SHARE = 0.12
 # A drive that keeps this share of its load still cuts. One that has lost it may undershoot by this.
 CUTTING_SHARE, UNDERSHOOT_SHARE = 0.65, 0.4
-# A rise must fill so many of the usual windows in a row, which a caught chip does not.
+# Below this share of the peak, a block is too near the tool's exit to clear a suspicion.
+STILL_LOADED_SHARE = 0.5
+# A rise must fill so many windows in a row, which a caught chip does not.
 RISE_WINDOWS = 3
 # A chipped edge raises the spindle's load by less than this share of its rise in thrust.
 CHIPPED_SHARE = 0.5
 # A level is known to within this many of its standard errors.
-LEVEL_SIGMAS = 3.0
+LEVEL_SIGMAS = 2.5
 # Each test of a rise need only be this share as clear as one of a fall, since all must agree.
 RISE_SIGMAS_SHARE = 0.6
 
@@ -131,19 +136,27 @@ def still_cuts(own: DriveSteps, channel: ChannelState, window: int) -> bool:
 
 @stage
 def find_fall(check: StepCheck, channel: ChannelState, drive: int, block_s: float) -> int:
-    own = check.drives[drive]
+    own, suspect = check.drives[drive], False
     for window in range(len(STEP_WINDOWS)):
         length = STEP_WINDOWS[window]
         if length >= own.blocks:
             break
         load, mean, least, _, deviation = window_at(own, window, 0, length)
-        limit = least - max(own.fall_shares[window] * mean, own.sigmas * deviation)
-        # No break leaves less than no load: that is the spindle braking.
-        lowest = -UNDERSHOOT_SHARE * mean - LEVEL_SIGMAS * deviation
-        if not (lowest < load < limit and mean > LOADED_SHARE * own.peak):
+        fall = least - load
+        if mean < LOADED_SHARE * own.peak or fall < own.fall_shares[window] * mean:
             continue
-        if drive == SPINDLE or not still_cuts(check.drives[SPINDLE], channel, window):
+        # No break leaves less than no load: that is the spindle braking.
+        if load < -UNDERSHOOT_SHARE * mean - LEVEL_SIGMAS * deviation:
+            continue
+        if drive != SPINDLE and still_cuts(check.drives[SPINDLE], channel, window):
+            continue
+        if fall > own.sigmas * deviation:
+            limit = least - max(own.fall_shares[window] * mean, own.sigmas * deviation)
             return report_drive(channel, drive, LOAD_FELL, CRITICAL, load, limit, length * block_s)
+        own.suspect |= window >= USUAL_WINDOW and fall > SUSPECT_SIGMAS * deviation
+        suspect |= fall > LAST_SUSPECT_SIGMAS * deviation
+    if suspect or own.block.least > STILL_LOADED_SHARE * own.peak:
+        own.lately_suspect = suspect
     return 0
 
 
@@ -168,19 +181,17 @@ def find_absence(check: StepCheck, channel: ChannelState, drive: int) -> int:
 
 
 @stage
-def lasting_rise(own: DriveSteps) -> tuple[float, float]:
+def lasting_rise(own: DriveSteps, window: int, share: float) -> tuple[float, float]:
     """Of the latest windows, the one nearest to its limit: its load, and that limit."""
-    length = STEP_WINDOWS[USUAL_WINDOW]
+    length = STEP_WINDOWS[window]
     least_load, least_limit, own.rise = 0.0, math.inf, 0.0
     if RISE_WINDOWS * length >= own.blocks:
         return least_load, least_limit
     for number in range(RISE_WINDOWS):
-        load, mean, _, most, error = window_at(
-            own, USUAL_WINDOW, number * length, RISE_WINDOWS * length
-        )
+        load, mean, _, most, error = window_at(own, window, number * length, RISE_WINDOWS * length)
         if mean < LOADED_SHARE * own.peak:
             return 0.0, math.inf
-        limit = most + max(own.rise_share * mean, RISE_SIGMAS_SHARE * own.sigmas * error)
+        limit = most + max(share * mean, RISE_SIGMAS_SHARE * own.sigmas * error)
         if number == 0 or load - limit < least_load - least_limit:
             least_load, least_limit = load, limit
         own.rise += (load / mean - 1.0) / RISE_WINDOWS
@@ -188,32 +199,56 @@ def lasting_rise(own: DriveSteps) -> tuple[float, float]:
 
 
 @stage
+def find_rise(check: StepCheck, channel: ChannelState, drive: int, block_s: float) -> int:
+    own, spindle = check.drives[drive], check.drives[SPINDLE]
+    for window in range(len(own.rise_shares)):
+        load, limit = lasting_rise(own, window, own.rise_shares[window])
+        if load > limit:
+            torque_rose = drive == SPINDLE
+            if not torque_rose and spindle.watched:
+                lasting_rise(spindle, window, 0.0)
+                torque_rose = spindle.rise > CHIPPED_SHARE * own.rise
+            kind = LOAD_ROSE if torque_rose else THRUST_ROSE
+            window_s = RISE_WINDOWS * STEP_WINDOWS[window] * block_s
+            return report_drive(channel, drive, kind, WARNING, load, limit, window_s)
+    return 0
+
+
+@stage
+def find_overload(own: DriveSteps, channel: ChannelState, drive: int) -> int:
+    estimate, mean = past_block(own, 0).estimate, own.block.mean
+    limit = own.overload_level + LEVEL_SIGMAS * math.sqrt(estimate.level_variance)
+    if estimate.level <= limit or own.block.least < LOADED_SHARE * own.peak:
+        return 0
+    return report_drive(
+        channel, drive, LOAD_ROSE, WARNING, estimate.level * mean, limit * mean, 0.0
+    )
+
+
+@stage
 def check_drive(own: StepCheck, channel: ChannelState, drive: int) -> int:
     steps, block_s = own.drives[drive], own.block_ticks * channel.tick.seconds
     if found := find_fall(own, channel, drive, block_s) or find_absence(own, channel, drive):
         return found
-    load, limit = lasting_rise(steps)
-    if load <= limit:
-        return 0
-    spindle = own.drives[SPINDLE]
-    torque_rose = spindle.watched and spindle.rise > CHIPPED_SHARE * steps.rise
-    kind = LOAD_ROSE if drive == SPINDLE or torque_rose else THRUST_ROSE
-    window_s = RISE_WINDOWS * STEP_WINDOWS[USUAL_WINDOW] * block_s
-    return report_drive(channel, drive, kind, WARNING, load, limit, window_s)
+    return find_rise(own, channel, drive, block_s) or find_overload(steps, channel, drive)
 
 
 @stage
 def step(own: StepCheck, channel: ChannelState, shared: Shared) -> int:
     place, found = channel.place, 0
-    if not place.comparable:
+    if not (channel.cut.open and channel.cut.checking):
         return 0
     settled = place.most_scale - place.least_scale < SETTLED_SHARE * place.scale
     for drive in range(DRIVES):
         steps = own.drives[drive]
         if not steps.watched:
             continue
-        if channel.readings[drive].lost:
-            channel.cut.blind |= LOST_SAMPLES
+        if drive != SPINDLE:
+            velocity, before = channel.axes[drive - 1].velocity, steps.last_velocity
+            steps.restarted |= velocity * before < STOPPING_SHARE * before**2
+            channel.cut.blind |= LOST_SAMPLES if channel.readings[drive].lost else 0
+        if not place.comparable:
+            continue
         if (settled or channel.cut.path < steps.air_path) and place.scale > LEAST_SCALE:
             gather_block(steps, channel, shared, drive)
         if steps.ticks == own.block_ticks:

@@ -18,8 +18,8 @@ LEVEL_DRIFT = 0.04
 WARMTH_DRIFT, SLIDE_DRIFT, SPEED_DRIFT = 0.01, 0.012, 0.05
 # On a cold spindle that is more, by this share of its warmth.
 SPEED_WARMTH_SHARE = 0.25
-# After a pause of this long, a slide may have stood or turned, and its friction is this uncertain.
-PAUSE_S, RESTART_ERROR = 0.1, 0.08
+# Once a slide has stood or turned, its friction is this uncertain.
+RESTART_ERROR = 0.08
 # The feed has changed if it differs by this much. The chip law is off by this share of the change.
 FEED_CHANGE, CHIP_LAW_ERROR = 0.06, 0.25
 # An edge's place and the inertia's error are the same for many blocks, so no mean removes them.
@@ -38,7 +38,8 @@ def drift(own: DriveSteps, estimate: Estimate, channel: ChannelState, drive: int
         shape = SPEED_DRIFT + SPEED_WARMTH_SHARE * abs(estimate.warmth)
         growth += shape**2 * abs(friction - own.last_friction) / friction
     else:
-        growth += SLIDE_DRIFT**2 * (path - own.last_path) + RESTART_ERROR**2 * (seconds > PAUSE_S)
+        growth += SLIDE_DRIFT**2 * (path - own.last_path) + RESTART_ERROR**2 * own.restarted
+        own.last_velocity, own.restarted = channel.axes[drive - 1].velocity, False
     level_growth = LEVEL_DRIFT**2 * min(seconds, 1.0)
     change = abs(math.log(channel.place.feed_share / own.last_feed_share))
     if change > FEED_CHANGE:

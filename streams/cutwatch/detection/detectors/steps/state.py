@@ -5,6 +5,7 @@ from typing import Annotated, Final
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.structs import struct
 from cutwatch.limits.drive_curve import STEP_WINDOWS
+from cutwatch.limits.drive_limits import THRUST_RISES
 from cutwatch.model.ticks import DRIVES
 
 # A power of two, and longer than the longest window.
@@ -49,9 +50,10 @@ class DriveSteps:
     peak: float
     noise: Annotated[list[float], len(STEP_WINDOWS)]
     fall_shares: Annotated[list[float], len(STEP_WINDOWS)]
-    rise_share: float
+    rise_shares: Annotated[list[float], len(THRUST_RISES)]
     sigmas: float
     absent_level: float
+    overload_level: float
     air_path: float
     variance: float
     # The block that is being gathered, and those before it.
@@ -63,6 +65,12 @@ class DriveSteps:
     last_path: float
     last_friction: float
     last_feed_share: float
+    # An axis's velocity then, and whether it has stood or turned since.
+    last_velocity: float
+    restarted: bool
+    # Its load fell, but not plainly enough for an alarm: at any time, and in its latest blocks.
+    suspect: bool
+    lately_suspect: bool
     # The highest level that the load has plainly shown, and its latest lasting rise as a share.
     highest_level: float
     rise: float
