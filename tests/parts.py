@@ -85,6 +85,28 @@ def save(folder, streams, job=FACING):
     return runs, listing
 
 
+TWIN_JOB = sim.random_job(1, turrets=2, driven_tool=True)
+CENTRE = sim.random_centre(1)
+SUB_SPINDLE_TOOL = "BACKTURN"
+
+
+@cache
+def made_whole(case="ok", seed=100, tool=None, job=TWIN_JOB, **options):
+    conditions = sim.PartConditions(seed=seed, case=case, tool=tool)
+    return sim.make_part(CENTRE, job, conditions, sim.RecordingOptions(**options))
+
+
+def whole_part(*conditions, machine="twin", **options):
+    """By default of two turrets, a sub-spindle and a driven tool."""
+    trace = made_whole(*conditions, **options).trace
+    return Stream(machine, trace, describe(trace, material="C45", simulated=True))
+
+
+def centre_parameterisation(machine="twin"):
+    trace = sim.centre_parameterisation_run(CENTRE, TWIN_JOB, seed=0)
+    return Stream(machine, trace, describe(trace))
+
+
 MILL_MAP = {
     "y": "ActPos1stEnc32 [u1; 2]",
     "z": "ActPos1stEnc32 [u1; 3]",

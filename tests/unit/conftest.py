@@ -3,7 +3,7 @@ import pytest
 from cutwatch.api import Plant
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.database import Database
-from parts import FLEET, TURNING, good_parts, parameterisation
+from parts import FLEET, TURNING, centre_parameterisation, good_parts, parameterisation, whole_part
 
 
 @pytest.fixture
@@ -23,4 +23,19 @@ def taught(tmp_path_factory):
 @pytest.fixture(scope="session")
 def catalogue(taught):
     with Database(taught.settings) as database:
+        yield StoredCatalogue(database)
+
+
+@pytest.fixture(scope="session")
+def twin_plant(tmp_path_factory):
+    """A calibrated lathe of two turrets, taught whole parts. Tests must store nothing in it."""
+    plant = Plant(tmp_path_factory.mktemp("twin"))
+    plant.calibrate([centre_parameterisation()])
+    plant.learn(whole_part(seed=seed) for seed in range(5))
+    return plant
+
+
+@pytest.fixture(scope="session")
+def twin_catalogue(twin_plant):
+    with Database(twin_plant.settings) as database:
         yield StoredCatalogue(database)

@@ -4,64 +4,17 @@ from importlib.resources import files
 from pathlib import Path
 
 import fastavro
-import numpy as np
 import pytest
-from cutwatch.bus.sample_codec import HEADER, WIRE, encode_samples
-from cutwatch.bus.sample_reader import read_samples
-from cutwatch.model.layout import SAMPLE
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutwatch.bus.codec import HEADER_SIZE, MessageError, decode, header, schema
+from cutwatch.bus import codec
+from cutwatch.bus.codec import MessageError, decode, header, schema
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.context import Context
 from parts import part
 
 SCHEMAS = Path(__file__).parents[3] / "schemas"
-VALUES = {"float": st.floats(width=32), "double": st.floats()}
-samples = st.fixed_dictionaries(
-    {
-        field["name"]: VALUES[field["type"]]
-        if isinstance(field["type"], str)
-        else st.binary(min_size=field["type"]["size"], max_size=field["type"]["size"])
-        for field in schema("Sample")["fields"]
-    }
-)
-
-
-def by_fastavro(sample):
-    buffer = io.BytesIO()
-    fastavro.schemaless_writer(buffer, schema("Sample"), sample)
-    return HEADER + buffer.getvalue()
-
-
-@given(st.lists(samples, min_size=1, max_size=5))
-def test_the_fast_decoder_and_encoder_agree_with_fastavro(records):
-    messages = [by_fastavro(record) for record in records]
-
-    decoded, _ = read_samples(messages)
-
-    for message, row in zip(messages, decoded, strict=True):
-        expected = fastavro.schemaless_reader(io.BytesIO(message[HEADER_SIZE:]), schema("Sample"))
-        for name in SAMPLE.names:
-            value = expected[name]
-            np.testing.assert_equal(
-                row[name], int.from_bytes(value, "little") if isinstance(value, bytes) else value
-            )
-    assert encode_samples(np.frombuffer(b"".join(messages), WIRE).copy()) == messages
-
-
-@given(st.lists(st.none() | st.binary(max_size=300) | st.integers(0, 2**40)))
-def test_samples_are_found_among_any_other_messages(mixed):
-    def sample(sequence):
-        row = np.zeros(1, WIRE)
-        row["sequence"] = sequence
-        return encode_samples(row)[0]
-
-    rows, others = read_samples(sample(x) if isinstance(x, int) else x for x in mixed)
-
-    assert others == [place for place, x in enumerate(mixed) if not isinstance(x, int)]
-    assert np.delete(rows, others)["sequence"].tolist() == [x for x in mixed if isinstance(x, int)]
 
 
 def test_the_header_is_the_single_object_encoding_of_the_specification():
@@ -105,3 +58,40 @@ def test_a_context_that_cannot_be_watched_is_refused_with_its_cause(change, caus
 
     with pytest.raises(MessageError, match=cause):
         decode(header("Context") + buffer.getvalue(), Context)
+
+
+@pytest.fixture
+def release(tmp_path, monkeypatch):
+    """Makes a schema that lacks one of today's fields, and returns its encoder."""
+
+    def make(name, without, kept=True):
+        fields = [field for field in codec.schema(name)["fields"] if field["name"] != without]
+        old = {"type": "record", "name": f"cutwatch.{name}", "fields": fields}
+        if kept:
+            (tmp_path / f"{name}-old.avsc").write_text(json.dumps(old))
+        codec.earlier.cache_clear()
+        parsed = fastavro.parse_schema(old)
+
+        def encode(plain):
+            buffer = io.BytesIO()
+            fastavro.schemaless_writer(buffer, parsed, plain, disable_tuple_notation=True)
+            return codec.header_of(parsed) + buffer.getvalue()
+
+        return encode
+
+    monkeypatch.setattr(codec, "EARLIER", tmp_path)
+    yield make
+    codec.earlier.cache_clear()
+
+
+def test_a_field_that_an_earlier_schema_lacks_takes_its_default(release):
+    context = part("A1").context
+
+    assert codec.decode(release("Context", "order")(vars(context)), Context) == context
+
+
+def test_an_earlier_schema_that_was_not_kept_is_refused(release):
+    message = release("Context", "order", kept=False)(vars(part("A1").context))
+
+    with pytest.raises(codec.MessageError, match="unknown schema fingerprint"):
+        codec.decode(message, Context)

@@ -4,7 +4,6 @@ import threading
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from cutwatch.bus.sample_codec import WIRE
 
 from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.bus.addresses import find_addresses
@@ -13,10 +12,10 @@ from cutwatch.bus.lag import Lag
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_kafka
-from cutwatch.model.recording import from_trace
 from cutwatch.processors.agents.app import run_app
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.database import Database
+from feeds import send
 from parts import good_parts, part
 from sites import PATIENCE_S, eventually, role_of
 
@@ -28,15 +27,14 @@ def halfway(kafka, streams):
     """Send each stream up to the middle of its cut, and the rest after the block."""
     sender = Sender(kafka)
     publishers = [Publisher(sender, stream.machine, stream.context) for stream in streams]
-    samples = [from_trace(stream.trace, stream.context, WIRE) for stream in streams]
-    for publisher, rows in zip(publishers, samples, strict=True):
-        publisher.send(rows[:MID_CUT])
+    for publisher, stream in zip(publishers, streams, strict=True):
+        send(publisher, stream, slice(MID_CUT))
     sender.flush()
     with Lag(kafka, "monitor") as lag:
         lag.wait(patience_s=PATIENCE_S)
     yield
-    for publisher, rows in zip(publishers, samples, strict=True):
-        publisher.send(rows[MID_CUT:])
+    for publisher, stream in zip(publishers, streams, strict=True):
+        send(publisher, stream, slice(MID_CUT, None))
         publisher.close()
     sender.flush()
 
@@ -101,9 +99,7 @@ def test_up_archives_what_it_was_sent_before_it_exits(site):
         if not kafka.embedded:
             pytest.skip("only the embedded broker forgets")
         sender = Sender(kafka)
-        Publisher(sender, stream.machine, stream.context).send(
-            from_trace(stream.trace, stream.context, WIRE)[:-60]
-        )
+        send(Publisher(sender, stream.machine, stream.context), stream, slice(-60))
         sender.flush()
         del sender
         up.send_signal(signal.SIGINT)

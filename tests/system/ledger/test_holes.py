@@ -11,14 +11,13 @@ from datetime import datetime
 
 import pytest
 from confluent_kafka import TopicPartition
-from cutwatch.bus.sample_codec import WIRE
 
+import feeds
 from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import Lag
 from cutwatch.bus.sender import Sender
 from cutwatch.host.embedded import embedded_kafka
-from cutwatch.model.recording import from_trace
 from cutwatch.processors.monitor.read_progress import ReadProgress
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive import parts
@@ -43,7 +42,7 @@ def send(site, stream, rows=slice(None), *, close=True):
     """Returns a moment at which it was being sent."""
     sender = Sender(site.kafka)
     publisher = Publisher(sender, stream.machine, stream.context)
-    publisher.send(from_trace(stream.trace, stream.context, WIRE)[rows])
+    feeds.send(publisher, stream, rows)
     moment = now()
     if close:
         publisher.close()

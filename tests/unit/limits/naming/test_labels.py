@@ -21,7 +21,6 @@ from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
 from cutwatch.model.machine import Machine
 from cutwatch.model.program import Program
-from cutwatch.model.recording import from_trace
 from cutwatch.model.signals import Change
 from cutwatch.sim import Condition
 from cutwatch.sim.job import Blank, ConstantRpm, Job, Move
@@ -29,6 +28,7 @@ from cutwatch.store.sql.archive import operations, programs
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
 from cutwatch.traces import program_digest
+from feeds import feed
 from parts import FLEET, parameterisation, part, planned, run_of, with_rows, with_signals
 
 FIXED_RPM = sim.turning(rpm=1200)
@@ -91,12 +91,11 @@ def test_a_thread_is_no_collision_if_its_plan_arrives_after_its_stream_has_opene
     plans[stream.program.digest] = stream.program
     if restored:
         engine = Engine(catalogue, now)
-        engine.restore(snapshot)
+        engine.restore("A1", snapshot)
     else:
         engine.refresh()
 
-    samples = from_trace(stream.trace, stream.context)
-    events = list(engine.feed(samples, np.zeros(len(samples), np.intp)))
+    events = list(feed(engine, stream))
 
     assert [type(each) for each in events if isinstance(each, Alarm | Cut)] == [Cut]
 

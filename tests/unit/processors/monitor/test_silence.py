@@ -1,22 +1,8 @@
-import numpy as np
-
 from cutwatch.detection.engine import Engine
-from cutwatch.model.machine import Machine
-from cutwatch.model.recording import from_trace
 from cutwatch.processors.monitor.silence import SILENT_S, UNREACHABLE_S, Silence
 from cutwatch.telemetry.clock import now
+from feeds import NoLimits, feed
 from parts import part
-
-
-class NoLimits:
-    def machine(self, name):
-        return Machine(name=name)
-
-    def limits(self, scope):
-        return {}
-
-    def program(self, digest):
-        return None
 
 
 def events_of_a_mute_machine(unreachable_until):
@@ -44,13 +30,13 @@ def test_a_partition_that_stays_out_of_reach_is_reported_with_that_cause():
 
 def test_a_loss_that_was_reported_is_not_repeated_and_ends_with_the_shortest_stream():
     stream, engine = part("A1"), Engine(NoLimits(), now)
-    slot, silence = engine.slot("A1"), Silence(engine)
+    engine.slot("A1")
+    silence = Silence(engine)
     silence.restore("A1")
     engine.apply("A1", stream.context)
     assert [alarm for second in range(20) for alarm in silence.review(second, now())] == []
 
-    samples = from_trace(stream.trace, stream.context)[:10]
-    list(engine.feed(samples, np.full(10, slot, np.intp)))
+    list(feed(engine, stream, slice(10)))
 
     assert [alarm.kind for alarm in silence.returned("A1", now())] == ["signal_restored"]
     assert silence.silent == set()

@@ -3,16 +3,15 @@ import shutil
 import threading
 from dataclasses import replace
 
-import numpy as np
-from cutwatch.bus.sample_codec import WIRE, encode_samples
-
 from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.adapters.replay import replay
 from cutwatch.bus.codec import DeadLetter, decode, encode
+from cutwatch.bus.frame_writer import encode_frames
 from cutwatch.bus.sender import Sender
 from cutwatch.model.alarm import Alarm
-from cutwatch.model.recording import from_trace
+from cutwatch.model.frames import LAST_SEQUENCE
 from cutwatch.store.sql import tables
+from feeds import frame_values, send
 from parts import good_parts, parameterisation, part, save
 from sites import Site, eventually
 
@@ -100,7 +99,10 @@ def test_a_new_operation_learns_nine_good_cuts_and_reports_the_fault_that_it_met
     cuts = play(running, *good[:3], faulty, held, *good[3:8])
     [operation] = running.lines("operations", "--machine", "learner")
     assert operation["state"] == "learning"
-    assert all(cut.verdict == "unmonitored" and "learning" in cut.reason for cut in cuts)
+    assert all(
+        cut.verdict == "unmonitored" and cut.record["why_not_ok"]["code"] == "learning"
+        for cut in cuts
+    )
 
     play(running, good[8])
     [late] = alarms_of(running, "learner", 1)
@@ -126,25 +128,23 @@ def test_bad_messages_become_dead_letters_while_the_same_machine_goes_on(running
     running.plant.learn(good_parts("A1", **options))
     until_watched(running, "A1", **options)
     stream = part("A1", "breakage", **options)
-    samples = from_trace(stream.trace, stream.context, WIRE)
-    endless = samples[:1].copy()
-    endless["sequence"] = np.inf
-    sample = encode_samples(samples[:1])[0]
+    [sample] = frame_values(stream, slice(1))
+    [endless] = encode_frames(stream.context.stream, [LAST_SEQUENCE], [0.0], {"x": [0.0]}, 0.0)
     bad = {
         b"not avro": "single-object",
-        sample[:-1]: "bytes",
+        sample[:-1]: "damaged Frame",
         sample[:2] + bytes(8) + sample[10:]: "fingerprint",
-        encode_samples(endless)[0]: "sequence",
+        endless: "sequence",
         encode(stream.context)[:20]: "damaged",
     }
     sender = Sender(running.kafka)
 
     publisher = Publisher(sender, "poisoned", stream.context)
-    publisher.send(samples[:200])
+    send(publisher, stream, slice(200))
     sender.send("samples", "poisoned", bad)
     sender.send("samples", "", [sample])
     sender.send("cuts", "poisoned", [b"no cut"])
-    publisher.send(samples[200:])
+    send(publisher, stream, slice(200, None))
     publisher.close()
     sender.flush()
 
@@ -169,14 +169,13 @@ def test_bad_messages_become_dead_letters_while_the_same_machine_goes_on(running
 
 def test_a_machine_that_falls_silent_raises_one_event_and_one_more_when_it_is_back(running):
     stream = part("A1", machine="silent", tool="silence")
-    samples = from_trace(stream.trace, stream.context, WIRE)
     sender = Sender(running.kafka)
     publisher = Publisher(sender, "silent", replace(stream.context, recorded=False))
-    publisher.send(samples[:200])
+    send(publisher, stream, slice(200))
     sender.flush()
 
     alarms_of(running, "silent", 1)
-    publisher.send(samples[200:])
+    send(publisher, stream, slice(200, None))
     sender.flush()
     events = alarms_of(running, "silent", 2)
     publisher.close()
