@@ -35,7 +35,8 @@ def encode_frames(
         parts += count, times[start:end].tobytes(), _END_OF_ARRAY, _long(len(columns))
         for symbol, values in columns:
             parts += symbol, count, values[start:end].tobytes(), _END_OF_ARRAY
-        frames.append(b"".join(parts) + _END_OF_ARRAY)
+        # An empty array is only its end, which its count of 0 has been.
+        frames.append(b"".join(parts) + (_END_OF_ARRAY if columns else b""))
     return frames
 
 

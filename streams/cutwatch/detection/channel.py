@@ -45,6 +45,8 @@ class ChannelTracker:
         self._memory, self._limits, self._clock = memory, limits, clock
         # The id of the archived cut that is being replayed, which has proved to be a cut already.
         self._replayed: str | None = None
+        # Taking up its work failed, so its tool, calibration or plan may not be the present one.
+        self.unprepared = False
 
     @property
     def state(self) -> ChannelState:
@@ -72,11 +74,13 @@ class ChannelTracker:
             joined=state.motion.joined,
             feature=again.feature if again else None,
         )
+        if self.unprepared:
+            return self.give_up()
         cut.unwatched = self._limits.find(track, cut)
         return []
 
     def name_again(self) -> list[Event]:
-        if self.track.cut:
+        if self.track.cut and not self.unprepared:
             self._limits.find_again(self.track, self.track.cut)
         return []
 

@@ -132,6 +132,8 @@ def _count_path_from(known: Signature, channel: ChannelState, envelope: Envelope
     """Count a joined cut's path from where its references began, which this stream did not see."""
     cut = channel.cut
     ahead = dot(minus(cut.origin, known.start), known.direction)
+    if not math.isfinite(ahead):
+        raise ValueError(f"an operation begins at {known.start}")
     cut.origin[:] = minus(cut.origin, [ahead * share for share in channel.motion.direction])
     cut.path = cut.anchor_path = max(cut.path + ahead, 0.0)
     if ahead > envelope.air_path + UNSEEN_MM:

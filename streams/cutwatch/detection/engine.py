@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterator
 from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +25,7 @@ from cutwatch.detection.track import ChannelSnapshot, CutStatus, Event, Progress
 from cutwatch.limits.transfer.sources import Catalogue
 from cutwatch.model.context import Context
 from cutwatch.model.frames import Frames, frames_of
+from cutwatch.model.machine import Machine
 from cutwatch.model.recording import Stream
 from cutwatch.model.roles import channels_in
 from cutwatch.model.ticks import Records
@@ -148,7 +148,11 @@ class Engine:
 
     def completed(self, machine: str, context: Context) -> Context:
         """A context of the machine with what the MES has said."""
-        return self._catalogue.machine(machine).complete(context)
+        try:
+            return self._catalogue.machine(machine).complete(context)
+        except Exception as error:
+            self._fail(machine, error)
+            return context
 
     def statuses(self, machine: str) -> list[CutStatus | None]:
         """Of each channel's open cut."""
@@ -198,25 +202,28 @@ class Engine:
             for each in station.channels
         )
         ring = memory.ring(station.slot).tobytes()
-        return Snapshot(context=station.context, layout=LAYOUT, channels=channels, ring=ring)
+        state = Snapshot(context=station.context, layout=LAYOUT, channels=channels, ring=ring)
+        return replace(state, checksum=state.checksum_for(machine))
 
     def restore(self, machine: str, snapshot: Snapshot) -> list[Event]:
-        """Carry on from a snapshot. One from another kernel keeps its stream, but not its cuts."""
+        """Carry on from a snapshot. Of a damaged one, or another kernel's, the cuts are lost."""
+        whole = snapshot.layout == LAYOUT and snapshot.checksum == snapshot.checksum_for(machine)
         events = self.apply(machine, replace(snapshot.context, event="state"))
         station = self._stations[machine]
         saved = {each.track.context.channel: each for each in snapshot.channels}
         for tracker in station.channels:
             if not (own := saved.get(tracker.track.context.channel)):
                 continue
-            if snapshot.layout == LAYOUT:
+            if whole:
                 tracker.track = replace(own.track, cut=copy(own.track.cut))
                 self._memory.load_slot(tracker.slot, own.kernel, own.table)
                 events += self._update(tracker, work.prepare_job)
             elif own.track.cut:
-                fresh, tracker.track = tracker.track, replace(own.track)
+                fresh = tracker.track
+                tracker.track = replace(own.track, machine=fresh.machine)
                 events += self._guarded(tracker, tracker.end_lost_cut)
                 tracker.track = fresh
-        if snapshot.layout == LAYOUT:
+        if whole:
             self._link(station, snapshot.context)
             self._memory.ring(station.slot)[:] = np.frombuffer(snapshot.ring, np.uint32)
         return events
@@ -243,11 +250,10 @@ class Engine:
         station, numbers = self._stations[machine], self._channels_of(context)
         while len(station.further_slots) < len(numbers) - 1:
             station.further_slots.append(self._allocate(machine))
-        record = self._catalogue.machine(machine)
         station.context, events = context, []
         for number, slot in zip(numbers, (station.slot, *station.further_slots), strict=False):
             own = context.of_channel(number)
-            track = Track(machine=record, context=own, reported=own)
+            track = Track(machine=Machine(name=machine), context=own, reported=own)
             tracker = ChannelTracker(self._memory, slot, track, self._limits[slot], self._clock)
             self._trackers[slot] = tracker
             station.channels.append(tracker)
@@ -274,15 +280,26 @@ class Engine:
     def _update(
         self, tracker: ChannelTracker, step: Callable[[Track, ChannelState, Catalogue], None]
     ) -> list[Event]:
-        return self._guarded(tracker, partial(step, tracker.track, tracker.state, self._catalogue))
-
-    def _guarded(
-        self, tracker: ChannelTracker, step: Callable[[], list[Event] | None]
-    ) -> list[Event]:
+        """If that fails, cuts are unmonitored until a fresh start between two of them succeeds."""
+        track = tracker.track
+        if tracker.unprepared and not track.cut:
+            tracker.unprepared, step = False, work.begin_on_spindle
         try:
-            return step() or []
+            step(track, tracker.state, self._catalogue)
         except Exception as error:
-            if self._on_failure is None:
-                raise
-            self._on_failure(tracker.track.machine.name, error)
+            self._fail(track.machine.name, error)
+            tracker.unprepared = True
+            return tracker.give_up() if track.cut else []
+        return []
+
+    def _guarded(self, tracker: ChannelTracker, step: Callable[[], list[Event]]) -> list[Event]:
+        try:
+            return step()
+        except Exception as error:
+            self._fail(tracker.track.machine.name, error)
             return tracker.give_up()
+
+    def _fail(self, machine: str, error: Exception) -> None:
+        if self._on_failure is None:
+            raise error
+        self._on_failure(machine, error)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from cutwatch.detection.setup import require_finite
 from cutwatch.limits.envelope import Envelope, Source, build_envelope
 
 Recipe = tuple[tuple[Source, ...], tuple[float, ...], float, float]
@@ -17,7 +18,7 @@ class EnvelopeCache:
         self._kept: dict[Hashable, tuple[Recipe, Envelope]] = {}
 
     def get(self, job: Hashable, cut: Hashable, recipe: Recipe) -> Envelope:
-        """`recipe` holds the arguments of `build_band`."""
+        """`recipe` holds the arguments of `build_envelope`."""
         if job != self._job:
             self._job, self._kept = job, {}
         if (kept := self._kept.get(cut)) and kept[0] == recipe:
@@ -26,5 +27,6 @@ class EnvelopeCache:
             # The newest goes: in a program that repeats, the oldest is the one needed next.
             self._kept.popitem()
         envelope = build_envelope(*recipe)
+        require_finite(envelope, "fade_path")
         self._kept[cut] = recipe, envelope
         return envelope

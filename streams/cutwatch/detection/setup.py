@@ -71,8 +71,10 @@ def calibrate(channel: ChannelState, calibration: Calibration | None) -> None:
     spindle.tare.ticks = spindle.tare.variance = spindle.idle_noise = 0.0
     if calibration is None:
         return
-    _require_positive(calibration.knot_rpm, "a calibration's step of speed")
     known = at_tick(calibration, channel.tick.seconds)
+    least = min(known.knot_rpm, *known.friction_forward, *known.friction_reverse)
+    _require_positive(least, "a calibration's least friction or step of speed")
+    require_finite(known)
     spindle.friction_forward[:] = known.friction_forward
     spindle.friction_reverse[:] = known.friction_reverse
     for own, taps in (
@@ -145,6 +147,14 @@ def assume_air(channel: ChannelState, air: Air, calibration: Calibration | None)
     tare.ticks, tare.load, tare.speed = air.ticks, air.load, air.speed_rpm
     tare.friction, tare.variance, tare.factor = friction, air.noise**2, air.load / friction
     tare.uncertainty = TARE_SIGMAS * air.noise / math.sqrt(air.ticks) / friction
+
+
+def require_finite(record: Calibration | Envelope, *unbounded: str) -> None:
+    """No load lies within limits that are NaN, so such a record would raise false alarms."""
+    for name, value in vars(record).items():
+        numeric = isinstance(value, float | tuple | np.ndarray) and name not in unbounded
+        if numeric and not np.isfinite(value).all():
+            raise ValueError(f"{type(record).__name__}.{name} is not finite")
 
 
 def _require_positive(value: float, what: str) -> None:

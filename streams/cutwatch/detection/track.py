@@ -1,5 +1,6 @@
 """What the engine keeps of a stream beside the kernel's state, and what it gives out."""
 
+import zlib
 from dataclasses import dataclass
 
 from cutwatch.model.alarm import Alarm
@@ -102,3 +103,13 @@ class Snapshot:
     layout: str
     channels: tuple[ChannelSnapshot, ...]
     ring: bytes
+    checksum: int = 0
+
+    def checksum_for(self, machine: str) -> int:
+        """Of all that the kernel takes on trust: it checks no index that it finds in its state."""
+        total = zlib.crc32(self.ring, zlib.crc32(repr((machine, self.context.signals)).encode()))
+        for each in self.channels:
+            names = each.track.machine.name, each.track.context.channel, each.track.context.signals
+            for part in (repr(names).encode(), each.kernel, each.table):
+                total = zlib.crc32(part, total)
+        return total

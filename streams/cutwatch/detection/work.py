@@ -14,12 +14,14 @@ from cutwatch.model.context import Context
 
 
 def begin_on_spindle(track: Track, channel: ChannelState, catalogue: Catalogue) -> None:
-    """Start on the spindle that the stream reports. No cut may be open."""
-    track.context = track.machine.complete(track.reported or track.context)
+    """Start afresh on the spindle that the stream reports. No cut may be open."""
+    # First what cannot fail, so that the kernel reads the right columns whatever follows.
+    track.context = track.reported or track.context
     setup.attach_spindle(channel, track.context)
+    track.machine = catalogue.machine(track.machine.name)
     channel.spindle.sensitivity = track.machine.sensitivity
-    track.context = with_job(track.context, catalogue)
     setup.calibrate(channel, track.machine.calibration_for(track.context.load_role))
+    track.context = with_job(track.machine.complete(track.context), catalogue)
     prepare_job(track, channel, catalogue)
 
 
@@ -41,6 +43,8 @@ def take_up_work(track: Track, channel: ChannelState, catalogue: Catalogue) -> N
         if latest.block != before.block:
             track.context = replace(before, block=latest.block)
         return
+    # Should the lookup fail, the next cut is still listed under its own tool.
+    track.context = latest
     track.context = latest = with_job(latest, catalogue)
     if latest.program_digest != before.program_digest:
         track.guesses = ()

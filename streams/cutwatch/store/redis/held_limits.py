@@ -5,9 +5,9 @@ import math
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
-from cutwatch.bus.codec import MessageError, decode
+from cutwatch.bus.codec import MessageError, Record, decode
 from cutwatch.errors import ServerError
 from cutwatch.model.limits import Limits
 from cutwatch.model.machine import Machine
@@ -121,7 +121,7 @@ class HeldLimits:
             try:
                 with self._cache.explained():
                     problem = None if self._fetch() else INCOMPLETE
-            except (ServerError, MessageError) as error:
+            except ServerError as error:
                 problem = str(error)
             self._asked = math.inf
             if problem and self._reachable:
@@ -176,11 +176,14 @@ class HeldLimits:
             return reads == 1 or self._fetch(reads - 1)
 
         for scope, values in zip(whole, replies, strict=False):
-            self._scopes[scope] = _merged({}, (decode(value, Limits) for value in values))
+            limits = list(_readable(values, Limits))
+            in_hand = self._scopes.get(scope, {}) if len(limits) < len(values) else {}
+            self._scopes[scope] = _merged(in_hand, limits)
         rest = replies[len(whole) :]
         if refilled:
-            machines = (decode(value, Machine) for value in rest.pop(0))
-            self._machines = {machine.name: machine for machine in machines}
+            values = rest.pop(0)
+            machines = {machine.name: machine for machine in _readable(values, Machine)}
+            self._machines = (self._machines if len(machines) < len(values) else {}) | machines
             self.machine_changes += 1
         self._take(zip(changed, rest, strict=True))
         self._wanted_programs -= digests
@@ -209,17 +212,25 @@ class HeldLimits:
         newer: dict[str, list[Limits]] = defaultdict(list)
         for (name, field), value in entries:
             if name == "programs":
-                programs[field] = decode(value, Program) if value else None
+                programs[field] = next(_readable([value], Program), None) if value else None
             elif name == "machines":
-                machines[field] = decode(value, Machine)
+                machines |= {each.name: each for each in _readable([value], Machine)}
             else:
-                limits = decode(value, Limits)
-                newer[limits.scope].append(limits)
+                newer[name.removeprefix("limits:")] += _readable([value], Limits)
         scopes = {scope: _merged(self._scopes[scope], each) for scope, each in newer.items()}
         self._programs |= programs
         self._scopes |= scopes
         self._machines |= machines
         self.machine_changes += len(machines) + sum(map(bool, programs.values()))
+
+
+def _readable(values: Iterable[bytes | None], kind: type[Record]) -> Iterator[Record]:
+    """A damaged record is left out, and its last version stays, so that it holds no other up."""
+    for value in values:
+        try:
+            yield decode(value, kind)
+        except MessageError as error:
+            log.warning("a record in the limit cache is left out: %s", error)
 
 
 def _merged(scope: Scope, newer: Iterable[Limits]) -> Scope:
