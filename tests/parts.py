@@ -87,7 +87,7 @@ def save(folder, streams, job=FACING):
 
 TWIN_JOB = sim.random_job(1, turrets=2, driven_tool=True)
 CENTRE = sim.random_centre(1)
-SUB_SPINDLE_TOOL = "BACKTURN"
+SUB_SPINDLE_TOOL = "BACKDRILL7"
 
 
 @cache

@@ -9,7 +9,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
-from cutwatch.bus.sample_codec import WIRE
 
 from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.adapters.replay import replay
@@ -17,13 +16,13 @@ from cutwatch.admin.disk import DiskWatch, disk_findings
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
 from cutwatch.model.names import derive_id
-from cutwatch.model.recording import from_trace
 from cutwatch.processors.agents.disk_guard import DiskGuard
 from cutwatch.settings import Servers
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.room import Shortage, measure
 from disks import NoSmallDiskError, small_disk
+from feeds import send
 from parts import good_parts, part
 from receivers import SECRET, Endpoint
 from sites import PATIENCE_S, Site, eventually, role_of
@@ -135,7 +134,7 @@ def test_up_names_the_alarms_that_it_could_not_write_at_all(tmp_path):
             resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, 0))
         sender = Sender(site.kafka)
         publisher = Publisher(sender, "A1", stream.context)
-        publisher.send(from_trace(stream.trace, stream.context, WIRE))
+        send(publisher, stream)
         publisher.close()
         sender.flush()
         up.terminate()

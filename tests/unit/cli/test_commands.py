@@ -94,7 +94,7 @@ def test_a_machines_columns_can_be_mapped_in_the_settings(run, home, tmp_path):
         ('[machines.A1]\nmap = { X = "a", x = "b" }\n', "mapped twice"),
         ('[servers]\nkafak = "x"\n', "servers.kafak: no such setting"),
         ('[servers]\nprefix = "a b"\n', "servers.prefix"),
-        ('[machines.A1]\nmap = { torque = "x" }\n', "'torque' is not one of"),
+        ('[machines.A1]\nmap = { torque = "x" }\n', "'torque' is not a role"),
     ],
 )
 def test_a_bad_setting_gets_one_message_that_names_its_place(run, home, settings, message):

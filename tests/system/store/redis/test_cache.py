@@ -44,7 +44,26 @@ def test_a_monitor_hears_of_new_limits_and_calibrations(site, cache):
     publish(site, cache)
 
     assert held_references(held) == {"A1": 9, "A2": 3}
-    assert held.machine("A1").calibration == calibration
+    assert held.machine("A1").calibrations == (calibration,)
+
+
+def test_a_damaged_record_holds_no_other_up_and_its_last_version_stays(site, cache):
+    site.plant.learn(good_parts("A1", 4) + good_parts("A2", 3))
+    site.plant.calibrate(map(parameterisation, ("A1", "A2")))
+    publish(site, cache)
+    running, newcomer = HeldLimits(cache), HeldLimits(cache)
+    assert held_references(running) == {"A1": 4, "A2": 3}
+
+    cache.client.delete(cache.key("head"))
+    publish(site, cache)
+    cache.client.hset(cache.key(f"limits:{SCOPE}"), running.limits(SCOPE)["A2"][0].operation, b"?")
+    cache.client.hset(cache.key("machines"), "A2", b"?")
+
+    assert held_references(newcomer) == {"A1": 4}
+    assert held_references(running) == {"A1": 4, "A2": 3}
+    assert [len(held.machine("A2").calibrations) for held in (newcomer, running)] == [0, 1]
+    assert newcomer.is_current
+    assert newcomer.machine("A1").calibrations
 
 
 def test_a_monitor_hears_of_a_plan_that_it_asked_for_too_early(site, cache):

@@ -2,11 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from cutwatch.bus.sample_codec import WIRE, encode_samples
 
 from cutwatch.admin.doctor.signals import Heard, examine
 from cutwatch.bus.codec import encode
-from cutwatch.model.recording import from_trace
+from cutwatch.bus.frame_writer import encode_frames
 from parts import part
 
 NOW = 1_800_000_000.0
@@ -14,17 +13,21 @@ CONTEXT = replace(part("A1").context, recorded=False)
 
 
 def live():
-    recorded = from_trace(part("A1").trace, CONTEXT)
-    rows = np.zeros(len(recorded), WIRE)
-    for name in recorded.dtype.names:
-        rows[name] = recorded[name]
-    rows["time"] = rows["sent"] = NOW + rows["time"] - rows["time"][-1]
-    return rows
+    trace = part("A1").trace
+    times = NOW + trace.time - trace.time[-1]
+    columns = {"stream": [CONTEXT.stream] * len(trace), "sequence": trace.sequence}
+    columns |= {"time": times, "sent": times, **trace.signals}
+    return np.rec.fromarrays(list(columns.values()), names=list(columns))
+
+
+def frame_of(row):
+    signals = {role: [row[role]] for role in CONTEXT.signals}
+    return encode_frames(row["stream"], [row["sequence"]], [row["time"]], signals, row["sent"])[0]
 
 
 def findings(rows, *others):
     heard = Heard()
-    for message in (*others, *encode_samples(rows.copy())):
+    for message in (*others, *map(frame_of, rows)):
         heard.take(message, NOW)
     return examine("A1", heard)
 
@@ -48,7 +51,7 @@ def test_a_sound_signal_is_ok():
         (lambda: live()[::2], "problem", "samples are missing"),
         (lambda: changed(spindle_torque=lambda v: v * np.nan), "problem", "torque has no value"),
         (lambda: changed(spindle_torque=lambda _: 3), "warning", "stays at 3"),
-        (lambda: changed(flags=lambda _: 1), "problem", "invalid"),
+        (lambda: changed(z=lambda v: np.r_[np.nan, v[1:]]), "problem", "z has no value in 1 of"),
         (lambda: changed(time=lambda v: v - 3600), "warning", "control's clock is 3600.0 s behind"),
         (
             lambda: changed(time=lambda v: v + 9, sent=lambda v: v + 9),
@@ -56,7 +59,7 @@ def test_a_sound_signal_is_ok():
             "adapter's clock is 9.0 s ahead",
         ),
         (
-            lambda: np.column_stack([live(), changed(stream=lambda _: 7)]).ravel(),
+            lambda: np.column_stack([live(), changed(stream=lambda _: "7" * 16)]).ravel(),
             "problem",
             "two sources",
         ),

@@ -84,7 +84,7 @@ def test_a_raw_load_is_parted_into_cutting_friction_and_inertia(lathe):
     with Database(lathe.settings) as database, database.read() as connection:
         recordings = {each.cut.context.tool: each for each in cuts.recordings(connection, 36)}
         limits = operations.current_limits(connection)[0]
-    prover = Prover(Machine(name="lathe"), limits)
+    prover = Prover(Machine(name="lathe"), limits, Replay)
 
     def peak(cut):
         recording = recordings[cut.tool]

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from cutwatch import sim
 from cutwatch.bus.codec import Checkpoint, decode, encode
 from cutwatch.detection.engine import Engine
+from cutwatch.model.alarm import Alarm
 from feeds import Desk, alarms_in, cuts_in, frame_values, stopped_clock
 from parts import FACING, SUB_SPINDLE_TOOL, TURNING, part, whole_part
 
@@ -153,7 +154,10 @@ def test_damaged_messages_never_crash_a_worker_or_disturb_another_machine(catalo
 
     assert worker.rejected
     assert [event for event in events if event.machine == "A2"] == offline(catalogue, healthy)
-    assert all(decode(encode(event), type(event)) == event for event in events)
+    # An alarm's channel, findings and cause travel beside its value.
+    bare = {"channel": None, "findings": (), "cause": None}
+    values = [replace(each, **bare) if isinstance(each, Alarm) else each for each in events]
+    assert [decode(encode(event), type(event)) for event in events] == values
 
 
 def test_a_checkpoint_from_another_kernel_gives_up_only_its_open_cut(catalogue):

@@ -1,14 +1,12 @@
 import time
 from types import SimpleNamespace
 
-import numpy as np
-
 from cutwatch.detection.engine import Engine
-from cutwatch.model.recording import from_trace
 from cutwatch.processors.monitor.readings import Readings
 from cutwatch.processors.monitor.silence import Silence
 from cutwatch.telemetry import metrics
 from cutwatch.telemetry.clock import now
+from feeds import feed
 from parts import part, with_rows
 
 value = metrics.REGISTRY.get_sample_value
@@ -27,9 +25,7 @@ def test_a_monitor_counts_as_watched_only_the_machines_whose_last_cut_it_judged(
     }
     for stream in streams.values():
         engine.apply(stream.machine, stream.context)
-        samples = from_trace(stream.trace, stream.context)
-        slots = np.full(len(samples), engine.slot(stream.machine))
-        for event in engine.feed(samples, slots):
+        for event in feed(engine, stream):
             readings.publish(event)
 
     with readings.offered(silence, [0]):

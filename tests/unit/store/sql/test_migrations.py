@@ -1,92 +1,26 @@
 """What any released version stored must stay readable. tests/stored/generate.py made the files."""
 
 import gzip
-import io
-import json
 from pathlib import Path
 
-import fastavro
-import numpy as np
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from cutwatch.bus.sample_reader import earlier_sample, read_samples
-from cutwatch.model.layout import SAMPLE
 
 from archives import verdicts_of
 from cutwatch.admin.backup import restore
-from cutwatch.alarms import life_cycle
 from cutwatch.api import Plant
-from cutwatch.bus import codec
-from cutwatch.cutter import waveform
-from cutwatch.detection import track
-from cutwatch.ledger import stretches
-from cutwatch.model import alarm, context, cut, limits, machine, program
+from cutwatch.detection.replay import Replay
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarm_events, alarm_list
 from cutwatch.store.sql.archive import cut_list, cuts, operations
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.database import FILE_NAME, REVISION, Database
 
-ROOT = Path(__file__).parents[3]
-MESSAGES = sorted(ROOT.glob("tests/stored/*/*.bin"))
+ROOT = Path(__file__).parents[4]
 DATABASES = sorted(ROOT.glob("tests/stored/*/cutwatch.db.gz"))
-MODULES = (codec, waveform, life_cycle, stretches, track)
-MODULES += (alarm, context, cut, limits, machine, program)
-CLASSES = {name: value for module in MODULES for name, value in vars(module).items()}
-
-
-def name_of(path):
-    return f"{path.parent.name}/{path.name}"
-
-
-def as_written(path):
-    written_as = json.loads(path.with_suffix(".avsc").read_text())
-    return fastavro.schemaless_reader(io.BytesIO(path.read_bytes()[10:]), written_as)
-
-
-def assert_holds(now, then):
-    """Every field that both have has the value that was written."""
-    if isinstance(then, dict):
-        for key in then.keys() & now.keys():
-            assert_holds(now[key], then[key])
-    elif isinstance(then, list):
-        for pair in zip(now, then, strict=True):
-            assert_holds(*pair)
-    else:
-        np.testing.assert_equal(now, then)
-
-
-def assert_sample_holds(message, written):
-    [row], others = read_samples([message])
-    assert not others
-    for name in written.keys() & set(SAMPLE.names):
-        value = written[name]
-        assert_holds(row[name], int.from_bytes(value, "little") if type(value) is bytes else value)
-
-
-def test_every_schema_has_a_stored_message():
-    names = {json.loads(path.read_text())["name"] for path in ROOT.glob("schemas/*.avsc")}
-    stored = {path.read_bytes()[:10] for path in MESSAGES}
-
-    lacking = {name for name in names if codec.header(name) not in stored}
-
-    assert not lacking, "raise the version if it is released, and run `make stored`"
-
-
-@pytest.mark.parametrize("path", MESSAGES, ids=name_of)
-def test_a_stored_message_reads_as_it_was_written(path):
-    name, message = path.name.partition("-")[0], path.read_bytes()
-    name = {"Profile": "ReferenceCurve"}.get(name, name)
-    known = [codec.header(name), *codec.earlier(name)]
-    assert message[:10] in known, f"copy {path.with_suffix('.avsc')} to schemas/earlier/"
-
-    if name == "Sample":
-        assert_sample_holds(earlier_sample(message) or message, as_written(path))
-    else:
-        record = codec.decode(message, CLASSES[name])
-        assert_holds(codec.adapter(type(record)).dump_python(record), as_written(path))
 
 
 def differences(settings):
@@ -101,7 +35,7 @@ def test_the_migrations_make_the_tables_that_the_code_expects(plant):
     assert differences(plant.settings) == []
 
 
-@pytest.fixture(params=DATABASES, ids=name_of)
+@pytest.fixture(params=DATABASES, ids=lambda path: path.parent.name)
 def stored(request, tmp_path):
     (tmp_path / FILE_NAME).write_bytes(gzip.decompress(request.param.read_bytes()))
     return Plant(tmp_path)
@@ -131,6 +65,17 @@ def test_stored_limits_still_judge_and_stored_references_still_make_them(stored)
 
     assert stored.recompute().operations
     assert verdicts_of(stored) == ["ok", "alarm"]
+
+
+def test_stored_cuts_keep_their_words_and_their_samples_give_the_same_verdicts(stored):
+    assert verdicts_of(stored) == ["ok", "alarm"]
+
+    with Database(stored.settings) as database, database.read() as connection:
+        made = cuts.recordings(connection, 100, ~tables.cuts.c.taught)
+        again = [Replay(StoredCatalogue(database)).run(each).cut for each in made]
+
+    assert [each.cut.verdict for each in made] == [cut.verdict for cut in again] == ["ok", "alarm"]
+    assert made[1].cut.reason.startswith("load fell to")
 
 
 def test_a_stored_backup_can_be_restored(stored, plant):
