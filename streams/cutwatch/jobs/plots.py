@@ -70,7 +70,9 @@ def _draw_curves(axes: Axes, curves: Curves) -> None:
             color=BAND,
             alpha=0.22,
             linewidth=0,
-            label="limits",
+            label="envelope",
         )
     if curves.expected is not None and np.isfinite(curves.expected).any():
-        axes.plot(curves.time, curves.expected, "--", color=BAND, linewidth=1.0, label="expected")
+        axes.plot(
+            curves.time, curves.expected, "--", color=BAND, linewidth=1.0, label="reference curve"
+        )

@@ -16,6 +16,7 @@ from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
 from cutwatch.web.app import create_app
 from cutwatch.web.services import Services
+from parts import SUB_SPINDLE_TOOL, whole_part
 
 
 class Current:
@@ -81,3 +82,13 @@ def shop(taught, tmp_path):
     plant = Plant(shutil.copytree(taught.settings.home, tmp_path / "home"))
     with Database(plant.settings) as database:
         yield Shop(plant, database)
+
+
+@pytest.fixture
+def twin(twin_plant, tmp_path):
+    """As `shop`, with a lathe of two turrets that has just broken a tool on its sub-spindle."""
+    plant = Plant(shutil.copytree(twin_plant.settings.home, tmp_path / "twin"))
+    with Database(plant.settings) as database:
+        shop = Shop(plant, database)
+        shop.make(whole_part("breakage", 100, SUB_SPINDLE_TOOL))
+        yield shop

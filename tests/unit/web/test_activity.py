@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from cutwatch.bus.codec import Checkpoint, encode
@@ -10,23 +9,19 @@ from cutwatch.detection.engine import Engine
 from cutwatch.model.context import Work
 from cutwatch.model.cut import Cut
 from cutwatch.model.machine import Machine
-from cutwatch.model.recording import from_trace
+from cutwatch.model.reasons import Reason, Why
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.telemetry.clock import now
 from cutwatch.web.activity import OVERDUE_S, activity_of
 from cutwatch.web.reports import MonitorReport, Reports
+from feeds import feed
 from parts import part
-
-
-def feed(engine, stream, rows):
-    samples = from_trace(stream.trace, stream.context)[rows]
-    return list(engine.feed(samples, np.full(len(samples), engine.slot(stream.machine), np.intp)))
 
 
 def checkpoint(catalogue, stream, share):
     engine = Engine(catalogue, now)
     engine.apply(stream.machine, stream.context)
-    feed(engine, stream, slice(int(share * len(stream.trace))))
+    list(feed(engine, stream, slice(int(share * len(stream.trace)))))
     snapshot = engine.snapshot(stream.machine)
     return Checkpoint(machine=stream.machine, offset=0, snapshot=snapshot, silent=False)
 
@@ -39,7 +34,7 @@ def test_only_a_cut_with_limits_is_shown_as_cutting(catalogue):
 def test_between_cuts_a_machine_is_idle_only_if_its_last_cut_was_watched(taught, catalogue):
     idle = checkpoint(catalogue, part("A2"), 0.05)
     [good], [new] = (report.cuts for report in taught.check([part("A2"), part("A2", tool="new")]))
-    lost = replace(good, verdict="unmonitored", reason="samples were lost")
+    lost = replace(good, verdict="unmonitored", why_not_ok=Reason(Why.LOST_SAMPLES))
 
     assert [activity_of(idle, 1, last)[0] for last in (good, new, lost, None)] == [
         "idle",
@@ -80,13 +75,13 @@ def test_work_from_the_mes_holds_from_the_next_cut_and_leaves_the_open_one_alone
     engine, count = Engine(catalogue, now), len(stream.trace)
     work = Work(order="17", part="from the MES", tool="another")
     engine.apply("A1", stream.context)
-    events = feed(engine, stream, slice(int(0.6 * count)))
+    events = list(feed(engine, stream, slice(int(0.6 * count))))
 
     catalogue.machines["A1"] = Machine(**vars(catalogue.machine("A1")) | {"work": work})
     engine.refresh()
     events += engine.apply("A1", replace(stream.context, event="state", block=20))
     events += feed(engine, stream, slice(int(0.6 * count), count))
-    between = engine.snapshot("A1").track.context
+    between = engine.snapshot("A1").channels[0].track.context
     events += engine.watch(part("A1", seed=101))
 
     made = [(e.verdict, e.context.order, e.context.part) for e in events if isinstance(e, Cut)]

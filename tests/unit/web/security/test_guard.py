@@ -177,6 +177,6 @@ def test_what_is_too_large_is_refused_whether_or_not_it_says_so(shop, monkeypatc
 
 
 def test_the_manual_lists_every_route(shop):
-    manual = (Path(__file__).parents[3] / "docs" / "api.md").read_text()
+    manual = (Path(__file__).parents[4] / "docs" / "api.md").read_text()
     plain = re.sub(r"\{.*?\}", "x", manual)
     assert [(v, p) for v, p in routes(shop) if f"`{v.upper()} {p}`" not in plain] == []

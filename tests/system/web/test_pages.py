@@ -22,7 +22,16 @@ from cutwatch.processors.agents.alarms import archive_alarm
 from cutwatch.store.sql import accounts
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
-from parts import FACING, good_parts, parameterisation, part, save, with_signals
+from parts import (
+    FACING,
+    good_parts,
+    made_whole,
+    parameterisation,
+    part,
+    save,
+    whole_part,
+    with_signals,
+)
 from receivers import alarm
 from sites import PATIENCE_S, eventually
 
@@ -86,10 +95,10 @@ def made(running, api, stream):
 
 
 @contextmanager
-def cutting(running, streams, machine):
+def cutting(running, streams, machine, speed=1.0):
     stop = threading.Event()
     with ThreadPoolExecutor(1) as pool:
-        playing = pool.submit(replay, running.kafka, {machine: streams}, 1.0, stop)
+        playing = pool.submit(replay, running.kafka, {machine: streams}, speed, stop)
         try:
             yield
         finally:
@@ -149,6 +158,19 @@ def test_watch_a_cut_get_an_alarm_acknowledge_it_call_it_false_and_see_new_limit
     eventually(lambda: made(running, api, next(alike))["verdict"] == "alarm", "the old limits")
 
 
+def test_a_machine_with_two_turrets_has_a_live_chart_for_each(running, address, api, page):
+    stream, true = whole_part(machine="turrets"), made_whole().cuts
+    api.post("machines/turrets/work", json={"order": "PO 8"}).raise_for_status()
+    page.goto(f"{address}machine?name=turrets")
+
+    with cutting(running, [stream], "turrets", speed=3.0):
+        for channel in (1, 2):
+            tools = "|".join({cut.tool for cut in true if cut.channel == channel})
+            expect(page.locator(f"#channel-{channel} .caption .tag")).to_have_text(
+                re.compile(tools)
+            )
+
+
 def test_clearing_a_nuisance_shows_the_breakages_that_were_folded_in(running, address, page):
     with Database(running.settings) as database:
         for name in ("hard spot", "breakage 1", "breakage 2"):
@@ -198,10 +220,10 @@ def test_an_engineer_uploads_references_and_previews_a_sensitivity(address, page
 
     page.get_by_role("button", name="Check").click()
     expect(page.locator("#outcome .unmonitored")).to_have_count(9)
-    page.get_by_role("button", name="Learn as good").click()
+    page.get_by_role("button", name="Teach in as good").click()
     expect(page.locator("#outcome")).to_contain_text("Limit version")
-    page.get_by_role("button", name="Show the cover").click()
-    expect(page.locator("#cover")).to_contain_text("Limits cover 100%")
+    page.get_by_role("button", name="Show the coverage").click()
+    expect(page.locator("#coverage")).to_contain_text("Limits cover 100%")
 
     page.locator("#outcome a").click()
     page.get_by_label("New sensitivity").fill("1.5")
@@ -257,7 +279,7 @@ def test_a_second_server_with_sign_in_lets_a_viewer_look_but_not_touch(running, 
         page.get_by_label("Name").fill("vera")
         page.get_by_label("Password").fill("seven red lathes")
         page.get_by_role("button", name="Sign in").click()
-        expect(page.get_by_role("button", name="Learn as good")).to_be_disabled()
+        expect(page.get_by_role("button", name="Teach in as good")).to_be_disabled()
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_label("Password")).to_be_visible()
 

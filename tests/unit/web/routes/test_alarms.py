@@ -1,15 +1,44 @@
-"""Calls and answers over the API, and what it says of deliveries."""
-
 import pytest
 
-from cutwatch.mes.notifier import notifying
 from cutwatch.processors.agents.alarms import archive_alarm
-from cutwatch.settings.subscribers import Webhook
 from cutwatch.store.sql.alarms import feedback
-from cutwatch.store.sql.alarms.outbox import DeliveryQueue, subscribe
-from parts import part
-from receivers import SECRET, Endpoint, alarm, hook
-from sites import eventually
+from parts import SUB_SPINDLE_TOOL, part
+from receivers import alarm
+
+
+def test_a_cursor_resumes_with_exactly_the_alarms_since(shop):
+    first = [shop.make(part(name, "missing"))[1].id for name in ("A1", "A2", "A3")]
+    one = shop.get("alarms", limit=2)
+    two = shop.get("alarms", limit=2, cursor=one["cursor"])
+    _, later = shop.make(part("B", "missing"))
+    three = shop.get("alarms", cursor=two["cursor"])
+
+    assert [[alarm["id"] for alarm in page["alarms"]] for page in (one, two, three)] == [
+        first[:2],
+        first[2:],
+        [later.id],
+    ]
+    assert (one["more"], two["more"]) == (True, False)
+    assert len(shop.get("alarms", machine=["A2", "B"], severity="critical")["alarms"]) == 2
+
+
+def test_an_alarm_is_acknowledged_shelved_and_cleared_on_the_record(shop):
+    _, alarm = shop.make(part("A1", "missing"))
+    seen = shop.get("events")["cursor"]
+    address = f"alarms/{alarm.id}"
+
+    assert shop.client.post(f"/api/{address}/acknowledge").json()["status"]["acknowledged"]
+    shop.post(f"{address}/shelve", minutes=30, who="Ada", why="trial cuts")
+    shop.post(f"{address}/clear", who="Bo")
+    shop.post(f"{address}/shelve", 409, minutes=30)
+
+    steps = [(e["change"], e["who"], e["why"]) for e in shop.get("events", cursor=seen)["events"]]
+    assert steps == [
+        ("acknowledged", "local", None),
+        ("shelved", "Ada", "trial cuts"),
+        ("cleared", "Bo", None),
+    ]
+    assert shop.get(f"{address}/history")[-1]["change"] == "cleared"
 
 
 def story(shop, name):
@@ -110,52 +139,14 @@ def test_a_kind_that_cannot_match_is_refused(shop, path):
     shop.get(path, 422, kind="load_fell", category="link")
 
 
-def configure(shop, **filters):
-    webhook = Webhook(url="http://127.0.0.1/alarms", secret=SECRET, **filters)
-    shop.services.settings = shop.services.settings.model_copy(
-        update={"webhooks": {"mes": webhook}}
-    )
+def test_an_alarm_and_its_events_name_channel_signal_findings_and_cause(twin):
+    [found] = [each for each in twin.get("alarms")["alarms"] if each["tool"] == SUB_SPINDLE_TOOL]
+    told = twin.get(f"alarms/{found['id']}/history")[-1]["alarm"]
 
-
-@pytest.mark.parametrize("has_run", [True, False])
-def test_with_process_down_waiting_events_are_listed_by_each_filter(shop, has_run):
-    configure(shop, kinds=["load_fell"])
-    if has_run:
-        subscribe(shop.database, ["kafka", "webhooks.mes"])
-    assert "Nothing is queued" not in shop.client.get("/deliveries").text
-    archive_alarm(shop.database, alarm("a"), alarm("b", kind="load_fell"))
-
-    for _ in range(2):
-        found = shop.get("deliveries")
-        assert (found["backlog"], found["delivering"]) == ({"kafka": 2, "webhooks.mes": 1}, False)
-        assert [each["event"]["id"] for each in found["deliveries"]] == ["a", "b", "b"]
-        resent = shop.post("deliveries/resend", subscriber="webhooks.mes")
-        assert resent["count"] == 1
-        assert "not running" in resent["message"]
-    assert len(shop.get("deliveries", after=2, after_subscriber="kafka")["deliveries"]) == 1
-
-
-def test_nothing_is_queued_is_said_only_while_process_delivers(shop):
-    def says_so():
-        return "Nothing is queued" in shop.client.get("/deliveries").text
-
-    with Endpoint() as mes, notifying(shop.database, {"kafka": hook(mes.listen().url)}):
-        eventually(says_so)
-    assert not says_so()
-
-
-@pytest.mark.parametrize("name", ["webhooks.gone", "webhooks"])
-def test_nothing_is_sent_again_to_a_subscriber_that_is_gone(shop, name):
-    subscribe(shop.database, [name])
-    archive_alarm(shop.database, alarm("a"))
-    outbox = DeliveryQueue(shop.database, name)
-    outbox.take(None)
-    outbox.fill(bool)
-    outbox.release()
-    subscribe(shop.database, ["kafka"])
-
-    for which in ({"subscriber": name}, {}):
-        assert "no longer a subscriber" in shop.post("deliveries/resend", 409, **which)["detail"]
-    assert shop.get("deliveries")["subscribers"][name] == "removed"
-    shop.post("deliveries/resend", 404, subscriber="webhooks.never")
-    shop.get("deliveries", 404, subscriber="webhooks.never")
+    for each in (found, told):
+        assert (each["channel"], each["signal"], each["cause"]) == (
+            2,
+            "spindle2_torque",
+            "breakage",
+        )
+        assert each["findings"][-1]["signal"] == "spindle2_torque"

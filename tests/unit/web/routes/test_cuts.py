@@ -1,10 +1,72 @@
-"""What a person's word, a roll-back and a sensitivity do to the limits."""
+from dataclasses import replace
+from urllib.parse import quote
 
 import pytest
 
+from cutwatch.model.machine import Machine
 from cutwatch.store.sql.alarms import alarms
+from cutwatch.store.sql.archive import cuts
 from parts import FACING as JOB
-from parts import good_parts, parameterisation, part, planned, with_signals
+from parts import (
+    SUB_SPINDLE_TOOL,
+    good_parts,
+    made_whole,
+    part,
+    planned,
+    with_rows,
+    with_signals,
+)
+
+AWKWARD = """=A1/ü "x" <b>'; 100% ?&#"""
+
+
+def test_pages_of_cuts_miss_none_even_at_one_instant(shop):
+    cut, _ = shop.make(part("A2"))
+    with shop.writing() as connection:
+        for number in range(6):
+            twin = replace(cut, id=f"twin{number}")
+            cuts.add_rows(connection, [cuts.row_of(twin, Machine(name="A2"))])
+    listed, query = [], {}
+    while query.get("cursor", True):
+        page = shop.get("cuts", machine="A2", limit=2, **query)
+        listed += [each["id"] for each in page["cuts"]]
+        query = {"cursor": page["cursor"]}
+
+    assert len(listed) == len(set(listed)) == 7
+
+
+def test_a_parts_record_is_ok_only_if_every_cut_was_watched_and_ok(shop):
+    whole = part("A1", seed=101, part="lost")
+    middle = len(whole.trace) // 2
+    shop.make(with_rows(whole, [*range(middle), *range(middle + 40, len(whole.trace))]))
+    shop.make(part("A1", seed=102, part="lost"))
+    shop.make(part("A1", seed=103, part=AWKWARD))
+    shop.make(part("A1", "groove", part="grooved"))
+    shop.make(part("A2", "collision", part="struck"))
+
+    def record(name):
+        found = shop.get(f"parts/{quote(name, '')}")
+        return found["verdict"], found["every_cut_watched"], found["every_cut_ok"]
+
+    assert record(AWKWARD) == ("ok", True, True)
+    assert record("lost") == ("unmonitored", False, False)
+    assert record("grooved") == ("alarm", True, False)
+    assert record("struck")[::2] == ("alarm", False)
+    shop.get("parts/unheard-of", 404)
+
+
+def test_a_persons_word_changes_a_parts_record_and_a_lost_link_spoils_it(shop):
+    _, alarm = shop.make(part("A1", "groove", part="1"))
+    good, _ = shop.make(part("A1", part="2"))
+    shop.make(part("A1", seed=101, part="3"))
+    lost = replace(alarm, id="lost", category="link", kind="signal_lost", cut=None, part="3")
+
+    shop.post(f"alarms/{alarm.id}/verdict", alarm="false")
+    shop.post(f"cuts/{good.id}/verdict", cut="bad")
+    with shop.writing() as connection:
+        alarms.add(connection, lost)
+
+    assert [shop.get(f"parts/{n}")["verdict"] for n in "123"] == ["ok", "alarm", "unmonitored"]
 
 
 def again(stream):
@@ -77,59 +139,6 @@ def test_an_alarm_whose_cut_is_still_running_cannot_be_judged_yet(shop):
     assert shop.get(f"alarms/{alarm.id}")["call"] is None
 
 
-def test_an_operation_that_loses_its_references_learns_again(shop):
-    cut, _ = shop.make(part("A1"))
-    for each in shop.get("cuts", operation=cut.operation, role="reference")["cuts"][:7]:
-        shop.post(f"cuts/{each['id']}/verdict", cut="bad")
-
-    assert shop.get(f"operations/{cut.operation}")["state"] == "learning"
-
-
-def test_a_roll_back_outlasts_recomputes_and_later_changes_build_on_it(shop):
-    odd = part("A1", "groove")
-    cut, alarm = shop.make(odd)
-    shop.post(f"alarms/{alarm.id}/verdict", alarm="false")
-
-    shop.post(f"operations/{cut.operation}/roll-back", version=alarm.limit_version)
-    shop.plant.recompute()
-
-    versions = shop.get(f"operations/{cut.operation}/limits")
-    assert [(len(v["references"]), v["current"]) for v in versions] == [(10, False), (9, True)]
-    assert shop.verdict(odd) == "alarm"
-    [operation] = shop.plant.learn(good_parts("A1", 1, first=20)).operations
-    assert operation.limit_version > versions[0]["version"]
-    assert shop.verdict(odd) == "alarm"
-
-
-def test_a_roll_back_refuses_a_foreign_version_and_one_from_an_old_calibration(shop):
-    cut, _ = shop.make(part("A1"))
-    [own] = cut.limit_versions
-    other = max({each["limit_version"] for each in shop.get("operations")["operations"]} - {own})
-    run = parameterisation("A2", "A1")
-    shop.plant.calibrate([run])
-
-    shop.post(f"operations/{cut.operation}/roll-back", 404, version=other)
-    refusal = shop.post(f"operations/{cut.operation}/roll-back", 409, version=own)
-    assert "calibration" in refusal["detail"]
-
-
-def test_the_preview_says_what_the_sensitivity_then_does_and_stores_nothing(shop):
-    streams = [part("A1", case, 100 + n) for n, case in enumerate(["ok", "worn", "groove"] * 2)]
-    made = [shop.make(stream)[0] for stream in streams]
-    address = f"operations/{made[0].operation}"
-
-    outcomes = []
-    for sensitivity in (0.25, 4):
-        before = shop.get(address)
-        preview = shop.get(f"{address}/preview", sensitivity=sensitivity)
-        assert shop.get(address) == before
-        shop.post(f"{address}/sensitivity", sensitivity=sensitivity)
-        would_be = {each["cut"]: each["would_be"] for each in preview}
-        outcomes.append([would_be[cut.id] for cut in made])
-        assert outcomes[-1] == [shop.verdict(stream) for stream in streams]
-    assert outcomes[0].count("alarm") < outcomes[1].count("alarm")
-
-
 @pytest.mark.parametrize("with_plan", [False, True])
 def test_an_alarm_is_redrawn_with_the_limits_that_raised_it(shop, with_plan):
     def named(stream):
@@ -191,20 +200,6 @@ def test_an_engineer_can_admit_a_held_cut_and_what_that_blinds_is_unmonitored(sh
     assert [shop.verdict(part("A1", case, 101)) for case in ("ok", "missing")] == ["ok", "alarm"]
 
 
-def test_neither_a_roll_back_nor_teaching_brings_back_a_cut_that_was_called_bad(shop):
-    odd = part("A1", "groove")
-    cut, alarm = shop.make(odd)
-    with_it = shop.post(f"alarms/{alarm.id}/verdict", alarm="false")["limit_version"]
-    shop.post(f"cuts/{cut.id}/verdict", cut="bad")
-
-    rolled = shop.post(f"operations/{cut.operation}/roll-back", version=with_it)
-    assert (rolled["reference_count"], shop.verdict(odd)) == (9, "alarm")
-
-    learned = shop.plant.learn([odd])
-    assert [each.disturbance for _, each in learned.skipped] == ["a person has called it bad"]
-    assert (learned.operations[0].reference_count, shop.verdict(odd)) == (9, "alarm")
-
-
 @pytest.mark.parametrize("case", ["missing", "breakage", "worn"])
 def test_after_an_alarm_the_chart_keeps_the_limits_as_taught(shop, case):
     cut, alarm = shop.make(part("A1", case))
@@ -255,23 +250,21 @@ def test_confirming_every_reference_does_not_let_a_breakage_in(shop):
     assert shop.verdict(part("A1", seed=101)) == "ok"
 
 
-def test_a_roll_back_ends_an_engineers_admission(shop):
-    cut, alarm = shop.make(part("A1", "missing"))
-    shop.post(f"alarms/{alarm.id}/verdict", alarm="false")
-    shop.post(f"cuts/{cut.id}/admit")
-    shop.post(f"operations/{cut.operation}/roll-back", version=alarm.limit_version)
+def test_each_turrets_cuts_are_listed_under_its_own_channel_and_tool(twin):
+    true = made_whole("breakage", 100, SUB_SPINDLE_TOOL).cuts
 
-    shop.post(f"cuts/{cut.id}/verdict", cut="good")
+    for channel in (1, 2):
+        listed = twin.get("cuts", channel=channel)["cuts"]
+        assert {cut["channel"] for cut in listed} == {channel}
+        made = {(cut.tool, cut.spindle) for cut in true if cut.channel == channel}
+        assert {(cut["tool"], cut["spindle"]) for cut in listed} == made
+    twin.get("cuts", 422, channel=5)
 
-    assert shop.get(f"cuts/{cut.id}")["role"] == "held"
 
+def test_a_cut_gives_its_reasons_as_sentences_and_as_codes(twin):
+    shared = next(c for c in twin.get("cuts")["cuts"] if c["reason_code"] == "spindle_shared")
+    [broken] = twin.get("cuts", channel=2, verdict="alarm")["cuts"]
 
-def test_cuts_that_waited_are_judged_once_a_roll_back_brings_limits(shop):
-    good, _ = shop.make(part("A1"))
-    shop.plant.learn(good_parts("A1", 1), replace=True)
-    missed, _ = shop.make(part("A1", "missing"))
-    assert shop.plant.recompute().alarms == []
-
-    shop.post(f"operations/{good.operation}/roll-back", version=good.limit_versions[0])
-
-    assert [alarm.cut for alarm in shop.plant.recompute().alarms] == [missed.id]
+    assert shared["reason"] == "another channel was cutting on the same spindle"
+    assert isinstance(shared["disturbance"], str)
+    assert broken["reason_code"] == broken["findings"][-1]["kind"]

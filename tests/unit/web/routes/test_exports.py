@@ -1,10 +1,37 @@
 import csv
 import io
 
+import polars as pl
+
 from cutwatch.admin import exports
 from cutwatch.admin.doctor.ledger import check_ledger
 from ledgers import Bench, monitor_reports
-from parts import part
+from parts import SUB_SPINDLE_TOOL, part
+
+AWKWARD = """=A1/ü "x" <b>'; 100% ?&#"""
+
+
+def test_exports_hold_every_row_and_text_stays_text(shop, monkeypatch):
+    monkeypatch.setattr(exports, "PAGE", 4)
+    _, alarm = shop.make(part("A1", "missing", part=AWKWARD))
+    shop.post(f"alarms/{alarm.id}/verdict", alarm="true", who="@Ada", why="-1;+2\n=3")
+
+    def table(name):
+        text = shop.client.get(f"/api/exports/{name}.csv").content.decode("utf-8-sig")
+        exact = shop.client.get(f"/api/exports/{name}.parquet").content
+        return list(csv.DictReader(io.StringIO(text))), pl.read_parquet(exact).to_dicts()
+
+    [row], [exact] = table("alarms")
+    assert (row["part"], row["called_by"]) == (f"'{AWKWARD}", "'@Ada")
+    assert row["comment"] == "'-1;'+2\n'=3"
+    assert float(row["value"]) == exact["value"] == alarm.value
+    assert (exact["part"], exact["time"]) == (AWKWARD, alarm.time)
+    rows, exact = table("cuts")
+    listed = [cut["id"] for cut in shop.get("cuts")["cuts"]]
+    assert [row["id"] for row in rows] == [row["id"] for row in exact] == listed
+    none = shop.client.get("/api/exports/cuts.parquet", params={"machine": "nobody"})
+    assert pl.read_parquet(none.content).shape == (0, len(exports.CUT_COLUMNS))
+
 
 NAME = "<i>=lost"
 
@@ -56,3 +83,16 @@ def test_taught_cuts_are_exported_only_on_request_and_say_what_they_are(shop):
 
     assert {row["taught"] for row in csv.DictReader(io.StringIO(text))} == {"true"}
     assert len(rows_of(shop)) < len(rows_of(shop, taught=True))
+
+
+def test_exports_name_channel_cause_and_reason(twin):
+    def rows(name, **query):
+        content = twin.client.get(f"/api/exports/{name}.parquet", params=query).content
+        return pl.read_parquet(content).filter(tool=SUB_SPINDLE_TOOL).to_dicts()
+
+    [alarm], [cut] = rows("alarms", severity="critical"), rows("cuts", channel=2, verdict="alarm")
+
+    assert (alarm["channel"], alarm["cause"]) == (2, "breakage")
+    assert (cut["channel"], cut["spindle"], cut["reason"]) == (2, 2, alarm["message"])
+    assert cut["reason_code"] == alarm["findings"].split(", ")[-1]
+    assert rows("cuts", channel=1) == []

@@ -1,0 +1,47 @@
+from parts import SUB_SPINDLE_TOOL, good_parts, part
+
+AWKWARD = """=A1/ü "x" <b>'; 100% ?&#"""
+
+
+def test_every_page_shows_awkward_names_as_text(shop):
+    names = {"machine": AWKWARD, "part": AWKWARD, "tool": AWKWARD, "program": AWKWARD}
+    shop.plant.learn(good_parts("A1", **names))
+    cut, alarm = shop.make(part("A1", "missing", **names))
+    shop.post(f"alarms/{alarm.id}/verdict", alarm="false", who=AWKWARD, why=AWKWARD)
+    pages = {"alarm": {"id": alarm.id}, "cut": {"id": cut.id}, "operation": {"id": cut.operation}}
+    pages |= {"machine": {"name": AWKWARD}, "part": {"name": AWKWARD}, "alarms": {"show": "all"}}
+    pages |= {name: {} for name in ("", "cuts", "operations", "similarity", "uploads")}
+
+    for name, query in pages.items():
+        page = shop.client.get(f"/{name}", params=query).text
+        assert "&lt;b&gt;&#39;; 100%" in page, name
+        assert "<b>'" not in page, name
+
+
+def pages_of(shop, cut, alarm):
+    queries = {
+        "alarm": {"id": alarm},
+        "cut": {"id": cut["id"]},
+        "operation": {"id": cut["operation"]},
+    }
+    queries |= {"machine": {"name": cut["machine"]}, "alarms": {}, "cuts": {}, "operations": {}}
+    return {name: shop.client.get(f"/{name}", params=query).text for name, query in queries.items()}
+
+
+def test_pages_say_where_on_a_machine_with_two_turrets(twin):
+    [cut] = twin.get("cuts", channel=2, verdict="alarm")["cuts"]
+    [alarm] = [each["id"] for each in twin.get("alarms")["alarms"] if each["cut"] == cut["id"]]
+
+    pages = pages_of(twin, cut, alarm)
+
+    assert [name for name, page in pages.items() if "channel 2, spindle 2" not in page] == []
+    assert "likely a broken tool" in pages["alarm"]
+    assert SUB_SPINDLE_TOOL not in twin.client.get("/cuts", params={"channel": 1}).text
+
+
+def test_pages_name_no_channel_on_a_machine_with_one(shop):
+    cut, alarm = shop.make(part("A1", "missing"))
+
+    pages = pages_of(shop, shop.get(f"cuts/{cut.id}"), alarm.id)
+
+    assert [name for name, page in pages.items() if "channel 1" in page.lower()] == []
