@@ -65,14 +65,13 @@ def on_path(channel: ChannelState, shared: Shared) -> bool:
 
 
 @stage
-def slowing(channel: ChannelState) -> float:
-    """The newest tick's share of the feed, which is measured over two and so sees a stop late."""
+def is_stopping(channel: ChannelState) -> bool:
+    """By the newest tick alone. The feed is measured over two, and so sees a stop late."""
     now, then, squares = channel.tick.position, past(channel, 1).position, 0.0
     for axis in range(3):
         squares += (now[axis] - then[axis]) ** 2
     usual = channel.motion.feed * channel.tick.seconds / 60.0
-    share = (math.sqrt(squares) + 2 * POSITION_NOISE_MM) / usual if usual else 1.0
-    return share if share < SLOWING_SHARE else 1.0
+    return math.sqrt(squares) + 2 * POSITION_NOISE_MM < SLOWING_SHARE * usual
 
 
 @stage
@@ -93,7 +92,7 @@ def follow_chip(channel: ChannelState, chip: float) -> None:
     scale = place.scale = math.exp(CHIP_EXPONENT * override)
     share = tick_s / (tick_s + DRIVE_LAG_S + 60.0 / speed)
     rise = (scale - place.least_scale) * share if feed < RISING_FEED * channel.cut.feed else 0.0
-    least = scale * slowing(channel)
+    least = 0.0 if channel.spindle.calibrated and is_stopping(channel) else scale
     place.least_scale = min(least, max(2.0 * (least - NOISY_SCALE), 0.0), place.least_scale + rise)
     place.most_scale = max(scale, place.most_scale + (scale - place.most_scale) * share)
     error = CHIP_UNCERTAINTY if channel.spindle.calibrated else RAW_CHIP_UNCERTAINTY
