@@ -1,9 +1,11 @@
 """Keep envelopes from part to part, as building one costs more than watching its cut."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 from cutwatch.detection.setup import require_finite
 from cutwatch.limits.envelope import Envelope, Source, build_envelope
+from cutwatch.limits.envelope_table import DRIVE_MEAN
 
 Recipe = tuple[
     tuple[Source, ...], tuple[float, ...], float, float, tuple[tuple[int, str, float], ...]
@@ -29,6 +31,8 @@ class EnvelopeCache:
             # The newest goes: in a program that repeats, the oldest is the one needed next.
             self._kept.popitem()
         envelope = build_envelope(*recipe)
-        require_finite(envelope, "fade_path")
+        require_finite(
+            replace(envelope, table=envelope.table[:, :DRIVE_MEAN]), "fade_path", "drives"
+        )
         self._kept[cut] = recipe, envelope
         return envelope
