@@ -154,14 +154,16 @@ def _pin_envelope(check: EnvelopeCheck, envelope: Envelope, recent_level: float 
 
 
 def _pin_steps(check: StepCheck, channel: ChannelState, envelope: Envelope) -> None:
-    check.block_ticks = block_ticks(channel.tick.seconds)
     for limits in envelope.drives:
         own = check.drives[limits.drive]
         clear(own)
         own.watched, own.peak, own.sigmas = True, limits.peak, limits.sigmas
         own.noise[:], own.fall_shares[:] = limits.noise, limits.fall_shares
         own.rise_shares[:], own.absent_level = limits.rise_shares, limits.absent_level
-        own.overload_level = limits.overload_level
+        own.overload_level, own.block_ticks = (
+            limits.overload_level,
+            block_ticks(channel.tick.seconds),
+        )
         own.air_path, own.last_feed_share, own.variance = limits.air_path, 1.0, limits.variance
         estimate, warmth, error = own.past[0].estimate, limits.warmth, limits.warmth_error
         spindle = channel.spindle

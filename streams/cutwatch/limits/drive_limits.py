@@ -50,7 +50,7 @@ AXIS_WARMTH_ERROR = 0.2
 RISING_EDGE_SHARE, FALLING_EDGE_SHARE, FEWEST_EDGE_ROWS = 0.2, 0.05, 2
 # A break takes this long to show, with the cut's own slowing down. Limits must find one in at least
 # this share of even the shortest cut.
-SHOWING_S, EARLIEST_LAST_PLACE = 0.09, 0.5
+SHOWING_S, EARLIEST_LAST_PLACE = 0.14, 0.5
 # `USUAL_WINDOW` spans this many rows. Its test is as uncertain again as the level before it.
 WINDOW_ROWS, PREDICTION_FACTOR = 6, 1.4
 
@@ -151,7 +151,6 @@ def _fill(table: Table, drive: DriveCurve, loads: Floats, step: float, tolerance
     before = minimum_filter1d(whole, rising + 1, origin=rising // 2, mode="nearest")
     low = np.maximum(low, np.minimum(near_low, before))
     for column, values in ((DRIVE_MEAN, whole), (DRIVE_LOW, low), (DRIVE_HIGH, high)):
-        values[: int(SURE_AIR_SHARE * drive.air_length / step)] = 0.0
         table[:, column + drive.drive] = np.where(np.isfinite(loads), values, np.nan)
 
 

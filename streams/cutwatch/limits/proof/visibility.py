@@ -49,12 +49,12 @@ def flaw_of(found: Collection[Fault], last: float, *, stepwise: bool = False) ->
     """Why limits that find only these faults cannot call a cut ok, given the last place needed.
 
     Where steps are watched, an overload need show only as it sets in. The level of a light cut,
-    or of a forging's first, says too little.
+    or of a forging's first, says too little. A cut of under 0.4 s is over before a rise has lasted.
     """
     losses = [MISSING in found, *(Fault("loss", at) in found for at in PLACES if at <= last)]
     if not all(losses):
         return "partly_blind" if any(losses) else "too_light"
-    surges = stepwise and any(fault.kind == "surge" for fault in found)
+    surges = stepwise and (last < FADE_PLACE or any(fault.kind == "surge" for fault in found))
     return None if OVERLOAD in found or surges else "too_wide"
 
 

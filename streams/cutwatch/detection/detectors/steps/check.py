@@ -68,6 +68,8 @@ def gather_block(own: DriveSteps, channel: ChannelState, shared: Shared, drive: 
     block.load += reading.load
     block.friction += reading.friction
     block.error += reading.error
+    if channel.cut.path < own.air_path:
+        return
     block.mean += mean * scale
     block.least += shared.tables[place.row, DRIVE_LOW + drive] * scale
     block.most += shared.tables[place.row, DRIVE_HIGH + drive] * scale
@@ -227,7 +229,7 @@ def find_overload(own: DriveSteps, channel: ChannelState, drive: int) -> int:
 
 @stage
 def check_drive(own: StepCheck, channel: ChannelState, drive: int) -> int:
-    steps, block_s = own.drives[drive], own.block_ticks * channel.tick.seconds
+    steps, block_s = own.drives[drive], own.drives[drive].block_ticks * channel.tick.seconds
     if found := find_fall(own, channel, drive, block_s) or find_absence(own, channel, drive):
         return found
     return find_rise(own, channel, drive, block_s) or find_overload(steps, channel, drive)
@@ -249,9 +251,13 @@ def step(own: StepCheck, channel: ChannelState, shared: Shared) -> int:
             channel.cut.blind |= LOST_SAMPLES if channel.readings[drive].lost else 0
         if not place.comparable:
             continue
-        if (settled or channel.cut.path < steps.air_path) and place.scale > LEAST_SCALE:
+        in_air = channel.cut.path < steps.air_path
+        if steps.ticks and steps.block.most == 0.0 and not in_air:
+            # Air may be brief, so its last ticks are kept apart from the entry.
+            close_block(steps, channel, drive)
+        if (settled or in_air) and place.scale > LEAST_SCALE:
             gather_block(steps, channel, shared, drive)
-        if steps.ticks == own.block_ticks:
+        if steps.ticks == steps.block_ticks:
             close_block(steps, channel, drive)
             found |= 0 if channel.cut.advisory else check_drive(own, channel, drive)
     return found

@@ -62,7 +62,9 @@ def variance_of(estimate: Estimate, friction: float, load: float) -> float:
 def update(own: DriveSteps, before: Estimate, after: Estimate, block: Block) -> None:
     """`block` holds means."""
     edge = (block.most - block.least) * max(before.level, 1.0) / 2
-    noise = own.variance + LASTING_ERROR_BLOCKS * (edge**2 + block.error**2)
+    noise = own.variance * max(own.block_ticks / own.ticks, 1.0) + LASTING_ERROR_BLOCKS * (
+        edge**2 + block.error**2
+    )
     total = variance_of(before, block.friction, block.mean) + noise
     surprise = block.load - before.warmth * block.friction - before.level * block.mean
     bound = MOST_SIGMAS * math.sqrt(total)

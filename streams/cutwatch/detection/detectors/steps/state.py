@@ -57,6 +57,7 @@ class DriveSteps:
     air_path: float
     variance: float
     # The block that is being gathered, and those before it.
+    block_ticks: int
     ticks: int
     block: Block
     blocks: int
@@ -83,7 +84,6 @@ class DriveSteps:
 
 @struct
 class StepCheck:
-    block_ticks: int
     drives: Annotated[list[DriveSteps], DRIVES]
 
 
