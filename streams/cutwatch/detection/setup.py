@@ -147,7 +147,7 @@ def _pin_envelope(check: EnvelopeCheck, envelope: Envelope, recent_level: float 
     pinned.peak, pinned.floor = envelope.peak, envelope.floor
     pinned.level_share, pinned.local_share = envelope.level_share, envelope.local_share
     pinned.ok_level_share, pinned.ok_squares = envelope.ok_level_share, envelope.ok_squares
-    pinned.spindle_blind = envelope.spindle_blind
+    pinned.steps_only = envelope.steps_only
     pinned.rises[:], pinned.falls[:] = allowance.rises, allowance.falls
     pinned.level_rise, pinned.level_fall = allowance.level_rise, allowance.level_fall
     clear(check.fade)
@@ -157,7 +157,7 @@ def _pin_steps(check: StepCheck, channel: ChannelState, envelope: Envelope) -> N
     for limits in envelope.drives:
         own = check.drives[limits.drive]
         clear(own)
-        own.watched, own.peak, own.sigmas = True, limits.peak, limits.sigmas
+        own.watched, own.peak, own.sigmas[:] = True, limits.peak, limits.sigmas
         own.noise[:], own.fall_shares[:] = limits.noise, limits.fall_shares
         own.rise_shares[:], own.absent_level = limits.rise_shares, limits.absent_level
         own.overload_level, own.block_ticks = (

@@ -6,7 +6,6 @@ chip, another heat of steel or a corrected offset.
 
 from dataclasses import dataclass, replace
 
-from cutwatch.model.limits import ReferenceCurve
 from cutwatch.model.ticks import SPINDLE
 
 
@@ -36,18 +35,12 @@ class Allowance:
 SPINDLE_ALONE = Allowance(rises=(0.33, 0.3, 0.0, 0.0), falls=(0.0, 0.0, 0.0, 0.0))
 # Where a feed axis sees the cut, it tells of a damaged edge, and tool life of a worn one.
 WITH_THRUST = Allowance((0.5, 0.5, 0.35, 0.3), (0.5, 0.4, 0.35, 0.3), 0.42, 0.55)
-# A corrected offset is a large share of a light cut's depth.
-LIGHT_CUT = Allowance((0.75, 0.7, 0.5, 0.45), (0.65, 0.55, 0.45, 0.4), 0.8, 0.65)
-# A cut is light if its load is under this share of the spindle's friction.
-LIGHT_SHARE = 1.0
 # Another heat of steel may be this much harder, and a fresh edge draws this much less than a worn.
 PART_TO_PART_RISE, FRESH_EDGE_FALL = 0.26, 0.45
 # The sliding limit never passes this multiple of the references.
 HIGHEST_LEVEL = 2.2
 
 
-def allowance_for(curve: ReferenceCurve, peak: float, drives: set[int]) -> Allowance:
+def allowance_for(drives: set[int]) -> Allowance:
     """`drives` are those that the step detector watches."""
-    if SPINDLE in drives and peak < LIGHT_SHARE * curve.drives[0].friction:
-        return LIGHT_CUT
     return WITH_THRUST if drives - {SPINDLE} else SPINDLE_ALONE

@@ -18,7 +18,7 @@ from cutwatch.model.ticks import SPINDLE, Records
 
 # Loads are compared in blocks of this length, over windows of so many blocks.
 BLOCK_S = 0.024
-STEP_WINDOWS = (1, 2, 4, 8, 15)
+STEP_WINDOWS = (1, 2, 4, 8, 16, 31)
 # The window that stands for a drive's noise where only one figure is needed.
 USUAL_WINDOW = 2
 

@@ -19,22 +19,22 @@ from cutwatch.model.limits import DriveCurve, ReferenceCurve
 from cutwatch.model.signals import Floats
 from cutwatch.model.ticks import SPINDLE
 
-# A step must be this many standard deviations. A cut is tried some ten thousand times, and its
-# noise has longer tails than a normal one.
-STEP_SIGMAS = 6.0
+# For each window, a step must be this many standard deviations. Short ones are tried more often,
+# and their noise has longer tails than a normal one.
+STEP_SIGMAS = (6.5, 6.0, 5.7, 5.4, 5.2, 5.0)
 # A smaller one raises no alarm, but keeps its cut from being ok: anywhere in the cut, and in its
 # last moments, which are tried only once and leave no time to be sure.
-SUSPECT_SIGMAS, LAST_SUSPECT_SIGMAS = 4.6, 3.2
+SUSPECT_SIGMAS, LAST_SUSPECT_SIGMAS = 4.4, 3.2
 # For each window, it must also be this share of the cutting load. A break leaves less than half.
-FALL_SHARES = (0.65, 0.55, 0.45, 0.4, 0.4)
+FALL_SHARES = (0.65, 0.55, 0.45, 0.4, 0.4, 0.4)
 # For the first three windows: a rise that lasts, of the spindle's load and of an axis's, which a
 # chipped edge raises far more. The briefer it is, the further it must pass a caught chip.
 SPINDLE_RISES, THRUST_RISES = (0.55, 0.38, 0.3), (0.55, 0.33, 0.2)
 # The level below which nothing is cut, and how many of the references' spreads below 1 that lies
 # at least. It never goes below the least.
 ABSENT_LEVEL, ABSENT_SPREADS, LEAST_ABSENT_LEVEL = 0.5, 4.0, 0.15
-# Wear raises no level to this multiple of the references'.
-OVERLOAD_LEVEL = 2.6
+# Neither wear nor a corrected offset raises a level to this multiple of the references'.
+SPINDLE_OVERLOAD_LEVEL, THRUST_OVERLOAD_LEVEL = 2.0, 2.6
 # Another machine's axis turns a force into its signal by a factor of its own.
 BORROWED_ABSENT_LEVEL = 0.25
 # What is known of a cut's level before it is seen: on the spindle, on an axis, whose thrust wear
@@ -65,7 +65,7 @@ class DriveLimits:
     # Of one block, were the noise white and as strong as in its worst window.
     variance: float
     rise_shares: tuple[float, ...]
-    sigmas: float
+    sigmas: tuple[float, ...]
     absent_level: float
     overload_level: float
     level_error: float
@@ -161,17 +161,18 @@ def _limits(
     unscaled = not (own or spindle)
     absent = min(ABSENT_LEVEL, 1.0 - ABSENT_SPREADS * drive.level_spread)
     absent = min(absent, BORROWED_ABSENT_LEVEL) if unscaled else absent
+    overload = SPINDLE_OVERLOAD_LEVEL if spindle else THRUST_OVERLOAD_LEVEL
     error = SPINDLE_LEVEL_ERROR if spindle else THRUST_LEVEL_ERROR if own else BORROWED_LEVEL_ERROR
     return DriveLimits(
         drive=drive.drive,
         peak=peak,
         noise=tuple(noisier * each for each in drive.noise),
-        variance=float(np.max(np.square(drive.noise[:-1]) * STEP_WINDOWS[:-1])) * noisier**2,
+        variance=float(np.max(np.square(drive.noise) * STEP_WINDOWS)) * noisier**2,
         fall_shares=tuple(share / sensitivity for share in FALL_SHARES),
         rise_shares=tuple(x / sensitivity for x in (SPINDLE_RISES if spindle else THRUST_RISES)),
-        sigmas=STEP_SIGMAS / sensitivity,
+        sigmas=tuple(each / sensitivity for each in STEP_SIGMAS),
         absent_level=max(absent, LEAST_ABSENT_LEVEL),
-        overload_level=np.inf if unscaled else OVERLOAD_LEVEL + ABSENT_SPREADS * drive.level_spread,
+        overload_level=np.inf if unscaled else overload + ABSENT_SPREADS * drive.level_spread,
         level_error=float(np.hypot(error, drive.level_spread)),
         warmth=drive.friction_share if own else 0.0,
         warmth_error=AXIS_WARMTH_ERROR,

@@ -50,6 +50,9 @@ GAIN_SHARE, MEASURED_GAIN_SHARE = 0.09, 0.04
 LOCAL_SHARE = 0.12
 # No margin is narrower than this share of the peak load, however alike the references are.
 FLOOR_SHARE = 0.045
+# Under this share of the spindle's friction, a cut's load is outweighed by what is wrong in its
+# tare and its inertia. The step detector follows those errors, so it alone checks such a cut.
+LIGHT_SHARE = 0.8
 # With no air to tare in, the lower loads (this quantile) may be mostly friction, which changes by
 # this share with warmth.
 UNTARED_QUANTILE, UNTARED_SHARE = 0.25, 0.3
@@ -122,7 +125,9 @@ class Envelope:
     flaw: Flaw | None
     allowance: Allowance
     drives: tuple[DriveLimits, ...]
-    # The spindle's load is not checked at all; and the axes see enough without it.
+    # Only the step detector checks the cut; its references' spindle showed nothing; and the axes
+    # see enough without the spindle.
+    steps_only: bool
     spindle_blind: bool
     axes_suffice: bool
 
@@ -189,9 +194,13 @@ def build_envelope(
         tolerance=tolerance,
         sensitivity=sensitivity / few,
     )
-    sees = (frozenset() if first.spindle_blind else sees) | steps_seen(table, first, held)
     by_axes = steps_seen(table, first, tuple(each for each in held if each.drive != SPINDLE))
-    allowance = allowance_for(first, peak, {each.drive for each in held})
+    allowance = allowance_for({each.drive for each in held})
+    light = (
+        any(each.drive == SPINDLE for each in held)
+        and peak < LIGHT_SHARE * first.drives[0].friction
+    )
+    sees = (frozenset() if first.spindle_blind or light else sees) | steps_seen(table, first, held)
     fade_path = fade_start(mean, table[:, PLACE].astype(float), first.step)
     # Near the axis a break shows in the fade and not in the margins. The proof has covered that.
     last = FADE_PLACE if fade_path < np.inf else visibility.LAST_REQUIRED
@@ -227,6 +236,7 @@ def build_envelope(
         allowance=allowance.divided(max(sensitivity, 1.0)),
         drives=held,
         spindle_blind=first.spindle_blind,
+        steps_only=first.spindle_blind or light,
         axes_suffice=not visibility.flaw_of(by_axes, last, stepwise=True),
     )
 

@@ -25,8 +25,8 @@ DRIVE_LAG_S = 0.03
 RISING_FEED = 1.2
 # Below this share of its load a feed is mostly noise, and promises no load. At twice this, all.
 NOISY_SCALE = 0.25
-# A tick with less than this share of the feed begins a stop.
-SLOWING_SHARE = 0.9
+# A tick with less than this share of the feed of so many ticks before is part of a stop.
+SLOWING_SHARE, STOPPING_TICKS = 0.8, 3
 
 
 @stage
@@ -70,7 +70,7 @@ def is_stopping(channel: ChannelState) -> bool:
     now, then, squares = channel.tick.position, past(channel, 1).position, 0.0
     for axis in range(3):
         squares += (now[axis] - then[axis]) ** 2
-    usual = channel.motion.feed * channel.tick.seconds / 60.0
+    usual = past(channel, STOPPING_TICKS).feed * channel.tick.seconds / 60.0
     return math.sqrt(squares) + 2 * POSITION_NOISE_MM < SLOWING_SHARE * usual
 
 

@@ -126,7 +126,9 @@ def level_of(limits: Limits, operation: Operation) -> float | None:
     curve = limits.curve
     if not (curve and limits.calibration and curve.references >= FEWEST_TO_ALARM):
         return None
-    loaded = curve.proof is not None and curve.proof.missing_s is not None
+    loaded = (
+        curve.proof is not None and curve.proof.missing_s is not None and not curve.spindle_blind
+    )
     comparable = operation.context.spindle == 1 and not is_station(operation.context.tool)
     return level_at_chip(curve) if loaded and comparable else None
 

@@ -95,7 +95,7 @@ def check_level(
 @stage
 def step(own: EnvelopeCheck, channel: ChannelState, shared: Shared) -> int:
     cut, spindle, pinned, seen = channel.cut, channel.spindle, own.pinned, own.violation
-    if not (cut.open and cut.checking) or pinned.spindle_blind or cut.shared_spindle:
+    if not (cut.open and cut.checking) or pinned.steps_only or cut.shared_spindle:
         return 0
     if channel.tick.missed or spindle.shared:
         own.checked = 0

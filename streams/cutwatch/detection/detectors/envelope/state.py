@@ -26,7 +26,7 @@ class Pinned:
     floor: float
     ok_level_share: float
     ok_squares: float
-    spindle_blind: bool
+    steps_only: bool
     rises: Annotated[list[float], WINDOWS]
     falls: Annotated[list[float], WINDOWS]
     level_rise: float

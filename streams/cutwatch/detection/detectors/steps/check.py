@@ -43,6 +43,8 @@ RISE_WINDOWS = 3
 CHIPPED_SHARE = 0.5
 # A level is known to within this many of its standard errors.
 LEVEL_SIGMAS = 2.5
+# Two drives' falls together must pass one's limit by this, as noise has more ways to reach it.
+JOINT_SIGMAS = 0.4
 # Each test of a rise need only be this share as clear as one of a fall, since all must agree.
 RISE_SIGMAS_SHARE = 0.6
 
@@ -99,10 +101,12 @@ def close_block(own: DriveSteps, channel: ChannelState, drive: int) -> None:
             own.level_weight + weight,
         )
         own.least_level_variance = min(own.least_level_variance, estimate.level_variance)
+        shown = estimate.level - own.sigmas[0] * math.sqrt(estimate.level_variance)
+        own.highest_level = max(own.highest_level, shown)
     if own.blocks >= 2:
         older = past_block(own, 2).sums
         cutting = (now.load - older.load - estimate.warmth * (now.friction - older.friction)) / 2
-        unsure = own.sigmas * own.noise[1] + (now.error - older.error) / 2
+        unsure = own.sigmas[1] * own.noise[1] + (now.error - older.error) / 2
         unsure += LEVEL_SIGMAS * math.sqrt(estimate.warmth_variance) * block.friction
         own.highest_level = max(own.highest_level, (cutting - unsure) / own.peak)
 
@@ -126,11 +130,28 @@ def window_at(
 
 
 @stage
+def is_current(own: DriveSteps, channel: ChannelState) -> bool:
+    return (
+        own.watched and (channel.tick.number - own.last_tick) * channel.tick.seconds < 2 * BLOCK_S
+    )
+
+
+@stage
+def sigmas_needed(check: StepCheck, channel: ChannelState, drive: int, window: int) -> float:
+    """A fall need not be so plain if another drive shows it too, as their noise is independent."""
+    alone, other = check.drives[drive].sigmas[window], 0.0
+    for number in range(DRIVES):
+        if number != drive and is_current(check.drives[number], channel):
+            other = max(other, check.drives[number].falls[window])
+    together = math.sqrt(max((alone + JOINT_SIGMAS) ** 2 - other**2, LEVEL_SIGMAS**2))
+    return min(alone, together)
+
+
+@stage
 def still_cuts(own: DriveSteps, channel: ChannelState, window: int) -> bool:
     """Whether this drive plainly has most of its load, so that another's fall is no break."""
     length = STEP_WINDOWS[window]
-    current = (channel.tick.number - own.last_tick) * channel.tick.seconds < 2 * BLOCK_S
-    if not (own.watched and current and length < own.blocks):
+    if not (is_current(own, channel) and length < own.blocks):
         return False
     load, mean, _, _, deviation = window_at(own, window, 0, length)
     return mean > LOADED_SHARE * own.peak and load - LEVEL_SIGMAS * deviation > CUTTING_SHARE * mean
@@ -144,7 +165,7 @@ def find_fall(check: StepCheck, channel: ChannelState, drive: int, block_s: floa
         if length >= own.blocks:
             break
         load, mean, least, _, deviation = window_at(own, window, 0, length)
-        fall = least - load
+        fall, own.falls[window] = least - load, 0.0
         if mean < LOADED_SHARE * own.peak or fall < own.fall_shares[window] * mean:
             continue
         # No break leaves less than no load: that is the spindle braking.
@@ -152,8 +173,10 @@ def find_fall(check: StepCheck, channel: ChannelState, drive: int, block_s: floa
             continue
         if drive != SPINDLE and still_cuts(check.drives[SPINDLE], channel, window):
             continue
-        if fall > own.sigmas * deviation:
-            limit = least - max(own.fall_shares[window] * mean, own.sigmas * deviation)
+        own.falls[window] = fall / deviation
+        sigmas = sigmas_needed(check, channel, drive, window)
+        if fall > sigmas * deviation:
+            limit = least - max(own.fall_shares[window] * mean, sigmas * deviation)
             return report_drive(channel, drive, LOAD_FELL, CRITICAL, load, limit, length * block_s)
         own.suspect |= window >= USUAL_WINDOW and fall > SUSPECT_SIGMAS * deviation
         suspect |= fall > LAST_SUSPECT_SIGMAS * deviation
@@ -193,7 +216,7 @@ def lasting_rise(own: DriveSteps, window: int, share: float) -> tuple[float, flo
         load, mean, _, most, error = window_at(own, window, number * length, RISE_WINDOWS * length)
         if mean < LOADED_SHARE * own.peak:
             return 0.0, math.inf
-        limit = most + max(share * mean, RISE_SIGMAS_SHARE * own.sigmas * error)
+        limit = most + max(share * mean, RISE_SIGMAS_SHARE * own.sigmas[window] * error)
         if number == 0 or load - limit < least_load - least_limit:
             least_load, least_limit = load, limit
         own.rise += (load / mean - 1.0) / RISE_WINDOWS

@@ -15,7 +15,7 @@ from cutwatch.model.ticks import SPINDLE
 LEVEL_DRIFT = 0.04
 # The warmth's in a second; along a mm of a slide, whose screw has a ripple; and as the spindle's
 # friction doubles, since warmth does not raise it alike at every speed.
-WARMTH_DRIFT, SLIDE_DRIFT, SPEED_DRIFT = 0.01, 0.012, 0.05
+WARMTH_DRIFT, SLIDE_DRIFT, SPEED_DRIFT = 0.004, 0.012, 0.02
 # On a cold spindle that is more, by this share of its warmth.
 SPEED_WARMTH_SHARE = 0.25
 # Once a slide has stood or turned, its friction is this uncertain.

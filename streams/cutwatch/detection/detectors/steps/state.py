@@ -9,7 +9,7 @@ from cutwatch.limits.drive_limits import THRUST_RISES
 from cutwatch.model.ticks import DRIVES
 
 # A power of two, and longer than the longest window.
-BLOCK_RING: Final = 16
+BLOCK_RING: Final = 32
 
 
 @struct
@@ -51,7 +51,7 @@ class DriveSteps:
     noise: Annotated[list[float], len(STEP_WINDOWS)]
     fall_shares: Annotated[list[float], len(STEP_WINDOWS)]
     rise_shares: Annotated[list[float], len(THRUST_RISES)]
-    sigmas: float
+    sigmas: Annotated[list[float], len(STEP_WINDOWS)]
     absent_level: float
     overload_level: float
     air_path: float
@@ -75,6 +75,8 @@ class DriveSteps:
     # The highest level that the load has plainly shown, and its latest lasting rise as a share.
     highest_level: float
     rise: float
+    # Each window's latest fall, in standard deviations.
+    falls: Annotated[list[float], len(STEP_WINDOWS)]
     # The level, summed with the weight of each block's squared load.
     level_sum: float
     level_weight: float
