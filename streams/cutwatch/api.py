@@ -6,7 +6,7 @@ for report in plant.check([Run(Path("today.csv"), "lathe-1")]):
     print(report.verdict, report.alarms)
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from datetime import UTC, datetime
 
 from cutwatch.adapters.live_machine import LiveMachine
@@ -22,8 +22,10 @@ from cutwatch.model.cut import Cut
 from cutwatch.model.machine import Calibration
 from cutwatch.model.recording import Stream, describe
 from cutwatch.model.signals import Trace
+from cutwatch.processors.backtest import backtest
 from cutwatch.store.sql.archive.operations import Operation
 from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.scratch import scratch_copy
 from cutwatch.store.sql.tools import tool_health
 from cutwatch.store.sql.tools.tool_health import ToolHealth
 from cutwatch.telemetry import clock
@@ -69,6 +71,12 @@ class Plant(OfflinePlant):
         with Database(self.settings, create=False) as database:
             prove_upgraded(database)
             yield from PaperCheck(database).check(self.streams(runs), paper, curves)
+
+    def backtest(self, runs: Recordings) -> Generator[Report, None, None]:
+        """Run recordings in order as production, on a scratch copy of the plant. Stores nothing."""
+        runs = list(runs)
+        with scratch_copy(self.settings, {run.machine for run in runs}) as database:
+            yield from backtest(database, self.streams(runs))
 
     def tools(self, machine: str | None = None) -> list[ToolHealth]:
         """Each tool's wear trend and cutter state, as `cutwatch tools --json` prints them."""

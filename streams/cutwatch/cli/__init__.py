@@ -3,7 +3,7 @@
 import click
 
 from cutwatch.cli.common import Commands, common_options
-from cutwatch.cli.offline import cutter, files, inspect, plan, study
+from cutwatch.cli.offline import backtest, cutter, files, inspect, plan, study
 from cutwatch.cli.records import alarms, backup, deliveries, doctor, ledger, plant, tools
 from cutwatch.cli.running import adapter, live, roles, serve
 
@@ -14,13 +14,14 @@ from cutwatch.cli.running import adapter, live, roles, serve
 def main() -> None:
     """Watch CNC machines' spindle load, and raise an alarm when a cut goes wrong.
 
-    Try `cutwatch demo`. Exit status: 0 fine; 1 `check` found an alarm; 2 bad input or usage;
-    3 `check` could not watch some file, or `doctor` or `adapter --test` found a problem.
+    Try `cutwatch demo`. Exit status: 0 fine; 1 `check` or `backtest` found an alarm; 2 bad input
+    or usage; 3 they could not watch some file, or `doctor` or `adapter --test` found a problem.
     """
 
 
 for module in (
     alarms,
+    backtest,
     backup,
     deliveries,
     doctor,

@@ -1,4 +1,4 @@
-"""The options by which `calibrate`, `learn`, `check` and `replay` name their traces."""
+"""The options by which `learn`, `check`, `replay` and their like name their traces."""
 
 import functools
 from collections.abc import Callable

@@ -1,6 +1,6 @@
 """Watch many machines' streams. The live monitor, `check` and every replay run this."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -139,16 +139,30 @@ class Engine:
 
     def watch(self, stream: Stream, log: Records = NO_LOG) -> list[Event]:
         """Judge a whole recording. `log` may have a `LOG` row for each sample and channel."""
-        sections = list(stream.sections())
-        starts = [rows.start for rows, _ in sections]
+        starts = [rows.start for rows, _ in stream.sections()]
         frames = frames_of(stream.trace, stream.context.stream, self._clock().timestamp(), starts)
+        return [event for step in self.play(stream, frames, log=log) for event in step]
+
+    def play(
+        self, stream: Stream, frames: Frames, pauses: Sequence[int] = (), log: Records = NO_LOG
+    ) -> Iterator[list[Event]]:
+        """Judge a recording's frames, and yield the events before each row of `pauses`, and the
+        rest at its end. A frame must begin at each of those rows, and of its sections.
+        """
+        contexts = {rows.start: context for rows, context in stream.sections()}
+        paused = set(pauses)
+        starts = sorted(contexts.keys() | paused)
         bounds = np.searchsorted(frames.heads["first_time"], [*starts, len(stream.trace)]).tolist()
         slots = np.full(len(frames.heads), self.slot(stream.machine), np.intp)
         events: list[Event] = []
-        for (_, context), start, end in zip(sections, bounds, bounds[1:], strict=False):
-            events += self.apply(stream.machine, context)
+        for row, start, end in zip(starts, bounds, bounds[1:], strict=False):
+            if row in paused:
+                yield events
+                events = []
+            if row in contexts:
+                events += self.apply(stream.machine, contexts[row])
             events += self.feed(frames.part(start, end), slots[start:end], log.reshape(-1))
-        return events + self.apply(stream.machine, replace(stream.context, event="end"))
+        yield events + self.apply(stream.machine, replace(stream.context, event="end"))
 
     def refresh(self) -> list[Event]:
         """Take up changed machine records, and plans that came late, wherever no cut is open."""

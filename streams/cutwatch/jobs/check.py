@@ -1,12 +1,13 @@
 """Judge recordings as the live monitor would."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.memory import NO_LOG
+from cutwatch.detection.track import Event
 from cutwatch.jobs.curves import shown_check
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut, Verdict
@@ -50,6 +51,8 @@ class Report:
     channel_curves: Mapping[int, Curves] = field(default_factory=dict, repr=False)
     # By id: the warning that each escalated alarm began as.
     warnings: Mapping[str, Alarm] = field(default_factory=dict, repr=False)
+    # Only from a backtest: what is no alarm of these cuts, such as a warning of wear.
+    events: Sequence[Alarm] = ()
 
     @property
     def curves(self) -> Curves | None:
@@ -77,20 +80,27 @@ def check(catalogue: StoredCatalogue, streams: Iterable[Stream], curves: bool) -
         log = np.zeros((len(stream.trace), len(channels)), LOG) if curves else NO_LOG
         events = engine.watch(stream, log)
         engine.forget_tools(stream.machine)
-        cuts = [event for event in events if isinstance(event, Cut)]
-        cuts.sort(key=lambda cut: cut.start_sequence)
+        report = report_of(stream, events)
+        cuts = report.cuts
         if stream.machine not in catalogue.machines:
             why = Reason(Why.UNKNOWN_MACHINE, (stream.machine,))
             cuts = [replace(cut, why_not_ok=why) if cut.learning else cut for cut in cuts]
         raised = [event for event in events if isinstance(event, Alarm)]
-        # An escalation repeats its alarm's id, and takes its place.
-        latest = {alarm.id: alarm for alarm in raised}
-        warnings = {alarm.id: alarm for alarm in raised if latest[alarm.id] is not alarm}
         shown = {
             channel: _curves(catalogue, stream, log[:, lane], channel, raised)
             for lane, channel in enumerate(channels if curves else ())
         }
-        yield Report(stream, cuts, list(latest.values()), shown, warnings)
+        yield replace(report, cuts=cuts, channel_curves=shown)
+
+
+def report_of(stream: Stream, events: Sequence[Event]) -> Report:
+    cuts = [event for event in events if isinstance(event, Cut)]
+    cuts.sort(key=lambda cut: cut.start_sequence)
+    raised = [event for event in events if isinstance(event, Alarm)]
+    # An escalation repeats its alarm's id, and takes its place.
+    latest = {alarm.id: alarm for alarm in raised}
+    warnings = {alarm.id: alarm for alarm in raised if latest[alarm.id] is not alarm}
+    return Report(stream, cuts, list(latest.values()), warnings=warnings)
 
 
 def _curves(

@@ -9,8 +9,8 @@ import click
 
 from cutwatch.cli.common import Number, wants_json
 from cutwatch.cli.naming import Named, names_traces
+from cutwatch.cli.offline.reports import describe_verdicts, exit_by, label, printed
 from cutwatch.cli.output import (
-    COLOURS,
     print_alarm,
     print_json,
     print_table,
@@ -22,17 +22,7 @@ from cutwatch.cli.records.plant import print_operations
 from cutwatch.lab.paper.options import RANGES, PaperOptions
 
 if TYPE_CHECKING:
-    from cutwatch.jobs.check import Report
-    from cutwatch.model.cut import Cut
     from cutwatch.model.machine import Calibration
-
-FOUND_ALARM = 1
-NOT_WATCHED = 3
-CUT_FIELDS = ("id", "start_s", "end_s", "verdict", "reason", "coverage", "watch", "source_machines")
-ALARM_FIELDS = (
-    *("id", "time_s", "kind", "severity", "cause", "message"),
-    *("channel", "tool", "signal", "value", "limit", "limit_version"),
-)
 
 
 @click.command()
@@ -77,7 +67,7 @@ def learn(named: Named, replace: bool) -> None:
         progress=lambda names: progress(names, "Building limits"),
     )
     for name, cut in learned.skipped:
-        note = f"passed over the cut at {cut.start_s:.2f} s: {_label(cut)}{cut.disturbance}"
+        note = f"passed over the cut at {cut.start_s:.2f} s: {label(cut)}{cut.disturbance}"
         click.echo(printable(f"{name}: {note}"), err=True)
     print_operations(learned.operations)
     if not wants_json():
@@ -138,88 +128,16 @@ def check(named: Named, plot: Path | None, method: str, **paper_options: Any) ->
         from cutwatch.cli.offline.plot import draw_report, plot_paths
 
         paths = iter(plot_paths(plot, len(named.runs)))
-    verdicts: Counter[str] = Counter()
     paper = PaperOptions(**given) if method == "paper" else None
-    reports = iter(named.plant().check(named.runs, curves=plot is not None, paper=paper))
-    parts = Counter(named.firsts)
-    chains: dict[int, Report] = {}
-    for run, first in zip(named.given, named.firsts, strict=True):
-        if first in chains:
-            _print_part(chains[first], run.name)
-            continue
-        report = next(reports)
-        if parts[first] > 1:
-            chains[first] = report
+    reports = named.plant().check(named.runs, curves=plot is not None, paper=paper)
+    verdicts: Counter[str] = Counter()
+    for report in printed(named, reports):
         verdicts[report.verdict] += 1
-        _print_report(report, report.stream.name)
         if plot:
             draw_report(report, next(paths))
     if len(named.runs) > 1 and not wants_json():
-        tell(", ".join(f"{verdicts[verdict]} {verdict}" for verdict in COLOURS))
-    status = FOUND_ALARM if verdicts["alarm"] else NOT_WATCHED if verdicts["unmonitored"] else 0
-    click.get_current_context().exit(status)
-
-
-def _print_part(report: "Report", name: str) -> None:
-    """A further file of a chain. A script gets a line for every file that it named."""
-    if wants_json():
-        _print_report(report, name)
-    else:
-        click.echo(printable(f"{'':11}  {name}: judged with {report.stream.name}"))
-
-
-def _print_report(report: "Report", file: str) -> None:
-    from cutwatch.admin.places import describe_alarm_place, describe_cause
-
-    if wants_json():
-        print_json({"file": file, **_plain(report)})
-        return
-    verdict = click.style(f"{report.verdict:11}", fg=COLOURS[report.verdict])
-    click.echo(f"{verdict}  {printable(file)}")
-    notes = []
-    for alarm in report.alarms:
-        place = describe_alarm_place(alarm, report.stream.context.signals)
-        text = "; ".join(filter(None, (alarm.message, describe_cause(alarm.cause))))
-        notes.append((alarm.time_s or 0.0, _tag(place, alarm.tool) + text))
-    for cut in report.cuts:
-        if cut.coverage != "watched":
-            notes.append((cut.start_s, f"{_label(cut)}{cut.reason}"))
-        elif cut.watch == "breakage":
-            text = f"{cut.machine} has no limits for this cut: only breakage shows"
-            notes.append((cut.start_s, _label(cut) + text))
-    for time_s, text in sorted(notes):
-        click.echo(f"{time_s:9.3f} s  {printable(text)}")
-    if not report.cuts:
-        click.echo(f"{'':11}  no cut was found")
-
-
-def _label(cut: "Cut") -> str:
-    from cutwatch.admin.places import describe_place, place_of
-
-    return _tag(describe_place(cut.context), place_of(cut).tool)
-
-
-def _tag(place: str, tool: str | None) -> str:
-    """Before a note, on a machine with several channels or spindles."""
-    return f"[{'; '.join(filter(None, (place, tool)))}] " if place else ""
-
-
-def _plain(report: "Report") -> dict[str, Any]:
-    from cutwatch.admin.places import place_of, reason_code
-    from cutwatch.store.sql.database import to_json
-
-    cuts = [
-        {name: getattr(cut, name) for name in CUT_FIELDS}
-        | {**vars(place_of(cut)), "reason_code": reason_code(cut)}
-        for cut in report.cuts
-    ]
-    alarms = [
-        {name: getattr(alarm, name) for name in ALARM_FIELDS}
-        | {"raised_s": report.raised_s(alarm), "findings": list(map(to_json, alarm.findings))}
-        for alarm in report.alarms
-    ]
-    machine = report.stream.machine
-    return {"machine": machine, "verdict": report.verdict, "cuts": cuts, "alarms": alarms}
+        tell(describe_verdicts(verdicts))
+    exit_by(verdicts)
 
 
 COMMANDS = (calibrate, learn, check)

@@ -1,6 +1,6 @@
 """Copy every table from one database to another, of either kind."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -28,14 +28,11 @@ def copy_all(
         target.execute(sa.delete(table))
     counts = dict.fromkeys(sorted(tables.metadata.tables), 0)
     with source.read() as connection:
-        _hold_still(connection)
+        hold_still(connection)
         for table in tables.metadata.sorted_tables:
-            found = connection.execute(sa.select(table).execution_options(yield_per=BATCH))
-            for batch in found.mappings().partitions():
-                rows = [{name: _portable(value) for name, value in row.items()} for row in batch]
-                target.execute(sa.insert(table), rows)
-                counts[table.name] += len(rows)
-                advance(len(rows))
+            for count in copy_rows(connection, target, table):
+                counts[table.name] += count
+                advance(count)
             _continue_numbering(target, table)
     # Whatever Redis holds is of another moment, so the next `recompute` must fill it anew.
     target.execute(sa.update(tables.limit_cache).values(head=""))
@@ -43,7 +40,19 @@ def copy_all(
     return counts
 
 
-def _hold_still(connection: sa.Connection) -> None:
+def copy_rows(
+    source: sa.Connection, target: sa.Connection, table: sa.Table, *only: sa.ColumnElement[bool]
+) -> Iterator[int]:
+    """Copy a batch at each step, and yield its size."""
+    found = source.execute(sa.select(table).where(*only).execution_options(yield_per=BATCH))
+    for batch in found.mappings().partitions():
+        rows = [{name: _portable(value) for name, value in row.items()} for row in batch]
+        target.execute(sa.insert(table), rows)
+        yield len(rows)
+
+
+def hold_still(connection: sa.Connection) -> None:
+    """From here on, the connection sees the database as it stands at one moment."""
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN")
     else:
