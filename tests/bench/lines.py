@@ -1,92 +1,107 @@
-"""How whole parts fare, taught the first nine of a line, as a Markdown table.
+"""How whole parts fare, by `learn` on nine and `backtest` on the rest, as Markdown tables.
 
-python tests/bench/lines.py [LINE...]
+python tests/bench/lines.py                        # the shared lines
+python tests/bench/lines.py bar twin --list        # two of them, and all that went wrong
+python tests/bench/lines.py --seeds 1-8            # each kind of the simulator's lines, 8 times
+python tests/bench/lines.py forged --seeds 3,5 --parts 80 --fault-rate 0.3 --list false,missed
 """
 
-import csv
-import sys
-import tempfile
-from collections import Counter, defaultdict
+import argparse
 
 from common import DATA
 
-from cutwatch.api import Plant, Run, read_run_list
+from line_scores import LineScore, score_line
+from production_lines import SHARED_LINES, SIMULATED_LINES, shared_line, simulated_line
 
-LINES = ("bar", "forged", "moved", "meter")
-TAUGHT = 9
-GOOD = ("ok", "override", "override_turned", "hold", "optional_stop", "single_block")
-# What the spindle alone cannot show, or what is no fault of one cut's tool.
-UNBROKEN = ("chipped", "collision", "long_blank")
-HEADER = (
-    "| Line | Taught parts that alarm | Good parts that alarm | Their cutting time that is `ok` "
-    "| Broken or missing: found | `unmonitored` | `ok` | Other faults found |\n|" + "---|" * 8
+NOTES = (
+    "false,early,missed,called ok,cause,unwatched,surplus,event,wear early,wear late,wear needless"
 )
+SIMULATED_PARTS = 200
 
 
-def rows_of(path):
-    with path.open() as file:
-        return list(csv.DictReader(file))
+def percent(score, part, whole):
+    return f"{score.share(part, whole):.1%}" if score.counts[whole] else "-"
 
 
-def overlap(cut, start_s, end_s):
-    return max(min(cut.end_s, end_s) - max(cut.start_s, start_s), 0.0)
+def worst_case(score):
+    found = score.found_by_case()
+    if not (missed := [case for case in found if found[case][0] < found[case][1]]):
+        return "-"
+    case = min(missed, key=lambda case: found[case][0] / found[case][1])
+    return f"`{case}`, {found[case][0]} of {found[case][1]}"
 
 
-def outcome(report, truth):
-    """What became of the cut in which the fault began."""
-    onset_s, until_s = float(truth["onset_s"]), float(truth["until_s"])
-    slack_s = 2 * report.stream.context.period_s
-    if any(onset_s - slack_s <= alarm.time_s <= until_s + slack_s for alarm in report.alarms):
-        return "found"
-    cut = max(report.cuts, key=lambda cut: overlap(cut, onset_s, until_s))
-    return "ok" if cut.verdict == "ok" else "unmonitored"
+def cuts_row(score):
+    n = score.counts
+    return {
+        "False alarms in good cuts": f"{n['false']} in {n['cuts']:,}",
+        "In 10,000": f"{10_000 * n['false'] / max(n['cuts'], 1):.1f}",
+        "Good parts that alarm": f"{n['alarmed']} of {n['good']:,}",
+        "Cuts watched": percent(score, "watched", "cuts"),
+        "Good parts `ok`": percent(score, "ok", "good"),
+        "Faults found": f"{n['found']} of {n['faults']}",
+        "The worst kind": worst_case(score),
+        "Broken or missing, yet `ok`": n["called ok"],
+        "Right cause": f"{n['found'] - n['cause']} of {n['found']}",
+        "Times real time": f"{n['seconds'] / n['cpu seconds']:.0f}",
+    }
 
 
-def score(line, calibrated):
-    folder = DATA / "whole-parts" / line
-    runs, counts = read_run_list(folder / "runs.csv"), Counter()
-    in_material = defaultdict(list)
-    for row in rows_of(folder / "cuts.csv"):
-        in_material[row["file"]].append((float(row["start_s"]), float(row["end_s"])))
-    with tempfile.TemporaryDirectory() as home:
-        plant = Plant(home)
-        if calibrated:
-            plant.calibrate([Run(folder / "parameterisation.parquet", runs[0].machine)])
-        plant.learn(runs[:TAUGHT])
-        reports = zip(rows_of(folder / "truth.csv"), plant.check(runs), strict=True)
-        for number, (truth, report) in enumerate(reports):
-            if number < TAUGHT:
-                counts["taught"] += bool(report.alarms)
-            elif truth["case"] not in GOOD:
-                kind = "other" if truth["case"] in UNBROKEN else "broken"
-                counts[kind] += 1
-                counts[kind, outcome(report, truth)] += 1
-            elif float(truth["rough_wear"]) <= 1:
-                counts["good"] += 1
-                counts["false"] += bool(report.alarms)
-                watched = [cut for cut in report.cuts if cut.verdict == "ok"]
-                for start_s, end_s in in_material[truth["file"]]:
-                    counts["seconds"] += end_s - start_s
-                    counts["watched"] += sum(overlap(cut, start_s, end_s) for cut in watched)
-    return counts
+def wear_row(score):
+    n = score.counts
+    return {
+        "Overruns warned of in time": f"{n['overrun'] - n['wear late']} of {n['overrun']}",
+        "Edges warned of before half a life": f"{n['wear early']} of {n['edges']}",
+        "Edges changed on time, yet warned of": f"{n['wear needless']} of {n['on time']}",
+        "Other events": n["event"],
+    }
 
 
-def row(line, n):
-    cells = (
-        f"{n['taught']} of {TAUGHT}",
-        f"{n['false']} of {n['good']}",
-        f"{n['watched'] / n['seconds']:.0%}",
-        f"{n['broken', 'found']} of {n['broken']}",
-        n["broken", "unmonitored"],
-        n["broken", "ok"],
-        f"{n['other', 'found']} of {n['other']}",
+def print_table(scores, row_of):
+    rows = [{"Line": name, **row_of(score)} for name, score in scores.items()]
+    print(f"| {' | '.join(rows[0])} |\n|{'---|' * len(rows[0])}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row.values()))} |")
+    print()
+
+
+def seeds(text):
+    spans = ([int(end) for end in span.split("-")] for span in text.split(","))
+    return [seed for span in spans for seed in range(span[0], span[-1] + 1)]
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    return f"| {line} | {' | '.join(map(str, cells))} |"
+    parser.add_argument("lines", nargs="*", help=f"simulated: {', '.join(SIMULATED_LINES)}")
+    parser.add_argument("--seeds", type=seeds, help="simulate the lines, once for each: 1-4,9")
+    parser.add_argument("--parts", type=int, help=f"of a line; {SIMULATED_PARTS} if simulated")
+    parser.add_argument("--fault-rate", type=float, default=0.08, help="of a simulated line")
+    parser.add_argument("--program", action="store_true", help="give the NC program")
+    parser.add_argument("--calibrated", action="store_true", help="give a parameterisation run")
+    parser.add_argument("--list", nargs="?", const=NOTES, default="", help=f"each of: {NOTES}")
+    given = parser.parse_args()
+    aids = {"program": given.program, "calibrated": given.calibrated}
+
+    def lines_of(name):
+        if not given.seeds:
+            yield shared_line(DATA, name, parts=given.parts, **aids)
+        for seed in given.seeds or ():
+            parts = given.parts or SIMULATED_PARTS
+            yield simulated_line(name, seed, parts, fault_rate=given.fault_rate, **aids)
+
+    names = given.lines or (SIMULATED_LINES if given.seeds else SHARED_LINES)
+    scores = {f"`{name}`": sum(map(score_line, lines_of(name)), LineScore()) for name in names}
+    total = sum(scores.values(), LineScore())
+    scores |= {"All": total} if len(scores) > 1 else {}
+    print_table(scores, cuts_row)
+    print_table(scores, wear_row)
+    print("Found:", ", ".join(f"`{x}` {n} of {of}" for x, (n, of) in total.found_by_case().items()))
+    for wanted in given.list.split(","):
+        for text in (text for what, text in total.notes if what == wanted):
+            print(f"{wanted.upper()}  {text}")
 
 
 if __name__ == "__main__":
-    print(HEADER)
-    for name in sys.argv[1:] or LINES:
-        print(row(f"`{name}`", score(name, calibrated=False)))
-    for name in (name for name in sys.argv[1:] or LINES if name != "meter"):
-        print(row(f"`{name}`, calibrated", score(name, calibrated=True)))
+    main()
