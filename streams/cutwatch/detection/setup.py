@@ -29,8 +29,10 @@ FEED_LOOK_S = 2 * TICK_S
 TARE_SPEED_SHARE = 0.1
 # How far an idle load that was not measured for this cut may be off.
 ASSUMED_AIR_UNCERTAINTY = 0.5
-# A calibration's friction is off by this share at one speed against another.
-FRICTION_SHAPE_ERROR = 0.04
+# Cold raises friction more at one speed than at another, by this share of the rise.
+COLD_SHAPE_ERROR = 0.15
+# Nothing is assumed of a cut's level, so that a missing tool's is not drawn towards 1.
+LEVEL_ERROR = 1.5
 # With no calibration, a step of inertia and the load's own step may lie this many ticks apart.
 RAW_JERK_SHARE = 1.5
 
@@ -167,12 +169,12 @@ def _pin_steps(check: StepCheck, channel: ChannelState, envelope: Envelope) -> N
         own.air_path, own.last_feed_share, own.variance = limits.air_path, 1.0, limits.variance
         estimate, warmth, error = own.past[0].estimate, limits.warmth, limits.warmth_error
         spindle = channel.spindle
-        if limits.drive == SPINDLE and spindle.tare.ticks:
-            warmth = spindle.tare.factor - 1.0
-            error = (spindle.uncertainty - spindle.transient) / spindle.friction
-            error = math.hypot(error / TARE_SIGMAS, FRICTION_SHAPE_ERROR)
+        if limits.drive == SPINDLE:
+            warmth += spindle.tare.factor - 1.0 if spindle.tare.ticks else 0.0
+            tare_error = (spindle.uncertainty - spindle.transient) / spindle.friction / TARE_SIGMAS
+            error = math.hypot(error, tare_error, COLD_SHAPE_ERROR * warmth)
         estimate.warmth, estimate.warmth_variance = warmth, error**2
-        estimate.level, estimate.level_variance = 1.0, limits.level_error**2
+        estimate.level, estimate.level_variance = 1.0, LEVEL_ERROR**2
         own.least_level_variance = estimate.level_variance
 
 

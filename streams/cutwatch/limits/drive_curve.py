@@ -102,7 +102,7 @@ def build_drive_curves(
                 loads=loads.astype("<f4").tobytes(),
                 air_length=air_rows * step,
                 friction=readings.usual_friction,
-                friction_share=float(np.median(warmth)),
+                friction_share=float(np.median(warmth - readings.tare)),
                 level_spread=max(float(np.std(levels)), LEAST_SPREAD),
                 noise=noise,
                 idle_noise=idle_noise,
@@ -134,14 +134,14 @@ class _Readings:
         self.covered = (cells.reshape(-1, size) > 0).mean(axis=0) >= LEAST_READ
         self.usual_friction = float(np.median(self._friction)) if usable.any() else 0.0
         # The spindle has a tare from before the cut.
-        self._tare = np.zeros(len(passages))
+        self.tare = np.zeros(len(passages))
         if drive == SPINDLE:
             first = np.array([each.ticks[0] for each in passages])
-            self._tare = (first["drive_load"][:, 0] - first["load"]) / first["drive_friction"][:, 0]
+            self.tare = (first["drive_load"][:, 0] - first["load"]) / first["drive_friction"][:, 0]
 
     def entry(self) -> int | None:
         """The first step in the material, if this drive sees the cut's beginning and its entry."""
-        loads, rows = self.curve(self._tare), np.flatnonzero(self.covered)
+        loads, rows = self.curve(self.tare), np.flatnonzero(self.covered)
         air = float(np.median(loads[rows[:AIR_ROWS]]))
         if rows[0] > LATEST_AIR_ROW or air > MOST_AIR_SHARE[self._drive] * self.usual_friction:
             return None
@@ -160,7 +160,7 @@ class _Readings:
         air &= self._error < SEEING_SHARE * self._friction
         ticks = np.bincount(self._cut[air], minlength=self._count)
         shares = np.bincount(self._cut[air], (self._load / self._friction)[air], self._count)
-        return np.where(ticks >= AIR_ROWS, shares / np.maximum(ticks, 1), self._tare)
+        return np.where(ticks >= AIR_ROWS, shares / np.maximum(ticks, 1), self.tare)
 
     def curve(self, warmth: Floats) -> Floats:
         ticks = np.bincount(self._bins, minlength=self._size)

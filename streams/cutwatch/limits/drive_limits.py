@@ -37,11 +37,12 @@ ABSENT_LEVEL, ABSENT_SPREADS, LEAST_ABSENT_LEVEL = 0.5, 4.0, 0.15
 SPINDLE_OVERLOAD_LEVEL, THRUST_OVERLOAD_LEVEL = 2.0, 2.6
 # Another machine's axis turns a force into its signal by a factor of its own.
 BORROWED_ABSENT_LEVEL = 0.25
-# What is known of a cut's level before it is seen: on the spindle, on an axis, whose thrust wear
-# raises by more than half, and on another machine's axis.
-SPINDLE_LEVEL_ERROR, THRUST_LEVEL_ERROR, BORROWED_LEVEL_ERROR = 0.3, 0.5, 0.8
-# What is known of an axis's friction before its air is seen, as a share: a cold slide is stiffer.
-AXIS_WARMTH_ERROR = 0.2
+# What is known of a drive's friction before its air is seen, as a share: of an axis, which is
+# stiffer
+# when cold; of the spindle, beyond its tare; and of that where the references are another
+# machine's,
+# which do not hold its calibration's own errors.
+AXIS_WARMTH_ERROR, SPINDLE_WARMTH_ERROR, BORROWED_WARMTH_ERROR = 0.2, 0.015, 0.04
 # As shares of the path in the material: how late or early the load may rise, since a short cut
 # meets
 # a surface that was machined before; and how early it may fall, as a cut seldom leaves by the
@@ -68,8 +69,7 @@ class DriveLimits:
     sigmas: tuple[float, ...]
     absent_level: float
     overload_level: float
-    level_error: float
-    # An axis's warmth before its air is seen. The spindle has its tare.
+    # Its warmth before its air is seen; for the spindle, on top of its tare.
     warmth: float
     warmth_error: float
     air_path: float
@@ -162,7 +162,7 @@ def _limits(
     absent = min(ABSENT_LEVEL, 1.0 - ABSENT_SPREADS * drive.level_spread)
     absent = min(absent, BORROWED_ABSENT_LEVEL) if unscaled else absent
     overload = SPINDLE_OVERLOAD_LEVEL if spindle else THRUST_OVERLOAD_LEVEL
-    error = SPINDLE_LEVEL_ERROR if spindle else THRUST_LEVEL_ERROR if own else BORROWED_LEVEL_ERROR
+    error = SPINDLE_WARMTH_ERROR if own else BORROWED_WARMTH_ERROR
     return DriveLimits(
         drive=drive.drive,
         peak=peak,
@@ -173,8 +173,7 @@ def _limits(
         sigmas=tuple(each / sensitivity for each in STEP_SIGMAS),
         absent_level=max(absent, LEAST_ABSENT_LEVEL),
         overload_level=np.inf if unscaled else overload + ABSENT_SPREADS * drive.level_spread,
-        level_error=float(np.hypot(error, drive.level_spread)),
         warmth=drive.friction_share if own else 0.0,
-        warmth_error=AXIS_WARMTH_ERROR,
+        warmth_error=error if spindle else AXIS_WARMTH_ERROR,
         air_path=SURE_AIR_SHARE * drive.air_length,
     )
