@@ -260,4 +260,5 @@ class ChannelTracker:
         """The newest sample's time. A recording's own clock tells no date, so its sending does."""
         tick = self.state.tick
         seconds = tick.sent if self.track.context.recorded else tick.time
-        return datetime.fromtimestamp(seconds if 0 < seconds < LATEST_TIME else 0, UTC)
+        # Dated 1970, it would be pruned from the archive at once.
+        return datetime.fromtimestamp(seconds, UTC) if 0 < seconds < LATEST_TIME else self._clock()

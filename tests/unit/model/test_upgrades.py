@@ -151,4 +151,4 @@ def test_a_released_checkpoint_in_mid_cut_costs_that_cut_and_keeps_its_stream(ca
 
     assert (lost.id, lost.verdict) == (written["snapshot"]["track"]["cut"]["id"], "unmonitored")
     assert [each.context.stream for each in rest] == [stream.context.stream]
-    assert not rest[0].findings
+    assert (lost.time, rest[0].findings) == (stopped_clock(), ())
