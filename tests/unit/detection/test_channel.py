@@ -17,6 +17,7 @@ from parts import (
     made_whole,
     part,
     whole_part,
+    with_rows,
     with_signals,
 )
 
@@ -80,17 +81,19 @@ def test_two_turrets_on_one_spindle_are_unmonitored_and_raise_no_alarm(twin_cata
 
 
 def test_one_turrets_rapid_moves_are_no_collision_with_the_others_load(twin_catalogue):
-    stream = whole_part()
-    first_alone = {role: None for role in stream.trace.signals if role.startswith("c2_")}
-    swinging = 200.0 + 30.0 * np.abs(stream.trace.time % 0.6 - 0.3) / 0.3
-    in_cut = (stream.trace.time > TRUTH[0].start_s) & (stream.trace.time < TRUTH[0].end_s)
-    rapids = {"c2_x": np.where(in_cut, swinging, 200.0) * 3, "c2_z": np.zeros(len(swinging))}
+    stream = with_rows(whole_part(), whole_part().trace.time < TRUTH[1].end_s + 0.5)
+    time = stream.trace.time
+    to_and_fro = 300.0 * np.abs(np.clip(time - TRUTH[1].start_s, 0.0, None) % 0.6 - 0.3)
+    stream = replace(stream, trace=replace(stream.trace, changes=()))
+    both = with_signals(stream, c2_x=to_and_fro, c2_z=np.zeros(len(time)))
+    first_unseen = with_signals(both, x=None, z=None)
 
-    events = Engine(twin_catalogue, stopped_clock).watch(
-        with_signals(stream, **first_alone | rapids)
-    )
+    def kinds(stream):
+        return {
+            each.kind for each in alarms_in(Engine(twin_catalogue, stopped_clock).watch(stream))
+        }
 
-    assert not [alarm for alarm in alarms_in(events) if alarm.time_s < TRUTH[0].end_s + 0.5]
+    assert (kinds(both), kinds(first_unseen)) == (set(), {"collision"})
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut, Signature
+from cutwatch.model.reasons import Reason, Why
 from cutwatch.processors.agents.archive import archive
 from cutwatch.processors.agents.wear import follow_wear
 from cutwatch.settings import Settings
@@ -88,7 +89,6 @@ class Lathe:
             time=clock.now(),
             length=10,
             verdict="unmonitored",
-            reason=None,
             signature=signature,
             load=load,
             loaded=True,
@@ -135,7 +135,7 @@ def test_a_told_change_starts_the_trend_again(lathe):
 
 def test_disturbed_unloaded_and_alarmed_cuts_are_skipped(lathe):
     lathe.cut(10.0)
-    lathe.cut(10.0, disturbance="the feed was held")
+    lathe.cut(10.0, why_no_reference=Reason(Why.FEED_HELD))
     lathe.cut(10.0, loaded=False)
     lathe.cut(2.0, verdict="alarm")
     lathe.cut(None)

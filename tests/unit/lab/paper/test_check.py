@@ -126,7 +126,7 @@ def test_both_methods_share_their_fields_exit_status_and_plot(plant, tmp_path, l
         plot = tmp_path / f"{method}.svg"
         result = check_file(plant, tmp_path, lathe, case, "--method", method, "--plot", str(plot))
         assert result.exit_code == status
-        assert ("<!-- limits -->" in plot.read_text()) == (lathe is A1)
+        assert ("<!-- envelope -->" in plot.read_text()) == (lathe is A1)
         line = json.loads(result.stdout)
         fields.append([list(each) for each in (line, *line["cuts"], *line["alarms"])])
     assert fields[0] == fields[1]
