@@ -11,11 +11,11 @@ from cutwatch.telemetry.logs import Lines, hide
 @pytest.mark.parametrize(
     "text",
     [
-        "cannot reach redis://:hunter2@cache:6379/0",
-        "postgresql://me:x@hunter2@db/plant refused",
-        "host=db password=hunter2 user=me",
-        "signing with whsec_hunter2hunter2",
-        f"a library repeats {hide('registered hunter2')}",
+        "cannot reach redis://:swordfish@cache:6379/0",
+        "postgresql://me:x@swordfish@db/plant refused",
+        "host=db password=swordfish user=me",
+        "signing with whsec_swordfishswordfish",
+        f"a library repeats {hide('registered swordfish')}",
     ],
 )
 def test_no_secret_reaches_a_line_or_its_traceback(text, as_json):
@@ -28,7 +28,7 @@ def test_no_secret_reaches_a_line_or_its_traceback(text, as_json):
 
     line = lines.format(record)
 
-    assert "hunter2" not in line
+    assert "swordfish" not in line
     assert line.count("***") == 2
     if as_json:
         assert "\n" not in line
