@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 from cutwatch.detection import levels, setup, verdict
-from cutwatch.detection.cause import likely_cause
 from cutwatch.detection.cut_limits import CutLimits, signature_of
 from cutwatch.detection.detectors import DETECTORS
 from cutwatch.detection.detectors.detector import KINDS, SEVERITIES
@@ -14,7 +13,7 @@ from cutwatch.detection.kernel.state import LOST_SAMPLES, ChannelState
 from cutwatch.detection.memory import KernelMemory
 from cutwatch.detection.track import CutStatus, Event, OpenCut, Track
 from cutwatch.model.alarm import Alarm, alarm_context, alarm_id, finding_fields
-from cutwatch.model.cut import Cut
+from cutwatch.model.cut import Cut, name_of_cut
 from cutwatch.model.findings import ALARM_KINDS, Finding
 from cutwatch.model.names import derive_id
 from cutwatch.model.reasons import Reason, Why
@@ -73,6 +72,7 @@ class ChannelTracker:
             air=None if state.cut.spindle_stands else setup.air_of(state),
             joined=state.motion.joined,
             feature=again.feature if again else None,
+            number=again.number if again else track.tool_cuts + 1,
             recent_level=again.recent_level
             if again
             else levels.recent_level(track.tools, track.context),
@@ -139,7 +139,9 @@ class ChannelTracker:
                 shared_spindle=state.cut.shared_spindle,
                 levels=levels.levels_of(slot, track.context),
                 recent_level=cut.recent_level,
+                number=cut.number,
             )
+            track.tool_cuts = cut.number
             track.tools = levels.after_cut(track.tools, record)
             events.append(record)
         track.cut = None
@@ -188,9 +190,14 @@ class ChannelTracker:
             findings, motion = (finding,), state.motion
             since = motion.rapid_start_tick if motion.rapid_ticks else state.tick.number
             where = {"id": self._id(since, ALARM_KINDS[finding.kind])}
-        fields = alarm_context(track.machine.name, track.context) | finding_fields(findings) | where
-        cause = likely_cause(findings)
-        return [Alarm(**fields, time=self._time(), detected=self._clock(), cause=cause)]
+        fields = (
+            alarm_context(track.machine.name, track.context)
+            | finding_fields(
+                findings, track.context.tool, name_of_cut(cut.number, cut.signature) if cut else ""
+            )
+            | where
+        )
+        return [Alarm(**fields, time=self._time(), detected=self._clock())]
 
     def give_up(self) -> list[Event]:
         """After an exception: the cut concerned is unmonitored, and the next starts afresh."""

@@ -42,6 +42,7 @@ class OpenCut:
     flaw: Flaw | None = None
     findings: tuple[Finding, ...] = ()
     recent_level: float | None = None
+    number: int = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +67,8 @@ class Track:
     reported: Context | None = None
     # Its program's plan has yet to arrive.
     awaits_plan: bool = False
+    # How many cuts the tool has made since it was called.
+    tool_cuts: int = 0
     # The newest first. They outlast the stream.
     tools: tuple[ToolLevel, ...] = ()
 

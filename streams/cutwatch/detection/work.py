@@ -49,6 +49,8 @@ def take_up_work(track: Track, channel: ChannelState, catalogue: Catalogue) -> N
     # Should the lookup fail, the next cut is still listed under its own tool.
     track.context = latest
     track.context = latest = with_job(latest, catalogue)
+    if (latest.tool, latest.part) != (before.tool, before.part):
+        track.tool_cuts = 0
     if latest.program_digest != before.program_digest:
         track.guesses = ()
     if _job(latest) != _job(before) or (track.awaits_plan and _has_plan(latest, catalogue)):

@@ -110,7 +110,14 @@ def _curves(
     loads = {context.of_channel(channel).load_role for _, context in stream.sections()}
     isolated = all(map(machine.calibration_for, loads))
     name = ISOLATED if isolated else "less the idle load (not calibrated)"
-    first = next((alarm for alarm in alarms if alarm.cut and alarm.channel == channel), None)
+    first = next(
+        (
+            alarm
+            for alarm in alarms
+            if alarm.cut and alarm.channel == channel and alarm.signal in loads
+        ),
+        None,
+    )
     ticks = log["load"] != 0
     log = log[ticks]
     shown = shown_check(log, first)._asdict()

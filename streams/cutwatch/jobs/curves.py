@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwatch.limits import drive_curve
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.context import Context
 from cutwatch.model.findings import Finding
 from cutwatch.model.roles import unit_of
 from cutwatch.model.signals import Floats
-from cutwatch.model.ticks import LEVEL, WINDOWS_S, Records
+from cutwatch.model.ticks import LEVEL, SPINDLE, WINDOWS_S, Records
 
 # About as many as a chart is wide in pixels.
 MOST_POINTS = 1200
 USUAL_WINDOW = 1
+STEP_WINDOW_S = drive_curve.BLOCK_S * drive_curve.STEP_WINDOWS[drive_curve.USUAL_WINDOW]
 
 Series = list[float | None]
 
@@ -33,6 +35,7 @@ class Chart:
 
     path: Series
     path_unit: str
+    signal: str
     unit: str
     # Without friction and inertia, at each tick.
     load: Series
@@ -57,16 +60,23 @@ class Check(NamedTuple):
 
 def chart_of(ticks: Records, context: Context, alarm: Alarm | Finding | None) -> Chart:
     """`ticks` are the cut's `ticks.LOG` rows."""
-    value, name, low, high, expected = shown_check(ticks, alarm)
-    kept = _extremes(np.where(np.isnan(value), ticks["load"], value))
+    drive = _stepped_drive(ticks, context, alarm)
+    signal, load = context.drive_roles[drive or SPINDLE] or context.load_role, ticks["load"]
+    if drive is None:
+        value, name, low, high, expected = shown_check(ticks, alarm)
+    else:
+        value, name, low, high, expected = _step_check(ticks, drive)
+        load = np.where(np.isnan(value), np.nan, ticks["step_load"][:, drive])
+    kept = _extremes(np.nan_to_num(np.where(np.isnan(value), load, value)))
     violation = None
     if alarm and alarm.path is not None and alarm.value is not None and alarm.limit is not None:
         violation = Violation(path=alarm.path, value=alarm.value, limit=alarm.limit)
     return Chart(
         path=_series(ticks["path"][kept]),
         path_unit="mm" if context.by_path else "s",
-        unit=unit_of(context.load_role),
-        load=_series(ticks["load"][kept]),
+        signal=signal,
+        unit=unit_of(signal),
+        load=_series(load[kept]),
         value=_series(value[kept]),
         value_name=name,
         low=_series(low[kept]),
@@ -97,7 +107,33 @@ def shown_check(log: Records, alarm: Alarm | Finding | None) -> Check:
     value, low, high = (np.where(checked, each, np.nan) for each in (value, low, high))
     compared = log["taught_high"][:, 0] != log["taught_low"][:, 0]
     name = "the cut's level" if window == LEVEL else f"mean over {WINDOWS_S[window] * 1000:.0f} ms"
-    return Check(value, name, low, high, np.where(compared, log["expected"], np.nan))
+    check = Check(value, name, low, high, np.where(compared, log["expected"], np.nan))
+    # A light cut has the step detector's limits alone.
+    steps = _step_check(log, SPINDLE)._asdict()
+    del steps["value_name"]
+    return check._replace(**{k: np.where(compared, getattr(check, k), v) for k, v in steps.items()})
+
+
+def _stepped_drive(log: Records, context: Context, alarm: Alarm | Finding | None) -> int | None:
+    """The drive whose steps raised the alarm or, with no envelope, show the cut best."""
+    finding = (
+        alarm if isinstance(alarm, Finding) else alarm and next(reversed(alarm.findings), None)
+    )
+    if finding and finding.detector == "steps" and finding.signal in context.drive_roles:
+        return context.drive_roles.index(finding.signal)
+    widths = log["step_high"] - log["step_low"]
+    if (log["high"] != log["low"]).any() or not widths.any():
+        return None
+    return int(np.argmax((log["step_expected"] / np.where(widths, widths, np.inf)).sum(axis=0)))
+
+
+def _step_check(log: Records, drive: int) -> Check:
+    names = ("step_value", "step_low", "step_high", "step_expected")
+    checked = log["step_low"][:, drive] != log["step_high"][:, drive]
+    value, low, high, expected = (
+        np.where(checked, log[x][:, drive].astype(float), np.nan) for x in names
+    )
+    return Check(value, f"mean over {STEP_WINDOW_S * 1000:.0f} ms", low, high, expected)
 
 
 def _trailing_means(values: Floats, ends: NDArray[np.intp], lengths: NDArray[np.intp]) -> Floats:

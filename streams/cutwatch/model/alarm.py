@@ -6,7 +6,14 @@ from typing import Any, Literal
 
 from cutwatch.model.context import Context
 from cutwatch.model.cut import WatchLevel
-from cutwatch.model.findings import ALARM_KINDS, Cause, Finding, Severity, describe_findings
+from cutwatch.model.findings import (
+    ALARM_KINDS,
+    Cause,
+    Finding,
+    Severity,
+    describe_alarm,
+    likely_cause,
+)
 from cutwatch.model.names import derive_id
 
 Category = Literal["cut", "link", "health", "wear", "cutter"]
@@ -61,13 +68,16 @@ def alarm_context(machine: str, context: Context) -> dict[str, Any]:
     return where | {"machine": machine, "signal": context.load_role}
 
 
-def finding_fields(findings: tuple[Finding, ...]) -> dict[str, Any]:
+def finding_fields(
+    findings: tuple[Finding, ...], tool: str | None, where: str = ""
+) -> dict[str, Any]:
     """The fields of an alarm that follow from its findings. The last is the gravest."""
     last = findings[-1]
     names = ("severity", "signal", "value", "limit", "time_s", "sequence", "window_s", "path")
     return {name: getattr(last, name) for name in names} | {
         "kind": ALARM_KINDS[last.kind],
-        "message": describe_findings(findings),
+        "message": describe_alarm(findings, tool, where),
+        "cause": likely_cause(findings),
         "escalated": len(findings) > 1,
         "findings": findings,
     }

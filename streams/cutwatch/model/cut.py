@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import computed_field
 
 from cutwatch.model.context import Context
-from cutwatch.model.findings import Finding, describe_findings
+from cutwatch.model.findings import Finding, describe_alarm
 from cutwatch.model.program import Feature, Vector
 from cutwatch.model.reasons import Reason
 
@@ -16,6 +16,10 @@ Verdict = Literal["ok", "alarm", "unmonitored"]
 Coverage = Literal["watched", "learning", "unmonitored"]
 # Judged by the machine's own references, by another's, by those of a different cut, or by none.
 WatchLevel = Literal["own", "borrowed", "scaled", "breakage"]
+
+MOST_COUNTED = 99
+# A cut drills if it runs along Z, to this cosine, this near to the centre line.
+ALONG_AXIS, ON_CENTRE_MM = 0.99, 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,14 +86,16 @@ class Cut:
     levels: tuple[Level, ...] = ()
     shared_spindle: bool = False
     recent_level: float | None = None
+    number: int = 1
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def reason(self) -> str | None:
         """For people: what raised its alarm, or else why it is not ok."""
-        return (
-            describe_findings(self.findings) or (self.why_not_ok and str(self.why_not_ok)) or None
-        )
+        if self.findings:
+            where = name_of_cut(self.number, self.signature)
+            return describe_alarm(self.findings, self.context.tool, where)
+        return str(self.why_not_ok) if self.why_not_ok else None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -100,6 +106,14 @@ class Cut:
     @property
     def coverage(self) -> Coverage:
         return coverage_of(unwatched=self.verdict == "unmonitored", learning=self.learning)
+
+
+def name_of_cut(number: int, signature: Signature | None) -> str:
+    """As an operator counts a tool's cuts. The first needs no name, nor does the hundredth."""
+    if not (signature and 1 < number <= MOST_COUNTED):
+        return ""
+    drills = abs(signature.direction[2]) > ALONG_AXIS and abs(signature.start[0]) < ON_CENTRE_MM
+    return f"{'peck' if drills else 'pass'} {number}"
 
 
 def coverage_of(*, unwatched: bool, learning: bool) -> Coverage:

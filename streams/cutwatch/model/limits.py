@@ -41,6 +41,8 @@ class Proof:
     loss_s: tuple[float | None, ...] = ()
     half_loss_s: tuple[float | None, ...] = ()
     surge_s: tuple[float | None, ...] = ()
+    # The loads that the step detector watches.
+    signals: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -35,6 +35,9 @@ LOG: Final = np.dtype(
         # Each drive's `Reading`.
         ("usable", "u1", DRIVES),
         *((name, "f8", DRIVES) for name in ("drive_load", "drive_friction", "drive_error")),
+        # Where the step detector watches a drive: its cutting load, that load's mean over the usual
+        # window, what was expected, and the limits.
+        *((f"step_{name}", "f4", DRIVES) for name in ("load", "value", "expected", "low", "high")),
         ("ticks", "i8", WINDOWS),
         *((name, "f8", WINDOWS + 1) for name in ("value", "low", "high")),
         # Once the load has left its limits, those above follow it. These stay as they were taught.

@@ -13,7 +13,7 @@ from cutwatch.jobs.curves import Chart, chart_of
 from cutwatch.limits.transfer.sources import Catalogue
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut
-from cutwatch.model.findings import describe_findings
+from cutwatch.model.findings import describe_alarm
 from cutwatch.processors.monitor.intake import Intake
 from cutwatch.telemetry.clock import now
 from cutwatch.web.activity import in_cut
@@ -72,7 +72,7 @@ class Shadow:
 
     def _running(self, context: Context, status: CutStatus) -> LiveCut:
         ticks = self._engine.ticks(context, status.start_sequence, math.inf)
-        alarm = describe_findings(status.findings)
+        alarm = status.findings and describe_alarm(status.findings, context.tool)
         state, reason = ("alarm", alarm) if alarm else in_cut(status)
         return LiveCut(
             cut=status.cut,

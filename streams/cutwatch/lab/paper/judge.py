@@ -95,7 +95,7 @@ def _alarm(cut: Cut, segment: Segment, violation: Excursion) -> Alarm:
         path=violation.elapsed_s,
         path_unit="s",
     )
-    fields = alarm_context(cut.machine, cut.context) | finding_fields((finding,))
+    fields = alarm_context(cut.machine, cut.context) | finding_fields((finding,), cut.context.tool)
     # An alarm's own path is in mm wherever there are positions.
     del fields["path"]
     return Alarm(
@@ -106,5 +106,4 @@ def _alarm(cut: Cut, segment: Segment, violation: Excursion) -> Alarm:
         cut=cut.id,
         limit_version=max(cut.limit_versions),
         source_machines=cut.source_machines,
-        cause="unknown",
     )

@@ -152,6 +152,7 @@ class Prover:
             loss_s=by_place("loss"),
             half_loss_s=by_place("half_loss"),
             surge_s=by_place("surge"),
+            signals=tuple(drive.signal for drive in curve.drives),
         )
 
     def _delays(

@@ -47,7 +47,8 @@ def describe_proof(proof: Proof | None) -> str:
         seen.append(f"{_OVERLOAD} within {_time(proof.overload_s)}")
     sees = f"sees {', '.join(seen)}" if seen else ""
     if proof.flaw is None:
-        return sees
+        sees = sees or "sees a break too faintly for an alarm, and calls no such cut ok"
+        return f"{sees}, by {' and '.join(proof.signals)}" if proof.signals else sees
     return f"unmonitored: {reason_for_flaw(proof.flaw)}" + (f"; {sees}" if sees else "")
 
 

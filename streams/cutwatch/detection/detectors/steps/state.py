@@ -77,6 +77,8 @@ class DriveSteps:
     rise: float
     # Each window's latest fall, in standard deviations.
     falls: Annotated[list[float], len(STEP_WINDOWS)]
+    # For charts: the last estimate from before any fault.
+    sound: Estimate
     # The level, summed with the weight of each block's squared load.
     level_sum: float
     level_weight: float
