@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from cutwatch.detection import levels, setup, verdict
-from cutwatch.detection.cut_limits import CutLimits, signature_of
+from cutwatch.detection import levels, part_so_far, setup, verdict
+from cutwatch.detection.cut_limits import CutLimits
 from cutwatch.detection.detectors import DETECTORS
 from cutwatch.detection.detectors.detector import KINDS, SEVERITIES
 from cutwatch.detection.kernel.state import LOST_SAMPLES, ChannelState
@@ -68,7 +68,7 @@ class ChannelTracker:
             start_s=state.motion.start_time,
             start_sequence=start,
             first_sequence=first,
-            signature=(again and again.signature) or signature_of(state),
+            signature=(again and again.signature) or part_so_far.placed_signature(track, state),
             air=None if state.cut.spindle_stands else setup.air_of(state),
             joined=state.motion.joined,
             feature=again.feature if again else None,
@@ -118,6 +118,7 @@ class ChannelTracker:
         seconds = (end - cut.start_sequence) * period_s
         if cut.id != self._replayed and verdict.only_positions(cut, state, seconds, loaded):
             events = []
+            part_so_far.note_end(track, state, cut, None)
         else:
             slot = self._memory.slots[self.slot]
             outcome, why = verdict.judge(cut, state, slot.envelope, slot.steps)
@@ -143,6 +144,7 @@ class ChannelTracker:
             )
             track.tool_cuts = cut.number
             track.tools = levels.after_cut(track.tools, record)
+            part_so_far.note_end(track, state, cut, record)
             events.append(record)
         track.cut = None
         # A move with a standing spindle takes no lead-in from the cut after it.

@@ -5,15 +5,19 @@ from dataclasses import replace
 
 from cutwatch.detection import setup
 from cutwatch.detection.envelope_cache import EnvelopeCache
+from cutwatch.detection.kernel.motion import speed_change
 from cutwatch.detection.kernel.state import LOST_SAMPLES, ChannelState
 from cutwatch.detection.memory import KernelMemory
 from cutwatch.detection.track import OpenCut, Track
 from cutwatch.limits.calibration import window_noise
 from cutwatch.limits.drive_health import FEWEST_AIR_TICKS
 from cutwatch.limits.envelope import Envelope
+from cutwatch.limits.naming.air_moves import SLOWEST_RAPID_MM_MIN
 from cutwatch.limits.naming.editions import running_plan
+from cutwatch.limits.naming.index import index_of
 from cutwatch.limits.naming.labels import AIR, label, moves_as_diameter
-from cutwatch.limits.naming.operations import SAME_FEED, Difference
+from cutwatch.limits.naming.operations import SAME_FEED, Difference, scope_of
+from cutwatch.limits.naming.rework import cuts_to_redo
 from cutwatch.limits.naming.vectors import dot, minus
 from cutwatch.limits.transfer.sources import Catalogue, Choice, choose
 from cutwatch.model.cut import Air, Signature
@@ -25,6 +29,9 @@ from cutwatch.model.reasons import Reason, Why
 NOISE_ALLOWANCE, NOISE_STEP = 1.3, 0.5
 # A cut that was joined this near its start has had no less watch than any other.
 UNSEEN_MM = 0.5
+# A spindle that gains or loses this share of its speed in this time is on its way to another. A
+# constant cutting speed changes it more slowly, but for the last millimetres to the axis.
+RAMP_SHARE, RAMP_S = 0.03, 0.05
 
 
 class CutLimits:
@@ -40,6 +47,7 @@ class CutLimits:
         if not context.spindle_is_recorded:
             return Reason(Why.SPINDLE_UNRECORDED, (str(context.spindle),))
         if channel.cut.spindle_stands:
+            cut.stray = self._is_taught(track)
             return Reason(Why.SPINDLE_STANDS)
         if cut.joined and not context.by_path:
             return Reason(Why.JOINED)
@@ -49,7 +57,15 @@ class CutLimits:
             return Reason(Why.DIAMETER)
         if choice.why:
             cut.learning, cut.watch = True, "breakage" if channel.spindle.tare.ticks else None
+            cut.stray = not cut.feature and (choice.stray or bool(track.guesses))
+            if cut.stray and channel.cut.opening_feed >= SLOWEST_RAPID_MM_MIN:
+                channel.cut.may_be_rapid = True
+            _name(track, cut, choice, channel)
             return Reason(Why.JOINED) if cut.joined else choice.why
+        if (curve := choice.sources[0].curve).is_air:
+            cut.length = curve.length
+            cut.operation = choice.own.operation if choice.own and choice.own.curve else None
+            return Reason(Why.UNLIKE_AIR_MOVE)
         if error:
             unsure = (
                 replace(each, uncertainty=math.hypot(each.uncertainty, error))
@@ -67,9 +83,13 @@ class CutLimits:
         feed = signature_of(channel).feed_mm_rev
         choice = self._choose(track, cut, replace(cut.signature, feed_mm_rev=feed))
         curve = choice.sources[0].curve if choice.sources else None
-        if curve and channel.cut.path < curve.air_length + curve.tolerance:
+        if curve and not curve.is_air and channel.cut.path < curve.air_length + curve.tolerance:
             self._pin(track, cut, choice)
-            cut.unwatched = None
+            cut.unwatched, cut.stray = None, False
+
+    def _is_taught(self, track: Track) -> bool:
+        known = self._catalogue.limits(scope_of(track.machine.name, track.context)) or {}
+        return any(index_of(among).is_taught for among in known.values())
 
     def _label(self, track: Track, cut: OpenCut) -> float:
         """Match the cut to its program's plan. Returns the uncertainty that is left on its load."""
@@ -111,7 +131,8 @@ class CutLimits:
         self._memory.load_table(self._slot, envelope.table)
         setup.pin(channel, self._memory.slots[self._slot], envelope, cut.recent_level)
         cut.operation = choice.own.operation if choice.own and choice.own.curve else None
-        cut.watch = choice.watch
+        cut.watch, channel.cut.known_length = choice.watch, envelope.length
+        _name(track, cut, choice, channel)
         if not cut.feature:
             cut.overridden = not Difference(cut.signature, best.signature).same_data
         cut.limit_versions = tuple(limits.version for limits in choice.limits)
@@ -120,6 +141,14 @@ class CutLimits:
         # Limits that fall short must not keep a machine from learning better ones of its own.
         settled = choice.watch == "own" and envelope.references >= FEWEST_TO_ALARM
         cut.learning = not settled and (envelope.flaw is not None or envelope.alarms != "limits")
+
+
+def _name(track: Track, cut: OpenCut, choice: Choice, channel: ChannelState) -> None:
+    """Note which operation the cut is, and whether it may be one that a restart makes again."""
+    lent = choice.limits if choice.watch == "borrowed" else ()
+    if limits := choice.own or next(iter(lent), None):
+        cut.named, cut.goes_on = limits.operation, limits.signature.goes_on
+        channel.cut.may_recut = bool(cuts_to_redo(track.part, cut.named))
 
 
 def signature_of(channel: ChannelState) -> Signature:
@@ -131,6 +160,7 @@ def signature_of(channel: ChannelState) -> Signature:
         direction=(motion.direction[0], motion.direction[1], motion.direction[2]),
         speed_rpm=speed,
         feed_mm_rev=motion.feed / speed if turns else 1.0,
+        ramping=turns and abs(speed_change(channel, RAMP_S)) > RAMP_SHARE,
     )
 
 

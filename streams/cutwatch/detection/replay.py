@@ -30,8 +30,8 @@ from cutwatch.model.ticks import LOG
 
 class Replay(Engine):
     """The lead-in that is archived with a cut is short, and only its own channel is run. So what
-    the monitor knew is put back: its tare, where it began, the planned cut that it was, and whether
-    its spindle was shared.
+    the monitor knew is put back: its tare, where it began, its place in the part, the planned
+    cut that it was, and whether its spindle was shared.
     """
 
     _archived: Cut
@@ -64,8 +64,8 @@ class Replay(Engine):
         log = np.zeros(len(sequence), LOG) if logged else NO_LOG
         slot = self.slot(cut.machine)
         self.apply(cut.machine, context)
-        if cut.feature:
-            setup.expect_cuts(self._trackers[slot].state, [cut.feature])
+        if expected := cut.feature or cut.signature:
+            setup.expect_cuts(self._trackers[slot].state, [expected])
         events = list(self.feed(frames, np.full(len(frames.heads), slot, np.intp), log))
         events += self.apply(cut.machine, replace(context, event="end"))
 
@@ -124,3 +124,4 @@ class Replay(Engine):
         track.guesses = guesses if last_source == source else ()
         tracker.start_cut(again=cut)
         self._guesses = source, track.guesses
+        seen.known_length, seen.may_recut = cut.length, disturbance is Why.REWORK

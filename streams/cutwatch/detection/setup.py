@@ -16,7 +16,7 @@ from cutwatch.limits.calibration import at_tick, friction_at
 from cutwatch.limits.drive_curve import block_ticks
 from cutwatch.limits.envelope import Envelope
 from cutwatch.model.context import Context
-from cutwatch.model.cut import Air
+from cutwatch.model.cut import Air, Signature
 from cutwatch.model.frames import NO_COLUMN, stream_number
 from cutwatch.model.machine import Calibration, Machine
 from cutwatch.model.program import Feature
@@ -110,7 +110,7 @@ def calibrate_axes(channel: ChannelState, machine: Machine, context: Context) ->
         drive.noise, drive.rapid_error, drive.calibrated = known.noise, known.rapid_error, True
 
 
-def expect_cuts(channel: ChannelState, cuts: Iterable[Feature]) -> None:
+def expect_cuts(channel: ChannelState, cuts: Iterable[Feature | Signature]) -> None:
     """Take no move for a rapid one that is like one of these cuts, such as a coarse thread."""
     for own, bounds in zip(channel.fast_cuts, bounds_of(tuple(cuts)).T.tolist(), strict=True):
         own.highest_feed, own.lowest_rpm, own.highest_rpm = bounds

@@ -1,7 +1,7 @@
 """What the engine keeps of a stream beside the kernel's state, and what it gives out."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.context import Context
@@ -9,6 +9,7 @@ from cutwatch.model.cut import Air, Coverage, Cut, Signature, WatchLevel
 from cutwatch.model.findings import Finding
 from cutwatch.model.limits import Flaw
 from cutwatch.model.machine import Machine
+from cutwatch.model.part_so_far import PartSoFar
 from cutwatch.model.program import Feature, Guess
 from cutwatch.model.reasons import Reason
 from cutwatch.model.samples import CutSamples
@@ -43,6 +44,11 @@ class OpenCut:
     findings: tuple[Finding, ...] = ()
     recent_level: float | None = None
     number: int = 1
+    # The operation that it is, whether of this machine or a lender, and with or without limits.
+    named: str | None = None
+    goes_on: bool = False
+    # Its tool's cuts are known, and it is none of them.
+    stray: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +77,7 @@ class Track:
     tool_cuts: int = 0
     # The newest first. They outlast the stream.
     tools: tuple[ToolLevel, ...] = ()
+    part: PartSoFar = field(default_factory=PartSoFar)
 
 
 @dataclass(frozen=True, kw_only=True)

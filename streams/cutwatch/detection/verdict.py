@@ -5,8 +5,11 @@ from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
 from cutwatch.detection.detectors.steps.state import StepCheck
 from cutwatch.detection.detectors.steps.suspicion import load_is_in_doubt
 from cutwatch.detection.kernel import state
+from cutwatch.detection.kernel.rapids import AXIAL
 from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.detection.track import CutStatus, OpenCut
+from cutwatch.limits.naming.air_moves import POSITIONING_S, SLOWEST_RAPID_MM_MIN, on_centre_line
+from cutwatch.limits.naming.operations import START_MM
 from cutwatch.limits.proof.wording import reason_for_flaw
 from cutwatch.model.cut import Air, Verdict, coverage_of
 from cutwatch.model.limits import FEWEST_TO_ALARM
@@ -14,6 +17,7 @@ from cutwatch.model.reasons import Reason, Why, code_of
 
 # In the order in which they are named.
 BLINDNESS = {
+    state.REWORK: Why.REWORK,
     state.LOST_SAMPLES: Why.LOST_SAMPLES,
     state.CLIPPED: Why.CLIPPED,
     state.SPEED_CHANGED: Why.SPEED_CHANGED,
@@ -29,8 +33,10 @@ LOADED_SIGMAS, LOADED_SHARE = 2.0, 0.15
 THRUST_SHARE = 0.15
 # A move back along the last cut is none if its mean load is under this share of the idle load.
 RETRACE_SHARE = 0.3
-# A feed move shorter than this, with no load and no limits, only positions the tool.
-POSITIONING_S = 0.5
+# A lift-off is shorter than this. The last chip gives it at most this share of the cut's load.
+LIFT_OFF_MM, LIFT_OFF_SHARE = 3.0, 0.5
+# No cut is over within so many revolutions.
+FEWEST_REVOLUTIONS = 5.0
 # With a standing spindle no load can tell. A move shorter than this only takes up backlash.
 STANDING_MM = 0.5
 # A joined cut took its tare under load if its load falls this share of its peak below that.
@@ -43,29 +49,56 @@ def is_loaded(channel: ChannelState, air: Air | None) -> bool:
     """Whether the cut's load stood clearly above that of the air before it."""
     if channel.cut.spindle_stands:
         return False
-    if channel.cut.peak_thrust > THRUST_SHARE:
-        return True
+    return channel.cut.peak_thrust > THRUST_SHARE or _loads_spindle(channel, air)
+
+
+def _loads_spindle(channel: ChannelState, air: Air | None) -> bool:
     if air is None:
         return False
     noise = max(air.noise, channel.spindle.idle_noise)
     return channel.cut.peak_load > LOADED_SIGMAS * noise + LOADED_SHARE * abs(air.load)
 
 
+def is_air_move(cut: OpenCut) -> bool:
+    """Whether its references are air. It has that reason in case it turns out otherwise."""
+    return code_of(cut.unwatched) is Why.UNLIKE_AIR_MOVE
+
+
 def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: bool) -> bool:
-    """Whether a feed move with no limits merely took the tool somewhere, and is no cut at all."""
-    seen, tare = channel.cut, channel.spindle.tare
+    """Whether a feed move with no limits merely took the tool somewhere, and is no cut at all.
+
+    One cut alone cannot tell a light load from none. So a move that could be a cut stays one until
+    its references say otherwise, unless its tool's cuts are known and it is none of them.
+    """
+    seen, tare, signature = channel.cut, channel.spindle.tare, cut.signature
     if cut.findings or not (cut.unwatched and channel.input.by_path):
         return False
+    slowed_rapid = cut.stray and seen.opening_feed >= SLOWEST_RAPID_MM_MIN
     if seen.spindle_stands:
-        return seen.end_path < STANDING_MM
-    if not tare.ticks or cut.unwatched.code is Why.INTERNAL_ERROR:
+        return seen.end_path < STANDING_MM or slowed_rapid
+    if cut.unwatched.code is Why.INTERNAL_ERROR:
+        return False
+    # The last chip of the cut before is still fading, so the peak says nothing.
+    fading = RETRACE_SHARE * abs(tare.load)
+    if seen.lifts_off and seen.end_path < LIFT_OFF_MM:
+        most = max(fading, LIFT_OFF_SHARE * seen.load_before)
+        return seen.feeding_load <= most * seen.feeding_ticks
+    if not tare.ticks:
         return False
     if seen.retraces:
-        # The last chip of the cut before is still fading, so the peak says nothing.
-        return seen.feeding_load < RETRACE_SHARE * abs(tare.load) * seen.feeding_ticks
+        return seen.feeding_load < fading * seen.feeding_ticks
+    if seen.opening_feed >= SLOWEST_RAPID_MM_MIN:
+        # Its axes are isolated too roughly for so fine a test. The collision check has them.
+        loaded = _loads_spindle(channel, cut.air)
+    if is_air_move(cut):
+        return not loaded and seen.end_path < cut.length + START_MM
     if loaded or cut.air is None or (cut.joined and not seen.may_be_rapid):
         return False
-    return seconds < POSITIONING_S or cut.planned_air or seen.may_be_rapid
+    if cut.planned_air or slowed_rapid or (cut.stray and seconds < POSITIONING_S):
+        return True
+    may_thread = abs(signature.direction[2]) > AXIAL and not on_centre_line(signature)
+    brief = seconds < min(POSITIONING_S, FEWEST_REVOLUTIONS * 60.0 / signature.speed_rpm)
+    return brief or (seen.may_be_rapid and not may_thread)
 
 
 def is_masked(cut: OpenCut, channel: ChannelState) -> bool:
@@ -98,7 +131,8 @@ def is_learning(cut: OpenCut, channel: ChannelState) -> bool:
 def status_of(cut: OpenCut, channel: ChannelState) -> CutStatus | None:
     """None for a feed move that may yet turn out to be no cut."""
     brief = channel.tick.time - cut.start_s < POSITIONING_S
-    if cut.unwatched and (brief or cut.planned_air) and not cut.findings:
+    air = cut.planned_air or is_air_move(cut) or (cut.stray and channel.cut.may_be_rapid)
+    if cut.unwatched and (brief or air) and not cut.findings:
         return None
     why = why_unwatched(cut, channel)
     if not cut.unwatched and cut.references < FEWEST_TO_ALARM:
@@ -140,6 +174,7 @@ def why_no_reference(cut: OpenCut, channel: ChannelState, loaded: bool) -> Reaso
     disturbances = {
         Why.SPINDLE_SHARED: seen.shared_spindle and not channel.input.has_axis_loads,
         Why.JOINED: cut.joined and not tared_in_air,
+        Why.REWORK: seen.blind & state.REWORK or (seen.may_recut and not seen.has_limits),
         Why.TOO_LONG: samples > LONGEST_REFERENCE,
         Why.SPEED_CHANGED: seen.blind & state.SPEED_CHANGED,
         Why.LOST_SAMPLES: seen.blind & state.LOST_SAMPLES,

@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from cutwatch.detection import setup
-from cutwatch.detection.fast_cuts import fast_cuts
+from cutwatch.detection.fast_cuts import fast_among, fast_cuts
 from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.detection.track import Track
 from cutwatch.limits.naming.editions import with_job
+from cutwatch.limits.naming.index import index_of
 from cutwatch.limits.naming.labels import kinds_of
 from cutwatch.limits.naming.operations import scope_of
 from cutwatch.limits.transfer.sources import Catalogue
@@ -62,8 +63,10 @@ def prepare_job(track: Track, channel: ChannelState, catalogue: Catalogue) -> No
     context = track.context
     program = catalogue.program(context.program_digest) if context.program_digest else None
     track.awaits_plan = bool(context.program_digest and not program)
-    setup.expect_cuts(channel, fast_cuts(program, context.tool) if program else ())
-    for feature in (None, *(kinds_of(program) if program else ())):
+    known = catalogue.limits(scope_of(track.machine.name, context)) or {}
+    taught = fast_among(index_of(known.get(track.machine.name, ())).cutting_data)
+    setup.expect_cuts(channel, (*taught, *(fast_cuts(program, context.tool) if program else ())))
+    for feature in kinds_of(program) if program else ():
         catalogue.limits(scope_of(track.machine.name, context, feature))
 
 

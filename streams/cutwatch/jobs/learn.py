@@ -1,11 +1,15 @@
 """Archive the cuts of good traces as references."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
 
 from cutwatch.detection.engine import Engine
 from cutwatch.errors import InputError
+from cutwatch.limits.naming.air_moves import POSITIONING_S
+from cutwatch.limits.naming.rework import going_on
 from cutwatch.limits.reference_set import Role
 from cutwatch.limits.transfer.sources import Catalogue
 from cutwatch.model.alarm import Alarm
@@ -123,4 +127,19 @@ def store(database: Database, teach_ins: Sequence[TeachIn], *, replace_old: bool
             own = (tables.cuts.c.operation == operation, tables.cuts.c.role == Role.REFERENCE)
             members = cuts.newest(connection, MOST_LAYERED, *own)
             touched.update(operations.split_layers(connection, operation, members))
+        unfinished = going_on(_parts(connection, teach_ins))
+        for operation in sorted(touched):
+            operations.note_going_on(connection, operation, goes_on=operation in unfinished)
     return Taught(touched, refused)
+
+
+def _parts(connection: sa.Connection, teach_ins: Sequence[TeachIn]) -> Iterator[list[str]]:
+    """The operations of each trace and channel in their order, but for moves that may be air."""
+    column = tables.cuts.c
+    for teach_in in teach_ins:
+        by_channel = defaultdict(list)
+        for cut in teach_in.cuts:
+            if cut.loaded or cut.end_s - cut.start_s >= POSITIONING_S:
+                operation = connection.scalar(sa.select(column.operation).filter_by(id=cut.id))
+                by_channel[cut.context.channel].append(str(operation))
+        yield from by_channel.values()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from cutwatch.limits.calibration import window_noise
+from cutwatch.limits.naming.air_moves import is_air
 from cutwatch.limits.proof.cutting_load import inertia_of
 from cutwatch.limits.proof.prover import Fold, Prover, found_by
 from cutwatch.limits.proof.visibility import Fault
@@ -92,6 +93,8 @@ def build(
                 held[group[0].id] = lost
             else:
                 groups += [[each] for each in group]
+    if curve and is_air(members[0].recording.cut, [each.logged for each in members]):
+        curve = replace(curve, is_air=True)
     return Built(curve, [each.id for each in members], outliers, held)
 
 

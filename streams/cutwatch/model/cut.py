@@ -23,6 +23,22 @@ ALONG_AXIS, ON_CENTRE_MM = 0.99, 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
+class CutOrder:
+    """A cut's place in its series. schemas/signature.avsc explains each field."""
+
+    number: int
+    from_first: Vector
+    crowded: bool = False
+    repeats: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class LongestCut:
+    tool: str
+    length: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Signature:
     """How a cut begins: all that is known of it when its limits must be chosen."""
 
@@ -32,6 +48,16 @@ class Signature:
     feed_mm_rev: float
     # Of an operation: its layers have proved to differ, so it stands for its own Z alone.
     one_layer: bool = False
+    # The spindle was still on its way to its speed.
+    ramping: bool = False
+    order: CutOrder | None = None
+    earlier: tuple[LongestCut, ...] = ()
+    # Of an operation: the part is not finished after it.
+    goes_on: bool = False
+
+    @property
+    def feed_mm_min(self) -> float:
+        return self.feed_mm_rev * self.speed_rpm
 
 
 @dataclass(frozen=True, kw_only=True)

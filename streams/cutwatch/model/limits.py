@@ -88,6 +88,8 @@ class ReferenceCurve:
     spindle_blind: bool = False
     # How long the references took over one step.
     row_s: float = 0.0
+    # No drive shows any load, so the move is no cut.
+    is_air: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -49,6 +49,8 @@ class Why(StrEnum):
     FEED_HELD = auto()
     OVERRIDDEN = auto()
     TOO_LONG = auto()
+    REWORK = auto()
+    UNLIKE_AIR_MOVE = auto()
     # The archive, and people.
     TAUGHT = auto()
     CALLED_BAD = auto()
@@ -114,6 +116,8 @@ SENTENCES = {
     Why.FEED_HELD: "the feed was held",
     Why.OVERRIDDEN: "the feed or speed was overridden",
     Why.TOO_LONG: "the cut is too long to be a reference",
+    Why.REWORK: "rework: after a restart, the cut ran where the material was gone already",
+    Why.UNLIKE_AIR_MOVE: "a move that its references make in the air carried load or went further",
     Why.TAUGHT: "taught as good, and not judged",
     Why.CALLED_BAD: "a person has called it bad",
     Why.SAMPLES_TORN: "some of its samples never reached the archive",

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any, Final
 
 from cutwatch.detection.kernel.stage import stage
-from cutwatch.detection.kernel.state import FOUND, ChannelState, Shared
+from cutwatch.detection.kernel.state import FOUND, REWORK, ChannelState, Shared
 from cutwatch.model.findings import FindingKind, Severity
 from cutwatch.model.ticks import SPINDLE
 
@@ -64,6 +64,11 @@ def report_drive(
     if drive == SPINDLE and (channel.spindle.shared or (cut.open and cut.shared_spindle)):
         return 0
     if cut.open and (cut.muted or severity <= cut.severity):
+        return 0
+    if cut.open and cut.may_recut and kind in (LOAD_ABSENT, LOAD_FELL):
+        # The load will come back wherever the first try was broken off, which is no fault either.
+        cut.blind |= REWORK
+        cut.muted = True
         return 0
     if cut.open:
         cut.severity = severity

@@ -144,6 +144,7 @@ def _digest() -> str:
     )
     names = [name for name in sys.modules if name.startswith(compiled)]
     names += [f"cutwatch.limits.{name}" for name in constants]
+    names += ["cutwatch.limits.naming.air_moves"]
     shared = ("findings", "frames", "samples", "signals", "ticks")
     names += [f"cutwatch.model.{name}" for name in shared]
     text = "".join(inspect.getsource(sys.modules[name]) for name in sorted(names))

@@ -1,12 +1,13 @@
 """Stage 4: find where cuts begin and end, and how far along its path the open one is.
 
 A cut is feed motion. It opens once the feed has settled, and it lasts, through any feed hold, until
-a rapid move, a stop at a sharp corner, or a start or stop of the spindle.
+a rapid move, a turn back, or a start or stop of the spindle. A stop at a corner ends it only where
+its references end, as single block makes a stop of every corner.
 """
 
 import math
 
-from cutwatch.detection.kernel.rapids import follow_rapid, has_settled, is_fast
+from cutwatch.detection.kernel.rapids import follow_rapid, follow_thread, has_settled, is_fast
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import (
     ENDED,
@@ -17,6 +18,7 @@ from cutwatch.detection.kernel.state import (
     ChannelState,
 )
 from cutwatch.detection.kernel.tare import TRUSTED_TICKS, air_noise
+from cutwatch.limits.naming.air_moves import SLOWEST_RAPID_MM_MIN
 from cutwatch.model.ticks import LONG_GAP_S, TURNING_RPM
 
 # Above both of these a move may be a rapid at reduced override, so it ends where it slows to this
@@ -39,6 +41,10 @@ REVERSAL = -0.5
 RETRACING, RETRACING_MM = -0.95, 1.0
 # As multiples of the cut's feed: faster is the way out, and slower is a pause.
 LEAVING_FEED, PAUSING_FEED = 1.5, 0.25
+# No override takes a cut to this multiple of its feed, so that is a slowed rapid.
+BEYOND_OVERRIDE = 2.6
+# A cut's end is found to within this, plus the travel of so many ticks.
+END_MM, END_TICKS = 0.3, 2.0
 # A move this long belongs to the cut although its feed has not settled.
 UNSETTLED_MM = 1.0
 # A longer pause is a feed hold, and no corner.
@@ -62,6 +68,7 @@ def mark_end(channel: ChannelState) -> None:
     cut = channel.cut
     cut.end_tick, cut.end_time, cut.end_path = channel.tick.number, channel.tick.time, cut.path
     cut.feed = channel.motion.feed
+    cut.top_feed = max(cut.top_feed, cut.feed)
     for axis in range(3):
         cut.heading[axis] = channel.motion.direction[axis]
 
@@ -69,6 +76,8 @@ def mark_end(channel: ChannelState) -> None:
 @stage
 def clear_cut(channel: ChannelState) -> None:
     cut, spindle = channel.cut, channel.spindle
+    cut.load_before, cut.may_recut = cut.peak_load, False
+    cut.known_length = cut.top_feed = 0.0
     cut.paused = cut.held = cut.has_limits = cut.checking = cut.advisory = cut.untared = False
     cut.paused_ticks = cut.severity = channel.motion.rapid_ticks = spindle.tare.refused = 0
     cut.smooth_load = cut.peak_load = cut.least_load = cut.feeding_load = cut.feeding_ticks = 0.0
@@ -97,6 +106,7 @@ def open_cut(channel: ChannelState) -> int:
         turn += motion.direction[axis] * cut.heading[axis]
         apart += abs(motion.origin[axis] - cut.anchor[axis])
         along += (tick.position[axis] - motion.origin[axis]) * motion.direction[axis]
+    cut.lifts_off = turn < REVERSAL and apart < RETRACING_MM
     cut.retraces = turn < RETRACING and apart < RETRACING_MM
     cut.start_tick = motion.start_tick
     cut.may_be_rapid = motion.feed > max(SLOW_RAPID_MM_MIN, SLOW_RAPID_MM_REV * abs(tick.speed))
@@ -162,13 +172,31 @@ def follow_path(channel: ChannelState) -> None:
 
 
 @stage
+def is_at_known_end(channel: ChannelState) -> bool:
+    cut = channel.cut
+    slack = END_MM + END_TICKS * cut.feed * channel.tick.seconds / 60.0
+    return 0.0 < cut.known_length < cut.path + slack
+
+
+@stage
+def leaves_cut(channel: ChannelState) -> bool:
+    """Whether a rapid move has begun, at whatever override; or has ended, if the cut was one."""
+    cut, feed = channel.cut, channel.motion.feed
+    if is_fast(channel) and feed > LEAVING_FEED * cut.feed:
+        return True
+    at_end = is_at_known_end(channel)
+    if cut.known_length > 0.0 and not at_end:
+        return False
+    if feed > max(SLOWEST_RAPID_MM_MIN, BEYOND_OVERRIDE * cut.top_feed):
+        return True
+    return cut.may_be_rapid and feed < SLOW_RAPID_END_SHARE * cut.opening_feed
+
+
+@stage
 def continue_cut(channel: ChannelState) -> int:
     cut, motion, tick = channel.cut, channel.motion, channel.tick
-    leaves = is_fast(channel) and motion.feed > LEAVING_FEED * cut.feed
-    if cut.may_be_rapid:
-        leaves = leaves or motion.feed < SLOW_RAPID_END_SHARE * cut.opening_feed
     stands = abs(tick.speed) < TURNING_RPM
-    if leaves or stands != cut.spindle_stands or not tick.signalled:
+    if leaves_cut(channel) or stands != cut.spindle_stands or not tick.signalled:
         return close_cut(channel)
     follow_path(channel)
 
@@ -176,7 +204,7 @@ def continue_cut(channel: ChannelState) -> int:
     slow = motion.feed < PAUSING_FEED * cut.feed
     turns_back = cut.alignment < REVERSAL and tick.number - cut.end_tick <= 2 * motion.lag
     if cut.paused and motion.length >= SHORTEST_CUT_MM / 2 and (settled or not slow):
-        if cut.alignment < CORNER:
+        if cut.alignment < (CORNER if is_at_known_end(channel) else REVERSAL):
             return close_cut(channel)
         cut.paused = False
     elif slow or turns_back:
@@ -252,6 +280,7 @@ def segment(channel: ChannelState) -> int:
                 return events
     if not by_path:
         return events | follow_signal(channel)
+    follow_thread(channel)
     events |= continue_cut(channel) if cut.open else await_cut(channel)
     if not cut.open:
         follow_rapid(channel)

@@ -32,6 +32,7 @@ FEED_TOO_LOW: Final = 8
 DIFFERS: Final = 16
 SPEED_CHANGED: Final = 32
 CLIPPED: Final = 64
+REWORK: Final = 128
 
 
 class Shared(NamedTuple):
@@ -126,6 +127,9 @@ class Motion:
     # Counts down from the end of a rapid move, and that move's first tick.
     rapid_ticks: int
     rapid_start_tick: int
+    # The speed in mm/min that Z has lately reached in rapid moves, which no thread comes near.
+    z_rapid: float
+    may_thread: bool
 
 
 @struct
@@ -253,6 +257,14 @@ class CutState:
     # It runs back along the cut before, or is fast enough to be a rapid move at reduced override.
     retraces: bool
     may_be_rapid: bool
+    # It turns back from the end of the cut before, and that cut's peak load.
+    lifts_off: bool
+    load_before: float
+    # It may repeat a cut that was made on this part, so a lack of load is no fault.
+    may_recut: bool
+    # How far its references go, which says whether a corner is its end; 0 if it has none.
+    known_length: float
+    top_feed: float
     spindle_stands: bool
     # Another channel has cut on its spindle.
     shared_spindle: bool

@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 from cutwatch.limits.envelope_table import CHIP_EXPONENT
 from cutwatch.limits.naming.operations import (
     FEED_OVERRIDE,
+    KNOB,
     PARALLEL,
     SAME_FEED,
     SAME_PASS_MM,
-    SPEED_OVERRIDE,
 )
 from cutwatch.limits.naming.vectors import dot, minus
 from cutwatch.model.cut import Signature
@@ -164,8 +164,9 @@ def _sought(
     if in_block:
         found = np.intersect1d(found, list(in_block))
     # Speed counts only here: after a rapid move, the spindle may still be on its way.
-    speed = np.abs(math.log(signature.speed_rpm) - planned.log_speed)
-    found = found[~(speed[found] > SPEED_OVERRIDE)]
+    speed = math.log(signature.speed_rpm) - planned.log_speed
+    if not signature.ramping:
+        found = found[~((speed[found] < KNOB[0]) | (speed[found] > KNOB[1]))]
     within_cycle = not planned.placed[found].all()
     found = found[planned.placed[found]]
     offset = minus(signature.start, planned.start)
@@ -174,7 +175,7 @@ def _sought(
     found = _narrowed(found, planned.lands(signature.start))
     # On a lathe, work offsets move Z and leave X at the spindle's axis.
     found = _narrowed(found, np.abs(offset[0]) < SAME_PASS_MM)
-    found = _narrowed(found, speed < EXACT_SPEED)
+    found = _narrowed(found, np.abs(speed) < EXACT_SPEED)
     found = _narrowed(found, np.abs(math.log(signature.feed_mm_rev) - planned.log_feed) < SAME_FEED)
     in_turn: list[int] = np.concatenate([found[found > last], found[found <= last]]).tolist()
     return in_turn[:MOST_GUESSES]

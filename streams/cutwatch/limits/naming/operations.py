@@ -3,32 +3,40 @@
 import math
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from statistics import median
 
-from cutwatch.limits.reference_curve import peak_of
+from cutwatch.limits.naming.vectors import dot, minus
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut, Signature
-from cutwatch.model.limits import Limits
 from cutwatch.model.names import derive_id
-from cutwatch.model.program import Feature
+from cutwatch.model.program import Feature, Vector
 
 # The cosine of 10 degrees.
 PARALLEL = 0.985
 # Speed and feed are measured as a cut begins, and repeat to within these ratios.
 SAME_SPEED = math.log(1.08)
 SAME_FEED = math.log(1.12)
-# A program fixes the cutting data, so a difference within these is the operator's override.
-SPEED_OVERRIDE = math.log(1.3)
+# A knob goes from 50 to 120%, and what it does is measured to about a tenth.
+KNOB = (math.log(0.45), math.log(1.32))
+# A program fixes the cutting data, so a feed within these is the operator's override.
 FEED_OVERRIDE = (math.log(0.25), math.log(2.1))
 # How far along its path the start of one operation is found to vary.
 START_MM = 2.0
+# A reground or new drill moves all its cuts along their path, by up to this.
+REGRIND_MM = 4.0
+# Where a tool's cuts lie from each other repeats to within this, across their path.
+SAME_PATTERN_MM = 0.06
+# A cut's length repeats to within this, plus this share.
+SAME_LENGTH_MM, SAME_LENGTH_SHARE = 0.7, 0.02
 # Passes of one program lie further apart than this; tool corrections move them less.
 SAME_PASS_MM = 0.25
 # Planned positions that differ by less are one position, rounded differently.
 SAME_PLACE_MM = 0.05
 # How far another machine's work offset may move a cut sideways.
 OFFSET_MM = 1.0
+# So no operation starts further from one of its cuts than this, in X and Y.
+REACH_MM = REGRIND_MM + OFFSET_MM
 # Planned feeds, speeds and depths within this share are the same, rounded differently.
 SAME_VALUE = 0.01
 # An axis takes part in a cut if it has this share of its direction.
@@ -38,12 +46,10 @@ SPEED_NOISE_RPM = 20
 # In `Difference.size`, against 1 for a mm across the path. Passes may lie 0.1 mm apart, while a
 # fast cut's start is found only to a millimetre, and its feed is often overridden.
 ALONG_WEIGHT, FEED_WEIGHT = 0.01, 0.3
-# Of two operations that are nearly as close, one that has limits is the better guess.
-NO_LIMITS_PENALTY = 0.15
-# It matters little which of two passes a cut is, if their peak loads are within this share.
-ALIKE_PEAK = 0.1
 # Layers are unlike if their loads differ by more than this share.
 LAYER_SHARE = 0.12
+# Or if their lengths differ by this.
+LAYER_LENGTH_MM = 0.2
 # A place in a turret or magazine, with or without its offset: 3, 0303, T3, T3 D1, 3.0.
 STATION = re.compile(r"\s*t?\s*\d+(\.0*)?(\s*d\s*\d+)?\s*", re.IGNORECASE)
 
@@ -97,17 +103,6 @@ def same_feature(one: Feature, other: Feature) -> bool:
     )
 
 
-def planned_alike(feature: Feature, known: Sequence[Limits]) -> Limits | None:
-    """The one of a machine's operations that is this planned cut."""
-    start = feature.start
-    for limits in known:
-        other = limits.feature
-        # The cheap test comes first: a new job's first part searches the whole plant's operations.
-        if other and math.dist(start, other.start) < SAME_PLACE_MM and same_feature(feature, other):
-            return limits
-    return None
-
-
 def _about(one: float | None, other: float | None) -> bool:
     return math.isclose(one or 0.0, other or 0.0, rel_tol=SAME_VALUE)
 
@@ -116,41 +111,116 @@ class Difference:
     """How one cut's beginning differs from another's."""
 
     def __init__(self, cut: Signature, known: Signature) -> None:
-        shifts = [
-            (a - b, abs(d) > MOVING_SHARE)
-            for a, b, d in zip(cut.start, known.start, known.direction, strict=True)
-        ]
-        self.along = math.hypot(*(shift for shift, moving in shifts if moving))
-        self.across = math.hypot(*(shift for shift, moving in shifts if not moving))
-        self.sideways = math.hypot(*(shift for shift, moving in shifts[:2] if not moving))
-        alignment = sum(a * b for a, b in zip(cut.direction, known.direction, strict=True))
-        self.parallel = alignment > PARALLEL or not any(known.direction)
+        self._cut, self._known = cut, known
+        shift = minus(cut.start, known.start)
+        self.along, self.across, self.sideways = _split(shift, known.direction)
+        self.flat = math.hypot(*shift[:2])
+        self.parallel = dot(cut.direction, known.direction) > PARALLEL or not any(known.direction)
         speeds = (cut.speed_rpm + SPEED_NOISE_RPM) / (known.speed_rpm + SPEED_NOISE_RPM)
-        self.speed = abs(math.log(speeds))
+        self.speed = math.log(speeds)
         self.feed = math.log(cut.feed_mm_rev / known.feed_mm_rev)
+        if cut.ramping or known.ramping:
+            # The speed says nothing yet, and the feed may be programmed by the minute.
+            self.feed, self.speed = min(self.feed, self.feed + self.speed, key=abs), 0.0
 
     @property
     def same_data(self) -> bool:
-        return self.parallel and self.speed < SAME_SPEED and abs(self.feed) < SAME_FEED
+        return self.parallel and abs(self.speed) < SAME_SPEED and abs(self.feed) < SAME_FEED
 
     @property
     def overridden(self) -> bool:
+        """Whether override can explain the difference, where a program fixes the cutting data."""
         lowest, highest = FEED_OVERRIDE
-        return self.parallel and self.speed < SPEED_OVERRIDE and lowest < self.feed < highest
+        return self.parallel and within_knob(self.speed) and lowest < self.feed < highest
+
+    @property
+    def knob_turned(self) -> bool:
+        """The same with no program, where another speed and feed both are rather another job's."""
+        by_feed = abs(self.speed) < SAME_SPEED and within_knob(self.feed)
+        # A feed is programmed by the revolution or by the minute.
+        same_feed = min(abs(self.feed), abs(self.feed + self.speed)) < SAME_FEED
+        # At a constant cutting speed, a start at another radius has another speed too.
+        by_speed = within_knob(self.speed) and self.flat <= OFFSET_MM
+        by_both = by_speed and within_knob(self.feed) and self._is_same_job()
+        return self.parallel and (by_feed or (by_speed and same_feed) or by_both)
+
+    @cached_property
+    def in_order(self) -> bool:
+        """Whether both have the same place among their tool's cuts."""
+        own, other = self._cut.order, self._known.order
+        if not (own and other and own.number == other.number):
+            return False
+        along, across, _ = _split(minus(own.from_first, other.from_first), self._known.direction)
+        return along <= START_MM and across <= SAME_PATTERN_MM
+
+    @property
+    def out_of_order(self) -> bool:
+        return bool(self._cut.order and self._known.order) and not self.in_order
+
+    @property
+    def follows_another(self) -> bool:
+        return bool(self._cut.order and self._cut.order.number)
+
+    @property
+    def other_pass(self) -> bool:
+        """Whether their order shows them to be two passes, however close they lie."""
+        orders = self._cut.order, self._known.order
+        return self.out_of_order and any(order and order.crowded for order in orders)
+
+    @cached_property
+    def other_job(self) -> bool:
+        """Whether a tool before them made cuts of other lengths."""
+        return not all(self._lengths_agree())
 
     @property
     def size(self) -> float:
-        return self.across + ALONG_WEIGHT * self.along + FEED_WEIGHT * abs(self.feed) + self.speed
+        data = FEED_WEIGHT * abs(self.feed) + abs(self.speed)
+        return self.across + ALONG_WEIGHT * self.along + data
+
+    def same_place(self, *, layered: bool) -> bool:
+        """`layered` ignores a Z that stands still."""
+        along = REGRIND_MM if self.in_order and not self.other_job else START_MM
+        return self.along <= along and (self.sideways if layered else self.across) <= SAME_PASS_MM
+
+    def _is_same_job(self) -> bool:
+        agree = self._lengths_agree()
+        return self.in_order and (all(agree) if agree else self.follows_another)
+
+    def _lengths_agree(self) -> list[bool]:
+        known = {each.tool: each.length for each in self._known.earlier}
+        return [
+            abs(each.length - known[each.tool]) <= SAME_LENGTH_MM + SAME_LENGTH_SHARE * each.length
+            for each in self._cut.earlier
+            if each.tool in known
+        ]
+
+
+def within_knob(log_ratio: float) -> bool:
+    return KNOB[0] < log_ratio < KNOB[1]
+
+
+def _split(shift: Vector, direction: Vector) -> tuple[float, float, float]:
+    """A shift along a cut's path, across it, and across it with Z left out."""
+    along = across = sideways = 0.0
+    for axis, (step, share) in enumerate(zip(shift, direction, strict=True)):
+        if abs(share) > MOVING_SHARE:
+            along += step * step
+        else:
+            across += step * step
+            sideways = sideways if axis == 2 else across
+    return math.sqrt(along), math.sqrt(across), math.sqrt(sideways)
 
 
 def same_operation(cut: Signature, known: Signature, programmed: bool) -> bool:
-    """Whether two cuts of one machine and scope are the same operation, so may share limits.
+    """Whether two cuts of one machine and scope are the same operation, so may share references.
 
     With no program, a Z that stands still is ignored until the layers prove to differ.
     """
     difference = Difference(cut, known)
-    apart = difference.across if programmed or known.one_layer else difference.sideways
-    return difference.same_data and difference.along <= START_MM and apart <= SAME_PASS_MM
+    if difference.other_pass or (difference.other_job and not programmed):
+        return False
+    layered = not (programmed or known.one_layer)
+    return difference.same_data and difference.same_place(layered=layered)
 
 
 def unlike_layers(cuts: Sequence[Cut]) -> list[list[Cut]]:
@@ -162,64 +232,26 @@ def unlike_layers(cuts: Sequence[Cut]) -> list[list[Cut]]:
             layer.append(cut)
         else:
             layers.append([cut])
-    loads = [[cut.load or 0.0 for cut in layer] for layer in layers if len(layer) > 1]
+    repeated = [layer for layer in layers if len(layer) > 1]
+    if not repeated:
+        return []
+    loads = [[cut.load or 0.0 for cut in layer] for layer in repeated]
     steady = [median(each) for each in loads if max(each) - min(each) < LAYER_SHARE * median(each)]
-    return layers if steady and max(steady) - min(steady) > LAYER_SHARE * max(steady) else []
+    unlike = bool(steady) and max(steady) - min(steady) > LAYER_SHARE * max(steady)
+    if len(repeated) > 1 and any(_follows_another(cut) for cut in cuts):
+        # One tool makes them in turn, as with grooves of two depths, or a face and its skim.
+        lengths = [median(cut.length for cut in layer) for layer in repeated]
+        levels = [median(each) for each in loads]
+        unlike |= max(lengths) - min(lengths) > LAYER_LENGTH_MM
+        unlike |= max(levels) - min(levels) > LAYER_SHARE * max(levels)
+    return layers if unlike else []
+
+
+def _follows_another(cut: Cut) -> bool:
+    return bool(cut.signature and cut.signature.order and cut.signature.order.number)
 
 
 def _layer_distance(one: Cut, other: Cut) -> float:
     assert one.signature
     assert other.signature
     return Difference(one.signature, other.signature).across
-
-
-def match(
-    cut: Signature, known: Sequence[Limits], *, programmed: bool, any_offset: bool
-) -> Limits | None:
-    """The one of a machine's operations that this cut is, or None if it is none or could be two.
-
-    `any_offset` allows for another work offset, as on another machine.
-    """
-    pairs = [(Difference(cut, limits.signature), limits) for limits in known]
-    pairs.sort(key=lambda pair: pair[0].size + (0.0 if pair[1].curve else NO_LIMITS_PENALTY))
-    near = [(d, limits) for d, limits in pairs if d.along <= START_MM]
-    for d, limits in near:
-        overridden = programmed and d.overridden and d.across <= SAME_PASS_MM
-        if overridden or same_operation(cut, limits.signature, programmed):
-            return limits
-    if not programmed:
-        # Nothing says that a pass at another diameter is as deep, so only an offset is allowed.
-        rivals = [x for d, x in near if d.same_data and d.sideways <= OFFSET_MM and any_offset]
-    else:
-        rivals = [x for d, x in near if any_offset and d.overridden and d.across <= START_MM]
-        rivals = rivals or [x for d, x in near if d.same_data]
-        rivals = rivals or [x for d, x in pairs if any_offset and d.same_data]
-    return rivals[0] if rivals and all(_alike(rivals[0], other) for other in rivals) else None
-
-
-def rival_uncertainty(cut: Signature, taken: Limits, known: Sequence[Limits]) -> float:
-    """By what share the load would differ if the cut were another pass that lies nearly as close.
-
-    Thread passes lie so close together that a corrected offset takes one halfway to the next.
-    """
-    apart = Difference(cut, taken.signature).across
-    if not (taken.curve and SAME_PLACE_MM < apart <= SAME_PASS_MM):
-        return 0.0
-    peaks = [
-        peak_of(other.curve)
-        for other in known
-        if other.curve and same_operation(cut, other.signature, programmed=True)
-    ]
-    peak = peak_of(taken.curve)
-    return max((round(abs(each / peak - 1.0), 2) for each in peaks if peak > 0), default=0.0)
-
-
-def _alike(one: Limits, other: Limits) -> bool:
-    """Whether it matters little which of two passes a cut is taken for."""
-    if one is other:
-        return True
-    if not (one.curve and other.curve):
-        return False
-    peak = peak_of(one.curve)
-    same_length = abs(one.curve.length - other.curve.length) < one.curve.tolerance
-    return same_length and abs(peak_of(other.curve) - peak) < ALIKE_PEAK * peak

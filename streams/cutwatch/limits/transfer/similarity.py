@@ -98,6 +98,7 @@ def shared_levels(cuts: Iterable[tuple[str, Signature, float]]) -> list[dict[str
     for machine, signature, level in sorted(cuts, key=lambda cut: cut[0]):
         pairs = [(Difference(signature, first), levels) for first, levels in groups]
         alike = [(d, levels) for d, levels in pairs if d.same_data and d.along <= START_MM]
+        alike = [(d, levels) for d, levels in alike if not (d.other_job or d.other_pass)]
         same = [levels for d, levels in alike if d.across <= SAME_PASS_MM]
         if not same and len(alike) == 1 and alike[0][0].across <= START_MM:
             same = [alike[0][1]]

@@ -8,15 +8,10 @@ from typing import Protocol
 
 from cutwatch.limits.calibration import window_noise
 from cutwatch.limits.envelope import Envelope, Source, build_envelope, level_at_chip
+from cutwatch.limits.naming.index import index_of
 from cutwatch.limits.naming.labels import UNKNOWN_DEPTH
-from cutwatch.limits.naming.operations import (
-    is_named,
-    is_station,
-    match,
-    planned_alike,
-    rival_uncertainty,
-    scope_of,
-)
+from cutwatch.limits.naming.matching import Match, Misfit, match, planned_alike, rival_uncertainty
+from cutwatch.limits.naming.operations import is_named, is_station, scope_of
 from cutwatch.limits.transfer import scaling
 from cutwatch.limits.transfer.similarity import gain_between, objection, similarity
 from cutwatch.model.context import Context
@@ -58,6 +53,8 @@ class Choice:
     own: Limits | None = None
     why: Reason | None = None
     watch: WatchLevel = "breakage"
+    # The tool has limits for other cuts, and this is none of its operations.
+    stray: bool = False
 
     def sensitivity(self, target: Machine) -> float:
         return (self.own.sensitivity if self.own else None) or target.sensitivity
@@ -85,14 +82,21 @@ def choose(
         return Choice(why=Reason(Why.LIMITS_UNREACHABLE))
     programmed = context.program_digest is not None
 
-    def same_cut(machine: str) -> Limits | None:
+    def same_cut(machine: str) -> Match | None:
         among = known.get(machine, ())
         if feature:
             return planned_alike(feature, among)
         any_offset = machine != target.name and not joined
         return match(signature, among, programmed=programmed, any_offset=any_offset)
 
-    own = same_cut(target.name)
+    lends = not is_station(context.tool or (feature.tool if feature else None))
+    found = same_cut(target.name)
+    if found and lends and found.misfit > Misfit():
+        # A job that is new here may begin a cut just as one of this machine's own jobs does.
+        others = filter(None, (same_cut(name) for name in known if name != target.name))
+        if any(other.limits.curve and other.misfit < found.misfit for other in others):
+            found = None
+    own = found.limits if found else None
     chosen: list[tuple[Limits, Source]] = []
     why, role = None, context.load_role
     if own and own.curve:
@@ -103,14 +107,13 @@ def choose(
             why = Reason(Why.RECALIBRATED)
 
     best = 0.0
-    lends = not is_station(context.tool or (feature.tool if feature else None))
     ranked = _ranked(catalogue, target, role, known, chosen) if lends else []
     for score, source in ranked:
         enough = len(chosen) >= POOLED_SOURCES or score < POOLED_SIMILARITY * best
         if enough and _references(chosen) >= FULL_SET:
             break
-        limits = same_cut(source.name)
-        if not (limits and limits.curve):
+        lent = same_cut(source.name)
+        if not (lent and (limits := lent.limits).curve) or (found and lent.misfit > found.misfit):
             continue
         if refusal := objection(target, source, role) or _unfit(limits):
             why = why or refusal
@@ -130,7 +133,9 @@ def choose(
             # Another job may be in another material, or have another tool in the same station.
             scaled = replace(scaled, uncertainty=UNKNOWN_DEPTH)
         return Choice((limits,), (scaled,), own, watch="scaled")
-    return Choice(own=own, why=why or _learning(context, feature))
+    taught = any(index_of(among).is_taught for among in known.values())
+    stray = taught and not (own or chosen or why)
+    return Choice(own=own, why=why or _learning(context, feature), stray=stray)
 
 
 def envelope_of(choice: Choice, target: Machine, context: Context) -> Envelope:

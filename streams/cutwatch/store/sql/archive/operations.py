@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from cutwatch.bus.codec import decode
 from cutwatch.limits.naming.operations import (
+    REACH_MM,
     SAME_PLACE_MM,
-    START_MM,
     Difference,
     same_feature,
     same_operation,
@@ -100,7 +100,8 @@ def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | 
         known = {row.id: from_json(Signature, row.signature) for row in rows}
         programmed = cut.context.program_digest is not None
         same = [name for name in known if same_operation(signature, known[name], programmed)]
-        same.sort(key=lambda name: Difference(signature, known[name]).size)
+        differences = {name: Difference(signature, known[name]) for name in same}
+        same.sort(key=lambda name: (not differences[name].in_order, differences[name].size))
     if same or not create:
         return str(same[0]) if same else None
     return _create(connection, cut, signature, derive_id(cut.id, "operation"), Stage.LEARNING)
@@ -113,7 +114,7 @@ def _starting_near(
     if cut.feature:
         column, start, reach = "feature", cut.feature.start, SAME_PLACE_MM
     else:
-        column, start, reach = "signature", signature.start, START_MM
+        column, start, reach = "signature", signature.start, REACH_MM
     # With no program, another Z may be another layer of the same operation.
     axes = 3 if cut.feature or cut.context.program_digest is not None else 2
     scope = scope_of(cut.machine, cut.context, cut.feature)
@@ -151,6 +152,13 @@ def split_layers(connection: sa.Connection, operation: str, members: list[Cut]) 
         moved = sa.update(cuts).where(cuts.c.id.in_([cut.id for cut in layer]))
         connection.execute(moved.values(operation=names[-1]))
     return names
+
+
+def note_going_on(connection: sa.Connection, operation: str, *, goes_on: bool) -> None:
+    """Store whether the operation's parts are unfinished after it."""
+    stored = connection.scalar(sa.select(operations.c.signature).filter_by(id=operation))
+    signature = replace(from_json(Signature, stored), goes_on=goes_on)
+    change(connection, operation, signature=to_json(signature))
 
 
 def _create(

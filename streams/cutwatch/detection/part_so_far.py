@@ -1,0 +1,36 @@
+"""Keep up with where in its part a channel is, from each cut's beginning and end."""
+
+from cutwatch.detection import verdict
+from cutwatch.detection.cut_limits import signature_of
+from cutwatch.detection.kernel.state import ChannelState
+from cutwatch.detection.track import OpenCut, Track
+from cutwatch.limits.naming import order, rework
+from cutwatch.limits.naming.air_moves import SLOWEST_RAPID_MM_MIN
+from cutwatch.model.cut import Cut, Signature
+
+
+def placed_signature(track: Track, channel: ChannelState) -> Signature:
+    """Of the cut that has just opened. It has no place if its start was not seen."""
+    signature = signature_of(channel)
+    if channel.motion.joined or channel.cut.spindle_stands or not channel.input.by_path:
+        return signature
+    return order.placed(signature, track.context.tool, track.part, channel.tick.seconds)
+
+
+def note_end(track: Track, channel: ChannelState, cut: OpenCut, ended: Cut | None) -> None:
+    """`ended` is None for a move that was no cut."""
+    seen, part = channel.cut, track.part
+    # An air move that has references was counted when they were taught, so it is counted now.
+    if (ended or verdict.is_air_move(cut)) and channel.input.by_path and not seen.spindle_stands:
+        part = order.after_move(part, cut.signature, track.context.tool)
+        if ended and not cut.joined and seen.opening_feed < SLOWEST_RAPID_MM_MIN:
+            part = order.with_length(part, cut.signature, ended.length, channel.tick.seconds)
+    if ended and cut.named:
+        part = rework.after_cut(
+            part,
+            cut.named,
+            met_material=ended.verdict == "ok" or (ended.learning and ended.loaded),
+            broke_off=seen.has_limits and ended.length < cut.length - channel.place.tolerance,
+            goes_on=cut.goes_on,
+        )
+    track.part = part
