@@ -6,6 +6,7 @@ from cutwatch.detection.detectors.steps.state import StepCheck
 from cutwatch.detection.detectors.steps.suspicion import load_is_in_doubt
 from cutwatch.detection.kernel import state
 from cutwatch.detection.kernel.rapids import AXIAL
+from cutwatch.detection.kernel.segment import CREST_STEADY_S, SLOWEST_CREST_MM_MIN
 from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.detection.track import CutStatus, OpenCut
 from cutwatch.limits.naming.air_moves import POSITIONING_S, SLOWEST_RAPID_MM_MIN, on_centre_line
@@ -35,6 +36,8 @@ THRUST_SHARE = 0.15
 RETRACE_SHARE = 0.3
 # A lift-off is shorter than this. The last chip gives it at most this share of the cut's load.
 LIFT_OFF_MM, LIFT_OFF_SHARE = 3.0, 0.5
+# A spindle that holds its speed keeps within this share of it.
+SAME_SPEED_SHARE = 0.005
 # No cut is over within so many revolutions.
 FEWEST_REVOLUTIONS = 5.0
 # With a standing spindle no load can tell. A move shorter than this only takes up backlash.
@@ -82,14 +85,21 @@ def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: 
     fading = RETRACE_SHARE * abs(tare.load)
     if seen.lifts_off and seen.end_path < LIFT_OFF_MM:
         most = max(fading, LIFT_OFF_SHARE * seen.load_before)
-        return seen.feeding_load <= most * seen.feeding_ticks
+        # At a constant cutting speed, a raw load is the spindle following the new radius.
+        follows = abs(abs(channel.tick.speed) / signature.speed_rpm - 1.0) > SAME_SPEED_SHARE
+        unknown = follows and not channel.spindle.calibrated
+        return unknown or seen.feeding_load <= most * seen.feeding_ticks
+    on_spindle = _loads_spindle(channel, cut.air) and not seen.shared_spindle
+    if seen.steady_s < CREST_STEADY_S and seen.opening_feed > SLOWEST_CREST_MM_MIN:
+        # The spindle changes speed during rapids, which only a calibration takes off its load.
+        return not (on_spindle and channel.spindle.calibrated and not signature.ramping)
     if not tare.ticks:
         return False
     if seen.retraces:
         return seen.feeding_load < fading * seen.feeding_ticks
     if seen.opening_feed >= SLOWEST_RAPID_MM_MIN:
         # Its axes are isolated too roughly for so fine a test. The collision check has them.
-        loaded = _loads_spindle(channel, cut.air)
+        loaded = on_spindle
     if is_air_move(cut):
         return not loaded and seen.end_path < cut.length + START_MM
     if loaded or cut.air is None or (cut.joined and not seen.may_be_rapid):

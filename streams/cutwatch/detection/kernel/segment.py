@@ -43,6 +43,9 @@ RETRACING, RETRACING_MM = -0.95, 1.0
 LEAVING_FEED, PAUSING_FEED = 1.5, 0.25
 # No override takes a cut to this multiple of its feed, so that is a slowed rapid.
 BEYOND_OVERRIDE = 2.6
+# A move whose feed was steady for less than this was the crest of a short rapid, and is no part of
+# the cut after it. A rapid of a millimetre reaches this feed.
+CREST_STEADY_S, SLOWEST_CREST_MM_MIN = 0.1, 400.0
 # A cut's end is found to within this, plus the travel of so many ticks.
 END_MM, END_TICKS = 0.3, 2.0
 # A move this long belongs to the cut although its feed has not settled.
@@ -108,7 +111,7 @@ def open_cut(channel: ChannelState) -> int:
         along += (tick.position[axis] - motion.origin[axis]) * motion.direction[axis]
     cut.lifts_off = turn < REVERSAL and apart < RETRACING_MM
     cut.retraces = turn < RETRACING and apart < RETRACING_MM
-    cut.start_tick = motion.start_tick
+    cut.start_tick, cut.steady_s = motion.start_tick, motion.steady_ticks * tick.seconds
     cut.may_be_rapid = motion.feed > max(SLOW_RAPID_MM_MIN, SLOW_RAPID_MM_REV * abs(tick.speed))
     cut.opening_feed = cut.named_feed = motion.feed
     # The move's first tick may hold the end of the approach, which lies off the cut's own line.
@@ -187,6 +190,9 @@ def leaves_cut(channel: ChannelState) -> bool:
     at_end = is_at_known_end(channel)
     if cut.known_length > 0.0 and not at_end:
         return False
+    crest = cut.steady_s < CREST_STEADY_S and cut.known_length == 0.0
+    if crest and cut.top_feed > SLOWEST_CREST_MM_MIN and feed < PAUSING_FEED * cut.top_feed:
+        return True
     if feed > max(SLOWEST_RAPID_MM_MIN, BEYOND_OVERRIDE * cut.top_feed):
         return True
     return cut.may_be_rapid and feed < SLOW_RAPID_END_SHARE * cut.opening_feed
@@ -200,6 +206,7 @@ def continue_cut(channel: ChannelState) -> int:
         return close_cut(channel)
     follow_path(channel)
 
+    cut.steady_s += tick.seconds if motion.steady_ticks else 0.0
     settled = has_settled(channel)
     slow = motion.feed < PAUSING_FEED * cut.feed
     turns_back = cut.alignment < REVERSAL and tick.number - cut.end_tick <= 2 * motion.lag

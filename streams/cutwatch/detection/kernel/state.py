@@ -265,6 +265,8 @@ class CutState:
     # How far its references go, which says whether a corner is its end; 0 if it has none.
     known_length: float
     top_feed: float
+    # How long its feed has been steady, in all.
+    steady_s: float
     spindle_stands: bool
     # Another channel has cut on its spindle.
     shared_spindle: bool
