@@ -33,11 +33,23 @@ def test_a_cut_outlasts_a_pause_which_is_a_feed_hold_after_half_a_second(pause, 
     assert (rig.channel.cut.held, rig.channel.cut.path) == (held, pytest.approx(1.2))
 
 
-def test_a_stop_at_a_right_angle_parts_two_cuts():
+@pytest.mark.parametrize(
+    ("known_length", "events"), [(0.0, []), (30.0, []), (0.4, [ENDED, STARTED])]
+)
+def test_a_stop_at_a_right_angle_ends_a_cut_only_where_its_references_end(known_length, events):
     rig = in_cut()
+    rig.channel.cut.known_length = known_length
     rig.run(10)
 
-    assert list(rig.run(20, dx=0.04).values()) == [ENDED, STARTED]
+    assert list(rig.run(20, dx=0.04).values()) == events
+
+
+def test_the_crest_of_a_short_rapid_is_no_part_of_the_cut_after_it():
+    rig = after_air()
+
+    assert list(rig.run(9, dx=0.1).values()) == [STARTED]
+    assert list(rig.run(30).values()) == [ENDED]
+    assert list(rig.run(20, FEED_MM).values()) == [STARTED]
 
 
 def test_a_spindle_that_stops_ends_the_cut_and_the_rest_is_a_muted_one():
