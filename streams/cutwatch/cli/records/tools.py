@@ -9,14 +9,14 @@ from cutwatch.cli.common import common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, printable, tell
 
 if TYPE_CHECKING:
-    from cutwatch.store.sql.tools.tool_health import ToolHealth
+    from cutwatch.store.sql.tools.tool_health import EdgeLife, ToolHealth
 
 
 @click.command()
 @click.option("--machine", metavar="ID", help="Only this machine's.")
 @common_options
 def tools(machine: str | None) -> None:
-    """Show each tool's wear trend and its cutter's state."""
+    """Show each edge's share of its usual life, each tool's wear trend and its cutter's state."""
     from cutwatch.store.sql.database import Database, to_json
     from cutwatch.store.sql.tools.tool_health import tool_health
     from cutwatch.telemetry import clock
@@ -27,10 +27,30 @@ def tools(machine: str | None) -> None:
         for each in found:
             print_json(to_json(each))
     elif found:
+        if lives := [_life_row(each, edge) for each in found for edge in each.edges]:
+            columns = ("Machine", "Channel", "Tool", "Usual life", "Rise", "Warns at", "Since")
+            print_table(columns, lives)
+            tell("")
         header = ("Machine", "Tool", "Cutter", "Operation", "Cuts", "Load", "Cuts left")
         print_table(header, (row for each in found for row in _rows(each)))
     else:
         tell("No tool has been seen yet.")
+
+
+def _life_row(tool: "ToolHealth", edge: "EdgeLife") -> tuple[object, ...]:
+    share = "not yet seen" if edge.life_share is None else f"{edge.life_share:.0%} used"
+    rise = "not clear yet" if edge.rise is None else f"{edge.force} {edge.rise:+.0%}"
+    limit = f"{edge.limit:+.0%}" if edge.decides else "see its trend"
+    since = f"{edge.since.astimezone():%Y-%m-%d %H:%M}" + ("" if edge.seen_new else " or before")
+    return (
+        tool.machine,
+        edge.channel,
+        tool.tool,
+        share + ", warned" * edge.warned,
+        rise,
+        limit,
+        since,
+    )
 
 
 def _rows(tool: "ToolHealth") -> Iterator[tuple[object, ...]]:

@@ -6,6 +6,7 @@ from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
 from cutwatch.model.samples import CutSamples
 from cutwatch.processors.agents.archive import archive
+from cutwatch.processors.agents.edges import follow_edges
 from cutwatch.processors.agents.torn_cuts import mark_torn
 from cutwatch.processors.agents.turns import in_turns
 from cutwatch.processors.agents.wear import follow_wear
@@ -16,6 +17,8 @@ def take_cuts(
     database: Database, raise_alarm: Callable[[Alarm], None], *events: Cut | CutSamples
 ) -> None:
     for turn in in_turns(mark_torn(database, events)):
-        # The trend comes second, as it needs the operation that the archive names.
+        # Wear comes second, as it needs the operation that the archive names.
         archive(database, *turn)
-        follow_wear(database, raise_alarm, *(each for each in turn if isinstance(each, Cut)))
+        cuts = [each for each in turn if isinstance(each, Cut)]
+        follow_edges(database, raise_alarm, *cuts)
+        follow_wear(database, raise_alarm, *cuts)

@@ -1,4 +1,4 @@
-"""Follow each tool's load from cut to cut, and warn once in its life."""
+"""Follow each operation's load from cut to cut. It speaks for tools of which no more is known."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from cutwatch.model.alarm import Alarm, alarm_context
 from cutwatch.model.cut import Cut
 from cutwatch.model.names import derive_id
 from cutwatch.store.sql.database import Database
-from cutwatch.store.sql.tools import wear_trends
+from cutwatch.store.sql.tools import edges, wear_trends
 from cutwatch.store.sql.tools.tool_changes import record_tool_change
 from cutwatch.store.sql.tools.wear_trends import ToolTrend
 from cutwatch.telemetry import clock
@@ -32,9 +32,12 @@ def follow_wear(database: Database, raise_alarm: Callable[[Alarm], None], *cuts:
         replaced = trend.cuts <= before.trend.cuts
         since = cut.time if replaced else before.since
         steps.append((cut, replace(before, since=since, time=cut.time, trend=trend)))
+        warns = trend.warned_at == trend.cuts
+        if (replaced or warns) and _edge_knows_more(database, cut):
+            continue
         if replaced and before.tool:
             new_tools.append((cut.machine, before.tool, cut.time))
-        if trend.warned_at == trend.cuts and not _already_warned(database, before, cut):
+        if warns and not _already_warned(database, before, cut):
             raise_alarm(_warning(trend, cut))
     if steps:
         with database.write() as connection:
@@ -58,6 +61,14 @@ def _first(operation: str, cut: Cut) -> ToolTrend:
         since=cut.time,
         time=cut.time,
     )
+
+
+def _edge_knows_more(database: Database, cut: Cut) -> bool:
+    with database.read() as connection:
+        edge = edges.of_machine(connection, cut.machine).get(
+            (cut.context.channel, cut.context.tool)
+        )
+    return bool(edge and edge.knows_more_than_load)
 
 
 def _already_warned(database: Database, own: ToolTrend, cut: Cut) -> bool:

@@ -19,6 +19,7 @@ from cutwatch.store.sql.tables import (
     cut_samples,
     cuts,
     deliveries,
+    edge_cuts,
     ledger,
     ledger_parts,
     limit_versions,
@@ -126,6 +127,7 @@ def old_cuts(database: Database, foundations: Foundations, before: datetime) -> 
         with database.write() as connection:
             free = foundations.free(connection, page, bare)
             _delete(connection, wear_cuts, wear_cuts.c.cut.in_(free))
+            _delete(connection, edge_cuts, edge_cuts.c.cut.in_(free))
             done = _delete(connection, cuts, cuts.c.id.in_(free))
         yield done
 

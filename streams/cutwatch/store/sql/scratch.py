@@ -19,7 +19,14 @@ from cutwatch.store.sql.tables import cut_samples, cuts, limit_versions, operati
 # Each is more than a job looks back. Of a machine: the cuts that tell its health, and those whose
 # samples calibrate it. Of an operation: the references, the candidates, and each other role.
 RECENT_CUTS, RECENT_RECORDINGS, RECENT_MEMBERS = 10_000, 1000, 100
-_WHOLE = (tables.machines, operations, tables.programs, tables.tool_changes, tables.wear_trends)
+_WHOLE = (
+    tables.machines,
+    operations,
+    tables.programs,
+    tables.tool_changes,
+    tables.wear_trends,
+    tables.edges,
+)
 
 
 @contextmanager
@@ -61,6 +68,7 @@ def _copy(source: sa.Connection, target: sa.Connection, machines: Collection[str
     working = {*machines, *outdated}
     for machine in sorted(working):
         copy(cuts, cuts.c.machine == machine, _needed(machine, RECENT_CUTS))
+        copy(tables.edge_cuts, tables.edge_cuts.c.machine == machine)
         recorded = sa.select(cuts.c.id).filter_by(machine=machine)
         recorded = recorded.where(_needed(machine, RECENT_RECORDINGS))
         copy(cut_samples, cut_samples.c.cut.in_(recorded))

@@ -115,7 +115,7 @@ def change_tool(services: Served, machine: str, change: ToolChange) -> list[Tool
 
 @router.get("/tools")
 def list_tools(services: Served, machine: str | None = None) -> list[ToolHealth]:
-    """Each tool's wear trend and cutter state."""
+    """Each tool's edges with their share of the usual life, its wear trend and its cutter state."""
     with services.database.read() as connection:
         return tool_health(connection, now(), machine)
 

@@ -56,6 +56,28 @@ wear_trends = sa.Table(
     sa.Index("ix_wear_trends_tool", "machine", "tool"),
 )
 
+# The edge in each pocket, with its tool's past lives. The tool is empty where none is named.
+edges = sa.Table(
+    "edges",
+    metadata,
+    sa.Column("machine", sa.Text, primary_key=True),
+    sa.Column("channel", sa.Integer, primary_key=True),
+    sa.Column("tool", sa.Text, primary_key=True),
+    sa.Column("record", sa.JSON, nullable=False),
+)
+
+# The cuts that edges have been told of, so that none counts twice. Only those of a machine's open
+# cycle have more than their id.
+edge_cuts = sa.Table(
+    "edge_cuts",
+    metadata,
+    sa.Column("cut", sa.Text, primary_key=True),
+    sa.Column("machine", sa.Text),
+    sa.Column("operation", sa.Text),
+    sa.Column("record", sa.JSON(none_as_null=True)),
+    sa.Index("ix_edge_cuts_open", "machine", "operation"),
+)
+
 # The cuts that a trend has taken in, so that none counts twice.
 wear_cuts = sa.Table(
     "wear_cuts",

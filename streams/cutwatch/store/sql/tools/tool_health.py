@@ -1,5 +1,6 @@
-"""Each tool's wear trend and cutter state, as the console and `cutwatch tools` show them."""
+"""Each tool's life, wear trend and cutter state, as the console and `cutwatch tools` show them."""
 
+import math
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -7,9 +8,11 @@ import sqlalchemy as sa
 
 from cutwatch.errors import InputError
 from cutwatch.store.sql.tables import wear_cuts
-from cutwatch.store.sql.tools import cutter_states, wear_trends
+from cutwatch.store.sql.tools import cutter_states, edges, wear_trends
 from cutwatch.store.sql.tools.tool_changes import record_tool_change
 from cutwatch.tools import wear
+from cutwatch.tools.edge import Edge
+from cutwatch.tools.edge_cut import Force
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +28,30 @@ class OperationWear:
     rise: float | None
     warned: bool
     remaining: wear.Remaining | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EdgeLife:
+    """Rises are shares of the fresh edge's `force`, with the bar's hardness taken out."""
+
+    channel: int
+    since: datetime
+    last_cut: datetime
+    # False for an edge that was in use when it was first seen, so that its rise is too low.
+    seen_new: bool
+    force: Force
+    # None while its first cuts are gathered, and while they scatter too much to show wear.
+    rise: float | None
+    # The rise at which it warns, however little it has cut.
+    limit: float
+    # 1 where this tool's edges are usually changed; None until that has been seen.
+    life_share: float | None
+    usual_rise: float | None
+    # The whole lives that the usual one rests on.
+    lives: int
+    warned: bool
+    # False while the operations' trends warn in its place.
+    decides: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +72,8 @@ class ToolHealth:
     tool: str | None
     cutter: CutterHealth | None = None
     wear: list[OperationWear] = field(default_factory=list)
+    # One for each channel that holds a tool of this name.
+    edges: list[EdgeLife] = field(default_factory=list)
 
 
 def tool_health(
@@ -67,9 +96,14 @@ def tool_health(
         tools[each.machine, each.tool] = ToolHealth(
             machine=each.machine, tool=each.tool, cutter=cutter
         )
+    for name, edge in edges.select(connection, now, machine):
+        blank = ToolHealth(machine=name, tool=edge.tool)
+        tools.setdefault((name, edge.tool), blank).edges.append(_life_of(edge))
     for one in wear_trends.select(connection, now, **{"machine": machine} if machine else {}):
         blank = ToolHealth(machine=one.machine, tool=one.tool)
-        tools.setdefault((one.machine, one.tool), blank).wear.append(
+        tool = tools.setdefault((one.machine, one.tool), blank)
+        warnings = [edge.warned for edge in tool.edges if edge.decides]
+        tool.wear.append(
             OperationWear(
                 operation=one.operation,
                 program=one.program,
@@ -78,11 +112,29 @@ def tool_health(
                 cuts=one.trend.cuts,
                 baseline=one.trend.baseline,
                 rise=one.trend.rise,
-                warned=one.trend.warned_at is not None,
+                warned=any(warnings) if warnings else one.trend.warned_at is not None,
                 remaining=wear.remaining(one.trend),
             )
         )
     return sorted(tools.values(), key=lambda each: (each.machine, each.tool or ""))
+
+
+def _life_of(edge: Edge) -> EdgeLife:
+    rise, usual = edge.trend.rise, edge.usual
+    return EdgeLife(
+        channel=edge.channel,
+        since=edge.since,
+        last_cut=edge.time,
+        seen_new=edge.from_fresh,
+        force=edge.force,
+        rise=math.expm1(rise) if rise is not None and edge.trend.is_steady(edge.force) else None,
+        limit=math.expm1(edge.limit[1]),
+        life_share=edge.life_share,
+        usual_rise=math.expm1(usual.rise) if usual else None,
+        lives=usual.lives if usual else 0,
+        warned=edge.overdue is not None,
+        decides=edge.knows_more_than_load,
+    )
 
 
 def replace_tool(connection: sa.Connection, machine: str, tool: str | None, time: datetime) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -34,14 +35,9 @@ def select(connection: sa.Connection, now: datetime, **equal: Any) -> list[ToolT
 
 def to_follow(connection: sa.Connection, ids: list[str]) -> dict[str, tuple[str, ToolTrend | None]]:
     """For each cut that has not been followed yet: its operation, and the trend before it."""
-    query = (
-        sa.select(cuts.c.id, cuts.c.operation, wear_trends.c.record, _changed(cuts.c.time))
-        .select_from(cuts.outerjoin(wear_trends, wear_trends.c.operation == cuts.c.operation))
-        .where(cuts.c.id.in_(ids), ~sa.exists().where(wear_cuts.c.cut == cuts.c.id))
-    )
     return {
         cut: (operation, record and _trend_of(record, changed))
-        for cut, operation, record, changed in connection.execute(query)
+        for cut, operation, record, changed in connection.execute(_unfollowed(), {"ids": ids})
         if operation
     }
 
@@ -66,6 +62,15 @@ def save(connection: sa.Connection, steps: list[tuple[Cut, ToolTrend]]) -> None:
         if cut.id in new
     ]
     put_all(connection, wear_trends, rows, "record")
+
+
+@cache
+def _unfollowed() -> sa.Executable:
+    return (
+        sa.select(cuts.c.id, cuts.c.operation, wear_trends.c.record, _changed(cuts.c.time))
+        .select_from(cuts.outerjoin(wear_trends, wear_trends.c.operation == cuts.c.operation))
+        .where(cuts.c.id.in_(sa.bindparam("ids")), ~sa.exists().where(wear_cuts.c.cut == cuts.c.id))
+    )
 
 
 def _changed(until: Any) -> sa.ScalarSelect[Any]:
