@@ -1,5 +1,6 @@
 """Follow one channel of a machine: turn the kernel's events into cuts and alarms."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,17 +13,20 @@ from cutwatch.detection.detectors.detector import KINDS, SEVERITIES
 from cutwatch.detection.kernel.state import LOST_SAMPLES, ChannelState
 from cutwatch.detection.memory import KernelMemory
 from cutwatch.detection.track import CutStatus, Event, OpenCut, Track
+from cutwatch.limits.production.schedule import wanting_roles
 from cutwatch.model.alarm import Alarm, alarm_context, alarm_id, finding_fields
 from cutwatch.model.cut import Cut, name_of_cut
-from cutwatch.model.findings import ALARM_KINDS, Finding
+from cutwatch.model.findings import ALARM_KINDS, Finding, FindingKind
 from cutwatch.model.names import derive_id
 from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.samples import PIECE_SAMPLES, CutSamples
-from cutwatch.model.ticks import LONG_GAP_S
+from cutwatch.model.ticks import LONG_GAP_S, Records
 
 # The most that is kept around a cut, for its tare and for the filters of any method.
 LEAD_IN_S = 1.0
 LEAD_OUT_S = 0.3
+# While a drive awaits its calibration, the lead-in also holds a retract and a change of tool.
+CALIBRATING_LEAD_IN_S = 2.5
 # A cut that has been paused for this many samples archives no more until it goes on.
 LONGEST_PAUSE = 2 * PIECE_SAMPLES
 # A source's time past this, in the year 2286, is no Unix time.
@@ -58,7 +62,9 @@ class ChannelTracker:
         """`again` is the archived cut that this one is a replay of."""
         state, track = self.state, self.track
         start, sequence = state.cut.start_tick * state.tick.samples, state.input.sequence
-        lead_in = max(start - round(LEAD_IN_S / track.context.period_s), track.last_cut_end + 1)
+        calibrating = wanting_roles(track.machine, track.context)
+        lead_in_s = CALIBRATING_LEAD_IN_S if calibrating else LEAD_IN_S
+        lead_in = max(start - round(lead_in_s / track.context.period_s), track.last_cut_end + 1)
         # One row short of the ring, so that the next sample overwrites none.
         first = max(lead_in, sequence + 2 - PIECE_SAMPLES)
         state.input.ring_pending = sequence + 1 - first
@@ -95,17 +101,14 @@ class ChannelTracker:
             return []
         end = (state.input.sequence if last_sequence is None else last_sequence) + 1
         rows = rows[slice(*rows["sequence"].searchsorted((cut.first_sequence, end)))]
-        if not len(rows):
-            return []
-        return [
-            CutSamples(
-                cut=cut.id,
-                machine=self.track.machine.name,
-                first_sequence=int(rows["sequence"][0]),
-                signals=signals,
-                rows=rows.view("u1").tobytes(),
-            )
-        ]
+        return self._pieces(cut.id, rows)
+
+    def take_aftermath(self) -> list[Event]:
+        """The samples since a collision outside any cut, which show how hard it was."""
+        source = self.state.input
+        struck, source.aftermath_ticks = source.collision_sequence, 0
+        rows = self._newest_rows(source.sequence - struck)
+        return self._pieces(self._id(struck, "rapid"), rows[rows["sequence"] > struck])
 
     def end_cut(self) -> list[Event]:
         state, track, cut = self.state, self.track, self.track.cut
@@ -162,6 +165,7 @@ class ChannelTracker:
     def close(self) -> list[Event]:
         """The stream is over: end its open cut, and own up to invalid samples at its end."""
         events, tick = self.end_cut(), self.state.tick
+        events += self.take_aftermath() if self.state.input.aftermath_ticks else []
         start, end = (tick.number + 1) * tick.samples, self.state.input.sequence
         if (seconds := (end - start) * self.track.context.period_s) >= LONG_GAP_S:
             events.append(self._unseen(start, end, tick.time + seconds, Why.LOST_SAMPLES))
@@ -177,7 +181,7 @@ class ChannelTracker:
     def raise_alarm(self) -> list[Event]:
         """A cut's one alarm, or the same again, escalated; or that of a move outside any cut."""
         state, track, cut = self.state, self.track, self.track.cut
-        finding = self._finding()
+        finding, move = self._finding(), []
         if cut:
             findings = cut.findings = (*cut.findings, finding)
             where: dict[str, Any] = {
@@ -188,6 +192,9 @@ class ChannelTracker:
                 "limit_version": max(cut.limit_versions, default=None),
                 "source_machines": cut.source_machines,
             }
+        elif finding.kind is FindingKind.LOAD_IN_RAPID:
+            findings, name = (finding,), self._id(finding.sequence, "rapid")
+            where, move = {"id": alarm_id(name), "cut": name}, self._collided_move(name, finding)
         else:
             findings, motion = (finding,), state.motion
             since = motion.rapid_start_tick if motion.rapid_ticks else state.tick.number
@@ -199,7 +206,7 @@ class ChannelTracker:
             )
             | where
         )
-        return [Alarm(**fields, time=self._time(), detected=self._clock())]
+        return [Alarm(**fields, time=self._time(), detected=self._clock()), *move]
 
     def give_up(self) -> list[Event]:
         """After an exception: the cut concerned is unmonitored, and the next starts afresh."""
@@ -214,6 +221,42 @@ class ChannelTracker:
             return [self._ended(cut, verdict=outcome, why_not_ok=why, why_no_reference=why)]
         start = state.tick.number * state.tick.samples
         return [self._unseen(start, max(start, state.input.sequence), state.tick.time, why.code)]
+
+    def _collided_move(self, name: str, finding: Finding) -> list[Event]:
+        """A collision outside any cut is archived as one, so that it has samples and a curve."""
+        state, period_s = self.state, self.track.context.period_s
+        source, start = state.input, state.motion.start_tick * state.tick.samples
+        source.collision_sequence = finding.sequence
+        source.aftermath_ticks = math.ceil(LEAD_OUT_S / state.tick.seconds)
+        move = self._cut(
+            id=name,
+            start_s=state.motion.start_time,
+            end_s=finding.time_s,
+            start_sequence=start,
+            end_sequence=finding.sequence,
+            length=state.motion.length,
+            verdict="alarm",
+            findings=(finding,),
+            why_no_reference=Reason(Why.RAPID_MOVE),
+        )
+        rows = self._newest_rows(finding.sequence - start + round(LEAD_IN_S / period_s))
+        return [*self._pieces(name, rows), move]
+
+    def _newest_rows(self, count: int) -> Records:
+        return self._memory.newest_rows(self.slot, self.track.context.signals, count)
+
+    def _pieces(self, cut: str, rows: Records) -> list[Event]:
+        if not len(rows):
+            return []
+        return [
+            CutSamples(
+                cut=cut,
+                machine=self.track.machine.name,
+                first_sequence=int(rows["sequence"][0]),
+                signals=self.track.context.signals,
+                rows=rows.view("u1").tobytes(),
+            )
+        ]
 
     def _finding(self) -> Finding:
         state, context = self.state, self.track.context

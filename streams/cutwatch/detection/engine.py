@@ -12,6 +12,7 @@ from cutwatch.detection import setup, work
 from cutwatch.detection.channel import ChannelTracker
 from cutwatch.detection.cut_limits import CutLimits
 from cutwatch.detection.kernel.state import (
+    AFTERMATH,
     ENDED,
     FOUND,
     GAP,
@@ -40,6 +41,7 @@ from cutwatch.model.ticks import Records
 
 # In the order in which one tick's events are handled.
 HANDLERS = (
+    (AFTERMATH, "take_aftermath"),
     (ENDED, "end_cut"),
     (GAP, "gap"),
     (STARTED, "start_cut"),

@@ -87,8 +87,13 @@ class KernelMemory:
     def take_rows(self, slot: int, signals: tuple[str, ...]) -> Records:
         """The raw samples that the slot's cut has not had yet, oldest first."""
         source = self.channels[slot].input
-        count = min(source.ring_pending, source.ring_rows, PIECE_SAMPLES)
-        source.ring_pending, end = 0, source.ring_rows % PIECE_SAMPLES
+        count, source.ring_pending = source.ring_pending, 0
+        return self.newest_rows(slot, signals, count)
+
+    def newest_rows(self, slot: int, signals: tuple[str, ...], count: int) -> Records:
+        """As many of so many raw samples as the ring has, oldest first."""
+        source = self.channels[slot].input
+        count, end = min(count, source.ring_rows, PIECE_SAMPLES), source.ring_rows % PIECE_SAMPLES
         ring = self.ring(slot).reshape(PIECE_SAMPLES, -1)
         stretches = ring[PIECE_SAMPLES + min(end - count, 0) :], ring[max(end - count, 0) : end]
         return np.frombuffer(b"".join(each.tobytes() for each in stretches), row_type(signals))

@@ -13,6 +13,7 @@ from cutwatch.detection import setup
 from cutwatch.detection.channel import ChannelTracker
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.kernel.state import LOST_SAMPLES, STARTED
+from cutwatch.detection.kernel.tare import TRUSTED_TICKS
 from cutwatch.detection.memory import NO_LOG
 from cutwatch.detection.track import Event
 from cutwatch.limits.naming.vectors import dot, minus
@@ -64,6 +65,8 @@ class Replay(Engine):
         log = np.zeros(len(sequence), LOG) if logged else NO_LOG
         slot = self.slot(cut.machine)
         self.apply(cut.machine, context)
+        if sequence[0] > 0:
+            setup.leave_cut(self._trackers[slot].state)
         if expected := cut.feature or cut.signature:
             setup.expect_cuts(self._trackers[slot].state, [expected])
         events = list(self.feed(frames, np.full(len(frames.heads), slot, np.intp), log))
@@ -110,9 +113,8 @@ class Replay(Engine):
             along = dot(minus(state.tick.position, seen.origin), cut.signature.direction)
             seen.path = seen.anchor_path = seen.end_path = max(along, 0.0)
         # A tare from before the calibration is poorer than the one that the lead-in now gives.
-        if cut.air and not (
-            calibration and cut.air.friction_ratio is None and state.spindle.tare.ticks
-        ):
+        outdated = cut.air and calibration and not setup.is_tared_with(cut.air, calibration)
+        if cut.air and not (outdated and state.spindle.tare.ticks >= TRUSTED_TICKS):
             setup.assume_air(state, cut.air, calibration)
         elif not calibration:
             state.spindle.tare.ticks = 0.0

@@ -12,9 +12,11 @@ from cutwatch.detection.fast_cuts import bounds_of
 from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.detection.kernel.structs import clear
 from cutwatch.detection.kernel.tare import TARE_SIGMAS
+from cutwatch.limits.axis_calibration import axis_at_tick
 from cutwatch.limits.calibration import at_tick, friction_at
 from cutwatch.limits.drive_curve import block_ticks
 from cutwatch.limits.envelope import Envelope
+from cutwatch.limits.production.air import SPINDLE_LEAVING_S
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Air, Signature
 from cutwatch.model.frames import NO_COLUMN, stream_number
@@ -27,12 +29,19 @@ from cutwatch.model.ticks import SPINDLE, TICK_S, samples_per_tick, tick_length,
 FEED_LOOK_S = 2 * TICK_S
 # An uncalibrated tare holds only within this share of the speed at which it was taken.
 TARE_SPEED_SHARE = 0.1
+# A cut with less load than this many times the noise does not show where its air ends.
+LIGHT_SIGMAS = 4.0
+# Two calibrations do not give the same friction to this share.
+SAME_TARE = 1e-4
 # How far an idle load that was not measured for this cut may be off.
 ASSUMED_AIR_UNCERTAINTY = 0.5
 # Cold raises friction more at one speed than at another, by this share of the rise.
 COLD_SHAPE_ERROR = 0.15
 # Nothing is assumed of a cut's level, so that a missing tool's is not drawn towards 1.
 LEVEL_ERROR = 1.5
+# Other tools and another workpiece change the mass that an axis moves by up to this share. At
+# another tick than its calibration's, a step of the inertia force may be wholly mistimed.
+MASS_UNCERTAINTY, OTHER_TICK_UNCERTAINTY = 0.2, 1.0
 # With no calibration, a step of inertia and the load's own step may lie this many ticks apart.
 RAW_JERK_SHARE = 1.5
 
@@ -97,16 +106,19 @@ def calibrate(channel: ChannelState, calibration: Calibration | None) -> None:
 
 
 def calibrate_axes(channel: ChannelState, machine: Machine, context: Context) -> None:
-    for axis, known in enumerate(machine.axes_of(context)):
+    """Isolate the channel's feed axes with the machine's calibrations from now on."""
+    for axis, fitted in enumerate(machine.axes_of(context)):
         drive = channel.axes[axis]
         clear(drive)
         clear(channel.readings[1 + axis])
-        if known is None:
+        if fitted is None:
             continue
+        known = axis_at_tick(fitted, channel.tick.seconds)
+        drive.inertia_uncertainty = MASS_UNCERTAINTY if known is fitted else OTHER_TICK_UNCERTAINTY
         drive.column, drive.polarity = context.signals.index(known.load_role), known.polarity
         drive.weight, drive.dry_friction = known.weight, known.dry_friction
         drive.crawl_friction, drive.viscous_friction = known.crawl_friction, known.viscous_friction
-        drive.mass_taps[:] = known.mass_taps
+        drive.viscous_bias, drive.mass_taps[:] = known.viscous_bias, known.mass_taps
         drive.noise, drive.rapid_error, drive.calibrated = known.noise, known.rapid_error, True
 
 
@@ -133,6 +145,8 @@ def pin(channel: ChannelState, slot: Any, envelope: Envelope, recent_level: floa
     if channel.motion.joined and not envelope.air_path:
         tare.ticks = 0.0
     if channel.spindle.calibrated:
+        if envelope.peak < LIGHT_SIGMAS * channel.spindle.idle_noise:
+            cut.air_path = 0.0
         return
     cut.inertia, cut.usual_air = envelope.inertia, envelope.air_load or 0.0
     cut.untared = envelope.air_load is None
@@ -202,7 +216,9 @@ def assume_air(channel: ChannelState, air: Air, calibration: Calibration | None)
     friction = float(friction_at(calibration, np.array(air.speed_rpm))) if calibration else 1.0
     tare.ticks, tare.load, tare.speed = air.ticks, air.load, air.speed_rpm
     tare.friction, tare.variance, tare.factor = friction, air.noise**2, air.load / friction
-    tare.uncertainty = TARE_SIGMAS * air.noise / math.sqrt(air.ticks) / friction
+    noise = max(air.noise, channel.spindle.idle_noise)
+    tare.uncertainty = TARE_SIGMAS * noise / math.sqrt(air.ticks) / friction
+    tare.transient = tare.drift = 0.0
 
 
 def require_finite(record: Calibration | Envelope, *unbounded: str) -> None:
@@ -211,6 +227,18 @@ def require_finite(record: Calibration | Envelope, *unbounded: str) -> None:
         numeric = isinstance(value, float | tuple | np.ndarray) and name not in unbounded
         if numeric and not np.isfinite(value).all():
             raise ValueError(f"{type(record).__name__}.{name} is not finite")
+
+
+def leave_cut(channel: ChannelState) -> None:
+    """A lead-in may begin as the cut before it ends, so its first moments are not taken for air."""
+    if channel.spindle.calibrated:
+        channel.spindle.tare.holdoff = math.ceil(SPINDLE_LEAVING_S / channel.tick.seconds)
+
+
+def is_tared_with(air: Air, calibration: Calibration) -> bool:
+    """Whether the air was measured with this calibration, and not before it."""
+    friction = float(friction_at(calibration, np.array(air.speed_rpm)))
+    return math.isclose((air.friction_ratio or 0.0) * friction, air.load, rel_tol=SAME_TARE)
 
 
 def _require_positive(value: float, what: str) -> None:

@@ -1,19 +1,29 @@
-"""Calibrate machines from their parameterisation runs."""
+"""Calibrate machines from their parameterisation runs, or from production."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
 
 from cutwatch.errors import InputError
+from cutwatch.jobs.learn import TeachIn
+from cutwatch.limits.axis_calibration import fit_axis_runs
 from cutwatch.limits.calibration import SLOWEST_RPM, fit_calibration
-from cutwatch.model.machine import Calibration
-from cutwatch.model.recording import Stream
-from cutwatch.model.roles import SPINDLES, spindle_role, spindles_in
+from cutwatch.limits.production.drives import fit_drives
+from cutwatch.limits.production.schedule import FEWEST_CUTS, FIRST_PIECES, MOST_CUTS, may_replace
+from cutwatch.limits.transfer.sources import Catalogue
+from cutwatch.model.machine import AxisCalibration, Calibration, DriveCalibration, Machine
+from cutwatch.model.recording import Recording, Stream
+from cutwatch.model.roles import SPINDLES, channels_in, drive_of, spindle_role, spindles_in
 from cutwatch.store.sql.archive import machines, operations
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
 
 log = logging.getLogger(__name__)
+
+# A run that takes an axis to this share of the speed of production's rapid moves stands for them.
+AS_FAST_SHARE = 0.7
 
 
 def fit(streams: Iterable[Stream]) -> dict[str, list[Calibration]]:
@@ -49,8 +59,88 @@ def _turns(run: Stream, spindle: int) -> bool:
     return bool((abs(run.trace.signals[spindle_role(spindle, "speed")]) > SLOWEST_RPM).any())
 
 
-def store(database: Database, calibrations: dict[str, list[Calibration]]) -> None:
+def fit_axes(streams: Iterable[Stream]) -> dict[str, list[AxisCalibration]]:
+    """Each machine's feed axes that its runs move enough. Production calibrates the others."""
+    runs = defaultdict(list)
+    for stream in streams:
+        for channel in channels_in(stream.context.signals):
+            for role in filter(None, stream.context.of_channel(channel).axis_load_roles):
+                runs[stream.machine, role].append(stream.trace)
+    fitted = defaultdict(list)
+    for (machine, role), traces in runs.items():
+        try:
+            fitted[machine].append(fit_axis_runs(role, traces))
+        except InputError as error:
+            log.info("the runs do not calibrate %s of %s: %s", role, machine, error)
+    return fitted
+
+
+def fit_teach_ins(
+    catalogue: Catalogue, teach_ins: Iterable[TeachIn]
+) -> dict[str, list[DriveCalibration]]:
+    """The drives that want calibrating, from the air around the cuts that are being taught."""
+    recordings = defaultdict(list)
+    for teach_in in teach_ins:
+        pieces = defaultdict(list)
+        for piece in teach_in.samples:
+            pieces[piece.cut].append(piece)
+        for cut in (cut for cut in teach_in.cuts if cut.id in pieces):
+            rows = np.concatenate([each.array() for each in pieces[cut.id][:FIRST_PIECES]])
+            recordings[cut.machine].append(Recording.of(cut, rows))
+    fitted = {
+        name: fit_production(catalogue.machine(name), own[-MOST_CUTS:])
+        for name, own in recordings.items()
+        if len(own) >= FEWEST_CUTS
+    }
+    return {name: drives for name, drives in fitted.items() if drives}
+
+
+def fit_production(machine: Machine, recordings: Sequence[Recording]) -> list[DriveCalibration]:
+    """As `fit_drives`. One machine's odd samples must not hold up the limits of the plant."""
+    try:
+        fitted, refusals = fit_drives(machine, recordings)
+    except (ArithmeticError, LookupError, ValueError):
+        log.exception("%s: no drive could be fitted to its cuts", machine.name)
+        return []
+    for role, why in refusals.items():
+        log.info("%s: production does not calibrate %s yet: %s", machine.name, role, why)
+    return fitted
+
+
+def store(
+    database: Database,
+    spindles: Mapping[str, Sequence[Calibration]],
+    axes: Mapping[str, Sequence[AxisCalibration]],
+) -> None:
+    """Of parameterisation runs. An axis keeps a calibration from faster moves than they made."""
     with database.write() as connection:
-        for machine, fitted in sorted(calibrations.items()):
-            machines.calibrate(connection, machine, fitted, now())
-            operations.outdate(connection, machine)
+        for name, fitted in sorted(spindles.items()):
+            known = machines.claim(connection, name).axes
+            top_mm_s = {each.load_role: each.top_mm_s for each in known if each.cuts}
+            as_fast = (
+                each
+                for each in axes.get(name, ())
+                if each.top_mm_s >= AS_FAST_SHARE * top_mm_s.get(each.load_role, 0.0)
+            )
+            machines.calibrate(connection, name, [*fitted, *as_fast], now())
+            operations.outdate(connection, name)
+
+
+def store_unless_better(
+    database: Database, calibrations: Mapping[str, Sequence[DriveCalibration]]
+) -> list[str]:
+    """Of production. A fit holds no lock, so another calibration may have come meanwhile.
+
+    Returns the machines that changed.
+    """
+    changed = []
+    for name, fitted in sorted(calibrations.items()):
+        with database.write() as connection:
+            known = machines.claim(connection, name).calibration_of_drive
+            if new := [x for x in fitted if may_replace(known(drive_of(x.load_role)), x.cuts)]:
+                machines.calibrate(connection, name, new, now())
+                operations.outdate(connection, name)
+                changed.append(name)
+        for each in new:
+            log.info("%s: calibrated %s from %d cuts", name, each.load_role, each.cuts)
+    return changed

@@ -10,7 +10,7 @@ from cutwatch.limits import drive_curve
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.context import Context
 from cutwatch.model.findings import Finding
-from cutwatch.model.roles import unit_of
+from cutwatch.model.roles import PARTS, drive_of, unit_of
 from cutwatch.model.signals import Floats
 from cutwatch.model.ticks import LEVEL, SPINDLE, WINDOWS_S, Records
 
@@ -18,6 +18,7 @@ from cutwatch.model.ticks import LEVEL, SPINDLE, WINDOWS_S, Records
 MOST_POINTS = 1200
 USUAL_WINDOW = 1
 STEP_WINDOW_S = drive_curve.BLOCK_S * drive_curve.STEP_WINDOWS[drive_curve.USUAL_WINDOW]
+_COLLISION_COLUMNS = ("rapid_load", "rapid_limit")
 
 Series = list[float | None]
 
@@ -46,6 +47,9 @@ class Chart:
     # The references' load, at this cut's feed.
     expected: Series
     violation: Violation | None
+    # The titles of its axes, without their units.
+    load_name: str
+    path_name: str = "Into the cut"
 
 
 class Check(NamedTuple):
@@ -83,7 +87,37 @@ def chart_of(ticks: Records, context: Context, alarm: Alarm | Finding | None) ->
         high=_series(high[kept]),
         expected=_series(expected[kept]),
         violation=violation,
+        load_name=_load_name(signal),
     )
+
+
+def collision_chart(ticks: Records, time: Floats, context: Context, finding: Finding) -> Chart:
+    """The struck drive's load in the rapid moves among these ticks, whose times are given."""
+    drive = context.drive_roles.index(finding.signal)
+    watched = ticks["rapid_limit"][:, drive] > 0
+    load, limit = (np.where(watched, ticks[x][:, drive], np.nan) for x in _COLLISION_COLUMNS)
+    since_s = float(time[0]) if len(time) else finding.time_s
+    return Chart(
+        path=_series(time - since_s),
+        path_unit="s",
+        signal=finding.signal,
+        unit=unit_of(finding.signal),
+        load=_series(load),
+        value=_series(load),
+        value_name="load in a rapid move",
+        low=_series(0.0 * limit),
+        high=_series(limit),
+        expected=_series(0.0 * limit),
+        violation=Violation(
+            path=finding.time_s - since_s, value=finding.value, limit=finding.limit
+        ),
+        path_name="Time",
+        load_name=_load_name(finding.signal),
+    )
+
+
+def _load_name(signal: str) -> str:
+    return f"{drive_of(PARTS[signal].base).capitalize()} load"
 
 
 def shown_check(log: Records, alarm: Alarm | Finding | None) -> Check:

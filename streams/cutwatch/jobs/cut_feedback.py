@@ -10,7 +10,7 @@ from cutwatch.jobs.recompute.limits import level_of
 from cutwatch.limits.proof.prover import proved_sensitivity
 from cutwatch.limits.proof.wording import describe_proof, faults_named
 from cutwatch.limits.reference_set import Role
-from cutwatch.limits.transfer.sources import calibration_id
+from cutwatch.limits.transfer.sources import rests_on
 from cutwatch.model.cut import Cut
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import feedback
@@ -93,7 +93,7 @@ def roll_back(connection: sa.Connection, operation: str, version: int) -> None:
     if not found:
         raise NotFoundError(f"the operation {operation} has no limit version {version}")
     limits, used = found[0].limits, found[0].cuts
-    if limits.calibration != calibration_id(machine.calibration_for(known.context.load_role)):
+    if not rests_on(limits, machine, known.context.load_role):
         raise StateError(f"version {version} rests on a calibration that has been replaced")
 
     before = reference_sets.load(connection, operation, used)

@@ -73,7 +73,9 @@ def read_teach_ins(catalogue: StoredCatalogue, streams: Iterable[Stream]) -> lis
     for stream in streams:
         catalogue.include(stream.program)
         events = engine.watch(stream)
-        collisions = [event for event in events if isinstance(event, Alarm) and not event.cut]
+        collisions = [
+            each for each in events if isinstance(each, Alarm) and each.kind == "collision"
+        ]
         found = [event for event in events if isinstance(event, Cut)]
         if not found and stream.context.by_path:
             raise InputError(f"{stream.name}: no cut found: no axis feeds")

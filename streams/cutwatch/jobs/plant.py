@@ -69,10 +69,14 @@ class OfflinePlant:
         return {machine: drives[0] for machine, drives in self.calibrate_drives(runs).items()}
 
     def calibrate_drives(self, runs: Recordings) -> dict[str, list[Calibration]]:
-        """Fit the friction, inertia and noise of each spindle that parameterisation runs turn."""
-        fitted = calibrate.fit(self.streams(runs))
+        """Fit each spindle that parameterisation runs turn, and each feed axis that they move.
+
+        Returns the spindles' calibrations.
+        """
+        streams = list(self.streams(runs))
+        fitted = calibrate.fit(streams)
         with Database(self.settings) as database:
-            calibrate.store(database, fitted)
+            calibrate.store(database, fitted, calibrate.fit_axes(streams))
             self._recompute(database)
         return fitted
 
@@ -81,8 +85,15 @@ class OfflinePlant:
     ) -> Learned:
         """Add the cuts of good runs to their operations' references, or replace those."""
         with Database(self.settings, create=False) as database:
-            teach_ins = learn.read_teach_ins(StoredCatalogue(database), self.streams(runs))
+            catalogue, streams = StoredCatalogue(database), list(self.streams(runs))
+            teach_ins = learn.read_teach_ins(catalogue, streams)
+            # A calibration shows light cuts and the air, so the runs are read again with it.
+            if fitted := calibrate.fit_teach_ins(catalogue, teach_ins):
+                for name, drives in fitted.items():
+                    catalogue.machines[name] = catalogue.machine(name).with_calibrations(drives)
+                teach_ins = learn.read_teach_ins(catalogue, streams)
         with Database(self.settings) as database:
+            calibrate.store_unless_better(database, fitted)
             taught = learn.store(database, teach_ins, replace_old=replace)
             rebuilt = self._recompute(database, progress)
             with database.read() as connection:

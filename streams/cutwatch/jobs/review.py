@@ -6,24 +6,29 @@ from datetime import datetime
 import numpy as np
 
 from cutwatch.alarms.life_cycle import OUTLIER
+from cutwatch.detection.engine import Engine
 from cutwatch.detection.replay import Replay
 from cutwatch.errors import NotFoundError
-from cutwatch.jobs.curves import Chart, chart_of
+from cutwatch.jobs.curves import Chart, chart_of, collision_chart
 from cutwatch.jobs.recompute.limits import Basis, build
 from cutwatch.limits.proof.replayer import Replayed
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Verdict
+from cutwatch.model.findings import FindingKind
 from cutwatch.model.reasons import Reason, Why
-from cutwatch.model.recording import Recording
+from cutwatch.model.recording import Recording, Stream
+from cutwatch.model.roles import channels_in
 from cutwatch.model.ticks import LOG
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarm_list, feedback
 from cutwatch.store.sql.archive import cuts, versions
-from cutwatch.store.sql.archive.catalogue import AlteredCatalogue
+from cutwatch.store.sql.archive.catalogue import AlteredCatalogue, StoredCatalogue
 from cutwatch.store.sql.database import Database
 
 # A replay has raised the same alarm if its limit is within this share of the alarm's.
 SAME_LIMIT = 0.05
+# A collision's curve reaches at most this far before and after it.
+AROUND_S = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +64,9 @@ def redraw(database: Database, cut_id: str, *, current: bool) -> Redrawn:
         alarm = min(ours, key=lambda alarm: alarm.kind == OUTLIER, default=None)
         numbers = cut.limit_versions or [alarm.limit_version if alarm else None]
         pinned = versions.select(connection, tables.limit_versions.c.version.in_(numbers))
+    if cut.findings and cut.findings[-1].kind is FindingKind.LOAD_IN_RAPID:
+        curve = _collision_curve(StoredCatalogue(database), found[0])
+        return Redrawn(curve=curve, verdict=cut.verdict, reason=cut.reason, limit_versions=())
     only = None if current else [version.limits for version in pinned]
     again = _judge(Replay(AlteredCatalogue(database, only=only)), found[0])
 
@@ -106,6 +114,20 @@ def preview(database: Database, operation: str, sensitivity: float, count: int) 
             )
         )
     return previewed
+
+
+def _collision_curve(catalogue: StoredCatalogue, recording: Recording) -> Chart:
+    """A collision's limit needs no references, so the samples are simply watched again."""
+    cut, finding = recording.cut, recording.cut.findings[-1]
+    near = np.abs(recording.rows["sequence"] - finding.sequence) * cut.context.period_s < AROUND_S
+    trace, context = Recording(cut, recording.rows[near]).trace(), cut.context
+    channels = channels_in(context.signals)
+    log = np.zeros((len(trace), len(channels)), LOG)
+    engine = Engine(catalogue, lambda: cut.time)
+    engine.watch(Stream(cut.machine, trace, replace(context, event="open")), log)
+    own = log[:, channels.index(context.channel)]
+    ends_tick = own["sequence"] > 0
+    return collision_chart(own[ends_tick], trace.time[ends_tick], context, finding)
 
 
 def _judge(replay: Replay, recording: Recording) -> Replayed:

@@ -1,4 +1,4 @@
-"""Fit a spindle's friction, inertia and noise to a parameterisation run.
+"""A spindle's model of friction, inertia and noise, and its fit to a parameterisation run.
 
 The model is  b * load = a * acceleration + friction(speed),  where * is a short FIR filter.
 The load filter stands for the drive's own lag; its taps sum to one, so a steady load passes whole.
@@ -7,15 +7,21 @@ The load filter stands for the drive's own lag; its taps sum to one, so a steady
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cutwatch.errors import InputError
+from cutwatch.limits.series import (
+    Mask,
+    delayed,
+    rms,
+    robust_sigma,
+    robust_weights,
+    throughout,
+    tick_means,
+)
 from cutwatch.model.machine import Calibration
 from cutwatch.model.roles import load_of, spindle_drive, spindle_role
 from cutwatch.model.signals import Floats, Trace
 from cutwatch.model.ticks import WINDOWS, samples_per_tick, tick_length, window_ticks
-
-Mask = NDArray[np.bool_]
 
 # Friction is a table over speed, fine enough for the knee of a drive's field weakening.
 FRICTION_KNOTS = 16
@@ -56,6 +62,8 @@ CUTTING_SHARE, CUTTING_WINDOW = 0.2, 2
 # Weights against one tick's residual. They make speeds that were not visited follow a smooth
 # curve, and the curve of the other direction.
 SMOOTHNESS, SYMMETRY = 3.0, 0.1
+# A robust fit settles within this many rounds of weighing its residuals.
+ROBUST_ROUNDS = 3
 # Ratios to the friction must exist, so it is kept above this share of the noise.
 LEAST_FRICTION = 0.05
 # The fit absorbs part of each plateau's mean, so windows of more ticks read too low. They are
@@ -73,51 +81,91 @@ FIRST_TAP_ALLOWANCE, LEAST_FIRST_TAP = 1.2, 0.2
 
 
 @dataclass(frozen=True)
-class _Fit:
+class SpindleTicks:
+    """A spindle's signals. `load` has the sign of the speed wherever it drives the spindle."""
+
+    load_role: str
+    tick_s: float
+    polarity: float
+    speed: Floats
+    load: Floats
+    # The ticks that may be fitted, and those of them at a steady speed.
+    usable: Mask
+    plateau: Mask
+
+    @property
+    def acceleration(self) -> Floats:
+        return (self.speed - delayed(self.speed, 1)) / self.tick_s
+
+    @property
+    def knot_rpm(self) -> float:
+        return float(np.abs(self.speed[self.usable]).max()) / (FRICTION_KNOTS - 1)
+
+    @property
+    def is_coarse(self) -> bool:
+        return self.tick_s > COARSE_TICK_S
+
+
+@dataclass(frozen=True)
+class SpindleFit:
     load_taps: Floats
     inertia_taps: Floats
     friction: Floats
     residual: Floats
 
 
-def fit_calibration(
-    traces: list[Trace], spindle: int = 1, *, production: bool = False
-) -> Calibration:
+def fit_calibration(traces: list[Trace], spindle: int = 1) -> Calibration:
     """Fit one machine's runs together. Raises InputError if they cannot identify the model."""
-    first = traces[0]
     roles = [str(load_of(spindle_drive(spindle), trace.signals)) for trace in traces]
-    load_role, periods = roles[0], {round(trace.period_s, 5) for trace in traces}
-    if len(set(roles)) > 1 or len(periods) > 1:
+    if len(set(roles)) > 1 or len({round(trace.period_s, 5) for trace in traces}) > 1:
         raise InputError("the runs differ in their load signal or sample period")
-    tick_s = tick_length(first.period_s)
-    signals = spindle_role(spindle, "speed"), load_role
-    speed, load = np.concatenate([_ticks(trace, signals) for trace in traces], axis=1)
-    acceleration = (speed - _delayed(speed, 1)) / tick_s
-    usable = np.all([np.abs(_delayed(speed, k)) > SLOWEST_RPM for k in range(LOAD_TAPS + 1)], 0)
-    plateau = usable & _plateaus(speed, tick_s)
-    if not production:
-        _require_excitation(speed, usable, plateau, tick_s)
-    elif not plateau.any() or (usable & ~plateau).sum() < 500:
-        raise InputError("too few ramps")
-
+    tick_s, size = tick_length(traces[0].period_s), samples_per_tick(traces[0].period_s)
+    signals = spindle_role(spindle, "speed"), roles[0]
+    speed, load = np.hstack(
+        [tick_means(each.sequence, [each.signals[x] for x in signals], size) for each in traces]
+    )
+    usable = is_turning(speed)
+    plateau = usable & plateaus(speed, tick_s, PLATEAU_S)
+    _require_excitation(speed, usable, plateau, tick_s)
     polarity = 1.0 if np.median((load * speed)[plateau]) >= 0 else -1.0
-    knot_rpm = float(np.abs(speed[usable]).max()) / (FRICTION_KNOTS - 1)
-    coarse = tick_s > COARSE_TICK_S
-    if coarse:
-        load = (load + _delayed(load, 1)) / 2
-        steps = np.abs(acceleration - _delayed(acceleration, 1))
+    ticks = SpindleTicks(roles[0], tick_s, polarity, speed, load * polarity, usable, plateau)
+    fit = fit_model(ticks, robust=False)
+    noise = _noise(np.where(plateau, fit.residual, np.nan), tick_s)
+    calibration = calibration_of(ticks, fit, noise)
+    _require_air(fit, speed, plateau, ticks.knot_rpm, tick_s)
+    return calibration
+
+
+def is_turning(speed: Floats) -> Mask:
+    """For as long as the model's filters look back."""
+    return throughout(np.abs(speed) > SLOWEST_RPM, LOAD_TAPS)
+
+
+def fit_model(ticks: SpindleTicks, *, robust: bool) -> SpindleFit:
+    """With the quickest filters that follow the drive. `robust` disregards stray loads."""
+    usable = ticks.usable
+    if ticks.is_coarse:
+        steps = np.abs(ticks.acceleration - delayed(ticks.acceleration, 1))
         calm = np.maximum(steps, np.roll(steps, -1)) < COARSE_STEP_SHARE * np.nanmax(steps)
-        weights = usable * np.where(calm, 1.0, COARSE_STEP_WEIGHT)
-        fit = _fit(speed, load * polarity, acceleration, weights, knot_rpm, (1, 1))
-        fits = [replace(fit, load_taps=np.array(COARSE_LOAD_TAPS))]
-    else:
-        fits = [
-            _fit(speed, load * polarity, acceleration, usable * 1.0, knot_rpm, structure)
-            for structure in STRUCTURES
-        ]
-    allowed = RESIDUAL_ALLOWANCE * _rms(fits[-1].residual[usable])
-    fit = next(fit for fit in fits if _rms(fit.residual[usable]) <= allowed)
-    residual = _rms(fit.residual[usable])
+        weights = np.where(usable, np.where(calm, 1.0, COARSE_STEP_WEIGHT), 0.0)
+        fit = _fit(replace(ticks, load=_two_tick_mean(ticks.load)), weights, (1, 1))
+        return replace(fit, load_taps=np.array(COARSE_LOAD_TAPS))
+    weights = usable.astype(float)
+    for _ in range(ROBUST_ROUNDS if robust else 0):
+        residual = np.nan_to_num(_fit(ticks, weights, STRUCTURES[-1]).residual)
+        # The model's own error in a jerk is no outlier: it is what the filters are fitted to.
+        spread = np.hypot(robust_sigma(residual[usable]), np.nan_to_num(recent_jerk(ticks.load)))
+        weights = usable * robust_weights(residual / spread)
+    fits = [_fit(ticks, weights, structure) for structure in STRUCTURES]
+    allowed = RESIDUAL_ALLOWANCE * rms((fits[-1].residual * weights)[usable])
+    return next(fit for fit in fits if rms((fit.residual * weights)[usable]) <= allowed)
+
+
+def calibration_of(ticks: SpindleTicks, fit: SpindleFit, noise: tuple[float, ...]) -> Calibration:
+    """Raises InputError if the fit does not explain the load."""
+    usable, coarse, load_role = ticks.usable, ticks.is_coarse, ticks.load_role
+    load = _two_tick_mean(ticks.load) if coarse else ticks.load
+    residual = rms(fit.residual[usable])
     explained = 1.0 - (residual / max(float(np.std(load[usable])), 1e-12)) ** 2
     if fit.inertia_taps.sum() <= 0:
         raise InputError(f"{load_role} does not rise as the spindle speeds up")
@@ -126,18 +174,15 @@ def fit_calibration(
             f"friction and inertia explain only {max(explained, 0):.0%} of {load_role}: "
             "the run must not cut, and the signal must change sign when the spindle brakes"
         )
-    _require_air(fit, speed, plateau, knot_rpm, tick_s)
-
-    noise = _noise(np.where(plateau, fit.residual, np.nan), tick_s)
-    inertia = acceleration * fit.inertia_taps.sum()
-    jerk = np.maximum(*(np.abs(each - _delayed(each, 1)) for each in (load, inertia)))
-    jerk_noise = JERK_SIGMAS * _rms(jerk[plateau])
+    inertia = ticks.acceleration * fit.inertia_taps.sum()
+    jerk = np.maximum(*(np.abs(each - delayed(each, 1)) for each in (load, inertia)))
+    jerk_noise = JERK_SIGMAS * rms(jerk[ticks.plateau])
     forward, reverse = np.maximum(fit.friction.reshape(2, -1), LEAST_FRICTION * noise[0])
     return Calibration(
         load_role=load_role,
-        tick_s=tick_s,
-        polarity=polarity,
-        knot_rpm=knot_rpm,
+        tick_s=ticks.tick_s,
+        polarity=ticks.polarity,
+        knot_rpm=ticks.knot_rpm,
         friction_forward=tuple(forward.tolist()),
         friction_reverse=tuple(reverse.tolist()),
         load_taps=tuple(fit.load_taps.tolist()),
@@ -148,6 +193,11 @@ def fit_calibration(
         explained=explained,
         residual=residual,
     )
+
+
+def recent_jerk(load: Floats) -> Floats:
+    """The largest of the load's latest steps, each faded by its age."""
+    return _faded(np.abs(load - delayed(load, 1)))
 
 
 def at_tick(calibration: Calibration, tick_s: float) -> Calibration:
@@ -179,29 +229,9 @@ def friction_at(calibration: Calibration, speed: Floats) -> Floats:
     return np.where(speed >= 0, forward, reverse)
 
 
-def _ticks(trace: Trace, roles: tuple[str, str]) -> Floats:
-    """Speed and load a tick, with one NaN in place of each gap and after the end."""
-    size = samples_per_tick(trace.period_s)
-    ticks, index, counts = np.unique(
-        trace.sequence // size, return_inverse=True, return_counts=True
-    )
-    means = np.stack([np.bincount(index, trace.signals[role]) / size for role in roles])
-    means[:, (counts < size) | ~np.isfinite(means).all(axis=0)] = np.nan
-    breaks = np.append(np.flatnonzero(np.diff(ticks) > 1) + 1, len(ticks))
-    return np.insert(means, breaks, np.nan, axis=1)
-
-
-def _delayed(values: Floats, ticks: int) -> Floats:
-    return np.concatenate([np.full(ticks, np.nan), values])[: len(values)]
-
-
-def _rms(values: Floats) -> float:
-    return float(np.sqrt(np.mean(values**2)))
-
-
-def _plateaus(speed: Floats, tick_s: float) -> Mask:
-    """Ticks at which the speed has been steady for a while and stays so."""
-    reach = max(2, round(PLATEAU_S / tick_s))
+def plateaus(speed: Floats, tick_s: float, held_s: float) -> Mask:
+    """Ticks at which the speed has been steady for so long, and stays so."""
+    reach = max(2, round(held_s / tick_s))
     padded = np.pad(speed, (reach, PLATEAU_AHEAD_TICKS), constant_values=np.nan)
     around = np.lib.stride_tricks.sliding_window_view(padded, reach + 1 + PLATEAU_AHEAD_TICKS)
     steady: Mask = np.ptp(around, axis=1) < PLATEAU_SHARE * np.abs(speed) + PLATEAU_RPM
@@ -217,48 +247,59 @@ def _require_excitation(speed: Floats, usable: Mask, plateau: Mask, tick_s: floa
             f"the spindle holds {held} steady speed(s), and a parameterisation run needs at least "
             f"{FEWEST_PLATEAUS}, of a second each and well apart (see docs/parameterisation.mpf)"
         )
-    if np.abs(speed - _delayed(speed, 1))[usable & ~plateau].sum() < LEAST_RAMPS * top:
+    if np.abs(speed - delayed(speed, 1))[usable & ~plateau].sum() < LEAST_RAMPS * top:
         raise InputError("the changes of speed were not recorded, so the inertia is unknown")
 
 
-def _require_air(fit: _Fit, speed: Floats, plateau: Mask, knot_rpm: float, tick_s: float) -> None:
+def _require_air(
+    fit: SpindleFit, speed: Floats, plateau: Mask, knot_rpm: float, tick_s: float
+) -> None:
     """A load that wanders at a steady speed is cutting, which the friction table would absorb."""
-    idle = np.abs(_friction_basis(speed[plateau], knot_rpm) @ fit.friction).mean()
+    idle = np.abs(friction_basis(speed[plateau], knot_rpm) @ fit.friction).mean()
     wander = _noise(np.where(plateau, fit.residual, np.nan), tick_s)[CUTTING_WINDOW]
-    jitter = _rms(np.diff(fit.residual[plateau]))
+    jitter = rms(np.diff(fit.residual[plateau]))
     if wander > max(CUTTING_SHARE * idle, jitter):
         raise InputError(
             "the load varies at a steady speed, as it does in a cut: run it in the air"
         )
 
 
-def _friction_basis(speed: Floats, knot_rpm: float) -> Floats:
+def friction_basis(speed: Floats, knot_rpm: float) -> Floats:
     """Hat functions over speed for each direction, signed like the rotation."""
     hats = np.maximum(1 - np.abs(np.abs(speed)[:, None] / knot_rpm - np.arange(FRICTION_KNOTS)), 0)
     return np.hstack([hats * (speed >= 0)[:, None], -hats * (speed < 0)[:, None]])
 
 
-def _fit(
-    speed: Floats,
-    load: Floats,
-    acceleration: Floats,
-    weights: Floats,
-    knot_rpm: float,
-    structure: tuple[int, int],
-) -> _Fit:
-    load_taps, inertia_taps = structure
-    dynamics = [load - _delayed(load, k) for k in range(1, load_taps)]
-    dynamics += [_delayed(acceleration, k) for k in range(inertia_taps)]
-    design = np.column_stack([*dynamics, _friction_basis(speed, knot_rpm)])
+def friction_penalty(smoothness: float, order: int) -> Floats:
+    """Rows that keep this order of differences small, and the two directions alike."""
     knots = np.eye(FRICTION_KNOTS)
-    bends = SMOOTHNESS * np.kron(np.eye(2), np.diff(knots, 2, axis=0))
-    penalty = np.vstack([bends, SYMMETRY * np.hstack([knots, -knots])])
+    bends = smoothness * np.kron(np.eye(2), np.diff(knots, order, axis=0))
+    return np.vstack([bends, SYMMETRY * np.hstack([knots, -knots])])
+
+
+def _two_tick_mean(load: Floats) -> Floats:
+    return (load + delayed(load, 1)) / 2
+
+
+def _faded(jerk: Floats) -> Floats:
+    return np.asarray(np.fmax.reduce([JERK_FADE**k * delayed(jerk, k) for k in range(JERK_TICKS)]))
+
+
+def _fit(ticks: SpindleTicks, weights: Floats, structure: tuple[int, int]) -> SpindleFit:
+    load_taps, inertia_taps = structure
+    load, acceleration = ticks.load, ticks.acceleration
+    dynamics = [load - delayed(load, k) for k in range(1, load_taps)]
+    dynamics += [delayed(acceleration, k) for k in range(inertia_taps)]
+    design = np.column_stack([*dynamics, friction_basis(ticks.speed, ticks.knot_rpm)])
+    penalty = friction_penalty(SMOOTHNESS, 2)
     penalty = np.hstack([np.zeros((len(penalty), len(dynamics))), penalty])
     used = weights > 0
     target = np.concatenate([(load * weights)[used], np.zeros(len(penalty))])
     solution = np.linalg.lstsq(np.vstack([(design * weights[:, None])[used], penalty]), target)[0]
     older, inertia, friction = np.split(solution, [load_taps - 1, len(dynamics)])
-    return _Fit(np.append(1 - older.sum(), older), inertia, friction, load - design @ solution)
+    return SpindleFit(
+        np.append(1 - older.sum(), older), inertia, friction, load - design @ solution
+    )
 
 
 def _noise(residual: Floats, tick_s: float) -> tuple[float, ...]:
@@ -269,14 +310,14 @@ def _noise(residual: Floats, tick_s: float) -> tuple[float, ...]:
         means = np.convolve(residual, np.full(ticks, 1 / ticks), "valid")
         means = means[np.isfinite(means)]
         white = noise[-1] * (before / ticks) ** 0.5 if ticks > ABSORBED_TICKS else 1e-9
-        noise.append(max(_rms(means) if len(means) else noise[-1], white))
+        noise.append(max(rms(means) if len(means) else noise[-1], white))
         before = ticks
     return tuple(noise)
 
 
-def _jerk_share(fit: _Fit, jerk: Floats, usable: Mask, noise: float) -> float:
+def _jerk_share(fit: SpindleFit, jerk: Floats, usable: Mask, noise: float) -> float:
     """The error that is left for each unit by which the commanded torque steps."""
-    jerk = np.fmax.reduce([JERK_FADE**k * _delayed(jerk, k) for k in range(JERK_TICKS)])[usable]
+    jerk = _faded(jerk)[usable]
     strong = jerk > max(STRONG_JERK_SHARE * float(jerk.max()), noise)
     if not strong.any():
         return 1.0

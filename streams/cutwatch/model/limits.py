@@ -102,6 +102,8 @@ class Limits:
     machine: str
     signature: Signature
     feature: Feature | None = None
+    # These stand for the calibrations, of the spindle and the axes, that isolated the references.
     calibration: str | None
+    axes: str | None = None
     sensitivity: float | None = None
     curve: ReferenceCurve | None = None

@@ -25,6 +25,9 @@ class Calibration:
     jerk_noise: float
     explained: float
     residual: float
+    # The production cuts whose air it was fitted to; none for a parameterisation run. Limits know
+    # their calibration by its `repr`, which must stay what it was for those that are stored.
+    cuts: int = field(default=0, repr=False)
 
     @property
     def top_rpm(self) -> float:
@@ -47,9 +50,16 @@ class AxisCalibration:
     dry_friction: float
     crawl_friction: float
     viscous_friction: float
+    viscous_bias: float
     mass_taps: tuple[float, ...]
     noise: float
     rapid_error: float
+    top_mm_s: float
+    # As `Calibration.cuts`.
+    cuts: int = 0
+
+
+DriveCalibration = Calibration | AxisCalibration
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,10 +88,23 @@ class Machine:
         """The load of its first calibrated drive, by which machines as a whole are compared."""
         return self.calibrations[0].load_role if self.calibrations else ""
 
-    def with_calibrations(self, fitted: Iterable[Calibration]) -> "Machine":
+    @property
+    def every_calibration(self) -> tuple[DriveCalibration, ...]:
+        return *self.calibrations, *self.axes
+
+    def with_calibrations(self, fitted: Iterable[DriveCalibration]) -> "Machine":
         """Each takes the place of its drive's last."""
-        by_drive = {drive_of(each.load_role): each for each in (*self.calibrations, *fitted)}
-        return replace(self, calibrations=tuple(by_drive[drive] for drive in sorted(by_drive)))
+        by_drive = {drive_of(each.load_role): each for each in (*self.every_calibration, *fitted)}
+        ordered = [by_drive[drive] for drive in sorted(by_drive)]
+        return replace(
+            self,
+            calibrations=tuple(each for each in ordered if isinstance(each, Calibration)),
+            axes=tuple(each for each in ordered if isinstance(each, AxisCalibration)),
+        )
+
+    def calibration_of_drive(self, drive: str) -> DriveCalibration | None:
+        """Of a spindle or a feed axis, for whichever of its load signals."""
+        return next((x for x in self.every_calibration if drive_of(x.load_role) == drive), None)
 
     def calibration_for(self, load_role: str) -> Calibration | None:
         for calibration in self.calibrations:

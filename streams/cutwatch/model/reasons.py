@@ -9,6 +9,7 @@ class Why(StrEnum):
     JOINED = auto()
     LOST_SAMPLES = auto()
     STRAY_LOAD = auto()
+    RAPID_MOVE = auto()
     DIAMETER = auto()
     CLIPPED = auto()
     # The spindle.
@@ -79,6 +80,7 @@ _OBJECTIONS = {
 SENTENCES = {
     Why.JOINED: "the stream began in mid-cut",
     Why.LOST_SAMPLES: "samples were lost or invalid",
+    Why.RAPID_MOVE: "it was a rapid move",
     Why.STRAY_LOAD: "the spindle carried load while no cut was seen: are all positions recorded?",
     Why.DIAMETER: "X moves twice as far as programmed: set x_is_diameter for this machine",
     Why.CLIPPED: "the load is clipped at its sensor's range, so an overload would not show",

@@ -38,6 +38,8 @@ LOG: Final = np.dtype(
         # Where the step detector watches a drive: its cutting load, that load's mean over the usual
         # window, what was expected, and the limits.
         *((f"step_{name}", "f4", DRIVES) for name in ("load", "value", "expected", "low", "high")),
+        # Where a drive was watched for a collision, and 0 elsewhere.
+        *((name, "f8", DRIVES) for name in ("rapid_load", "rapid_limit")),
         ("ticks", "i8", WINDOWS),
         *((name, "f8", WINDOWS + 1) for name in ("value", "low", "high")),
         # Once the load has left its limits, those above follow it. These stay as they were taught.

@@ -85,7 +85,7 @@ def test_one_turrets_rapid_moves_are_no_collision_with_the_others_load(twin_cata
     time = stream.trace.time
     to_and_fro = 300.0 * np.abs(np.clip(time - TRUTH[1].start_s, 0.0, None) % 0.6 - 0.3)
     stream = replace(stream, trace=replace(stream.trace, changes=()))
-    both = with_signals(stream, c2_x=to_and_fro, c2_z=np.zeros(len(time)))
+    both = with_signals(stream, c2_x=to_and_fro, c2_z=np.zeros(len(time)), c2_x_current=None)
     first_unseen = with_signals(both, x=None, z=None)
 
     def kinds(stream):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from textwrap import fill
 from typing import TYPE_CHECKING
 
@@ -43,11 +44,14 @@ def machines() -> None:
             channels = [{"channel": channel, "tools": names} for channel, names in tools.items()]
             plain = {"machine": machine.name, "healthy": machine.healthy, "channels": channels}
             print_json(plain | {"drives": list(map(to_json, drives))})
-        states = [f"{each.drive} {'' if each.calibration else 'not '}calibrated" for each in drives]
+        states = [
+            f"{', '.join(each.drive for each in alike)} {state}"
+            for state, alike in groupby(drives, lambda each: each.state)
+        ]
         states += [] if machine.healthy else ["has left its calibration"]
         for channel, names in (tools or {1: []}).items():
             shown = channel if tools.keys() - {1} else None
-            rows.append((machine.name, shown, ", ".join(names), ", ".join(states)))
+            rows.append((machine.name, shown, ", ".join(names), "; ".join(states)))
     if not wants_json():
         print_table(("Machine", "Channel", "Tools", "Drives"), rows, optional=["Channel"])
 

@@ -8,4 +8,5 @@ DETECTORS = load_detectors(
     "steps",
     "breakage",
     "collision",
+    "axis_collision",
 )

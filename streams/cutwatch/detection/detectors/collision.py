@@ -6,9 +6,10 @@ from cutwatch.detection.kernel.motion import speed_change
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import ChannelState, Shared
 from cutwatch.detection.kernel.structs import struct
+from cutwatch.detection.kernel.summary import log_rapid
 from cutwatch.detection.kernel.tare import TRUSTED_TICKS, air_noise
 from cutwatch.limits.calibration import LOAD_TAPS
-from cutwatch.model.ticks import TURNING_RPM
+from cutwatch.model.ticks import SPINDLE, TURNING_RPM
 
 # The limit is this many times the noise plus this many times the idle load, as nothing but a crash
 # comes near that.
@@ -26,6 +27,8 @@ MEASURING_GAIN, FOLLOWING_GAIN = 0.7, 0.1
 WORKPIECE_UNCERTAINTY = 0.15
 # With no calibration, a torque must last this many ticks and not raise the speed by this share.
 TORQUE_TICKS, FASTER_SHARE = 2, 0.0005
+# A drive that turns from braking to speeding up raises its torque so long before its speed.
+REVERSING_S = 0.05
 # A load with no sign must last this long, at a speed that has kept within this share over this
 # time. A slow meter goes on showing a change of speed for this many ticks after it has ended.
 UNSIGNED_S = 0.06
@@ -40,8 +43,7 @@ class Collision:
     struck_ticks: int
     ramp_ticks: int
     steady_ticks: int
-    # The first tick of the last rapid move that was reported.
-    reported_tick: int
+    braking_ticks: int
 
 
 @stage
@@ -54,7 +56,7 @@ def load_is_from_outside(own: Collision, channel: ChannelState) -> bool:
     """Without a calibration, rule out that the drive is merely changing the spindle's speed."""
     tick = channel.tick
     if channel.spindle.signed:
-        drives = tick.raw_load * tick.speed > 0.0 and own.struck_ticks >= TORQUE_TICKS
+        drives = own.braking_ticks == 0 and own.struck_ticks >= TORQUE_TICKS
         return drives and speed_change(channel, 0.0) < FASTER_SHARE
     steady = abs(speed_change(channel, STEADY_S)) < STEADY_SHARE
     lasts = own.struck_ticks * tick.seconds > UNSIGNED_S
@@ -90,12 +92,16 @@ def step(own: Collision, channel: ChannelState, shared: Shared) -> int:
     if not spindle.calibrated:
         steady = abs(speed_change(channel, 0.0)) < STEADY_SHARE
         own.steady_ticks = own.steady_ticks + 1 if steady else 0
+        if tick.raw_load * tick.speed < 0.0 and spindle.load > 0.0:
+            own.braking_ticks = int(REVERSING_S / tick.seconds) + 1
+        elif own.braking_ticks:
+            own.braking_ticks -= 1
     if motion.rapid_ticks == 0 or tick.age < LOAD_TAPS or abs(tick.speed) < TURNING_RPM:
         own.struck_ticks = own.ramp_ticks = 0
         return 0
     spindle.struck = own.struck_ticks > 0
     tared = spindle.calibrated or spindle.tare.ticks >= TRUSTED_TICKS
-    if own.reported_tick == motion.rapid_start_tick or not tared:
+    if not tared:
         return 0
     noise, idle = (
         max(air_noise(spindle), meter_noise(spindle)),
@@ -104,12 +110,16 @@ def step(own: Collision, channel: ChannelState, shared: Shared) -> int:
     margin = (NOISE_SIGMAS * noise + IDLE_FACTOR * idle) / spindle.sensitivity
     limit = margin + FADING_FACTOR * own.fading_load + spindle.uncertainty
     limit += workpiece_load(own, channel, margin)
+    log_rapid(channel, shared.log, SPINDLE, spindle.load, limit)
     spindle.struck = spindle.load > limit
     own.struck_ticks = own.struck_ticks + 1 if spindle.struck else 0
     if not (spindle.struck and (spindle.calibrated or load_is_from_outside(own, channel))):
         return 0
-    own.reported_tick = motion.rapid_start_tick
-    return report(channel, LOAD_IN_RAPID, CRITICAL, spindle.load, limit, 0.0)
+    if motion.collided:
+        return 0
+    events = report(channel, LOAD_IN_RAPID, CRITICAL, spindle.load, limit, 0.0)
+    motion.collided = events != 0
+    return events
 
 
 DETECTOR = Detector("collision", Collision, reset, step)

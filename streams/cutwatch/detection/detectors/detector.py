@@ -63,7 +63,8 @@ def report_drive(
     cut, seen = channel.cut, channel.seen
     if drive == SPINDLE and (channel.spindle.shared or (cut.open and cut.shared_spindle)):
         return 0
-    if cut.open and (cut.muted or severity <= cut.severity):
+    muted = cut.muted and kind != LOAD_IN_RAPID
+    if cut.open and (muted or severity <= cut.severity):
         return 0
     if cut.open and cut.may_recut and kind in (LOAD_ABSENT, LOAD_FELL):
         # The load will come back wherever the first try was broken off, which is no fault either.

@@ -46,6 +46,7 @@ def isolate_axis(channel: ChannelState, axis: int) -> None:
     if feeds:
         reading.friction += drive.crawl_friction * math.exp(-speed / CRAWL_MM_S)
     force = drive.polarity * drive.last_load - drive.weight - drive.inertia
+    force -= drive.viscous_bias * speed
     reading.load = (force if velocity >= 0.0 else -force) - reading.friction
     reading.lost = not abs(reading.load) < PLAUSIBLE
     reading.usable = settled and tick.age > MASS_TAPS + 1 and not reading.lost

@@ -18,7 +18,15 @@ from cutwatch.detection.kernel.isolate import isolate
 from cutwatch.detection.kernel.motion import measure_motion
 from cutwatch.detection.kernel.segment import in_air, may_load_spindle, segment
 from cutwatch.detection.kernel.stage import borrowed, entry, stage
-from cutwatch.detection.kernel.state import GAP, NO_SLOT, RING_FULL, STARTED, ChannelState, Shared
+from cutwatch.detection.kernel.state import (
+    AFTERMATH,
+    GAP,
+    NO_SLOT,
+    RING_FULL,
+    STARTED,
+    ChannelState,
+    Shared,
+)
 from cutwatch.detection.kernel.structs import record_type, struct_of
 from cutwatch.detection.kernel.summary import log_tick, summarise
 from cutwatch.detection.kernel.tare import subtract_tare, take_air
@@ -29,6 +37,8 @@ from cutwatch.model.ticks import Records
 
 # Load for this long with no cut open is a cut that the positions or the cut signal do not show.
 STRAY_S = 0.6
+# The move that collided is over once it is slower than any that is watched for collisions.
+STOPPED_MM_MIN = 900.0
 
 # All of one channel's state: the stages' own as `channel`, and each detector's under its name.
 Slot = struct_of("Slot", {"channel": ChannelState} | {each.name: each.state for each in DETECTORS})
@@ -50,6 +60,17 @@ def is_spindle_shared(slots: Records, first: int, own: int) -> bool:
 
 
 @stage
+def follow_collision(channel: ChannelState) -> int:
+    """One crash is one alarm, however many drives feel it and for however long."""
+    motion, source = channel.motion, channel.input
+    if source.aftermath_ticks:
+        source.aftermath_ticks -= 1
+        return 0 if source.aftermath_ticks else AFTERMATH
+    motion.collided = motion.feed > STOPPED_MM_MIN or motion.rapid_ticks > 0
+    return 0
+
+
+@stage
 def advance(slot: Any, shared: Shared) -> int:
     """Take a channel through its newest tick. Returns the events that this raises."""
     channel: ChannelState = slot.channel
@@ -68,6 +89,8 @@ def advance(slot: Any, shared: Shared) -> int:
     follow_references(channel, shared)
     spindle.struck = False
     events |= step_detectors(slot, shared)
+    if channel.motion.collided or channel.input.aftermath_ticks:
+        events |= follow_collision(channel)
     if in_air(channel) and not (spindle.struck or spindle.shared):
         take_air(channel)
         stray = tare.refused == int(STRAY_S / channel.tick.seconds) + 1

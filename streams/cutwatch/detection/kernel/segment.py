@@ -17,7 +17,7 @@ from cutwatch.detection.kernel.state import (
     STARTED,
     ChannelState,
 )
-from cutwatch.detection.kernel.tare import TRUSTED_TICKS, air_noise
+from cutwatch.detection.kernel.tare import TRUSTED_TICKS, air_noise, is_before_contact
 from cutwatch.limits.naming.air_moves import SLOWEST_RAPID_MM_MIN
 from cutwatch.model.ticks import LONG_GAP_S, TURNING_RPM
 
@@ -58,6 +58,8 @@ EASING_MM, EASING_SHARE = 20.0, 0.04
 # noise plus this share of the idle load.
 LEAVING_S = 0.3
 LOADED_SIGMAS, LOADED_SHARE = 3.0, 0.3
+# A rapid move leaves it so many times as fast.
+RAPID_LEAVING = 2
 # Air from before the last cut counts for no more than this once there is newer.
 OLD_AIR_TICKS = 2.0 * TRUSTED_TICKS
 # A cut outlasts lost samples if the tool is where its feed would have taken it, to this share.
@@ -137,7 +139,9 @@ def close_cut(channel: ChannelState) -> int:
         tare.ticks = 0.0
     loaded = cut.peak_load > LOADED_SIGMAS * air_noise(spindle) + LOADED_SHARE * abs(tare.load)
     leaving_ticks = max(0, int(LEAVING_S / channel.tick.seconds) + 1 - cut.paused_ticks)
-    tare.holdoff = leaving_ticks if loaded or not tare.ticks else 0
+    # A light cut shows no load, and is no air for that.
+    light = spindle.calibrated and not cut.may_be_rapid
+    tare.holdoff = leaving_ticks if loaded or light or not tare.ticks else 0
     return ENDED
 
 
@@ -299,9 +303,10 @@ def in_air(channel: ChannelState) -> bool:
     """Whether the tool is known to be clear of the part, so that the tare may use this tick."""
     motion, tare = channel.motion, channel.spindle.tare
     if channel.cut.open:
-        return channel.cut.path < channel.cut.air_path
+        return channel.cut.path < channel.cut.air_path and is_before_contact(channel)
     if tare.holdoff > 0:
-        tare.holdoff -= 1
+        hastens = motion.rapid_ticks > 0 and channel.spindle.calibrated
+        tare.holdoff = max(tare.holdoff - (RAPID_LEAVING if hastens else 1), 0)
         tare.ticks = min(tare.ticks, OLD_AIR_TICKS)
         return False
     if motion.length < SHORTEST_CUT_MM / 2 or motion.rapid_ticks > 0:

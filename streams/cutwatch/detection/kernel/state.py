@@ -23,6 +23,8 @@ GAP: Final = 8
 RING_FULL: Final = 16
 # The feed of a cut that has no limits settled anew, so it may be a known one after all.
 RESETTLED: Final = 32
+# The moments after a collision outside any cut have passed.
+AFTERMATH: Final = 256
 
 # Why some of a cut went unchecked, as bits of `CutState.blind`.
 LOST_SAMPLES: Final = 1
@@ -68,6 +70,9 @@ class Input:
     ring_signals: int
     ring_rows: int
     ring_pending: int
+    # After a collision outside any cut: the sample that showed it, and the ticks still to archive.
+    collision_sequence: int
+    aftermath_ticks: int
 
 
 @struct
@@ -130,6 +135,8 @@ class Motion:
     # The speed in mm/min that Z has lately reached in rapid moves, which no thread comes near.
     z_rapid: float
     may_thread: bool
+    # A collision has been reported, and the tool has yet to slow down.
+    collided: bool
 
 
 @struct
@@ -156,6 +163,10 @@ class Tare:
     # The idle load over the calibration's friction, and how far off that may be.
     factor: float
     uncertainty: float
+    # With a calibration: the error of isolation in that air, and how far the factor may have
+    # drifted since.
+    transient: float
+    drift: float
     # Ticks in a row that were too loaded to be air, and ticks until a tool has left its cut.
     refused: int
     holdoff: int
@@ -221,13 +232,16 @@ class AxisDrive:
     # In mm/s, and the ticks for which that has been steady.
     velocity: float
     steady_ticks: int
+    # The inertia force that was taken off, and the share of it by which that may be wrong.
     inertia: float
+    inertia_uncertainty: float
     # The fields of an `AxisCalibration`.
     polarity: float
     weight: float
     dry_friction: float
     crawl_friction: float
     viscous_friction: float
+    viscous_bias: float
     mass_taps: Annotated[list[float], MASS_TAPS]
     noise: float
     rapid_error: float

@@ -66,3 +66,10 @@ def log_tick(channel: ChannelState, log: Records) -> None:
         row["drive_friction"][drive], row["drive_error"][drive] = reading.friction, reading.error
     for window in range(WINDOWS):
         row["ticks"][window] = window_length(channel, window)
+
+
+@stage
+def log_rapid(channel: ChannelState, log: Records, drive: int, load: float, limit: float) -> None:
+    if channel.tick.log_row >= 0:
+        row = log[channel.tick.log_row]
+        row["rapid_load"][drive], row["rapid_limit"][drive] = load, limit

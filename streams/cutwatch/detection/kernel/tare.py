@@ -21,6 +21,12 @@ REFUSED_SIGMAS, REFUSED_SHARE = 5.0, 0.3
 RELEARN_S = 30.0
 # Air is used while isolation errs by less than this many times the noise plus this share of it.
 CALM_SIGMAS, CALM_SHARE = 2.0, 0.05
+# A tick counts half where that error is this many times the noise.
+HALVING_SIGMAS = 1.0
+# A tool has met the part once an axis's load has risen by this share of its friction.
+CONTACT_THRUST = 0.15
+# Friction wanders with the oil film and with warmth: by up to this share a second, and in all.
+DRIFT_SHARE_S, MOST_DRIFT = 0.004, 0.1
 # With no calibration, air is used while the speed changes by less than this share over this time,
 # and a tare holds only for speeds within this share of its own.
 STEADY_SHARE, STEADY_S = 0.005, 0.128
@@ -29,8 +35,9 @@ SAME_SPEED_SHARE = 0.03
 TARE_SIGMAS = 3.0
 # How far friction may be from its calibration before any air was seen.
 UNTARED_UNCERTAINTY = 0.7
-# The share of the tare that may not hold at another speed.
-SHAPE_UNCERTAINTY = 0.2
+# Of the difference that another speed makes to friction: the share by which a calibration may be
+# wrong, and the further share of how far the tare is from the calibration.
+TABLE_UNCERTAINTY, SHAPE_UNCERTAINTY = 0.08, 0.2
 # With no calibration, for each doubling of speed up to two: that share, and the same where
 # references show the shape, plus a share of how far the tare is from theirs.
 RAW_SHAPE_UNCERTAINTY = 0.25
@@ -42,6 +49,27 @@ MOST_DOUBLINGS = 2.0
 @stage
 def air_noise(spindle: SpindleDrive) -> float:
     return max(math.sqrt(spindle.tare.variance), spindle.idle_noise)
+
+
+@stage
+def air_weight(spindle: SpindleDrive) -> float:
+    """Air in a ramp counts for less, as its error does not average out."""
+    if not spindle.calibrated:
+        return 1.0
+    return 1.0 / (1.0 + (spindle.transient / (HALVING_SIGMAS * spindle.idle_noise)) ** 2)
+
+
+@stage
+def is_before_contact(channel: ChannelState) -> bool:
+    """Whether the open cut, where its references were in the air, has felt nothing yet.
+
+    A longer tool meets the part sooner, and a drill takes up its load too gently to be refused.
+    """
+    cut, spindle = channel.cut, channel.spindle
+    felt = spindle.calibrated and cut.peak_load > air_noise(spindle) + spindle.uncertainty
+    if felt or cut.peak_thrust > CONTACT_THRUST:
+        cut.air_path = 0.0
+    return cut.air_path > 0.0
 
 
 @stage
@@ -69,14 +97,18 @@ def take_air(channel: ChannelState) -> None:
             return
         tare.ticks = 0.0
     tare.refused = 0
-    tare.ticks = min(tare.ticks + 1.0, MEMORY_TICKS)
-    share = 1.0 / tare.ticks
+    weight = air_weight(spindle)
+    tare.ticks = min(tare.ticks + weight, MEMORY_TICKS)
+    share = weight / tare.ticks
+    tare.transient += (spindle.transient - tare.transient) * share
+    tare.drift *= 1.0 - share
     tare.load += (spindle.net_load - tare.load) * share
     tare.friction += (spindle.friction - tare.friction) * share
     tare.speed += (tick.speed - tare.speed) * share
     tare.variance = (1.0 - share) * (tare.variance + share * surplus * surplus)
     tare.factor = tare.load / tare.friction
-    tare.uncertainty = TARE_SIGMAS * air_noise(spindle) * math.sqrt(share) / tare.friction
+    scatter = TARE_SIGMAS * air_noise(spindle) / math.sqrt(tare.ticks)
+    tare.uncertainty = (scatter + tare.transient) / tare.friction
 
 
 @stage
@@ -84,7 +116,8 @@ def speed_uncertainty(channel: ChannelState) -> float:
     """How far off the tare may be because it was taken at another speed."""
     spindle, tare, cut = channel.spindle, channel.spindle.tare, channel.cut
     if spindle.calibrated:
-        return SHAPE_UNCERTAINTY * abs(tare.factor - 1.0) * abs(spindle.friction - tare.friction)
+        share = TABLE_UNCERTAINTY + SHAPE_UNCERTAINTY * abs(tare.factor - 1.0)
+        return share * abs(spindle.friction - tare.friction)
     unknown = RAW_SHAPE_UNCERTAINTY * tare.factor
     if cut.open and cut.usual_air > 0.0:
         # The references hold friction's rise with speed, as far as it was the same then.
@@ -102,7 +135,9 @@ def subtract_tare(channel: ChannelState) -> None:
         spindle.load, error = spindle.net_load - friction, 0.0
     elif tare.ticks > 0.0:
         spindle.load = spindle.net_load - tare.factor * spindle.friction
-        error = tare.uncertainty * spindle.friction + speed_uncertainty(channel)
+        tare.drift = min(tare.drift + DRIFT_SHARE_S * channel.tick.seconds, MOST_DRIFT)
+        error = tare.uncertainty * spindle.friction + tare.drift * friction
+        error += speed_uncertainty(channel)
     else:
         spindle.load, error = spindle.net_load - friction, UNTARED_UNCERTAINTY * friction
     spindle.uncertainty = spindle.transient + error

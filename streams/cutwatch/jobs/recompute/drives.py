@@ -1,39 +1,44 @@
-"""Calibrate the drives that have no calibration, from the air around their machine's cuts."""
-
-from collections import defaultdict
+"""Calibrate the drives that want it from the air around their machine's newest cuts."""
 
 import sqlalchemy as sa
 
-from cutwatch.limits.production import fit_feed_axis, fit_spindle
+from cutwatch.jobs.calibrate import fit_production, store_unless_better
+from cutwatch.limits.production.schedule import FIRST_PIECES, MOST_CUTS, is_due
+from cutwatch.model.recording import Recording
+from cutwatch.model.samples import PIECE_SAMPLES
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.archive import cuts, machines, operations
-from cutwatch.store.sql.database import Database, to_json
-from cutwatch.telemetry.clock import now
+from cutwatch.store.sql.archive import cuts, machines, samples
+from cutwatch.store.sql.database import Database
 
-MOST_CUTS = 300
+# A long cut has millions of samples, so only this many are read at a time.
+CUTS_AT_ONCE = 10
 
 
-def calibrate_from_production(database: Database) -> None:
-    stale = sa.select(tables.operations.c.machine).where(tables.operations.c.stale).distinct()
+def calibrate_from_production(database: Database) -> list[str]:
+    """Returns the machines whose calibrations changed. Their limits must then be rebuilt."""
+    column = tables.machines.c
+    query = sa.select(column.name, column.uncalibrated_cuts, column.tried_cuts)
     with database.read() as connection:
-        due = [machines.find(connection, name) for name in connection.scalars(stale).all()]
-    for machine in filter(None, due):
-        with database.read() as connection:
-            own = tables.cuts.c.machine == machine.name, tables.cuts.c.verdict != "alarm"
-            recordings = [x for x in cuts.recordings(connection, MOST_CUTS, *own) if len(x.rows)]
-        by_spindle, by_axis = defaultdict(list), defaultdict(list)
-        for each in (each for each in recordings if each.cut.context.by_path):
-            context = each.cut.context
-            if context.spindle_is_recorded and not machine.calibration_for(context.load_role):
-                by_spindle[context.load_role].append(each)
-            for role, known in zip(context.axis_load_roles, machine.axes_of(context), strict=True):
-                if role and not known:
-                    by_axis[role].append(each)
-        spindles = list(filter(None, map(fit_spindle, by_spindle.values())))
-        axes = list(filter(None, (fit_feed_axis(*each) for each in by_axis.items())))
-        if spindles or axes:
-            with database.write() as connection:
-                machines.calibrate(connection, machine.name, spindles, now())
-                stored = [to_json(axis) for axis in (*machine.axes, *axes)]
-                machines.change(connection, machine.name, axes=stored)
-                operations.outdate(connection, machine.name)
+        counts = connection.execute(query.where(column.uncalibrated_cuts > column.tried_cuts)).all()
+    due = [(name, count) for name, count, tried in counts if is_due(count, tried)]
+    return [name for name, count in due if _calibrate(database, name, count)]
+
+
+def _calibrate(database: Database, name: str, count: int) -> bool:
+    with database.read() as connection:
+        machine, recordings = machines.find(connection, name), _newest_starts(connection, name)
+    fitted = fit_production(machine, recordings) if machine else []
+    changed = bool(fitted and store_unless_better(database, {name: fitted}))
+    with database.write() as connection:
+        connection.execute(sa.update(tables.machines).filter_by(name=name).values(tried_cuts=count))
+    return changed
+
+
+def _newest_starts(connection: sa.Connection, machine: str) -> list[Recording]:
+    newest = cuts.newest(connection, MOST_CUTS, tables.cuts.c.machine == machine)
+    newest.sort(key=lambda cut: (cut.time, cut.context.stream, cut.start_sequence))
+    return [
+        Recording(each.cut, each.rows[: FIRST_PIECES * PIECE_SAMPLES].copy())
+        for start in range(0, len(newest), CUTS_AT_ONCE)
+        for each in samples.recordings(connection, newest[start : start + CUTS_AT_ONCE])
+    ]

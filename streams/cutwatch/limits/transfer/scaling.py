@@ -67,10 +67,10 @@ class _Engagement:
     force: float
 
 
-def can_scale(known: Limits, calibration: str | None) -> bool:
+def can_scale(known: Limits) -> bool:
     """Whether these are current limits of a planned cut, with friction taken off its load."""
     curve = known.curve
-    if not (known.feature and curve) or known.calibration != calibration:
+    if not (known.feature and curve):
         return False
     if curve.proof and curve.proof.alarms != "limits":
         return False

@@ -17,7 +17,7 @@ from cutwatch.limits.transfer.similarity import gain_between, objection, similar
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Signature, WatchLevel
 from cutwatch.model.limits import FEWEST_TO_WATCH, FULL_SET, Limits
-from cutwatch.model.machine import Calibration, Machine
+from cutwatch.model.machine import AxisCalibration, Calibration, Machine
 from cutwatch.model.names import derive_id
 from cutwatch.model.program import Feature, Program
 from cutwatch.model.reasons import Reason, Why
@@ -61,8 +61,14 @@ class Choice:
 
 
 @lru_cache(maxsize=16384)
-def calibration_id(calibration: Calibration | None) -> str | None:
+def calibration_id(calibration: Calibration | tuple[AxisCalibration, ...] | None) -> str | None:
     return derive_id(calibration) if calibration else None
+
+
+def rests_on(limits: Limits, machine: Machine, load_role: str) -> bool:
+    """Whether limits were built with the calibrations that their machine has now."""
+    spindle, axes = calibration_id(machine.calibration_for(load_role)), calibration_id(machine.axes)
+    return (limits.calibration, limits.axes) == (spindle, axes)
 
 
 def choose(
@@ -100,7 +106,7 @@ def choose(
     chosen: list[tuple[Limits, Source]] = []
     why, role = None, context.load_role
     if own and own.curve:
-        if own.calibration == calibration_id(target.calibration_for(role)):
+        if rests_on(own, target, role):
             uncertainty = 0.0 if feature else rival_uncertainty(signature, own, known[target.name])
             chosen.append((own, Source(own.curve, uncertainty=uncertainty)))
         else:
@@ -117,7 +123,7 @@ def choose(
             continue
         if refusal := objection(target, source, role) or _unfit(limits):
             why = why or refusal
-        elif limits.calibration == calibration_id(source.calibration_for(role)):
+        elif rests_on(limits, source, role):
             borrowed = Source(limits.curve, gain_between(target, source, role), own=False)
             if not chosen or _agrees(chosen[0][1], borrowed):
                 chosen.append((limits, borrowed))
@@ -177,8 +183,8 @@ def _scaled(
     """The nearest other cut that the target may use, scaled to this one."""
 
     def scalable(machine: Machine) -> list[Limits]:
-        current = calibration_id(machine.calibration_for(load_role))
-        return [each for each in known.get(machine.name, ()) if scaling.can_scale(each, current)]
+        own = known.get(machine.name, ())
+        return [x for x in own if rests_on(x, machine, load_role) and scaling.can_scale(x)]
 
     others = (
         (OTHER_MACHINE + UNLIKE_MACHINE * (1.0 - score), source)

@@ -61,7 +61,7 @@ function archivedCaption({ verdict, reason, note, curve }, address) {
   if (address.includes("limits=now")) {
     return ["These limits make it ", badge(verdict), ` ${reason ?? ""}`];
   }
-  const widened = curve.violation ? "After the alarm, the limits are drawn as they were taught. " : "";
+  const widened = curve.violation && curve.path_name !== "Time" ? "After the alarm, the limits are drawn as they were taught. " : "";
   return [element("span", { className: "quiet" }, widened), note ?? ""];
 }
 
@@ -105,8 +105,8 @@ function draw(plot, curve, length, live) {
     margin: { l: 60, r: 10, t: 10, b: 50 },
     showlegend: true,
     legend: { orientation: "h", y: 1, yanchor: "bottom" },
-    xaxis: { title: { text: `Into the cut (${curve.path_unit})` }, range: [0, end], zeroline: false },
-    yaxis: { title: { text: `Spindle load (${curve.unit})` }, rangemode: "tozero" },
+    xaxis: { title: { text: `${curve.path_name} (${curve.path_unit})` }, range: [0, end], zeroline: false },
+    yaxis: { title: { text: `${curve.load_name} (${curve.unit})` }, rangemode: "tozero" },
     // A finger on the chart should scroll the page.
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
   };

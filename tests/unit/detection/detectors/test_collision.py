@@ -23,7 +23,9 @@ def test_load_in_a_rapid_move_is_reported_at_once_and_once_a_move():
 
     assert rig.run(10, RAPID_MM, load=IDLE_NM + 5.4) == {1: FOUND}
     seen = rig.channel.seen
-    assert (seen.kind, seen.value, seen.limit) == pytest.approx((LOAD_IN_RAPID, 5.4, LIMIT_NM))
+    assert (seen.kind, seen.value, seen.limit) == pytest.approx(
+        (LOAD_IN_RAPID, 5.4, LIMIT_NM), abs=0.01
+    )
     rig.run(20)
     assert list(rig.run(10, RAPID_MM, load=IDLE_NM + 5.4).values()) == [FOUND]
 

@@ -80,9 +80,9 @@ def test_with_no_positions_the_cut_signal_bounds_a_cut_and_time_is_its_path():
     assert rig.channel.cut.end_path == pytest.approx(1.0)
 
 
-def test_a_tool_may_load_the_spindle_from_its_first_step_until_300_ms_after_a_loaded_cut():
+def test_a_tool_may_load_the_spindle_from_its_first_step_until_150_ms_into_its_retract():
     rig, loads = after_air(), []
-    for stretch in ((1,), (1, FEED_MM), (50, FEED_MM), (37, 0.0, RAPID_MM), (1, 0.0, RAPID_MM)):
+    for stretch in ((1,), (1, FEED_MM), (50, FEED_MM), (18, 0.0, RAPID_MM), (1, 0.0, RAPID_MM)):
         rig.run(*stretch, load=13.0 if stretch[0] == 50 else 3.0)
         loads.append(may_load_spindle(rig.channel))
 

@@ -16,7 +16,9 @@ def test_a_cold_spindles_friction_is_scaled_at_every_speed():
 
 
 def test_a_tare_is_right_to_three_standard_errors():
-    assert after_air().channel.spindle.uncertainty == pytest.approx(3 * 0.1 / 123**0.5)
+    tare = after_air().channel.spindle.tare
+
+    assert tare.uncertainty * 3.0 == pytest.approx(3 * 0.1 / 124**0.5)
 
 
 def test_before_any_air_the_calibrations_friction_is_taken_off_and_doubted():

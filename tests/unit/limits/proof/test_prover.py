@@ -182,7 +182,8 @@ def test_references_that_are_clipped_prove_nothing(plant):
 
 
 def test_a_sensitivity_that_blinds_the_limits_leaves_no_cut_ok(plant):
-    plant.learn(make(seed, cuts=[ROUGH]) for seed in TAUGHT)
+    # With no ramp of the spindle there is no calibration, and only the envelope can see.
+    plant.learn(without(make(seed, cuts=[ROUGH]), 0, 80) for seed in TAUGHT)
 
     for sensitivity, verdict in ((0.25, "unmonitored"), (1.0, "ok")):
         plant.set_sensitivity(sensitivity, machine="lathe")

@@ -72,8 +72,8 @@ def test_the_export_of_a_part_holds_its_collision(shop, monkeypatch):
     for seed in range(101, 105):
         shop.make(part("A1", seed=seed, part="sound"))
 
-    assert ("alarm", "alarm") in rows_of(shop, part="struck")
-    assert rows_of(shop).count(("alarm", "alarm")) == 1
+    assert ("cut", "alarm") in rows_of(shop, part="struck")
+    assert rows_of(shop).count(("cut", "alarm")) == 1
     assert {verdict for _, verdict in rows_of(shop, verdict="ok")} == {"ok"}
 
 

@@ -28,5 +28,14 @@ def test_with_no_monitor_no_machine_is_shown_as_watched(shop):
 def test_a_machine_gives_each_drives_calibration(twin):
     drives = twin.get("machines/twin")["drives"]
 
-    assert [each["drive"] for each in drives] == ["spindle", "spindle2", "spindle3"]
+    assert [each["drive"] for each in drives] == [
+        "spindle",
+        "spindle2",
+        "spindle3",
+        "x",
+        "z",
+        "c2_x",
+        "c2_z",
+    ]
+    assert {each["calibrated_from"] for each in drives} == {"parameterisation"}
     assert all(each["calibration"]["load_role"] == each["signal"] for each in drives)

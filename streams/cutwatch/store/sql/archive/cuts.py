@@ -1,5 +1,6 @@
 """The archive of cuts. Storing anything twice changes nothing."""
 
+from collections import Counter
 from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from cutwatch.limits.drive_health import Idle, idle_of
+from cutwatch.limits.production.schedule import wanting_roles
 from cutwatch.limits.reference_set import Role
 from cutwatch.model.cut import Cut
 from cutwatch.model.machine import Machine
@@ -14,6 +16,9 @@ from cutwatch.model.recording import Recording
 from cutwatch.store.sql.archive import samples
 from cutwatch.store.sql.database import from_json, insert_all_new, to_json
 from cutwatch.store.sql.tables import cuts, machines
+
+# A key of `row_of` that is no column: the cut's air may help to calibrate a drive.
+_UNCALIBRATED = "uncalibrated"
 
 
 def add_taught(connection: sa.Connection, cut: Cut, machine: Machine) -> None:
@@ -35,13 +40,16 @@ def row_of(cut: Cut, machine: Machine, **values: Any) -> dict[str, Any]:
         "verdict": cut.verdict,
         "record": to_json(cut),
         "taught": False,
+        _UNCALIBRATED: bool(cut.signature and wanting_roles(machine, cut.context)),
         **values,
     }
 
 
 def add_rows(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
     """A cut that went unjudged before takes the verdict of a later replay."""
-    new = insert_all_new(connection, cuts, rows)
+    stored = [{key: row[key] for key in row.keys() - {_UNCALIBRATED}} for row in rows]
+    new = insert_all_new(connection, cuts, stored)
+    _count_uncalibrated(connection, [r for r in rows if r["id"] in new and r.get(_UNCALIBRATED)])
     if idled := {
         row["machine"] for row in rows if row["id"] in new and row["idle_noise"] is not None
     }:
@@ -56,6 +64,13 @@ def add_rows(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
             judged = {key: again[name][key] for key in ("verdict", "record", "time")}
             role = _unless_candidate(again[name].get("role"))
             change(connection, [name], awaits_limits=False, taught=False, role=role, **judged)
+
+
+def _count_uncalibrated(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
+    for (name, taught), count in Counter((row["machine"], row["taught"]) for row in rows).items():
+        values = {"uncalibrated_cuts": machines.c.uncalibrated_cuts + count}
+        untried = {"tried_cuts": 0} if taught else {}
+        connection.execute(sa.update(machines).filter_by(name=name).values(**values, **untried))
 
 
 def stop_waiting(connection: sa.Connection, cut: str) -> bool:

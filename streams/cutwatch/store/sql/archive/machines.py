@@ -1,12 +1,12 @@
 """Machines in SQL."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from cutwatch.model.machine import Calibration, Machine
+from cutwatch.model.machine import Calibration, DriveCalibration, Machine
 from cutwatch.model.names import check_name
 from cutwatch.store.sql.database import from_json, insert_all_new, insert_new, to_json
 from cutwatch.store.sql.tables import machines
@@ -53,12 +53,14 @@ def change(connection: sa.Connection, name: str, **values: Any) -> None:
 
 
 def calibrate(
-    connection: sa.Connection, name: str, fitted: Iterable[Calibration], now: datetime
+    connection: sa.Connection, name: str, fitted: Collection[DriveCalibration], now: datetime
 ) -> None:
     """Store these drives' calibrations, and keep the others'."""
-    calibrations = claim(connection, name).with_calibrations(fitted).calibrations
-    stored = [to_json(calibration) for calibration in calibrations]
-    change(connection, name, calibrations=stored, calibrated=now, healthy=True)
+    machine = claim(connection, name).with_calibrations(fitted)
+    spindles, axes = ([*map(to_json, each)] for each in (machine.calibrations, machine.axes))
+    change(connection, name, calibrations=spindles, axes=axes)
+    if any(isinstance(each, Calibration) for each in fitted):
+        change(connection, name, calibrated=now, healthy=True)
 
 
 def machine_of(row: sa.Row[Any]) -> Machine:

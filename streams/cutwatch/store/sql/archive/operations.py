@@ -70,6 +70,7 @@ class Operation:
             signature=self.signature,
             feature=self.feature,
             calibration=calibration_id(machine.calibration_for(self.context.load_role)),
+            axes=calibration_id(machine.axes),
             sensitivity=self.sensitivity,
             curve=curve,
         )

@@ -15,6 +15,10 @@ machines = sa.Table(
     sa.Column("calibrations", sa.JSON, nullable=False, server_default="[]"),
     sa.Column("axes", sa.JSON, nullable=False, server_default="[]"),
     sa.Column("calibrated", Time),
+    # Its cuts with a drive that production has yet to calibrate well, and their number when that
+    # was last tried. A teach-in clears the latter, so that it is tried at once.
+    sa.Column("uncalibrated_cuts", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("tried_cuts", sa.Integer, nullable=False, server_default="0"),
     sa.Column("sensitivity", sa.Double, nullable=False, default=1.0),
     sa.Column("healthy", sa.Boolean, nullable=False, default=True),
     sa.Column("health_due", sa.Boolean, nullable=False, default=False),

@@ -20,6 +20,8 @@ def upgrade() -> None:
         "machines", sa.Column("calibrations", sa.JSON(), nullable=False, server_default="[]")
     )
     op.add_column("machines", sa.Column("axes", sa.JSON(), nullable=False, server_default="[]"))
+    for name in ("uncalibrated_cuts", "tried_cuts"):
+        op.add_column("machines", sa.Column(name, sa.Integer(), nullable=False, server_default="0"))
     _list_calibrations(op.get_bind())
     _code_reasons(op.get_bind())
     op.drop_column("machines", "calibration")
