@@ -18,6 +18,7 @@ from cutwatch.limits.naming.index import index_of
 from cutwatch.limits.naming.labels import AIR, label, moves_as_diameter
 from cutwatch.limits.naming.operations import SAME_FEED, Difference, scope_of
 from cutwatch.limits.naming.rework import cuts_to_redo
+from cutwatch.limits.naming.sisters import sought_as
 from cutwatch.limits.naming.vectors import dot, minus
 from cutwatch.limits.transfer.sources import Catalogue, Choice, choose
 from cutwatch.model.cut import Air, Signature
@@ -88,8 +89,9 @@ class CutLimits:
             cut.unwatched, cut.stray = None, False
 
     def _is_taught(self, track: Track) -> bool:
-        known = self._catalogue.limits(scope_of(track.machine.name, track.context)) or {}
-        return any(index_of(among).is_taught for among in known.values())
+        contexts = sought_as(track.context, track.machine.sisters)
+        scopes = (self._catalogue.limits(scope_of(track.machine.name, x)) or {} for x in contexts)
+        return any(index_of(among).is_taught for known in scopes for among in known.values())
 
     def _label(self, track: Track, cut: OpenCut) -> float:
         """Match the cut to its program's plan. Returns the uncertainty that is left on its load."""

@@ -23,7 +23,8 @@ def note_end(track: Track, channel: ChannelState, cut: OpenCut, ended: Cut | Non
     # An air move that has references was counted when they were taught, so it is counted now.
     if (ended or verdict.is_air_move(cut)) and channel.input.by_path and not seen.spindle_stands:
         part = order.after_move(part, cut.signature, track.context.tool)
-        if ended and not cut.joined and seen.opening_feed < SLOWEST_RAPID_MM_MIN:
+        fast = seen.opening_feed >= SLOWEST_RAPID_MM_MIN
+        if ended and not cut.joined and (seen.has_limits or ended.loaded or not fast):
             part = order.with_length(part, cut.signature, ended.length, channel.tick.seconds)
     if ended and cut.named:
         part = rework.after_cut(

@@ -38,6 +38,8 @@ RETRACE_SHARE = 0.3
 LIFT_OFF_MM, LIFT_OFF_SHARE = 3.0, 0.5
 # A spindle that holds its speed keeps within this share of it.
 SAME_SPEED_SHARE = 0.005
+# No thread is finer than this, or steady for less than this.
+FINEST_THREAD_MM_REV, SHORTEST_THREAD_S = 0.3, 0.1
 # No cut is over within so many revolutions.
 FEWEST_REVOLUTIONS = 5.0
 # With a standing spindle no load can tell. A move shorter than this only takes up backlash.
@@ -81,18 +83,20 @@ def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: 
         return seen.end_path < STANDING_MM or slowed_rapid
     if cut.unwatched.code is Why.INTERNAL_ERROR:
         return False
+    # At a constant cutting speed, a raw load shows only the spindle following the new radius.
+    follows = abs(abs(channel.tick.speed) / signature.speed_rpm - 1.0) > SAME_SPEED_SHARE
+    holds_inertia = follows and not channel.spindle.calibrated
     # The last chip of the cut before is still fading, so the peak says nothing.
     fading = RETRACE_SHARE * abs(tare.load)
     if seen.lifts_off and seen.end_path < LIFT_OFF_MM:
         most = max(fading, LIFT_OFF_SHARE * seen.load_before)
-        # At a constant cutting speed, a raw load is the spindle following the new radius.
-        follows = abs(abs(channel.tick.speed) / signature.speed_rpm - 1.0) > SAME_SPEED_SHARE
-        unknown = follows and not channel.spindle.calibrated
-        return unknown or seen.feeding_load <= most * seen.feeding_ticks
+        return holds_inertia or seen.feeding_load <= most * seen.feeding_ticks
     on_spindle = _loads_spindle(channel, cut.air) and not seen.shared_spindle
-    if seen.steady_s < CREST_STEADY_S and seen.opening_feed > SLOWEST_CREST_MM_MIN:
-        # The spindle changes speed during rapids, which only a calibration takes off its load.
-        return not (on_spindle and channel.spindle.calibrated and not signature.ramping)
+    may_thread = abs(signature.direction[2]) > AXIAL and not on_centre_line(signature)
+    may_thread = may_thread and signature.feed_mm_rev > FINEST_THREAD_MM_REV
+    crest_s = SHORTEST_THREAD_S if may_thread else CREST_STEADY_S
+    if seen.steady_s < crest_s and seen.opening_feed > SLOWEST_CREST_MM_MIN:
+        return not on_spindle or signature.ramping or holds_inertia
     if not tare.ticks:
         return False
     if seen.retraces:
@@ -106,7 +110,6 @@ def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: 
         return False
     if cut.planned_air or slowed_rapid or (cut.stray and seconds < POSITIONING_S):
         return True
-    may_thread = abs(signature.direction[2]) > AXIAL and not on_centre_line(signature)
     brief = seconds < min(POSITIONING_S, FEWEST_REVOLUTIONS * 60.0 / signature.speed_rpm)
     return brief or (seen.may_be_rapid and not may_thread)
 

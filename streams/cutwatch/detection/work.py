@@ -10,8 +10,10 @@ from cutwatch.limits.naming.editions import with_job
 from cutwatch.limits.naming.index import index_of
 from cutwatch.limits.naming.labels import kinds_of
 from cutwatch.limits.naming.operations import scope_of
+from cutwatch.limits.naming.sisters import sought_as
 from cutwatch.limits.transfer.sources import Catalogue
 from cutwatch.model.context import Context
+from cutwatch.model.cut import Signature
 
 
 def begin_on_spindle(track: Track, channel: ChannelState, catalogue: Catalogue) -> None:
@@ -63,11 +65,13 @@ def prepare_job(track: Track, channel: ChannelState, catalogue: Catalogue) -> No
     context = track.context
     program = catalogue.program(context.program_digest) if context.program_digest else None
     track.awaits_plan = bool(context.program_digest and not program)
-    known = catalogue.limits(scope_of(track.machine.name, context)) or {}
-    taught = fast_among(index_of(known.get(track.machine.name, ())).cutting_data)
+    name, taught = track.machine.name, list[Signature]()
+    for each in sought_as(context, track.machine.sisters):
+        known = catalogue.limits(scope_of(name, each)) or {}
+        taught += fast_among(index_of(known.get(name, ())).cutting_data)
+        for feature in kinds_of(program) if program else ():
+            catalogue.limits(scope_of(name, each, feature))
     setup.expect_cuts(channel, (*taught, *(fast_cuts(program, context.tool) if program else ())))
-    for feature in kinds_of(program) if program else ():
-        catalogue.limits(scope_of(track.machine.name, context, feature))
 
 
 def _job(context: Context) -> tuple[str | None, ...]:

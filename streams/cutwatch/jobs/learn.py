@@ -10,6 +10,7 @@ from cutwatch.detection.engine import Engine
 from cutwatch.errors import InputError
 from cutwatch.limits.naming.air_moves import POSITIONING_S
 from cutwatch.limits.naming.rework import going_on
+from cutwatch.limits.naming.sisters import sought_as
 from cutwatch.limits.reference_set import Role
 from cutwatch.limits.transfer.sources import Catalogue
 from cutwatch.model.alarm import Alarm
@@ -102,9 +103,10 @@ def store(database: Database, teach_ins: Sequence[TeachIn], *, replace_old: bool
         for program in {teach_in.program for teach_in in teach_ins if teach_in.program}:
             programs.add(connection, program)
         # All operations first, so that each cut is filed under the one that will judge its like.
-        for teach_in in teach_ins:
-            for cut in teach_in.cuts:
-                operations.operation_of(connection, cut, create=True)
+        # A numbered sister finds its type's only if they are there before it.
+        every = [cut for teach_in in teach_ins for cut in teach_in.cuts]
+        for cut in sorted(every, key=lambda cut: len(sought_as(cut.context, ()))):
+            operations.operation_of(connection, cut, create=True)
         for teach_in in teach_ins:
             samples.add(connection, *teach_in.samples)
             for cut in teach_in.cuts:

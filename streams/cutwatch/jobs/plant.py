@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,9 +14,10 @@ from cutwatch.jobs.planning.coverage import CoveredCut, coverage_of
 from cutwatch.jobs.recompute.limits import Progress, Rebuilt, prove_upgraded
 from cutwatch.jobs.recompute.passes import recompute
 from cutwatch.jobs.recompute.publish import publish_limits
+from cutwatch.limits.naming.sisters import with_sisters
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
-from cutwatch.model.machine import Calibration
+from cutwatch.model.machine import Calibration, Sisters
 from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Stream
 from cutwatch.settings import Settings, load_settings
@@ -160,6 +161,18 @@ class OfflinePlant:
                     what = f"operation {operation!r}" if operation else f"machine {machine!r}"
                     raise InputError(f"the plant has no {what}: see `cutwatch operations`")
             self._recompute(database)
+
+    def set_sisters(self, machine: str, tool_type: str, tools: Sequence[str]) -> Sisters:
+        """Let these tools, and no others, share a type's limits. Returns all of the machine's."""
+        with Database(self.settings, create=False) as database:
+            with database.write() as connection:
+                if not machines.find(connection, machine):
+                    raise InputError(f"the plant has no machine {machine!r}: `learn` adds it")
+                known = machines.claim(connection, machine).sisters
+                sisters = with_sisters(known, tool_type, tools)
+                machines.change(connection, machine, sisters=sisters)
+            self._recompute(database)
+        return sisters
 
     def streams(self, runs: Recordings) -> Iterator[Stream]:
         """Read runs as they are needed."""

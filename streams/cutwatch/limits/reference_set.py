@@ -45,10 +45,13 @@ class Member:
     would_pass: tuple[FaultKind, ...] = ()
 
 
-def nominate(cut: Cut, stage: str) -> Role | None:
-    """A live cut may become a reference if it was undisturbed, loaded and within any limits."""
+def nominate(cut: Cut, stage: str, *, part_felt: bool = False) -> Role | None:
+    """A live cut may become a reference if it was undisturbed and within any limits.
+
+    A dry run must teach nothing, so it must carry load, or another cut must have felt its part.
+    """
     passed = cut.verdict == "ok" or (cut.learning and cut.verdict != "alarm")
-    fit = cut.loaded and cut.why_no_reference is None and passed
+    fit = (cut.loaded or part_felt) and cut.why_no_reference is None and passed
     return Role.CANDIDATE if fit and stage == Stage.LEARNING else None
 
 

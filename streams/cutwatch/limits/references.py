@@ -11,7 +11,7 @@ from statistics import median
 from cutwatch.limits.calibration import window_noise
 from cutwatch.limits.naming.air_moves import is_air
 from cutwatch.limits.proof.cutting_load import inertia_of
-from cutwatch.limits.proof.prover import Fold, Prover, found_by
+from cutwatch.limits.proof.prover import FAINT_SHARE, Fold, Prover, found_by
 from cutwatch.limits.proof.visibility import Fault
 from cutwatch.limits.reference_curve import (
     CutTicks,
@@ -19,8 +19,14 @@ from cutwatch.limits.reference_curve import (
     load_along,
     resolution_of,
 )
+from cutwatch.limits.self_teaching import (
+    ALIKE_LENGTH,
+    ALIKE_LOADS,
+    ENOUGH_TO_SCATTER,
+    SCATTERED_LOADS,
+    within,
+)
 from cutwatch.model.alarm import Alarm
-from cutwatch.model.cut import Cut
 from cutwatch.model.limits import FEWEST_TO_ALARM, FULL_SET, Proof, ReferenceCurve
 from cutwatch.model.names import derive_id
 from cutwatch.model.recording import Recording
@@ -34,8 +40,6 @@ MOST_OUTLIERS = 1 / 3
 MARGINAL = 1.2
 # While learning, cuts agree if their levels scatter by no more than this.
 AGREEING_SPREAD = 0.06
-# Cuts are alike within these shares of their median length and load.
-ALIKE_LENGTH, ALIKE_LOAD = 0.15, 0.2
 
 Faults = frozenset[Fault]
 # The faults that the monitor's envelope would show, with this curve and whatever it borrows.
@@ -98,28 +102,30 @@ def build(
     return Built(curve, [each.id for each in members], outliers, held)
 
 
-def alike(candidates: Sequence[Cut]) -> list[Cut]:
-    """The candidates of the usual length and about the usual load. This needs no samples."""
-    if not candidates:
-        return []
-    length = median(cut.length for cut in candidates)
-    load = median(cut.load or 0.0 for cut in candidates)
-    return [
-        cut
-        for cut in candidates
-        if abs(cut.length - length) <= ALIKE_LENGTH * length
-        and abs((cut.load or 0.0) - load) <= ALIKE_LOAD * abs(load)
-    ]
-
-
 def first_agreeing(prover: Prover, candidates: Sequence[Recording]) -> list[str] | None:
-    """The first full set of candidates that agree with each other in level and shape, if any."""
-    references = _read(prover, candidates, ())
-    odd = _odd_ones(prover, references)
-    kept = [each for each in references if each.id not in odd]
-    if len(kept) < FULL_SET or _curve_of(prover, kept).level_spread > AGREEING_SPREAD:
+    """The first full set of candidates that agree in level and shape. Failing that, once there are
+    enough to show that they simply scatter, all that could be sound.
+    """
+    if len(references := _read(prover, candidates, ())) < FULL_SET:
         return None
-    return [each.id for each in kept[:FULL_SET]]
+    loads = [float(each.logged.ticks["load"].mean()) for each in references]
+    idle = median(abs(each.logged.air_load or 0.0) for each in references)
+    shared = any(each.recording.cut.shared_spindle for each in references)
+    # Then the spindle's level is only noise, or another channel's.
+    unseen = shared or abs(median(loads)) < FAINT_SHARE * idle
+
+    def near(shares: tuple[float, float]) -> list[_Reference]:
+        return references if unseen else [references[at] for at in within(loads, shares)]
+
+    if len(alike := near(ALIKE_LOADS)) >= FULL_SET:
+        odd = _odd_ones(prover, alike)
+        kept = [each for each in alike if each.id not in odd]
+        enough = len(kept) >= FULL_SET
+        if enough and (unseen or _curve_of(prover, kept).level_spread <= AGREEING_SPREAD):
+            return [each.id for each in kept[:FULL_SET]]
+    sound = near(SCATTERED_LOADS)
+    scatters = len(references) >= ENOUGH_TO_SCATTER and len(sound) >= FULL_SET
+    return [each.id for each in sound] if scatters else None
 
 
 def as_outlier(alarm: Alarm) -> Alarm:

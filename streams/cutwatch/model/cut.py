@@ -36,6 +36,7 @@ class CutOrder:
 class LongestCut:
     tool: str
     length: float
+    error: float
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from cutwatch.model.cut import Signature
 from cutwatch.model.program import Feature
+from cutwatch.model.reasons import Reason
 
 # The references that an operation is taught with, as in the limit-transfer paper.
 FULL_SET = 9
@@ -107,3 +108,5 @@ class Limits:
     axes: str | None = None
     sensitivity: float | None = None
     curve: ReferenceCurve | None = None
+    # Why it is still learning, once that is overdue.
+    obstacle: Reason | None = None

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field, replace
 from cutwatch.model.context import Context, Work
 from cutwatch.model.roles import drive_of
 
+# Each is the name of a type of tool, then those of its sisters.
+Sisters = tuple[tuple[str, ...], ...]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
@@ -78,6 +81,7 @@ class Machine:
     gain: float = 1.0
     gain_scatter: float = 0.0
     work: Work | None = None
+    sisters: Sisters = ()
 
     def complete(self, reported: Context) -> Context:
         """A stream's context with what the MES has said."""

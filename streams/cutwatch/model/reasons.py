@@ -23,6 +23,10 @@ class Why(StrEnum):
     LEARNING = auto()
     LEARNING_UNNAMED = auto()
     LEARNING_STATION = auto()
+    LEARNING_DISTURBED = auto()
+    LEARNING_ALARMED = auto()
+    LEARNING_UNLOADED = auto()
+    LEARNING_UNLIKE = auto()
     RECALIBRATED = auto()
     UNCALIBRATED = auto()
     LENDER_UNHEALTHY = auto()
@@ -94,6 +98,11 @@ SENTENCES = {
     Why.LEARNING_UNNAMED: _LEARNING + "{names}; to borrow some, name its tool and material",
     Why.LEARNING_STATION: _LEARNING
     + "{names}; it borrows none, as a tool's number may be another tool on another machine",
+    Why.LEARNING_DISTURBED: "still learning: too many of its cuts cannot be references, as {0}",
+    Why.LEARNING_ALARMED: "still learning: too many of its cuts alarm",
+    Why.LEARNING_UNLOADED: "still learning: its cuts show no load, as in a dry run",
+    Why.LEARNING_UNLIKE: "still learning: its cuts differ too much in length or load; "
+    "`learn` takes good ones as they are",
     Why.RECALIBRATED: "learning: the limits await a recompute after a new calibration",
     **{code: f"{_LEARNING}, and borrows none: {text}" for code, text in _OBJECTIONS.items()},
     Why.UNPROVED: "its limits are not proved yet: `recompute` does that",
@@ -142,6 +151,9 @@ class Reason:
     details: tuple[str, ...] = ()
 
     def __str__(self) -> str:
+        if self.code is Why.LEARNING_DISTURBED:
+            # Its details are another reason's code and details.
+            return SENTENCES[self.code].format(Reason(Why(self.details[0]), self.details[1:]))
         named = zip(("tool", "material"), self.details, strict=False)
         names = " and ".join(f"{what} {name!r}" for what, name in named if name)
         return SENTENCES[self.code].format(*self.details, names=names and f" with {names}")

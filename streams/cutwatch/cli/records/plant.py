@@ -108,6 +108,8 @@ def print_operations(found: Sequence["Operation"]) -> None:
 def _notes(operation: "Operation") -> Iterator[str]:
     if operation.sees:
         yield operation.sees
+    if operation.why_learning:
+        yield operation.why_learning
     if operation.held:
         yield f"{operation.held} cut(s) called good would cost that: decide in the console"
     if operation.failure:
@@ -153,6 +155,23 @@ def sensitivity(value: float, machine: str | None, operation: str | None) -> Non
 
     Plant(settings()).set_sensitivity(value, machine=machine, operation=operation)
     tell(f"Sensitivity {value:g} holds from the next cut.")
+
+
+@click.command()
+@click.argument("tool_type", metavar="TYPE")
+@click.argument("tools", metavar="[TOOL]...", nargs=-1)
+@click.option("--machine", metavar="ID", required=True, help="The machine that has them.")
+@common_options
+def sisters(tool_type: str, tools: tuple[str, ...], machine: str) -> None:
+    """Let TOOLs share the limits of the tool TYPE. With no TOOL, TYPE has no sisters again."""
+    from cutwatch.api import Plant
+
+    groups = Plant(settings()).set_sisters(machine, tool_type, tools)
+    if wants_json():
+        for name, *others in groups:
+            print_json({"machine": machine, "type": name, "sisters": others})
+    else:
+        print_table(("Type", "Sisters"), [(name, ", ".join(others)) for name, *others in groups])
 
 
 @click.command()
@@ -206,4 +225,4 @@ def sources() -> None:
     )
 
 
-COMMANDS = (machines, operations, sensitivity, sources)
+COMMANDS = (machines, operations, sensitivity, sisters, sources)

@@ -43,9 +43,10 @@ RETRACING, RETRACING_MM = -0.95, 1.0
 LEAVING_FEED, PAUSING_FEED = 1.5, 0.25
 # No override takes a cut to this multiple of its feed, so that is a slowed rapid.
 BEYOND_OVERRIDE = 2.6
-# A move whose feed was steady for less than this was the crest of a short rapid, and is no part of
-# the cut after it. A rapid of a millimetre reaches this feed.
-CREST_STEADY_S, SLOWEST_CREST_MM_MIN = 0.1, 400.0
+# A move whose feed was steady for less than this may be the crest of a short rapid, which a control
+# spreads over its time to accelerate. It is no part of the cut after it. A rapid of a millimetre
+# reaches this feed.
+CREST_STEADY_S, SLOWEST_CREST_MM_MIN = 0.2, 400.0
 # A cut's end is found to within this, plus the travel of so many ticks.
 END_MM, END_TICKS = 0.3, 2.0
 # A move this long belongs to the cut although its feed has not settled.

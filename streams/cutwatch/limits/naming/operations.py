@@ -27,8 +27,8 @@ START_MM = 2.0
 REGRIND_MM = 4.0
 # Where a tool's cuts lie from each other repeats to within this, across their path.
 SAME_PATTERN_MM = 0.06
-# A cut's length repeats to within this, plus this share.
-SAME_LENGTH_MM, SAME_LENGTH_SHARE = 0.7, 0.02
+# A cut's length repeats to within this, apart from its sampling.
+SAME_LENGTH_MM = 0.8
 # Passes of one program lie further apart than this; tool corrections move them less.
 SAME_PASS_MM = 0.25
 # Planned positions that differ by less are one position, rounded differently.
@@ -179,7 +179,7 @@ class Difference:
 
     def same_place(self, *, layered: bool) -> bool:
         """`layered` ignores a Z that stands still."""
-        along = REGRIND_MM if self.in_order and not self.other_job else START_MM
+        along = REGRIND_MM if self.in_order else START_MM
         return self.along <= along and (self.sideways if layered else self.across) <= SAME_PASS_MM
 
     def _is_same_job(self) -> bool:
@@ -187,11 +187,11 @@ class Difference:
         return self.in_order and (all(agree) if agree else self.follows_another)
 
     def _lengths_agree(self) -> list[bool]:
-        known = {each.tool: each.length for each in self._known.earlier}
+        known = {each.tool: each for each in self._known.earlier}
+        pairs = [(each, known[each.tool]) for each in self._cut.earlier if each.tool in known]
         return [
-            abs(each.length - known[each.tool]) <= SAME_LENGTH_MM + SAME_LENGTH_SHARE * each.length
-            for each in self._cut.earlier
-            if each.tool in known
+            abs(own.length - other.length) <= SAME_LENGTH_MM + max(own.error, other.error)
+            for own, other in pairs
         ]
 
 

@@ -22,10 +22,8 @@ from cutwatch.model.part_so_far import PartSoFar
 SERIES_FEED = math.log(2.6)
 # Both are saved with every checkpoint, and the tools with every cut, so they are capped.
 MOST_SERIES, MOST_TOOLS = 8, 6
-# A start is found to within this along its path, or to within the travel of so many ticks.
+# A start or an end is found to within this along its path, or the travel of so many ticks.
 START_JITTER_MM, JITTER_TICKS = 0.5, 3
-# A cut's length tells one job from another only if a tick takes it no further than this.
-FINE_TICK_MM = 0.3
 
 FIRST = CutOrder(number=0, from_first=(0.0, 0.0, 0.0))
 
@@ -55,10 +53,11 @@ def after_move(part: PartSoFar, cut: Signature, tool: str | None) -> PartSoFar:
 def with_length(part: PartSoFar, cut: Signature, length: float, tick_s: float) -> PartSoFar:
     """Note the length of a whole cut, if it is the longest that the tool in use has made."""
     own = next((each.length for each in part.longest if each.tool == part.tool), 0.0)
-    if part.tool is None or length <= own or _travel(cut, tick_s) > FINE_TICK_MM:
+    if part.tool is None or length <= own:
         return part
     others = [each for each in part.longest if each.tool != part.tool][: MOST_TOOLS - 1]
-    return replace(part, longest=(LongestCut(tool=part.tool, length=length), *others))
+    error = JITTER_TICKS * _travel(cut, tick_s)
+    return replace(part, longest=(LongestCut(tool=part.tool, length=length, error=error), *others))
 
 
 def _following(cut: Signature, before: Signature, jitter: float) -> CutOrder:

@@ -1,6 +1,6 @@
 """Choose whose references a cut is judged by: the machine's own first, then the most similar."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
@@ -12,6 +12,7 @@ from cutwatch.limits.naming.index import index_of
 from cutwatch.limits.naming.labels import UNKNOWN_DEPTH
 from cutwatch.limits.naming.matching import Match, Misfit, match, planned_alike, rival_uncertainty
 from cutwatch.limits.naming.operations import is_named, is_station, scope_of
+from cutwatch.limits.naming.sisters import sought_as
 from cutwatch.limits.transfer import scaling
 from cutwatch.limits.transfer.similarity import gain_between, objection, similarity
 from cutwatch.model.context import Context
@@ -83,6 +84,23 @@ def choose(
 
     `joined` says that its start was not seen, so that only its position can name it.
     """
+    choices = []
+    for each in sought_as(context, target.sisters):
+        choices.append(_choose_as(catalogue, target, each, signature, joined, feature))
+        if choices[-1].sources:
+            return choices[-1]
+    named = next((each for each in choices if each.own), None)
+    return named or replace(choices[0], stray=any(each.stray for each in choices))
+
+
+def _choose_as(
+    catalogue: Catalogue,
+    target: Machine,
+    context: Context,
+    signature: Signature,
+    joined: bool,
+    feature: Feature | None,
+) -> Choice:
     known = catalogue.limits(scope_of(target.name, context, feature))
     if known is None:
         return Choice(why=Reason(Why.LIMITS_UNREACHABLE))
@@ -114,13 +132,11 @@ def choose(
 
     best = 0.0
     ranked = _ranked(catalogue, target, role, known, chosen) if lends else []
-    for score, source in ranked:
+    for score, source, limits in _lent(ranked, same_cut, found if chosen else None):
         enough = len(chosen) >= POOLED_SOURCES or score < POOLED_SIMILARITY * best
         if enough and _references(chosen) >= FULL_SET:
             break
-        lent = same_cut(source.name)
-        if not (lent and (limits := lent.limits).curve) or (found and lent.misfit > found.misfit):
-            continue
+        assert limits.curve
         if refusal := objection(target, source, role) or _unfit(limits):
             why = why or refusal
         elif rests_on(limits, source, role):
@@ -141,7 +157,25 @@ def choose(
         return Choice((limits,), (scaled,), own, watch="scaled")
     taught = any(index_of(among).is_taught for among in known.values())
     stray = taught and not (own or chosen or why)
-    return Choice(own=own, why=why or _learning(context, feature), stray=stray)
+    why = why or (own and own.obstacle) or _learning(context, feature)
+    return Choice(own=own, why=why, stray=stray)
+
+
+def _lent(
+    ranked: list[tuple[float, Machine]], same_cut: Callable[[str], Match | None], own: Match | None
+) -> Iterator[tuple[float, Machine, Limits]]:
+    """Each lender's limits for the cut. Those of what seems another job are the last resort."""
+    other_jobs, any_fits = [], own is not None and not own.misfit.other_job
+    for score, source in ranked:
+        lent = same_cut(source.name)
+        if not (lent and lent.limits.curve):
+            continue
+        if lent.misfit.other_job:
+            other_jobs.append((score, source, lent.limits))
+        else:
+            any_fits = True
+            yield score, source, lent.limits
+    yield from () if any_fits else other_jobs
 
 
 def envelope_of(choice: Choice, target: Machine, context: Context) -> Envelope:

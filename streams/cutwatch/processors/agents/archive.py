@@ -1,7 +1,6 @@
 """Archive what the monitors report, and let a new operation find its references."""
 
 from itertools import compress
-from statistics import fmean, pstdev
 
 import sqlalchemy as sa
 
@@ -10,6 +9,7 @@ from cutwatch.detection.verdict import MEANINGLESS
 from cutwatch.limits import references
 from cutwatch.limits.proof.prover import Prover
 from cutwatch.limits.reference_set import Role, Stage, nominate
+from cutwatch.limits.self_teaching import OVERDUE_CUTS, obstacle, of_usual_length
 from cutwatch.model.cut import Cut
 from cutwatch.model.limits import FULL_SET
 from cutwatch.model.machine import Machine
@@ -24,6 +24,7 @@ from cutwatch.store.sql.database import Database
 CANDIDATES = 2 * FULL_SET
 # It takes two layers of two cuts each to show that layers are unlike.
 FEWEST_TO_SPLIT = 4
+RETRY_CUTS = 3
 
 
 def archive(database: Database, *events: Cut | CutSamples) -> None:
@@ -59,23 +60,42 @@ def _add_cuts(
     states |= operations.states_of(connection, set(filter(None, names)) - states.keys())
     rows, learning = [], {}
     for cut, operation in zip(ended, names, strict=True):
-        role = nominate(cut, states[operation]) if operation else None
+        role = _role(connection, cut, operation, states[operation]) if operation else None
         if operation and role:
             learning[operation] = cut
         awaits = cut.learning and cut.verdict != "alarm" and operation is not None
         machine = claimed[cut.machine]
         rows.append(cuts.row_of(cut, machine, operation=operation, role=role, awaits_limits=awaits))
     cuts.add_rows(connection, rows)
+    for cut, operation in zip(ended, names, strict=True):
+        if operation and cut.learning and states[operation] == Stage.LEARNING:
+            _explain(connection, operation)
     unreached = (code_of(cut.why_not_ok) is Why.LIMITS_UNREACHABLE for cut in ended)
     if missed := set(compress(names, unreached)):
         operations.try_again(connection, tables.operations.c.id.in_(missed))
     return learning
 
 
+def _role(connection: sa.Connection, cut: Cut, operation: str, state: str) -> Role | None:
+    if cut.loaded or not nominate(cut, state, part_felt=True):
+        return nominate(cut, state)
+    return nominate(cut, state, part_felt=cuts.felt_part_since_last(connection, cut, operation))
+
+
+def _explain(connection: sa.Connection, operation: str) -> None:
+    """Say why the operation is still learning, if that is overdue. Finishing clears it."""
+    own = tables.cuts.c.operation == operation
+    enough = sa.select(tables.cuts.c.id).where(own).offset(OVERDUE_CUTS - 1).limit(1)
+    if connection.scalar(enough):
+        candidates = cuts.count_candidates(connection, [operation]).get(operation, 0)
+        if why := obstacle(cuts.newest(connection, OVERDUE_CUTS, own), candidates):
+            operations.note_obstacle(connection, operation, why)
+
+
 def _name(connection: sa.Connection, cut: Cut) -> str | None:
     if code_of(cut.why_no_reference) in (Why.JOINED, *MEANINGLESS):
         return None
-    create = cut.learning or nominate(cut, Stage.LEARNING) is not None
+    create = cut.learning or nominate(cut, Stage.LEARNING, part_felt=True) is not None
     return operations.operation_of(connection, cut, create=create)
 
 
@@ -94,8 +114,8 @@ def _promote(database: Database, operation: str, cut: Cut, count: int) -> None:
     """
     waiting = _candidates(operation)
     with database.read() as connection:
-        alike = references.alike(cuts.newest(connection, CANDIDATES, *waiting))
-        if len(alike) < FULL_SET or not _worth_comparing(alike, count):
+        alike = of_usual_length(cuts.newest(connection, CANDIDATES, *waiting))
+        if len(alike) < FULL_SET or not _worth_comparing(count):
             return
         machine = machines.find(connection, cut.machine) or Machine(name=cut.machine)
         known = versions.get_operation(connection, operation)
@@ -111,11 +131,9 @@ def _promote(database: Database, operation: str, cut: Cut, count: int) -> None:
         reference_sets.save(connection, before, before.choose(chosen))
 
 
-def _worth_comparing(alike: list[Cut], count: int) -> bool:
-    """Comparing is costly, so while the loads scatter it is done only at every ninth cut."""
-    loads = [cut.load or 0.0 for cut in alike]
-    steady = pstdev(loads) <= references.AGREEING_SPREAD * abs(fmean(loads))
-    return steady or count <= CANDIDATES or count % FULL_SET == 0
+def _worth_comparing(count: int) -> bool:
+    """Comparing is costly, so once it has long failed it is done only at every third cut."""
+    return count <= CANDIDATES or count % RETRY_CUTS == 0
 
 
 def _candidates(operation: str) -> tuple[sa.ColumnElement[bool], ...]:

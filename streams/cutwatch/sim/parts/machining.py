@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from cutwatch.sim.parts.machine.centres import TurningCentre
 from cutwatch.sim.parts.machine.interpolator import Interpolator, Panel, TimedMove
 from cutwatch.sim.parts.machine.recording import RecordingOptions, record_run
 from cutwatch.sim.parts.machine.servo import follow_tracks
-from cutwatch.sim.parts.operator import draw_panel
+from cutwatch.sim.parts.operator import OPTIONAL_STOP_S, draw_panel
 from cutwatch.sim.parts.passes import ToolPass, plan_passes
 from cutwatch.sim.parts.truth import SimulatedPart, TrueCut, TrueFault
 from cutwatch.sim.seeding import random_stream
@@ -53,6 +54,9 @@ def tools_for(case: str, job: PartJob) -> list[TurretTool]:
             return [tool for tool in job.tools if tool.kind is ToolKind.DRILL]
         case "collision":
             return [tool for tool in job.tools if tool.kind is not ToolKind.DRILL]
+        case "restart":
+            # After the last stage the part is off the machine.
+            return [tool for tool in job.tools if all(use.tool != tool for use in job.stages[-1])]
         case "hold" | "override_turned":
             # A control ignores both while it cuts a thread.
             return [tool for tool in job.tools if tool.kind is not ToolKind.THREADER]
@@ -86,6 +90,10 @@ class _Machining:
         share = self._for_case.uniform(*ONSET_SHARES)
         self._onset_mm = self._target.fed_at(0.0 if self._from_first_contact else share)
         panel = draw_panel(self._case, job, self._target, self._undisturbed_onset_s, self._for_case)
+        self._recuts: list[ToolPass] = []
+        if self._case == "restart":
+            job, stages = self._start_over(job)
+            panel = Panel(stop_before_stage=stages, wait_s=self._for_case.uniform(*OPTIONAL_STOP_S))
         self._control = control = Interpolator(centre, job, conditions, panel)
         time_s = options.steps_until(control.end_s)
         self._run = follow_tracks(control.spindles, control.turrets, centre.lathe.axes, time_s)
@@ -123,6 +131,28 @@ class _Machining:
         tool = tools[self._for_case.integers(len(tools))]
         passes = [cut for cut in self._passes if cut.use.tool == tool]
         return passes[0 if self._from_first_contact else self._for_case.integers(len(passes))]
+
+    def _start_over(self, job: PartJob) -> tuple[PartJob, int]:
+        """Break the job off after the target's stage, and run it again from its beginning.
+
+        Returns the whole run as a job, and how many stages come before the stop.
+        """
+        stages = 1 + next(at for at, uses in enumerate(job.stages) if self._target.use in uses)
+        begun = replace(job, stages=job.stages[:stages])
+        whole = replace(job, stages=begun.stages + job.stages)
+        place, fed_mm = self._place_of(self._target), dict.fromkeys(job.channels, 0.0)
+        for use in begun.uses:
+            fed_mm[use.channel] += sum(
+                math.dist((before.x, before.z), (move.x, move.z))
+                for before, move in pairwise(use.moves)
+                if move.feed_mm_rev is not None
+            )
+        made = plan_passes(begun, self._conditions)
+        self._recuts = [cut.later(fed_mm[cut.use.channel]) for cut in made]
+        rest = [cut.later(fed_mm[cut.use.channel]) for cut in self._passes[len(made) :]]
+        self._passes = [*made, *self._recuts, *rest]
+        self._target = made[place]
+        return whole, stages
 
     def _place_of(self, cut: ToolPass) -> int:
         return next(place for place, each in enumerate(self._passes) if each is cut)
@@ -163,7 +193,7 @@ class _Machining:
             faulty = self._fault_acts_on(cut, place - target_place)
             if faulty and change:
                 forces = self._changed(forces, change, onset_s)
-            recut = case == "restart" and place <= target_place and use.spindle != SUB_SPINDLE
+            recut = any(cut is each for each in self._recuts)
             if not recut:
                 run.torque_nm[use.spindle][forces.span] += forces.torque_nm
                 run.thrust_n[use.channel][:, forces.span] += forces.thrust_n

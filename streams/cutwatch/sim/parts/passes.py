@@ -2,7 +2,7 @@
 
 import math
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -59,6 +59,11 @@ class ToolPass:
         """The distances fed at which the material begins and ends."""
         cutting = np.concatenate([move.step_ends_mm[move.sections_mm2 > 0] for move in self.moves])
         return float(cutting[0]), float(cutting[-1])
+
+    def later(self, fed_mm: float) -> "ToolPass":
+        """The same pass, with the turret having fed this much more before it."""
+        moves = tuple(replace(move, fed_mm=move.fed_mm + fed_mm) for move in self.moves)
+        return replace(self, moves=moves)
 
     def fed_at(self, share: float) -> float:
         """The distance fed at a share of the way through the material."""

@@ -120,11 +120,17 @@ def test_a_missing_rougher_leaves_its_stock_to_the_finisher():
 
 
 def test_a_restart_cuts_air_and_then_goes_on():
-    again, empty = part("restart", "FINISH"), part("missing_part")
-    (finish,), (part_off,) = cuts_of(again, "FINISH"), cuts_of(again, "PARTOFF")
-    assert (finish.state, part_off.state, again.fault) == ("recut", "sound", None)
-    assert not added(again, "spindle_torque", 0, finish.end_s, empty).any()
-    assert added(again, "spindle_torque", part_off.start_s, part_off.end_s, empty).mean() > 3
+    def torque(cut):
+        within = (again.trace.time > cut.start_s) & (again.trace.time < cut.end_s)
+        return again.trace.signals["spindle_torque"][within].mean()
+
+    again = part("restart", "ROUGH")
+    roughing, (part_off,) = cuts_of(again, "ROUGH"), cuts_of(again, "PARTOFF")
+    made, recut = roughing[: len(roughing) // 2], roughing[len(roughing) // 2 :]
+
+    assert {cut.state for cut in (*made, part_off)} == {"sound"}
+    assert ({cut.state for cut in recut}, again.fault) == ({"recut"}, None)
+    assert torque(made[-1]) > torque(recut[-1]) + 5
 
 
 @pytest.mark.parametrize("case", ["hold", "override_turned", "override"])

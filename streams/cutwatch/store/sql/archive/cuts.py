@@ -97,6 +97,16 @@ def count_candidates(connection: sa.Connection, operations: Collection[str]) -> 
     return dict(connection.execute(query).all()) if operations else {}
 
 
+def felt_part_since_last(connection: sa.Connection, cut: Cut, operation: str) -> bool:
+    """Whether another operation of the machine has carried load since this one's last cut."""
+    own = cuts.alias().c
+    last = sa.select(sa.func.max(own.time)).where(own.operation == operation)
+    since = cuts.c.time >= last.scalar_subquery()
+    others = cuts.c.machine == cut.machine, cuts.c.operation != operation, since
+    loaded = sa.exists().where(*others, cuts.c.record["loaded"].as_boolean())
+    return bool(connection.scalar(sa.select(loaded)))
+
+
 def change(connection: sa.Connection, ids: list[str], **values: Any) -> None:
     if ids:
         connection.execute(sa.update(cuts).where(cuts.c.id.in_(ids)).values(**values))

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import computed_field
 
 from cutwatch.bus.codec import decode
 from cutwatch.limits.naming.operations import (
@@ -17,6 +17,7 @@ from cutwatch.limits.naming.operations import (
     scope_of,
     unlike_layers,
 )
+from cutwatch.limits.naming.sisters import filed_as, sought_as
 from cutwatch.limits.proof.wording import describe_proof
 from cutwatch.limits.reference_set import Role, Stage
 from cutwatch.limits.transfer.sources import calibration_id
@@ -26,8 +27,9 @@ from cutwatch.model.limits import Limits, Proof, ReferenceCurve
 from cutwatch.model.machine import Machine
 from cutwatch.model.names import derive_id
 from cutwatch.model.program import Feature
+from cutwatch.model.reasons import Reason
 from cutwatch.store.sql.database import from_json, insert_new, to_json
-from cutwatch.store.sql.tables import cuts, limit_versions, operations
+from cutwatch.store.sql.tables import cuts, limit_versions, machines, operations
 
 CURRENT_LIMITS = sa.select(limit_versions.c.version, limit_versions.c.record).join(
     operations, operations.c.limit_version == limit_versions.c.version
@@ -36,6 +38,14 @@ _STATES = sa.select(*operations.c["id", "state"]).where(operations.c.id.in_(sa.b
 
 # People type an operation's id, so it is short.
 ID_DIGITS = 12
+_SISTERS = sa.select(machines.c.sisters).filter_by(name=sa.bindparam("name"))
+_NEAR = (
+    sa.select(*operations.c["id", "signature", "feature"])
+    .filter_by(scope=sa.bindparam("scope"), machine=sa.bindparam("machine"))
+    .where(operations.c.start_x.between(sa.bindparam("x0"), sa.bindparam("x1")))
+    .where(operations.c.start_y.between(sa.bindparam("y0"), sa.bindparam("y1")))
+    .order_by("id")
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +69,14 @@ class Operation:
     sees: str | None
     # Why its limits are older than its references.
     failure: str | None
+    # Why it is still learning, once that is overdue.
+    obstacle: Reason | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def why_learning(self) -> str | None:
+        """For people."""
+        return str(self.obstacle) if self.obstacle else None
 
     def limits(self, machine: Machine, curve: ReferenceCurve | None = None) -> Limits:
         """Its limits with this reference curve, yet to be given their version."""
@@ -73,6 +91,7 @@ class Operation:
             axes=calibration_id(machine.axes),
             sensitivity=self.sensitivity,
             curve=curve,
+            obstacle=self.obstacle,
         )
 
 
@@ -92,46 +111,32 @@ def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | 
     """The operation that a cut's feature, or else its start, names. Claim its machine first."""
     if (signature := cut.signature) is None:
         return None
-    rows = _starting_near(connection, cut, signature)
+    stored = connection.scalar(_SISTERS, {"name": cut.machine}) or ()
+    sisters = tuple(map(tuple, stored))
+    for context in sought_as(cut.context, sisters):
+        if found := _same(connection, replace(cut, context=context), signature):
+            return found
+    if not create:
+        return None
+    filed = replace(cut, context=filed_as(cut.context, sisters))
+    return _create(connection, filed, signature, derive_id(cut.id, "operation"), Stage.LEARNING)
+
+
+def _same(connection: sa.Connection, cut: Cut, signature: Signature) -> str | None:
+    x, y, _ = (cut.feature or signature).start
+    reach = SAME_PLACE_MM if cut.feature else REACH_MM
+    scope = scope_of(cut.machine, cut.context, cut.feature)
+    box = {"x0": x - reach, "x1": x + reach, "y0": y - reach, "y1": y + reach}
+    rows = connection.execute(_NEAR, {"scope": scope, "machine": cut.machine, **box}).all()
     if cut.feature:
-        same = [
-            row.id for row in rows if same_feature(cut.feature, from_json(Feature, row.feature))
-        ]
+        same = [x.id for x in rows if same_feature(cut.feature, from_json(Feature, x.feature))]
     else:
         known = {row.id: from_json(Signature, row.signature) for row in rows}
         programmed = cut.context.program_digest is not None
         same = [name for name in known if same_operation(signature, known[name], programmed)]
         differences = {name: Difference(signature, known[name]) for name in same}
         same.sort(key=lambda name: (not differences[name].in_order, differences[name].size))
-    if same or not create:
-        return str(same[0]) if same else None
-    return _create(connection, cut, signature, derive_id(cut.id, "operation"), Stage.LEARNING)
-
-
-def _starting_near(
-    connection: sa.Connection, cut: Cut, signature: Signature
-) -> Sequence[sa.Row[Any]]:
-    """The scope's operations, but for those that start too far away to be the cut's."""
-    if cut.feature:
-        column, start, reach = "feature", cut.feature.start, SAME_PLACE_MM
-    else:
-        column, start, reach = "signature", signature.start, REACH_MM
-    # With no program, another Z may be another layer of the same operation.
-    axes = 3 if cut.feature or cut.context.program_digest is not None else 2
-    scope = scope_of(cut.machine, cut.context, cut.feature)
-    values = {f"axis{axis}": start[axis] for axis in range(axes)}
-    given = {"scope": scope, "machine": cut.machine, "reach": reach, **values}
-    return connection.execute(_near(column, axes), given).all()
-
-
-@cache
-def _near(column: str, axes: int) -> sa.Executable:
-    query = sa.select(*operations.c["id", "signature", "feature"]).order_by("id")
-    query = query.filter_by(scope=sa.bindparam("scope"), machine=sa.bindparam("machine"))
-    for axis in range(axes):
-        apart = operations.c[column][("start", axis)].as_float() - sa.bindparam(f"axis{axis}")
-        query = query.where(sa.func.abs(apart) <= sa.bindparam("reach", type_=sa.Double))
-    return query
+    return str(same[0]) if same else None
 
 
 def split_layers(connection: sa.Connection, operation: str, members: list[Cut]) -> list[str]:
@@ -153,6 +158,13 @@ def split_layers(connection: sa.Connection, operation: str, members: list[Cut]) 
         moved = sa.update(cuts).where(cuts.c.id.in_([cut.id for cut in layer]))
         connection.execute(moved.values(operation=names[-1]))
     return names
+
+
+def note_obstacle(connection: sa.Connection, operation: str, obstacle: Reason) -> None:
+    """Store why it is still learning. Monitors get that with its next version."""
+    stored = connection.scalar(sa.select(operations.c.obstacle).filter_by(id=operation))
+    if stored != to_json(obstacle) and state_of(connection, operation) == Stage.LEARNING:
+        change(connection, operation, obstacle=to_json(obstacle))
 
 
 def note_going_on(connection: sa.Connection, operation: str, *, goes_on: bool) -> None:
@@ -177,6 +189,8 @@ def _create(
         context=to_json(cut.context),
         signature=to_json(signature),
         feature=to_json(cut.feature) if cut.feature else None,
+        start_x=(cut.feature or signature).start[0],
+        start_y=(cut.feature or signature).start[1],
         state=state,
     )
     return name[:ID_DIGITS]

@@ -50,7 +50,7 @@ def save(connection: sa.Connection, before: ReferenceSet, after: ReferenceSet) -
         )
     if after.stage != before.stage:
         update = sa.update(tables.operations).filter_by(id=after.operation)
-        connection.execute(update.values(state=after.stage))
+        connection.execute(update.values(state=after.stage, obstacle=None))
     outdated = before.basis != after.basis
     if outdated:
         operations.change(connection, after.operation)

@@ -26,6 +26,7 @@ machines = sa.Table(
     sa.Column("gain", sa.Double, nullable=False, default=1.0),
     sa.Column("gain_scatter", sa.Double, nullable=False, default=0.0),
     sa.Column("work", sa.JSON(none_as_null=True)),
+    sa.Column("sisters", sa.JSON, nullable=False, server_default="[]"),
     sa.Column("published", sa.Boolean, nullable=False, default=False),
 )
 
@@ -41,6 +42,11 @@ operations = sa.Table(
     sa.Column("context", sa.JSON, nullable=False),
     sa.Column("signature", sa.JSON, nullable=False),
     sa.Column("feature", sa.JSON(none_as_null=True)),
+    # Of its feature or else its signature, to find it by.
+    sa.Column("start_x", sa.Double, nullable=False, server_default="0"),
+    sa.Column("start_y", sa.Double, nullable=False, server_default="0"),
+    # The `Reason` why it is still learning, once that is overdue.
+    sa.Column("obstacle", sa.JSON(none_as_null=True)),
     # A `reference_set.Stage`.
     sa.Column("state", sa.Text, nullable=False, default="learning"),
     sa.Column("sensitivity", sa.Double),
@@ -55,7 +61,7 @@ operations = sa.Table(
     # The newest limit version there was when its waiting cuts last found none to be judged by.
     sa.Column("tried_version", sa.BigInteger),
     sa.Column("published", sa.Boolean, nullable=False, default=True, index=True),
-    sa.Index("ix_operations_scope_machine", "scope", "machine"),
+    sa.Index("ix_operations_start", "scope", "machine", "start_x", "start_y"),
 )
 
 programs = sa.Table(

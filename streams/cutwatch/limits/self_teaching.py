@@ -1,0 +1,50 @@
+"""Choose an operation's references from its live cuts, or say why there are none to choose."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median
+
+from cutwatch.model.cut import Cut
+from cutwatch.model.limits import FULL_SET
+from cutwatch.model.reasons import Reason, Why
+
+# From so many candidates on, cuts that scatter are taken as they are: the blank varies, and the
+# proof will say what limits that wide can see. It leaves room for a few disturbed cuts in fifteen.
+ENOUGH_TO_SCATTER = FULL_SET + 2
+# An operation that is still learning after so many cuts says why.
+OVERDUE_CUTS = 15
+# Cuts are alike within this share of their median length.
+ALIKE_LENGTH = 0.15
+# As multiples of the median load: cuts that are alike, and those that a forging's stock explains.
+# A broken or missing tool lies below both.
+ALIKE_LOADS, SCATTERED_LOADS = (0.8, 1.2), (0.4, 1.9)
+
+
+def of_usual_length(candidates: Sequence[Cut]) -> list[Cut]:
+    """This needs no samples. Loads are not compared here, as a calibration may lie between them."""
+    length = median(cut.length for cut in candidates) if candidates else 0.0
+    return [cut for cut in candidates if abs(cut.length - length) <= ALIKE_LENGTH * length]
+
+
+def within(loads: Sequence[float], shares: tuple[float, float]) -> list[int]:
+    """The places of the loads that lie within these multiples of their median."""
+    low, high = sorted(share * median(loads) for share in shares)
+    return [place for place, load in enumerate(loads) if low <= load <= high]
+
+
+def obstacle(latest: Sequence[Cut], candidates: int) -> Reason | None:
+    """Why an operation with these as its latest cuts is still learning; None if it is early."""
+    if len(latest) < OVERDUE_CUTS:
+        return None
+    if candidates >= ENOUGH_TO_SCATTER:
+        return Reason(Why.LEARNING_UNLIKE)
+    hindrances = Counter(filter(None, map(_hindrance, latest))).most_common(1)
+    return hindrances[0][0] if hindrances else Reason(Why.LEARNING_UNLIKE)
+
+
+def _hindrance(cut: Cut) -> Reason | None:
+    if why := cut.why_no_reference:
+        return Reason(Why.LEARNING_DISTURBED, (why.code.value, *why.details))
+    if cut.verdict == "alarm":
+        return Reason(Why.LEARNING_ALARMED)
+    return None if cut.loaded else Reason(Why.LEARNING_UNLOADED)
