@@ -4,6 +4,7 @@ from cutwatch.api import Plant
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.database import Database
 from parts import FLEET, TURNING, centre_parameterisation, good_parts, parameterisation, whole_part
+from pins import taught_pins
 
 
 @pytest.fixture
@@ -39,3 +40,11 @@ def twin_plant(tmp_path_factory):
 def twin_catalogue(twin_plant):
     with Database(twin_plant.settings) as database:
         yield StoredCatalogue(database)
+
+
+@pytest.fixture(scope="session")
+def pin_plant(tmp_path_factory):
+    """Taught nine whole parts, with no program or calibration. Tests must store nothing in it."""
+    plant = Plant(tmp_path_factory.mktemp("pins"))
+    plant.learn(taught_pins())
+    return plant

@@ -95,6 +95,12 @@ class ReferenceSet:
         chosen = self._assign((candidates, None), (agreeing, Role.REFERENCE))
         return replace(chosen, stage=Stage.PROVISIONAL)
 
+    def start_again(self) -> Self:
+        """Give up references that it chose for itself, unless a person has had a say in them."""
+        if self.stage is not Stage.PROVISIONAL or self.approved:
+            return self
+        return replace(self._assign((self.members, None)), stage=Stage.LEARNING)
+
     def call(self, cut: str, *, good: bool) -> Self:
         admitted_by = self.members[cut].admitted_by if good else None
         member = Member(Role.REFERENCE if good else None, good, admitted_by)

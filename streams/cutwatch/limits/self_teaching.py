@@ -6,13 +6,15 @@ from statistics import median
 
 from cutwatch.model.cut import Cut
 from cutwatch.model.limits import FULL_SET
-from cutwatch.model.reasons import Reason, Why
+from cutwatch.model.reasons import Reason, Why, code_of
 
 # From so many candidates on, cuts that scatter are taken as they are: the blank varies, and the
 # proof will say what limits that wide can see. It leaves room for a few disturbed cuts in fifteen.
 ENOUGH_TO_SCATTER = FULL_SET + 2
 # An operation that is still learning after so many cuts says why.
 OVERDUE_CUTS = 15
+# A calibrated load of this share of the idle load is never too light to see.
+PLAIN_LOAD_SHARE = 1.0
 # Cuts are alike within this share of their median length.
 ALIKE_LENGTH = 0.15
 # As multiples of the median load: cuts that are alike, and those that a forging's stock explains.
@@ -30,6 +32,14 @@ def within(loads: Sequence[float], shares: tuple[float, float]) -> list[int]:
     """The places of the loads that lie within these multiples of their median."""
     low, high = sorted(share * median(loads) for share in shares)
     return [place for place, load in enumerate(loads) if low <= load <= high]
+
+
+def belies_references(cut: Cut) -> bool:
+    """Whether a plainly loaded cut has references that show none, as a dry run would leave."""
+    if not (cut.air and cut.air.friction_ratio is not None and cut.load):
+        return False
+    unloaded = code_of(cut.why_not_ok) in (Why.TOO_LIGHT, Why.UNLIKE_AIR_MOVE)
+    return unloaded and not cut.shared_spindle and cut.load > PLAIN_LOAD_SHARE * abs(cut.air.load)
 
 
 def obstacle(latest: Sequence[Cut], candidates: int) -> Reason | None:

@@ -35,6 +35,7 @@ class CutOrder:
 @dataclass(frozen=True, kw_only=True)
 class LongestCut:
     tool: str
+    axis: int
     length: float
     error: float
 

@@ -187,8 +187,8 @@ class Difference:
         return self.in_order and (all(agree) if agree else self.follows_another)
 
     def _lengths_agree(self) -> list[bool]:
-        known = {each.tool: each for each in self._known.earlier}
-        pairs = [(each, known[each.tool]) for each in self._cut.earlier if each.tool in known]
+        known = {(each.tool, each.axis): each for each in self._known.earlier}
+        pairs = [(x, known[x.tool, x.axis]) for x in self._cut.earlier if (x.tool, x.axis) in known]
         return [
             abs(own.length - other.length) <= SAME_LENGTH_MM + max(own.error, other.error)
             for own, other in pairs

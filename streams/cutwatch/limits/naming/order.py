@@ -20,8 +20,8 @@ from cutwatch.model.part_so_far import PartSoFar
 # A series is a tool's cuts in one direction whose feeds differ by no more than a knob that goes
 # from 50 to 120% explains. Lift-offs and slowed rapids, which come and go, are thus in others.
 SERIES_FEED = math.log(2.6)
-# Both are saved with every checkpoint, and the tools with every cut, so they are capped.
-MOST_SERIES, MOST_TOOLS = 8, 6
+# Both are saved with every checkpoint, and the longest cuts with every cut, so they are capped.
+MOST_SERIES, MOST_LONGEST = 8, 8
 # A start or an end is found to within this along its path, or the travel of so many ticks.
 START_JITTER_MM, JITTER_TICKS = 0.5, 3
 
@@ -51,13 +51,14 @@ def after_move(part: PartSoFar, cut: Signature, tool: str | None) -> PartSoFar:
 
 
 def with_length(part: PartSoFar, cut: Signature, length: float, tick_s: float) -> PartSoFar:
-    """Note the length of a whole cut, if it is the longest that the tool in use has made."""
-    own = next((each.length for each in part.longest if each.tool == part.tool), 0.0)
-    if part.tool is None or length <= own:
+    """Note the length of a whole cut, if it is the longest that the tool has made that way."""
+    axis = max(range(len(cut.direction)), key=lambda each: abs(cut.direction[each]))
+    others = [each for each in part.longest if (each.tool, each.axis) != (part.tool, axis)]
+    if part.tool is None or any(x.length >= length for x in part.longest if x not in others):
         return part
-    others = [each for each in part.longest if each.tool != part.tool][: MOST_TOOLS - 1]
     error = JITTER_TICKS * _travel(cut, tick_s)
-    return replace(part, longest=(LongestCut(tool=part.tool, length=length, error=error), *others))
+    longest = LongestCut(tool=part.tool, axis=axis, length=length, error=error)
+    return replace(part, longest=(longest, *others[: MOST_LONGEST - 1]))
 
 
 def _following(cut: Signature, before: Signature, jitter: float) -> CutOrder:

@@ -9,7 +9,7 @@ from cutwatch.detection.verdict import MEANINGLESS
 from cutwatch.limits import references
 from cutwatch.limits.proof.prover import Prover
 from cutwatch.limits.reference_set import Role, Stage, nominate
-from cutwatch.limits.self_teaching import OVERDUE_CUTS, obstacle, of_usual_length
+from cutwatch.limits.self_teaching import OVERDUE_CUTS, belies_references, obstacle, of_usual_length
 from cutwatch.model.cut import Cut
 from cutwatch.model.limits import FULL_SET
 from cutwatch.model.machine import Machine
@@ -70,6 +70,9 @@ def _add_cuts(
     for cut, operation in zip(ended, names, strict=True):
         if operation and cut.learning and states[operation] == Stage.LEARNING:
             _explain(connection, operation)
+        elif operation and states[operation] == Stage.PROVISIONAL and belies_references(cut):
+            before = reference_sets.load(connection, operation)
+            reference_sets.save(connection, before, before.start_again())
     unreached = (code_of(cut.why_not_ok) is Why.LIMITS_UNREACHABLE for cut in ended)
     if missed := set(compress(names, unreached)):
         operations.try_again(connection, tables.operations.c.id.in_(missed))

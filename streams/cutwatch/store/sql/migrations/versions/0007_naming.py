@@ -20,9 +20,9 @@ def upgrade() -> None:
 
 
 def _copy_starts(connection: sa.Connection) -> None:
-    plain = (sa.column(name) for name in ("id", "start_x", "start_y"))
+    starts = (sa.column(name, sa.Double) for name in ("start_x", "start_y"))
     records = (sa.column(name, sa.JSON) for name in ("signature", "feature"))
-    operations = sa.table("operations", *plain, *records)
+    operations = sa.table("operations", sa.column("id"), *starts, *records)
     for row in connection.execute(sa.select(operations)).all():
         x, y, _ = (row.feature or row.signature)["start"]
         own = operations.update().where(operations.c.id == row.id)
