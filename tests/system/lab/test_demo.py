@@ -9,7 +9,7 @@ def test_the_demo_raises_a_simulated_alarm_and_leaves_the_real_plant_alone(site)
         alarm = json.loads(demo.stdout.readline())
 
     assert alarm["simulated"] is True
-    assert (alarm["machine"], alarm["source_machines"]) == ("A2", ["A1"])
+    assert (alarm["machine"], alarm["cause"]) == ("L2", "collision")
     assert [path.name for path in site.home.iterdir()] == ["cutwatch.toml"]
 
 

@@ -3,6 +3,7 @@
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,7 +61,6 @@ def demo(seconds: float | None, port: int | None) -> None:
     tell("Starting a simulated plant. The first start compiles the kernel, which takes a moment.")
     from cutwatch.host.console import Console
     from cutwatch.host.plant import hosted
-    from cutwatch.lab import demo
     from cutwatch.settings import Settings
     from cutwatch.store.sql.alarms.alarms import AlarmFeed
     from cutwatch.store.sql.database import Database
@@ -70,11 +70,13 @@ def demo(seconds: float | None, port: int | None) -> None:
         own = Settings(home=Path(folder))
         with Database(own) as database, Console(own, port) as console:
             feed = AlarmFeed(database, everything=True)
-            demo.calibrate(own)
-            with (
-                hosted(own) as host,
-                demo.producing(own, host.kafka, stop, lambda: host.wait_ready(stop)) as tend,
-            ):
+            with hosted(own) as host, ExitStack() as production:
+                # Only now, so that the monitor compiles its kernel meanwhile.
+                from cutwatch.lab import demo
+
+                demo.calibrate(own)
+                host.wait_ready(stop)
+                tend = production.enter_context(demo.producing(own, host.kafka, stop))
                 if not stop.is_set():
                     _announce(console)
                     tell(demo.INTRODUCTION + " Ctrl-C stops.")

@@ -2,97 +2,63 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from itertools import count
 
-from cutwatch import sim
 from cutwatch.adapters.replay import replay
-from cutwatch.bus.addresses import find_addresses
 from cutwatch.bus.kafka import Kafka
-from cutwatch.jobs.planning.programs import announce
 from cutwatch.jobs.plant import OfflinePlant
 from cutwatch.lab.demo import mill
-from cutwatch.model.limits import FULL_SET
-from cutwatch.model.recording import Stream, describe
+from cutwatch.lab.demo.lathes import FORGING, NEWCOMER, TAUGHT, TEACHER, TWIN, DemoLathe
 from cutwatch.settings import Settings
-from cutwatch.traces.plans import program_from_text
 
-SEED = 1
-FLEET = sim.build_fleet(SEED)
-TEACHER, NEWCOMER = FLEET[0], FLEET[-1]
-FACING = sim.facing(4)
-OLD_SHAFT = sim.shaft(25.0, sim.CONDITIONS[1], [sim.Condition(0.3, 2.0, 180.0)] * 2, 16.0)
-NEW_SHAFT = sim.shaft(22.0, sim.CONDITIONS[5], [sim.Condition(0.25, 1.5, 200.0)] * 2, 20.0)
-PROGRAMS = {job: program_from_text(job.program, job.name) for job in (FACING, OLD_SHAFT, NEW_SHAFT)}
-# The simulated case of each lathe's parts, in a cycle.
-STORIES = (
-    ("ok", "ok", "hold", "ok", "worn", "ok"),
-    ("missing", "ok", "breakage", "ok", "slow", "ok", "ok", "ok"),
-    ("cold", "groove", "ok", "ok", "ok", "ok", "ok", "ok"),
-    ("ok", "fast", "collision", "ok", "ok", "ok", "ok"),
-    ("ok", "breakage", "ok", "ok", "ok"),
-)
 INTRODUCTION = (
-    f"{len(FLEET)} simulated lathes. Only {TEACHER.name} has references, and the others borrow its "
-    f"limits. {NEWCOMER.name} makes a shaft that no machine has made before. "
-    f"The cutter of a mill, {mill.MACHINE}, wears and then chips."
+    f"Four simulated lathes turn whole parts, each starting once it is taught. {NEWCOMER.name} has "
+    f"no references, and borrows {TEACHER.name}'s limits. {TWIN.name} has two turrets, and "
+    f"{FORGING.name} turns forgings. The cutter of a mill, {mill.MACHINE}, wears and then chips."
 )
+# The first alarm comes before teaching takes a core.
+HEAD_START_S = 2.0
 
 
 def calibrate(settings: Settings) -> None:
-    """Add the lathes to the plant, before its roles start."""
-    runs = ((lathe, sim.parameterisation_run(lathe, seed=SEED)) for lathe in FLEET)
-    OfflinePlant(settings).calibrate(
-        Stream(lathe.name, run, describe(run, simulated=True)) for lathe, run in runs
-    )
+    """Add the lathes that lend and borrow to the plant."""
+    OfflinePlant(settings).calibrate(lathe.parameterisation() for lathe in (TEACHER, NEWCOMER))
 
 
 @contextmanager
 def producing(
-    settings: Settings, kafka: Kafka, stop: threading.Event, wait_ready: Callable[[], object]
+    settings: Settings, kafka: Kafka, stop: threading.Event
 ) -> Iterator[Callable[[], None]]:
-    """Make parts in real time for the length of the block.
+    """Make parts in real time for the length of the block, on a plant that is ready.
 
     It is given a function to call now and then, which raises whatever has stopped production.
     """
-    shifts = {lathe.name: _shift(lathe, story) for lathe, story in zip(FLEET, STORIES, strict=True)}
-    with ThreadPoolExecutor(2) as pool:
-        jobs = (FACING, OLD_SHAFT)
-        taught = [_part(TEACHER, job, "ok", n) for job in jobs for n in range(FULL_SET)]
-        # Once the monitor has compiled the kernel, teaching need not do so too.
-        wait_ready()
-        OfflinePlant(settings).learn(taught)
-        announce(settings, find_addresses(settings).redis, PROGRAMS.values())
-        production = pool.submit(replay, kafka, shifts, 1.0, stop)
-        milling = pool.submit(mill.run_mill, settings, kafka, stop)
 
-        def tend() -> None:
-            for work in (production, milling):
-                if work.done():
-                    work.result()
+    def produce(lathe: DemoLathe) -> None:
+        replay(kafka, {lathe.name: lathe.production()}, 1.0, stop)
 
+    def tend() -> None:
+        for work in list(works):
+            if work.done():
+                work.result()
+
+    def start_the_others() -> None:
+        stop.wait(HEAD_START_S)
+        for lathe in TAUGHT:
+            if not stop.is_set():
+                OfflinePlant(settings).learn(lathe.teach_in())
+                works.append(pool.submit(produce, lathe))
+        if not stop.is_set():
+            mill.run_mill(settings, kafka, stop)
+
+    with ThreadPoolExecutor(len(TAUGHT) + 2) as pool:
+        works: list[Future[None]] = [pool.submit(produce, NEWCOMER)]
+        starting = pool.submit(start_the_others)
+        works.append(starting)
         try:
             yield tend
         finally:
             stop.set()
-
-
-def _shift(lathe: sim.Lathe, story: tuple[str, ...]) -> Iterator[Stream]:
-    for number in count():
-        job = NEW_SHAFT if lathe is NEWCOMER else FACING
-        yield _part(lathe, job, story[number % len(story)], FULL_SET + number)
-
-
-def _part(lathe: sim.Lathe, job: sim.Job, case: str, number: int) -> Stream:
-    trace = sim.simulate(lathe, job, case, seed=number).trace
-    context = describe(
-        trace,
-        program=job.name,
-        program_digest=PROGRAMS[job].digest,
-        tool=job.tool,
-        material=job.material,
-        part=f"{lathe.name}-{number + 1:04}",
-        simulated=True,
-    )
-    return Stream(lathe.name, trace, context, program=PROGRAMS[job])
+            # It may be about to hand the pool a lathe, which a pool that is closing refuses.
+            wait([starting])

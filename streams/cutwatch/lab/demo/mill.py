@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from itertools import count
+from itertools import cycle
 
 from cutwatch import sim
 from cutwatch.adapters.waveforms.replay import replay_waveforms
@@ -18,14 +18,12 @@ STORY = ("good", "worn", "broken", "good", "good", "good")
 PASS_S = 8.0
 # A model does not judge a cutter unlike those it was trained on, so it gets many, and a usual one.
 CUTTERS_A_CUT, CUTTER_SEED = 2, 1
-# The lathes' first alarm comes before training takes a core.
-HEAD_START_S = 5.0
+# The good passes between one story and the next: ten minutes.
+QUIET_PASSES = 75
 
 
 def run_mill(settings: Settings, kafka: Kafka, stop: threading.Event) -> None:
     """Train the mill's classifier, and then cut until stopped."""
-    if stop.wait(HEAD_START_S):
-        return
     with Database(settings) as database:
         train(database)
     replay_waveforms(kafka, {MACHINE: passes()}, 1.0, stop)
@@ -46,9 +44,9 @@ def train(database: Database) -> None:
         cutter_models.choose(connection, MACHINE, "demo")
 
 
-def passes() -> Iterator[Take]:
-    for number in count():
-        cutter = sim.build_cutter(TOOL, STORY[number % len(STORY)], CUTTER_SEED)
+def passes(quiet: int = QUIET_PASSES) -> Iterator[Take]:
+    for number, state in enumerate(cycle(STORY + ("good",) * quiet)):
+        cutter = sim.build_cutter(TOOL, state, CUTTER_SEED)
         recording = _recording(cutter, sim.MillCut(380, 110, 1.2), number, PASS_S)
         yield Take(recording, TOOL, simulated=True)
 

@@ -223,7 +223,7 @@ def test_the_demos_cutter_wears_chips_and_is_replaced_with_no_doubt_between(bare
     demo_mill.train(bare.database)
     sent = []
     sender = SimpleNamespace(send=lambda topic, machine, values: sent.extend(values))
-    for take in islice(demo_mill.passes(), 2 * len(demo_mill.STORY)):
+    for take in islice(demo_mill.passes(quiet=0), 2 * len(demo_mill.STORY)):
         run = take.recording
         publisher = WaveformPublisher(
             sender, demo_mill.MACHINE, run.rate_hz, tuple(run.signals), cutting=run.cutting

@@ -1,15 +1,18 @@
-from cutwatch.lab import demo
+from cutwatch import sim
 from cutwatch.store.sql import tables
 from parts import good_parts, parameterisation, part, save
 from sites import eventually
 
+OLD_SHAFT = sim.shaft(25.0, sim.CONDITIONS[1], [sim.Condition(0.3, 2.0, 180.0)] * 2, 16.0)
+NEW_SHAFT = sim.shaft(22.0, sim.CONDITIONS[5], [sim.Condition(0.25, 1.5, 200.0)] * 2, 20.0)
+
 
 def test_a_part_that_no_machine_has_made_is_watched_from_its_first_cut(running, tmp_path):
     running.plant.calibrate([parameterisation("A1", "veteran"), parameterisation("C", "novice")])
-    old, _ = save(tmp_path, good_parts("A1", job=demo.OLD_SHAFT, machine="veteran"), demo.OLD_SHAFT)
+    old, _ = save(tmp_path, good_parts("A1", job=OLD_SHAFT, machine="veteran"), OLD_SHAFT)
     running.plant.learn(old)
-    parts = [part("C", case, job=demo.NEW_SHAFT, machine="novice") for case in ("ok", "breakage")]
-    _, listing = save(tmp_path, parts, demo.NEW_SHAFT)
+    parts = [part("C", case, job=NEW_SHAFT, machine="novice") for case in ("ok", "breakage")]
+    _, listing = save(tmp_path, parts, NEW_SHAFT)
 
     running.run("replay", "--list", listing, "--speed", "0")
 
