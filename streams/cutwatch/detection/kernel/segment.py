@@ -80,6 +80,13 @@ def mark_end(channel: ChannelState) -> None:
 
 
 @stage
+def is_crest(channel: ChannelState) -> bool:
+    cut = channel.cut
+    brief = cut.steady_s < CREST_STEADY_S and cut.known_length == 0.0
+    return brief and cut.top_feed > SLOWEST_CREST_MM_MIN
+
+
+@stage
 def clear_cut(channel: ChannelState) -> None:
     cut, spindle = channel.cut, channel.spindle
     cut.load_before, cut.may_recut = cut.peak_load, False
@@ -100,6 +107,8 @@ def clear_cut(channel: ChannelState) -> None:
 @stage
 def open_cut(channel: ChannelState) -> int:
     cut, motion, tick = channel.cut, channel.motion, channel.tick
+    # What turns back from a rapid's crest or from a lift-off goes into the material, as a peck.
+    after_cut = not (is_crest(channel) or cut.lifts_off)
     clear_cut(channel)
     cut.open = True
     if cut.end_tick > 0 and motion.start_tick <= cut.start_tick:
@@ -112,8 +121,8 @@ def open_cut(channel: ChannelState) -> int:
         turn += motion.direction[axis] * cut.heading[axis]
         apart += abs(motion.origin[axis] - cut.anchor[axis])
         along += (tick.position[axis] - motion.origin[axis]) * motion.direction[axis]
-    cut.lifts_off = turn < REVERSAL and apart < RETRACING_MM
-    cut.retraces = turn < RETRACING and apart < RETRACING_MM
+    cut.lifts_off = after_cut and turn < REVERSAL and apart < RETRACING_MM
+    cut.retraces = after_cut and turn < RETRACING and apart < RETRACING_MM
     cut.start_tick, cut.steady_s = motion.start_tick, motion.steady_ticks * tick.seconds
     cut.may_be_rapid = motion.feed > max(SLOW_RAPID_MM_MIN, SLOW_RAPID_MM_REV * abs(tick.speed))
     cut.opening_feed = cut.named_feed = motion.feed
@@ -195,8 +204,7 @@ def leaves_cut(channel: ChannelState) -> bool:
     at_end = is_at_known_end(channel)
     if cut.known_length > 0.0 and not at_end:
         return False
-    crest = cut.steady_s < CREST_STEADY_S and cut.known_length == 0.0
-    if crest and cut.top_feed > SLOWEST_CREST_MM_MIN and feed < PAUSING_FEED * cut.top_feed:
+    if is_crest(channel) and feed < PAUSING_FEED * cut.top_feed:
         return True
     if feed > max(SLOWEST_RAPID_MM_MIN, BEYOND_OVERRIDE * cut.top_feed):
         return True

@@ -16,7 +16,7 @@ from cutwatch.limits.naming.operations import (
 )
 from cutwatch.limits.reference_curve import peak_of
 from cutwatch.model.cut import Signature
-from cutwatch.model.limits import Limits
+from cutwatch.model.limits import FEWEST_TO_ALARM, Limits
 from cutwatch.model.program import Feature
 
 # Of two operations that are nearly as close, one that has limits is the better guess.
@@ -98,10 +98,12 @@ def _ranked(cut: Signature, known: Sequence[Limits]) -> Pairs:
     def rank(pair: tuple[Difference, Limits]) -> tuple[object, ...]:
         difference, limits = pair
         penalty = 0.0 if limits.curve else NO_LIMITS_PENALTY
-        # A knob that was turned while the job was learning left an operation with no limits.
-        untaught = not limits.curve and difference.in_order
         size = difference.size + penalty
-        return difference.other_job, not difference.in_order, untaught, size
+        if not difference.in_order:
+            return True, False, difference.other_job, False, size
+        # An odd part among those that taught the job left operations with few references or none.
+        few = limits.curve is not None and limits.curve.references < FEWEST_TO_ALARM
+        return False, few, difference.other_job, limits.curve is None, size
 
     pairs = ((Difference(cut, limits.signature), limits) for limits in known)
     return sorted((pair for pair in pairs if pair[0].parallel), key=rank)

@@ -27,8 +27,8 @@ START_MM = 2.0
 REGRIND_MM = 4.0
 # Where a tool's cuts lie from each other repeats to within this, across their path.
 SAME_PATTERN_MM = 0.06
-# A cut's length repeats to within this, apart from its sampling.
-SAME_LENGTH_MM = 0.8
+# A cut's length repeats to within this, apart from its sampling: its start may follow the blank.
+SAME_LENGTH_MM = 2.5
 # Passes of one program lie further apart than this; tool corrections move them less.
 SAME_PASS_MM = 0.25
 # Planned positions that differ by less are one position, rounded differently.

@@ -52,6 +52,16 @@ def test_the_crest_of_a_short_rapid_is_no_part_of_the_cut_after_it():
     assert list(rig.run(20, FEED_MM).values()) == [STARTED]
 
 
+def test_a_move_that_turns_back_lifts_off_but_the_peck_that_follows_it_does_not():
+    rig, lifts_off = in_cut(), []
+    for step in (-FEED_MM, FEED_MM):
+        rig.run(5)
+        rig.run(20, step)
+        lifts_off.append(rig.channel.cut.lifts_off)
+
+    assert lifts_off == [True, False]
+
+
 def test_a_spindle_that_stops_ends_the_cut_and_the_rest_is_a_muted_one():
     rig = in_cut()
 
