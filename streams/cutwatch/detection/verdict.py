@@ -40,6 +40,8 @@ LIFT_OFF_MM, LIFT_OFF_SHARE = 3.0, 0.5
 SAME_SPEED_SHARE = 0.005
 # No thread is finer than this, or steady for less than this.
 FINEST_THREAD_MM_REV, SHORTEST_THREAD_S = 0.3, 0.1
+# A move that only positions the tool takes this long at half its feed.
+OVERRIDDEN_POSITIONING_S = 2 * POSITIONING_S
 # No cut is over within so many revolutions.
 FEWEST_REVOLUTIONS = 5.0
 # With a standing spindle no load can tell. A move shorter than this only takes up backlash.
@@ -108,7 +110,7 @@ def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: 
         return not loaded and seen.end_path < cut.length + START_MM
     if loaded or cut.air is None or (cut.joined and not seen.may_be_rapid):
         return False
-    if cut.planned_air or slowed_rapid or (cut.stray and seconds < POSITIONING_S):
+    if cut.planned_air or slowed_rapid or (cut.stray and seconds < OVERRIDDEN_POSITIONING_S):
         return True
     brief = seconds < min(POSITIONING_S, FEWEST_REVOLUTIONS * 60.0 / signature.speed_rpm)
     return brief or (seen.may_be_rapid and not may_thread)

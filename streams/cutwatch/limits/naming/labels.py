@@ -110,6 +110,8 @@ def label(
     if not numbers:
         return None
     feature, *rivals = features = [program.features[number] for number in numbers]
+    if _moves_centre_line(program, signature, feature, before):
+        return None
     guesses = tuple(
         Guess(index=number, offset=minus(signature.start, each.start))
         for number, each in zip(numbers, features, strict=True)
@@ -131,6 +133,22 @@ def kinds_of(program: Program) -> tuple[Feature, ...]:
     """One feature for each pair of kind and tool that the program cuts with."""
     kinds = {(each.kind, each.tool): each for each in program.features if each.kind != AIR}
     return tuple(kinds.values())
+
+
+def _moves_centre_line(
+    program: Program, signature: Signature, feature: Feature, before: Sequence[Guess]
+) -> bool:
+    """Whether the label needs both other cutting data and another X offset for the same tool.
+
+    Then it is rather the short rapid from one pass to the next.
+    """
+    offsets = [x.offset[0] for x in before if program.features[x.index].tool == feature.tool]
+    offset = signature.start[0] - feature.start[0]
+    if not (feature.lathe and offsets) or any(abs(offset - x) < NEAR_MM for x in offsets):
+        return False
+    feed = math.log(signature.feed_mm_rev / (feature.feed_mm_rev or signature.feed_mm_rev))
+    speed = math.log(signature.speed_rpm / (feature.speed_rpm or signature.speed_rpm))
+    return signature.ramping or abs(feed) > SAME_FEED or abs(speed) > EXACT_SPEED
 
 
 def _continued(

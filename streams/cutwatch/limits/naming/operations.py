@@ -179,6 +179,8 @@ class Difference:
 
     def same_place(self, *, layered: bool) -> bool:
         """`layered` ignores a Z that stands still."""
+        # A short rapid from one pass to the next looks like a face, but for the spindle's run-up.
+        layered = layered and self._cut.ramping == self._known.ramping
         along = REGRIND_MM if self.in_order else START_MM
         return self.along <= along and (self.sideways if layered else self.across) <= SAME_PASS_MM
 

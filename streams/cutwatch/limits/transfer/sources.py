@@ -156,7 +156,9 @@ def _choose_as(
             scaled = replace(scaled, uncertainty=UNKNOWN_DEPTH)
         return Choice((limits,), (scaled,), own, watch="scaled")
     taught = any(index_of(among).is_taught for among in known.values())
-    stray = taught and not (own or chosen or why)
+    # One reference that shows no load proves nothing, but makes the move no known cut either.
+    is_cut = own is not None and not (own.curve and own.curve.is_air)
+    stray = taught and not (is_cut or why)
     why = why or (own and own.obstacle) or _learning(context, feature)
     return Choice(own=own, why=why, stray=stray)
 
