@@ -37,17 +37,16 @@ ABSENT_LEVEL, ABSENT_SPREADS, LEAST_ABSENT_LEVEL = 0.5, 4.0, 0.15
 SPINDLE_OVERLOAD_LEVEL, THRUST_OVERLOAD_LEVEL = 2.0, 2.6
 # Another machine's axis turns a force into its signal by a factor of its own.
 BORROWED_ABSENT_LEVEL = 0.25
+# Its screw has a ripple of its own, up to this share of the friction. That hides a load under the
+# second share, which is then left to any drive that shows more.
+RIPPLE_SHARE, FAINT_THRUST_SHARE = 0.015, 0.2
 # What is known of a drive's friction before its air is seen, as a share: of an axis, which is
-# stiffer
-# when cold; of the spindle, beyond its tare; and of that where the references are another
-# machine's,
-# which do not hold its calibration's own errors.
+# stiffer when cold; of the spindle, beyond its tare; and of that where the references are another
+# machine's, which do not hold its calibration's own errors.
 AXIS_WARMTH_ERROR, SPINDLE_WARMTH_ERROR, BORROWED_WARMTH_ERROR = 0.2, 0.015, 0.04
 # As shares of the path in the material: how late or early the load may rise, since a short cut
-# meets
-# a surface that was machined before; and how early it may fall, as a cut seldom leaves by the
-# blank's
-# raw end. Either is some rows at least, for the drive's lag.
+# meets a surface that was machined before; and how early it may fall, as a cut seldom leaves by
+# the blank's raw end. Either is some rows at least, for the drive's lag.
 RISING_EDGE_SHARE, FALLING_EDGE_SHARE, FEWEST_EDGE_ROWS = 0.2, 0.05, 2
 # A break takes this long to show, with the cut's own slowing down. Limits must find one in at least
 # this share of even the shortest cut.
@@ -90,8 +89,9 @@ def hold_drives(
     """
     table[:, DRIVE_MEAN:] = np.nan
     known = {(drive, signal): noise for drive, signal, noise in noises}
+    shared = [each for each in curve.drives if (each.drive, each.signal) in known]
     held = []
-    for drive in (each for each in curve.drives if (each.drive, each.signal) in known):
+    for drive in shared if own else list(filter(_outweighs_ripple, shared)) or shared:
         loads = loads_of(drive) * ((gain or 1.0) if drive.drive == SPINDLE else 1.0)
         _fill(table, drive, loads, curve.step, tolerance)
         noisier = max(known[drive.drive, drive.signal] / drive.idle_noise, 1.0)
@@ -137,6 +137,12 @@ def steps_seen(
     return frozenset(seen)
 
 
+def _outweighs_ripple(drive: DriveCurve) -> bool:
+    return (
+        drive.drive == SPINDLE or peak_load(loads_of(drive)) > FAINT_THRUST_SHARE * drive.friction
+    )
+
+
 def _fill(table: Table, drive: DriveCurve, loads: Floats, step: float, tolerance: float) -> None:
     rows = np.flatnonzero(np.isfinite(loads))
     whole = np.interp(np.arange(len(loads)), rows, loads[rows])
@@ -163,10 +169,11 @@ def _limits(
     absent = min(absent, BORROWED_ABSENT_LEVEL) if unscaled else absent
     overload = SPINDLE_OVERLOAD_LEVEL if spindle else THRUST_OVERLOAD_LEVEL
     error = SPINDLE_WARMTH_ERROR if own else BORROWED_WARMTH_ERROR
+    ripple = RIPPLE_SHARE * drive.friction if unscaled else 0.0
     return DriveLimits(
         drive=drive.drive,
         peak=peak,
-        noise=tuple(noisier * each for each in drive.noise),
+        noise=tuple(float(np.hypot(noisier * each, ripple)) for each in drive.noise),
         variance=float(np.max(np.square(drive.noise) * STEP_WINDOWS)) * noisier**2,
         fall_shares=tuple(share / sensitivity for share in FALL_SHARES),
         rise_shares=tuple(x / sensitivity for x in (SPINDLE_RISES if spindle else THRUST_RISES)),

@@ -36,6 +36,10 @@ STOPPING_SHARE = 0.2
 CUTTING_SHARE, UNDERSHOOT_SHARE = 0.65, 0.4
 # Below this share of the peak, a block is too near the tool's exit to clear a suspicion.
 STILL_LOADED_SHARE = 0.5
+# A level has been lost once it is under this share of what the cut has shown.
+FALLEN_SHARE = 0.3
+# A brief rise by this share, over this window, may be a drill that jams before it crumbles.
+JAM_SHARE, JAM_WINDOW = 0.6, 1
 # A rise must fill so many windows in a row, which a caught chip does not.
 RISE_WINDOWS = 3
 # A chipped edge raises the spindle's load by less than this share of its rise in thrust.
@@ -103,10 +107,16 @@ def find_fall(check: StepCheck, channel: ChannelState, drive: int, block_s: floa
 
 
 @stage
+def least_level(own: DriveSteps) -> float:
+    """A forging's stock may make a whole cut light, but not one that has shown more load."""
+    return max(own.absent_level, FALLEN_SHARE * min(own.highest_level, 1.0))
+
+
+@stage
 def find_absence(check: StepCheck, channel: ChannelState, drive: int) -> int:
     own = check.drives[drive]
     estimate = past_block(own, 0).estimate
-    limit = own.absent_level - LEVEL_SIGMAS * math.sqrt(estimate.level_variance)
+    limit = least_level(own) - LEVEL_SIGMAS * math.sqrt(estimate.level_variance)
     if estimate.level >= limit or own.block.least < LOADED_SHARE * own.peak:
         return 0
     highest = 0.0
@@ -114,7 +124,7 @@ def find_absence(check: StepCheck, channel: ChannelState, drive: int) -> int:
         other = check.drives[number]
         if other.watched:
             seen = past_block(other, 0).estimate
-            if seen.level - LEVEL_SIGMAS * math.sqrt(seen.level_variance) > other.absent_level:
+            if seen.level - LEVEL_SIGMAS * math.sqrt(seen.level_variance) > least_level(other):
                 return 0
             highest = max(highest, other.highest_level)
     kind = LOAD_FELL if highest > LOADED_SHARE else LOAD_ABSENT
@@ -157,6 +167,16 @@ def find_rise(check: StepCheck, channel: ChannelState, drive: int, block_s: floa
 
 
 @stage
+def has_jammed(own: DriveSteps) -> bool:
+    length = STEP_WINDOWS[JAM_WINDOW]
+    if 2 * length >= own.blocks:
+        return False
+    load, mean, _, most, deviation = window_at(own, JAM_WINDOW, 0, 2 * length)
+    least_rise = max(JAM_SHARE * mean, own.sigmas[JAM_WINDOW] * deviation)
+    return mean > STILL_LOADED_SHARE * own.peak and load - most > least_rise
+
+
+@stage
 def find_overload(own: DriveSteps, channel: ChannelState, drive: int) -> int:
     estimate, mean = past_block(own, 0).estimate, own.block.mean
     limit = own.overload_level + LEVEL_SIGMAS * math.sqrt(estimate.level_variance)
@@ -172,6 +192,7 @@ def check_drive(own: StepCheck, channel: ChannelState, drive: int) -> int:
     steps, block_s = own.drives[drive], own.drives[drive].block_ticks * channel.tick.seconds
     if found := find_fall(own, channel, drive, block_s) or find_absence(own, channel, drive):
         return found
+    steps.suspect |= has_jammed(steps)
     return find_rise(own, channel, drive, block_s) or find_overload(steps, channel, drive)
 
 
