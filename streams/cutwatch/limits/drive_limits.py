@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
+from scipy.ndimage import binary_opening, minimum_filter1d
 
 from cutwatch.limits.drive_curve import (
     STEP_WINDOWS,
@@ -105,6 +105,8 @@ def material_rows(curve: ReferenceCurve) -> tuple[int, int] | None:
     loads = np.nan_to_num(loads_of(best))
     loads[: int(best.air_length / curve.step)] = 0.0
     clear = loads > 2 * best.noise[USUAL_WINDOW]
+    # A few rows that stand apart are the jolt of the retract, or noise.
+    clear = binary_opening(clear, np.ones(max(min(WINDOW_ROWS, clear.sum() // 4), 1)))
     return material_of(np.minimum(loads, peak_load(loads_of(best))) * clear)
 
 

@@ -69,7 +69,7 @@ class DriveSteps:
     # An axis's velocity then, and whether it has stood or turned since.
     last_velocity: float
     restarted: bool
-    # Its load fell or jumped, but not plainly enough for an alarm: at any time, and in its latest blocks.
+    # Its load fell or jumped, too faintly for an alarm: at any time, and in its latest blocks.
     suspect: bool
     lately_suspect: bool
     # The highest level that the load has plainly shown, and its latest lasting rise as a share.
