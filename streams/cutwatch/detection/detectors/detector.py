@@ -96,25 +96,27 @@ def _step_none(slot: Any, shared: Shared) -> int:
     return 0
 
 
-def compose(detectors: Sequence[Detector]) -> tuple[Reset, Step]:
-    """One reset and one step for all of them, on a whole slot, for compiled code to call."""
-    if not detectors:
+def compose(detectors: Sequence[Detector], number: int = 0) -> tuple[Reset, Step]:
+    """One reset and one step for those from `number` on, on a whole slot, for compiled code.
+
+    Each level is optimised anew with all that it calls, so the first and largest are outermost.
+    """
+    if number == len(detectors):
         return _reset_none, _step_none
-    reset_others, step_others = compose(detectors[:-1])
-    number, last = len(detectors) - 1, detectors[-1]
-    name, reset_last, step_last = last.name, last.reset, last.step
+    reset_others, step_others = compose(detectors, number + 1)
+    first = detectors[number]
+    name, reset_first, step_first = first.name, first.reset, first.step
 
     @stage
     def reset(slot: Any) -> None:
+        reset_first(slot[name])
         reset_others(slot)
-        reset_last(slot[name])
 
     @stage
     def step(slot: Any, shared: Shared) -> int:
-        events = step_others(slot, shared)
-        if step_last(slot[name], slot.channel, shared):
-            slot.channel.seen.detector = number
-            return FOUND
-        return events
+        events = 0
+        if step_first(slot[name], slot.channel, shared):
+            slot.channel.seen.detector, events = number, FOUND
+        return events | step_others(slot, shared)
 
     return reset, step
