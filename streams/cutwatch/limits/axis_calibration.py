@@ -38,6 +38,8 @@ MOVING_MM_S, TURNING_TICKS = 0.5, 2
 LEAST_MOVING_S, LEAST_TOP_MM_S = 0.6, 40.0
 # Its mass must account for this many times the noise, in the hardest of its accelerations.
 LEAST_INERTIA_SIGMAS = 5.0
+# The fit is judged above this share of the top speed, as slower moves may hold some cutting.
+BRISK_SHARE = 0.05
 # The share of the load's variance that the model must explain. An unsigned load falls far short.
 LEAST_EXPLAINED = 0.9
 # A robust fit settles within this many rounds of weighing its residuals.
@@ -80,9 +82,10 @@ def fit_axis(
     polarity = float(np.sign(solution[MASS:].sum()))
     weight, dry, crawl, viscous, bias, *mass = (polarity * solution).tolist()
     noise = _noise(np.where(used, load, np.nan), inertia)
-    error = float(np.quantile(np.abs(residual[used]), ERROR_QUANTILE))
-    unexplained = np.mean(np.minimum(residual[used] ** 2, error**2))
-    if dry <= 0 or not unexplained < (1 - LEAST_EXPLAINED) * np.var(load[used]):
+    brisk = used & (speed > BRISK_SHARE * top_mm_s)
+    error = float(np.quantile(np.abs(residual[brisk]), ERROR_QUANTILE))
+    unexplained = np.mean(np.minimum(residual[brisk] ** 2, error**2))
+    if dry <= 0 or not unexplained < (1 - LEAST_EXPLAINED) * np.var(load[brisk]):
         raise InputError("weight, friction and mass do not explain its load: has that a sign?")
     if np.quantile(np.abs(inertia[used]), ERROR_QUANTILE) < LEAST_INERTIA_SIGMAS * noise:
         raise InputError("its load does not follow its acceleration")

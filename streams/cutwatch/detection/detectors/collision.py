@@ -19,12 +19,15 @@ NOISE_SIGMAS, IDLE_FACTOR = 8.0, 1.5
 FADING_FACTOR, FADE_S = 1.5, 0.15
 # At this tick, a short cut can be over before its feed has been seen to settle.
 COARSE_TICK_S = 0.03
-# The most inertia that a workpiece may add, as a multiple of the spindle's. Its share is measured
-# quickly in the first ticks of each ramp, then followed slowly and trusted to within this much.
-WORKPIECE_INERTIA = 3.0
+# The most inertia that a workpiece may add, and that one lighter than the calibration's may take
+# away, as multiples of the calibrated. Its share is measured quickly in the first ticks of each
+# ramp, then followed slowly and trusted to within this much.
+WORKPIECE_INERTIA, LIGHTER_INERTIA = 3.0, 0.75
 MEASURING_TICKS = 3
 MEASURING_GAIN, FOLLOWING_GAIN = 0.7, 0.1
 WORKPIECE_UNCERTAINTY = 0.15
+# A ramp is too gentle to matter if any workpiece would add under this share of the limit.
+RAMP_SHARE = 0.7
 # With no calibration, a torque must last this many ticks and not raise the speed by this share.
 TORQUE_TICKS, FASTER_SHARE = 2, 0.0005
 # A drive that turns from braking to speeding up raises its torque so long before its speed.
@@ -40,6 +43,7 @@ METER_LAG_TICKS = 4
 class Collision:
     fading_load: float
     workpiece: float
+    brakes: bool
     struck_ticks: int
     ramp_ticks: int
     steady_ticks: int
@@ -65,17 +69,19 @@ def load_is_from_outside(own: Collision, channel: ChannelState) -> bool:
 
 @stage
 def workpiece_load(own: Collision, channel: ChannelState, margin: float) -> float:
-    """What a workpiece's inertia, which no calibration knows, may add as the spindle speeds up."""
+    """What a heavier workpiece may add as the spindle speeds up, and a lighter one as it brakes."""
     spindle = channel.spindle
-    if WORKPIECE_INERTIA * spindle.inertia < margin or spindle.inertia == 0.0:
+    brakes, inertia = spindle.inertia < 0.0, abs(spindle.inertia)
+    most = LIGHTER_INERTIA if brakes else WORKPIECE_INERTIA
+    if most * inertia < RAMP_SHARE * margin or inertia == 0.0:
         own.ramp_ticks = 0
         return 0.0
-    own.ramp_ticks += 1
-    measuring = own.ramp_ticks <= MEASURING_TICKS
-    allowed = WORKPIECE_INERTIA if measuring else own.workpiece + WORKPIECE_UNCERTAINTY
-    seen = min(max(spindle.load / spindle.inertia, 0.0), WORKPIECE_INERTIA)
+    own.ramp_ticks = own.ramp_ticks + 1 if brakes == own.brakes else 1
+    measuring, own.brakes = own.ramp_ticks <= MEASURING_TICKS, brakes
+    allowed = most if measuring else own.workpiece + WORKPIECE_UNCERTAINTY
+    seen = min(max(spindle.load / inertia, 0.0), most)
     own.workpiece += (seen - own.workpiece) * (MEASURING_GAIN if measuring else FOLLOWING_GAIN)
-    return allowed * spindle.inertia + own.workpiece * spindle.jerk
+    return allowed * inertia + own.workpiece * spindle.jerk
 
 
 @stage
@@ -92,7 +98,8 @@ def step(own: Collision, channel: ChannelState, shared: Shared) -> int:
     if not spindle.calibrated:
         steady = abs(speed_change(channel, 0.0)) < STEADY_SHARE
         own.steady_ticks = own.steady_ticks + 1 if steady else 0
-        if tick.raw_load * tick.speed < 0.0 and spindle.load > 0.0:
+        brakes = tick.raw_load * tick.speed * spindle.tare.driving_load < 0.0
+        if brakes and spindle.load > 0.0:
             own.braking_ticks = int(REVERSING_S / tick.seconds) + 1
         elif own.braking_ticks:
             own.braking_ticks -= 1

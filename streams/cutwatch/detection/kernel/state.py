@@ -167,6 +167,8 @@ class Tare:
     # drifted since.
     transient: float
     drift: float
+    # With none: the raw load in the sense of the rotation. Its sign is that of a driving load.
+    driving_load: float
     # Ticks in a row that were too loaded to be air, and ticks until a tool has left its cut.
     refused: int
     holdoff: int

@@ -102,6 +102,8 @@ def take_air(channel: ChannelState) -> None:
     share = weight / tare.ticks
     tare.transient += (spindle.transient - tare.transient) * share
     tare.drift *= 1.0 - share
+    driving_load = tick.raw_load if tick.speed > 0.0 else -tick.raw_load
+    tare.driving_load += (driving_load - tare.driving_load) * share
     tare.load += (spindle.net_load - tare.load) * share
     tare.friction += (spindle.friction - tare.friction) * share
     tare.speed += (tick.speed - tare.speed) * share

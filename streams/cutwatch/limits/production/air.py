@@ -56,7 +56,9 @@ def _approach(recording: Recording, load: Floats, leaving_s: float) -> Mask:
         position = _position(recording, cut.context.channel)
         fed = np.linalg.norm(position[start:] - position[start], axis=1)
         clear, run_in = np.maximum.accumulate(fed).searchsorted((CLEARANCE_MM, LONGEST_RUN_IN_MM))
-        contact = _before_contact(load[start : start + run_in], cut.context.period_s)
+        # The step as the cut ends is no contact.
+        ending = int(sequence.searchsorted(cut.end_sequence - SETTLING_S / cut.context.period_s))
+        contact = _before_contact(load[start : min(start + run_in, ending)], cut.context.period_s)
         air[start : start + max(clear, contact)] = True
     return np.asarray(air & (sequence > sequence[0] + leaving_s / cut.context.period_s))
 

@@ -42,6 +42,8 @@ PLATEAU_S = 0.1
 LEAST_STEADY_S, LEAST_RAMP_S, LEAST_RAMPS = 0.8, 1.0, 2.0
 # A speed that changes by less than this share of the top speed a second is no ramp to measure by.
 RAMP_SHARE_S = 0.2
+# Ramps below the highest reading must show the inertia of those at it, to this share.
+CLIPPED_INERTIA_SHARE = 0.04
 # The air must reach this share of the speed below which this share of the cutting is done.
 COVERED_SHARE, CUTTING_QUANTILE = 0.55, 0.9
 # The model's error as shares of the inertia torque, which the workpiece changes, and of a jerk.
@@ -65,18 +67,31 @@ def fit_spindle(
     load_role: str, tick_s: float, speed: Floats, load: Floats, air: Mask, cut: NDArray[np.intp]
 ) -> Calibration:
     """One value a tick; `cut` numbers the cuts in their order. Raises InputError on poor air."""
-    usable = is_turning(speed) & throughout(air & ~is_clipped(load), LOAD_TAPS)
+    usable = is_turning(speed) & throughout(air, LOAD_TAPS)
     plateau = usable & plateaus(speed, tick_s, PLATEAU_S)
+    # A reading at its limit may be cut off. But many drives make all their ramps at full torque.
+    unclipped = usable & throughout(~is_clipped(load), LOAD_TAPS)
+    if _has_ramps(speed, unclipped, plateau, tick_s):
+        usable, plateau = unclipped, plateau & unclipped
     _require_excitation(speed, usable, plateau, ~air, tick_s)
     polarity = 1.0 if np.median((load * speed)[plateau]) >= 0 else -1.0
-    near = throughout(usable[::-1] == 0, LOAD_TAPS + 1)[::-1] == 0
+    # Only the ticks that the filters look back on are kept, as most of the rest is cutting.
+    near = ~throughout(~usable[::-1], LOAD_TAPS + 1)[::-1]
     ticks = SpindleTicks(
         load_role, tick_s, polarity, speed[near], polarity * load[near], usable[near], plateau[near]
     )
     fit, scatter = _refit_friction(ticks, fit_model(ticks, robust=True), cut[near])
     if not scatter * LEAST_STEADINESS < 1.0:
         raise InputError(f"{load_role} is not steady in the air")
+    if (usable & ~unclipped).any():
+        _require_same_inertia(ticks, fit, (unclipped & ~plateau)[near])
     return calibration_of(ticks, fit, _noise(fit.residual, ticks.plateau, tick_s))
+
+
+def _has_ramps(speed: Floats, usable: Mask, plateau: Mask, tick_s: float) -> bool:
+    top, steps = np.abs(speed[usable]).max(initial=0.0), np.abs(speed - delayed(speed, 1))
+    ramp = usable & ~plateau & (steps > RAMP_SHARE_S * top * tick_s)
+    return bool(ramp.sum() * tick_s >= LEAST_RAMP_S and steps[ramp].sum() >= LEAST_RAMPS * top)
 
 
 def _require_excitation(
@@ -84,12 +99,18 @@ def _require_excitation(
 ) -> None:
     if plateau.sum() * tick_s < LEAST_STEADY_S:
         raise InputError("the spindle seldom holds its speed in the air")
-    top, steps = np.abs(speed[usable]).max(), np.abs(speed - delayed(speed, 1))
-    ramp = usable & ~plateau & (steps > RAMP_SHARE_S * top * tick_s)
-    if ramp.sum() * tick_s < LEAST_RAMP_S or steps[ramp].sum() < LEAST_RAMPS * top:
+    if not _has_ramps(speed, usable, plateau, tick_s):
         raise InputError("the spindle seldom changes its speed in the air")
+    top = np.abs(speed[usable]).max()
     if top < COVERED_SHARE * np.nanquantile(np.abs(speed[cutting | usable]), CUTTING_QUANTILE):
         raise InputError("the spindle cuts at speeds that it never has in the air")
+
+
+def _require_same_inertia(ticks: SpindleTicks, fit: SpindleFit, gentler: Mask) -> None:
+    """Ramps at the highest reading agree with gentler ones, unless the sensor has cut them off."""
+    inertia = _filtered(ticks.acceleration, fit.inertia_taps)[gentler]
+    if abs(fit.residual[gentler] @ inertia) > CLIPPED_INERTIA_SHARE * (inertia @ inertia):
+        raise InputError(f"{ticks.load_role} is clipped whenever the spindle changes speed")
 
 
 def _refit_friction(
