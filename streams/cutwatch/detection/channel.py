@@ -150,8 +150,10 @@ class ChannelTracker:
             part_so_far.note_end(track, state, cut, record)
             events.append(record)
         track.cut = None
-        # A move with a standing spindle takes no lead-in from the cut after it.
-        track.last_cut_end = track.last_cut_end if state.cut.spindle_stands else end
+        # A move with a standing spindle takes no lead-in from the cut after it. Nor does one that
+        # was no cut, while the air before it is wanted for a calibration.
+        is_air = not events and wanting_roles(track.machine, track.context)
+        track.last_cut_end = track.last_cut_end if state.cut.spindle_stands or is_air else end
         return events
 
     def end_lost_cut(self) -> list[Event]:

@@ -87,11 +87,11 @@ class Replay(Engine):
         return (context.channel,)
 
     def _handle(self, tracker: ChannelTracker, raised: int) -> Iterator[Event]:
-        # What starts any later is the next cut, in the rows that lead out of this one. A move with
-        # a standing spindle may also come before it.
+        # What starts any later is the next cut, in the rows that lead out of this one. Moves that
+        # were no cuts, or had a standing spindle, may also come before it.
         state, cut = tracker.state, self._archived
         stood = code_of(cut.why_no_reference) in (Why.SPINDLE_STANDS, Why.SPINDLE_UNRECORDED)
-        ours = raised & STARTED and state.input.sequence <= cut.end_sequence
+        ours = raised & STARTED and cut.start_sequence <= state.input.sequence <= cut.end_sequence
         ours = ours and state.cut.spindle_stands == stood
         yield from super()._handle(tracker, raised & ~STARTED if ours else raised)
         if ours:

@@ -28,9 +28,10 @@ if TYPE_CHECKING:
 @click.command()
 @names_traces
 def calibrate(named: Named) -> None:
-    """Fit the friction, inertia and noise of each spindle that a parameterisation run turns.
+    """Fit each spindle and feed axis that a parameterisation run exercises.
 
-    Only a calibrated machine can lend or borrow limits.
+    It is optional wherever ordinary parts have spindle ramps and rapid moves, as those calibrate a
+    machine too. Only a calibrated machine can lend or borrow limits.
     """
     fitted = named.plant().calibrate_drives(progress(named.runs, "Reading"))
     if wants_json():

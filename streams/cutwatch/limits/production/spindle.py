@@ -80,7 +80,12 @@ def fit_spindle(
     ticks = SpindleTicks(
         load_role, tick_s, polarity, speed[near], polarity * load[near], usable[near], plateau[near]
     )
-    fit, scatter = _refit_friction(ticks, fit_model(ticks, robust=True), cut[near])
+    if not np.median((ticks.load * ticks.speed)[ticks.plateau]) > 0.0:
+        raise InputError(f"{load_role} shows no friction")
+    # A warm-up would hide which filters fit, so they are fitted again without it.
+    _, cold, _ = _refit_friction(ticks, fit_model(ticks, robust=True), cut[near])
+    ticks = replace(ticks, load=ticks.load - cold)
+    fit, _, scatter = _refit_friction(ticks, fit_model(ticks, robust=True), cut[near])
     if not scatter * LEAST_STEADINESS < 1.0:
         raise InputError(f"{load_role} is not steady in the air")
     if (usable & ~unclipped).any():
@@ -115,32 +120,36 @@ def _require_same_inertia(ticks: SpindleTicks, fit: SpindleFit, gentler: Mask) -
 
 def _refit_friction(
     ticks: SpindleTicks, fit: SpindleFit, cut: NDArray[np.intp]
-) -> tuple[SpindleFit, float]:
-    """Also gives how far the steady air of one cut lies from the fit, as a share of friction."""
-    used, steady, cut = ticks.usable, ticks.plateau[ticks.usable], cut[ticks.usable]
+) -> tuple[SpindleFit, Floats, float]:
+    """Also gives the load that cold adds at each tick, and how far the steady air of one cut lies
+    from the fit, as a share of friction.
+    """
+    used, steady = ticks.usable, ticks.plateau[ticks.usable]
     load = _filtered(ticks.load, fit.load_taps)[used]
     inertia = _filtered(ticks.acceleration, fit.inertia_taps)[used]
-    basis = friction_basis(ticks.speed[used], ticks.knot_rpm)
+    basis = friction_basis(ticks.speed, ticks.knot_rpm)
     residual = fit.residual[used]
     noise = robust_sigma(residual[steady])
     error = np.hypot(INERTIA_ERROR * inertia, JERK_ERROR * recent_jerk(ticks.load)[used] * ~steady)
-    spread, warmth = np.hypot(noise, error), np.ones(len(load))
+    spread, warmth = np.hypot(noise, error), np.ones(len(used))
     penalty = friction_penalty(SMOOTHNESS, 3)
     penalty = np.column_stack([np.zeros(len(penalty)), penalty])
     for _ in range(ROBUST_ROUNDS + 1):
         weights = noise / spread * robust_weights(residual / spread)
-        design = np.column_stack([inertia, basis * warmth[:, None]])
+        design = np.column_stack([inertia, (basis * warmth[:, None])[used]])
         rows = np.vstack([design * weights[:, None], penalty])
         solution = np.linalg.lstsq(rows, np.pad(load * weights, (0, len(penalty))))[0]
         idle, friction = load - solution[0] * inertia, basis @ solution[1:]
-        warmth, scatter = _warmth(idle[steady], friction[steady], cut[steady], cut)
-        residual = idle - warmth * friction
+        warmth, scatter = _warmth(idle[steady], friction[used][steady], cut[used][steady], cut)
+        residual = idle - (warmth * friction)[used]
     residuals = np.full(len(used), np.nan)
     residuals[used] = residual
-    warm = solution[1:].reshape(2, -1) * np.quantile(warmth, WARM_QUANTILE)
+    usual = np.quantile(warmth[used], WARM_QUANTILE)
+    warm = solution[1:].reshape(2, -1) * usual
     warm[:, RISING_KNOT:] = np.maximum.accumulate(warm[:, RISING_KNOT:], axis=1)
     taps = solution[0] * fit.inertia_taps
-    return replace(fit, inertia_taps=taps, friction=warm.ravel(), residual=residuals), scatter
+    refitted = replace(fit, inertia_taps=taps, friction=warm.ravel(), residual=residuals)
+    return refitted, (warmth - usual) * friction, scatter
 
 
 def _filtered(values: Floats, taps: Floats) -> Floats:

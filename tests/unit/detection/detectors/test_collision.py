@@ -4,7 +4,7 @@ import pytest
 
 from cutwatch.detection.detectors.detector import LOAD_IN_RAPID
 from cutwatch.detection.kernel.state import FOUND
-from kernels import FEED_MM, IDLE_NM, RAPID_MM, SPINDLE, after_air, in_cut
+from kernels import FEED_MM, IDLE_NM, RAPID_MM, SPINDLE, Rig, after_air, in_cut
 
 # A step of its load is never taken for a jerk, so that the limit is a plain sum.
 CALM = replace(SPINDLE, jerk_share=0.0)
@@ -61,3 +61,20 @@ def test_with_no_calibration_a_torque_must_last_and_not_raise_the_speed(gain_rpm
     events = [rig.run(1, RAPID_MM, rpm=1000 + n * gain_rpm, load=33.0) for n in (1, 2)]
 
     assert [each.get(1, 0) for each in events] == found
+
+
+@pytest.mark.parametrize("polarity", [1.0, -1.0])
+def test_with_no_calibration_braking_is_none_nor_is_the_turn_to_speeding_up(polarity):
+    rig = Rig(calibration=None)
+    rig.run(128, load=polarity * IDLE_NM)
+    rig.run(10, RAPID_MM, load=polarity * IDLE_NM)
+    ramp = [(-40.0, 1000 - 2 * n) for n in range(1, 6)] + [(20.0, 989), (45.0, 989), (45.0, 1020)]
+
+    assert not any(rig.run(1, RAPID_MM, rpm=rpm, load=polarity * load) for load, rpm in ramp)
+
+
+def test_a_workpiece_lighter_than_the_calibrations_is_none_as_the_spindle_brakes():
+    rig = in_rapid()
+
+    # 4000 rpm/s would take 40 Nm, and takes half of that.
+    assert not any(rig.run(1, RAPID_MM, rpm=1000 - 32 * n, load=-17.0) for n in range(1, 15))

@@ -1,7 +1,7 @@
 import pytest
 
 from cutwatch.detection.kernel.state import GAP
-from kernels import Rig, after_air
+from kernels import FEED_MM, RAPID_MM, Rig, after_air, in_cut
 
 
 def test_a_cold_spindles_friction_is_scaled_at_every_speed():
@@ -62,3 +62,34 @@ def test_with_no_calibration_a_tare_holds_only_near_its_own_speed():
     assert rig.channel.spindle.uncertainty == pytest.approx(0.25 * 3.0 * 0.5)
     rig.run(20, rpm=1500.0, load=5.0)
     assert rig.channel.spindle.tare.load == 5.0
+
+
+def test_the_end_of_a_cut_too_light_to_show_is_not_taken_for_air():
+    rig = in_cut()
+    rig.run(100, FEED_MM, load=3.3)
+    before = rig.channel.spindle.tare.factor
+
+    rig.run(12, dx=RAPID_MM, load=3.3)
+
+    assert (rig.channel.cut.open, rig.channel.spindle.tare.factor) == (False, before)
+
+
+def test_a_load_that_creeps_in_where_the_references_had_air_is_not_tared_away():
+    rig = in_cut()
+    rig.channel.cut.air_path = 20.0
+
+    for tick in range(400):
+        rig.run(1, FEED_MM, load=3.0 + tick / 200)
+
+    assert rig.channel.spindle.load == pytest.approx(2.0, abs=0.15)
+
+
+def test_a_tare_grows_less_sure_with_time_and_at_another_speed():
+    rig = in_cut()
+    fresh = rig.channel.spindle.uncertainty
+    rig.run(1250, FEED_MM)
+    old = rig.channel.spindle.uncertainty
+    rig.run(50, FEED_MM, rpm=2000.0)
+
+    assert old - fresh == pytest.approx(0.04 * 3.0, rel=0.01)
+    assert rig.channel.spindle.uncertainty > old * 4 / 3 + 0.07
