@@ -26,8 +26,6 @@ WORKPIECE_INERTIA, LIGHTER_INERTIA = 3.0, 0.75
 MEASURING_TICKS = 3
 MEASURING_GAIN, FOLLOWING_GAIN = 0.7, 0.1
 WORKPIECE_UNCERTAINTY = 0.15
-# A ramp is too gentle to matter if any workpiece would add under this share of the limit.
-RAMP_SHARE = 0.7
 # With no calibration, a torque must last this many ticks and not raise the speed by this share.
 TORQUE_TICKS, FASTER_SHARE = 2, 0.0005
 # A drive that turns from braking to speeding up raises its torque so long before its speed.
@@ -73,7 +71,7 @@ def workpiece_load(own: Collision, channel: ChannelState, margin: float) -> floa
     spindle = channel.spindle
     brakes, inertia = spindle.inertia < 0.0, abs(spindle.inertia)
     most = LIGHTER_INERTIA if brakes else WORKPIECE_INERTIA
-    if most * inertia < RAMP_SHARE * margin or inertia == 0.0:
+    if most * inertia < margin or inertia == 0.0:
         own.ramp_ticks = 0
         return 0.0
     own.ramp_ticks = own.ramp_ticks + 1 if brakes == own.brakes else 1
