@@ -35,6 +35,8 @@ JERK_FADE, JERK_TICKS = 0.5, 4
 STRUCTURES = ((3, 1), (3, 2), (LOAD_TAPS, INERTIA_TAPS))
 # A quicker structure is taken if its residual is within this factor of the slowest one's.
 RESIDUAL_ALLOWANCE = 1.6
+# In production's air, where the ramps' own errors make every structure look more alike.
+PRODUCTION_ALLOWANCE = 1.25
 # Longer ticks miss the drive's response to a step, so no filter can follow it. The load is then
 # the mean of two ticks. A tick beside a step of this share of the largest gets little weight.
 COARSE_TICK_S = 0.015
@@ -129,7 +131,7 @@ def fit_calibration(traces: list[Trace], spindle: int = 1) -> Calibration:
     _require_excitation(speed, usable, plateau, tick_s)
     polarity = 1.0 if np.median((load * speed)[plateau]) >= 0 else -1.0
     ticks = SpindleTicks(roles[0], tick_s, polarity, speed, load * polarity, usable, plateau)
-    fit = fit_model(ticks, robust=False)
+    fit = fit_model(ticks, production=False)
     noise = _noise(np.where(plateau, fit.residual, np.nan), tick_s)
     calibration = calibration_of(ticks, fit, noise)
     _require_air(fit, speed, plateau, ticks.knot_rpm, tick_s)
@@ -141,8 +143,8 @@ def is_turning(speed: Floats) -> Mask:
     return throughout(np.abs(speed) > SLOWEST_RPM, LOAD_TAPS)
 
 
-def fit_model(ticks: SpindleTicks, *, robust: bool) -> SpindleFit:
-    """With the quickest filters that follow the drive. `robust` disregards stray loads."""
+def fit_model(ticks: SpindleTicks, *, production: bool) -> SpindleFit:
+    """With the quickest filters that follow the drive. Production's air holds stray loads."""
     usable = ticks.usable
     if ticks.is_coarse:
         steps = np.abs(ticks.acceleration - delayed(ticks.acceleration, 1))
@@ -151,13 +153,14 @@ def fit_model(ticks: SpindleTicks, *, robust: bool) -> SpindleFit:
         fit = _fit(replace(ticks, load=_two_tick_mean(ticks.load)), weights, (1, 1))
         return replace(fit, load_taps=np.array(COARSE_LOAD_TAPS))
     weights = usable.astype(float)
-    for _ in range(ROBUST_ROUNDS if robust else 0):
+    for _ in range(ROBUST_ROUNDS if production else 0):
         residual = np.nan_to_num(_fit(ticks, weights, STRUCTURES[-1]).residual)
         # The model's own error in a jerk is no outlier: it is what the filters are fitted to.
         spread = np.hypot(robust_sigma(residual[usable]), np.nan_to_num(recent_jerk(ticks.load)))
         weights = usable * robust_weights(residual / spread)
     fits = [_fit(ticks, weights, structure) for structure in STRUCTURES]
-    allowed = RESIDUAL_ALLOWANCE * rms((fits[-1].residual * weights)[usable])
+    allowance = PRODUCTION_ALLOWANCE if production else RESIDUAL_ALLOWANCE
+    allowed = allowance * rms((fits[-1].residual * weights)[usable])
     return next(fit for fit in fits if rms((fit.residual * weights)[usable]) <= allowed)
 
 

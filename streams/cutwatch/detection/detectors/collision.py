@@ -71,7 +71,9 @@ def workpiece_load(own: Collision, channel: ChannelState, margin: float) -> floa
     spindle = channel.spindle
     brakes, inertia = spindle.inertia < 0.0, abs(spindle.inertia)
     most = LIGHTER_INERTIA if brakes else WORKPIECE_INERTIA
-    if most * inertia < margin or inertia == 0.0:
+    # A crash slows the spindle too, but against the drive's torque.
+    held_back = brakes and spindle.net_load + spindle.inertia > 0.0
+    if most * inertia < margin or inertia == 0.0 or held_back:
         own.ramp_ticks = 0
         return 0.0
     own.ramp_ticks = own.ramp_ticks + 1 if brakes == own.brakes else 1

@@ -83,9 +83,9 @@ def fit_spindle(
     if not np.median((ticks.load * ticks.speed)[ticks.plateau]) > 0.0:
         raise InputError(f"{load_role} shows no friction")
     # A warm-up would hide which filters fit, so they are fitted again without it.
-    _, cold, _ = _refit_friction(ticks, fit_model(ticks, robust=True), cut[near])
+    _, cold, _ = _refit_friction(ticks, fit_model(ticks, production=True), cut[near])
     ticks = replace(ticks, load=ticks.load - cold)
-    fit, _, scatter = _refit_friction(ticks, fit_model(ticks, robust=True), cut[near])
+    fit, _, scatter = _refit_friction(ticks, fit_model(ticks, production=True), cut[near])
     if not scatter * LEAST_STEADINESS < 1.0:
         raise InputError(f"{load_role} is not steady in the air")
     if (usable & ~unclipped).any():

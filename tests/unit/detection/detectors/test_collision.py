@@ -78,3 +78,7 @@ def test_a_workpiece_lighter_than_the_calibrations_is_none_as_the_spindle_brakes
 
     # 4000 rpm/s would take 40 Nm, and takes half of that.
     assert not any(rig.run(1, RAPID_MM, rpm=1000 - 32 * n, load=-17.0) for n in range(1, 15))
+
+
+def test_a_crash_that_slows_the_spindle_is_not_excused_as_braking():
+    assert in_rapid().run(1, RAPID_MM, rpm=984.0, load=IDLE_NM + 1.0) == {1: FOUND}
