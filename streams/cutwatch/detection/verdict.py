@@ -113,6 +113,9 @@ def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: 
     if cut.planned_air or slowed_rapid or (cut.stray and seconds < OVERRIDDEN_POSITIONING_S):
         return True
     brief = seconds < min(POSITIONING_S, FEWEST_REVOLUTIONS * 60.0 / signature.speed_rpm)
+    if (plan := cut.feature) and plan.feed_mm_rev and seconds < OVERRIDDEN_POSITIONING_S:
+        # As at its planned feed, whatever the override.
+        brief = brief or plan.length < FEWEST_REVOLUTIONS * plan.feed_mm_rev
     return brief or (seen.may_be_rapid and not may_thread)
 
 

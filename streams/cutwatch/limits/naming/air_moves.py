@@ -81,6 +81,6 @@ def _shows_load(shares: Floats, drive: int) -> bool:
         return True
     counts = np.maximum(rises.count(axis=0), 1)
     # Pooled along the path, as a stretch's own spread rests on few values. One has none.
-    spread = float(np.sqrt(np.ma.mean(rises.var(axis=0)))) if len(table) > 1 else 0.0
+    spread = float(np.sqrt(np.ma.filled(np.ma.mean(rises.var(axis=0, ddof=1)), 0.0)))
     least = np.maximum(PLAIN_RISE[kind], RISE_SIGMAS * spread / np.sqrt(counts))
     return bool(np.ma.filled(rises.mean(axis=0) > least, False).any())

@@ -156,8 +156,8 @@ def _choose_as(
             scaled = replace(scaled, uncertainty=UNKNOWN_DEPTH)
         return Choice((limits,), (scaled,), own, watch="scaled")
     taught = any(index_of(among).is_taught for among in known.values())
-    # One reference that shows no load proves nothing, but makes the move no known cut either.
-    is_cut = own is not None and not (own.curve and own.curve.is_air)
+    # A move that only one of the taught parts showed is no known cut.
+    is_cut = own is not None and own.curve is None
     stray = taught and not (is_cut or why)
     why = why or (own and own.obstacle) or _learning(context, feature)
     return Choice(own=own, why=why, stray=stray)
