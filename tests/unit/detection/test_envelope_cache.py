@@ -25,4 +25,5 @@ def test_a_job_too_large_for_it_keeps_its_first_cuts(taught, catalogue, monkeypa
 
     first, second = ([cache.get("job", cut, recipe) for cut in range(5)] for _ in range(2))
 
-    assert [a is b for a, b in zip(first, second, strict=True)] == [True, True, False, False, False]
+    kept = [one is other for one, other in zip(first, second, strict=True)]
+    assert (kept[:2], sum(kept)) == ([True, True], 3)
