@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwatch.detection import setup, work
+from cutwatch.detection import part_so_far, setup, work
 from cutwatch.detection.channel import ChannelTracker
 from cutwatch.detection.cut_limits import CutLimits
 from cutwatch.detection.kernel.state import (
@@ -17,6 +17,7 @@ from cutwatch.detection.kernel.state import (
     FOUND,
     GAP,
     RESETTLED,
+    REWORK,
     RING_FULL,
     STARTED,
     ChannelState,
@@ -303,6 +304,11 @@ class Engine:
         return ended + self._update(tracker, work.begin_on_spindle)
 
     def _handle(self, tracker: ChannelTracker, raised: int) -> Iterator[Event]:
+        redoing = bool(tracker.track.part.to_redo)
+        if raised & ENDED and tracker.state.cut.blind & REWORK and not redoing:
+            for other in self._stations[self._owners[tracker.slot]].channels:
+                if other is not tracker:
+                    part_so_far.note_restart(other.track)
         for bit, handler in HANDLERS:
             if raised & bit:
                 yield from self._guarded(tracker, getattr(tracker, handler))

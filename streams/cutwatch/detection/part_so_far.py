@@ -1,5 +1,7 @@
 """Keep up with where in its part a channel is, from each cut's beginning and end."""
 
+from dataclasses import replace
+
 from cutwatch.detection import verdict
 from cutwatch.detection.cut_limits import signature_of
 from cutwatch.detection.kernel.state import ChannelState
@@ -15,6 +17,12 @@ def placed_signature(track: Track, channel: ChannelState) -> Signature:
     if channel.motion.joined or channel.cut.spindle_stands or not channel.input.by_path:
         return signature
     return order.placed(signature, track.context.tool, track.part, channel.tick.seconds)
+
+
+def note_restart(track: Track) -> None:
+    """Another channel has begun rework, so the part is unfinished even if this one's share is."""
+    if not track.part.to_redo:
+        track.part = replace(track.part, broke_off=True)
 
 
 def note_end(track: Track, channel: ChannelState, cut: OpenCut, ended: Cut | None) -> None:

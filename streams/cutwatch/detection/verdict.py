@@ -106,7 +106,7 @@ def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: 
     if seen.opening_feed >= SLOWEST_RAPID_MM_MIN:
         # Its axes are isolated too roughly for so fine a test. The collision check has them.
         loaded = on_spindle
-    if seconds >= POSITIONING_S and not (follows or seen.shared_spindle):
+    if seconds >= POSITIONING_S and not (holds_inertia or seen.shared_spindle):
         # On a noisy spindle, a long move's mean shows what its peak cannot.
         loaded = loaded or seen.feeding_load > fading * seen.feeding_ticks
     if is_air_move(cut):

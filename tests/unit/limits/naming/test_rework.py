@@ -1,9 +1,10 @@
 import pytest
 
+from cutwatch import sim
 from cutwatch.limits.naming.rework import after_cut, cuts_to_redo, going_on
 from cutwatch.model.part_so_far import PartSoFar
 from cutwatch.model.reasons import Why, code_of
-from pins import judged, pin
+from pins import judged, pin, taught_pins
 
 
 def having_made(operations, last="d", broke_off=False):
@@ -55,3 +56,13 @@ def test_a_restart_is_rework_with_no_alarm_while_a_missing_part_alarms(pin_plant
     assert {cut.verdict for true, cut in pairs if true.state == "recut"} == {"unmonitored"}
     assert {true.state for true, cut in pairs if code_of(cut.why_not_ok) is Why.REWORK} == {"recut"}
     assert judged(pin_plant, pin(case="missing_part")[0]).cuts[0].verdict == "alarm"
+
+
+def test_a_turret_that_had_finished_its_share_does_rework_too(plant):
+    job = sim.random_job(4, turrets=2)
+    plant.learn(taught_pins(job))
+
+    report = judged(plant, pin(job=job, case="restart", tool="FINISH")[0])
+
+    assert report.alarms == []
+    assert {x.context.channel for x in report.cuts if code_of(x.why_not_ok) is Why.REWORK} == {1, 2}
