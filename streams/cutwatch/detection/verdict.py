@@ -106,6 +106,9 @@ def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: 
     if seen.opening_feed >= SLOWEST_RAPID_MM_MIN:
         # Its axes are isolated too roughly for so fine a test. The collision check has them.
         loaded = on_spindle
+    if seconds >= POSITIONING_S and not (holds_inertia or seen.shared_spindle):
+        # On a noisy spindle, a long move's mean shows what its peak cannot.
+        loaded = loaded or seen.feeding_load > fading * seen.feeding_ticks
     if is_air_move(cut):
         return not loaded and seen.end_path < cut.length + START_MM
     if loaded or cut.air is None or (cut.joined and not seen.may_be_rapid):
@@ -113,6 +116,9 @@ def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: 
     if cut.planned_air or slowed_rapid or (cut.stray and seconds < OVERRIDDEN_POSITIONING_S):
         return True
     brief = seconds < min(POSITIONING_S, FEWEST_REVOLUTIONS * 60.0 / signature.speed_rpm)
+    if (plan := cut.feature) and plan.feed_mm_rev and seconds < OVERRIDDEN_POSITIONING_S:
+        # As at its planned feed, whatever the override.
+        brief = brief or plan.length < FEWEST_REVOLUTIONS * plan.feed_mm_rev
     return brief or (seen.may_be_rapid and not may_thread)
 
 
