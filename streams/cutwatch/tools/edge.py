@@ -76,7 +76,16 @@ class Edge:
                 math.hypot(own.error, own.scatter, HARDNESS_ERROR) if own and current else math.inf
             )
 
-        return "thrust" if error("thrust") < THRUST_ADVANTAGE * error("torque") else "torque"
+        def rise(force: Force) -> float:
+            """Its higher of late, so that the step to a new edge is looked for in the same force."""
+            own = self.forces.get(force) or ForceTrend()
+            return max(own.rise or 0.0, own.before(STEP_CYCLES).rise or 0.0)
+
+        if error("thrust") >= THRUST_ADVANTAGE * error("torque"):
+            return "torque"
+        # Not every axis feels wear: one that a mill's cutter pulls along may even be relieved.
+        torque_leads = rise("torque") - max(rise("thrust"), 0.0) > SCALES["torque"].least_worn
+        return "torque" if torque_leads and error("torque") < math.inf else "thrust"
 
     @property
     def trend(self) -> ForceTrend:
@@ -91,7 +100,12 @@ class Edge:
         """Whether it has thrust, other tools or past lives to go by. If not, `wear.Trend` warns."""
         usual = self.usual
         settled = usual is not None and usual.lives >= SETTLED_LIVES
-        return self.force == "thrust" or self.hardness is not None or settled
+        thrust = self.forces.get("thrust")
+        return (
+            bool(thrust and thrust.gauges and thrust.unread < PATIENCE_CYCLES)
+            or self.hardness is not None
+            or settled
+        )
 
     @property
     def life_share(self) -> float | None:

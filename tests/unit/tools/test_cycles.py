@@ -75,6 +75,13 @@ def test_with_no_life_seen_it_warns_at_a_fixed_rise_however_slowly_that_comes():
     assert shop.edge.overdue == "fixed"
 
 
+def test_torque_is_followed_where_the_thrust_shows_no_wear():
+    shop = Shop(thrust_gain=1e-6, torque_gain=0.25)
+    assert shop.life(1.3)
+    shop.life(0.2)
+    assert shop.edge.from_fresh
+
+
 def test_a_forgotten_edge_does_not_become_the_usual_one():
     shop = Shop()
     shop.life(0.9, since=0.5)

@@ -1,3 +1,8 @@
+from cutwatch.store.sql import tables
+from cutwatch.store.sql.database import to_json
+from cutwatch.telemetry.clock import now
+from cutwatch.tools.edge import Edge
+from cutwatch.tools.usual_life import Life
 from parts import SUB_SPINDLE_TOOL, good_parts, part
 
 AWKWARD = """=A1/ü "x" <b>'; 100% ?&#"""
@@ -45,3 +50,26 @@ def test_pages_name_no_channel_on_a_machine_with_one(shop):
     pages = pages_of(shop, shop.get(f"cuts/{cut.id}"), alarm.id)
 
     assert [name for name, page in pages.items() if "channel 1" in page.lower()] == []
+
+
+def test_the_api_and_the_machines_page_show_an_edges_share_of_its_usual_life(shop):
+    shop.make(part("A1"))
+    life = Life(length=1000.0, rises={"torque": 0.15})
+    edge = Edge(
+        channel=1,
+        tool="T<1>",
+        since=now(),
+        time=now(),
+        from_fresh=True,
+        length=640.0,
+        lives=(life,),
+    )
+    with shop.writing() as connection:
+        row = {"machine": "A1", "channel": 1, "tool": edge.tool, "record": to_json(edge)}
+        connection.execute(tables.edges.insert(), row)
+
+    [tool] = [each for each in shop.get("tools") if each["tool"] == edge.tool]
+    page = shop.client.get("/machine", params={"name": "A1"}).text
+
+    assert tool["edges"][0]["life_share"] == 0.64
+    assert "64% of its usual life" in page
