@@ -77,7 +77,7 @@ class Edge:
             )
 
         def rise(force: Force) -> float:
-            """Its higher of late, so that the step to a new edge is looked for in the same force."""
+            """The higher of late, so that a step down is looked for in the force that rose."""
             own = self.forces.get(force) or ForceTrend()
             return max(own.rise or 0.0, own.before(STEP_CYCLES).rise or 0.0)
 
