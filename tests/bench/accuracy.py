@@ -153,7 +153,8 @@ def steps():
 
 def mill():
     with tempfile.TemporaryDirectory() as home:
-        plant = Plant(home, mapping=MILL_MAP)
+        axes = {"x_current": "ActCurr32 [u1; 1]", "y_current": "ActCurr32 [u1; 2]"}
+        plant = Plant(home, mapping=MILL_MAP | axes)
         runs = {
             label: list(plant.streams(Run(f, "mill") for f in files))
             for label, files in mill_files(DATA).items()

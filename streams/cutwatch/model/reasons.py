@@ -122,7 +122,7 @@ SENTENCES = {
     Why.ENDED_EARLY: "the cut ended after {0} of the path of its references",
     Why.FADED_EARLY: "the load ended early near the axis, where the limits cannot see: "
     "check the tool",
-    Why.LOAD_IN_DOUBT: "the load was low, but not plainly enough for an alarm: check the tool",
+    Why.LOAD_IN_DOUBT: "the load was unusual, but not plainly enough for an alarm: check the tool",
     Why.UNDECIDED: "the load left its limits just as the cut ended",
     Why.FEED_HELD: "the feed was held",
     Why.OVERRIDDEN: "the feed or speed was overridden",
