@@ -70,7 +70,7 @@ def shared_line(data, name, *, parts=None, program=False, calibrated=False):
     """A line of the data set `whole-parts`. `parts` counts the taught ones too."""
     folder = data / "whole-parts" / name
     runs = read_run_list(folder / "runs.csv")[:parts]
-    if program:
+    if program and (folder / "part.mpf").exists():
         runs = [replace(run, program=folder / "part.mpf") for run in runs]
     cuts = defaultdict(list)
     for row in _rows(folder / "cuts.csv"):

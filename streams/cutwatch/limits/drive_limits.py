@@ -48,6 +48,8 @@ AXIS_WARMTH_ERROR, SPINDLE_WARMTH_ERROR, BORROWED_WARMTH_ERROR = 0.2, 0.015, 0.0
 # meets a surface that was machined before; and how early it may fall, as a cut seldom leaves by
 # the blank's raw end. Either is some rows at least, for the drive's lag.
 RISING_EDGE_SHARE, FALLING_EDGE_SHARE, FEWEST_EDGE_ROWS = 0.2, 0.05, 2
+# A drive adds to what clearer ones show of the material if it alone reads this share of the path.
+UNREAD_SHARE = 0.1
 # A break takes this long to show, with the cut's own slowing down. Limits must find one in at least
 # this share of even the shortest cut.
 SHOWING_S, EARLIEST_LAST_PLACE = 0.14, 0.5
@@ -100,14 +102,31 @@ def hold_drives(
 
 
 def material_rows(curve: ReferenceCurve) -> tuple[int, int] | None:
-    """The first and the last step in the material, by the drive that shows it most clearly."""
-    best = max(curve.drives, key=lambda each: peak_load(loads_of(each)) / each.noise[USUAL_WINDOW])
-    loads = np.nan_to_num(loads_of(best))
-    loads[: int(best.air_length / curve.step)] = 0.0
-    clear = loads > 2 * best.noise[USUAL_WINDOW]
+    """The first and the last step in the material, each by the clearest drive that is read there.
+
+    An axis shows only that part of a contour along which it feeds.
+    """
+    ends: list[int] = []
+    read = np.zeros(len(loads_of(curve.drives[0])), bool)
+    for drive in sorted(curve.drives, key=_clarity, reverse=True):
+        unread = ~read & np.isfinite(loads_of(drive))
+        if not ends or unread.mean() > UNREAD_SHARE:
+            ends += material_of(_clear_loads(drive, curve.step) * ~read) or ()
+            read |= unread
+    return (min(ends), max(ends)) if ends else None
+
+
+def _clarity(drive: DriveCurve) -> float:
+    return peak_load(loads_of(drive)) / drive.noise[USUAL_WINDOW]
+
+
+def _clear_loads(drive: DriveCurve, step: float) -> Floats:
+    loads = np.nan_to_num(loads_of(drive))
+    loads[: int(drive.air_length / step)] = 0.0
+    clear = loads > 2 * drive.noise[USUAL_WINDOW]
     # A few rows that stand apart are the jolt of the retract, or noise.
     clear = binary_opening(clear, np.ones(max(min(WINDOW_ROWS, clear.sum() // 4), 1)))
-    return material_of(np.minimum(loads, peak_load(loads_of(best))) * clear)
+    return np.asarray(np.minimum(loads, peak_load(loads_of(drive))) * clear)
 
 
 def last_place(curve: ReferenceCurve) -> float:

@@ -50,6 +50,8 @@ def on_path(channel: ChannelState, shared: Shared) -> bool:
     cut, place = channel.cut, channel.place
     extent = place.table_rows * place.step
     if cut.path > extent - place.step:
+        # The chip is not followed here, and a retract's first tick may come back into the table.
+        place.least_scale = 0.0
         if cut.end_path > extent + place.tolerance:
             cut.blind |= PAST_END
             cut.checking = False
