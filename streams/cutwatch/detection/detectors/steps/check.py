@@ -44,6 +44,8 @@ JAM_SHARE, JAM_WINDOW = 0.6, 1
 RISE_WINDOWS = 3
 # A chipped edge raises the spindle's load by less than this share of its rise in thrust.
 CHIPPED_SHARE = 0.5
+# Wear raises thrust far more than torque. If both are high, this share of their limits will do.
+CONFIRMED_SHARE = 0.8
 # Two drives' falls together must pass one's limit by this, as noise has more ways to reach it.
 JOINT_SIGMAS = 0.4
 # Each test of a rise need only be this share as clear as one of a fall, since all must agree.
@@ -177,14 +179,21 @@ def has_jammed(own: DriveSteps) -> bool:
 
 
 @stage
-def find_overload(own: DriveSteps, channel: ChannelState, drive: int) -> int:
-    estimate, mean = past_block(own, 0).estimate, own.block.mean
-    limit = own.overload_level + LEVEL_SIGMAS * math.sqrt(estimate.level_variance)
-    if estimate.level <= limit or own.block.least < LOADED_SHARE * own.peak:
+def level_limit(own: DriveSteps, share: float) -> float:
+    error = math.sqrt(past_block(own, 0).estimate.level_variance)
+    return share * own.overload_level + LEVEL_SIGMAS * error
+
+
+@stage
+def find_overload(check: StepCheck, channel: ChannelState, drive: int) -> int:
+    own, spindle = check.drives[drive], check.drives[SPINDLE]
+    confirmed = drive != SPINDLE and is_current(spindle, channel)
+    confirmed &= past_block(spindle, 0).estimate.level > level_limit(spindle, CONFIRMED_SHARE)
+    level, mean = past_block(own, 0).estimate.level, own.block.mean
+    limit = level_limit(own, CONFIRMED_SHARE if confirmed else 1.0)
+    if level <= limit or own.block.least < LOADED_SHARE * own.peak:
         return 0
-    return report_drive(
-        channel, drive, LOAD_ROSE, WARNING, estimate.level * mean, limit * mean, 0.0
-    )
+    return report_drive(channel, drive, LOAD_ROSE, WARNING, level * mean, limit * mean, 0.0)
 
 
 @stage
@@ -193,7 +202,7 @@ def check_drive(own: StepCheck, channel: ChannelState, drive: int) -> int:
     if found := find_fall(own, channel, drive, block_s) or find_absence(own, channel, drive):
         return found
     steps.suspect |= has_jammed(steps)
-    return find_rise(own, channel, drive, block_s) or find_overload(steps, channel, drive)
+    return find_rise(own, channel, drive, block_s) or find_overload(own, channel, drive)
 
 
 @stage
