@@ -83,10 +83,10 @@ class Rig:
                 events[number] = raised
         return events
 
-    def pin(self, envelope):
+    def pin(self, envelope, recent_level=None):
         self.shared = Shared(envelope.table, NO_LOG)
-        self.slot.envelope.pinned.table_rows = len(envelope.table)
-        setup.pin(self.channel, self.slot.envelope, envelope)
+        self.channel.place.table_rows = len(envelope.table)
+        setup.pin(self.channel, self.slot, envelope, recent_level)
 
     def _gather(self, dz, dx, rpm, load, missed, signalled):
         tick = self.channel.tick

@@ -1,6 +1,7 @@
 import pytest
 
-from cutwatch.detection.kernel.state import SPINDLE_SHARED
+from cutwatch.detection.detectors.detector import CRITICAL, LOAD_FELL, report_drive
+from cutwatch.detection.kernel.state import FOUND
 from cutwatch.detection.kernel.summary import window_length
 from kernels import FEED_MM, Rig, in_cut
 
@@ -25,10 +26,13 @@ def test_a_cuts_peak_is_smoothed_and_its_mean_leaves_a_pause_out():
     assert cut.feeding_ticks == 6
 
 
-def test_one_tick_of_feeding_on_a_shared_spindle_blinds_and_mutes_the_cut():
+def test_one_tick_of_feeding_on_a_shared_spindle_silences_that_drive_for_the_rest_of_the_cut():
     rig = in_cut()
     rig.channel.spindle.shared = True
 
     rig.run(1, FEED_MM)
+    rig.channel.spindle.shared = False
 
-    assert (rig.channel.cut.blind, rig.channel.cut.muted) == (SPINDLE_SHARED, True)
+    assert rig.channel.cut.shared_spindle
+    spindle, z = (report_drive(rig.channel, n, LOAD_FELL, CRITICAL, 1.0, 2.0, 0.0) for n in (0, 3))
+    assert (spindle, z) == (0, FOUND)

@@ -77,7 +77,7 @@ def test_half_the_feed_is_expected_to_leave_57_percent_of_the_load():
     rig = cutting()
 
     assert rig.run(1, FEED_MM / 2, load=13.0) | rig.run(100, FEED_MM / 2, load=8.74) == {}
-    assert rig.slot.envelope.chip_low == pytest.approx(0.5**0.8)
+    assert rig.channel.place.least_scale == pytest.approx(0.5**0.8)
 
 
 @pytest.mark.parametrize(("ticks", "dx", "blind"), [(300, 0.02, OFF_PATH), (750, 0.0, PAST_END)])
