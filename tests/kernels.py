@@ -1,5 +1,7 @@
 """One channel's kernel state, driven in plain Python, for tests with worked numbers."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cutwatch.detection import setup
@@ -7,6 +9,7 @@ from cutwatch.detection.kernel.motion import measure_motion
 from cutwatch.detection.kernel.run import Slot, advance
 from cutwatch.detection.kernel.state import Shared
 from cutwatch.detection.memory import NO_LOG
+from cutwatch.limits.envelope import Source, build_envelope
 from cutwatch.limits.envelope_table import TABLE_COLUMNS
 from cutwatch.limits.reference_curve import ROW
 from cutwatch.model.context import Context
@@ -32,6 +35,8 @@ SPINDLE = Calibration(
     explained=1.0,
     residual=0.1,
 )
+# A step of its load is never taken for a jerk, so that a limit is a plain sum.
+CALM = replace(SPINDLE, jerk_share=0.0)
 IDLE_NM = 3.0
 # Along Z at 1000 rpm: 0.3 mm a revolution, and a rapid move of 12 m/min.
 FEED_MM, RAPID_MM = -0.04, 1.6
@@ -110,4 +115,12 @@ def in_cut(**options):
     rig = after_air(**options)
     rig.run(10, FEED_MM)
     assert rig.channel.cut.open
+    return rig
+
+
+def at_material(recent_level=None, calibration=CALM):
+    """A rig that is held to `step_curve`, and has crossed its air."""
+    rig = in_cut(calibration=calibration)
+    rig.pin(build_envelope((Source(step_curve()),), SPINDLE.noise, TICK_S, 1.0), recent_level)
+    assert rig.run(115, FEED_MM) == {}
     return rig

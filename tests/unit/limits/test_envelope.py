@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cutwatch.limits.envelope import Source, build_envelope
-from cutwatch.limits.envelope_table import HIGH, LOW, MARGIN, MEAN
+from cutwatch.limits.envelope_table import HIGH, LOW, MARGIN, MARGINS, MEAN
 from cutwatch.limits.reference_curve import rows_of
 from cutwatch.model.limits import Proof
 from kernels import SPINDLE, TICK_S, step_curve
@@ -24,7 +24,7 @@ def own(**fields):
 def test_references_with_no_spread_leave_the_machines_noise_and_the_fixed_shares():
     envelope = envelope_of(own())
 
-    assert envelope.table[40, MARGIN:] == pytest.approx(SIGMAS * SPINDLE.noise)
+    assert envelope.table[40, MARGINS] == pytest.approx(SIGMAS * SPINDLE.noise)
     assert (envelope.level_share, envelope.local_share) == pytest.approx((0.18, 0.12))
     assert (envelope.peak, envelope.floor) == pytest.approx((10.0, 0.45))
     assert (envelope.alarms, envelope.flaw) == ("limits", None)

@@ -1,13 +1,9 @@
-from dataclasses import replace
-
 import pytest
 
 from cutwatch.detection.detectors.detector import LOAD_IN_RAPID
 from cutwatch.detection.kernel.state import FOUND
-from kernels import FEED_MM, IDLE_NM, RAPID_MM, SPINDLE, Rig, after_air, in_cut
+from kernels import CALM, FEED_MM, IDLE_NM, RAPID_MM, Rig, after_air, in_cut
 
-# A step of its load is never taken for a jerk, so that the limit is a plain sum.
-CALM = replace(SPINDLE, jerk_share=0.0)
 # Eight times the noise, one and a half times the idle load, and the tare's uncertainty.
 LIMIT_NM = 8 * 0.1 + 1.5 * IDLE_NM + 3 * 0.1 / 128**0.5
 

@@ -129,8 +129,8 @@ def step(own: EnvelopeCheck, channel: ChannelState, shared: Shared) -> int:
         level, drifted = 1.0, False
         squares = pinned.level_share**2 + pinned.local_share**2 + chip_error**2
         squares += 1.0 if cut.severity else 0.0
-    push_tick(own, channel, shared, row, level, math.sqrt(squares))
-    sudden = check_windows(own, channel, shared, row, has_level)
+    push_tick(own, channel, shared, row, level, math.sqrt(squares), has_level)
+    sudden = check_windows(own, channel, shared, row)
     if cut.severity == CRITICAL or cut.advisory or not (sudden or drifted):
         return 0
 

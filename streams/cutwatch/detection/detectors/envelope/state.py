@@ -42,6 +42,9 @@ class Sums:
     most: float
     below: float
     above: float
+    # The envelope again, with what the level may be off by at the ticks before it was known.
+    lowest: float
+    highest: float
 
 
 @struct

@@ -74,8 +74,19 @@ def compare(
 
 
 @stage
+def at_any_level(own: EnvelopeCheck, low: float, high: float) -> tuple[float, float]:
+    return low * (1.0 - own.pinned.level_fall), high * (1.0 + own.pinned.level_rise)
+
+
+@stage
 def push_tick(
-    own: EnvelopeCheck, channel: ChannelState, shared: Shared, row: int, level: float, share: float
+    own: EnvelopeCheck,
+    channel: ChannelState,
+    shared: Shared,
+    row: int,
+    level: float,
+    share: float,
+    has_level: bool,
 ) -> None:
     """Add this tick to the running sums that the windows are cut from."""
     least, most, below, above = bounds_at(own, channel, shared, row, level, share)
@@ -85,6 +96,9 @@ def push_tick(
     now.load = before.load + channel.spindle.load
     now.least, now.most = before.least + least, before.most + most
     now.below, now.above = before.below + below, before.above + above
+    if not has_level:
+        least, most = at_any_level(own, least, most)
+    now.lowest, now.highest = before.lowest + least, before.highest + most
 
 
 @stage
@@ -96,21 +110,13 @@ def was_usual(own: EnvelopeCheck) -> bool:
 
 
 @stage
-def allowed_bounds(
-    own: EnvelopeCheck, window: int, low: float, high: float, has_level: bool
-) -> tuple[float, float]:
-    """What the allowance leaves a window at least. Until it is known, the level may be off too."""
-    pinned = own.pinned
-    least, most = 1.0 - pinned.falls[window], 1.0 + pinned.rises[window]
-    if not has_level:
-        least, most = least * (1.0 - pinned.level_fall), most * (1.0 + pinned.level_rise)
-    return low * least, high * most
+def allowed_bounds(own: EnvelopeCheck, window: int, low: float, high: float) -> tuple[float, float]:
+    """What the allowance leaves a window at least."""
+    return low * (1.0 - own.pinned.falls[window]), high * (1.0 + own.pinned.rises[window])
 
 
 @stage
-def check_windows(
-    own: EnvelopeCheck, channel: ChannelState, shared: Shared, row: int, has_level: bool
-) -> bool:
+def check_windows(own: EnvelopeCheck, channel: ChannelState, shared: Shared, row: int) -> bool:
     """Compare each window's mean, longest first, so that the shortest to fail is reported."""
     now, ok_squares = own.sums[own.checked & (WINDOW_RING - 1)], own.pinned.ok_squares
     failed = False
@@ -123,7 +129,8 @@ def check_windows(
         low, high = (now.least - then.least) * share, (now.most - then.most) * share
         below, above = (now.below - then.below) * share, (now.above - then.above) * share
         noise = squared_noise(channel, shared, row, window)
-        least, most = allowed_bounds(own, window, low, high, has_level)
+        lowest, highest = (now.lowest - then.lowest) * share, (now.highest - then.highest) * share
+        least, most = allowed_bounds(own, window, lowest, highest)
         if ok_squares < 1.0:
             heavy = value > max(high + math.sqrt(noise + above * ok_squares), most)
             light = value < min(low - math.sqrt(noise + below * ok_squares), least)
@@ -145,10 +152,11 @@ def log_taught(
     cut, logged = channel.cut, shared.log[channel.tick.log_row]
     share = math.sqrt(own.pinned.level_share**2 + own.pinned.local_share**2)
     least, most, below, above = bounds_at(own, channel, shared, row, 1.0, share)
+    lowest, highest = at_any_level(own, least, most)
     logged["expected"] = expected
     logged["strayed"] = cut.severity > 0 or (cut.advisory and cut.blind & DIFFERS > 0)
     for window in range(WINDOWS):
         noise = squared_noise(channel, shared, row, window)
-        low, high = allowed_bounds(own, window, least, most, False)
+        low, high = allowed_bounds(own, window, lowest, highest)
         logged["taught_low"][window] = min(least - math.sqrt(noise + below), low)
         logged["taught_high"][window] = max(most + math.sqrt(noise + above), high)

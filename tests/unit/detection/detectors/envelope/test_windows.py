@@ -1,31 +1,29 @@
 """A cut against references of 10 Nm, which begin 5 mm in. `test_check` has whole traces."""
 
-from dataclasses import replace
 from math import hypot
 
 import pytest
 
-from cutwatch.detection.detectors.detector import CRITICAL, LOAD_FELL, LOAD_ROSE, WARNING
+from cutwatch.detection.detectors.detector import (
+    CRITICAL,
+    LOAD_FELL,
+    LOAD_ROSE,
+    LOAD_SPIKED,
+    WARNING,
+)
 from cutwatch.detection.detectors.envelope.fade import faded_early
 from cutwatch.detection.kernel.state import FOUND, OFF_PATH, PAST_END, SPEED_CHANGED
-from cutwatch.limits.envelope import Source, build_envelope
 from cutwatch.limits.envelope_table import MARGIN
-from kernels import FEED_MM, IDLE_NM, SPINDLE, TICK_S, in_cut, step_curve
+from kernels import CALM, FEED_MM, IDLE_NM, at_material, in_cut
 
-CALM = replace(SPINDLE, jerk_share=0.0)
 # For one tick: five times the noise, a floor of 4.5% of the peak, and 12% of the load.
 SLACK_NM = hypot(5 * 0.1, 0.45, 1.2)
-
-
-def at_material(calibration=CALM):
-    rig = in_cut(calibration=calibration)
-    rig.pin(build_envelope((Source(step_curve()),), SPINDLE.noise, TICK_S, 1.0))
-    assert rig.run(115, FEED_MM) == {}
-    return rig
+# What a caught chip may add for one tick.
+CHIP_NM = 3.3
 
 
 def cutting(calibration=CALM, level=1.0):
-    rig = at_material(calibration)
+    rig = at_material(calibration=calibration)
     assert rig.run(200, FEED_MM, load=IDLE_NM + 10 * level) == {}
     return rig
 
@@ -33,9 +31,9 @@ def cutting(calibration=CALM, level=1.0):
 @pytest.mark.parametrize(
     ("load", "kind", "limit", "severity"),
     [
-        (11.5, LOAD_ROSE, 10 + SLACK_NM, WARNING),
+        (13.4, LOAD_SPIKED, 10 + CHIP_NM, WARNING),
         (8.5, LOAD_FELL, 10 - SLACK_NM, WARNING),
-        (14.2, LOAD_ROSE, 10 + SLACK_NM, CRITICAL),
+        (14.2, LOAD_SPIKED, 10 + CHIP_NM, CRITICAL),
         (5.8, LOAD_FELL, 10 - SLACK_NM, CRITICAL),
     ],
 )
@@ -47,7 +45,15 @@ def test_one_tick_outside_the_limits_is_found_and_is_critical_from_40_percent(
     assert rig.run(1, FEED_MM, load=IDLE_NM + load) == {1: FOUND}
     seen = rig.channel.seen
     assert (seen.kind, seen.severity, seen.window_s) == (kind, severity, 0.008)
-    assert (seen.value, seen.limit) == pytest.approx((load, limit), abs=0.05)
+    assert (seen.value, seen.limit) == pytest.approx((load, limit), rel=0.005)
+
+
+def test_a_brief_rise_is_taken_for_a_caught_chip_and_one_that_lasts_is_not():
+    brief, lasting = cutting(), cutting()
+
+    assert brief.run(6, FEED_MM, load=IDLE_NM + 12.8) | brief.run(80, FEED_MM, load=13.0) == {}
+    assert list(lasting.run(16, FEED_MM, load=IDLE_NM + 12.8).values()) == [FOUND]
+    assert (lasting.channel.seen.kind, lasting.channel.seen.window_s) == (LOAD_ROSE, 0.128)
 
 
 def test_a_longer_window_finds_what_one_tick_could_owe_to_noise():
@@ -77,7 +83,7 @@ def test_half_the_feed_is_expected_to_leave_57_percent_of_the_load():
     rig = cutting()
 
     assert rig.run(1, FEED_MM / 2, load=13.0) | rig.run(100, FEED_MM / 2, load=8.74) == {}
-    assert rig.channel.place.least_scale == pytest.approx(0.5**0.8)
+    assert rig.channel.place.scale == pytest.approx(0.5**0.8)
 
 
 @pytest.mark.parametrize(("ticks", "dx", "blind"), [(300, 0.02, OFF_PATH), (750, 0.0, PAST_END)])
