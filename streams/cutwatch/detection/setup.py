@@ -136,7 +136,8 @@ def pin(channel: ChannelState, slot: Any, envelope: Envelope, recent_level: floa
     place.least_scale, place.most_scale, place.crawl_mm = 0.0, 1.0, 0.0
     _pin_envelope(slot.envelope, envelope, recent_level)
     _pin_steps(slot.steps, channel, envelope)
-    cut.axes_suffice = envelope.axes_suffice or envelope.spindle_blind
+    axes_alone = envelope.spindle_blind and channel.input.has_axis_loads
+    cut.axes_suffice = envelope.axes_suffice or axes_alone
     cut.has_limits = cut.checking = True
     cut.air_path = envelope.air_path
     cut.muted |= envelope.alarms == "none"

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from cutwatch.cli import main
 from cutwatch.traces import write_trace
-from parts import SUB_SPINDLE_TOOL, centre_parameterisation, made_whole
+from parts import SUB_SPINDLE_TOOL, centre_parameterisation, made_whole, whole_part, with_signals
 
 
 def run(home, *arguments, status=0):
@@ -33,6 +33,15 @@ def test_check_names_each_cuts_place_and_each_alarms_cause(twin_plant, broken):
     places = {(cut["channel"], cut["spindle"], cut["tool"]) for cut in report["cuts"]}
     assert places == {(cut.channel, cut.spindle, cut.tool) for cut in true}
     assert all((cut["reason"] is None) == (cut["reason_code"] is None) for cut in report["cuts"])
+
+
+def test_check_gives_the_code_of_why_a_cut_is_unmonitored(twin_plant, tmp_path):
+    blind = with_signals(whole_part(), c2_x_current=None, c2_z_current=None)
+    write_trace(blind.trace, path := tmp_path / "blind.csv")
+    options = ("--machine", "twin", "--material", "C45", "--json")
+
+    [report] = run(twin_plant.settings.home, "check", path, *options, status=3)
+
     assert "spindle_shared" in {cut["reason_code"] for cut in report["cuts"]}
 
 
@@ -41,7 +50,7 @@ def test_check_tells_and_draws_each_channel(twin_plant, broken, tmp_path):
 
     told = run(twin_plant.settings.home, "check", *broken, "--plot", plot, status=1)
 
-    assert f"[channel 2, spindle 2; {SUB_SPINDLE_TOOL}] load" in told
+    assert f"[channel 2, spindle 2; {SUB_SPINDLE_TOOL}] {SUB_SPINDLE_TOOL} probably broke" in told
     for label in (
         "channel 1, spindle torque",
         "channel 2, spindle2 torque",

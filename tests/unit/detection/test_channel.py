@@ -23,6 +23,7 @@ from parts import (
 
 TRUTH = made_whole().cuts
 [DRIVEN] = [cut for cut in TRUTH if cut.spindle == 3]
+AXIS_LOADS = ("x_current", "z_current", "c2_x_current", "c2_z_current")
 
 
 def check(plant, stream):
@@ -69,8 +70,10 @@ def test_a_turret_is_judged_on_each_spindle_that_it_changes_to(good):
 
 
 @pytest.mark.parametrize("taught", [True, False])
-def test_two_turrets_on_one_spindle_are_unmonitored_and_raise_no_alarm(twin_catalogue, taught):
-    events = Engine(twin_catalogue if taught else NoLimits(), stopped_clock).watch(whole_part())
+def test_two_turrets_on_one_spindle_are_unmonitored_with_no_axis_loads(twin_catalogue, taught):
+    stream = with_signals(whole_part(), **dict.fromkeys(AXIS_LOADS))
+
+    events = Engine(twin_catalogue if taught else NoLimits(), stopped_clock).watch(stream)
 
     shared = [seen_as(cuts_in(events), true) for true in TRUTH if shares_its_spindle(true)]
     assert {cut.context.channel for cut in shared} == {1, 2}
@@ -78,6 +81,25 @@ def test_two_turrets_on_one_spindle_are_unmonitored_and_raise_no_alarm(twin_cata
         ("unmonitored", "spindle_shared", "spindle_shared")
     }
     assert alarms_in(events) == []
+
+
+def test_two_turrets_on_one_spindle_are_each_watched_by_their_own_axis(good):
+    shared = [seen_as(good.cuts, true) for true in TRUTH if shares_its_spindle(true)]
+
+    assert {(cut.verdict, cut.shared_spindle) for cut in shared} == {("ok", True)}
+    assert {(cut.context.channel, each.signal) for cut in shared for each in cut.levels} == {
+        (1, "z_current"),
+        (2, "c2_z_current"),
+    }
+    assert good.alarms == []
+
+
+def test_a_break_on_a_shared_spindle_is_laid_to_its_own_turret(twin_plant):
+    tool = next(true.tool for true in TRUTH if true.channel == 2 and shares_its_spindle(true))
+
+    report = check(twin_plant, whole_part("breakage", tool=tool))
+
+    assert {(a.channel, a.signal, a.tool) for a in report.alarms} == {(2, "c2_z_current", tool)}
 
 
 def test_one_turrets_rapid_moves_are_no_collision_with_the_others_load(twin_catalogue):

@@ -138,9 +138,19 @@ def test_the_same_cut_in_another_program_has_limits_at_once(shop):
 def test_passes_at_several_depths_match_whatever_the_work_offset(shop, offsets):
     report = judge(shop, shifted(made("A2", FIXED_RPM), **offsets))
 
-    # With X offset too, the first pass could be any of them, so its level proves nothing.
-    first = "unmonitored" if "x" in offsets else "ok"
-    assert lines_and_verdicts(report) == [(7, first), (11, "ok"), (15, "ok"), (19, "ok")]
+    assert lines_and_verdicts(report) == [(7, "ok"), (11, "ok"), (15, "ok"), (19, "ok")]
+
+
+@pytest.mark.parametrize(("start", "factor"), [(0.0, 0.0), (0.5, 0.1), (0.5, 2.0)])
+def test_a_first_pass_that_could_be_any_of_them_still_shows_its_faults(shop, start, factor):
+    stream = shifted(made("A2", FIXED_RPM), x=140.2, z=77.0)
+    first, time = judge(shop, stream).cuts[0], stream.trace.time
+    torque = stream.trace.signals["spindle_torque"]
+    idle = made("A2", FIXED_RPM, "missing").trace.signals["spindle_torque"]
+    after = time > first.start_s + start * (first.end_s - first.start_s)
+    faulty = np.where(after, idle + factor * (torque - idle), torque)
+
+    assert judge(shop, with_signals(stream, spindle_torque=faulty)).cuts[0].verdict == "alarm"
 
 
 def test_a_restart_in_mid_program_and_a_skipped_pass_match_rightly(shop):
