@@ -111,6 +111,16 @@ def build_drive_curves(
     return tuple(curves)
 
 
+def loads_along(curve: DriveCurve, passage: Passage, step: float) -> bytes:
+    """One cut's cutting load at each of a curve's steps; the curve's own where it shows none."""
+    usual = loads_of(curve)
+    readings = _Readings([passage], curve.drive, len(usual))
+    if not readings.covered.any():
+        return curve.loads
+    loads = readings.curve(readings.warmth(round(curve.air_length / step)))
+    return np.where(np.isnan(loads), usual, loads).astype("<f4").tobytes()
+
+
 class _Readings:
     """One drive's usable ticks of all references, end to end."""
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from cutwatch.limits.allowances import Allowance, allowance_for
-from cutwatch.limits.approved import admit
+from cutwatch.limits.approved import admit, admit_drive
 from cutwatch.limits.drive_limits import DriveLimits, hold_drives, last_place, steps_seen
 from cutwatch.limits.envelope_table import (
     CHIP,
@@ -160,7 +160,8 @@ def build_envelope(
     tolerance += _travel(first) * max(period_s / first.period_s - 1.0, 0.0)
     table = np.empty((len(mean), TABLE_COLUMNS), np.float32)
     table[:, MEAN] = mean
-    table[:, LOW], table[:, HIGH] = shifted_bounds(mean, int(np.ceil(tolerance / first.step)))
+    reach = int(np.ceil(tolerance / first.step))
+    table[:, LOW], table[:, HIGH] = shifted_bounds(mean, reach)
     # The rows up to where the blank may end.
     closed = len(mean)
     if (ends := sources[0].ends) and ends.leaving:
@@ -174,8 +175,8 @@ def build_envelope(
     peak = max(float(np.quantile(mean, PEAK_QUANTILE, method="higher")), 1e-9)
     level_share = few * _level_share(sources, shares, references) / sensitivity
     ok_level_share = _level_share(sources, shares, max(references, FULL_SET)) / sensitivity
-    if sources[0].own and first.approved:
-        admitted = admit(table, first.approved, int(np.ceil(tolerance / first.step)))
+    if approved := sources[0].own and first.approved:
+        admitted = admit(table, approved, reach)
         level_share, ok_level_share = max(level_share, admitted), max(ok_level_share, admitted)
     floor = few * FLOOR_SHARE * peak / sensitivity
     if first.air_load is None:
@@ -194,6 +195,9 @@ def build_envelope(
         tolerance=tolerance,
         sensitivity=sensitivity / few,
     )
+    if approved:
+        curves = {each.drive: each for each in first.drives}
+        held = tuple(admit_drive(table, each, curves[each.drive], reach) for each in held)
     by_axes = steps_seen(table, first, tuple(each for each in held if each.drive != SPINDLE))
     allowance = allowance_for({each.drive for each in held})
     light = (

@@ -1,13 +1,13 @@
 """Condense a machine's references into a reference curve: mean load and spread along the path."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uniform_filter1d
 
-from cutwatch.limits.drive_curve import Passage, build_drive_curves
+from cutwatch.limits.drive_curve import Passage, build_drive_curves, loads_along
 from cutwatch.limits.envelope_table import CHIP_EXPONENT, PEAK_QUANTILE
 from cutwatch.model.limits import ReferenceCurve
 from cutwatch.model.signals import Floats
@@ -221,11 +221,28 @@ def build_reference_curve(
     )
 
 
-def load_along(curve: ReferenceCurve, logged: CutTicks) -> bytes:
-    """A cut's load at each of a curve's steps, scaled to the curve's feed; then the curve's own."""
+def with_approved(curve: ReferenceCurve, approved: list[CutTicks]) -> ReferenceCurve:
+    """The curve with the loads of the cuts that a person called good, on each of its drives."""
+    passages = [_passage(curve, logged) for logged in approved]
+    drives = tuple(
+        replace(drive, approved=tuple(loads_along(drive, each, curve.step) for each in passages))
+        for drive in curve.drives
+    )
+    loads = tuple(_load_along(curve, each) for each in passages)
+    return replace(curve, approved=loads, drives=drives)
+
+
+def _passage(curve: ReferenceCurve, logged: CutTicks) -> Passage:
     rows = rows_of(curve)
     ticks = _within(logged.ticks, len(rows) * curve.step)
     bins = np.minimum((ticks["path"] / curve.step).astype(int), len(rows) - 1)
+    scale = _chip_scale(ticks["chip"] / rows["chip"][bins])
+    return Passage(ticks, bins, scale ** (1 / CHIP_EXPONENT))
+
+
+def _load_along(curve: ReferenceCurve, passage: Passage) -> bytes:
+    """A cut's load at each of a curve's steps, scaled to the curve's feed; then the curve's own."""
+    rows, ticks, bins = rows_of(curve), passage.ticks, passage.bins
     scale = np.clip(ticks["chip"] / rows["chip"][bins], *APPROVED_FEED) ** CHIP_EXPONENT
     load = _binned(bins, ticks["load"] / scale, np.ones(len(bins)), len(rows))
     return np.where(np.isnan(load), rows["mean"], load).astype("<f4").tobytes()

@@ -16,8 +16,8 @@ from cutwatch.limits.proof.visibility import Fault
 from cutwatch.limits.reference_curve import (
     CutTicks,
     build_reference_curve,
-    load_along,
     resolution_of,
+    with_approved,
 )
 from cutwatch.limits.self_teaching import (
     ALIKE_LENGTH,
@@ -215,8 +215,8 @@ def _with_approved(prover: Prover, members: list[_Reference]) -> ReferenceCurve:
     # While they are few, approved cuts stay out of the spread, which would widen both sides.
     enough = len(usual) > max(len(members) / 2, FEWEST_TO_SCREEN)
     curve = _curve_of(prover, usual if enough else members)
-    loads = tuple(load_along(curve, each.logged) for each in members if each.approved)
-    return replace(curve, references=len(members), approved=loads)
+    approved = [each.logged for each in members if each.approved]
+    return replace(with_approved(curve, approved), references=len(members))
 
 
 def _curve_of(prover: Prover, members: list[_Reference], robust: bool = False) -> ReferenceCurve:

@@ -59,6 +59,7 @@ class DriveCurve:
     level_spread: float
     noise: tuple[float, ...]
     idle_noise: float
+    approved: tuple[bytes, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -99,7 +99,10 @@ def test_a_break_on_a_shared_spindle_is_laid_to_its_own_turret(twin_plant):
 
     report = check(twin_plant, whole_part("breakage", tool=tool))
 
-    assert {(a.channel, a.signal, a.tool) for a in report.alarms} == {(2, "c2_z_current", tool)}
+    # The next drill then meets the hole that this one left unfinished.
+    until_s = max(true.end_s for true in TRUTH if shares_its_spindle(true))
+    shared = [alarm for alarm in report.alarms if alarm.time_s < until_s]
+    assert {(a.channel, a.signal, a.tool) for a in shared} == {(2, "c2_z_current", tool)}
 
 
 def test_one_turrets_rapid_moves_are_no_collision_with_the_others_load(twin_catalogue):

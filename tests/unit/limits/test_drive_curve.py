@@ -3,7 +3,13 @@
 import numpy as np
 import pytest
 
-from cutwatch.limits.drive_curve import STEP_WINDOWS, Passage, build_drive_curves, loads_of
+from cutwatch.limits.drive_curve import (
+    STEP_WINDOWS,
+    Passage,
+    build_drive_curves,
+    loads_along,
+    loads_of,
+)
 from cutwatch.limits.envelope_table import THRUST_EXPONENT
 from cutwatch.model.ticks import LOG
 from kernels import TICK_S
@@ -66,3 +72,13 @@ def test_a_stretch_that_could_not_be_read_has_no_load():
 )
 def test_a_drive_that_cannot_see_the_cut_has_no_curve(options):
     assert curves_of(passage(seed, **options) for seed in range(9)) == ()
+
+
+def test_one_cuts_own_load_is_free_of_its_warmth_and_the_curves_where_it_was_not_read():
+    [curve] = curves_of(map(passage, range(9)))
+    odd = passage(9, 2.0, warmth=0.3, read=PATH < 30)
+
+    loads = np.frombuffer(loads_along(curve, odd, STEP_MM), "<f4")
+
+    assert loads == pytest.approx(np.repeat([0.0, 2.0, 1.0], [10, 50, 20]), abs=0.04)
+    assert loads_along(curve, passage(9, read=PATH < 0), STEP_MM) == curve.loads

@@ -13,6 +13,7 @@ from parts import (
     made_whole,
     part,
     planned,
+    whole_part,
     with_rows,
     with_signals,
 )
@@ -159,7 +160,7 @@ def test_an_alarm_is_redrawn_with_the_limits_that_raised_it(shop, with_plan):
 
 def test_a_curve_says_so_when_it_cannot_be_redrawn_as_it_was(shop):
     cut, _ = shop.make(part("A1", "inclusion"))
-    shop.plant.set_sensitivity(0.5, machine="A1")
+    shop.plant.set_sensitivity(0.25, machine="A1")
 
     assert "has changed since" in shop.get(f"cuts/{cut.id}/curve")["note"]
 
@@ -262,6 +263,8 @@ def test_each_turrets_cuts_are_listed_under_its_own_channel_and_tool(twin):
 
 
 def test_a_cut_gives_its_reasons_as_sentences_and_as_codes(twin):
+    twin.make(with_signals(whole_part(), c2_x_current=None, c2_z_current=None))
+
     shared = next(c for c in twin.get("cuts")["cuts"] if c["reason_code"] == "spindle_shared")
     [broken] = twin.get("cuts", channel=2, verdict="alarm")["cuts"]
 

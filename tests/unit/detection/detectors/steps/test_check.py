@@ -1,5 +1,7 @@
 """A small drill that only the Z axis feels: 1 A of thrust over 2 A of friction, from 5 mm on."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -12,6 +14,7 @@ from cutwatch.detection.track import OpenCut
 from cutwatch.limits.drive_curve import STEP_WINDOWS
 from cutwatch.limits.envelope import Source, build_envelope
 from cutwatch.limits.envelope_table import CHIP_EXPONENT, THRUST_EXPONENT
+from cutwatch.limits.reference_curve import rows_of
 from cutwatch.model.context import Context
 from cutwatch.model.limits import DriveCurve
 from cutwatch.model.reasons import code_of
@@ -21,6 +24,7 @@ Z = 3
 FRICTION_A, ENTRY_MM, END_MM = 2.0, 5.0, 39.4
 # The path of 100 ms.
 TENTH_MM = 0.5
+ROWS_MM = 0.5 * np.arange(80) + 0.25
 
 
 def drive_curve(drive, signal, load, friction, noise):
@@ -50,12 +54,21 @@ class Drilling:
     """Runs one cut. `thrust`, `torque` and `feed` give a factor for each place on its path.
 
     The spindle feels the cut too if it has a `load_nm`. `warmth` multiplies the slide's friction.
+    `approved` has the thrusts of cuts that a person called good.
     """
 
     def __init__(
-        self, thrust=steady, *, torque=steady, feed=steady, load_nm=0.0, warmth=1.0, noise=0.05
+        self,
+        thrust=steady,
+        *,
+        torque=steady,
+        feed=steady,
+        load_nm=0.0,
+        warmth=1.0,
+        noise=0.05,
+        approved=(),
     ):
-        self.rig = rig = self._pinned(load_nm, noise)
+        self.rig = rig = self._pinned(load_nm, noise, approved)
         cut, seen, random = rig.channel.cut, rig.channel.seen, np.random.default_rng(0)
         self.findings, self.places = [], []
         while (path := cut.path) < END_MM:
@@ -69,10 +82,15 @@ class Drilling:
                 self.places.append(cut.path)
 
     @staticmethod
-    def _pinned(load_nm, noise):
+    def _pinned(load_nm, noise, approved):
         drives = [drive_curve(0, "spindle_torque", load_nm, IDLE_NM, 0.1)] if load_nm else []
-        drives.append(drive_curve(Z, "z_current", 1.0, FRICTION_A, noise))
+        loads = tuple(
+            np.float32([(at >= ENTRY_MM) * each(at) for at in ROWS_MM]).tobytes()
+            for each in approved
+        )
+        drives.append(replace(drive_curve(Z, "z_current", 1.0, FRICTION_A, noise), approved=loads))
         curve = step_curve(load_nm, drives=tuple(drives), spindle_blind=not load_nm, row_s=0.1)
+        curve = replace(curve, approved=(rows_of(curve)["mean"].tobytes(),) * len(approved))
         known = tuple((each.drive, each.signal, each.idle_noise) for each in drives)
         rig = in_cut()
         axis = rig.channel.axes[Z - 1]
@@ -154,6 +172,22 @@ def test_a_late_fall_that_is_too_faint_for_an_alarm_leaves_the_cut_unmonitored()
 
     assert Drilling(noise=0.4).outcome == ("ok", None)
     assert Drilling(late, noise=0.4).outcome == ("unmonitored", "load_in_doubt")
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        pytest.param(from_mm(20, 0.0, 23), id="a cross hole"),
+        pytest.param(from_mm(20, 1.6, 24), id="a hard layer"),
+        pytest.param(from_mm(0, 3.2), id="a blunter kind of drill"),
+    ],
+)
+def test_once_a_cut_is_called_good_its_like_is_ok_and_a_later_break_is_not(odd):
+    broken = Drilling(lambda path: odd(path) * (path < 30), approved=[odd])
+
+    assert Drilling(odd).findings
+    assert Drilling(odd, approved=[odd]).outcome == ("ok", None)
+    assert broken.outcome == [("load_fell", "critical", Z)]
 
 
 def test_an_axis_that_loses_its_signal_leaves_the_cut_unmonitored():
