@@ -13,8 +13,16 @@ from cutwatch.limits.drive_curve import (
     peak_load,
 )
 from cutwatch.limits.envelope_table import DRIVE_HIGH, DRIVE_LOW, DRIVE_MEAN, Table
-from cutwatch.limits.proof.visibility import FACTORS, MISSING, PLACES, Fault, material_of
-from cutwatch.limits.reference_curve import shifted_bounds
+from cutwatch.limits.fade import RADIAL
+from cutwatch.limits.proof.visibility import (
+    FACTORS,
+    LAST_FADING,
+    MISSING,
+    PLACES,
+    Fault,
+    material_of,
+)
+from cutwatch.limits.reference_curve import rows_of, shifted_bounds
 from cutwatch.model.limits import DriveCurve, ReferenceCurve
 from cutwatch.model.signals import Floats
 from cutwatch.model.ticks import SPINDLE
@@ -48,6 +56,8 @@ AXIS_WARMTH_ERROR, SPINDLE_WARMTH_ERROR, BORROWED_WARMTH_ERROR = 0.2, 0.015, 0.0
 # meets a surface that was machined before; and how early it may fall, as a cut seldom leaves by
 # the blank's raw end. Either is some rows at least, for the drive's lag.
 RISING_EDGE_SHARE, FALLING_EDGE_SHARE, FEWEST_EDGE_ROWS = 0.2, 0.05, 2
+# Even a long cut leaves at most this early. A parted piece drops when its weight decides.
+EXIT_MM, PARTING_EDGE_SHARE = 0.6, 0.12
 # A drive adds to what clearer ones show of the material if it alone reads this share of the path.
 UNREAD_SHARE = 0.1
 # A break takes this long to show, with the cut's own slowing down. Limits must find one in at least
@@ -95,7 +105,7 @@ def hold_drives(
     held = []
     for drive in shared if own else list(filter(_outweighs_ripple, shared)) or shared:
         loads = loads_of(drive) * ((gain or 1.0) if drive.drive == SPINDLE else 1.0)
-        _fill(table, drive, loads, curve.step, tolerance)
+        _fill(table, drive, loads, curve.step, tolerance, fades=_nears_axis(curve))
         noisier = max(known[drive.drive, drive.signal] / drive.idle_noise, 1.0)
         held.append(_limits(drive, peak_load(loads), noisier, own, sensitivity))
     return tuple(held)
@@ -164,13 +174,26 @@ def _outweighs_ripple(drive: DriveCurve) -> bool:
     )
 
 
-def _fill(table: Table, drive: DriveCurve, loads: Floats, step: float, tolerance: float) -> None:
+def _nears_axis(curve: ReferenceCurve) -> bool:
+    """Whether the cut runs inwards until most of its torque has gone."""
+    rows = rows_of(curve)
+    mean, inwards = rows["mean"], rows["place"][0, 0] - rows["place"][-1, 0]
+    late = mean[int(LAST_FADING * len(mean))]
+    return bool(inwards > RADIAL * curve.length and late < mean.max() / 2)
+
+
+def _fill(
+    table: Table, drive: DriveCurve, loads: Floats, step: float, tolerance: float, *, fades: bool
+) -> None:
     rows = np.flatnonzero(np.isfinite(loads))
     whole = np.interp(np.arange(len(loads)), rows, loads[rows])
     in_material = len(loads) - drive.air_length / step
+    early = PARTING_EDGE_SHARE * in_material
+    if not fades:
+        early = min(FALLING_EDGE_SHARE * in_material, EXIT_MM / step)
     rising, falling = (
-        max(int(min(tolerance / step, share * in_material)), FEWEST_EDGE_ROWS)
-        for share in (RISING_EDGE_SHARE, FALLING_EDGE_SHARE)
+        max(int(min(tolerance / step, reach)), FEWEST_EDGE_ROWS)
+        for reach in (RISING_EDGE_SHARE * in_material, early)
     )
     low, high = shifted_bounds(whole, rising)
     near_low, _ = shifted_bounds(whole, falling)
