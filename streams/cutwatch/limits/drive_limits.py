@@ -200,6 +200,9 @@ def _fill(
     # Where the load was no lower just before, only a falling edge ahead can explain less.
     before = minimum_filter1d(whole, rising + 1, origin=rising // 2, mode="nearest")
     low = np.maximum(low, np.minimum(near_low, before))
+    if fades and (material := material_of(whole)):
+        # So small a step gets little allowance above, but all of the load goes with the part.
+        low[max(material[1] - falling, 0) :] = 0.0
     for column, values in ((DRIVE_MEAN, whole), (DRIVE_LOW, low), (DRIVE_HIGH, high)):
         table[:, column + drive.drive] = np.where(np.isfinite(loads), values, np.nan)
 

@@ -5,13 +5,14 @@ from sites import eventually
 NAMING = ["--machine", "mill", *(f"--map={role}={column}" for role, column in MILL_MAP.items())]
 
 
-def test_real_milling_traces_alarm_once_on_each_air_or_shallow_cut_as_check_says(
+def test_real_milling_traces_alarm_once_on_each_air_or_shallow_cut_as_backtest_says(
     running, shared_data
 ):
     files = mill_files(shared_data)
     faulty = files["air"] + files["shallow"]
     others = sorted(files["ok"] + faulty)
     running.run("learn", *files["reference"], *NAMING)
+    reports = running.lines("backtest", *others, *NAMING, status=1)
 
     running.run("replay", *others, *NAMING, "--speed", "0")
 
@@ -20,7 +21,6 @@ def test_real_milling_traces_alarm_once_on_each_air_or_shallow_cut_as_check_says
         lambda: len(running.rows(tables.alarms, machine="mill", category="cut")) >= len(faulty),
         "alarms",
     )
-    reports = running.lines("check", *others, *NAMING, status=1)
     assert {report["file"]: len(report["alarms"]) for report in reports} == {
         str(file): int(file in faulty) for file in others
     }

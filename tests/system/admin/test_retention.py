@@ -9,7 +9,7 @@ from cutwatch.admin.retention import Sweeper, sweep
 from cutwatch.jobs.cut_feedback import call_cut, roll_back
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
-from cutwatch.model.samples import CutSamples
+from cutwatch.model.samples import CutSamples, row_type
 from cutwatch.settings import Retention
 from cutwatch.store.sql import pruning, tables
 from cutwatch.store.sql.alarms import alarm_actions
@@ -94,7 +94,8 @@ def test_a_cut_that_a_person_judged_stays(kept):
 
 def test_samples_with_no_cut_go_unless_an_alarm_names_them(kept):
     for name in ("orphan", "alarmed"):
-        store(kept.database, CutSamples(cut=name, machine="A1", first_sequence=0, rows=bytes(32)))
+        one = {"signals": ("x",), "rows": bytes(row_type(("x",)).itemsize)}
+        store(kept.database, CutSamples(cut=name, machine="A1", first_sequence=0, **one))
     store(kept.database, replace(kept.alarm, id="another", cut="alarmed"))
 
     kept.after(1)

@@ -6,7 +6,8 @@ from cutwatch.limits.allowances import SPINDLE_ALONE, WITH_THRUST, allowance_for
 
 
 def test_the_spindle_is_allowed_more_only_where_an_axis_watches_too():
-    assert allowance_for(set()) == allowance_for({0}) == SPINDLE_ALONE
+    assert allowance_for({0}) == SPINDLE_ALONE
+    assert allowance_for(set()).sliding(1.0).level_fall == 0.0
     assert allowance_for({3}) == allowance_for({0, 1}) == WITH_THRUST
 
 

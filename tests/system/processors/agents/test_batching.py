@@ -32,6 +32,7 @@ from cutwatch.store.sql.archive import machines, operations
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
+from cutwatch.telemetry.retry import Backoff
 from parts import part
 from receivers import alarm, escalation, link
 from sites import PATIENCE_S, eventually, open_site
@@ -119,16 +120,16 @@ def test_a_batch_of_alarms_folds_escalates_and_clears_as_single_ones_do(site, ot
     assert len(site.rows(tables.alarm_events)) == len(other.rows(tables.alarm_events))
 
 
-def test_an_operation_that_goes_on_scattering_is_compared_once_a_set(database, lives, monkeypatch):
+def test_an_operation_that_goes_on_scattering_is_compared_only_now_and_then(
+    database, lives, monkeypatch
+):
     tried = []
     monkeypatch.setattr(references, "first_agreeing", lambda *_: tried.append(len(loads)))
     cut, loads = next(event for event in lives(1)[0] if isinstance(event, Cut)), []
     for load in [9.0, 11.0] * 19 + [10.0] * 14:
         loads.append(load)
         take_cuts(database, print, replace(cut, id=str(len(loads)), load=load, time=now()))
-        if len(loads) == 38:
-            assert [count for count in tried if count > 18] == [27, 36]
-    assert tried[-2:] == [51, 52]
+    assert [count for count in tried if count > 18] == list(range(21, 52, 3))
 
 
 class Letters(list):
@@ -142,7 +143,7 @@ class Letters(list):
 def test_each_poison_event_is_one_dead_letter_while_the_database_comes_and_goes(
     site, other, database, lives, monkeypatch
 ):
-    monkeypatch.setattr(batching, "RETRY_S", (0.0, 0.0))
+    monkeypatch.setattr(batching, "SERVER_AWAY", Backoff(0.0, 0.0))
     events, calls, letters = [*chain(*lives(2)[:4])], [], Letters()
     cut = next(event for event in events if isinstance(event, Cut))
     poison = {2: b"junk", 7: encode(replace(cut, machine="\0"))}
@@ -220,7 +221,9 @@ def test_an_alarm_does_not_wait_for_a_backlog_of_cuts(site, monkeypatch):
         kafka.create_topics()
         sender = Sender(kafka)
         for name in names:
-            sender.publish(CutSamples(cut=name, machine=name[-2:], first_sequence=0, rows=b""))
+            sender.publish(
+                CutSamples(cut=name, machine=name[-2:], first_sequence=0, signals=(), rows=b"")
+            )
         sender.flush()
         database = stack.enter_context(Database(site.settings))
         stack.enter_context(ThreadPoolExecutor(1)).submit(app.run_app, kafka, database, stop, print)
