@@ -28,6 +28,8 @@ from cutwatch.cutter.waveform import Waveform
 from cutwatch.detection.engine import Engine
 from cutwatch.ledger.stretches import Mark, Round, Stretch
 from cutwatch.model.context import Work
+from cutwatch.model.cut import LongestCut
+from cutwatch.model.machine import AxisCalibration
 from cutwatch.model.program import Guess
 from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.samples import CutSamples
@@ -66,7 +68,23 @@ def records_of(plant, events):
     stretch = Stretch(machine="A1", start=now(), end=now(), finding="judged", cut="c")
     place = {"topic": "cutwatch.samples", "partition": 1, "offset": 2}
     take = {"machine": "mill", "stream": track.context.stream, "sequence": 0, "rate_hz": 1000.0}
+    axis = AxisCalibration(
+        load_role="z_current",
+        tick_s=0.008,
+        polarity=1.0,
+        weight=0.1,
+        dry_friction=0.9,
+        crawl_friction=0.1,
+        viscous_friction=0.004,
+        viscous_bias=0.0,
+        mass_taps=(0.001,),
+        noise=0.03,
+        rapid_error=0.2,
+        top_mm_s=400.0,
+    )
     return [
+        *(axis, limits.curve.drives[0], cuts_in(events)[-1].levels[0], track.part),
+        LongestCut(tool="T1", axis=2, length=40.0, error=0.5),
         *{type(each): each for each in events}.values(),
         *(
             checkpoint,

@@ -55,8 +55,10 @@ def test_wear_alarms_at_last_however_slowly_it_comes():
     assert set(found[first:]) == {"load_rose"}
 
 
-def test_a_missing_tool_is_found_whatever_the_recent_level():
-    assert found_in_turn([0.9, 0.9, 0.7, 0.6, 0.0]) == [None, None, None, None, "load_absent"]
+def test_with_no_steps_watched_a_shallow_cut_and_a_missing_tool_are_found_at_any_recent_level():
+    found = found_in_turn([0.9, 0.9, 0.7, 0.6, 0.0])
+
+    assert found == [None, None, "load_fell", "load_fell", "load_absent"]
 
 
 def test_a_tools_level_counts_from_its_second_cut_and_for_that_tool_alone():

@@ -101,6 +101,7 @@ def test_the_doctor_finds_a_sound_machine_sound(plant):
 
 def test_metrics_and_the_doctor_tell_of_an_alarm_a_dead_letter_and_a_silent_machine(plant):
     monitor, process = plant.ports["monitor"], plant.ports["process"]
+    taken_in = metric(monitor, "messages_total") or 0
     replay(plant.kafka, {"A1": [part("A1", FAULT)]}, 0, threading.Event())
     sender = Sender(plant.kafka)
     mute = Publisher(sender, "mute", part("A1").context)
@@ -117,7 +118,8 @@ def test_metrics_and_the_doctor_tell_of_an_alarm_a_dead_letter_and_a_silent_mach
     assert metric(monitor, "alarm_latency_seconds_count") == alarms >= 1
     assert 0 < metric(monitor, "alarm_latency_seconds_sum") < 60
     assert metric(monitor, "dead_letters_total") == 1
-    assert metric(monitor, "messages_total") > len(part("A1", FAULT).trace)
+    # At least two contexts, a frame, the sign-off and the nonsense.
+    assert metric(monitor, "messages_total") >= taken_in + 5
     assert metric(monitor, "partitions") == 4
     # A message is counted as it arrives, a moment before its alarm is stored.
     eventually(lambda: metric(process, "unanswered_alarms") == 2, "both alarms")

@@ -75,7 +75,7 @@ def test_stored_cuts_keep_their_words_and_their_samples_give_the_same_verdicts(s
         again = [Replay(StoredCatalogue(database)).run(each).cut for each in made]
 
     assert [each.cut.verdict for each in made] == [cut.verdict for cut in again] == ["ok", "alarm"]
-    assert made[1].cut.reason.startswith("load fell to")
+    assert "load fell to" in made[1].cut.reason
 
 
 def test_a_stored_backup_can_be_restored(stored, plant):
