@@ -1,5 +1,6 @@
 """`LiveMachine`, and through it what every adapter does when Kafka is away."""
 
+import os
 import re
 import signal
 import subprocess
@@ -95,6 +96,8 @@ def test_samples_outlast_an_outage_up_to_the_bound_and_the_rest_is_reported(
         eventually(lambda: len(samples_in(m.value() for m in site.messages("samples"))) == 1000)
         machine._outbox.flush()
         broker.send_signal(signal.SIGSTOP)
+        # The signal takes effect only once each of its threads has been scheduled.
+        os.waitpid(broker.pid, os.WUNTRACED)
         for number in range(1, 1 + blocks):
             send(number)
         assert machine._outbox.fullness() == 10_000 / 10_500
