@@ -19,7 +19,7 @@ from scipy.ndimage import uniform_filter1d
 from cutwatch.api import Plant, Run
 from cutwatch.detection import envelope_cache, setup
 from cutwatch.detection.cut_limits import CutLimits
-from cutwatch.limits.envelope_table import CHIP, HIGH, LOW, MARGIN, MEAN
+from cutwatch.limits.envelope_table import CHIP, HIGH, LOW, MARGIN, MARGINS, MEAN
 from fleets import HEADER, Score, simulated
 from parts import MILL_MAP, mill_files, planned, with_signals
 
@@ -103,7 +103,7 @@ def sources_noise():
 def one_window(slot, table):
     windows = slot.channel.tick.window_ticks
     windows[:] = [1] * len(windows)
-    table[:, MARGIN + 1 :] = table[:, MARGIN, None]
+    table[:, MARGINS] = table[:, MARGIN, None]
 
 
 def no_tare(slot, table):

@@ -26,6 +26,7 @@ from cutwatch.api import Plant
 from cutwatch.bus.codec import Checkpoint, DeadLetter, encode, header, schema
 from cutwatch.cutter.waveform import Waveform
 from cutwatch.detection.engine import Engine
+from cutwatch.detection.track import ToolLevel
 from cutwatch.ledger.stretches import Mark, Round, Stretch
 from cutwatch.model.context import Work
 from cutwatch.model.cut import LongestCut
@@ -84,6 +85,7 @@ def records_of(plant, events):
     )
     return [
         *(axis, limits.curve.drives[0], cuts_in(events)[-1].levels[0], track.part),
+        ToolLevel(tool="T1", level=1.1, cuts=3),
         LongestCut(tool="T1", axis=2, length=40.0, error=0.5),
         *{type(each): each for each in events}.values(),
         *(

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from fnmatch import fnmatch
 from functools import cache
@@ -16,7 +16,7 @@ from fastavro.repository import AbstractSchemaRepository
 from fastavro.schema import fingerprint, load_schema, to_parsing_canonical_form
 from pydantic import TypeAdapter, ValidationError
 
-from cutwatch.detection.track import Snapshot
+from cutwatch.detection.track import Snapshot, ToolLevel
 from cutwatch.ledger.stretches import Mark
 from cutwatch.model.upgrades import UPGRADES
 
@@ -40,6 +40,7 @@ class Checkpoint:
     snapshot: Snapshot | None
     silent: bool
     mark: Mark | None = None
+    tools: dict[str, tuple[ToolLevel, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,23 +96,23 @@ def _optional_records(name: str) -> Branches:
 
 def _branches(record: Any, named: dict[str, Any]) -> Branches:
     found: Branches = []
-    for field in record["fields"]:
-        optional = isinstance(field["type"], list)
-        inner = field["type"][-1] if optional else field["type"]
+    for member in record["fields"]:
+        optional = isinstance(member["type"], list)
+        inner = member["type"][-1] if optional else member["type"]
         inner = named.get(inner) if isinstance(inner, str) else inner
         if inner and "fields" in inner:
             within = _branches(inner, named)
             if optional or within:
-                found.append((field["name"], inner["name"] if optional else None, within))
+                found.append((member["name"], inner["name"] if optional else None, within))
     return found
 
 
 def _name_branches(plain: dict[str, Any], branches: Branches) -> None:
     """Named, a record spares fastavro from validating all of it to find its branch of a union."""
-    for field, name, within in branches:
-        if (value := plain[field]) is not None:
+    for member, name, within in branches:
+        if (value := plain[member]) is not None:
             _name_branches(value, within)
-            plain[field] = (name, value) if name else value
+            plain[member] = (name, value) if name else value
 
 
 def prepare(*kinds: type[Any]) -> None:

@@ -61,8 +61,8 @@ class _Station:
     context: Context | None = None
     channels: list[ChannelTracker] = field(default_factory=list)
     further_slots: list[int] = field(default_factory=list)
-    # By channel, between streams.
-    tools: dict[int, tuple[ToolLevel, ...]] = field(default_factory=dict)
+    # By the channel's number, between streams.
+    tools: dict[str, tuple[ToolLevel, ...]] = field(default_factory=dict)
 
 
 class Engine:
@@ -101,9 +101,13 @@ class Engine:
             del self._owners[slot], self._limits[slot]
             self._memory.release(slot)
 
-    def forget_tools(self, machine: str) -> None:
-        """Between streams: judge the next as if the machine had made no cut before it."""
-        self._stations[machine].tools.clear()
+    def tool_levels(self, machine: str) -> dict[str, tuple[ToolLevel, ...]]:
+        """What its next stream begins with. An open stream's are in its snapshot."""
+        return self._stations[machine].tools
+
+    def set_tool_levels(self, machine: str, tools: dict[str, tuple[ToolLevel, ...]]) -> None:
+        self.slot(machine)
+        self._stations[machine].tools = tools
 
     def apply(self, machine: str, context: Context) -> list[Event]:
         """Take in a context. A new stream, an end or another spindle closes an open cut; other
@@ -272,7 +276,9 @@ class Engine:
         for slot in (station.slot, *station.further_slots):
             self._trackers.pop(slot, None)
             self._memory.clear(slot)
-        station.tools |= {each.track.context.channel: each.track.tools for each in station.channels}
+        tracks = (each.track for each in station.channels)
+        # A new dictionary, as a checkpoint that is being written may hold the old one.
+        station.tools = station.tools | {str(each.context.channel): each.tools for each in tracks}
         station.context, station.channels = None, []
 
     def _link(self, station: _Station, context: Context) -> None:
@@ -286,7 +292,7 @@ class Engine:
         for number, slot in zip(numbers, (station.slot, *station.further_slots), strict=False):
             own = context.of_channel(number)
             track = Track(machine=Machine(name=machine), context=own, reported=own)
-            track.tools = station.tools.get(number, ())
+            track.tools = station.tools.get(str(number), ())
             tracker = ChannelTracker(self._memory, slot, track, self._limits[slot], self._clock)
             self._trackers[slot] = tracker
             station.channels.append(tracker)

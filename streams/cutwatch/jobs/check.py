@@ -79,7 +79,7 @@ def check(catalogue: StoredCatalogue, streams: Iterable[Stream], curves: bool) -
         channels = channels_in(stream.context.signals)
         log = np.zeros((len(stream.trace), len(channels)), LOG) if curves else NO_LOG
         events = engine.watch(stream, log)
-        engine.forget_tools(stream.machine)
+        engine.set_tool_levels(stream.machine, {})
         report = report_of(stream, events)
         cuts = report.cuts
         if stream.machine not in catalogue.machines:

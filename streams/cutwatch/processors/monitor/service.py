@@ -292,6 +292,7 @@ class Monitor:
                 snapshot=self._engine.snapshot(name),
                 silent=marks[name][1],
                 mark=self._books.mark(name),
+                tools=self._engine.tool_levels(name),
             )
             for name in changed
         ]
@@ -333,6 +334,7 @@ class Monitor:
         # A checkpoint past the end is from a topic that has since been deleted.
         for checkpoint in (each for each in checkpoints if each.offset <= end):
             self._intake.admit(checkpoint.machine, where.partition)
+            self._engine.set_tool_levels(checkpoint.machine, checkpoint.tools)
             if checkpoint.snapshot:
                 for event in self._engine.restore(checkpoint.machine, checkpoint.snapshot):
                     self._sender.publish(event)
