@@ -17,6 +17,8 @@ RUBBING_SHARE, RAW_RUBBING_SHARE = 0.35, 0.7
 # of the envelope's width as the tool enters, in a way that depends on the blank's edge.
 FEED_OVERSHOOT_SHARE = 0.4
 ENTRY_OVERSHOOT_SHARE = 0.15
+# Below this share of its peak, an expected load is none.
+AIR_SHARE = 0.06
 # A spike rises within so many ticks, after so many within this share of the usual load.
 SPIKE_TICKS, USUAL_TICKS, USUAL_SHARE = 3, 3, 0.1
 
@@ -138,7 +140,10 @@ def check_windows(own: EnvelopeCheck, channel: ChannelState, shared: Shared, row
             brief = ticks * channel.tick.seconds < 2 * JERK_S
             if heavy or (light and not (brief and is_ramping(own, channel))):
                 channel.cut.blind |= DIFFERS
+        in_air = channel.spindle.calibrated and low < AIR_SHARE * own.pinned.peak
         low = min(low - math.sqrt(noise + below), least)
+        # Where no load is due, none can be lost: a reading below zero is the tare's error.
+        value = max(value, low) if in_air else value
         high = max(high + math.sqrt(noise + above), most)
         failed |= compare(own, channel, shared, window, value, low, high)
     return failed
