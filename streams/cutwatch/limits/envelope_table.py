@@ -34,3 +34,6 @@ THRUST_EXPONENT: Final = 0.6
 PEAK_QUANTILE: Final = 0.95
 # However little is known of a cut's level, less than this share of it is no cut at all.
 LEAST_LEVEL: Final = 0.15
+
+# Below this share of its peak, a cutting load counts as air.
+AIR_SHARE = 0.06

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cutwatch.limits.envelope_table import LEAST_LEVEL, LOW, MARGINS, MEAN, Table
+from cutwatch.limits.envelope_table import AIR_SHARE, LEAST_LEVEL, LOW, MARGINS, MEAN, Table
 from cutwatch.limits.fade import FADE_PLACE
 from cutwatch.model.limits import Flaw
 from cutwatch.model.signals import Floats
@@ -31,8 +31,6 @@ PLACES = (0.1, 0.3, 0.5, FADE_PLACE, 0.8, 0.85, 0.95)
 LAST_REQUIRED = 0.85
 # The same for a cut to the spindle's axis, which has a fifth of its torque left here.
 LAST_FADING = 0.8
-# Below this share of its peak, a cutting load counts as air.
-AIR_SHARE = 0.06
 
 
 class Fault(NamedTuple):

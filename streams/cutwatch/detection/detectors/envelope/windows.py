@@ -7,7 +7,7 @@ from cutwatch.detection.detectors.envelope.state import WINDOW_RING, EnvelopeChe
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import DIFFERS, ChannelState, Shared
 from cutwatch.detection.kernel.summary import window_length
-from cutwatch.limits.envelope_table import HIGH, LOW, MARGIN
+from cutwatch.limits.envelope_table import AIR_SHARE, HIGH, LOW, MARGIN
 from cutwatch.model.ticks import WINDOWS
 
 # A tool that stands in a feed hold may still rub with this share of its load, and a raw load keeps
@@ -17,8 +17,6 @@ RUBBING_SHARE, RAW_RUBBING_SHARE = 0.35, 0.7
 # of the envelope's width as the tool enters, in a way that depends on the blank's edge.
 FEED_OVERSHOOT_SHARE = 0.4
 ENTRY_OVERSHOOT_SHARE = 0.15
-# Below this share of its peak, an expected load is none.
-AIR_SHARE = 0.06
 # A spike rises within so many ticks, after so many within this share of the usual load.
 SPIKE_TICKS, USUAL_TICKS, USUAL_SHARE = 3, 3, 0.1
 
