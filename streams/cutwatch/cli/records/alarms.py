@@ -1,6 +1,5 @@
 """The commands that list alarms and answer them."""
 
-import getpass
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ import click
 
 from cutwatch.cli.common import Command, Number, common_options, settings, stop_signal, wants_json
 from cutwatch.cli.output import print_alarm, print_json, print_table, printable, tell
+from cutwatch.cli.signing import author, signed
 from cutwatch.telemetry.clock import now
 
 if TYPE_CHECKING:
@@ -92,9 +92,7 @@ def history(alarm_id: str) -> None:
 
 def answers(command: Command) -> Command:
     ids = click.argument("ids", metavar="ALARM...", nargs=-1, required=True)
-    who = click.option("--who", metavar="NAME", help="Who does this. [default: your login name]")
-    why = click.option("--why", metavar="TEXT", help="The reason, for the alarm's history.")
-    return ids(who(why(common_options(command))))
+    return ids(signed(command))
 
 
 @alarms.command()
@@ -189,10 +187,7 @@ def _answer(
     from cutwatch.store.sql.alarms import alarm_list
     from cutwatch.store.sql.database import Database
 
-    try:
-        who = getpass.getuser() if who is None else who
-    except (KeyError, OSError):
-        raise click.UsageError("This user has no login name: give --who.") from None
+    who = author(who, None).who
     with Database(settings(), create=False) as database, database.write() as connection:
         flood = [other.alarm.id for each in ids for other in alarm_list.flood_of(connection, each)]
         answered = [action(connection, each, who=who, now=now(), **rest) for each in ids]

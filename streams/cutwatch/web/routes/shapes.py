@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from cutwatch.alarms.life_cycle import LONGEST_REASON
 from cutwatch.jobs.cut_feedback import FeedbackOutcome, told
+from cutwatch.model.changes import Author
 from cutwatch.model.names import LONGEST_NAME, check_name
 from cutwatch.model.roles import CHANNELS
 from cutwatch.store.sql.alarms.feedback import Feedback
@@ -51,6 +52,9 @@ class Problem(BaseModel):
 class Remark(Body):
     who: OptionalName = Field(None, description="For whom a token acts. A user is who signed in.")
     why: str | None = Field(None, max_length=LONGEST_REASON)
+
+    def as_author(self, caller: Caller) -> Author:
+        return Author(who=caller.name(self.who), why=self.why, time=now())
 
     def as_feedback(self, caller: Caller, *, good: bool) -> Feedback:
         return Feedback(good=good, who=caller.name(self.who), comment=self.why or None, time=now())

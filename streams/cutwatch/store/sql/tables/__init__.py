@@ -18,6 +18,7 @@ from cutwatch.store.sql.tables.archive import (
     programs,
 )
 from cutwatch.store.sql.tables.base import metadata
+from cutwatch.store.sql.tables.changes import changes
 from cutwatch.store.sql.tables.ledger import last_rounds, ledger, ledger_heads, ledger_parts
 from cutwatch.store.sql.tables.tools import (
     cutter_choices,
@@ -34,6 +35,7 @@ __all__ = [
     "accounts",
     "alarm_events",
     "alarms",
+    "changes",
     "cut_samples",
     "cuts",
     "cutter_choices",

@@ -1,0 +1,35 @@
+"""The record of changes in SQL. Write a change in the transaction that makes it."""
+
+from datetime import UTC
+from typing import Any
+
+import sqlalchemy as sa
+
+from cutwatch.alarms.life_cycle import check_author
+from cutwatch.model.changes import Author, Change, ChangeKind
+from cutwatch.store.sql.alarms.alarm_events import stored_time
+from cutwatch.store.sql.database import from_json
+from cutwatch.store.sql.tables import changes
+
+
+def record(
+    connection: sa.Connection,
+    author: Author,
+    kind: ChangeKind,
+    machine: str,
+    operation: str | None = None,
+    **details: str | float,
+) -> None:
+    """Raises InputError if the name or the reason is not fit to be stored."""
+    who, why = check_author(author.who, author.why)
+    row = {"machine": machine, "operation": operation, "kind": kind, "details": details}
+    connection.execute(
+        sa.insert(changes).values(**row, who=who, why=why, time=author.time.astimezone(UTC))
+    )
+
+
+def select(connection: sa.Connection, *conditions: Any, limit: int = 100) -> list[Change]:
+    """Newest first."""
+    query = sa.select(changes).where(*conditions).order_by(changes.c.number.desc()).limit(limit)
+    rows = connection.execute(query).mappings()
+    return [from_json(Change, {**row, "time": stored_time(row["time"])}) for row in rows]
