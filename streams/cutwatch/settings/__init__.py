@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from cutwatch.errors import InputError
 from cutwatch.model.roles import ROLES, WORK_ROLES
 from cutwatch.settings.adapters import Adapter, AdapterLimits
+from cutwatch.settings.plant import PlantSettings
 from cutwatch.settings.security import Security, lay_variables_over
 from cutwatch.settings.subscribers import MqttSubscriber, Name, Webhook
 
@@ -71,6 +72,7 @@ class MachineSettings(_Section):
 
 class Settings(_Section):
     home: Path
+    plant: PlantSettings = PlantSettings()
     servers: Servers = Servers()
     security: Security = Security()
     retention: Retention = Retention()
