@@ -1,5 +1,6 @@
 import pytest
 
+from node_servers import node_server
 from sites import open_site
 
 
@@ -15,3 +16,16 @@ def running(tmp_path_factory, configured_servers):
     home = tmp_path_factory.mktemp("running")
     with open_site(home, configured_servers) as site, site.started("up") as site.up:
         yield site
+
+
+@pytest.fixture(scope="session")
+def shared_node_server(tmp_path_factory):
+    with node_server(tmp_path_factory.mktemp("node-opcua")) as server:
+        yield server
+
+
+@pytest.fixture
+def node_opcua(shared_node_server):
+    """An empty node-opcua server that offers every security policy."""
+    shared_node_server.clear()
+    return shared_node_server
