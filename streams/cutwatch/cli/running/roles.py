@@ -29,9 +29,11 @@ def monitor(supervised: bool) -> None:
     from cutwatch.processors.monitor.service import Monitor
     from cutwatch.store.redis.cache import Cache
     from cutwatch.store.redis.held_limits import TIMEOUT_S, HeldLimits
+    from cutwatch.store.redis.spare_copy import SpareCopy
 
     plant = settings()
-    limits = HeldLimits(Cache(find_addresses(plant).need_redis(), plant.servers.prefix, TIMEOUT_S))
+    cache = Cache(find_addresses(plant).need_redis(), plant.servers.prefix, TIMEOUT_S)
+    limits = HeldLimits(cache, SpareCopy(cache))
     adapted = {name for name, machine in plant.machines.items() if machine.adapter}
     Monitor(_kafka(plant), limits, adapted).run(stop, _ready("monitor"))
 

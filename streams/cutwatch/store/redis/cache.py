@@ -82,6 +82,13 @@ class Cache:
         with self.explained():
             return parse_head(self.client.get(self.key("head")))
 
+    def changes(self, since: CacheHead) -> list[tuple[str, str]]:
+        """The key's name and the field of each entry that was written after that head."""
+        with self.explained():
+            members = self.client.zrangebyscore(self.key("changes"), since.change + 1, "+inf")
+        places = (member.decode().partition(" ") for member in members)
+        return [(name, field) for name, _, field in places]
+
     def has_lost(self, names: Collection[str]) -> bool:
         """Whether the index is gone, or any of these keys that it lists."""
         pipeline = self.client.pipeline()

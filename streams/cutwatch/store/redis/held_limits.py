@@ -13,6 +13,7 @@ from cutwatch.model.limits import Limits
 from cutwatch.model.machine import Machine
 from cutwatch.model.program import Program
 from cutwatch.store.redis.cache import Cache, CacheHead
+from cutwatch.store.redis.spare_copy import SpareCopy
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +36,12 @@ Scope = dict[str, list[Limits]]
 class HeldLimits:
     """While Redis is down, empty or being refilled, all that is held stays in use.
 
-    Once it is started, only its thread talks to Redis.
+    Once it is started, only its threads talk to Redis.
     """
 
-    def __init__(self, cache: Cache) -> None:
-        self._cache = cache
+    def __init__(self, cache: Cache, spare: SpareCopy | None = None) -> None:
+        """What is not held, and Redis does not give in time, is taken from `spare`."""
+        self._cache, self._spare = cache, spare
         self._head: CacheHead | None = None
         self._reachable = True
         self._machines: dict[str, Machine] = {}
@@ -74,6 +76,9 @@ class HeldLimits:
         self.refresh()
         self._following = True
         threading.Thread(target=self._follow, name="limits", daemon=True).start()
+        if self._spare:
+            follow = self._spare.follow
+            threading.Thread(target=follow, args=[self._stop], name="spare", daemon=True).start()
 
     def stop(self) -> None:
         self._stop.set()
@@ -83,10 +88,15 @@ class HeldLimits:
 
     def limits(self, scope: str) -> Mapping[str, Sequence[Limits]] | None:
         self._need(scope, self._scopes, self._wanted)
+        if scope not in self._scopes and self._spare and (values := self._spare.limits(scope)):
+            # It is still wanted, so Redis's own replaces it.
+            self._scopes.setdefault(scope, _merged({}, _readable(values, Limits)))
         return self._scopes.get(scope)
 
     def program(self, digest: str) -> Program | None:
         self._need(digest, self._programs, self._wanted_programs)
+        if digest not in self._programs and self._spare and (value := self._spare.program(digest)):
+            self._programs.setdefault(digest, next(_readable([value], Program), None))
         return self._programs.get(digest)
 
     def _need(self, name: str, held: Container[str], wanted: set[str]) -> None:
@@ -193,13 +203,9 @@ class HeldLimits:
 
     def _changes(self, old: CacheHead) -> list[tuple[str, str]]:
         """The changed entries among those that are held."""
-        members = self._cache.client.zrangebyscore(
-            self._cache.key("changes"), old.change + 1, "+inf"
-        )
-        places = (member.decode().split(" ", 1) for member in members)
         return [
             (name, field)
-            for name, field in places
+            for name, field in self._cache.changes(old)
             if name == "machines"
             or field in self._programs
             or name.removeprefix("limits:") in self._scopes

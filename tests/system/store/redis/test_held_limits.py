@@ -9,13 +9,17 @@ from itertools import count
 
 import pytest
 
+from cutwatch.detection.engine import Engine
 from cutwatch.errors import ServerError
 from cutwatch.jobs.recompute.publish import publish_limits
 from cutwatch.limits.naming.operations import scope_of
+from cutwatch.model.cut import Cut
 from cutwatch.model.machine import Machine
 from cutwatch.store.redis.cache import BATCH, Cache
 from cutwatch.store.redis.held_limits import HeldLimits
+from cutwatch.store.redis.spare_copy import SpareCopy
 from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from parts import FACING, good_parts, part, planned
 from sites import PATIENCE_S, eventually
 
@@ -140,3 +144,51 @@ def test_the_sample_loop_goes_on_while_redis_hangs(server, cache, publish):
     server.send_signal(signal.SIGCONT)
     assert list(eventually(lambda: held.limits(SCOPE), "the limits")) == ["A1"]
     held.stop()
+
+
+def test_a_machine_that_is_taken_over_with_redis_down_is_judged_as_ever(server, cache, publish):
+    def verdicts(limits):
+        engine = Engine(limits, now)
+        events = [x for case in ("ok", "missing") for x in engine.watch(part("A1", case, 100))]
+        return [each.verdict for each in events if isinstance(each, Cut)]
+
+    spare = SpareCopy(cache)
+    with_spare, without = HeldLimits(cache, spare), HeldLimits(cache)
+    without.refresh()
+    with_spare.start()
+    cache.update(cache.head(), [PROGRAM])
+    eventually(lambda: spare.program(PROGRAM.digest), "the spare copy")
+    server.kill()
+
+    assert verdicts(without) == ["unmonitored", "unmonitored"]
+    assert verdicts(with_spare) == ["ok", "alarm"]
+    assert with_spare.program(PROGRAM.digest).features == PROGRAM.features
+    assert with_spare.limits("a job that it has no copy of") is None
+    with_spare.stop()
+
+
+def test_limits_from_the_spare_copy_give_way_to_newer_ones(site, cache, publish):
+    spare = SpareCopy(cache)
+    spare.refresh()
+    cache.client.flushall()
+    spare.refresh()
+    held = HeldLimits(cache, spare)
+    assert held.limits(SCOPE)["A1"][0].curve.references == 4
+
+    site.plant.learn(good_parts("A1", 5))
+    publish()
+    held.refresh()
+
+    assert held.limits(SCOPE)["A1"][0].curve.references == 5
+
+
+def test_a_scope_that_outgrows_the_spare_copy_is_left_out_whole(cache, publish, monkeypatch):
+    spare = SpareCopy(cache)
+    spare.refresh()
+    [record], [limits] = spare.limits(SCOPE), HeldLimits(cache).limits(SCOPE)["A1"]
+    monkeypatch.setattr("cutwatch.store.redis.spare_copy.MOST_BYTES", 1.5 * len(record))
+
+    cache.update(cache.head(), [replace(limits, operation=name) for name in "ab"])
+    spare.refresh()
+
+    assert spare.limits(SCOPE) == []
