@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 from importlib.resources import files
+from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -16,6 +17,8 @@ from cutwatch.alarms.life_cycle import StateError
 from cutwatch.errors import CutwatchError, NotFoundError, ServerError
 from cutwatch.store.sql.alarms.alarm_list import NoSuchAlarmError
 from cutwatch.web import pages
+from cutwatch.web.docs import page as docs
+from cutwatch.web.docs.describing import described
 from cutwatch.web.render import render
 from cutwatch.web.routes import (
     alarms,
@@ -44,6 +47,11 @@ STATUS: dict[type[Exception], int] = {
 TOKEN = HTTPBearer(auto_error=False, description="From `cutwatch tokens add`; none on loopback.")
 
 
+class _Described(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        return self.openapi_schema or described(super().openapi())
+
+
 def create_app(services: Services, *, sign_in: bool) -> ASGIApp:
     if not sign_in:
         return Guard(_app(services), None)
@@ -51,7 +59,7 @@ def create_app(services: Services, *, sign_in: bool) -> ASGIApp:
 
 
 def _app(services: Services) -> FastAPI:
-    app = FastAPI(
+    app = _Described(
         title="cutwatch",
         summary="Alarms, machines, cuts, parts and limits of a tool-condition monitor.",
         version=version("cutwatch"),
@@ -76,6 +84,7 @@ def _app(services: Services) -> FastAPI:
         api.include_router(module.router)
     app.include_router(api)
     app.include_router(pages.router, include_in_schema=False)
+    app.include_router(docs.router, include_in_schema=False)
     app.include_router(sign_in.router, include_in_schema=False)
     app.add_api_route("/static/plotly.js", _plotly, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("cutwatch.web", "static")]))

@@ -138,6 +138,7 @@ def list_events(services: Served, cursor: Position = 0, limit: Limit = 100) -> E
 
 @router.get("/alarms/{alarm_id}")
 def get_alarm(services: Served, alarm_id: str) -> StandingAlarm:
+    """One alarm as it stands, with the latest operator feedback on it."""
     with services.database.read() as connection:
         return with_feedback(connection, [alarm_list.get(connection, alarm_id)])[0]
 
@@ -153,7 +154,7 @@ def get_history(services: Served, alarm_id: str) -> list[AlarmEvent]:
 def acknowledge(
     services: Served, caller: Operator, alarm_id: str, remark: Remark | None = None
 ) -> StandingAlarm:
-    """This and the other answers also hold for the alarm's repeats, and can be sent again."""
+    """A person has seen it. Every answer also holds for its repeats, and can be sent again."""
     return _act(services, alarm_actions.acknowledge, caller, remark, alarm_id)
 
 
@@ -161,12 +162,13 @@ def acknowledge(
 def clear(
     services: Served, caller: Operator, alarm_id: str, remark: Remark | None = None
 ) -> StandingAlarm:
+    """Its cause is dealt with. That also acknowledges it."""
     return _act(services, alarm_actions.clear, caller, remark, alarm_id)
 
 
 @router.post("/alarms/clear")
 def clear_several(services: Served, caller: Operator, several: Several) -> list[StandingAlarm]:
-    """All of them, or none."""
+    """Clear all of these alarms or, on an error, none."""
     who, why, time = caller.name(several.who), several.why, now()
     with services.database.write() as connection:
         for alarm_id in several.alarms:
@@ -180,6 +182,7 @@ def clear_several(services: Served, caller: Operator, several: Several) -> list[
 
 @router.post("/alarms/{alarm_id}/shelve")
 def shelve(services: Served, caller: Operator, alarm_id: str, shelf: Shelf) -> StandingAlarm:
+    """Set it aside, with the warnings that repeat it. It is raised again when the time is up."""
     until = shelf.until or now() + timedelta(minutes=shelf.minutes or 0)
     return _act(services, alarm_actions.shelve, caller, shelf, alarm_id, until)
 
@@ -188,6 +191,7 @@ def shelve(services: Served, caller: Operator, alarm_id: str, shelf: Shelf) -> S
 def unshelve(
     services: Served, caller: Operator, alarm_id: str, remark: Remark | None = None
 ) -> StandingAlarm:
+    """End its shelf early."""
     return _act(services, alarm_actions.unshelve, caller, remark, alarm_id)
 
 

@@ -96,6 +96,7 @@ def list_cuts(
 
 @router.get("/cuts/{cut_id}")
 def get_cut(services: Served, cut_id: str) -> ArchivedCut:
+    """One archived cut."""
     with services.database.read() as connection:
         return _flat(cut_list.get(connection, cut_id))
 

@@ -23,11 +23,13 @@ TYPES = {"csv": "text/csv; charset=utf-8", "parquet": "application/vnd.apache.pa
 
 @router.get("/exports/alarms.{suffix}")
 def export_alarms(services: Served, only: alarms.Chosen, suffix: Format) -> StreamingResponse:
+    """Alarms as a file, oldest first."""
     return _file("alarms", suffix, exports.alarm_frames(services.database, only))
 
 
 @router.get("/exports/cuts.{suffix}")
 def export_cuts(services: Served, only: cuts.Chosen, suffix: Format) -> StreamingResponse:
+    """Cuts as a file, newest first, with a row for whatever else keeps a part from being ok."""
     return _file("cuts", suffix, exports.cut_frames(services.database, only))
 
 

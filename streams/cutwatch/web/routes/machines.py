@@ -76,6 +76,7 @@ def list_machines(services: Served) -> list[MachineSummary]:
 
 @router.get("/machines/{machine:path}")
 def get_machine(services: Served, machine: str) -> MachineDetail:
+    """One machine, with its drives, its work and its latest holes."""
     summary = services.summary(machine)
     with services.database.read() as connection:
         known = machines.find(connection, machine) or Machine(name=machine)

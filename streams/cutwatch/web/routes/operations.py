@@ -62,6 +62,7 @@ class RollBack(Body):
 def list_operations(
     services: Served, machine: str | None = None, cursor: str = "", limit: Limit = 100
 ) -> OperationPage:
+    """The operations that have been cut or taught, with what their limits are proved to see."""
     column = tables.operations.c
     query = tables.operations.select().with_only_columns(column.id).where(column.id > cursor)
     query = query.where(column.machine == machine) if machine else query
@@ -73,6 +74,7 @@ def list_operations(
 
 @router.get("/operations/{operation}")
 def get_operation(services: Served, operation: str) -> PlacedOperation:
+    """One operation."""
     with services.database.read() as connection:
         return placed(versions.get_operation(connection, operation))
 
