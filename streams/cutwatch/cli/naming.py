@@ -15,16 +15,36 @@ if TYPE_CHECKING:
     from cutwatch.api import Plant
     from cutwatch.traces import Run
 
+
+def _period(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    from cutwatch.model.periods import parse_period
+
+    try:
+        return parse_period(text)
+    except InputError as error:
+        raise InputError(f"--period: {error}") from None
+
+
 READING_OPTIONS = (
     click.option(
         "--map",
         "maps",
         multiple=True,
         metavar="ROLE=COLUMN",
-        help="The column that holds a signal: its name, or a part that only it has. Repeatable.",
+        help="The column that holds a signal: its name, a part that only it has, or its number, "
+        "counted from 1. Repeatable.",
     ),
     click.option(
         "--time-unit", type=click.Choice(["s", "ms", "us"]), help="The unit of the time column."
+    ),
+    click.option(
+        "--period",
+        "period_s",
+        callback=_period,
+        metavar="TIME",
+        help="The time between two rows, for a file with no time: 0.004 (s), 4ms or 250Hz.",
     ),
 )
 OPTIONS = (
@@ -48,6 +68,7 @@ class Named:
     given: list["Run"]
     mapping: dict[str, str]
     time_unit: str | None
+    period_s: float | None = None
 
     @functools.cached_property
     def firsts(self) -> list[int]:
@@ -63,7 +84,16 @@ class Named:
     def plant(self) -> "Plant":
         from cutwatch.api import Plant
 
-        return Plant(settings(), mapping=self.mapping, time_unit=self.time_unit)
+        return Plant(
+            settings(), mapping=self.mapping, time_unit=self.time_unit, period_s=self.period_s
+        )
+
+
+def reads_traces(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say how a file is read: `maps`, `time_unit` and `period_s`."""
+    for option in reversed(READING_OPTIONS):
+        command = option(command)
+    return command
 
 
 def names_traces(command: Callable[..., None]) -> Callable[..., None]:
@@ -75,12 +105,14 @@ def names_traces(command: Callable[..., None]) -> Callable[..., None]:
         run_list: Path | None,
         maps: tuple[str, ...],
         time_unit: str | None,
+        period_s: float | None,
         **rest: Any,
     ) -> None:
         shared = {
             name: rest.pop(name) or None for name in ("machine", "program", "tool", "material")
         }
-        command(Named(_runs(files, run_list, shared), parse_mapping(maps), time_unit), **rest)
+        runs = _runs(files, run_list, shared)
+        command(Named(runs, parse_mapping(maps), time_unit, period_s), **rest)
 
     decorated: Callable[..., None] = common_options(wrapper)
     for option in reversed(OPTIONS):

@@ -14,12 +14,17 @@ from cutwatch.traces.runs.cutter_files import Listed, read_take
 
 
 def read_examples(
-    rows: Iterable[Listed], mapping: Mapping[str, str], time_unit: str | None
+    rows: Iterable[Listed],
+    mapping: Mapping[str, str],
+    time_unit: str | None,
+    period_s: float | None = None,
 ) -> list[Example]:
     return [
         Example(
             row.run.name,
-            read_take(row.run.file, row.cutting, mapping, time_unit).recording,
+            read_take(
+                row.run.file, row.cutting, mapping, time_unit, period_s=row.run.period_s or period_s
+            ).recording,
             row.state or "",
             row.run.tool,
         )

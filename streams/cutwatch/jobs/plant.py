@@ -59,11 +59,12 @@ class OfflinePlant:
         *,
         mapping: Mapping[str, str] | None = None,
         time_unit: str | None = None,
+        period_s: float | None = None,
     ) -> None:
-        """`mapping` (role to column) and `time_unit` apply to every file, over `cutwatch.toml`."""
+        """`mapping` (role to column) and the rest apply to every file, over `cutwatch.toml`."""
         self.settings = home if isinstance(home, Settings) else load_settings(home)
         self._mapping = mapping or {}
-        self._time_unit = time_unit
+        self._time_unit, self._period_s = time_unit, period_s
 
     def calibrate(self, runs: Recordings) -> dict[str, Calibration]:
         """As `calibrate_drives`, giving each machine's first spindle."""
@@ -176,7 +177,7 @@ class OfflinePlant:
 
     def streams(self, runs: Recordings) -> Iterator[Stream]:
         """Read runs as they are needed."""
-        return read_streams(self.settings, runs, self._mapping, self._time_unit)
+        return read_streams(self.settings, runs, self._mapping, self._time_unit, self._period_s)
 
     def _recompute(self, database: Database, progress: Progress = iter) -> Rebuilt:
         rebuilt = recompute(database, progress)

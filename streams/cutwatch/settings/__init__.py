@@ -5,9 +5,10 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from cutwatch.errors import InputError
+from cutwatch.model.periods import parse_period
 from cutwatch.model.roles import ROLES, WORK_ROLES
 from cutwatch.settings.adapters import Adapter, AdapterLimits
 from cutwatch.settings.plant import PlantSettings
@@ -49,8 +50,20 @@ class Retention(_Section):
     events_days: Days = 400
 
 
+def _seconds(period: object) -> float:
+    try:
+        return parse_period(str(period))
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
 class MachineSettings(_Section):
+    # A column may be given by its number.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     map: dict[str, str] = {}
+    # In seconds, for files with no time column. It may be written as "4ms" or "250Hz".
+    period: Annotated[float, BeforeValidator(_seconds)] | None = None
     time_unit: Literal["s", "ms", "us"] | None = None
     # A lathe that records X as a diameter. Everything else takes it as a radius.
     x_is_diameter: bool = False

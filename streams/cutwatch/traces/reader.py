@@ -14,9 +14,8 @@ from cutwatch.model.roles import (
 )
 from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S, Change, Floats, Trace
 from cutwatch.traces.files import about
-from cutwatch.traces.formats.csv.table import CsvTable
 from cutwatch.traces.formats.registry import open_table
-from cutwatch.traces.formats.table import Table
+from cutwatch.traces.formats.timed import read_timed
 from cutwatch.traces.mapping import notes, units
 from cutwatch.traces.mapping.changes import condense
 from cutwatch.traces.mapping.described import Signal
@@ -25,52 +24,43 @@ from cutwatch.traces.mapping.spindle_numbers import (
     check_spindle_numbers,
     without_stray_spindle_column,
 )
-from cutwatch.traces.sampling.clock import Clock, read_clock
+from cutwatch.traces.sampling.clock import Clock
 from cutwatch.traces.sampling.completion import complete
-from cutwatch.traces.sampling.time_unit import in_seconds, seconds_per_unit
+from cutwatch.traces.sampling.timing import GivenTime
 
 log = logging.getLogger(__name__)
 
-# A point is a decimal one if, as a thousands mark, it would give more than this.
-_FASTEST_SPINDLE_RPM, _LONGEST_AXIS_MM = 100_000, 10_000
-# Positions in this unit or a smaller one reach the thousands.
-_MICROMETRE_MM = 1e-3
-# Times that step from above the first of these to below the second have passed 1.000.
-_NEARLY_THOUSAND, _JUST_OVER_ONE = 900, 1.1
-
 
 def read_trace(
-    path: Path, mapping: Mapping[str, str] = {}, *, time_unit: str | None = None, chain: bool = True
+    path: Path,
+    mapping: Mapping[str, str] = {},
+    *,
+    time_unit: str | None = None,
+    period_s: float | None = None,
+    chain: bool = True,
 ) -> Trace:
     """Read a trace of any format, with `mapping` from role to column. Raises InputError.
 
-    A Sinumerik Edge file is read with the others of its chain, unless `chain` is false.
+    `period_s` is for a table with no time column. A Sinumerik Edge file is read with the others of
+    its chain, unless `chain` is false.
     """
     # A damaged number can overflow. It ends as a missing value, and needs no warning of numpy's.
     with about(path), np.errstate(all="ignore"):
         table = open_table(path, chain=chain)
         if table.format == "mtconnect-devices":
             table.read([])  # Raises that it holds no samples, which says more than missing roles.
-        roles = assign_roles(table.signals, mapping)
+        roles = assign_roles(table.signals, mapping, timed=bool(period_s))
         work = {role: column for role, column in roles.items() if role in WORK_ROLES}
         columns = {role: roles[role] for role in SIGNALS if role in roles}
-        time_column = roles["time"]
-        data = table.read([time_column, *columns.values()], work)
-        values = data.values
-        refuse_marked_thousands(table, columns | {"time": time_column}, values)
-        clock = data.clock or read_clock(values[time_column], [values[c] for c in columns.values()])
-        factor = seconds_per_unit(path, table.signals[time_column], clock.period, time_unit)
-        period_s = in_seconds(clock.period, factor)
-        _refuse_period(table.signals[time_column], period_s)
-        time = values[time_column][clock.rows]
-        if factor != 1:
-            # Dividing gives the float that the same time has when it is written in seconds.
-            time /= round(1 / factor, 6) if factor < 1 else 1 / factor
+        time = {"time": roles["time"]} if "time" in roles else {}
+        data, timing = read_timed(path, table, time | columns, work, GivenTime(time_unit, period_s))
+        values, clock = data.values, timing.clock
+        _refuse_period(None if period_s else table.signals[roles["time"]], timing.period_s)
         recorded = {
             role: _in_own_unit(role, table.signals[column], values[column][clock.rows])
             for role, column in columns.items()
         }
-        trace = Trace(period_s, time, clock.sequence, _without_empty(path, recorded))
+        trace = Trace(timing.period_s, timing.time, clock.sequence, _without_empty(path, recorded))
         intervals_s = {role: data.intervals_s.get(column, 0.0) for role, column in columns.items()}
         trace = complete(path, trace, intervals_s)
         names = {role: table.signals[column].name for role, column in work.items()}
@@ -86,33 +76,11 @@ def read_trace(
         return trace
 
 
-def refuse_marked_thousands(
-    table: Table, columns: Mapping[str, int], values: Mapping[int, Floats]
-) -> None:
-    """In a speed, and in a position or time in a small unit, 1.200 could as well be 1200."""
-    if not isinstance(table, CsvTable):
-        return
-    for role, column in columns.items():
-        factor = 1.0 if role == "time" else units.factor_of(role, table.signals[column])
-        if units.measure_of(role) == "speed":
-            table.refuse_marked_thousands(column, values, _FASTEST_SPINDLE_RPM / factor)
-        elif units.measure_of(role) == "position" and factor <= _MICROMETRE_MM:
-            table.refuse_marked_thousands(column, values, _LONGEST_AXIS_MM / factor)
-        elif role == "time" and _falls_to_one(values[column]):
-            table.refuse_marked_thousands(column, values, np.inf)
-
-
-def _falls_to_one(time: Floats) -> bool:
-    """As milliseconds do where 992 is followed by 1.000."""
-    last = np.flatnonzero((time[:-1] >= _NEARLY_THOUSAND) & (time[1:] < _JUST_OVER_ONE))
-    return bool((time[last + 1] >= 1).any())
-
-
-def _refuse_period(time: Signal, period_s: float) -> None:
+def _refuse_period(time: Signal | None, period_s: float) -> None:
     if SHORTEST_PERIOD_S <= period_s <= LONGEST_PERIOD_S:
         return
     limits = f"cutwatch works from {SHORTEST_PERIOD_S * 1e3:g} to {LONGEST_PERIOD_S * 1e3:g} ms"
-    if time.quantity:
+    if time is None or time.quantity:
         raise InputError(f"the sample period is {period_s * 1e3:g} ms, and {limits}")
     advice = "; if the unit is wrong, give --time-unit or state it in the header, as in 'time [us]'"
     raise InputError(

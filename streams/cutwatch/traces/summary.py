@@ -1,7 +1,7 @@
 """What a file holds, before anything is mapped."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +11,12 @@ from cutwatch.model.roles import SIGNALS
 from cutwatch.model.signals import Floats
 from cutwatch.traces.files import about
 from cutwatch.traces.formats.registry import open_table
-from cutwatch.traces.formats.table import Table, Value
+from cutwatch.traces.formats.table import Columns, Table, TableSurvey, Value
+from cutwatch.traces.formats.timed import timing_of
 from cutwatch.traces.mapping.described import Signal
 from cutwatch.traces.mapping.notes import choices
-from cutwatch.traces.mapping.roles import matching, role_of_each, unaided_roles
+from cutwatch.traces.mapping.roles import assign_roles, matching, role_of_each, unaided_roles
+from cutwatch.traces.sampling.timing import GivenTime
 
 MOST_PLOTTED = 12
 
@@ -29,6 +31,7 @@ class SignalSummary:
     role: str | None
     axis: str | None = None
     unit: str | None = None
+    number: int | None = None
 
 
 @dataclass(frozen=True)
@@ -52,18 +55,49 @@ class SignalCurves:
     values: Sequence[tuple[Signal, Floats]]
 
 
-def inspect_trace(path: Path) -> Summary:
+def inspect_trace(
+    path: Path,
+    mapping: Mapping[str, str] = {},
+    *,
+    time_unit: str | None = None,
+    period_s: float | None = None,
+) -> Summary:
     """Describe any readable file, whether or not it could be monitored."""
     with about(path), np.errstate(all="ignore"):
         table = open_table(path)
         survey = table.survey()
-    roles = survey.roles or role_of_each([signal for signal, _, _ in survey.ends])
+        roles = survey.roles or role_of_each([signal for signal, _, _ in survey.ends])
+        found = {role: at[0] for role, at in unaided_roles(table.signals, {}).items()}
+        if mapping:
+            found = assign_roles(table.signals, mapping, needs={})
+            by_name = {table.signals[column].name: role for role, column in found.items()}
+            roles = [by_name.get(signal.name) for signal, _, _ in survey.ends]
+        survey = _timed(path, table, survey, found, GivenTime(time_unit, period_s))
     notes = (*survey.notes, *(f"Note: {note}." for note in _choices(table)))
     signals = tuple(
-        SignalSummary(signal.name, first, last, role, signal.axis, signal.unit)
+        SignalSummary(signal.name, first, last, role, signal.axis, signal.unit, signal.number)
         for (signal, first, last), role in zip(survey.ends, roles, strict=True)
     )
     return Summary(table.format, survey.rows, survey.period_s, survey.gaps, signals, notes)
+
+
+def _timed(
+    path: Path, table: Table, survey: TableSurvey, roles: Mapping[str, int], given: GivenTime
+) -> TableSurvey:
+    if survey.columns is None:
+        return survey
+    time, used = roles.get("time"), set(roles.values())
+    data = Columns(survey.columns)
+    if time is not None and time not in data.values:
+        data = table.read([time, *data.values], lenient=True)
+    try:
+        timing = timing_of(path, table, data, time, used, given)
+    except InputError as error:
+        if given.period_s:
+            raise
+        return replace(survey, notes=(f"There is no period: {error}.",))
+    rows, gaps = len(timing.clock.sequence), timing.clock.gaps
+    return replace(survey, rows=rows, period_s=timing.period_s, gaps=gaps)
 
 
 def _choices(table: Table) -> Iterator[str]:

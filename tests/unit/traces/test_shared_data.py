@@ -34,7 +34,7 @@ def test_five_lathes(shared_data):
 
 def test_production_lathe(shared_data):
     mapping = {"spindle_speed": "speed_main", "spindle_current": "current_main"}
-    trace = read_trace(shared_data / "production-lathe/whole-part.csv", mapping)
+    trace = read_trace(shared_data / "production-lathe/whole-part.csv", mapping, time_unit="ms")
     assert trace.period_s == 0.001
     assert trace.time[-1] == pytest.approx((len(trace) - 1) / 1000)
     assert set(trace.signals["cut_signal"]) == {0, 1}

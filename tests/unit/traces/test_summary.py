@@ -9,9 +9,9 @@ def test_trace_needs_no_mapping(save):
         period_s=0.002,
         gaps=1,
         signals=(
-            SignalSummary("Time [ms]", 0, 10, "time"),
-            SignalSummary("X", 1.5, 4.5, "x"),
-            SignalSummary("/Nck/Curr [u1; 4]", 7, 8, None),
+            SignalSummary("Time [ms]", 0, 10, "time", number=1),
+            SignalSummary("X", 1.5, 4.5, "x", number=2),
+            SignalSummary("/Nck/Curr [u1; 4]", 7, 8, None, number=3),
         ),
     )
 

@@ -180,7 +180,13 @@ class FolderConnector(Connector[FolderSettings]):
         own = self.link.settings.of_machine(self.link.machine)
         try:
             # Each file of an Edge recording is taken as it comes, and not again with the next.
-            return read_trace(path, own.map | self.source.map, time_unit=own.time_unit, chain=False)
+            return read_trace(
+                path,
+                own.map | self.source.map,
+                time_unit=own.time_unit,
+                period_s=own.period,
+                chain=False,
+            )
         except InputError:
             raise
         except Exception as error:  # Not even a reader's own fault may hold up the files behind.

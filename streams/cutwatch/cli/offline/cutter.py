@@ -42,12 +42,14 @@ def cutter() -> None:
     """Tell from motor currents whether a milling cutter is good, worn or broken."""
 
 
-def _examples(run_list: Path, maps: tuple[str, ...], time_unit: str | None) -> list["Example"]:
+def _examples(
+    run_list: Path, maps: tuple[str, ...], time_unit: str | None, period_s: float | None
+) -> list["Example"]:
     from cutwatch.jobs.cutter import read_examples
     from cutwatch.traces.runs.cutter_files import read_cutter_list
 
     rows = read_cutter_list(run_list, labelled=True)
-    return read_examples(progress(rows, "Reading"), parse_mapping(maps), time_unit)
+    return read_examples(progress(rows, "Reading"), parse_mapping(maps), time_unit, period_s)
 
 
 @cutter.command()
@@ -59,6 +61,7 @@ def train(
     run_list: Path,
     maps: tuple[str, ...],
     time_unit: str | None,
+    period_s: float | None,
     name: str,
     method: str | None,
     network: str | None,
@@ -73,7 +76,7 @@ def train(
     from cutwatch.traces.files import about
 
     check_name("model", name)
-    plant, examples = settings(), _examples(run_list, maps, time_unit)
+    plant, examples = settings(), _examples(run_list, maps, time_unit, period_s)
     with about(run_list):
         model = evaluation.train(
             examples, network or (NETWORKS[0] if method == "paper" else "orders")
@@ -92,7 +95,12 @@ def train(
 @name_option
 @version_option
 def classify(
-    run_list: Path, maps: tuple[str, ...], time_unit: str | None, name: str, version: int | None
+    run_list: Path,
+    maps: tuple[str, ...],
+    time_unit: str | None,
+    period_s: float | None,
+    name: str,
+    version: int | None,
 ) -> None:
     """Give each recording's state, or `unknown` with the reason."""
     from cutwatch.cutter.model import classify
@@ -106,7 +114,11 @@ def classify(
     verdicts = [
         (row.run.name, classify(model, take.recording))
         for row in progress(rows, "Classifying")
-        for take in [read_take(row.run.file, row.cutting, mapping, time_unit)]
+        for take in [
+            read_take(
+                row.run.file, row.cutting, mapping, time_unit, period_s=row.run.period_s or period_s
+            )
+        ]
     ]
     if wants_json():
         for file, verdict in verdicts:
@@ -143,6 +155,7 @@ def evaluate(
     run_list: Path,
     maps: tuple[str, ...],
     time_unit: str | None,
+    period_s: float | None,
     method: str | None,
     networks: tuple[str, ...],
     hold_out: str,
@@ -155,7 +168,7 @@ def evaluate(
     names = [] if method == "paper" else ["orders"]
     if method != "orders":
         names += NETWORKS if "all" in networks else networks or NETWORKS[:1]
-    examples = _examples(run_list, maps, time_unit)
+    examples = _examples(run_list, maps, time_unit, period_s)
     with about(run_list):
         splits = folds_of(examples, hold_out, folds)
         with counter(len(names) * len(splits), "Training") as advance:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cutwatch.cli.common import common_options, wants_json
+from cutwatch.cli.naming import parse_mapping, reads_traces
 from cutwatch.cli.output import print_json, print_table, printable, tell
 
 if TYPE_CHECKING:
@@ -36,8 +37,16 @@ _MOST_DOTS = 50
     metavar="NAME",
     help="Plot the signals with this name, or this part of a name. Repeatable.",
 )
+@reads_traces
 @common_options
-def inspect(file: Path, plot: Path | None, wanted: tuple[str, ...]) -> None:
+def inspect(
+    file: Path,
+    plot: Path | None,
+    wanted: tuple[str, ...],
+    maps: tuple[str, ...],
+    time_unit: str | None,
+    period_s: float | None,
+) -> None:
     """Show what a trace holds: its signals, their roles, the period and the gaps."""
     from cutwatch.traces.summary import inspect_trace, read_curves
 
@@ -47,7 +56,7 @@ def inspect(file: Path, plot: Path | None, wanted: tuple[str, ...]) -> None:
         from cutwatch.cli.offline.plot import plot_paths
 
         plot_paths(plot, 1)
-    summary = inspect_trace(file)
+    summary = inspect_trace(file, parse_mapping(maps), time_unit=time_unit, period_s=period_s)
     if plot:
         _draw(read_curves(file, summary, wanted), file.name, plot)
     if wants_json():
@@ -68,6 +77,7 @@ def _print(summary: "Summary") -> None:
         tell(f"Watching needs {SHORTEST_PERIOD_S * 1000:g} to {LONGEST_PERIOD_S * 1000:g} ms.")
     tell("")
     columns: dict[str, list[str | None]] = {
+        "No.": [_short(each.number) for each in summary.signals],
         "Signal": [each.name for each in summary.signals],
         "Role": [each.role for each in summary.signals],
         "Axis": [each.axis for each in summary.signals],

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from cutwatch.lab.study.experiment import Study
 
 USUAL_SEED = 1
-map_option, time_unit_option = READING_OPTIONS
+map_option, time_unit_option, period_option = READING_OPTIONS
 
 
 @click.command()
@@ -28,6 +28,7 @@ map_option, time_unit_option = READING_OPTIONS
 )
 @map_option
 @time_unit_option
+@period_option
 @click.option(
     "--seed",
     type=click.IntRange(min=0),
@@ -43,7 +44,12 @@ map_option, time_unit_option = READING_OPTIONS
 )
 @common_options
 def study(
-    run_list: Path | None, maps: tuple[str, ...], time_unit: str | None, seed: int | None, out: Path
+    run_list: Path | None,
+    maps: tuple[str, ...],
+    time_unit: str | None,
+    period_s: float | None,
+    seed: int | None,
+    out: Path,
 ) -> None:
     """Rerun the limit-transfer paper's experiment, and write a report.
 
@@ -52,8 +58,8 @@ def study(
     """
     if run_list and seed is not None:
         raise click.UsageError("--seed chooses a simulated fleet, so it cannot go with --list.")
-    if not run_list and (maps or time_unit):
-        raise click.UsageError("--map and --time-unit need --list.")
+    if not run_list and (maps or time_unit or period_s):
+        raise click.UsageError("--map, --period and --time-unit need --list.")
     if not out.parent.is_dir():
         raise InputError(f"{out}: there is no folder {out.parent}")
     from cutwatch.lab.study.experiment import run_study
@@ -61,7 +67,7 @@ def study(
     from cutwatch.lab.study.runs import listed_runs, simulated_runs
 
     if run_list:
-        reader = Named([], parse_mapping(maps), time_unit).plant()
+        reader = Named([], parse_mapping(maps), time_unit, period_s).plant()
         runs = listed_runs(run_list, lambda listed: reader.streams(progress(listed, "Reading")))
     else:
         runs = simulated_runs(USUAL_SEED if seed is None else seed)

@@ -116,7 +116,7 @@ def replay(named: Named, speed: float, **cutting: float | None) -> None:
     from cutwatch.traces.runs.replay_files import ReplayReader
 
     plant = settings()
-    reader = ReplayReader(plant, named.mapping, named.time_unit, Cutting(**cutting))
+    reader = ReplayReader(plant, named.mapping, named.time_unit, Cutting(**cutting), named.period_s)
     found = reader.sort(progress(named.runs, "Reading"))
     total, programs = found.samples, found.programs
     machines = {name: reader.streams(runs) for name, runs in found.traces.items()}

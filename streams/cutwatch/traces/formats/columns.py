@@ -2,19 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from cutwatch.errors import InputError
 from cutwatch.model.roles import WORK_ROLES, channel_role
 from cutwatch.model.signals import Change, Floats
 from cutwatch.traces.formats.table import TIME, Table, TableSurvey, Value, raw_value
 from cutwatch.traces.mapping.changes import reported, stated_work
 from cutwatch.traces.mapping.roles import unaided_roles
-from cutwatch.traces.sampling.clock import read_clock
-from cutwatch.traces.sampling.time_unit import in_seconds, seconds_per_unit
 
 
 def changes_in(role: str, cells: pl.Series) -> Iterator[Change]:
@@ -24,7 +20,7 @@ def changes_in(role: str, cells: pl.Series) -> Iterator[Change]:
     return (reported(row, role, text) for row, text in zip(rows, held.gather(rows), strict=True))
 
 
-def survey_columns(path: Path, table: Table, count_rows: Callable[[], int]) -> TableSurvey:
+def survey_columns(table: Table, count_rows: Callable[[], int]) -> TableSurvey:
     named = [column for column, signal in enumerate(table.signals) if signal.name]
     roles = unaided_roles(table.signals, {})
     work = {role: at[0] for role, at in roles.items() if role in WORK_ROLES}
@@ -39,15 +35,7 @@ def survey_columns(path: Path, table: Table, count_rows: Callable[[], int]) -> T
         for column in named
         if table.signals[column].quantity != TIME.quantity
     ]
-    time = roles.get("time")
-    if not time:
-        return TableSurvey(ends, count_rows())
-    try:
-        clock = read_clock(values[time[0]], list(values.values()))
-    except InputError as error:
-        return TableSurvey(ends, count_rows(), notes=(f"There is no period: {error}.",))
-    factor = seconds_per_unit(path, table.signals[time[0]], clock.period)
-    return TableSurvey(ends, len(clock.sequence), in_seconds(clock.period, factor), clock.gaps)
+    return TableSurvey(ends, count_rows(), columns=values)
 
 
 def _ends(values: Floats, names: Sequence[str]) -> tuple[Value, Value]:

@@ -69,6 +69,8 @@ class TableSurvey:
     notes: tuple[str, ...] = ()
     # The role of each of `ends`, where it does not follow from their descriptions alone.
     roles: Sequence[str | None] | None = None
+    # The values of a table of plain columns, whose period depends on which of them is time.
+    columns: Mapping[int, Floats] | None = None
 
 
 class Table(Protocol):

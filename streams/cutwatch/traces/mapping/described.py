@@ -38,6 +38,8 @@ class Signal:
     channel: int | None = None
     # Its name speaks against its role, so it comes last among signals of its rank.
     unlikely: bool = False
+    # Which column it is, counted from 1, in a format that has columns.
+    number: int | None = None
 
 
 def is_spindle_name(axis: str | None) -> bool:

@@ -40,6 +40,7 @@ _HINTS = {
 }
 _MAIN_SPINDLE = r"s1?(speed|rpm|load)$"
 _MOST_LISTED = 40
+_COLUMN_NUMBER = re.compile(r"(#?)([0-9]{1,9})")
 
 
 def plain(name: str) -> str:
@@ -99,10 +100,13 @@ def assign_roles(
     signals: Sequence[Signal],
     mapping: Mapping[str, str],
     needs: Needs | None = None,
+    *,
+    timed: bool = False,
 ) -> dict[str, int]:
     """The column of each role. One error lists all that is wrong or missing.
 
-    Without `needs`, the roles must be enough to watch one channel and one spindle.
+    Without `needs`, the roles must be enough to watch one channel and one spindle. `timed` says
+    that the period is known, so that no time column is needed.
     """
     names = [signal.name for signal in signals]
     columns: dict[str, int] = {}
@@ -115,18 +119,28 @@ def assign_roles(
     for role, matches in found.items():
         subject = f"{role}={wanted[role]}" if role in wanted else role
         if not matches:
-            problems.append(f"{subject} matches no column")
+            numbered = _COLUMN_NUMBER.fullmatch(wanted[role].strip()) and signals[-1].number
+            count = f"; they are numbered 1 to {numbered}" if numbered else ""
+            problems.append(f"{subject} matches no column{count}")
         elif len(matches) > 1:
             problems.append(f"{subject} matches several columns: {_listed(names, matches)}")
+            if (text := wanted.get(role, "").strip()).isdigit() and signals[0].number:
+                problems.append(f"Give the whole name, or {role}=#{text} for column {text}")
         elif other := next((r for r, index in columns.items() if index == matches[0]), None):
             problems.append(f"{other} and {role} are both mapped to '{names[matches[0]]}'")
         else:
             columns[role] = matches[0]
 
-    needs = needs or _needs(found)
+    needs = _needs(found) if needs is None else needs
     unmet = {need: roles for need, roles in needs.items() if not found.keys() & roles}
+    if timed:
+        unmet = {need: roles for need, roles in unmet.items() if "time" not in roles}
     if unmet:
         problems.append("the trace lacks " + "; ".join(_need(*item) for item in unmet.items()))
+    if ("time",) in unmet.values():
+        problems.append("With no time column, give the time between two rows, as in --period 4ms")
+    if unmet and all(name == unnamed(number) for number, name in enumerate(names, 1)):
+        problems.append("There is no header, so give the columns by their numbers, counted from 1")
     if problems:
         free = [i for i, name in enumerate(names) if name and i not in columns.values()]
         groups = [(role,) for role in found if role not in columns] + list(unmet.values())
@@ -186,10 +200,12 @@ def _role(text: str) -> str:
 
 
 def matching(signals: Sequence[Signal], text: str) -> list[int]:
-    """The columns with that name, else with that name and a unit, else with that part."""
+    """The columns with that name, else that number, else that name and a unit, else that part."""
     names, key = [signal.name for signal in signals], plain(text)
     if not key:
         return []
+    if text not in names and (number := _COLUMN_NUMBER.fullmatch(key)) and signals[0].number:
+        return _numbered(signals, number[2], by_place_only=bool(number[1]))
     return (
         [i for i, name in enumerate(names) if name == text]
         or [i for i, name in enumerate(names) if plain(name) == key]
@@ -197,6 +213,18 @@ def matching(signals: Sequence[Signal], text: str) -> list[int]:
         or [i for i, name in enumerate(names) if plain(split_unit(name)[0]) == key]
         or [i for i, name in enumerate(names) if key in plain(name)]
     )
+
+
+def _numbered(signals: Sequence[Signal], digits: str, *, by_place_only: bool) -> list[int]:
+    """A bare number may also be the part that only one name has, as 3 is of AI3."""
+    placed = [i for i, signal in enumerate(signals) if signal.number == int(digits)]
+    named = [i for i, signal in enumerate(signals) if digits in re.findall(r"\d+", signal.name)]
+    return placed if by_place_only or len(named) != 1 else sorted({*placed, *named})
+
+
+def unnamed(number: int) -> str:
+    """What a column of a table with no header is called."""
+    return f"column {number}"
 
 
 def _need(need: str, roles: Sequence[str]) -> str:

@@ -14,17 +14,20 @@ from cutwatch.model.roles import LOADS
 from cutwatch.model.signals import Floats
 from cutwatch.traces.files import about
 from cutwatch.traces.formats.registry import open_table
+from cutwatch.traces.formats.timed import read_timed
 from cutwatch.traces.mapping import units
 from cutwatch.traces.mapping.roles import assign_roles, plain
-from cutwatch.traces.reader import placed, refuse_marked_thousands
+from cutwatch.traces.reader import placed
 from cutwatch.traces.runs.run_list import Run, read_run_list
 from cutwatch.traces.sampling import slow_signals
-from cutwatch.traces.sampling.clock import Indices, read_clock
-from cutwatch.traces.sampling.time_unit import in_seconds, seconds_per_unit
+from cutwatch.traces.sampling.clock import Indices
+from cutwatch.traces.sampling.timing import GivenTime
 
 _NEEDS = {"a time column": ("time",), "a spindle load": LOADS}
 # So many missing samples in a row are bridged. A longer gap ends the window.
 BRIDGED = 2
+# A time with no unit is never taken for a recording that is slower than this.
+_LONGEST_IMPLIED_S = 0.1
 _STATES = {plain(state): state for state in STATES}
 _UNITS = {"spindle_speed": "rpm", "feed": "mm/min", "depth": "mm"}
 
@@ -89,19 +92,18 @@ def read_take(
     mapping: Mapping[str, str] = {},
     time_unit: str | None = None,
     tool: str | None = None,
+    period_s: float | None = None,
 ) -> Take:
     """A recording in any format. The file's own speed and tools stand in for those not given."""
     with about(path), np.errstate(all="ignore"):
         table = open_table(path)
-        roles = assign_roles(table.signals, mapping, _NEEDS)
-        time = roles["time"]
+        roles = assign_roles(table.signals, mapping, _NEEDS, timed=bool(period_s))
+        time = {"time": roles["time"]} if "time" in roles else {}
         columns = {role: roles[role] for role in (*CURRENT_ROLES, "spindle_speed") if role in roles}
         work = {"tool": roles["tool"]} if "tool" in roles and not tool else {}
-        data = table.read([time, *columns.values()], work)
-        values = data.values
-        refuse_marked_thousands(table, columns | {"time": time}, values)
-        clock = data.clock or read_clock(values[time], [values[c] for c in columns.values()])
-        factor = seconds_per_unit(path, table.signals[time], clock.period, time_unit)
+        given = GivenTime(time_unit, period_s)
+        data, timing = read_timed(path, table, time | columns, work, given, _LONGEST_IMPLIED_S)
+        values, clock = data.values, timing.clock
         # Any gap over BRIDGED ends a window, so a long one is shortened to save memory.
         places = np.cumsum(np.diff(clock.sequence, prepend=clock.sequence[0]).clip(max=BRIDGED + 2))
         signals = {}
@@ -112,7 +114,7 @@ def read_take(
             if np.isfinite(own).any():
                 signals[role] = _evenly(own, places)
         speed = signals.pop("spindle_speed", None)
-        rate_hz = 1 / in_seconds(clock.period, factor)
+        rate_hz = 1 / timing.period_s
         if rate_hz < SLOWEST_HZ:
             raise InputError(
                 f"time gives {rate_hz:g} samples a second, and a cutter's recording needs "

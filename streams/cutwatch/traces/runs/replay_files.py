@@ -38,6 +38,7 @@ class ReplayReader:
     time_unit: str | None
     # For the runs whose list does not state it.
     cutting: Cutting
+    period_s: float | None = None
 
     def sort(self, runs: Iterable[Run]) -> ReplayRuns:
         """Read every file once, so that a bad one raises InputError before any is published."""
@@ -61,7 +62,7 @@ class ReplayReader:
         return replace(found, samples=samples)
 
     def streams(self, runs: Iterable[Run]) -> Iterator[Stream]:
-        return read_streams(self.settings, runs, self.mapping, self.time_unit)
+        return read_streams(self.settings, runs, self.mapping, self.time_unit, self.period_s)
 
     def takes(self, runs: Iterable[Run]) -> Iterator[Take]:
         return (self._take(run, self._cutting(run)) for run in runs)
@@ -74,7 +75,8 @@ class ReplayReader:
         own = self.settings.of_machine(run.machine)
         mapping, time_unit = {**own.map, **self.mapping}, self.time_unit or own.time_unit
         tool = run.tool and check_name("tool", run.tool)
-        return read_take(run.file, cutting, mapping, time_unit, tool)
+        period_s = run.period_s or self.period_s or own.period
+        return read_take(run.file, cutting, mapping, time_unit, tool, period_s)
 
     def _is_waveform(self, run: Run) -> bool:
         try:

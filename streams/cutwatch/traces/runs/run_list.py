@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cutwatch.errors import InputError
+from cutwatch.model.periods import parse_period
 from cutwatch.traces.files import UNREADABLE, about, decode, read_bytes
 from cutwatch.traces.formats.csv.layout import SEPARATORS, Row, filled_rows
 from cutwatch.traces.mapping.roles import plain
+from cutwatch.traces.mapping.units import split_unit
 
 LIMIT_MIB = 64
-_COLUMNS = ("file", "machine", "program", "tool", "material")
+_COLUMNS = ("file", "machine", "program", "tool", "material", "period")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Run:
     material: str | None = None
     name: str = ""
     extra: Mapping[str, str] = field(default_factory=dict, hash=False)
+    # The time between two rows of a file that has no time column.
+    period_s: float | None = None
 
 
 def read_run_list(path: Path, required: Sequence[str] = ("file", "machine")) -> list[Run]:
@@ -97,7 +101,20 @@ def _run(folder: Path, names: Sequence[str], row: Row, required: Sequence[str]) 
         material=cells.get("material") or None,
         name=cells["file"],
         extra={name: cell for name, cell in cells.items() if name and name not in _COLUMNS},
+        period_s=_period(cells, row.line),
     )
+
+
+def _period(cells: Mapping[str, str], line: int) -> float | None:
+    """From a column `period`, or one that states its unit, such as `period_ms`."""
+    for name, cell in cells.items():
+        stem, unit = split_unit(name)
+        if plain(stem) == "period" and cell:
+            try:
+                return parse_period(cell + (unit or "") if cell[-1].isdigit() else cell)
+            except InputError as error:
+                raise InputError(f"line {line}, column '{name}': {error}") from None
+    return None
 
 
 def _existing(folder: Path, cells: Mapping[str, str], column: str, line: int) -> Path:

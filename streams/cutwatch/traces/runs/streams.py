@@ -18,8 +18,9 @@ def read_streams(
     runs: Iterable[Run | Stream],
     mapping: Mapping[str, str],
     time_unit: str | None,
+    period_s: float | None = None,
 ) -> Iterator[Stream]:
-    """Read one file at a time. `mapping` and `time_unit` override the machine's settings."""
+    """Read one file at a time. The arguments override the machine's settings, and a run them."""
     plan_of = cache(read_program)
     for run in runs:
         if isinstance(run, Stream):
@@ -28,7 +29,10 @@ def read_streams(
         name = run.name or str(run.file)
         own = settings.of_machine(run.machine)
         trace = read_trace(
-            Path(run.file), {**own.map, **mapping}, time_unit=time_unit or own.time_unit
+            Path(run.file),
+            {**own.map, **mapping},
+            time_unit=time_unit or own.time_unit,
+            period_s=run.period_s or period_s or own.period,
         )
         if own.x_is_diameter:
             trace = trace.with_x_as_radius()

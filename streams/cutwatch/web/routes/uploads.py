@@ -16,6 +16,7 @@ from cutwatch.jobs.plant import OfflinePlant
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Verdict
 from cutwatch.model.machine import Calibration
+from cutwatch.model.periods import parse_period
 from cutwatch.model.recording import Stream
 from cutwatch.traces import Run
 from cutwatch.web.routes import cuts, operations
@@ -45,6 +46,7 @@ class TraceUpload(_Job):
     program: UploadFile | None = None
     map: str = Field("", description="ROLE=COLUMN, one a line.")
     time_unit: Literal["s", "ms", "us"] | None = None
+    period: str = Field("", description="For a file with no time: 0.004, 4ms or 250Hz.")
 
     def mapping(self) -> dict[str, str]:
         lines = [line.partition("=") for line in self.map.splitlines() if line.strip()]
@@ -138,7 +140,12 @@ def cover_program(services: Served, upload: Annotated[ProgramUpload, File()]) ->
 def _read(
     services: Services, upload: TraceUpload
 ) -> Iterator[tuple[OfflinePlant, Iterator[Stream]]]:
-    plant = OfflinePlant(services.settings, mapping=upload.mapping(), time_unit=upload.time_unit)
+    plant = OfflinePlant(
+        services.settings,
+        mapping=upload.mapping(),
+        time_unit=upload.time_unit,
+        period_s=parse_period(upload.period) if upload.period.strip() else None,
+    )
     named = Run(Path(), upload.machine, tool=upload.tool, material=upload.material)
     groups = (upload.traces, [upload.program] if upload.program else [], upload.subprograms)
     with services.heavy_job(), saved(*groups) as (traces, programs, subprograms):

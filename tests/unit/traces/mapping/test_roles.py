@@ -7,7 +7,7 @@ import pytest
 from cutwatch.errors import InputError
 from cutwatch.traces import read_trace
 
-LATHE = "Time,CUT_Signal,Speed Main,Current Main,Speed Sub\n0,0,10,1,7\n1,1,20,2,7\n2,1,30,3,7\n"
+LATHE = "Time,CUT_Signal,Speed Main,Current Main,Speed Sub\n0,0,10,1,7\n8,1,20,2,7\n16,1,30,3,7\n"
 
 
 def test_part_of_a_name_in_any_case(save):

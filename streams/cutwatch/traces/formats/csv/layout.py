@@ -6,20 +6,25 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from cutwatch.errors import InputError
 from cutwatch.traces.mapping import units
+from cutwatch.traces.mapping.roles import unnamed
 
 # A comma comes last, because the other two go with decimal commas.
 SEPARATORS = "\t;,"
 # Enough to reach the data below a long title.
-_SAMPLED_ROWS = 200
+SAMPLED_ROWS = 200
 # The table's width is that of most of the last so many sampled rows.
-_VOTING_ROWS = 9
+VOTING_ROWS = 9
 
 _VALUE = re.compile(r"[-+]?(?:[.,]?\d[-+\d.,:/\sTZeE]*|nan|inf)", re.IGNORECASE)
+# What stands for a value that is missing, and so does not make a row a header.
+_NO_VALUE = {"n/a", "#n/a", "na", "null", "none", "true", "false"}
+_WHOLE = re.compile(r"[-+]?\d+")
+_PADDED = re.compile(r"0\d+")
 # Sinumerik Operate heads a column with its field and its signal's key, as in f1\s1.
 _KEYS = re.compile(r"f\d+(?:[\\/]s\d+)?|s\d+")
 _DECIMAL = re.compile(r"[-+]?\d*([.,])\d+(?:[eE][-+]?\d+)?")
@@ -77,13 +82,18 @@ def find_layout(head: str) -> CsvLayout:
     if not head.strip(SEPARATORS + " \r\n"):
         raise InputError("the file is empty")
     separator, rows, width = _split(head)
-    position = _header_position(rows, width)
+    if (position := _header_position(rows, width)) is None:
+        return _without_header(separator, rows, width)
     header, sample = rows[position], rows[position + 1 :]
-    names = (_names(header.cells, separator) + [""] * width)[:width]
+    names = _names(header.cells, separator)
+    # R writes no name above its row numbers.
+    if len(names) == width - 1 and _numbers_its_rows(sample):
+        names.insert(0, "")
+    names = (names + [""] * width)[:width]
     listed = _listed_names(rows[:position], names, separator)
     keys = {column: names[column] for column in listed}
     names = [listed.get(column, name) for column, name in enumerate(names)]
-    if sample and _is_unit_row(sample[0].cells):
+    if sample and is_unit_row(sample[0].cells):
         header, sample = sample[0], sample[1:]
         stated = [cell.strip("[]()-") for cell in header.cells] + [""] * width
         names = [_with_unit(name, unit) for name, unit in zip(names, stated, strict=False)]
@@ -92,21 +102,77 @@ def find_layout(head: str) -> CsvLayout:
     return CsvLayout(separator, tuple(names), header.line, sample, keys)
 
 
+def _without_header(separator: str, rows: Sequence[Row], width: int) -> CsvLayout:
+    """The data starts at the first row that is filled like the last ones. Above it is a title."""
+    usual = rows[-1].cells
+
+    def is_data(cells: Sequence[str]) -> bool:
+        labelled = _word_count(cells[:1]) > _word_count(usual[:1])
+        numbers = width > 2 and all(map(is_value, cells[1:]))
+        return len(cells) == width and (numbers or not labelled)
+
+    first = next((at for at, row in enumerate(rows) if is_data(row.cells)), 0)
+    sample = rows[first:]
+    if separator == "," and _may_be_fractions(sample, width):
+        raise InputError(
+            f"line {sample[0].line}: with no header, the commas in "
+            f"{','.join(sample[0].cells)[:40]!r} may part columns or be decimal commas; "
+            "put a line of column names above it, or save it with semicolons"
+        )
+    names = tuple(unnamed(number) for number in range(1, width + 1))
+    return CsvLayout(separator, names, sample[0].line - 1, sample)
+
+
+def _may_be_fractions(rows: Sequence[Row], width: int) -> bool:
+    cells = [cell for row in rows for cell in row.cells if cell]
+    odd = any(map(_PADDED.fullmatch, cells)) or (width == 2 and not _rises(rows))
+    return odd and all(map(_WHOLE.fullmatch, cells))
+
+
 def _split(head: str) -> tuple[str, list[Row], int]:
     """The separator that most rows agree on, the rows, and their usual number of cells."""
     for separator in SEPARATORS:
         if separator not in head:
             continue
-        rows = list(islice(filled_rows(head, separator), _SAMPLED_ROWS))
+        rows = list(islice(filled_rows(head, separator), SAMPLED_ROWS))
         # The last rows are clear of any title.
-        widths = Counter(len(row.cells) for row in rows[(len(rows) - 1) // 2 :][-_VOTING_ROWS:])
+        widths = Counter(len(row.cells) for row in rows[(len(rows) - 1) // 2 :][-VOTING_ROWS:])
         width = max(widths, key=lambda cells: (widths[cells], cells), default=0)
-        if width > 1 and 2 * widths[1] < widths.total():
+        is_one = separator == "," and width == 2 and _has_decimal_commas(rows)
+        if width > 1 and 2 * widths[1] < widths.total() and not is_one:
             return separator, rows, width
-    raise InputError("this is not a table with commas, semicolons or tabs between its columns")
+    rows = list(islice(filled_rows(head, "\t"), SAMPLED_ROWS))
+    last = rows[len(rows) // 2 :][-VOTING_ROWS:]
+    if 2 * sum(len(row.cells) == 1 and is_value(row.cells[0]) for row in last) > len(last):
+        return "\t", rows, 1
+    raise InputError(
+        "this is not a table with commas, semicolons, tabs or spaces between its columns"
+    )
 
 
-def _header_position(rows: Sequence[Row], width: int) -> int:
+def _has_decimal_commas(rows: Sequence[Row]) -> bool:
+    """Whether rows such as 1,25 are one column: a single name is above them, or one is 1,05."""
+    data = [row for row in rows if not _word_count(row.cells)]
+    if not data or not all(_WHOLE.fullmatch(cell) for row in data for cell in row.cells):
+        return False
+    above = [row for row in rows if row.line < data[0].line]
+    if above:
+        return len(above[-1].cells) == 1 and not _rises(data)
+    return any(_PADDED.fullmatch(cell) for row in data for cell in row.cells[1:])
+
+
+def _rises(rows: Sequence[Row]) -> bool:
+    """Whether the first cells are whole numbers that keep rising, as a counter or time does."""
+    firsts = [int(row.cells[0]) for row in rows if _WHOLE.fullmatch(row.cells[0][:20])]
+    return len(firsts) == len(rows) and all(a < b for a, b in pairwise(firsts))
+
+
+def _numbers_its_rows(rows: Sequence[Row]) -> bool:
+    counted = all(row.cells[0] == str(number) for number, row in enumerate(rows, 1))
+    return counted and any(row.cells[-1] for row in rows)
+
+
+def _header_position(rows: Sequence[Row], width: int) -> int | None:
     """The first of the rows with the most words: a title has fewer, and data has numbers."""
     words = [_word_count(row.cells) for row in rows]
     position = words.index(max(words))
@@ -117,10 +183,45 @@ def _header_position(rows: Sequence[Row], width: int) -> int:
             if any(not words[earlier] for earlier in range(position, later)):
                 break
             return later
-    if words[position] < 2:
-        line = next(row.line for row in rows if len(row.cells) == width)
-        raise InputError(f"there is no header: line {line} holds values, not column names")
-    return position
+    if width == 1:
+        first = words.index(0)
+        return _lone_name(rows[:first]) if first else None
+    if _is_header(rows, words, position, width):
+        return position
+    return next((at for at in range(len(rows) - 1) if _numbers_columns(*rows[at : at + 2])), None)
+
+
+def _is_header(rows: Sequence[Row], words: Sequence[int], position: int, width: int) -> bool:
+    """Whether the row with the most words is more than a title, or a row of data with text."""
+    cells, later = rows[position].cells, words[position + 1 :][-VOTING_ROWS:]
+    if not words[position] or (later and words[position] <= min(later)):
+        return False
+    before = rows[max(position - 2, 0) : position]
+    if len(before) == 2 and all(
+        len(row.cells) == width and all(map(is_value, row.cells)) for row in before
+    ):
+        return False
+    named = [at for at, cell in enumerate(cells) if cell]
+    if len(named) < width - 1 and cells[0].startswith(("#", "%")):
+        return False
+    # One word heads a table only beside a row index, or a separator that ends each row.
+    if words[position] > 1:
+        return True
+    below = rows[position + 1].cells if later else cells
+    return len(cells) == width and not any(map(is_value, cells)) and not any(below[named[0] + 1 :])
+
+
+def _lone_name(above: Sequence[Row]) -> int:
+    """Of the lines above a single column, the last; or the one before it, if that is a unit."""
+    return len(above) - 1 - (len(above) > 1 and is_unit_row(above[-1].cells))
+
+
+def _numbers_columns(row: Row, below: Row) -> bool:
+    """Whether a row is the 0,1,2 that pandas writes for columns with no names."""
+    cells = row.cells[1:] if row.cells[0] == "" else row.cells
+    counted = any(cells == [str(start + n) for n in range(len(cells))] for start in (0, 1))
+    fractions = any(map(_DECIMAL.fullmatch, below.cells))
+    return row.line == 1 and counted and (fractions or row.cells[0] == "")
 
 
 def _listed_names(above: Sequence[Row], names: Sequence[str], separator: str) -> dict[int, str]:
@@ -146,7 +247,11 @@ def _listed_names(above: Sequence[Row], names: Sequence[str], separator: str) ->
 
 
 def _word_count(cells: Sequence[str]) -> int:
-    return sum(1 for cell in cells if cell and not _VALUE.fullmatch(cell))
+    return sum(1 for cell in cells if cell and not is_value(cell))
+
+
+def is_value(cell: str) -> bool:
+    return bool(_VALUE.fullmatch(cell.strip())) or cell.casefold() in _NO_VALUE
 
 
 def _names(cells: Sequence[str], separator: str) -> list[str]:
@@ -167,7 +272,7 @@ def _with_unit(name: str, unit: str) -> str:
     )
 
 
-def _is_unit_row(cells: Sequence[str]) -> bool:
+def is_unit_row(cells: Sequence[str]) -> bool:
     stated = [unit for cell in cells if (unit := units.spelling(cell.strip("[]()-")))]
     if any(_VALUE.fullmatch(cell) for cell in cells):
         return False

@@ -1,7 +1,11 @@
 """Plain and Sinumerik CSV files as tables. Polars does the parsing."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from weakref import finalize
 
 import numpy as np
 import polars as pl
@@ -12,9 +16,17 @@ from cutwatch.traces.files import decode, open_text
 from cutwatch.traces.formats import sinumerik
 from cutwatch.traces.formats.columns import changes_in, survey_columns
 from cutwatch.traces.formats.csv import cells as csv_cells
+from cutwatch.traces.formats.csv import spaces
 from cutwatch.traces.formats.csv.layout import CsvLayout, find_layout
-from cutwatch.traces.formats.table import Columns, TableSurvey, TraceFile, refuse_signals
+from cutwatch.traces.formats.table import (
+    HEAD_BYTES,
+    Columns,
+    TableSurvey,
+    TraceFile,
+    refuse_signals,
+)
 from cutwatch.traces.mapping.described import Signal
+from cutwatch.traces.sampling.clock import Mask
 
 _CHUNK_BYTES = 2**18
 # A lone quote in a column of numbers makes polars panic, which is no Exception.
@@ -22,7 +34,8 @@ _PARSE_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def open_csv(file: TraceFile) -> "CsvTable":
-    return CsvTable(file, find_layout(decode(file.first_lines)))
+    head = decode(file.first_lines)
+    return SpacedTable(file) if spaces.is_spaced(head) else CsvTable(file, find_layout(head))
 
 
 class CsvTable:
@@ -35,21 +48,25 @@ class CsvTable:
         refuse_signals(len(self.names))
         self.format = "sinumerik-csv" if any(map(sinumerik.is_sinumerik, self.names)) else "csv"
         self.signals: Sequence[Signal] = [
-            Signal(name, unit="s")
+            Signal(name, unit="s", number=column + 1)
             if self.holds_timestamps(column)
-            else sinumerik.describe(name, layout.keys.get(column))
+            else replace(sinumerik.describe(name, layout.keys.get(column)), number=column + 1)
             for column, name in enumerate(self.names)
         ]
 
     def survey(self) -> TableSurvey:
-        return survey_columns(self._path, self, self.count_rows)
+        return survey_columns(self, self.count_rows)
 
     def holds_timestamps(self, column: int) -> bool:
         return csv_cells.is_timestamp(self._layout.first_value(column))
 
     def count_rows(self) -> int:
-        filled = pl.any_horizontal(pl.all().str.strip_chars() != "")
-        return int(self._parse_as_text(range(len(self.names))).select(filled.sum()).item())
+        return int(self.filled_rows().sum())
+
+    def filled_rows(self) -> Mask:
+        """Which of the rows that `read` gives hold anything, in any column."""
+        filled = pl.any_horizontal(pl.all().str.strip_chars() != "").fill_null(False)
+        return self._parse_as_text(range(len(self.names))).select(filled).to_series().to_numpy()
 
     def read(
         self, columns: Sequence[int], work: Mapping[str, int] = {}, *, lenient: bool = False
@@ -217,3 +234,17 @@ class CsvTable:
         for line, count, last in ragged.rows():
             cause = "; the file is truncated or ends in a note" if last and count < width else ""
             raise InputError(f"line {line} has {count} of the table's {width} cells{cause}")
+
+
+class SpacedTable(CsvTable):
+    """Columns with spaces between them, which polars cannot split: it reads a copy with tabs."""
+
+    def __init__(self, file: TraceFile) -> None:
+        folder = TemporaryDirectory(prefix="cutwatch-")
+        finalize(self, folder.cleanup)
+        copy = Path(folder.name) / "table"
+        with open_text(file.path) as lines, copy.open("w", encoding="utf-8") as out:
+            out.writelines(spaces.with_tabs(lines, decode(file.first_lines)))
+        with copy.open("rb") as content:
+            tabbed = TraceFile(copy, content.read(HEAD_BYTES), file.chain)
+        super().__init__(tabbed, find_layout(decode(tabbed.first_lines)))

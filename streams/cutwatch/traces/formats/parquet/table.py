@@ -5,6 +5,7 @@ Arrow decodes them, because some damaged files make polars' own reader abort the
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import polars as pl
 import pyarrow as pa
@@ -31,7 +32,7 @@ class ParquetTable:
     format = "parquet"
 
     def __init__(self, file: TraceFile) -> None:
-        self._path = path = file.path
+        path = file.path
         with path.open("rb") as content:
             content.seek(-4, 2)
             if content.read() != b"PAR1":
@@ -49,14 +50,14 @@ class ParquetTable:
             cells = first.to_pylist()[0] if first else {}
             self._stamps = {n: c for n, c in cells.items() if csv_cells.is_timestamp(c or "")}
             self.signals: Sequence[Signal] = [
-                Signal(field.name, unit="s")
+                Signal(field.name, unit="s", number=number)
                 if _is_clock(field.type) or field.name in self._stamps
-                else sinumerik.describe(field.name)
-                for field in schema
+                else replace(sinumerik.describe(field.name), number=number)
+                for number, field in enumerate(schema, 1)
             ]
 
     def survey(self) -> TableSurvey:
-        return survey_columns(self._path, self, lambda: self._rows)
+        return survey_columns(self, lambda: self._rows)
 
     def read(
         self, columns: Sequence[int], work: Mapping[str, int] = {}, *, lenient: bool = False

@@ -28,7 +28,6 @@ class TncScopeTable:
     format = "tncscope"
 
     def __init__(self, file: TraceFile) -> None:
-        self._path = file.path
         # TNCscope is a Windows program, and writes ° and µ in one byte.
         text = decode(file.first_lines, "windows-1252")
         marker = re.search(r"^%\[DATA\]", text, re.MULTILINE)
@@ -55,7 +54,7 @@ class TncScopeTable:
         self._data = CsvTable(file, CsvLayout(";", tuple(names), above, sample))
 
     def survey(self) -> TableSurvey:
-        return survey_columns(self._path, self, self._data.count_rows)
+        return survey_columns(self, self._data.count_rows)
 
     def read(
         self, columns: Sequence[int], work: Mapping[str, int] = {}, *, lenient: bool = False

@@ -181,7 +181,7 @@ BAD = {
         german(HEADER) + "".join(f"{n:,};1;900;2\n" for n in range(0, 9000, 8)).replace(",", "."),
         "line 127, column 'time': '1.000' may be 1 or 1000",
     ),
-    "headerless": (BODY, "no header: line 1"),
+    "headerless": (BODY, "no header, so give the columns by their numbers"),
     "header alone": (HEADER, "no rows"),
     "one row": (HEADER + rows(1), "two rows"),
     "empty": ("", "is empty"),
