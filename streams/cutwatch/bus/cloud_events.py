@@ -34,6 +34,10 @@ class AlarmDetails:
     channel: int | None = None
     findings: tuple[Finding, ...] = ()
     cause: Cause | None = None
+    operation: str | None = None
+    provisional: bool = False
+    recorded: bool = False
+    sent: datetime | None = None
 
 
 def kafka_headers(prefix: str, record: Alarm | AlarmEvent) -> list[tuple[str, str | bytes | None]]:

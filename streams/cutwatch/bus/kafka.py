@@ -40,6 +40,7 @@ TOPIC_SETTINGS: dict[str, dict[str, Any]] = {
     "alarms": {"retention.ms": 30 * DAY_MS},
     "ledger": {"retention.ms": 30 * DAY_MS},
     "alarm-events": {"retention.ms": 30 * DAY_MS},
+    "reactions": {"retention.ms": 30 * DAY_MS},
     "dead-letters": {"retention.ms": 7 * DAY_MS},
 }
 

@@ -193,6 +193,8 @@ class ChannelTracker:
                 "watch": "breakage" if finding.detector == "breakage" else cut.watch,
                 "limit_version": max(cut.limit_versions, default=None),
                 "source_machines": cut.source_machines,
+                "operation": cut.operation or cut.named,
+                "provisional": cut.provisional,
             }
         elif finding.kind is FindingKind.LOAD_IN_RAPID:
             findings, name = (finding,), self._id(finding.sequence, "rapid")

@@ -138,6 +138,7 @@ class CutLimits:
         if not cut.feature:
             cut.overridden = not Difference(cut.signature, best.signature).same_data
         cut.limit_versions = tuple(limits.version for limits in choice.limits)
+        cut.provisional = any(limits.provisional for limits in choice.limits)
         cut.source_machines = tuple(limits.machine for limits in choice.limits)
         cut.references, cut.length, cut.flaw = envelope.references, envelope.length, envelope.flaw
         # Limits that fall short must not keep a machine from learning better ones of its own.

@@ -49,6 +49,7 @@ class OpenCut:
     goes_on: bool = False
     # Its tool's cuts are known, and it is none of them.
     stray: bool = False
+    provisional: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

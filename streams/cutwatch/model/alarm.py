@@ -54,6 +54,13 @@ class Alarm:
     channel: int | None = None
     findings: tuple[Finding, ...] = ()
     cause: Cause | None = None
+    operation: str | None = None
+    # The machine chose the references of its limits itself, and no person has confirmed them.
+    provisional: bool = False
+    # Its stream is a recording, so no machine is making that cut now.
+    recorded: bool = False
+    # When the adapter sent the newest sample that it needed. Only a live monitor knows.
+    sent: datetime | None = None
 
 
 def alarm_id(cut_id: str) -> str:
@@ -65,7 +72,7 @@ def alarm_context(machine: str, context: Context) -> dict[str, Any]:
     """The fields of an alarm that say where it arose."""
     names = ("stream", "simulated", "channel", "program", "block", "tool", "material", "part")
     where = {name: getattr(context, name) for name in names}
-    return where | {"machine": machine, "signal": context.load_role}
+    return where | {"machine": machine, "signal": context.load_role, "recorded": context.recorded}
 
 
 def finding_fields(

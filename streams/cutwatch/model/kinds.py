@@ -35,6 +35,8 @@ KINDS: dict[str, tuple[str, ...]] = {
         "disk_low",
         "disk_full",
         "disk_ok",
+        "parts_unwatched",
+        "reaction_failed",
     ),
     "health": ("friction_changed", "noise_changed"),
     "wear": ("wear_warning",),

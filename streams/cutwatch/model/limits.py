@@ -111,3 +111,5 @@ class Limits:
     curve: ReferenceCurve | None = None
     # Why it is still learning, once that is overdue.
     obstacle: Reason | None = None
+    # The operation chose its references itself.
+    provisional: bool = False

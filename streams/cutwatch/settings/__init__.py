@@ -12,6 +12,7 @@ from cutwatch.model.periods import parse_period
 from cutwatch.model.roles import ROLES, WORK_ROLES
 from cutwatch.settings.adapters import Adapter, AdapterLimits
 from cutwatch.settings.plant import PlantSettings
+from cutwatch.settings.reactions import ReactionSection, ReactionSettings, check_apart
 from cutwatch.settings.security import Security, lay_variables_over
 from cutwatch.settings.subscribers import MqttSubscriber, Name, Webhook
 
@@ -68,6 +69,7 @@ class MachineSettings(_Section):
     # A lathe that records X as a diameter. Everything else takes it as a radius.
     x_is_diameter: bool = False
     adapter: Adapter | None = None
+    reaction: ReactionSection | None = None
 
     @field_validator("map")
     @classmethod
@@ -94,6 +96,17 @@ class Settings(_Section):
     mqtt: dict[Name, MqttSubscriber] = {}
     adapters: AdapterLimits = AdapterLimits()
 
+    @field_validator("machines")
+    @classmethod
+    def _outputs_apart(cls, machines: dict[str, MachineSettings]) -> dict[str, MachineSettings]:
+        check_apart(_reactions(machines))
+        return machines
+
+    @property
+    def reactions(self) -> dict[str, ReactionSettings]:
+        """Of the machines that have that section."""
+        return _reactions(self.machines)
+
     def of_machine(self, name: str) -> MachineSettings:
         """Raises InputError if its entry is spelled almost, but not quite, like its name."""
         if name not in self.machines:
@@ -102,6 +115,10 @@ class Settings(_Section):
                     cause = f"[machines.{other}] does not apply to {name!r}: spell both alike"
                     raise InputError(f"{self.home / FILE_NAME}: {cause}")
         return self.machines.get(name, MachineSettings())
+
+
+def _reactions(machines: dict[str, MachineSettings]) -> dict[str, ReactionSettings]:
+    return {name: each.reaction for name, each in machines.items() if each.reaction}
 
 
 def make_home(home: Path) -> None:

@@ -75,16 +75,20 @@ class ServerSettings(SourceSettings, Login):
     @field_validator("url")
     @classmethod
     def _valid_url(cls, url: str) -> str:
-        if "@" in url:
-            raise ValueError("a URL is logged, so give `username` and a password apart from it")
-        parts = urlsplit(url.strip())
-        if parts.scheme not in cls.schemes or not parts.hostname or parts.port == 0:
-            raise ValueError(f"write it as {' or '.join(f'{s}://HOST:PORT' for s in cls.schemes)}")
-        return parts.geturl()
+        return valid_url(url, cls.schemes)
 
     @property
     def address(self) -> str:
         return self.url
+
+
+def valid_url(url: str, schemes: tuple[str, ...]) -> str:
+    if "@" in url:
+        raise ValueError("a URL is logged, so give `username` and a password apart from it")
+    parts = urlsplit(url.strip())
+    if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
+        raise ValueError(f"write it as {' or '.join(f'{s}://HOST:PORT' for s in schemes)}")
+    return parts.geturl()
 
 
 def not_a_role(name: str, known: tuple[str, ...]) -> str:

@@ -26,6 +26,7 @@ _WHOLE = (
     tables.tool_changes,
     tables.wear_trends,
     tables.edges,
+    tables.reaction_overrides,
 )
 
 

@@ -91,6 +91,7 @@ class Operation:
             axes=calibration_id(machine.axes),
             sensitivity=self.sensitivity,
             curve=curve,
+            provisional=self.state == Stage.PROVISIONAL,
             obstacle=self.obstacle,
         )
 

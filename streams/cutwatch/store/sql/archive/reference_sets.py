@@ -51,7 +51,8 @@ def save(connection: sa.Connection, before: ReferenceSet, after: ReferenceSet) -
     if after.stage != before.stage:
         update = sa.update(tables.operations).filter_by(id=after.operation)
         connection.execute(update.values(state=after.stage, obstacle=None))
-    outdated = before.basis != after.basis
+    confirmed = (before.stage, after.stage) == (Stage.PROVISIONAL, Stage.CONFIRMED)
+    outdated = confirmed or before.basis != after.basis
     if outdated:
         operations.change(connection, after.operation)
     return outdated

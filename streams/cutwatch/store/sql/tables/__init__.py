@@ -20,6 +20,7 @@ from cutwatch.store.sql.tables.archive import (
 from cutwatch.store.sql.tables.base import metadata
 from cutwatch.store.sql.tables.changes import changes
 from cutwatch.store.sql.tables.ledger import last_rounds, ledger, ledger_heads, ledger_parts
+from cutwatch.store.sql.tables.reactions import reaction_overrides, reaction_steps
 from cutwatch.store.sql.tables.tools import (
     cutter_choices,
     cutter_models,
@@ -54,6 +55,8 @@ __all__ = [
     "metadata",
     "operations",
     "programs",
+    "reaction_overrides",
+    "reaction_steps",
     "sign_ins",
     "subscriptions",
     "tool_changes",

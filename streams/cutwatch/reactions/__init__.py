@@ -1,0 +1,1 @@
+"""The way from an alarm to the machine's PLC."""

@@ -1,0 +1,1 @@
+"""Modbus TCP: a PLC, or remote I/O that is wired to a control."""

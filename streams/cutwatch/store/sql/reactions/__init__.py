@@ -1,0 +1,1 @@
+"""Reactions in SQL: their steps, and the overrides that people have stored."""

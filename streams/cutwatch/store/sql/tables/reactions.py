@@ -1,0 +1,34 @@
+"""What machines were told, and what people have said that they are to be told."""
+
+import sqlalchemy as sa
+
+from cutwatch.store.sql.tables.base import Serial, Time, metadata
+
+reaction_steps = sa.Table(
+    "reaction_steps",
+    metadata,
+    sa.Column("number", Serial, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("reaction", sa.Text, nullable=False, index=True),
+    sa.Column("machine", sa.Text, nullable=False),
+    sa.Column("alarm", sa.Text, nullable=False, index=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("time", Time, nullable=False, index=True),
+    # A decision whose actions are still set, or a reset that has yet to acknowledge its alarm.
+    sa.Column("open", sa.Boolean, nullable=False, index=True),
+    sa.Column("record", sa.JSON, nullable=False),
+    sa.Index("ix_reaction_steps_machine", "machine", "kind", "number"),
+)
+
+# Empty text in `tool`, `operation` or `cause` matches any.
+reaction_overrides = sa.Table(
+    "reaction_overrides",
+    metadata,
+    sa.Column("machine", sa.Text, primary_key=True),
+    sa.Column("tool", sa.Text, primary_key=True),
+    sa.Column("operation", sa.Text, primary_key=True),
+    sa.Column("cause", sa.Text, primary_key=True),
+    sa.Column("actions", sa.JSON, nullable=False),
+    sa.Column("who", sa.Text, nullable=False),
+    sa.Column("time", Time, nullable=False),
+)
