@@ -23,7 +23,7 @@ from archives import fill_plant
 from cutwatch import sim
 from cutwatch.admin.backup import back_up
 from cutwatch.api import Plant
-from cutwatch.bus.codec import Checkpoint, DeadLetter, encode, header, schema
+from cutwatch.bus.codec import Checkpoint, DeadLetter, Retirement, encode, header, schema
 from cutwatch.cutter.waveform import Waveform
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.track import ToolLevel
@@ -102,6 +102,7 @@ def records_of(plant, events):
         *(track.cut.signature, track.cut.air, track.machine.calibrations[0]),
         *(replace(track.machine, work=work), work, Guess(index=1, offset=(0.0, 0.0, 2.5))),
         *(stretch, Round(broker="b", partition=0, time=now(), stretches=(stretch,))),
+        Retirement(now()),
         Mark(end=now(), part="shaft-1"),
         *(limits, limits.curve.proof, limits.curve, program, program.features[0], event),
         DeadLetter(**place, key=b"A1", value=b"?", cause="not Avro", time=now()),

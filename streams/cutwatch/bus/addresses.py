@@ -48,6 +48,16 @@ def find_addresses(settings: Settings) -> Addresses:
     return Addresses(kafka, redis or embedded.get("redis"))
 
 
+def up_is_running(settings: Settings) -> bool:
+    if not (settings.home / LOCK).exists():
+        return False
+    try:
+        with FileLock(settings.home / LOCK, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
 def _find_kafka(settings: Settings) -> Kafka | None:
     return find_addresses(settings).kafka
 
@@ -88,13 +98,8 @@ def _announced(settings: Settings) -> dict[str, str]:
         announcement = json.loads((settings.home / ANNOUNCEMENT).read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    if announcement["folder"] != _identity(settings):
-        return {}
-    try:
-        with FileLock(settings.home / LOCK, timeout=0):
-            return {}
-    except Timeout:
-        return dict(announcement["servers"])
+    here = announcement["folder"] == _identity(settings)
+    return dict(announcement["servers"]) if here and up_is_running(settings) else {}
 
 
 def _identity(settings: Settings) -> list[int]:

@@ -43,6 +43,11 @@ class Checkpoint:
     tools: dict[str, tuple[ToolLevel, ...]] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Retirement:
+    time: datetime
+
+
 @dataclass(frozen=True, kw_only=True)
 class DeadLetter:
     topic: str

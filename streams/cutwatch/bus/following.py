@@ -31,7 +31,7 @@ SENDING_POLL_S = 0.01
 
 class _Waiting(NamedTuple):
     topic: str
-    value: bytes
+    value: bytes | None
     key: bytes | None
     partition: int = -1
     headers: Any = None
@@ -73,7 +73,7 @@ class FollowingProducer:
             return len(self._producer) + len(self._backlog)
 
     def produce(
-        self, topic: str, value: bytes, key: bytes, partition: int = -1, headers: Any = None
+        self, topic: str, value: bytes | None, key: bytes, partition: int = -1, headers: Any = None
     ) -> None:
         self._look()
         message = _Waiting(topic, value, key, partition, headers)
@@ -158,6 +158,6 @@ class FollowingProducer:
         with self._lock:
             while self._backlog and size < PART_BYTES:
                 self._send(message := self._backlog.popleft())
-                size += len(message.value)
+                size += len(message.value or b"")
                 self._last_part[message.topic] += 1
             return bool(self._backlog)

@@ -45,8 +45,10 @@ class Sender:
             else Producer(kafka.client_settings() | settings)
         )
 
-    def send(self, topic: str, machine: str, values: Iterable[bytes], partition: int = -1) -> None:
-        """Queue messages in order. Blocks only while the queue is full."""
+    def send(
+        self, topic: str, machine: str, values: Iterable[bytes | None], partition: int = -1
+    ) -> None:
+        """Queue messages in order; None deletes the key. Blocks only while the queue is full."""
         name, key, produce = self._kafka.name(topic), machine.encode(), self._producer.produce
         for value in values:
             try:

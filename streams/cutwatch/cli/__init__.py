@@ -4,7 +4,16 @@ import click
 
 from cutwatch.cli.common import Commands, common_options
 from cutwatch.cli.offline import backtest, cutter, files, inspect, plan, study
-from cutwatch.cli.records import alarms, backup, deliveries, doctor, ledger, plant, tools
+from cutwatch.cli.records import (
+    alarms,
+    backup,
+    deliveries,
+    doctor,
+    housekeeping,
+    ledger,
+    plant,
+    tools,
+)
 from cutwatch.cli.running import adapter, live, roles, serve
 
 
@@ -27,6 +36,7 @@ for module in (
     doctor,
     adapter,
     files,
+    housekeeping,
     inspect,
     ledger,
     live,

@@ -14,6 +14,7 @@ import click
 
 from cutwatch.cli.running.lifeline import follow_parent
 from cutwatch.errors import CutwatchError
+from cutwatch.model.names import tidy_name
 from cutwatch.telemetry.logs import LINES, start_logging
 
 if TYPE_CHECKING:
@@ -62,6 +63,16 @@ class Finite(click.types.FloatParamType):
 
 class Number(Finite, click.FloatRange):
     """A finite number in a range."""
+
+
+class _Name(click.types.StringParamType):
+    """A machine's, tool's or material's name, tidied as it is everywhere."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return tidy_name(value) or value
+
+
+NAME = _Name()
 
 
 def common_options(command: Command) -> Command:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cutwatch.cli.common import common_options, settings
+from cutwatch.cli.common import NAME, common_options, settings
 from cutwatch.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ READING_OPTIONS = (
 )
 OPTIONS = (
     click.argument("files", nargs=-1, type=click.Path()),
-    click.option("--machine", metavar="ID", help="The machine that made the traces."),
+    click.option("--machine", metavar="ID", type=NAME, help="The machine that made the traces."),
     click.option("--program", type=click.Path(path_type=Path), help="The NC program that it ran."),
     click.option("--tool", help="The type of tool, spelled alike on all machines."),
     click.option("--material", help="The workpiece's material."),

@@ -11,6 +11,7 @@ import numpy as np
 from cutwatch.detection.kernel.rapids import FASTEST_CUT_MM_MIN, FASTEST_CUT_MM_REV, HEADING
 from cutwatch.limits.naming.labels import AIR
 from cutwatch.model.cut import Signature
+from cutwatch.model.names import name_key
 from cutwatch.model.program import Feature, Program
 from cutwatch.model.signals import Floats
 
@@ -24,9 +25,9 @@ SPEED_ALLOWANCE = 1.3
 def fast_cuts(program: Program, tool: str | None) -> tuple[Feature, ...]:
     """Those of the tool in use, or all of them if the program does not know it by that name."""
     cuts = [each for each in program.features if each.kind != AIR]
-    name = tool and tool.strip().casefold()
-    if name and any(each.tool and each.tool.casefold() == name for each in cuts):
-        cuts = [each for each in cuts if not each.tool or each.tool.casefold() == name]
+    name = name_key(tool)
+    if name and any(name_key(each.tool) == name for each in cuts):
+        cuts = [each for each in cuts if not each.tool or name_key(each.tool) == name]
     fast = {(e.feed_mm_rev, e.speed_rpm, e.direction): e for e in cuts if _highest_feed(e)}
     return tuple(fast.values())
 

@@ -127,7 +127,10 @@ def store(
 
 
 def store_unless_better(
-    database: Database, calibrations: Mapping[str, Sequence[DriveCalibration]]
+    database: Database,
+    calibrations: Mapping[str, Sequence[DriveCalibration]],
+    *,
+    create: bool = True,
 ) -> list[str]:
     """Of production. A fit holds no lock, so another calibration may have come meanwhile.
 
@@ -136,7 +139,9 @@ def store_unless_better(
     changed = []
     for name, fitted in sorted(calibrations.items()):
         with database.write() as connection:
-            known = machines.claim(connection, name).calibration_of_drive
+            if not (machine := (machines.claim if create else machines.lock)(connection, name)):
+                continue
+            known = machine.calibration_of_drive
             if new := [x for x in fitted if may_replace(known(drive_of(x.load_role)), x.cuts)]:
                 machines.calibrate(connection, name, new, now())
                 operations.outdate(connection, name)

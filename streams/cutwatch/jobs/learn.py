@@ -18,7 +18,6 @@ from cutwatch.model.cut import Cut
 from cutwatch.model.limits import Limits
 from cutwatch.model.machine import Machine
 from cutwatch.model.program import Program
-from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Stream
 from cutwatch.model.samples import CutSamples
 from cutwatch.store.sql import tables
@@ -100,6 +99,7 @@ def store(database: Database, teach_ins: Sequence[TeachIn], *, replace_old: bool
     with database.write() as connection:
         names = sorted({cut.machine for teach_in in teach_ins for cut in teach_in.cuts})
         claimed = {name: machines.claim(connection, name) for name in names}
+        teach_ins = [_with_free_ids(connection, teach_in) for teach_in in teach_ins]
         for program in {teach_in.program for teach_in in teach_ins if teach_in.program}:
             programs.add(connection, program)
         # All operations first, so that each cut is filed under the one that will judge its like.
@@ -113,15 +113,7 @@ def store(database: Database, teach_ins: Sequence[TeachIn], *, replace_old: bool
                 operation = operations.operation_of(connection, cut, create=False)
                 assert operation
                 taught[operation].append(cut.id)
-                unjudged = replace(
-                    cut,
-                    verdict="unmonitored",
-                    why_not_ok=Reason(Why.TAUGHT),
-                    findings=(),
-                    watch=None,
-                    learning=False,
-                )
-                cuts.add_taught(connection, unjudged, claimed[cut.machine])
+                cuts.add_taught(connection, cuts.as_taught(cut), claimed[cut.machine])
         touched = set(taught)
         for operation, ids in sorted(taught.items()):
             before = reference_sets.load(connection, operation, ids)
@@ -135,6 +127,15 @@ def store(database: Database, teach_ins: Sequence[TeachIn], *, replace_old: bool
         for operation in sorted(touched):
             operations.note_going_on(connection, operation, goes_on=operation in unfinished)
     return Taught(touched, refused)
+
+
+def _with_free_ids(connection: sa.Connection, teach_in: TeachIn) -> TeachIn:
+    ids = {cut.id: cuts.free_id(connection, cut) for cut in teach_in.cuts}
+    return replace(
+        teach_in,
+        cuts=[replace(cut, id=ids[cut.id]) for cut in teach_in.cuts],
+        samples=[replace(piece, cut=ids[piece.cut]) for piece in teach_in.samples],
+    )
 
 
 def _parts(connection: sa.Connection, teach_ins: Sequence[TeachIn]) -> Iterator[list[str]]:

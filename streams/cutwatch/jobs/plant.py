@@ -1,19 +1,17 @@
 """The steps that need no running server, each as one call: calibrate, learn, check, prepare."""
 
 import dataclasses
-import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cutwatch.bus.addresses import find_addresses
-from cutwatch.errors import InputError, ServerError
+from cutwatch.errors import InputError
 from cutwatch.jobs import calibrate, learn
 from cutwatch.jobs.check import Report, check
 from cutwatch.jobs.planning.coverage import CoveredCut, coverage_of
 from cutwatch.jobs.recompute.limits import Progress, Rebuilt, prove_upgraded
 from cutwatch.jobs.recompute.passes import recompute
-from cutwatch.jobs.recompute.publish import publish_limits
+from cutwatch.jobs.recompute.publish import tell_monitors
 from cutwatch.limits.naming.sisters import with_sisters
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
@@ -21,7 +19,6 @@ from cutwatch.model.machine import Calibration, Sisters
 from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Stream
 from cutwatch.settings import Settings, load_settings
-from cutwatch.store.redis.cache import Cache
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive import machines, operations, programs
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
@@ -31,8 +28,6 @@ from cutwatch.traces import Run
 from cutwatch.traces.plans import program_of
 from cutwatch.traces.programs import ProgramFile
 from cutwatch.traces.runs.streams import read_streams
-
-log = logging.getLogger(__name__)
 
 # The range that people may set: margins from four times as wide to a quarter.
 SENSITIVITY = (0.25, 4.0)
@@ -181,9 +176,5 @@ class OfflinePlant:
 
     def _recompute(self, database: Database, progress: Progress = iter) -> Rebuilt:
         rebuilt = recompute(database, progress)
-        if redis := find_addresses(self.settings).redis:
-            try:
-                publish_limits(database, Cache(redis, self.settings.servers.prefix))
-            except ServerError as error:
-                log.warning("stored, but monitors get it only from the next `recompute`: %s", error)
+        tell_monitors(self.settings, database)
         return rebuilt

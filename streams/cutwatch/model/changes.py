@@ -11,12 +11,16 @@ from pydantic import computed_field
 class ChangeKind(StrEnum):
     # A machine.
     RENAMED = auto()
+    REMOVED = auto()
+    IMPORTED = auto()
     SENSITIVITY = auto()
 
 
 # Each is filled in from the change's details.
 SENTENCES = {
     ChangeKind.RENAMED: "renamed it from {old}",
+    ChangeKind.REMOVED: "removed it",
+    ChangeKind.IMPORTED: "imported the limits of {count:g} operation(s)",
     ChangeKind.SENSITIVITY: "set the sensitivity to {value:g}",
 }
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from cutwatch.errors import InputError
-from cutwatch.model.names import check_name
+from cutwatch.model.names import tidy_fields
 from cutwatch.model.roles import (
     AXES,
     CHANNELS,
@@ -74,9 +74,7 @@ class Context:
             raise InputError(f"a sample period of {self.period_s} s is not within 1 to 100 ms")
         _check_signals(self.signals)
         _check_work(self)
-        for name in ("material", "part", "order"):
-            if (text := getattr(self, name)) is not None:
-                check_name(name, text)
+        tidy_fields(self, "material", "part", "order")
 
     @property
     def load_role(self) -> str:
@@ -135,9 +133,7 @@ def _check_work(work: ChannelWork | Context) -> None:
     ):
         if number not in known:
             raise InputError(f"{what} {number} is not within {known[0]} to {known[-1]}")
-    for name in ("program", "program_digest", "tool"):
-        if (text := getattr(work, name)) is not None:
-            check_name(name, text)
+    tidy_fields(work, "program", "program_digest", "tool")
 
 
 @lru_cache

@@ -8,6 +8,7 @@ import numpy as np
 
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut
+from cutwatch.model.names import tidy_fields
 from cutwatch.model.program import Program
 from cutwatch.model.roles import AXES, SIGNALS, WORK
 from cutwatch.model.signals import PLAUSIBLE, Floats, Trace
@@ -28,6 +29,9 @@ class Stream:
     name: str = "trace"
     # The plan of the program that the context names.
     program: Program | None = None
+
+    def __post_init__(self) -> None:
+        tidy_fields(self, "machine")
 
     def sections(self) -> Iterator[tuple[slice, Context]]:
         """Each stretch of rows with its context. What the user named overrides the file."""

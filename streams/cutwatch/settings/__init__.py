@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from cutwatch.errors import InputError
+from cutwatch.model.names import name_key, tidy_name
 from cutwatch.model.periods import parse_period
 from cutwatch.model.roles import ROLES, WORK_ROLES
 from cutwatch.settings.adapters import Adapter, AdapterLimits
@@ -107,11 +108,20 @@ class Settings(_Section):
         """Of the machines that have that section."""
         return _reactions(self.machines)
 
+    @field_validator("machines")
+    @classmethod
+    def _tidy_names(cls, machines: dict[str, MachineSettings]) -> dict[str, MachineSettings]:
+        spelled: dict[str, str] = {}
+        for name in machines:
+            if (other := spelled.setdefault(tidy_name(name), name)) != name:
+                raise ValueError(f"{other!r} and {name!r} are one name: rename one of them")
+        return {tidy: machines[name] for tidy, name in spelled.items()}
+
     def of_machine(self, name: str) -> MachineSettings:
         """Raises InputError if its entry is spelled almost, but not quite, like its name."""
-        if name not in self.machines:
+        if (name := tidy_name(name)) not in self.machines:
             for other in self.machines:
-                if other.strip().casefold() == name.strip().casefold():
+                if name_key(other) == name_key(name):
                     cause = f"[machines.{other}] does not apply to {name!r}: spell both alike"
                     raise InputError(f"{self.home / FILE_NAME}: {cause}")
         return self.machines.get(name, MachineSettings())

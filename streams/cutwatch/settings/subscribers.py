@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
+    AfterValidator,
     AliasChoices,
     BaseModel,
     ConfigDict,
@@ -19,6 +20,7 @@ from pydantic import (
 
 from cutwatch.errors import InputError
 from cutwatch.model.kinds import Change, check_categories, check_kinds
+from cutwatch.model.names import tidy_name
 from cutwatch.settings.secrets import Login, read_secret
 
 URL_VARIABLE = "CUTWATCH_WEBHOOK_URL"
@@ -29,6 +31,7 @@ FROM_VARIABLES = ""
 KAFKA = "kafka"
 
 Name = Annotated[str, Field(pattern="^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+MachineName = Annotated[str, AfterValidator(tidy_name)]
 
 
 class Interest(BaseModel):
@@ -36,7 +39,7 @@ class Interest(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
-    machines: Annotated[frozenset[str], Field(min_length=1)] | None = None
+    machines: Annotated[frozenset[MachineName], Field(min_length=1)] | None = None
     categories: Annotated[frozenset[str], Field(min_length=1)] | None = None
     kinds: Annotated[frozenset[str], Field(min_length=1)] | None = None
     changes: Annotated[frozenset[Change], Field(min_length=1)] | None = None

@@ -16,7 +16,7 @@ from cutwatch.model.roles import channels_in
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarm_events, open_alarms
 from cutwatch.store.sql.alarms.open_alarms import OpenAlarms
-from cutwatch.store.sql.archive import cut_list
+from cutwatch.store.sql.archive import changes, cut_list
 from cutwatch.store.sql.database import Database
 from cutwatch.web.activity import Activity, activity_of
 from cutwatch.web.reports import MonitorReport, Reports
@@ -72,7 +72,7 @@ class Board:
         self._alarms: dict[str, OpenAlarms] = {}
         # By machine: each channel's last cut, the newest first.
         self._last_cuts: dict[str, dict[int, Cut]] = {}
-        self._head = -1
+        self._head = (-1, -1)
         self._made = -math.inf
 
     def summaries(self) -> dict[str, MachineSummary]:
@@ -99,7 +99,8 @@ class Board:
                 for name, cut in cut_list.last_of_each(connection).items()
             }
             with_cutter = set(connection.scalars(sa.select(tables.cutter_states.c.machine)))
-            if (head := alarm_events.head(connection)) != self._head:
+            # Renaming or removing a machine changes its alarms with no event.
+            if (head := (alarm_events.head(connection), changes.head(connection))) != self._head:
                 self._alarms, self._head = open_alarms.by_machine(connection), head
         reports, summaries = self._reports.latest.copy(), []
         for name in self._last_cuts.keys() | reports.keys() | self._alarms.keys() | with_cutter:

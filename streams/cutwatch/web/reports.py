@@ -10,12 +10,13 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 
-from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Message, TopicPartition
 
 from cutwatch.bus.addresses import Addresses
 from cutwatch.bus.codec import Checkpoint, MessageError, decode
 from cutwatch.bus.lag import Lag
 from cutwatch.errors import ServerError
+from cutwatch.model.names import tidy_name
 
 BATCH = 200
 POLL_S = 0.1
@@ -75,14 +76,19 @@ class Reports:
             try:
                 while go_on():
                     for message in consumer.consume(BATCH, POLL_S):
-                        key, value = message.key(), message.value()
-                        if key and value and not message.error():
-                            # A monitor's clock that runs ahead must not keep its news fresh.
-                            written = min(message.timestamp()[1] / 1000, time.time())
-                            report = MonitorReport(message.partition() or 0, written, value)
-                            self.latest[key.decode(errors="replace")] = report
+                        if not message.error():
+                            self._take(message)
             finally:
                 self.latest = {}
+
+    def _take(self, message: Message) -> None:
+        machine = tidy_name((message.key() or b"").decode(errors="replace"))
+        if machine and (value := message.value()):
+            # A monitor's clock that runs ahead must not keep its news fresh.
+            written = min(message.timestamp()[1] / 1000, time.time())
+            self.latest[machine] = MonitorReport(message.partition() or 0, written, value)
+        else:
+            self.latest.pop(machine, None)
 
 
 def _pause(go_on: Callable[[], bool]) -> None:

@@ -1,6 +1,5 @@
 """All that a request may need, made once."""
 
-import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,20 +7,16 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from cutwatch.bus.addresses import find_addresses
 from cutwatch.errors import NotFoundError, ServerError
 from cutwatch.jobs.recompute.limits import rebuild_stale
-from cutwatch.jobs.recompute.publish import publish_limits
+from cutwatch.jobs.recompute.publish import tell_monitors
 from cutwatch.settings import Settings
-from cutwatch.store.redis.cache import Cache
 from cutwatch.store.sql.database import Database
 from cutwatch.web.board import Board, MachineSummary
 from cutwatch.web.live import Live
 from cutwatch.web.readers import keep_reading
 from cutwatch.web.reports import Reports
 from cutwatch.web.security.access import Attempts
-
-log = logging.getLogger(__name__)
 
 # Uploads and previews at once. More would take the threads that alarms are answered on.
 HEAVY_JOBS = 2
@@ -78,11 +73,7 @@ class Services:
     def publish(self) -> None:
         """Tell the monitors now, where `recompute` would at its next turn."""
         self.board.expire()
-        if redis := find_addresses(self.settings).redis:
-            try:
-                publish_limits(self.database, Cache(redis, self.settings.servers.prefix))
-            except ServerError as error:
-                log.warning("stored, but monitors get it only from the next `recompute`: %s", error)
+        tell_monitors(self.settings, self.database)
 
 
 async def _services(request: Request) -> Services:

@@ -26,11 +26,8 @@ class CurrentWork:
         # For each channel that has any: arguments for `Context.with_work`, but for the program's.
         self._fields: dict[int, dict[str, Any]] = {}
         configured = {field: getattr(source, field) for field in ("program", "tool", "material")}
-        # A pasted name can hold no-break spaces, and would then share no limits with its like.
         self._overrides = {
-            field: check_name(field, text.replace("\xa0", " "))
-            for field, text in configured.items()
-            if text is not None
+            field: check_name(field, text) for field, text in configured.items() if text is not None
         }
         self._set(self._overrides)
 

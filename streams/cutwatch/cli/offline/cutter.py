@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cutwatch.cli.common import common_options, settings, wants_json
+from cutwatch.cli.common import NAME, common_options, settings, wants_json
 from cutwatch.cli.naming import READING_OPTIONS, parse_mapping
+from cutwatch.cli.new_machines import telling_of_new
 from cutwatch.cli.output import counter, print_json, print_table, printable, progress, tell
 from cutwatch.cutter.methods import METHODS, NETWORKS
 
@@ -248,7 +249,7 @@ def models() -> None:
 
 
 @cutter.command()
-@click.option("--machine", metavar="ID", required=True)
+@click.option("--machine", metavar="ID", type=NAME, required=True)
 @click.option("--name", help="The model's name. Without it, the machine's cutters are not judged.")
 @version_option
 @common_options
@@ -259,7 +260,11 @@ def use(machine: str, name: str | None, version: int | None) -> None:
     from cutwatch.store.sql.database import Database
     from cutwatch.store.sql.tools import cutter_models
 
-    with Database(settings()) as database, database.write() as connection:
+    with (
+        telling_of_new([machine] if name else []),
+        Database(settings()) as database,
+        database.write() as connection,
+    ):
         cutter_models.choose(connection, machine, name, version)
         now = cutter_models.for_machine(connection, machine)
     tell(printable(f"{machine} now uses {now or 'no model, so its cutters are not judged'}."))

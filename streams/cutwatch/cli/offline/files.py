@@ -9,6 +9,7 @@ import click
 
 from cutwatch.cli.common import Number, wants_json
 from cutwatch.cli.naming import Named, names_traces
+from cutwatch.cli.new_machines import telling_of_new
 from cutwatch.cli.offline.reports import describe_verdicts, exit_by, label, printed
 from cutwatch.cli.output import (
     print_alarm,
@@ -33,7 +34,8 @@ def calibrate(named: Named) -> None:
     It is optional wherever ordinary parts have spindle ramps and rapid moves, as those calibrate a
     machine too. Only a calibrated machine can lend or borrow limits.
     """
-    fitted = named.plant().calibrate_drives(progress(named.runs, "Reading"))
+    with telling_of_new(run.machine for run in named.runs):
+        fitted = named.plant().calibrate_drives(progress(named.runs, "Reading"))
     if wants_json():
         for machine, fits in fitted.items():
             drives = [{"inertia": fit.inertia, **asdict(fit)} for fit in fits]
@@ -62,11 +64,12 @@ def _calibration_row(fit: "Calibration") -> tuple[str, ...]:
 @click.option("--replace", is_flag=True, help="Drop the earlier references of these operations.")
 def learn(named: Named, replace: bool) -> None:
     """Teach in: archive the cuts of good traces as references, and recompute their limits."""
-    learned = named.plant().learn(
-        progress(named.runs, "Reading"),
-        replace=replace,
-        progress=lambda names: progress(names, "Building limits"),
-    )
+    with telling_of_new(run.machine for run in named.runs):
+        learned = named.plant().learn(
+            progress(named.runs, "Reading"),
+            replace=replace,
+            progress=lambda names: progress(names, "Building limits"),
+        )
     for name, cut in learned.skipped:
         note = f"passed over the cut at {cut.start_s:.2f} s: {label(cut)}{cut.disturbance}"
         click.echo(printable(f"{name}: {note}"), err=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cutwatch.cli.common import common_options, settings, wants_json
+from cutwatch.cli.common import NAME, common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, printable, tell
 
 if TYPE_CHECKING:
@@ -31,7 +31,9 @@ HEADER = ("Line", "Feature", "Tool", "mm/rev", "m/min", "Depth", "Length", "Time
 
 @click.command()
 @click.argument("program", type=click.Path(path_type=Path))
-@click.option("--machine", metavar="ID", help="Show where this machine's limits will come from.")
+@click.option(
+    "--machine", metavar="ID", type=NAME, help="Show where this machine's limits will come from."
+)
 @click.option("--material", help="The workpiece's material; without it, nothing is borrowed.")
 @click.option("--tool", help="The type of tool, where the program gives only a station's number.")
 @click.option(

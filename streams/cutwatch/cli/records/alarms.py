@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cutwatch.cli.common import Command, Number, common_options, settings, stop_signal, wants_json
+from cutwatch.cli.common import (
+    NAME,
+    Command,
+    Number,
+    common_options,
+    settings,
+    stop_signal,
+    wants_json,
+)
 from cutwatch.cli.output import print_alarm, print_json, print_table, printable, tell
 from cutwatch.cli.signing import author, signed
 from cutwatch.telemetry.clock import now
@@ -18,7 +26,7 @@ if TYPE_CHECKING:
 FOLLOW_S = 0.1
 YEAR_MINUTES = 525_600
 
-machine_option = click.option("--machine", metavar="ID", help="Only this machine's.")
+machine_option = click.option("--machine", metavar="ID", type=NAME, help="Only this machine's.")
 
 
 @click.group(invoke_without_command=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cutwatch.cli.common import Finite, common_options, settings, wants_json
+from cutwatch.cli.common import NAME, Finite, common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, tell
 
 if TYPE_CHECKING:
@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 NOTE_COLUMNS = 100
 
 
-@click.command()
+@click.group(invoke_without_command=True)
 @common_options
 def machines() -> None:
-    """List the machines: the tools of each channel's operations, and the calibrated drives."""
+    """List the machines with their tools and calibrated drives; or rename or remove one."""
+    if click.get_current_context().invoked_subcommand:
+        return
     from cutwatch.admin.drives import drives_of
     from cutwatch.admin.places import place_of
     from cutwatch.store.sql.archive import machines, operations
@@ -57,7 +59,7 @@ def machines() -> None:
 
 
 @click.command()
-@click.option("--machine", metavar="ID", help="Only this machine's.")
+@click.option("--machine", metavar="ID", type=NAME, help="Only this machine's.")
 @common_options
 def operations(machine: str | None) -> None:
     """List the operations that limits are kept for, and what each is proved to see."""
@@ -144,7 +146,7 @@ def _beginning(operation: "Operation") -> str:
 
 @click.command()
 @click.argument("value", type=Finite())
-@click.option("--machine", metavar="ID", help="For all of this machine's operations.")
+@click.option("--machine", metavar="ID", type=NAME, help="For all of this machine's operations.")
 @click.option("--operation", metavar="ID", help="For one operation, over its machine's.")
 @common_options
 def sensitivity(value: float, machine: str | None, operation: str | None) -> None:
@@ -160,7 +162,9 @@ def sensitivity(value: float, machine: str | None, operation: str | None) -> Non
 @click.command()
 @click.argument("tool_type", metavar="TYPE")
 @click.argument("tools", metavar="[TOOL]...", nargs=-1)
-@click.option("--machine", metavar="ID", required=True, help="The machine that has them.")
+@click.option(
+    "--machine", metavar="ID", type=NAME, required=True, help="The machine that has them."
+)
 @common_options
 def sisters(tool_type: str, tools: tuple[str, ...], machine: str) -> None:
     """Let TOOLs share the limits of the tool TYPE. With no TOOL, TYPE has no sisters again."""

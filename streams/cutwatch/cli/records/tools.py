@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cutwatch.cli.common import common_options, settings, wants_json
+from cutwatch.cli.common import NAME, common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, printable, tell
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--machine", metavar="ID", help="Only this machine's.")
+@click.option("--machine", metavar="ID", type=NAME, help="Only this machine's.")
 @common_options
 def tools(machine: str | None) -> None:
     """Show each edge's share of its usual life, each tool's wear trend and its cutter's state."""
@@ -69,7 +69,9 @@ def _rows(tool: "ToolHealth") -> Iterator[tuple[object, ...]]:
 
 
 @click.command("tool-change")
-@click.option("--machine", metavar="ID", required=True, help="The machine that holds the tool.")
+@click.option(
+    "--machine", metavar="ID", type=NAME, required=True, help="The machine that holds the tool."
+)
 @click.option("--tool", help="The tool that was replaced. [default: all of the machine's]")
 @common_options
 def tool_change(machine: str, tool: str | None) -> None:

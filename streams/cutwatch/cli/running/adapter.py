@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cutwatch.cli.common import Number, common_options, settings, stop_signal, wants_json
+from cutwatch.cli.common import NAME, Number, common_options, settings, stop_signal, wants_json
 from cutwatch.cli.output import print_json, print_table, tell
 from cutwatch.cli.running.observed import observed, when_ready
 from cutwatch.cli.running.roles import supervised_option
@@ -21,7 +21,7 @@ _OF_CHANNEL = ("channel", "spindle", "program", "tool")
 
 
 @click.command()
-@click.option("--machine", "machines", multiple=True, help="Only this one. Repeatable.")
+@click.option("--machine", "machines", type=NAME, multiple=True, help="Only this one. Repeatable.")
 @click.option(
     "--test",
     type=Number(0.1, 86_400),

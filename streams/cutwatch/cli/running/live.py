@@ -11,6 +11,7 @@ import click
 
 from cutwatch.cli.common import Finite, Number, common_options, settings, stop_signal
 from cutwatch.cli.naming import Named, names_traces
+from cutwatch.cli.new_machines import telling_of_new
 from cutwatch.cli.output import counter, print_alarm, progress, tell
 from cutwatch.cli.running.observed import hand_down, metrics_options
 from cutwatch.errors import ServerError
@@ -129,7 +130,11 @@ def replay(named: Named, speed: float, **cutting: float | None) -> None:
 
         announce(plant, find_addresses(plant).redis, programs)
     stop = stop_signal()
-    with counter(total, "Replaying") as advance, ThreadPoolExecutor(1) as pool:
+    with (
+        telling_of_new([*machines, *mills]),
+        counter(total, "Replaying") as advance,
+        ThreadPoolExecutor(1) as pool,
+    ):
         waveforms = mills and pool.submit(replay_waveforms, kafka, mills, speed, stop)
         try:
             if machines:

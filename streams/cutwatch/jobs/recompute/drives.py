@@ -28,7 +28,7 @@ def _calibrate(database: Database, name: str, count: int) -> bool:
     with database.read() as connection:
         machine, recordings = machines.find(connection, name), _newest_starts(connection, name)
     fitted = fit_production(machine, recordings) if machine else []
-    changed = bool(fitted and store_unless_better(database, {name: fitted}))
+    changed = bool(fitted and store_unless_better(database, {name: fitted}, create=False))
     with database.write() as connection:
         connection.execute(sa.update(tables.machines).filter_by(name=name).values(tried_cuts=count))
     return changed

@@ -29,7 +29,8 @@ def review_health(database: Database) -> list[Alarm]:
 
 
 def _review(connection: sa.Connection, name: str) -> Alarm | None:
-    machine = machines.claim(connection, name)
+    if not (machine := machines.lock(connection, name)):
+        return None
     update = sa.update(tables.machines).filter_by(name=name).values(health_due=False)
     since = connection.scalars(update.returning(tables.machines.c.calibrated)).one()
     roles = [calibration.load_role for calibration in machine.calibrations]

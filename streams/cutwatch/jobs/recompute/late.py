@@ -68,14 +68,15 @@ def _judge_machine(
                 judged[name] = again
         if judged:
             with database.write() as connection:
-                machines.claim(connection, machine)
+                if not machines.lock(connection, machine):
+                    return
                 for name, again in judged.items():
                     # It may have become a reference meanwhile, or been judged by another job.
                     if cuts.stop_waiting(connection, name) and again:
                         _store(connection, again, raised)
     if unfinished:
         with database.write() as connection:
-            machines.claim(connection, machine)
+            machines.lock(connection, machine)
             for operation in unfinished:
                 operations.note_tried(connection, operation, newest_versions[operation])
 

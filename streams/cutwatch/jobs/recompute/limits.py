@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from cutwatch.detection.memory import warm_up
 from cutwatch.detection.replay import Replay
-from cutwatch.errors import CutwatchError, ServerError
+from cutwatch.errors import CutwatchError, NotFoundError, ServerError
 from cutwatch.limits import references
 from cutwatch.limits.envelope import level_at_chip
 from cutwatch.limits.naming.operations import is_station
@@ -83,6 +83,9 @@ def rebuild_stale(
             _rebuild(database, name, rebuilt)
         except ServerError:
             raise
+        except NotFoundError:
+            # It was removed meanwhile.
+            continue
         except Exception as error:
             rebuilt.failures[name] = str(error) or type(error).__name__
             with database.write() as connection:
@@ -141,7 +144,7 @@ def _rebuild(database: Database, name: str, rebuilt: Rebuilt) -> None:
         raise CutwatchError("the samples of its references cannot be read")
     limits = basis.limits(built.curve if built else None)
     with database.write() as connection:
-        machines.claim(connection, basis.machine.name)
+        machines.lock(connection, basis.machine.name)
         latest = Basis.read(connection, name)
         # Another job may have built it meanwhile. If a person has changed it, it stays stale.
         if not (latest.is_as(basis) and operations.is_stale(connection, name)):

@@ -1,15 +1,21 @@
 """Bring Redis and the alarm topic up to date with what SQL holds."""
 
+import logging
 from itertools import chain
 
 import sqlalchemy as sa
 
+from cutwatch.bus.addresses import find_addresses
 from cutwatch.bus.sender import Sender
+from cutwatch.errors import ServerError
+from cutwatch.settings import Settings
 from cutwatch.store.redis.cache import Cache, Cached, CacheHead
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarms
 from cutwatch.store.sql.archive import machines, operations, programs
 from cutwatch.store.sql.database import Database
+
+log = logging.getLogger(__name__)
 
 # A statement takes only so many parameters.
 IDS_AT_ONCE = 500
@@ -27,6 +33,15 @@ def publish_limits(database: Database, cache: Cache) -> None:
         head = cache.head()
         head = _publish(connection, cache, head if str(head) == expected else None)
         connection.execute(sa.update(tables.limit_cache).values(head=str(head)))
+
+
+def tell_monitors(settings: Settings, database: Database) -> None:
+    """Publish now, if Redis can be reached, what `recompute` would at its next turn."""
+    if redis := find_addresses(settings).redis:
+        try:
+            publish_limits(database, Cache(redis, settings.servers.prefix))
+        except ServerError as error:
+            log.warning("stored, but monitors get it only from the next `recompute`: %s", error)
 
 
 def publish_alarms(database: Database, sender: Sender) -> None:

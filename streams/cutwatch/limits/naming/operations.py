@@ -9,7 +9,7 @@ from statistics import median
 from cutwatch.limits.naming.vectors import dot, minus
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut, Signature
-from cutwatch.model.names import derive_id
+from cutwatch.model.names import derive_id, name_key
 from cutwatch.model.program import Feature, Vector
 
 # The cosine of 10 degrees.
@@ -81,7 +81,7 @@ def scope_of(machine: str, context: Context, feature: Feature | None = None) -> 
 def _scope(
     owner: str | None, cuts: object, tool: str | None, material: str | None, *signals: object
 ) -> str:
-    names = (name and name.strip().casefold() for name in (tool, material))
+    names = map(name_key, (tool, material))
     return derive_id(owner, cuts, *names, *signals)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from cutwatch.errors import InputError
 from cutwatch.model.context import Context
 from cutwatch.model.machine import Sisters
-from cutwatch.model.names import check_name
+from cutwatch.model.names import check_name, name_key
 
 # ROUGH_2 or ROUGH#2. A longer number is rather a size or an insert's code.
 NUMBERED = re.compile(r"(?P<type>.*\S)(?P<mark>[_#])[1-9]")
@@ -16,7 +16,7 @@ NUMBERED = re.compile(r"(?P<type>.*\S)(?P<mark>[_#])[1-9]")
 def filed_as(context: Context, sisters: Sisters) -> Context:
     """The context that a new operation is kept under: a declared sister's is its type's."""
     for tool_type, *tools in sisters:
-        if _plain(context.tool) in map(_plain, tools):
+        if name_key(context.tool) in map(name_key, tools):
             return replace(context, tool=tool_type)
     return context
 
@@ -37,12 +37,8 @@ def sought_as(context: Context, sisters: Sisters) -> list[Context]:
 def with_sisters(sisters: Sisters, tool_type: str, tools: Sequence[str]) -> Sisters:
     """With these as all of the type's sisters. Raises InputError if one is of another type."""
     group = tuple(check_name("tool", name) for name in (tool_type, *tools))
-    others = tuple(each for each in sisters if _plain(each[0]) != _plain(tool_type))
+    others = tuple(each for each in sisters if name_key(each[0]) != name_key(tool_type))
     for other in others if tools else ():
-        if both := [name for name in group if _plain(name) in map(_plain, other)]:
+        if both := [name for name in group if name_key(name) in map(name_key, other)]:
             raise InputError(f"the tool {both[0]!r} is of the type {other[0]!r} already")
     return (*others, group) if tools else others
-
-
-def _plain(tool: str | None) -> str | None:
-    return tool and tool.strip().casefold()

@@ -129,7 +129,10 @@ def _promote(database: Database, operation: str, cut: Cut, count: int) -> None:
     if not (chosen := references.first_agreeing(prover, candidates)):
         return
     with database.write() as connection:
-        machines.claim(connection, cut.machine)
+        if not (
+            machines.lock(connection, cut.machine) and operations.state_of(connection, operation)
+        ):
+            return
         before = reference_sets.load(connection, operation)
         reference_sets.save(connection, before, before.choose(chosen))
 

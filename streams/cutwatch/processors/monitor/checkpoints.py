@@ -149,6 +149,9 @@ class Checkpoints:
         """The latest checkpoint of each machine in these partitions. Blocks until all are read."""
         found: dict[int, list[Checkpoint]] = {partition: [] for partition in partitions}
         for (partition, key), value in self._latest(partitions).items():
+            if value is None:
+                # The machine was renamed or removed.
+                continue
             try:
                 found[partition].append(decode(value, Checkpoint))
             except MessageError as error:

@@ -9,7 +9,7 @@ import numpy as np
 from confluent_kafka import Message
 from numpy.typing import NDArray
 
-from cutwatch.bus.codec import MessageError, decode
+from cutwatch.bus.codec import MessageError, Retirement, decode
 from cutwatch.bus.frame_reader import read_frames, rewritten
 from cutwatch.detection import memory
 from cutwatch.detection.engine import Engine
@@ -18,7 +18,7 @@ from cutwatch.detection.track import Event
 from cutwatch.errors import InputError
 from cutwatch.model.context import Context
 from cutwatch.model.frames import Frames
-from cutwatch.model.names import check_name
+from cutwatch.model.names import check_name, tidy_name
 from cutwatch.model.roles import CHANNELS
 
 # These bound the memory that a stray producer can make a monitor use. A context is in bytes.
@@ -41,6 +41,9 @@ class Listener(Protocol):
     def jumped(self, expected: int, message: Message) -> None:
         """The message's offset is past the one expected. All before it have been taken in."""
 
+    def forget(self, machine: str) -> None:
+        """The machine is no longer this monitor's."""
+
 
 class Intake:
     def __init__(
@@ -55,6 +58,10 @@ class Intake:
         self._publish = publish
         self._reject = reject
         self._slots: dict[bytes | None, int] = {}
+        # Each machine's keys: its name, and any other that is the same once it is tidied.
+        self._keys: dict[str, set[bytes]] = {}
+        # Forgotten once the fetch is through, as its later messages have been given their slots.
+        self._retired: set[str] = set()
         # The last entry is that of `NO_SLOT`.
         self._partition_of_slot = np.full(len(CHANNELS) * MOST_MACHINES + 1, -1, np.int32)
         # A context that only repeats the last is passed over without being decoded.
@@ -68,8 +75,13 @@ class Intake:
         # Machines whose context changed; whoever checkpoints them takes them out.
         self.changed: set[str] = set()
 
-    def admit(self, machine: str, partition: int) -> None:
-        slot = self._slots[machine.encode()] = self._engine.slot(machine)
+    def admit(self, machine: str, partition: int, key: bytes | None = None) -> None:
+        """A machine whose keys lie in two partitions is checkpointed with the later one."""
+        key = key or machine.encode()
+        slot = self._slots[key] = self._engine.slot(machine)
+        if machine in self._keys:
+            self.machines[int(self._partition_of_slot[slot])].discard(machine)
+        self._keys.setdefault(machine, set()).add(key)
         self._partition_of_slot[slot] = partition
         self.machines[partition].add(machine)
 
@@ -78,15 +90,13 @@ class Intake:
         for held in (self.offsets, self.ahead):
             held.pop(partition, None)
         for machine in self.machines.pop(partition, ()):
-            del self._slots[machine.encode()]
-            self._heartbeats.pop(machine.encode(), None)
-            self.changed.discard(machine)
-            self._engine.forget(machine)
+            self._forget(machine)
 
     def expect_contexts(self, partition: int) -> None:
         """Pass on each machine's next context, even if it only repeats the last."""
         for machine in self.machines[partition]:
-            self._heartbeats.pop(machine.encode(), None)
+            for key in self._keys[machine]:
+                self._heartbeats.pop(key, None)
 
     def take(self, messages: Sequence[Message]) -> None:
         """Judge the messages in order. What cannot be used is rejected, and the rest goes on."""
@@ -110,6 +120,19 @@ class Intake:
                 done = index
         self._judge(messages[done:] if done else messages, slots[done:])
         self._advance(newest)
+        while self._retired:
+            machine = self._retired.pop()
+            self.machines[int(self._partition_of_slot[self._engine.slot(machine)])].discard(machine)
+            self._forget(machine)
+
+    def _forget(self, machine: str) -> None:
+        for key in self._keys.pop(machine):
+            del self._slots[key]
+            self._heartbeats.pop(key, None)
+        self.changed.discard(machine)
+        if self._listener:
+            self._listener.forget(machine)
+        self._engine.forget(machine)
 
     def _judge(self, messages: Sequence[Message], slots: NDArray[np.intp]) -> None:
         frames, others = read_frames(list(map(Message.value, messages)))
@@ -140,7 +163,7 @@ class Intake:
             except ValueError as error:
                 self._reject(message, f"no usable machine name: {error}")
                 return NO_SLOT
-            self.admit(machine, partition)
+            self.admit(machine, partition, key)
         return self._slots[key]
 
     def _apply(self, message: Message) -> None:
@@ -151,18 +174,23 @@ class Intake:
                 return
             if len(message) > LARGEST_CONTEXT:
                 raise MessageError(f"{len(message)} bytes are too many for a Context")
-            context = decode(value, Context)
+            context: Context | Retirement = decode(value, Context, Retirement)
         except MessageError as error:
             self._reject(message, str(error))
             return
+        machine = tidy_name(key.decode())
         self._heartbeats.pop(key, None)
+        if isinstance(context, Retirement):
+            self._retired.add(machine)
+            return
+        self._retired.discard(machine)
         if context.event == "state":
             self._heartbeats[key] = value
-        self.changed.add(key.decode())
+        self.changed.add(machine)
         if self._listener:
-            self._listener.apply(key.decode(), context, message)
+            self._listener.apply(machine, context, message)
             return
-        for event in self._engine.apply(key.decode(), context):
+        for event in self._engine.apply(machine, context):
             self._publish(event)
 
     def _last_of_partitions(self, slots: NDArray[np.intp]) -> list[int]:

@@ -28,6 +28,7 @@ from cutwatch.model.alarm import Alarm
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut
 from cutwatch.model.limits import Limits
+from cutwatch.model.names import tidy_name
 from cutwatch.model.program import Program
 from cutwatch.model.samples import CutSamples
 from cutwatch.processors.monitor.bookkeeper import Bookkeeper
@@ -205,6 +206,10 @@ class Monitor:
         self._intake.expect_contexts(partition)
         self._intake.changed |= machines
 
+    def forget(self, machine: str) -> None:
+        self._saved.pop(machine, None)
+        self._books.forget(machine)
+
     def _sent(self, message: Message) -> datetime:
         return self._books.time_of(message.timestamp()[1] / 1000)
 
@@ -333,14 +338,17 @@ class Monitor:
         ahead: dict[bytes | None, int] = {}
         # A checkpoint past the end is from a topic that has since been deleted.
         for checkpoint in (each for each in checkpoints if each.offset <= end):
-            self._intake.admit(checkpoint.machine, where.partition)
-            self._engine.set_tool_levels(checkpoint.machine, checkpoint.tools)
+            if (machine := checkpoint.machine) != tidy_name(machine):
+                # An earlier release's. Its next context opens the machine under the tidy name.
+                continue
+            self._intake.admit(machine, where.partition)
+            self._engine.set_tool_levels(machine, checkpoint.tools)
             if checkpoint.snapshot:
-                for event in self._engine.restore(checkpoint.machine, checkpoint.snapshot):
+                for event in self._engine.restore(machine, checkpoint.snapshot):
                     self._sender.publish(event)
-            self._books.restore(checkpoint.machine, checkpoint.mark)
+            self._books.restore(machine, checkpoint.mark)
             if checkpoint.silent:
-                self._silence.restore(checkpoint.machine)
+                self._silence.restore(machine)
             if checkpoint.offset > max(committed, 0):
                 ahead[checkpoint.machine.encode()] = checkpoint.offset
         if ahead:
@@ -365,9 +373,6 @@ class Monitor:
         if self._saving and self._saving.partition in partitions:
             self._saving = None
         for partition in partitions:
-            for machine in self._intake.machines.get(partition, ()):
-                self._saved.pop(machine, None)
-                self._books.forget(machine)
             self._intake.release(partition)
             self._rounds.release(partition)
             self._due.pop(partition, None)

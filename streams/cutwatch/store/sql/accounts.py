@@ -57,7 +57,8 @@ def add_token(connection: sa.Connection, name: str, role: Role, now: datetime) -
 
 def remove(connection: sa.Connection, name: str, kind: Kind) -> None:
     """It ends the account's sign-ins too."""
-    removed = sa.delete(accounts).filter_by(name=check_name(kind, name), kind=kind)
+    check_name(kind, name)
+    removed = sa.delete(accounts).filter_by(name=name, kind=kind)
     if not connection.execute(removed).rowcount:
         raise InputError(f"there is no {kind} {name!r}")
     connection.execute(sa.delete(sign_ins).filter_by(account=name))

@@ -46,7 +46,7 @@ def copy_rows(
     """Copy a batch at each step, and yield its size."""
     found = source.execute(sa.select(table).where(*only).execution_options(yield_per=BATCH))
     for batch in found.mappings().partitions():
-        rows = [{name: _portable(value) for name, value in row.items()} for row in batch]
+        rows = [{name: portable(value) for name, value in row.items()} for row in batch]
         target.execute(sa.insert(table), rows)
         yield len(rows)
 
@@ -59,7 +59,7 @@ def hold_still(connection: sa.Connection) -> None:
         connection.execution_options(isolation_level="REPEATABLE READ")
 
 
-def _portable(value: object) -> object:
+def portable(value: object) -> object:
     return stored_time(value) if isinstance(value, datetime) else value
 
 

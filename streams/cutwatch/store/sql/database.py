@@ -19,7 +19,7 @@ from cutwatch.telemetry.retry import Backoff, retrying
 Record = TypeVar("Record")
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-REVISION = "0009"
+REVISION = "0010"
 FILE_NAME = "cutwatch.db"
 # The key of the PostgreSQL lock under which one process migrates: "cut" in ASCII.
 MIGRATION_LOCK = 0x637574
@@ -93,6 +93,8 @@ class Database(AbstractContextManager["Database"]):
         from alembic.config import Config
         from alembic.util import CommandError
 
+        from cutwatch.store.sql.housekeeping.renaming import tidy_stored_names
+
         config = Config()
         config.set_main_option("script_location", "cutwatch.store.sql:migrations")
         with self.write() as connection:
@@ -105,6 +107,8 @@ class Database(AbstractContextManager["Database"]):
                 raise ServerError(
                     f"the database {self._name} is from a newer cutwatch: {error}"
                 ) from None
+            # It works on the tables as they are today, so it can be no migration.
+            tidy_stored_names(connection)
 
 
 def insert_new(connection: sa.Connection, table: sa.Table, **values: Any) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cutwatch.errors import InputError
+from cutwatch.model.names import tidy_name
 from cutwatch.model.periods import parse_period
 from cutwatch.traces.files import UNREADABLE, about, decode, read_bytes
 from cutwatch.traces.formats.csv.layout import SEPARATORS, Row, filled_rows
@@ -29,6 +30,11 @@ class Run:
     extra: Mapping[str, str] = field(default_factory=dict, hash=False)
     # The time between two rows of a file that has no time column.
     period_s: float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("machine", "tool", "material"):
+            if text := getattr(self, name):
+                object.__setattr__(self, name, tidy_name(text) or text)
 
 
 def read_run_list(path: Path, required: Sequence[str] = ("file", "machine")) -> list[Run]:
@@ -88,8 +94,7 @@ def _run(folder: Path, names: Sequence[str], row: Row, required: Sequence[str]) 
         if UNREADABLE in cell and name in _COLUMNS:
             raise InputError(f"line {row.line} is not UTF-8; save the list as CSV in UTF-8")
     for name in cells.keys() & {"machine", "tool", "material"}:
-        # A pasted name can hold no-break spaces.
-        cells[name] = cells[name].replace("\xa0", " ")
+        cells[name] = tidy_name(cells[name])
     for name in required:
         if not cells[name]:
             raise InputError(f"line {row.line}: the {name} is empty")

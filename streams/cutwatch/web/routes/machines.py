@@ -13,8 +13,7 @@ from cutwatch.model.machine import Machine
 from cutwatch.store.sql.archive import machines
 from cutwatch.store.sql.database import to_json
 from cutwatch.store.sql.ledger import ledger
-from cutwatch.store.sql.tools.tool_changes import record_tool_change
-from cutwatch.store.sql.tools.tool_health import ToolHealth, tool_health
+from cutwatch.store.sql.tools.tool_health import ToolHealth, replace_tool, tool_health
 from cutwatch.telemetry.clock import now
 from cutwatch.web.board import MachineSummary
 from cutwatch.web.routes.shapes import Body, Channel, Limit, OptionalName, Time
@@ -110,7 +109,8 @@ def change_tool(services: Served, machine: str, change: ToolChange) -> list[Tool
     services.summary(machine)
     with services.database.write() as connection:
         # A time in the future would leave the worn tool's trend running until then.
-        record_tool_change(connection, machine, change.tool, min(change.time or now(), now()))
+        time = min(change.time or now(), now())
+        replace_tool(connection, machine, change.tool, time, any_tool=True)
     return list_tools(services, machine)
 
 

@@ -109,7 +109,11 @@ def _next_number(connection: sa.Connection) -> int:
     if connection.dialect.name == "postgresql":
         following = sa.func.nextval(sa.func.pg_get_serial_sequence(alarms.name, "number"))
         return int(connection.scalars(sa.select(following)).one())
-    return int(connection.scalars(sa.select(sa.func.max(alarms.c.number))).one()) + 1
+    # SQLite's own count of the numbers that it has given out, which an update does not raise.
+    counts = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
+    highest = sa.func.max(counts.c.seq, sa.select(sa.func.max(alarms.c.number)).scalar_subquery())
+    raised = sa.update(counts).where(counts.c.name == alarms.name).values(seq=highest + 1)
+    return int(connection.scalars(raised.returning(counts.c.seq)).one())
 
 
 def _fold(connection: sa.Connection, new: list[Alarm], now: datetime) -> list[Status]:

@@ -33,3 +33,13 @@ def select(connection: sa.Connection, *conditions: Any, limit: int = 100) -> lis
     query = sa.select(changes).where(*conditions).order_by(changes.c.number.desc()).limit(limit)
     rows = connection.execute(query).mappings()
     return [from_json(Change, {**row, "time": stored_time(row["time"])}) for row in rows]
+
+
+def earlier_names(connection: sa.Connection, machine: str) -> list[str]:
+    renamed = changes.c.machine == machine, changes.c.kind == ChangeKind.RENAMED
+    return [str(each.details["old"]) for each in select(connection, *renamed)]
+
+
+def head(connection: sa.Connection) -> int:
+    """The newest change's number, or 0."""
+    return connection.scalar(sa.select(sa.func.max(changes.c.number))) or 0

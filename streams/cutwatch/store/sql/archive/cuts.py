@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,8 +13,10 @@ from cutwatch.limits.production.schedule import wanting_roles
 from cutwatch.limits.reference_set import Role
 from cutwatch.model.cut import Cut
 from cutwatch.model.machine import Machine
+from cutwatch.model.names import derive_id
+from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Recording
-from cutwatch.store.sql.archive import samples
+from cutwatch.store.sql.archive import changes, samples
 from cutwatch.store.sql.database import from_json, insert_all_new, to_json
 from cutwatch.store.sql.tables import cuts, machines
 
@@ -24,6 +27,32 @@ _UNCALIBRATED = "uncalibrated"
 def add_taught(connection: sa.Connection, cut: Cut, machine: Machine) -> None:
     """A cut that a monitor has archived already stays as the monitor saw it."""
     add_rows(connection, [row_of(cut, machine, taught=True)])
+
+
+def as_taught(cut: Cut) -> Cut:
+    """A person has given it as good, so it has no verdict."""
+    why = Reason(Why.TAUGHT)
+    return replace(
+        cut, verdict="unmonitored", why_not_ok=why, findings=(), watch=None, learning=False
+    )
+
+
+def free_id(connection: sa.Connection, cut: Cut) -> str:
+    """The id to archive it under. Ids derive from a machine's name, and outlive a change of that.
+
+    So the machine may hold the cut under an earlier name's id, or another machine may have its own.
+    """
+    further = () if cut.context.channel == 1 else (cut.context.channel,)
+    place = cut.context.stream, cut.start_sequence, *further
+    earlier = (derive_id(name, *place) for name in changes.earlier_names(connection, cut.machine))
+    holder = sa.select(cuts.c.machine).filter_by(id=sa.bindparam("id"))
+    for name in earlier:
+        if connection.scalar(holder, {"id": name}) == cut.machine:
+            return name
+    name = cut.id
+    while connection.scalar(holder, {"id": name}) not in (None, cut.machine):
+        name = derive_id(name)
+    return name
 
 
 def row_of(cut: Cut, machine: Machine, **values: Any) -> dict[str, Any]:

@@ -14,11 +14,16 @@ from cutwatch.store.sql.tables import machines
 
 def claim(connection: sa.Connection, name: str) -> Machine:
     """The machine, created if it is new, and locked until the transaction ends."""
+    name = check_name("machine", name)
+    while not (machine := lock(connection, name)):
+        insert_new(connection, machines, name=name)
+    return machine
+
+
+def lock(connection: sa.Connection, name: str) -> Machine | None:
+    """As `claim`, for work that must not bring back a machine that was renamed or removed."""
     query = sa.select(machines).where(machines.c.name == name).with_for_update()
-    if not (row := connection.execute(query).first()):
-        insert_new(connection, machines, name=check_name("machine", name))
-        row = connection.execute(query).one()
-    return machine_of(row)
+    return machine_of(row) if (row := connection.execute(query).first()) else None
 
 
 def claim_some(connection: sa.Connection, names: Collection[str]) -> dict[str, Machine]:

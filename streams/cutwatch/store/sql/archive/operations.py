@@ -21,6 +21,7 @@ from cutwatch.limits.naming.sisters import filed_as, sought_as
 from cutwatch.limits.proof.wording import describe_proof
 from cutwatch.limits.reference_set import Role, Stage
 from cutwatch.limits.transfer.sources import calibration_id
+from cutwatch.model.choices import Choices
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut, Signature
 from cutwatch.model.limits import Limits, Proof, ReferenceCurve
@@ -71,6 +72,9 @@ class Operation:
     failure: str | None
     # Why it is still learning, once that is overdue.
     obstacle: Reason | None = None
+    # What a person calls it, and what they have chosen for it.
+    name: str | None = None
+    choices: Choices | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -108,6 +112,14 @@ def select(connection: sa.Connection, *conditions: Any) -> list[Operation]:
     return [replace(x, sees=describe_proof(x.proof)) if x.reference_count else x for x in found]
 
 
+def tools_of(connection: sa.Connection, machine: str) -> set[str | None]:
+    """Those of its operations, by the control's name or the plan's, and their sisters."""
+    query = sa.select(operations.c.tool, operations.c.feature["tool"].as_string())
+    rows = connection.execute(query.where(operations.c.machine == machine))
+    sisters = connection.scalar(_SISTERS, {"name": machine}) or ()
+    return {tool or planned for tool, planned in rows}.union(*sisters)
+
+
 def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | None:
     """The operation that a cut's feature, or else its start, names. Claim its machine first."""
     if (signature := cut.signature) is None:
@@ -115,7 +127,7 @@ def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | 
     stored = connection.scalar(_SISTERS, {"name": cut.machine}) or ()
     sisters = tuple(map(tuple, stored))
     for context in sought_as(cut.context, sisters):
-        if found := _same(connection, replace(cut, context=context), signature):
+        if found := _same(connection, cut.machine, context, signature, cut.feature):
             return found
     if not create:
         return None
@@ -123,17 +135,28 @@ def operation_of(connection: sa.Connection, cut: Cut, *, create: bool) -> str | 
     return _create(connection, filed, signature, derive_id(cut.id, "operation"), Stage.LEARNING)
 
 
-def _same(connection: sa.Connection, cut: Cut, signature: Signature) -> str | None:
-    x, y, _ = (cut.feature or signature).start
-    reach = SAME_PLACE_MM if cut.feature else REACH_MM
-    scope = scope_of(cut.machine, cut.context, cut.feature)
+def same_as(connection: sa.Connection, other: Operation) -> str | None:
+    """The operation that another plant's is here, if any."""
+    return _same(connection, other.machine, other.context, other.signature, other.feature)
+
+
+def _same(
+    connection: sa.Connection,
+    machine: str,
+    context: Context,
+    signature: Signature,
+    feature: Feature | None,
+) -> str | None:
+    x, y, _ = (feature or signature).start
+    reach = SAME_PLACE_MM if feature else REACH_MM
+    scope = scope_of(machine, context, feature)
     box = {"x0": x - reach, "x1": x + reach, "y0": y - reach, "y1": y + reach}
-    rows = connection.execute(_NEAR, {"scope": scope, "machine": cut.machine, **box}).all()
-    if cut.feature:
-        same = [x.id for x in rows if same_feature(cut.feature, from_json(Feature, x.feature))]
+    rows = connection.execute(_NEAR, {"scope": scope, "machine": machine, **box}).all()
+    if feature:
+        same = [x.id for x in rows if same_feature(feature, from_json(Feature, x.feature))]
     else:
         known = {row.id: from_json(Signature, row.signature) for row in rows}
-        programmed = cut.context.program_digest is not None
+        programmed = context.program_digest is not None
         same = [name for name in known if same_operation(signature, known[name], programmed)]
         differences = {name: Difference(signature, known[name]) for name in same}
         same.sort(key=lambda name: (not differences[name].in_order, differences[name].size))

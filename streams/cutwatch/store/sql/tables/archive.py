@@ -28,6 +28,7 @@ machines = sa.Table(
     sa.Column("work", sa.JSON(none_as_null=True)),
     sa.Column("sisters", sa.JSON, nullable=False, server_default="[]"),
     sa.Column("published", sa.Boolean, nullable=False, default=False),
+    sa.Column("rework_until", Time),
 )
 
 operations = sa.Table(
@@ -61,6 +62,10 @@ operations = sa.Table(
     # The newest limit version there was when its waiting cuts last found none to be judged by.
     sa.Column("tried_version", sa.BigInteger),
     sa.Column("published", sa.Boolean, nullable=False, default=True, index=True),
+    # What a person calls it, and their `Choices` for it.
+    sa.Column("name", sa.Text),
+    sa.Column("choices", sa.JSON(none_as_null=True)),
+    sa.Index("ix_operations_job", "machine", "program"),
     sa.Index("ix_operations_start", "scope", "machine", "start_x", "start_y"),
 )
 

@@ -59,7 +59,8 @@ def newest(connection: sa.Connection, **equal: Any) -> ModelVersion | None:
 def find(connection: sa.Connection, name: str, version: int | None = None) -> ModelVersion:
     """That version, or the newest. Raises InputError if there is none."""
     wanted = {"version": version} if version else {}
-    if found := newest(connection, name=check_name("model", name), **wanted):
+    check_name("model", name)
+    if found := newest(connection, name=name, **wanted):
         return found
     if latest := newest(connection, name=name):
         raise InputError(
@@ -88,7 +89,7 @@ def choose(
     connection: sa.Connection, machine: str, name: str | None, version: int | None = None
 ) -> None:
     """Have a machine use this model, at its newest unless a version is given. None undoes that."""
-    check_name("machine", machine)
+    machine = check_name("machine", machine)
     connection.execute(sa.delete(cutter_choices).filter_by(machine=machine))
     if name is not None:
         find(connection, name, version)

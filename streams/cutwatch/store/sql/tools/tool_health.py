@@ -7,6 +7,8 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from cutwatch.errors import InputError
+from cutwatch.model.names import check_name, name_key
+from cutwatch.store.sql.archive import operations
 from cutwatch.store.sql.tables import wear_cuts
 from cutwatch.store.sql.tools import cutter_states, edges, wear_trends
 from cutwatch.store.sql.tools.tool_changes import record_tool_change
@@ -137,18 +139,30 @@ def _life_of(edge: Edge) -> EdgeLife:
     )
 
 
-def replace_tool(connection: sa.Connection, machine: str, tool: str | None, time: datetime) -> None:
-    """Record a change that a person reports. A tool that was never seen raises InputError.
+def replace_tool(
+    connection: sa.Connection,
+    machine: str,
+    tool: str | None,
+    time: datetime,
+    *,
+    any_tool: bool = False,
+) -> None:
+    """Record a change that a person reports, in whichever letter case they name the tool.
 
-    A misspelt name would otherwise leave the real tool's trend running.
+    Unless `any_tool`, one that was never seen or taught raises InputError: a misspelt name would
+    leave the real tool's trend running.
     """
-    known = [each.tool for each in tool_health(connection, time, machine)]
-    if not known:
+    machine = check_name("machine", machine)
+    known = {each.tool for each in tool_health(connection, time, machine)}
+    known |= operations.tools_of(connection, machine)
+    spellings = {each for each in known if tool and name_key(each) == name_key(tool)}
+    if not (known or any_tool):
         raise InputError(f"no tool has been seen on a machine {machine!r}")
-    if tool is not None and tool not in known:
-        names = ", ".join(n if n.isprintable() else repr(n) for n in known if n) or "unnamed"
-        raise InputError(f"{machine} has no tool {tool!r}; its tools are {names}")
-    record_tool_change(connection, machine, tool, time)
+    if tool is not None and not (spellings or any_tool):
+        names = ", ".join(n if n.isprintable() else repr(n) for n in sorted(filter(None, known)))
+        raise InputError(f"{machine} has no tool {tool!r}; its tools are {names or 'unnamed'}")
+    for spelling in spellings or {tool}:
+        record_tool_change(connection, machine, spelling, time)
 
 
 def load_history(connection: sa.Connection, operation: str, limit: int = 500) -> list[float]:

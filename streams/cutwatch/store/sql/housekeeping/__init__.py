@@ -1,0 +1,1 @@
+"""Rename, remove and move all that the database holds of a machine."""
