@@ -54,6 +54,8 @@ class PartConditions:
     caught_chips: int = 0
     # By the tool's name. A tool that is left out has a fresh edge.
     edges: Mapping[str, EdgeState] = field(default_factory=dict)
+    # When the PLC sets a feed hold. The part is not finished: its trace ends with the slides still.
+    held_s: float | None = None
 
     def edge_of(self, tool: TurretTool) -> EdgeState:
         return self.edges.get(tool.name) or EdgeState()

@@ -29,6 +29,9 @@ ONSET_SHARES = (0.1, 0.8)
 IN_POSITION_MM = 0.02
 # A long blank has this much more on its face, as a share of the usual stock.
 LONG_BLANK_SHARES = (0.8, 2.0)
+# A part that the PLC holds is recorded for this much longer. A thread's pass, which no control
+# interrupts, ends within it.
+HELD_S = 3.0
 
 
 def make_part(
@@ -94,6 +97,8 @@ class _Machining:
         if self._case == "restart":
             job, stages = self._start_over(job)
             panel = Panel(stop_before_stage=stages, wait_s=self._for_case.uniform(*OPTIONAL_STOP_S))
+        if conditions.held_s is not None:
+            panel = panel.held(conditions.held_s, conditions.held_s + HELD_S)
         self._control = control = Interpolator(centre, job, conditions, panel)
         time_s = options.steps_until(control.end_s)
         self._run = follow_tracks(control.spindles, control.turrets, centre.lathe.axes, time_s)
@@ -115,7 +120,8 @@ class _Machining:
             for tool in self._job.tools
         }
         in_order = tuple(sorted(cuts, key=lambda cut: cut.start_s))
-        return SimulatedPart(trace, conditions, in_order, fault, ages)
+        made = SimulatedPart(trace, conditions, in_order, fault, ages)
+        return made if conditions.held_s is None else made.until(conditions.held_s + HELD_S)
 
     @property
     def _from_first_contact(self) -> bool:

@@ -1,7 +1,7 @@
 """A simulated part, with what really happened to it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from cutwatch.model.signals import Trace
@@ -52,3 +52,18 @@ class SimulatedPart:
     def is_good(self) -> bool:
         """It has no fault, and every tool is within its life."""
         return self.fault is None and max(self.ages_lives.values()) <= 1
+
+    def until(self, end_s: float) -> "SimulatedPart":
+        """The part as it was left at that time."""
+        trace, rows = self.trace, int((self.trace.time < end_s).sum())
+        trace = replace(
+            trace,
+            time=trace.time[:rows],
+            sequence=trace.sequence[:rows],
+            signals={role: values[:rows] for role, values in trace.signals.items()},
+            changes=tuple(change for change in trace.changes if change.row < rows),
+        )
+        begun = (cut for cut in self.cuts if cut.start_s < end_s)
+        cuts = tuple(replace(cut, end_s=min(cut.end_s, end_s)) for cut in begun)
+        fault = self.fault if self.fault and self.fault.onset_s < end_s else None
+        return replace(self, trace=trace, cuts=cuts, fault=fault)

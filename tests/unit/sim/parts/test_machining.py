@@ -180,3 +180,16 @@ def test_reported_blocks_are_those_of_the_program():
 def test_a_bad_argument_is_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         part(**arguments)
+
+
+def test_a_part_that_the_plc_holds_is_the_same_until_then_and_ends_with_the_slides_still():
+    whole = part("breakage", "ROUGH")
+    held_s = whole.fault.onset_s + 0.05
+    held = sim.make_part(CENTRE, JOB, sim.PartConditions(1, "breakage", "ROUGH", held_s=held_s))
+
+    assert held.fault.onset_s == whole.fault.onset_s
+    assert held.trace.time[-1] < whole.trace.time[-1] / 2
+    for role in ("x", "z", "c2_x", "c2_z"):
+        assert np.abs(added(held, role, 0, held_s, over=whole)).max() < 0.01
+        assert np.ptp(during(held, role, held_s + 0.4, np.inf)) < 0.01
+    assert max(np.ptp(during(whole, role, held_s + 0.4, held_s + 3)) for role in "xz") > 1

@@ -5,7 +5,7 @@ Only the corners between the pieces are kept. `servo` rounds them off.
 
 import math
 from bisect import bisect_right
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -53,6 +53,11 @@ class Panel:
         following = bisect_right(self.overrides, (time_s, math.inf))
         until_s = self.overrides[following][0] if following < len(self.overrides) else math.inf
         return self.overrides[following - 1][1], until_s
+
+    def held(self, start_s: float, end_s: float) -> "Panel":
+        """With a feed hold in place of whatever the operator would have done from its start on."""
+        before = (each for each in self.overrides if each[0] < start_s)
+        return replace(self, overrides=(*before, (start_s, 0.0), (end_s, 1.0)))
 
 
 @dataclass
