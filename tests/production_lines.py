@@ -101,7 +101,7 @@ def simulated_line(kind, seed, parts, *, fault_rate=0.08, program=False, calibra
         machine, centre = f"lathe-{lathe_seed}", sim.random_centre(lathe_seed)
         plan = program_from_text(job.program(1), f"{job.name}.mpf") if program else None
         simulated = sim.production(centre, job, count, seed=line_seed, line=options)
-        made = [_part(machine, job, plan, each, f"{n:04}") for n, each in enumerate(simulated)]
+        made = [scored_part(machine, job, plan, x, f"{n:04}") for n, x in enumerate(simulated)]
         idle = [sim.centre_parameterisation_run(centre, job, seed=0)] if calibrated else []
         return made, [Stream(machine, trace, describe(trace)) for trace in idle]
 
@@ -122,7 +122,7 @@ def _moved(name, known, parts):
     return Line(name, taught, parts, idle, moved=True)
 
 
-def _part(machine, job, plan, part, name):
+def scored_part(machine, job, plan, part, name):
     named = {"program": f"{job.name}.mpf", "program_digest": plan.digest} if plan else {}
     context = describe(part.trace, material="steel", simulated=True, **named)
     fault = None

@@ -76,7 +76,7 @@ class Plant(OfflinePlant):
         """Run recordings in order as production, on a scratch copy of the plant. Stores nothing."""
         runs = list(runs)
         with scratch_copy(self.settings, {run.machine for run in runs}) as database:
-            yield from backtest(database, self.streams(runs))
+            yield from backtest(database, self.streams(runs), self.settings.reactions)
 
     def tools(self, machine: str | None = None) -> list[ToolHealth]:
         """Each tool's wear trend and cutter state, as `cutwatch tools --json` prints them."""

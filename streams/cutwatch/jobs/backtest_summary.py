@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from cutwatch.jobs.check import Report
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
+from cutwatch.model.reactions import Action, ReactionCause
 from cutwatch.model.reasons import Why
 
 
@@ -38,6 +39,9 @@ class BacktestSummary:
         default_factory=dict
     )
     unwatched: dict[Why, Unwatched] = field(default_factory=dict)
+    # By alarm: what it would have made its machine do. Its escalation adds to that.
+    actions: dict[str, set[Action]] = field(default_factory=dict)
+    stops: Counter[ReactionCause] = field(default_factory=Counter)
 
     def add(self, report: Report) -> None:
         stream = report.stream
@@ -45,6 +49,9 @@ class BacktestSummary:
         self.verdicts[report.verdict] += 1
         self.alarms += [(stream.name, alarm) for alarm in report.alarms]
         self.events += [(stream.name, event) for event in report.events]
+        for each in report.reactions:
+            self.actions.setdefault(each.reaction.alarm, set()).update(each.reaction.actions)
+        self.stops.update(each.reaction.cause for each in report.reactions if each.is_stop)
         alarms = {alarm.cut: alarm for alarm in report.alarms}
         for cut in report.cuts:
             self.coverage[cut.coverage] += 1

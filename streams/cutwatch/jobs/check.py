@@ -8,6 +8,7 @@ import numpy as np
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.memory import NO_LOG
 from cutwatch.detection.track import Event
+from cutwatch.jobs.backtest_reactions import WouldDo
 from cutwatch.jobs.curves import shown_check
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut, Verdict
@@ -53,6 +54,8 @@ class Report:
     warnings: Mapping[str, Alarm] = field(default_factory=dict, repr=False)
     # Only from a backtest: what is no alarm of these cuts, such as a warning of wear.
     events: Sequence[Alarm] = ()
+    # Only from a backtest: what its alarms and events would have made an armed machine do.
+    reactions: Sequence[WouldDo] = ()
 
     @property
     def curves(self) -> Curves | None:

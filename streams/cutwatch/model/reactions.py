@@ -16,6 +16,9 @@ class Action(StrEnum):
     REJECT_PART = auto()
 
 
+STOPS = frozenset((Action.STOP_NOW, Action.STOP_AFTER_PART))
+
+
 class ReactionCause(StrEnum):
     BREAKAGE = auto()
     COLLISION = auto()
@@ -113,6 +116,10 @@ class Reaction:
     @property
     def acts(self) -> bool:
         return self.armed and bool(self.actions)
+
+    @property
+    def stops(self) -> bool:
+        return not STOPS.isdisjoint(self.actions)
 
 
 @dataclass(frozen=True, kw_only=True)

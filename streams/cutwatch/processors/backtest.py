@@ -10,6 +10,7 @@ import numpy as np
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.track import Event
 from cutwatch.errors import InputError
+from cutwatch.jobs.backtest_reactions import Rehearsal, WouldDo, with_stops
 from cutwatch.jobs.check import Report, report_of
 from cutwatch.jobs.recompute.passes import recompute
 from cutwatch.model.alarm import Alarm
@@ -23,9 +24,11 @@ from cutwatch.model.samples import CutSamples
 from cutwatch.model.signals import Floats
 from cutwatch.processors.agents.alarms import archive_alarm
 from cutwatch.processors.agents.cuts import take_cuts
+from cutwatch.settings.reactions import ReactionSettings
 from cutwatch.store.sql.archive import machines, programs
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.reactions import overrides
 from cutwatch.store.sql.scratch import drop_old_samples
 from cutwatch.telemetry import clock
 
@@ -41,21 +44,26 @@ MOST_WAITING = 100
 TIDY_CUTS = 5000
 
 
-def backtest(database: Database, streams: Iterable[Stream]) -> Iterator[Report]:
+def backtest(
+    database: Database,
+    streams: Iterable[Stream],
+    reactions: Mapping[str, ReactionSettings] | None = None,
+) -> Iterator[Report]:
     """A report for each stream, in order. It writes to `database`, so give it a scratch copy.
 
     A cut keeps the verdict that the monitor gave it. An alarm that late judging adds goes to its
     cut's report or, if that is out already, among the events of the report in hand.
     """
-    plant = _Roles(database)
+    plant = _Roles(database, reactions or {})
     waiting: deque[_Run] = deque()
     try:
         for stream in streams:
             run = plant.produce(stream)
             waiting.append(run)
-            for alarm in plant.take_news():
+            for alarm, would_do in plant.take_news():
                 owner = next((each for each in reversed(waiting) if each.made(alarm)), None)
                 (owner.judged if owner else run.events).append(alarm)
+                (owner or run).reactions += would_do
             while waiting and (waiting[0].is_settled or len(waiting) > MOST_WAITING):
                 yield waiting.popleft().report()
     except InputError:
@@ -69,6 +77,9 @@ class _Run:
     stream: Stream
     judged: list[Cut | Alarm] = field(default_factory=list)
     events: list[Alarm] = field(default_factory=list)
+    reactions: list[WouldDo] = field(default_factory=list)
+    # Of each part but its first.
+    parts_began_s: list[float] = field(default_factory=list)
 
     @property
     def is_settled(self) -> bool:
@@ -80,7 +91,8 @@ class _Run:
         return alarm.category == "cut" and any(each.id == alarm.cut for each in self.judged)
 
     def report(self) -> Report:
-        return replace(report_of(self.stream, self.judged), events=self.events)
+        reactions = with_stops(self.reactions, self.parts_began_s)
+        return replace(report_of(self.stream, self.judged), events=self.events, reactions=reactions)
 
 
 class _PublishedLimits:
@@ -110,7 +122,7 @@ class _PublishedLimits:
 class _Roles:
     """Every machine's time begins now, and advances as its recordings do."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, reactions: Mapping[str, ReactionSettings]) -> None:
         self._database, self._start_s = database, clock.now().timestamp()
         # What is out of date in the plant is no news of these recordings.
         recompute(database)
@@ -120,7 +132,9 @@ class _Roles:
         self._ended: dict[str, tuple[float, float]] = {}
         self._announced: set[Program] = set()
         self._untidied: Counter[str] = Counter()
-        self._news: list[Alarm] = []
+        self._news: list[tuple[Alarm, list[WouldDo]]] = []
+        with database.read() as connection:
+            self._rehearsal = Rehearsal(reactions, overrides.select(connection))
 
     def produce(self, stream: Stream) -> _Run:
         self._announce(stream)
@@ -137,7 +151,8 @@ class _Roles:
             with clock.set_to(datetime.fromtimestamp(times[end - 1], UTC)):
                 self._process(run, next(rounds))
                 rebuilt = recompute(self._database)
-                self._news += rebuilt.alarms
+                for alarm in rebuilt.alarms:
+                    self._raise(alarm)
                 if self._limits.renew(limits_changed=bool(rebuilt.operations)):
                     self._process(run, self._engine.refresh())
         if self._untidied[stream.machine] >= TIDY_CUTS:
@@ -146,10 +161,20 @@ class _Roles:
                 drop_old_samples(connection, stream.machine)
         return run
 
-    def take_news(self) -> list[Alarm]:
+    def take_news(self) -> list[tuple[Alarm, list[WouldDo]]]:
         """What `process` and `recompute` have raised since the last call."""
         news, self._news = self._news, []
         return news
+
+    def _raise(self, alarm: Alarm) -> None:
+        self._news.append((alarm, self._rehearsal.react(alarm)))
+
+    def _count_part(self, run: _Run, cut: Cut) -> None:
+        begins, unwatched = self._rehearsal.count(cut)
+        if begins and any(isinstance(each, Cut) for each in run.judged):
+            run.parts_began_s.append(cut.start_s)
+        if unwatched:
+            self._raise(unwatched)
 
     def _announce(self, stream: Stream) -> None:
         with self._database.write() as connection:
@@ -173,8 +198,14 @@ class _Roles:
         alarms = [each for each in events if isinstance(each, Alarm)]
         archived = [each for each in events if not isinstance(each, Alarm)]
         archive_alarm(self._database, *alarms)
-        take_cuts(self._database, self._news.append, *archived)
-        run.judged += [each for each in events if not isinstance(each, CutSamples)]
+        take_cuts(self._database, self._raise, *archived)
+        for event in events:
+            if isinstance(event, Cut):
+                self._count_part(run, event)
+            elif isinstance(event, Alarm):
+                run.reactions += self._rehearsal.react(event)
+            if not isinstance(event, CutSamples):
+                run.judged.append(event)
         self._untidied.update(each.machine for each in archived if isinstance(each, Cut))
 
 

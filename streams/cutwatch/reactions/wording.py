@@ -1,6 +1,6 @@
 """Reactions in an operator's words."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from cutwatch.model.reactions import (
     Action,
@@ -39,8 +39,10 @@ GROUNDS = {
 }
 
 
-def describe_actions(actions: Sequence[Action]) -> str:
-    return ", ".join(ACTIONS[action] for action in actions) or "only tell people"
+def describe_actions(actions: Collection[Action]) -> str:
+    return (
+        ", ".join(ACTIONS[action] for action in Action if action in actions) or "only tell people"
+    )
 
 
 def describe_step(step: ReactionStep) -> str:

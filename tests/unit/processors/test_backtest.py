@@ -5,16 +5,25 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cutwatch.api import InputError, Run
+from cutwatch.api import InputError, Plant, Run
+from cutwatch.jobs.backtest_reactions import WouldDo, with_stops
+from cutwatch.model.reactions import Action, Override, ReactionCause
 from cutwatch.processors import backtest
+from cutwatch.reactions.policy import Whereabouts, decide
+from cutwatch.settings.reactions import ReactionSettings
+from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.reactions import overrides
+from cutwatch.telemetry.clock import now
 from parts import good_parts, part, with_rows, with_signals
+from reacting import alarm
 
 
-def joined(streams):
-    """One long recording of several parts."""
+def joined(streams, gap=0):
+    """One long recording of several parts. With no `gap` of samples, the slides jump."""
     trace = streams[0].trace
     signals = {x: np.concatenate([s.trace.signals[x] for s in streams]) for x in trace.signals}
     rows = np.arange(sum(len(each.trace) for each in streams))
+    rows += gap * np.repeat(np.arange(len(streams)), [len(each.trace) for each in streams])
     whole = replace(trace, time=rows * trace.period_s, sequence=rows, signals=signals)
     return with_signals(replace(streams[0], trace=whole))
 
@@ -71,3 +80,38 @@ def test_the_reports_before_a_bad_file_are_not_lost(plant):
     assert next(reports).verdict == "unmonitored"
     with pytest.raises(InputError, match=r"absent\.csv"):
         next(reports)
+
+
+def stops_of(reports):
+    return [[x.reaction.actions[0] for x in each.reactions if x.is_stop] for each in reports]
+
+
+def test_each_faulty_part_of_a_long_recording_stops_the_machine_once(taught):
+    parts = [part("A1", case, 100 + n) for n, case in enumerate(("breakage", "ok", "missing"))]
+    assert stops_of(taught.backtest([joined(parts, gap=100)])) == [["stop_now", "stop_now"]]
+
+
+def test_what_follows_a_stop_in_the_same_part_is_no_further_stop():
+    stop = decide(alarm(), Whereabouts(now=now()), ReactionSettings())
+    marked = with_stops([WouldDo(stop, time_s) for time_s in (5.0, 9.0, 61.0)], [60.0])
+    assert [each.is_stop for each in marked] == [True, False, True]
+
+
+def test_an_alarm_of_a_part_long_gone_would_only_have_told_people(plant):
+    first, *_ = plant.backtest([part("A1", "missing"), *good_parts("A1", 10)])
+    assert [(x.reaction.actions, x.reaction.grounds) for x in first.reactions] == [
+        ((), ("long_gone",))
+    ]
+
+
+def test_the_plants_own_overrides_and_its_limit_on_unwatched_parts_hold(tmp_path):
+    (tmp_path / "cutwatch.toml").write_text("[machines.A1.reaction]\nunwatched_parts = 2\n")
+    plant = Plant(tmp_path)
+    with Database(plant.settings) as database, database.write() as connection:
+        gentle = Override(cause=ReactionCause.BREAKAGE, actions=(Action.CHANGE_TOOL,))
+        overrides.put(connection, "A1", gentle, who="Ada", now=now())
+
+    reports = list(plant.backtest([*good_parts("A1", 3), part("A1", "breakage", 100)]))
+
+    assert stops_of(reports) == [[], [], ["stop_after_part"], []]
+    assert [each.reaction.actions for each in reports[-1].reactions] == [gentle.actions]

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cutwatch.model.alarm import Alarm
 
 EVENT_FIELDS = ("id", "kind", "category", "severity", "message", "channel", "tool", "signal")
+REACTION_FIELDS = ("alarm", "cause", "actions", "grounds", "channel", "tool")
 # The rows of each table. `--json` has everything.
 MOST_LISTED, MOST_RANKED = 50, 10
 
@@ -27,8 +28,9 @@ MOST_LISTED, MOST_RANKED = 50, 10
 def backtest(named: Named) -> None:
     """Run traces in order as production, on a scratch copy of the plant. Stores nothing.
 
-    It teaches itself, calibrates and follows tool life, as the live plant would. Exits with 1 if
-    there is an alarm, else with 3 if some trace could not be watched.
+    It teaches itself, calibrates and follows tool life, as the live plant would, and says what
+    each alarm would have made an armed machine do. Exits with 1 if there is an alarm, else with 3
+    if some trace could not be watched.
     """
     from cutwatch.jobs.backtest_summary import BacktestSummary
 
@@ -50,14 +52,21 @@ def backtest(named: Named) -> None:
 
 
 def _events(report: "Report") -> dict[str, Any]:
-    return {"events": [{name: getattr(e, name) for name in EVENT_FIELDS} for e in report.events]}
+    events = [{name: getattr(each, name) for name in EVENT_FIELDS} for each in report.events]
+    reactions = [
+        {name: getattr(each.reaction, name) for name in REACTION_FIELDS}
+        | {"time_s": each.time_s, "stop": each.is_stop}
+        for each in report.reactions
+    ]
+    return {"events": events, "reactions": reactions}
 
 
 def _print_summary(summary: "BacktestSummary") -> None:
     from cutwatch.admin.places import describe_place
+    from cutwatch.reactions.wording import CAUSES
 
-    _print_alarms("Alarms", summary.alarms)
-    _print_alarms("Other events", summary.events)
+    _print_alarms("Alarms", summary.alarms, summary)
+    _print_alarms("Other events", summary.events, summary)
     _print_section(
         "Operations that alarm most",
         ("Machine", "Place", "Tool", "Operation", "At, s", "Alarms", "Cuts", "Likely causes"),
@@ -87,17 +96,27 @@ def _print_summary(summary: "BacktestSummary") -> None:
     shares = (f"{n} {name} ({n / cuts:.1%})" for name, n in summary.coverage.most_common())
     tell(f"{cuts} cut(s): {', '.join(shares)}")
     tell(f"{alarms} alarm(s), or {10_000 * alarms / cuts:.1f} in 10,000 cuts")
+    causes = _ranked(Counter({CAUSES[cause]: count for cause, count in summary.stops.items()}))
+    tell(
+        f"Armed, the machine would have stopped {summary.stops.total()} time(s)"
+        + (causes and f": {causes}")
+    )
 
 
-def _print_alarms(title: str, alarms: list[tuple[str, "Alarm"]]) -> None:
+def _print_alarms(
+    title: str, alarms: list[tuple[str, "Alarm"]], summary: "BacktestSummary"
+) -> None:
+    from cutwatch.reactions.wording import describe_actions
+
     rows = [
         (
             *(file, each.machine, None if each.time_s is None else f"{each.time_s:.2f}", each.tool),
             *(each.severity, each.kind + ", judged late" * each.late, each.message),
+            describe_actions(summary.actions[each.id]) if each.id in summary.actions else None,
         )
         for file, each in alarms
     ]
-    header = ("File", "Machine", "At, s", "Tool", "Severity", "Kind", "Message")
+    header = ("File", "Machine", "At, s", "Tool", "Severity", "Kind", "Message", "Would do")
     _print_section(title, header, rows, MOST_LISTED)
 
 
