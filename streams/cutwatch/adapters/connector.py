@@ -12,7 +12,8 @@ from cutwatch.telemetry.retry import Backoff, restarting
 
 Source = TypeVar("Source", bound=SourceSettings)
 
-RECONNECT = Backoff(first_s=0.1, longest_s=5.0)
+# The machine is not watched while an adapter waits, so the waits stay short.
+RECONNECT = Backoff(first_s=0.1, longest_s=2.0)
 # A refused password is tried rarely, as servers lock accounts.
 AFTER_REFUSAL = Backoff(first_s=5.0, longest_s=60.0)
 

@@ -14,7 +14,7 @@ from cutwatch.adapters.resampling.counted import Counted, Wraps
 from cutwatch.adapters.resampling.grid import Grid
 from cutwatch.errors import InputError
 from cutwatch.model.roles import SIGNALS
-from cutwatch.model.signals import LONGEST_PERIOD_S, Floats
+from cutwatch.model.signals import Floats
 from cutwatch.settings.adapters import WORK_FIELDS
 from cutwatch.traces.mapping import units
 from cutwatch.traces.mapping.described import Signal
@@ -25,8 +25,8 @@ MOST_KEYS = 2000
 LAYOUTS_KEPT = 15
 # Unix times from 2001 to 2286 lie within one power of ten, which gives their unit away.
 EARLIEST_UNIX_S = 1e9
-# Samples that are further apart than this have a gap between them.
-HOLD_S = 3 * LONGEST_PERIOD_S
+# Samples that are further apart than this have a gap between them, unless the source is slow.
+HOLD_S = 0.3
 
 Sample = Mapping[str, Any]
 

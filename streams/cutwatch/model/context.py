@@ -71,7 +71,7 @@ class Context:
             raise InputError(f"the stream id {self.stream!r} is not 16 hexadecimal digits")
         slack = 1.0 - PERIOD_SLACK, 1.0 + PERIOD_SLACK
         if not slack[0] * SHORTEST_PERIOD_S <= self.period_s <= slack[1] * LONGEST_PERIOD_S:
-            raise InputError(f"a sample period of {self.period_s} s is not within 1 to 100 ms")
+            raise InputError(f"a sample period of {self.period_s} s is not within 1 ms to 2 s")
         _check_signals(self.signals)
         _check_work(self)
         tidy_fields(self, "material", "part", "order")

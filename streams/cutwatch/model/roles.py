@@ -88,6 +88,7 @@ PARTS: dict[str, RoleParts] = {
     for number in CHANNELS
     for base in (*_OF_CHANNEL, *WORK)
 }
+POSITIONS = frozenset(role for role, parts in PARTS.items() if parts.base in AXES)
 WORK_ROLES = tuple(role for role, parts in PARTS.items() if parts.base in WORK)
 # A recording's stream id is a digest of its signals in this order, so it must not change.
 _LEADING = (

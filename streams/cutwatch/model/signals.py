@@ -11,7 +11,7 @@ from cutwatch.model.roles import CHANNELS, LOADS, channel_role
 Floats = NDArray[np.float64]
 
 SHORTEST_PERIOD_S = 0.001
-LONGEST_PERIOD_S = 0.1
+LONGEST_PERIOD_S = 2.0
 # No position, speed or load is this large. NaN fails the same comparison.
 PLAUSIBLE = 1e9
 

@@ -27,6 +27,7 @@ from cutwatch.traces.mapping.spindle_numbers import (
 from cutwatch.traces.sampling.clock import Clock
 from cutwatch.traces.sampling.completion import complete
 from cutwatch.traces.sampling.timing import GivenTime
+from cutwatch.traces.sampling.working_spindle import WorkingSpindles
 
 log = logging.getLogger(__name__)
 
@@ -62,18 +63,18 @@ def read_trace(
         }
         trace = Trace(timing.period_s, timing.time, clock.sequence, _without_empty(path, recorded))
         intervals_s = {role: data.intervals_s.get(column, 0.0) for role, column in columns.items()}
-        trace = complete(path, trace, intervals_s)
         names = {role: table.signals[column].name for role, column in work.items()}
-        trace = replace(trace, changes=placed(data.changes, clock))
+        trace = complete(path, replace(trace, changes=placed(data.changes, clock)), intervals_s)
         if "spindle" in names and "spindle" not in map(named_role, mapping):
             trace = without_stray_spindle_column(path, trace, names["spindle"])
+        by_speed = WorkingSpindles([*trace.signals, *work] if data.spindles_by_speed else [])
         for note in (
             *check_spindle_numbers(trace, names),
             *notes.choices(table.signals, roles, mapping),
-            *notes.blind_spots([*trace.signals, *work]),
+            *notes.blind_spots([*trace.signals, *work, *by_speed.roles]),
         ):
             log.warning("%s: %s", path, note)
-        return trace
+        return replace(trace, changes=condense([*trace.changes, *by_speed.changes(trace.signals)]))
 
 
 def _refuse_period(time: Signal | None, period_s: float) -> None:

@@ -88,10 +88,20 @@ def test_mtconnect_against_its_text(shared_data, name):
         assert pair == (float(values[0]), float(values[-1])), key
 
 
+def test_the_okuma_is_even_and_each_tool_has_the_spindle_that_its_program_turns(shared_data):
+    trace = read_trace(shared_data / "formats/mtconnect/okuma.shdr")
+    assert trace.period_s == 0.35
+    # The hob's first pass, whose sweeps take 300 to 390 ms.
+    assert np.diff(trace.signals["z"][200:215]) == pytest.approx(-0.372, rel=0.02)
+    works_on = {c.row: c.spindle for c in trace.changes if c.spindle}
+    rows = trace.time.searchsorted([100, 450, 600, 3100])
+    assert [works_on[max(r for r in works_on if r <= row)] for row in rows] == [3, 3, 1, 2]
+
+
 def test_mtconnect_that_cannot_be_watched_says_why(shared_data):
     folder = shared_data / "formats/mtconnect"
-    with pytest.raises(InputError, match=r"the sample period is 3\d\d ms"):
-        read_trace(folder / "okuma.shdr")
+    with pytest.raises(InputError, match="lacks a spindle load"):
+        read_trace(folder / "haas-samples.xml")
     for name in ("okuma-devices.xml", "haas-probe.xml"):
         assert {"x", "spindle_speed"} < {s.role for s in inspect_trace(folder / name).signals}
 

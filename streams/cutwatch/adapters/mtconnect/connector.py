@@ -30,6 +30,8 @@ SILENT_S = 4.0
 # A document costs much the same whatever it holds, so the more agents a process follows, the less
 # often it asks each for one. The longest interval stays under the heartbeat's.
 SHORTEST_INTERVAL_MS, INTERVAL_PER_AGENT_MS, LONGEST_INTERVAL_MS = 20, 2, 900
+# A slow source's sweep is asked for this soon, so that its alarm does not wait for the next.
+PROMPT_INTERVAL_MS = 100
 MOST_OBSERVATIONS = 5000
 LARGEST_DOCUMENT = 32 << 20
 MOST_HEADER_LINES = 50
@@ -41,11 +43,11 @@ class MTConnectConnector(Connector[MTConnectSettings]):
     def __init__(self, link: Link, source: MTConnectSettings, agents: int = 1) -> None:
         """`agents` is how many this process follows."""
         super().__init__(link, source)
-        self._url = source.url.rstrip("/").removesuffix("/probe").removesuffix("/current")
-        if source.device:
-            self._url += f"/{quote(source.device, safe='')}"
+        self._agent_url = source.url.rstrip("/").removesuffix("/probe").removesuffix("/current")
+        self._url = self._url_of(source.device)
+        asked_ms = min(round(source.period_ms), PROMPT_INTERVAL_MS)
         crowded_ms = min(INTERVAL_PER_AGENT_MS * agents, LONGEST_INTERVAL_MS)
-        self._interval_ms = max(round(source.period_ms), SHORTEST_INTERVAL_MS, crowded_ms)
+        self._interval_ms = max(asked_ms, SHORTEST_INTERVAL_MS, crowded_ms)
         # None until the device is probed, and whenever its agent has started again.
         self._device: DeviceReader | None = None
         self._instance = ""
@@ -59,23 +61,41 @@ class MTConnectConnector(Connector[MTConnectSettings]):
     async def read(self) -> None:
         async with self._client() as http:
             try:
-                if self._device is None:
-                    self._probe(await self._fetch(http, "probe"))
-                if self._position is None:
-                    self._take(await self._fetch(http, "current"))
-                while self._position:
-                    await self._follow(http, self._position)
-            except OutOfRangeError:
-                self.link.notices.warn(
-                    "range", "the agent's buffer no longer holds the next values (OUT_OF_RANGE)"
-                )
-                self._skip_to_current()
+                await self._resume(http)
+                # The agent has just answered, so a new start needs no wait. A second one does.
+                await self._resume(http)
             except InputError:
                 # Resuming would bring the same document, for as long as the agent holds it.
                 self._skip_to_current()
                 raise
             except aiohttp.ClientConnectorCertificateError as error:
                 raise InputError(f"its certificate is not trusted: {error}") from None
+
+    async def _resume(self, http: aiohttp.ClientSession) -> None:
+        """Follow the agent until the place in its buffer is lost."""
+        try:
+            if self._device is None:
+                await self._probe(http)
+            if self._position is None:
+                self._take(await self._fetch(http, "current"))
+            while self._position:
+                await self._follow(http, self._position)
+        except OutOfRangeError as error:
+            # A new agent's buffer is short of any old sequence, and only the header tells.
+            if not self._has_restarted(error.instance):
+                self.link.notices.warn(
+                    "range", "the agent's buffer no longer holds the next values (OUT_OF_RANGE)"
+                )
+                self._skip_to_current()
+
+    def _has_restarted(self, instance: str) -> bool:
+        if restarted := bool(instance and self._instance) and instance != self._instance:
+            self.link.notices.warn("instance", "the agent has started again, with a new buffer")
+            self._device = self._position = None
+        return restarted
+
+    def _url_of(self, device: str | None) -> str:
+        return f"{self._agent_url}/{quote(device, safe='')}" if device else self._agent_url
 
     def _skip_to_current(self) -> None:
         if self._device:
@@ -95,11 +115,18 @@ class MTConnectConnector(Connector[MTConnectSettings]):
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=SILENT_S, sock_read=SILENT_S),
         )
 
-    def _probe(self, root: Element) -> None:
+    async def _probe(self, http: aiohttp.ClientSession) -> None:
         source = self.source
+        root = await self._fetch(http, "probe")
+        if source.device and local_name(root) == "MTConnectError":
+            # Up to version 1.4, an agent finds a device only by its name, and not by its uuid.
+            self._url = self._agent_url
+            root = await self._fetch(http, "probe")
         if local_name(root) == "MTConnectError":
             raise InputError(f"the agent answers: {' '.join(' '.join(root.itertext()).split())}")
         device = devices.pick_device(devices.read_devices(root), source.device)
+        if source.device and self._url == self._agent_url:
+            self._url = self._url_of(device.name)
         self._device = DeviceReader(
             device, source.map, source.period_ms / 1e3, source.hold_ms / 1e3
         )
@@ -143,13 +170,11 @@ class MTConnectConnector(Connector[MTConnectSettings]):
     def _take(self, root: Element) -> None:
         assert self._device
         position = read_position(root)
-        if position.instance != (self._instance or position.instance):
-            self.link.notices.warn("instance", "the agent has started again, with a new buffer")
-            self._device = self._position = None
+        if self._has_restarted(position.instance):
             return
         self._instance = position.instance
         self._device.read(root, self._position.next_sequence if self._position else 0)
-        self.link.resample(self._device.grid)
+        self.link.resample(self._device.grid, self._device.by_speed)
         # Some agents' heartbeats name an earlier sequence than their last document did.
         if not self._position or position.next_sequence >= self._position.next_sequence:
             self._position = position

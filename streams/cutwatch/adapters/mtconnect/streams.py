@@ -16,6 +16,7 @@ from cutwatch.model.roles import SIGNALS, WORK_ROLES
 from cutwatch.traces.formats.mtconnect import devices
 from cutwatch.traces.formats.mtconnect.devices import UNAVAILABLE, DataItemSignal, Device
 from cutwatch.traces.formats.safe_xml import Element, local_name
+from cutwatch.traces.sampling.working_spindle import WorkingSpindles
 
 # The items of one moment share their timestamp.
 _moment = lru_cache(maxsize=1024)(unix_time)
@@ -23,6 +24,10 @@ _moment = lru_cache(maxsize=1024)(unix_time)
 
 class OutOfRangeError(Exception):
     """The agent no longer holds, or never held, the sequence that was asked for."""
+
+    def __init__(self, instance: str) -> None:
+        super().__init__(instance)
+        self.instance = instance
 
 
 @dataclass(frozen=True)
@@ -37,14 +42,14 @@ class BufferPosition:
 
 def read_position(root: Element) -> BufferPosition:
     """Raises OutOfRangeError, or ConnectionError for any other error document."""
+    header = root.find("{*}Header")
     if local_name(root) == "MTConnectError":
         # Up to version 2.5 the code is an attribute; since then it is the element's name.
         errors = [e for e in root.iter() if e.get("errorCode") or local_name(e) == "OutOfRange"]
         if any(e.get("errorCode", "OUT_OF_RANGE") == "OUT_OF_RANGE" for e in errors):
-            raise OutOfRangeError
+            raise OutOfRangeError("" if header is None else header.get("instanceId", ""))
         said = " ".join([*(e.get("errorCode", "") for e in errors), *root.itertext()])
         raise ConnectionError(f"the agent answers: {' '.join(said.split())[:300]}")
-    header = root.find("{*}Header")
     if local_name(root) != "MTConnectStreams" or header is None:
         raise InputError(f"this is {local_name(root)[:40]}, not an MTConnectStreams document")
     try:
@@ -71,6 +76,9 @@ class DeviceReader:
             roles.append(AVAILABLE)
         self._series: dict[str, StampedValues] = defaultdict(StampedValues)
         self.grid = Grid(roles, period_s, hold_s)
+        self.by_speed = WorkingSpindles(by_role)
+        # The agent's stamp on an AVAILABLE that waits for a value with the control's.
+        self._available_at: float | None = None
 
     def read(self, root: Element, first_sequence: int = 0) -> None:
         """Take in a document's observations from that sequence on, in the agent's order."""
@@ -90,19 +98,40 @@ class DeviceReader:
             raise
         except (TypeError, ValueError):
             raise InputError("an observation has no valid sequence or timestamp") from None
+        # A standing machine may have no other value to send.
+        if self._available_at is not None and self.grid.stands:
+            self.grid.observe_untimed(AVAILABLE, self._available_at, 1.0)
+            self._available_at = None
 
     def _observe(
         self, role: str, signal: DataItemSignal | None, time: float, element: Element
     ) -> None:
+        """An agent stamps UNAVAILABLE and AVAILABLE by its own clock, which may be far off."""
         text = (element.text or "").strip()
-        if signal is None:
-            self.grid.observe(role, time, 1.0 if text == "AVAILABLE" else math.nan)
-        elif role in WORK_ROLES:
-            self.grid.change(time, work_of(role, text))
+        if role in WORK_ROLES:
+            # As in a file, the last tool and program stand: a short drop must not end their cut.
+            if text not in ("", UNAVAILABLE):
+                self.grid.change(time, work_of(role, text))
+        elif signal is None and text == "AVAILABLE":
+            self._available_at = time
+        elif signal is None:
+            self._available_at = None
+            self.grid.observe_untimed(role, time, math.nan)
+        elif text not in ("", UNAVAILABLE):
+            self._observe_value(role, signal, time, text, element.get("sampleRate"))
         elif not signal.item.time_series:
+            self.grid.observe_untimed(role, time, math.nan)
+
+    def _observe_value(
+        self, role: str, signal: DataItemSignal, time: float, text: str, stated_rate: str | None
+    ) -> None:
+        if self._available_at is not None:
+            self.grid.observe(AVAILABLE, time, 1.0)
+            self._available_at = None
+        if not signal.item.time_series:
             self.grid.observe(role, time, signal.value(text))
-        elif text and text != UNAVAILABLE:
-            rate = devices.positive(element.get("sampleRate")) or signal.item.sample_rate
+        else:
+            rate = devices.positive(stated_rate) or signal.item.sample_rate
             if rate is None:
                 raise InputError(f"the time series {signal.item.id!r} has no sampleRate")
             values = [signal.value(each) for each in text.split()]

@@ -3,6 +3,7 @@
 import secrets
 import time
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,11 @@ from cutwatch.model.context import Context
 from cutwatch.model.names import check_name
 from cutwatch.model.recording import Stream
 from cutwatch.model.roles import CHANNELS, SIGNALS, channel_role, channels_in, spindles_in
-from cutwatch.model.signals import LONGEST_PERIOD_S, Floats
+from cutwatch.model.signals import Floats
 from cutwatch.settings import Settings
 from cutwatch.settings.adapters import SourceSettings
 from cutwatch.traces.sampling.clock import Indices
+from cutwatch.traces.sampling.working_spindle import WorkingSpindles
 
 # Alarms carry the source's time, so a clock that is further off than this misleads people.
 WRONG_CLOCK_S = 30.0
@@ -32,6 +34,7 @@ REFRESH_S = 5.0
 MISSING_S = 5.0
 # The signals that a stream claims until its source has named its own: the fewest that are valid.
 _PLACEHOLDERS = ("spindle_speed", "spindle_load", "cut_signal")
+_PLACEHOLDER_PERIOD_S = 0.1
 
 
 class Link:
@@ -47,7 +50,7 @@ class Link:
         self.settings, self.is_trial = settings, outbox.is_trial
         self.notices = Notices(outbox, machine, source.simulated)
         self.work = CurrentWork(source, settings.home, lambda t: self.notices.warn("program", t))
-        self.pace = PaceCheck(self.notices)
+        self.pace = PaceCheck(self.notices, period_is_stated="period_ms" in source.model_fields_set)
         # Of the open stream, and of the last recording's end.
         self.context: Context | None = None
         self.recorded: Context | None = None
@@ -75,13 +78,24 @@ class Link:
     def expect(self) -> None:
         """Open a stream with no samples, so that the monitor notices if none ever come."""
         if self.context is None:
-            self._open(None, LONGEST_PERIOD_S, _PLACEHOLDERS)
+            self._open(None, _PLACEHOLDER_PERIOD_S, _PLACEHOLDERS)
             self.beat()
 
-    def resample(self, grid: Grid) -> None:
-        """Send the samples that a message has completed. A signal that is too slow is missing."""
-        block = grid.take(time.monotonic())
-        if slow := self.pace.too_slow(grid.paces(), grid.period_s):
+    def resample(self, grid: Grid, by_speed: WorkingSpindles | None = None) -> None:
+        """Send the samples that a message has completed. A signal that is too slow is missing.
+
+        `by_speed` is for a source that cannot say which spindle a channel works on.
+        """
+        now, paces = time.monotonic(), grid.paces()
+        grid.follow(self.pace.period_for(grid.sweep(paces), grid.asked_s))
+        block = grid.take(now)
+        if stuck := grid.stuck.roles(now):
+            cause = f"values arrive, but the timestamps of {', '.join(stuck)} do not advance"
+            self.notices.alert("source_unusable", f"not watched: {cause}; check the source's clock")
+        if by_speed and (changes := by_speed.changes(block.signals)):
+            moves = [(c.row, {channel_role(c.channel, "spindle"): c.spindle}) for c in changes]
+            block = replace(block, changes=sorted([*block.changes, *moves], key=itemgetter(0)))
+        if slow := self.pace.too_slow(paces, grid.period_s):
             fast = block.signals.keys() - slow
             motions = (motion_roles(channel, block.signals) for channel in channels_in(fast))
             can_watch = spindles_in(fast) and any(fast >= set(roles) for roles in motions)

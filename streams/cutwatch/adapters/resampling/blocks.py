@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cutwatch.errors import InputError
-from cutwatch.model.roles import AXES, PARTS, SPINDLES, spindle_role
+from cutwatch.model.roles import PARTS, SPINDLES, spindle_role
 from cutwatch.model.signals import Floats
 from cutwatch.traces.mapping.changes import reported
 from cutwatch.traces.sampling.clock import Indices
@@ -12,7 +12,6 @@ from cutwatch.traces.sampling.clock import Indices
 # Some of `settings.adapters.WORK_FIELDS`, with their new values. None is "no longer known".
 ReportedWork = Mapping[str, str | int | None]
 
-POSITIONS = frozenset(role for role, parts in PARTS.items() if parts.base in AXES)
 SPEEDS = tuple(spindle_role(spindle, "speed") for spindle in SPINDLES)
 # The measured speed of a standing spindle flickers by less than this.
 STANDING_RPM = 5.0

@@ -10,7 +10,6 @@ import numpy as np
 from cutwatch.adapters.resampling.blocks import (
     LEAP_S,
     MOST_PENDING,
-    POSITIONS,
     REPEATS_S,
     SPEEDS,
     STANDING_RPM,
@@ -20,19 +19,21 @@ from cutwatch.adapters.resampling.blocks import (
 )
 from cutwatch.adapters.resampling.history import History
 from cutwatch.adapters.resampling.jitter import SourceClock
+from cutwatch.adapters.resampling.stuck import StuckStamps
 from cutwatch.errors import InputError
 from cutwatch.model.roles import (
     AXES,
     CHANNELS,
+    POSITIONS,
     SPINDLES,
     channel_role,
     load_of,
     spindle_drive,
     spindle_role,
 )
-from cutwatch.model.signals import Floats
+from cutwatch.model.signals import LONGEST_PERIOD_S, Floats
 from cutwatch.traces.sampling.clock import Indices
-from cutwatch.traces.sampling.on_change import SAME_S
+from cutwatch.traces.sampling.on_change import LATE_SWEEPS, SAME_S, SLOW_S
 
 # A signal that is NaN while the source says that none of the others can be trusted.
 AVAILABLE = "available"
@@ -50,13 +51,18 @@ class Grid:
     """Put one message's values in, then `take` the samples that they complete.
 
     No sample is made across more than `hold_s` in which no signal was heard from, as a frozen
-    source would then look like a steady machine. The one exception is a machine whose spindles all
-    stand while its server keeps answering: nothing changes then, and there is nothing to miss.
+    source would then look like a steady machine. The exceptions are those in which nothing need
+    change: all spindles stand, or the loads are in whole percent and the axes have not gone on.
     """
 
     def __init__(self, roles: Iterable[str], period_s: float, hold_s: float) -> None:
-        self.period_s, self._hold_s = period_s, hold_s
+        self.asked_s = self.period_s = period_s
+        # How much later than the source's sweep its server may pass values on.
+        self.delay_s = 0.0
+        self.stuck = StuckStamps()
+        self._least_hold_s = hold_s
         self._signals = {role: History(role, period_s, hold_s) for role in roles}
+        self._positions = [each for role, each in self._signals.items() if role in POSITIONS]
         self._speeds = [self._signals[role] for role in SPEEDS if role in self._signals]
         # Each spindle's watched load, with its speed.
         self._loads: dict[str, History] = {}
@@ -80,6 +86,7 @@ class Grid:
 
     def observe(self, role: str, time: float, value: float) -> None:
         """A value that holds until its next change."""
+        self.stuck.note(role, time)
         if role in POSITIONS:
             self._clock.weigh(role, time, value)
         time, signal = self._clock.time_of(time), self._signals[role]
@@ -89,8 +96,20 @@ class Grid:
         signal.observe(time, value, at_rest=at_rest)
         self._stamps.add(time)
 
+    def observe_untimed(self, role: str, stamp: float, value: float) -> None:
+        """A value that another clock than the source's may have stamped, so that it sets no time.
+
+        It takes effect within a period of the last that was heard.
+        """
+        if (latest := max(self._stamps, default=self._newest)) is not None:
+            latest = max(latest, self._newest or latest)
+            on_time = latest - self.period_s / 2 < stamp < latest + self.period_s
+            stamp = stamp if on_time else latest + self.period_s
+            self._signals[role].observe(stamp, value, at_rest=True)
+
     def record(self, stamps: Sequence[float], signals: Mapping[str, Sequence[float]]) -> None:
         """Whole samples, in the order of their arrival."""
+        self.stuck.note("the samples", stamps[-1])
         axes = [(role, values) for role, values in signals.items() if role in POSITIONS]
         times, kept = [], self._rising(list(zip(stamps, *signals.values(), strict=True)))
         for row in kept:
@@ -120,29 +139,57 @@ class Grid:
         """Values were missed. The stream goes on, after a gap, once every signal is known again."""
         for signal in self._signals.values():
             signal.times, signal.values = [], []
-        self._heard = []
+        self._heard, self.stuck = [], StuckStamps()
+
+    def follow(self, period_s: float) -> None:
+        """Go on at this period, in a new stream if it is another."""
+        if period_s != self.period_s:
+            self.period_s, self._clock = period_s, SourceClock(period_s)
+            self._run, self._next = object(), 0
+            self._origin = self._heard[0] if self._heard else math.nan
+            for signal in self._signals.values():
+                signal.follow(period_s, self._hold_s)
+
+    @property
+    def stands(self) -> bool:
+        return self._stands(math.inf)
+
+    def sweep(self, paces: Mapping[str, float]) -> tuple[str, float] | None:
+        """Of `paces`, the one that a stream must follow: the axes', or the first load's if slower.
+
+        With no axes, a steady load's shortest steps are all that shows the source's sweeps.
+        """
+        axes = sorted((pace_s, role) for role, pace_s in paces.items() if role in POSITIONS)
+        found = axes[:1]
+        for load in list(self._loads)[:1]:
+            shortest_s = None if self._positions else self._signals[load].shortest_s
+            if load in paces:
+                found.append((paces[load], load))
+            elif shortest_s and shortest_s <= LONGEST_PERIOD_S:
+                found.append((shortest_s, load))
+        return max(found)[::-1] if found else None
 
     def paces(self) -> dict[str, float]:
         """How often the axes and the watched loads really arrive, as far as that is known."""
+        self._measure()
         paces = {role: pace for role in self._timed if (pace := self._signals[role].pace_s)}
         # An axis that only steps in between passes changes seldom, however fast its source is.
         for axes in self._axes:
             held = [role for role in axes if role in paces and not self._signals[role].regular]
-            for role in sorted(held, key=paces.__getitem__)[1:]:
+            # One that has stood since another was measured says nothing of the source as it is now.
+            since = max((self._signals[role].measured_since for role in held), default=0.0)
+            held.sort(key=lambda role: (self._signals[role].stepped_at < since, paces[role]))
+            for role in held[1:]:
                 del paces[role]
         return paces
 
     def take(self, now: float) -> SampleBlock:
         """Call it for every message, keep-alives included. `now` is a steady clock."""
-        if not self._advance(now) and self._newest is not None and self._stands(math.inf):
-            self._idle_until = self._newest + now - self._newest_at - IDLE_DELAY_S
+        if not self._advance(now) and self._newest is not None and self._idles(self._newest):
+            self._idle_until = self._newest + now - self._newest_at - self._idle_delay_s
             if self._idle_until > max(self._heard[-1:], default=self._newest):
                 self._heard.append(self._idle_until)
-        for role in self._timed:
-            self._signals[role].measure()
-        for signal in self._signals.values():
-            if signal.regular:
-                signal.measure()
+        self._measure()
 
         sequence, until = np.empty(0, np.int64), -math.inf
         if self._heard:
@@ -159,6 +206,28 @@ class Grid:
         return SampleBlock(
             self._run, self.period_s, sequence, time, signals, self._changes(time, until)
         )
+
+    @property
+    def _hold_s(self) -> float:
+        return max(self._least_hold_s, LATE_SWEEPS * self._sweep_s)
+
+    @property
+    def _sweep_s(self) -> float:
+        """What a slow source adds to every wait; a fast one's sweeps are within the margins."""
+        return self.period_s if self.period_s > SLOW_S else 0.0
+
+    @property
+    def _idle_delay_s(self) -> float:
+        return IDLE_DELAY_S + self._sweep_s + self.delay_s
+
+    @property
+    def _longest_idle_step_s(self) -> float:
+        return LONGEST_IDLE_STEP_S + self._sweep_s + self.delay_s
+
+    def _measure(self) -> None:
+        for role, signal in self._signals.items():
+            if signal.regular or role in POSITIONS or role in self._loads:
+                signal.measure()
 
     def _start(self) -> None:
         self._run = object()
@@ -234,7 +303,7 @@ class Grid:
         first = next(stamp for stamp in stamps if stamp > newest)
         if self._idle_until > newest and self._heard:
             # Over a weekend, the source's clock drifts away from the one that stood in for it.
-            return not 0 < first - self._idle_until < LONGEST_IDLE_STEP_S
+            return not 0 < first - self._idle_until < self._longest_idle_step_s
         return self._next > 0 and first - newest > now - self._newest_at + LEAP_S
 
     def _stands(self, time: float) -> bool:
@@ -243,13 +312,30 @@ class Grid:
         on_change = not any(each.regular for each in self._speeds)
         return on_change and max(known, default=math.inf) < STANDING_RPM
 
+    def _idles(self, newest: float) -> bool:
+        """Whether nothing need change: the spindles stand, or the axes were seen to stand."""
+        if self.stands:
+            return True
+        moved = (each.times[-1] if each.times else newest for each in self._positions)
+        return self._loads_may_rest and max(moved, default=newest) < newest - self.period_s / 2
+
+    def _was_steady(self, since: float) -> bool:
+        """Whether a silence that began then was the machine's, and not a frozen source's."""
+        if self._stands(since):
+            return True
+        return self._loads_may_rest and not any(a.leapt_after(since) for a in self._positions)
+
+    @property
+    def _loads_may_rest(self) -> bool:
+        return all(self._signals[load].is_coarse for load in self._loads)
+
     def _due(self, until: float) -> Indices:
         """The numbers of the samples up to then, without those that fall in a silence."""
         heard = np.array(self._heard)
         starts, ends = [self._heard[0]], []
         for index in np.flatnonzero(np.diff(heard) > self._hold_s).tolist():
             earlier, later = self._heard[index : index + 2]
-            if later - earlier > LONGEST_IDLE_STEP_S or not self._stands(earlier):
+            if later - earlier > self._longest_idle_step_s or not self._was_steady(earlier):
                 ends.append(earlier)
                 starts.append(later)
         ends.append(self._heard[-1])
@@ -266,7 +352,7 @@ class Grid:
     def _changes(self, time: Floats, until: float) -> list[tuple[int, ReportedWork]]:
         due = []
         # A change that is stamped by another clock, far ahead, must not wait for ever.
-        soon = max(self._heard[-1:], default=math.inf) + 2 * IDLE_DELAY_S
+        soon = max(self._heard[-1:], default=math.inf) + 2 * self._idle_delay_s
         while self._pending and not until + SAME_S < self._pending[0][0] < soon:
             moment, work = self._pending.popleft()
             due.append((int(time.searchsorted(moment - SAME_S)), work))

@@ -13,6 +13,8 @@ from cutwatch.model.names import derive_id
 SILENT_S = 5.0
 # It is quiet after this long, and the monitor starts to check whether Kafka is at fault.
 QUIET_S = 1.0
+# A slow source is given so many of its periods instead, as its adapter waits out a late sweep.
+SILENT_PERIODS, QUIET_PERIODS = 5, 3
 # While its partition is out of reach, a machine's samples may only be waiting for a new leader.
 UNREACHABLE_S = 60.0
 
@@ -68,16 +70,22 @@ class Silence:
         for machine in sorted(self.silent | stalled):
             mark = self._mark(machine)
             heard = before.get(machine) or _Heard(mark, since, since)
+            quiet_s, silent_s = self._patience_s(machine)
             if heard.mark != mark and machine not in self.silent:
                 heard = _Heard(mark, seconds, seconds)
-            elif seconds - heard.when >= QUIET_S and machine not in self.silent:
+            elif seconds - heard.when >= quiet_s and machine not in self.silent:
                 self.quiet.add(machine)
                 if away := machine in unreachable:
                     heard.reachable = seconds
-                if seconds - heard.reachable >= SILENT_S or seconds - heard.when >= UNREACHABLE_S:
+                if seconds - heard.reachable >= silent_s or seconds - heard.when >= UNREACHABLE_S:
                     self.silent.add(machine)
                     yield self._event(machine, mark, "signal_lost", now, away=away)
             self._heard[machine] = heard
+
+    def _patience_s(self, machine: str) -> tuple[float, float]:
+        """After how long it is quiet, and silent."""
+        period_s = max((each.period_s for each in self._engine.contexts(machine)), default=0.0)
+        return max(QUIET_S, QUIET_PERIODS * period_s), max(SILENT_S, SILENT_PERIODS * period_s)
 
     def _mark(self, machine: str) -> tuple[int, int]:
         progress = self._engine.progress(machine)
@@ -88,9 +96,8 @@ class Silence:
     ) -> Alarm:
         context = next(iter(self._engine.contexts(machine)), None)
         lost = kind == "signal_lost"
-        cause = (
-            f"no usable sample for {SILENT_S:.0f} s" if context else "its samples have no context"
-        )
+        waited = f"no usable sample for {self._patience_s(machine)[1]:.0f} s"
+        cause = waited if context else "its samples have no context"
         if away:
             cause = "its partition in Kafka cannot be reached"
         return Alarm(

@@ -54,8 +54,10 @@ class Columns:
     changes: Sequence[Change] = ()
     # In seconds, from a format that states its period or has to be put on a grid.
     clock: Clock | None = None
-    # The shortest time between two values of a column that was filled in.
+    # How often a column that was filled in was really read, where that is known.
     intervals_s: Mapping[int, float] = field(default_factory=dict)
+    # The format has no way to say which spindle a channel works on, so their speeds must.
+    spindles_by_speed: bool = False
 
 
 @dataclass(frozen=True)

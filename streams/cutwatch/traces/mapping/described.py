@@ -125,6 +125,8 @@ def _number_spindles(signals: Sequence[Signal], chosen: Mapping[str, str]) -> di
     unnumbered = [axis for axis in rest if axis not in numbered.values()]
     numbered |= zip([n for n in SPINDLES if n not in numbered], unnumbered, strict=False)
     watchable = _axes_with(signals, LOAD_UNITS) & _axes_with(signals, _MOTION)
+    # One with only a speed still shows that a cut is on it, and not on another that stands.
+    watchable |= _axes_with(signals, ["speed"])
     return {n: axis for n, axis in numbered.items() if n in {1, *by_user} or axis in watchable}
 
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from cutwatch.errors import InputError
 from cutwatch.model.roles import (
     PARTS,
@@ -17,7 +19,9 @@ from cutwatch.model.roles import (
 from cutwatch.model.signals import LONGEST_PERIOD_S, Floats, Trace
 from cutwatch.traces.mapping import units
 from cutwatch.traces.sampling import slow_signals, spindle_speed
+from cutwatch.traces.sampling.on_change import PACE_SLACK, is_too_slow_for, usual_period
 from cutwatch.traces.sampling.time_unit import in_seconds
+from cutwatch.traces.sampling.uneven import evened, resampled
 
 log = logging.getLogger(__name__)
 
@@ -26,25 +30,31 @@ _FAST_SPINDLE_RPM = 15_000
 
 
 def complete(path: Path, trace: Trace, intervals_s: Mapping[str, float]) -> Trace:
-    """The trace with a speed for each spindle, and with the slower signals filled in.
+    """The trace with a speed for each spindle, the slower signals filled in, and even samples.
 
-    `intervals_s` has, for each role, the shortest time between two of its values in the file.
+    `intervals_s` has, for each role, how often the file shows it to be read; 0 if it does not. A
+    slow load sets the period, as its held values must not pass for fresh ones.
     """
     signals, sequence = dict(trace.signals), trace.sequence
     strides = {role: slow_signals.stride_of(values, sequence) for role, values in signals.items()}
+    period_s, pacing = trace.period_s, None
     for number in SPINDLES:
         speed, angle = spindle_role(number, "speed"), spindle_role(number, "angle")
+        is_further = any(other < number for other in spindles_in(signals))
         try:
             if angle in signals and speed not in signals:
                 signals[speed] = _speed_from_angle(path, trace, number, strides[angle])
                 strides[speed] = strides[angle]
             if load := load_of(spindle_drive(number), signals):
-                _refuse_slow_load(
-                    load, in_seconds(strides[load], trace.period_s), intervals_s[load]
-                )
+                stride_s = in_seconds(strides[load], trace.period_s)
+                pace_s = max(stride_s, round(intervals_s[load], 3))
+                if is_too_slow_for(period_s, pace_s):
+                    _refuse_slow_load(load, pace_s, period_s if is_further else LONGEST_PERIOD_S)
+                    period_s = stride_s if pace_s == stride_s else usual_period(pace_s)
+                    pacing = load
         except InputError as error:
             # A further spindle that cannot be watched must not cost the cuts on the others.
-            if not any(other < number for other in spindles_in(signals)):
+            if not is_further:
                 raise
             log.warning("%s: %s; spindle %d is left out", path, error, number)
             signals = {role: v for role, v in signals.items() if PARTS[role].spindle != number}
@@ -53,7 +63,11 @@ def complete(path: Path, trace: Trace, intervals_s: Mapping[str, float]) -> Trac
             glides = units.measure_of(role) == "position"
             fill = slow_signals.glide if glides else slow_signals.hold
             signals[role] = fill(values, sequence, strides[role])
-    return replace(trace, signals=signals)
+    trace = replace(trace, signals=signals)
+    if pacing is None:
+        return evened(trace)
+    first_change = int(np.argmax(np.abs(np.diff(signals[pacing])) > 0)) + 1
+    return resampled(trace, period_s, period_s, first_change)
 
 
 def _speed_from_angle(path: Path, trace: Trace, spindle: int, stride: int) -> Floats:
@@ -69,10 +83,9 @@ def _speed_from_angle(path: Path, trace: Trace, spindle: int, stride: int) -> Fl
     return speed
 
 
-def _refuse_slow_load(role: str, stride_s: float, interval_s: float) -> None:
-    period_s = max(stride_s, round(interval_s, 3))
-    if period_s > LONGEST_PERIOD_S:
+def _refuse_slow_load(role: str, pace_s: float, needed_s: float) -> None:
+    if pace_s > PACE_SLACK * needed_s:
         raise InputError(
-            f"{role} has a value only every {period_s * 1e3:g} ms, "
-            f"and cutwatch needs one at least every {LONGEST_PERIOD_S * 1e3:g} ms"
+            f"{role} has a value only every {pace_s * 1e3:g} ms, "
+            f"and cutwatch needs one at least every {needed_s * 1e3:g} ms"
         )

@@ -95,16 +95,75 @@ def test_a_new_instance_is_a_new_stream_even_where_its_sequence_fits():
     asyncio.run(scenario())
 
 
+@pytest.mark.parametrize("agent_ahead_s", [0, 20, -20])
 @pytest.mark.parametrize("item", ["avail", "spindle_speed"])
-def test_nothing_is_published_for_the_time_that_is_unavailable(item):
+def test_only_the_time_that_is_unavailable_is_lost_whatever_the_agents_clock(item, agent_ahead_s):
     async def scenario():
         async with following() as (agent, _, heard):
-            agent.observe("Samples", "Any", item, EPOCH + 100 * 0.008, "UNAVAILABLE")
+            agent.observe("Samples", "Any", item, EPOCH + 0.8 + agent_ahead_s, "UNAVAILABLE")
+            agent.observe("Events", "Program", "program", EPOCH + agent_ahead_s, "UNAVAILABLE")
+            agent.observe("Events", "Any", "avail", EPOCH + 1.04 + agent_ahead_s, "AVAILABLE")
             await send(agent, 130, 200)
 
             assert await arrived(heard, 199) == [*range(100), *range(130, 200)]
+            assert (heard.streams, {each.program for each in heard.contexts}) == (1, {"SHAFT.MPF"})
 
     asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_an_agent_that_answers_is_followed_again_with_no_wait(restarts):
+    async def scenario():
+        agent = LatheAgent(ControlOptions("mtconnect"), 512)
+        link, source, _ = linked(await agent.start())
+        connector = MTConnectConnector(link, source)
+
+        async def read_once(row):
+            """With no `keep_reading`, whose waits lie between two calls of `read`."""
+            task = asyncio.create_task(connector.read())
+            await until(lambda: agent._streams or task.done())
+            before = link.samples
+            await send(agent, row, row + 50)
+            await until(lambda: link.samples >= before + 50 or task.done())
+            assert task.cancel()
+            await until(lambda: not agent._streams)
+
+        await send(agent, 0, 100)
+        await read_once(100)
+        if restarts:
+            agent.restart()
+        await send(agent, 150, 160 if restarts else 1000)
+        await read_once(160 if restarts else 1000)
+        await agent.stop()
+        return link.notices.problems
+
+    assert ("instance" if restarts else "range") in asyncio.run(scenario())
+
+
+class OldAgent(LatheAgent):
+    """Like cppagent 1.4, it knows its device by name only."""
+
+    def probe(self):
+        return super().probe().replace('uuid="lathe"', 'uuid="M-1234"')
+
+    def streams(self, *document):
+        return super().streams(*document).replace('uuid="lathe"', 'uuid="M-1234"')
+
+
+@pytest.mark.parametrize("device", ["M-1234", "mill"])
+def test_a_device_is_found_by_its_uuid_and_a_wrong_one_gets_the_names(device):
+    async def scenario():
+        agent = OldAgent(ControlOptions("mtconnect"))
+        link, source, heard = linked(await agent.start() | {"device": device})
+        await send(agent, 0, 1)
+        async with reading(MTConnectConnector(link, source)):
+            await until(lambda: agent._streams or heard.events)
+            await send(agent, 1, 20)
+            await until(lambda: link.samples or heard.events)
+        await agent.stop()
+        return [event.message.rpartition(": ")[2] for event in heard.events]
+
+    assert asyncio.run(scenario()) == ["name one of the devices 'lathe'"] * (device == "mill")
 
 
 def test_one_document_that_cannot_be_read_is_a_gap_and_is_not_asked_for_again(monkeypatch):
@@ -174,7 +233,7 @@ def test_two_paths_are_two_channels_and_one_unavailable_drive_stops_no_other():
     assert (samples["c2_z_load"][0], second.tool, second.spindle) == (5, "21", 2)
 
 
-def haas(shared_data, mapping, expected):
+def haas(shared_data, mapping):
     """A server that answers with a real control's documents, and does not stream."""
     folder = shared_data / "formats" / "mtconnect"
     samples = (folder / "haas-samples.xml").read_text()
@@ -197,19 +256,21 @@ def haas(shared_data, mapping, expected):
             section = {"protocol": "mtconnect", "url": str(server.make_url("/")), "device": "TM-1P"}
             link, source, heard = linked(section | {"map": mapping})
             async with reading(MTConnectConnector(link, source)):
-                await until(lambda: heard.events)
-        assert [event.kind for event in heard.events] == [expected]
-        assert not len(heard.samples)
-        return heard.events[0].message
+                await until(lambda: heard.events or link.samples > 10)
+        return heard
 
     return asyncio.run(scenario())
 
 
 def test_a_real_haas_is_reported_to_have_no_spindle_load(shared_data):
-    assert "spindle load" in haas(shared_data, {}, "source_unusable")
+    [event] = haas(shared_data, {}).events
+
+    assert (event.kind, "spindle load" in event.message) == ("source_unusable", True)
 
 
-def test_a_real_haas_is_measured_at_one_second_and_refused(shared_data):
-    message = haas(shared_data, {"spindle_load": "FeedrateOverride"}, "source_too_slow")
+def test_a_real_haas_is_measured_and_sampled_at_one_second(shared_data):
+    heard = haas(shared_data, {"spindle_load": "FeedrateOverride"})
 
-    assert np.isclose(int(re.search(r"every (\d+) ms", message)[1]), 1000, atol=5)
+    assert (heard.events, heard.contexts[-1].period_s) == ([], 1)
+    assert heard.samples["sequence"].tolist() == list(range(len(heard.samples)))
+    assert heard.samples["x"][1:4] == pytest.approx([-404.5, -435.3, -450.8], abs=0.1)

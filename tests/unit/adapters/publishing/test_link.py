@@ -9,11 +9,30 @@ from cutwatch.adapters.resampling.grid import Grid
 
 
 def test_a_source_that_is_too_slow_is_refused_with_its_measured_period():
-    heard = hear(PLAIN, *(one(row, time=EPOCH + 0.25 * row) for row in range(20)))
+    heard = hear(PLAIN, *(one(row, time=EPOCH + 2.5 * row) for row in range(20)))
 
     assert not len(heard.samples)
     assert [event.kind for event in heard.events] == ["source_too_slow"]
-    assert "every 250 ms" in heard.events[0].message
+    assert "every 2500 ms, and cutwatch needs it every 2000 ms" in heard.events[0].message
+
+
+def test_a_source_that_is_slower_than_its_settings_say_is_sampled_at_its_own_period():
+    heard = hear(PLAIN, *(one(row, time=EPOCH + row) for row in range(20)))
+
+    assert heard.contexts[-1].period_s == 1
+    assert heard.samples["spindle_torque"].tolist() == list(range(20))
+    assert [event.kind for event in heard.events] == ["source_slow"]
+
+
+def test_timestamps_that_do_not_advance_are_named(monkeypatch):
+    monkeypatch.setattr("cutwatch.adapters.resampling.stuck.STUCK_S", 0)
+    link, source, heard = linked(PLAIN)
+    messages = MachineMessages(link, source)
+
+    for row in range(5):
+        messages.take([message(one(row, time=EPOCH))])
+
+    assert ["do not advance" in event.message for event in heard.events] == [True]
 
 
 def test_a_wrong_clock_is_told_once_the_spindle_turns_and_shows_it():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from cutwatch.detection.engine import Engine
 from cutwatch.processors.monitor.silence import SILENT_S, UNREACHABLE_S, Silence
 from cutwatch.telemetry.clock import now
@@ -5,9 +7,9 @@ from feeds import NoLimits, feed
 from parts import part
 
 
-def events_of_a_mute_machine(unreachable_until):
+def events_of_a_mute_machine(unreachable_until, period_s=0.008):
     engine = Engine(NoLimits(), now)
-    engine.apply("A1", part("A1").context)
+    engine.apply("A1", replace(part("A1").context, period_s=period_s))
     silence = Silence(engine)
     return [
         (second, alarm.message)
@@ -20,6 +22,10 @@ def test_silence_counts_from_when_kafka_is_back():
     assert events_of_a_mute_machine(20) == [
         (20 + SILENT_S, "not watched: no usable sample for 5 s")
     ]
+
+
+def test_a_slow_source_is_given_five_of_its_periods():
+    assert events_of_a_mute_machine(-1, 2.0) == [(10, "not watched: no usable sample for 10 s")]
 
 
 def test_a_partition_that_stays_out_of_reach_is_reported_with_that_cause():

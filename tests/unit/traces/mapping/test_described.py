@@ -127,7 +127,7 @@ def log_and_devices(save):
     return save("".join(f"{exports.stamp(row)}|{pairs}\n" for row in range(9)))
 
 
-def streams_document(save):
+def streams_document(save, order=TWO_PATHS):
     def observations(item, type, value):
         tag, group = type.title().replace("_", ""), "Events" if "TOOL" in type else "Samples"
         stamps = map(exports.stamp, range(9))
@@ -138,12 +138,16 @@ def streams_document(save):
         f'<ComponentStream component="{kind}" name="{name}" componentId="{key}">'
         + "".join(observations(*item) for item in items)
         + "</ComponentStream>"
-        for kind, name, key, items in TWO_PATHS
+        for kind, name, key, items in order
     )
     return save(f"<MTConnectStreams><DeviceStream>{components}</DeviceStream></MTConnectStreams>")
 
 
-@pytest.mark.parametrize("write", [log_and_devices, streams_document])
+def sub_spindle_first(save):
+    return streams_document(save, TWO_PATHS[::-1])
+
+
+@pytest.mark.parametrize("write", [log_and_devices, streams_document, sub_spindle_first])
 def test_mtconnect_paths_and_two_spindles_of_one_name(save, caplog, write):
     trace = read_trace(write(save))
     assert firsts(trace) == {

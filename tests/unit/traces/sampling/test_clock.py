@@ -93,8 +93,8 @@ def test_time_unit_overrides(table, caplog):
 @pytest.mark.parametrize(
     ("time", "message"),
     [
-        (N * 0.0005, r"period of 0\.5 ms.*from 1 to 100 ms"),
-        (N * 0.25, "period of 250 ms"),
+        (N * 0.0005, r"period of 0\.5 ms.*from 1 to 2000 ms"),
+        (N * 5000.0, "period of 5.* ms"),
         (N * -0.008, "backwards"),
         (N // 125, "more decimals"),
         (N * 0, "more decimals"),

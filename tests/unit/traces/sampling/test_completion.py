@@ -86,9 +86,16 @@ def test_dropout_is_not_filled(table, lost):
     assert_array_equal(np.isnan(read.signals["spindle_torque"]), lost)
 
 
-def test_load_too_slow_to_watch(table):
-    with pytest.raises(InputError, match="only every 200 ms"):
-        read_trace(table(TIME, spindle_torque=every(100, 1)))
+def test_a_slow_load_sets_the_period_and_one_past_two_seconds_is_refused(table):
+    rows = np.arange(1000)
+    load = np.where(rows % 25 == 0, rows + 0.5, np.nan)
+    trace = read_trace(table(rows * 0.008, x=rows / 10, spindle_torque=load))
+    assert trace.period_s == 0.2
+    assert_array_equal(trace.signals["spindle_torque"], load[::25])
+    assert_allclose(trace.signals["x"], rows[::25] / 10)
+
+    with pytest.raises(InputError, match=r"only every 2500 ms, .* every 2000 ms"):
+        read_trace(table(rows * 0.1, spindle_torque=load))
 
 
 def test_empty_column_gives_way_to_one_with_values(table, caplog):

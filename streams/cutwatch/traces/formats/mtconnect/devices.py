@@ -54,6 +54,7 @@ _SPEEDS = ("ROTARY_VELOCITY", "SPINDLE_SPEED")
 _AXIS_KINDS = ("Linear", "Rotary", "Axis", "Spindle")
 # A spindle that is also a C axis may report a load as each, with nothing but names to tell by.
 _C_AXIS_LOAD = re.compile(r"C\d*_?load", re.IGNORECASE)
+_SPINDLE_ITEM = re.compile(r"S(\d?)_?(?:load|rpm|speed)", re.IGNORECASE)
 _UNITS = {
     "MILLIMETER": "mm",
     "CENTIMETER": "cm",
@@ -215,6 +216,10 @@ def _told_apart(items: Sequence[DataItem]) -> list[DataItem]:
     paths = {i.component_id: number_in(i.component_name) for i in items if i.component == "Path"}
     numbers = {path: number for number, path in enumerate(sorted(paths, key=paths.__getitem__), 1)}
     namesakes: dict[str, dict[str, None]] = defaultdict(dict)
+    # A document may list them in any order, so their items' names decide: Srpm before S2rpm.
+    for item in sorted(items, key=_spindle_number):
+        if item.component in _AXIS_KINDS and _SPINDLE_ITEM.match(item.name or item.id):
+            namesakes[item.component_name][item.component_id] = None
     for item in items:
         if item.component in _AXIS_KINDS:
             namesakes[item.component_name][item.component_id] = None
@@ -227,6 +232,10 @@ def _told_apart(items: Sequence[DataItem]) -> list[DataItem]:
         return replace(item, component_name=name) if place > 1 else item
 
     return [told(item) for item in items]
+
+
+def _spindle_number(item: DataItem) -> int:
+    return int(match[1] or 1) if (match := _SPINDLE_ITEM.match(item.name or item.id)) else 1
 
 
 def positive(text: str | None) -> float | None:

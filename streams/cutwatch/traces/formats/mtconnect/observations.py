@@ -2,14 +2,17 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Callable, Container, Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from cutwatch.errors import InputError
 from cutwatch.traces.formats import safe_xml
-from cutwatch.traces.formats.mtconnect.devices import DataItem, positive
+from cutwatch.traces.formats.mtconnect.devices import UNAVAILABLE, DataItem, positive
 from cutwatch.traces.formats.safe_xml import Element, local_name
 
 LONGEST_LINE = 2**24
@@ -21,6 +24,7 @@ _AFTER_RESET_S = 60.0
 _DOCUMENT_END = b"</MTConnectStreams>"
 _LEVELS = {"NORMAL", "WARNING", "FAULT", "UNAVAILABLE"}
 _NUMBER_OR_EMPTY = re.compile(r"[\d.]*")
+_SEQUENCE = re.compile(r"[0-9]{1,18}")
 _UNESCAPED_BAR = re.compile(r"(?<!\\)\|")
 
 
@@ -33,6 +37,8 @@ class Observation(NamedTuple):
     line: int
     series: bool = False
     rate: float | None = None
+    # Its place in an agent's buffer, after the agent's instance. An adapter's log has neither.
+    place: tuple[str, int] | None = None
 
 
 def seconds(stamp: str) -> float:
@@ -48,8 +54,10 @@ def in_streams(
     chunks: Iterable[bytes], items: dict[str, tuple[str, DataItem]]
 ) -> Iterator[Observation]:
     """The samples and events. `items` gains each one's device, and what the document says of it."""
+    instance = ""
     for element in _elements(chunks):
         if (key := element.get("dataItemId")) is None:
+            instance = element.get("instanceId", instance)
             continue
         if key not in items:
             items[key] = _item(element)
@@ -59,8 +67,46 @@ def in_streams(
             if math.isnan(time):
                 raise InputError(f"line {line}: '{key}' has no valid timestamp")
             text, rate = (element.text or "").strip(), positive(element.get("sampleRate"))
-            yield Observation(key, time, text, line, item.time_series, rate)
+            number = element.get("sequence", "")
+            place = (instance, int(number)) if _SEQUENCE.fullmatch(number) else None
+            yield Observation(key, time, text, line, item.time_series, rate, place)
         safe_xml.forget(element)
+
+
+def by_the_controls_clock(
+    source: Callable[[], Iterator[Observation]], keys: Container[str | None]
+) -> Iterator[Observation]:
+    """An agent that loses its adapter stamps UNAVAILABLE by its own clock, which may be far off.
+
+    Those of `keys` come last here, each timed between the values next to it in the agent's buffer.
+    """
+    lost = []
+    known: dict[str, tuple[array[int], array[float]]] = {}
+    for each in source():
+        if each.place is None or each.key not in keys:
+            yield each
+        elif each.text == UNAVAILABLE:
+            lost.append((each.place, each))
+        else:
+            numbers, times = known.setdefault(each.place[0], (array("q"), array("d")))
+            numbers.append(each.place[1])
+            times.append(each.time)
+            yield each
+    ordered = {}
+    for instance, (numbers, times) in known.items():
+        order = np.argsort(numbers)
+        ordered[instance] = np.array(numbers)[order], np.maximum.accumulate(np.array(times)[order])
+    for (instance, number), each in lost:
+        if instance in ordered:
+            places, stamps = ordered[instance]
+            at = int(places.searchsorted(number))
+            before, after = stamps[max(at - 1, 0)], stamps[min(at, len(stamps) - 1)]
+            # Before its first value, a signal is missing in any case.
+            if not at:
+                continue
+            if not before <= each.time <= after:
+                each = each._replace(time=float(before + after) / 2)
+        yield each
 
 
 def _elements(chunks: Iterable[bytes]) -> Iterator[Element]:

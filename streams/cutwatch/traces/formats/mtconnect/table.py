@@ -104,7 +104,7 @@ def open_streams(file: TraceFile) -> "ObservedTable":
 
 def _first_pass(source: Source) -> dict[str, _Seen]:
     seen: dict[str, _Seen] = defaultdict(_Seen)
-    for key, _, text, _, series, _ in source():
+    for key, _, text, _, series, *_ in source():
         each = seen[key]
         each.count += 1
         if text and text != UNAVAILABLE:
@@ -174,13 +174,13 @@ class ObservedTable:
         times, clock = grid
         values = {time_column: (times - times[0]).round(6)}
         for column, each in series.items():
-            is_position = self.signals[column].quantity == "position"
-            values[column] = each.at(times, clock.period, is_position=is_position)
+            values[column] = each.at(times, clock.period)
         changes = [
             reported(int(np.searchsorted(times, time - clock.period / 2, "right")), role, text)
             for time, role, text in sorted(events, key=lambda event: event[0])
         ]
-        return Columns(values, changes, clock, {c: s.shortest_step for c, s in series.items()})
+        polls = {column: each.own_poll_s for column, each in series.items() if not each.is_position}
+        return Columns(values, changes, clock, polls, spindles_by_speed=True)
 
     def _series(
         self, columns: Sequence[int], work: Mapping[str, int], lenient: bool
@@ -192,7 +192,7 @@ class ObservedTable:
             by_key[self._items[column].item.source].append(column)
         roles = {self._items[column].item.source: role for role, column in work.items()}
         events, alive = [], {}
-        for each in self._source():
+        for each in observations.by_the_controls_clock(self._source, by_key.keys()):
             if math.isnan(each.time):
                 continue
             alive[int(each.time)] = each.time
@@ -204,7 +204,8 @@ class ObservedTable:
         for column, (times, values) in stored.items():
             order = np.argsort(times, kind="stable")
             scale = self._items[column].item.native_scale if self._native else 1.0
-            series[column] = Series(np.array(times)[order], np.array(values)[order] / scale)
+            moves = self.signals[column].quantity == "position"
+            series[column] = Series(np.array(times)[order], np.array(values)[order] / scale, moves)
         return series, events, list(alive.values())
 
     def _store(

@@ -1,8 +1,10 @@
 """The moments at which a saved log is sampled: its busiest signal's, with the rest filled in."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -27,6 +29,7 @@ class Series:
 
     times: Floats
     values: Floats
+    is_position: bool
 
     @cached_property
     def steps(self) -> Floats:
@@ -34,21 +37,25 @@ class Series:
         return steps[steps > _RESOLUTION_S]
 
     @property
-    def shortest_step(self) -> float:
-        """Zero if there are too few values to tell."""
-        return float(self.steps.min()) if len(self.steps) + 1 >= on_change.FEWEST_STEPS else 0.0
+    def own_poll_s(self) -> float:
+        """How often a load is read; zero if it is too steady to show that."""
+        values = self.values.tolist()
+        showing = map(on_change.shows_poll, [math.nan, *values], values, values[1:])
+        kept = compress(showing, np.diff(self.times) > _RESOLUTION_S)
+        return on_change.own_poll(self.steps.tolist(), list(kept)) or 0.0
 
-    @property
+    @cached_property
     def period(self) -> float | None:
         """How often the source polls it."""
         if not len(self.steps):
             return None
-        polls = np.array(on_change.polling_steps(self.steps.tolist()))
+        polls = np.array(on_change.polling_steps(self.steps.tolist(), moving=self.is_position))
         return roundest(float(polls.mean()), STANDARD_ERRORS * polls.std() / len(polls) ** 0.5)
 
-    def at(self, moments: Floats, period_s: float, *, is_position: bool) -> Floats:
-        step_s = self.period if is_position and self.shortest_step else None
-        if step_s is None or step_s > _SLOWEST_POLL_S:
+    def at(self, moments: Floats, period_s: float) -> Floats:
+        polled = self.is_position and len(self.steps) + 1 >= on_change.FEWEST_STEPS
+        step_s = self.period if polled else None
+        if step_s is None or step_s > max(_SLOWEST_POLL_S, on_change.CONSECUTIVE * period_s):
             return on_change.held(self.times, self.values, moments, period_s)
         return on_change.glided(self.times, self.values, moments, period_s, step_s)
 

@@ -94,12 +94,42 @@ def test_time_series_end_at_their_time_and_positions_glide_between_polls(describ
     assert trace.signals["x"] == pytest.approx(np.arange(61), abs=0.01)
 
 
-def test_a_slow_load_is_not_passed_off_as_a_fast_one(described):
+@pytest.mark.parametrize(("rise", "period_s"), [(1, 0.008), (1.3, 0.5)])
+def test_a_steady_load_has_its_sweeps_rate_and_a_slow_one_its_own(described, rise, period_s):
     signals = exports.cut(600)
-    signals["spindle_torque"] = np.arange(600) // 60
+    signals["spindle_torque"] = np.arange(600) // 60 * rise
     log = "".join(exports.shdr(signals).splitlines(True)[:-1])
-    with pytest.raises(InputError, match="a value only every 480 ms"):
-        read_trace(described(log))
+    assert read_trace(described(log)).period_s == period_s
+
+
+@pytest.mark.parametrize("ahead_rows", [2500, -2500])
+def test_a_drop_that_the_agent_stamps_by_its_own_clock_costs_only_its_time(save, ahead_rows):
+    items = {"Position": "z", "RotaryVelocity": "s", "Load": "l"}
+    sent = [("s", 0, 900)]
+    for row in range(100):
+        sent += [("z", row, row), ("l", row, row % 7)] if not 40 <= row < 50 else []
+        sent += [(key, row + ahead_rows, "UNAVAILABLE") for key in "zsl"] if row == 40 else []
+        sent += [("s", row, 900)] if row == 50 else []
+    own = {
+        key: "".join(
+            f'<{tag} dataItemId="{key}" sequence="{n}" timestamp="{stamp(row)}">{value}</{tag}>'
+            for n, (item, row, value) in enumerate(sent)
+            if item == key
+        )
+        for tag, key in items.items()
+    }
+    streams = (
+        f'<ComponentStream component="{kind}" name="{name}"><Samples>{text}</Samples>'
+        "</ComponentStream>"
+        for kind, name, text in (("Linear", "Z", own["z"]), ("Rotary", "C", own["s"] + own["l"]))
+    )
+    text = f"<MTConnectStreams><DeviceStream>{''.join(streams)}</DeviceStream></MTConnectStreams>"
+
+    trace = read_trace(save(text))
+
+    assert len(trace) == 100
+    missing = np.flatnonzero(np.isnan(trace.signals["spindle_speed"]))
+    assert set() < set(missing) <= set(range(40, 50))
 
 
 def test_text_in_a_sample(described):
