@@ -136,7 +136,7 @@ def _row(found: dict[str, Any]) -> tuple[object, ...]:
 )
 @click.option("--broker", metavar="URL", help="For mqtt and edge. [default: start Mosquitto]")
 @click.option("--folder", type=click.Path(file_okay=False, path_type=Path), help="For folder.")
-@click.option("--period-ms", type=Number(1, 100), help="[default: usual for the protocol]")
+@click.option("--period-ms", type=Number(1, 2000), help="[default: usual for the protocol]")
 @click.option(
     "--good-parts",
     type=click.IntRange(0),

@@ -111,8 +111,8 @@ def test_every_period_samples_the_same_run(model, period_s):
         (lambda: turning(rpm=0), "100 to 3000 rpm"),
         (lambda: simulate(LATHE, facing(1), "chatter", seed=0), "choose from ok, slow"),
         (lambda: simulate(LATHE, facing(1), seed=-1), "0 or more"),
-        (lambda: simulate(LATHE, facing(1), seed=0, period_s=0.2), "0.001 to 0.1 s"),
-        (lambda: simulate(LATHE, facing(1), seed=0, period_s=float("nan")), "0.001 to 0.1 s"),
+        (lambda: simulate(LATHE, facing(1), seed=0, period_s=2.5), "0.001 to 2 s"),
+        (lambda: simulate(LATHE, facing(1), seed=0, period_s=float("nan")), "0.001 to 2 s"),
     ],
 )
 def test_a_bad_argument_is_refused_with_what_is_allowed(call, message):
