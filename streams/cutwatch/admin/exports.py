@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from cutwatch.admin.places import place_of, reason_code
 from cutwatch.ledger.rules import describe
-from cutwatch.store.sql import tables
+from cutwatch.model.findings import likely_cause
 from cutwatch.store.sql.alarms import alarm_list, feedback
 from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.archive import cut_list, parts
@@ -46,6 +46,7 @@ ALARM_COLUMNS: dict[str, type] = {
     "cause": str,
     # The kind of each, in order.
     "findings": str,
+    "operation": str,
 }
 CUT_COLUMNS: dict[str, type] = {
     **dict.fromkeys(("id", "machine"), str),
@@ -61,6 +62,7 @@ CUT_COLUMNS: dict[str, type] = {
     "taught": bool,
     **dict.fromkeys(("channel", "spindle"), int),
     "reason_code": str,
+    "cause": str,
 }
 
 
@@ -72,11 +74,13 @@ def alarm_frames(database: Database, only: alarm_list.AlarmFilter) -> Iterator[p
             page = alarm_list.page(connection, only, cursor=cursor, limit=PAGE)
             subjects = [feedback.subject_of(each.alarm) for each in page.alarms]
             given = feedback.of(connection, subjects)
+            filed = cut_list.operations_of(connection, [each.alarm.cut for each in page.alarms])
         rows = (
             vars(each.alarm)
             | vars(each.status)
             | _feedback_cells(given.get(subject), "false", "true")
             | {"findings": tuple(finding.kind for finding in each.alarm.findings)}
+            | {"operation": filed.get(each.alarm.cut)}
             for each, subject in zip(page.alarms, subjects, strict=True)
         )
         yield _frame(rows, ALARM_COLUMNS)
@@ -99,6 +103,7 @@ def cut_frames(database: Database, only: cut_list.CutFilter) -> Iterator[pl.Data
             | vars(each.cut)
             | vars(place_of(each.cut))
             | {"reason": each.cut.reason, "reason_code": reason_code(each.cut)}
+            | {"cause": likely_cause(each.cut.findings) if each.cut.findings else None}
             | {"row": "cut", "role": each.role, "taught": each.taught}
             | {"duration_s": each.cut.end_s - each.cut.start_s}
             | _feedback_cells(each.call, "good", "bad")
@@ -139,11 +144,10 @@ def write_parquet(frames: Iterable[pl.DataFrame], folder: Path) -> Path:
 def _spoiling_rows(connection: sa.Connection, only: cut_list.CutFilter) -> Iterator[dict[str, Any]]:
     if only.operation or only.taught:
         return
-    machines = [only.machine] if only.machine else []
+    machines = [only.machine] if only.machine else only.machines
     chosen = alarm_list.AlarmFilter(
-        machines=machines, since=only.since, before=only.before
+        machines=machines, part=only.part, parts=only.parts, since=only.since, before=only.before
     ).conditions()
-    chosen += [tables.alarms.c.part == only.part] if only.part else []
     alarms = parts.alarms_apart(connection, *chosen)
     given = feedback.of(connection, [feedback.subject_of(alarm) for alarm in alarms])
     rows = [
@@ -172,6 +176,7 @@ def _spoiling_rows(connection: sa.Connection, only: cut_list.CutFilter) -> Itera
         | {"duration_s": (hole.end - hole.start).total_seconds() if hole.end else None}
         for hole in holes
         for part in hole.parts
+        if not only.parts or only.parts.matches(part)
     ]
     # What has no channel, such as a hole, concerns them all.
     rows = [row for row in rows if not only.channel or row.get("channel") in (None, only.channel)]

@@ -29,6 +29,7 @@ def sweep(database: Database, keep: Retention, now: datetime) -> pruning.Pruned:
         database, foundations, ago(keep.samples_days), ago(keep.cuts_days)
     )
     yield from pruning.old_cuts(database, foundations, ago(keep.cuts_days))
+    yield from pruning.old_totals(database, ago(keep.cuts_days))
     yield from pruning.old_ledger(database, ago(keep.cuts_days))
     yield from pruning.old_events(database, ago(keep.events_days))
 

@@ -18,12 +18,16 @@ State = Literal["raised", "acknowledged", "shelved", "cleared"]
 # Operator feedback. It shows in an alarm's history; subscribers hear only of the step it causes.
 Called = Literal["called_true", "called_false"]
 # These steps of a flood's lead are also those of the alarms that are folded into it.
-FLOOD_WIDE = ("acknowledged", "shelved", "unshelved", "cleared", "commented")
+FLOOD_WIDE = ("acknowledged", "shelved", "unshelved", "cleared", "commented", "undone")
+# The steps that a person can take back.
+ANSWERS = ("acknowledged", "shelved", "unshelved", "cleared")
 
 RANK: dict[Severity, int] = {"info": 0, "warning": 1, "critical": 2}
 # Who made a change that no person made.
 SYSTEM = "cutwatch"
 LONGEST_SHELF = timedelta(days=7)
+# Two shelves that end this close together are one request that came twice.
+SAME_SHELF = timedelta(seconds=10)
 LONGEST_REASON = 2000
 # The kinds of event that say that no usable samples arrive.
 BLIND = ("signal_lost", "source_unusable", "source_too_slow")
@@ -123,9 +127,23 @@ def shelve(status: Status, until: datetime, now: datetime) -> Status:
         raise InputError(f"a shelf must end in the future, within {LONGEST_SHELF.days} days")
     if status.state == "cleared":
         raise StateError("a cleared alarm cannot be shelved")
+    if status.shelved_until and abs(until - status.shelved_until) < SAME_SHELF:
+        return status
     return replace(status, state="shelved", shelved_until=until)
 
 
 def unshelve(status: Status) -> Status:
-    """An alarm comes off its shelf unacknowledged, as more may have folded into it meanwhile."""
+    """A person who takes an alarm off its shelf has seen it."""
+    return reopen(status) if status.state == "shelved" else status
+
+
+def end_shelf(status: Status) -> Status:
+    """When its time is up it is unacknowledged, as more may have folded into it meanwhile."""
     return Status(count=status.count) if status.state == "shelved" else status
+
+
+def restore(status: Status, earlier: Status, now: datetime) -> Status:
+    """As it stood before an answer, but in the flood that it is in now."""
+    if earlier.shelved_until and earlier.shelved_until <= now:
+        earlier = end_shelf(earlier)
+    return replace(earlier, folded_into=status.folded_into, count=status.count)

@@ -161,7 +161,7 @@ def status_of(cut: OpenCut, channel: ChannelState) -> CutStatus | None:
     return CutStatus(
         cut=cut.id,
         start_sequence=cut.start_sequence,
-        coverage=coverage_of(unwatched=why is not None, learning=is_learning(cut, channel)),
+        coverage=coverage_of(why, learning=is_learning(cut, channel)),
         why=why,
         findings=cut.findings,
         length=cut.length,

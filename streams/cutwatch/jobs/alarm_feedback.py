@@ -3,13 +3,23 @@
 import sqlalchemy as sa
 
 from cutwatch.alarms.floods import repeats
-from cutwatch.alarms.life_cycle import StateError, acknowledge, check_author, clear
+from cutwatch.alarms.life_cycle import BLIND, StateError, acknowledge, check_author, clear
 from cutwatch.jobs.cut_feedback import FeedbackOutcome, call_cut
+from cutwatch.model.alarm import Alarm
 from cutwatch.model.kinds import Change
 from cutwatch.store.sql.alarms import alarm_list, feedback, floods
 from cutwatch.store.sql.alarms.alarm_actions import act, no_other
 from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.archive import cut_list
+
+# After one of these, the end of a cut that was open may never be seen.
+BREAKS = (*BLIND, "adapter_stopped", "monitor_lost", "not_watched")
+
+
+def broke_off(connection: sa.Connection, alarm: Alarm) -> bool:
+    """Whether the watch on its machine has been broken since. If not, its cut is still to come."""
+    since = alarm_list.AlarmFilter(machines=[alarm.machine], kinds=BREAKS, since=alarm.time)
+    return bool(alarm_list.page(connection, since, limit=1).alarms)
 
 
 def call_alarm(connection: sa.Connection, alarm_id: str, call: Feedback) -> FeedbackOutcome:
@@ -29,6 +39,9 @@ def call_alarm(connection: sa.Connection, alarm_id: str, call: Feedback) -> Feed
         outcome = FeedbackOutcome("Noted. It arose outside a cut, so no references change.")
     elif cut_list.find(connection, alarm.cut):
         outcome = call_cut(connection, alarm.cut, call)
+    elif broke_off(connection, alarm):
+        feedback.record(connection, alarm.cut, call)
+        outcome = FeedbackOutcome("Noted. Its cut was not seen to end, so no references change.")
     else:
         raise StateError("its cut is still running, or not archived yet; try again when it is")
     called = alarm_list.get(connection, alarm_id)

@@ -97,7 +97,8 @@ def roll_back(connection: sa.Connection, operation: str, version: int) -> None:
         raise StateError(f"version {version} rests on a calibration that has been replaced")
 
     before = reference_sets.load(connection, operation, used)
-    after = before.roll_back(used)
+    taught = sa.exists().where(tables.cuts.c.id.in_(used), tables.cuts.c.taught)
+    after = before.roll_back(used, taught=bool(connection.scalar(sa.select(taught))))
     reference_sets.save(connection, before, after)
     operations.change(connection, operation, sensitivity=limits.sensitivity)
     operations.try_again(connection, tables.operations.c.scope == known.scope)

@@ -113,7 +113,9 @@ def store(database: Database, teach_ins: Sequence[TeachIn], *, replace_old: bool
                 operation = operations.operation_of(connection, cut, create=False)
                 assert operation
                 taught[operation].append(cut.id)
-                cuts.add_taught(connection, cuts.as_taught(cut), claimed[cut.machine])
+                cuts.add_taught(
+                    connection, cuts.as_taught(cut), claimed[cut.machine], teach_in.name
+                )
         touched = set(taught)
         for operation, ids in sorted(taught.items()):
             before = reference_sets.load(connection, operation, ids)

@@ -4,24 +4,30 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
+import sqlalchemy as sa
 
 from cutwatch.alarms.life_cycle import OUTLIER
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.replay import Replay
+from cutwatch.detection.track import Event, Snapshot
 from cutwatch.errors import NotFoundError
 from cutwatch.jobs.curves import Chart, chart_of, collision_chart
 from cutwatch.jobs.recompute.limits import Basis, build
 from cutwatch.limits.proof.replayer import Replayed
+from cutwatch.limits.transfer.sources import calibration_id
 from cutwatch.model.alarm import Alarm
-from cutwatch.model.cut import Verdict
+from cutwatch.model.cut import Cut, Verdict
 from cutwatch.model.findings import FindingKind
+from cutwatch.model.limits import Limits
+from cutwatch.model.machine import Machine
 from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Recording, Stream
 from cutwatch.model.roles import channels_in
+from cutwatch.model.samples import CutSamples
 from cutwatch.model.ticks import LOG
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarm_list, feedback
-from cutwatch.store.sql.archive import cuts, versions
+from cutwatch.store.sql.archive import cuts, machines, samples, versions
 from cutwatch.store.sql.archive.catalogue import AlteredCatalogue, StoredCatalogue
 from cutwatch.store.sql.database import Database
 
@@ -29,6 +35,11 @@ from cutwatch.store.sql.database import Database
 SAME_LIMIT = 0.05
 # A collision's curve reaches at most this far before and after it.
 AROUND_S = 2.0
+RECALIBRATED = "The calibration has changed since, so these limits are not quite those that held."
+NOT_REPEATED = (
+    "These limits are not quite those that held. Something that they follow has changed since: "
+    "the machine's sensitivity, or what cutwatch has learned of how machines compare."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,26 +67,44 @@ def redraw(database: Database, cut_id: str, *, current: bool) -> Redrawn:
     """Against the limit versions that judged the cut or, if `current`, those that hold now."""
     with database.read() as connection:
         found = cuts.recordings(connection, 1, tables.cuts.c.id == cut_id)
-        if not (found and len(found[0].rows)):
-            raise NotFoundError("the samples of this cut are not archived")
-        cut = found[0].cut
-        raised = alarm_list.select(connection, tables.alarms.c.cut == cut_id)
+    if not (found and len(found[0].rows)):
+        raise NotFoundError("the samples of this cut are not archived")
+    return _redraw(database, found[0], current=current)
+
+
+def redraw_unfinished(database: Database, alarm: Alarm, snapshot: Snapshot | None) -> Redrawn:
+    """An alarm's cut as far as it came. Its last samples are only in its monitor's `snapshot`."""
+    events: list[Event] = []
+    if snapshot:
+        engine = Engine(StoredCatalogue(database), lambda: alarm.time)
+        events += engine.restore(alarm.machine, snapshot)
+        events += engine.apply(alarm.machine, replace(snapshot.context, event="end"))
+    ended = [each for each in events if isinstance(each, Cut) and each.id == alarm.cut]
+    pieces = [each for each in events if isinstance(each, CutSamples)]
+    with database.read() as connection:
+        found = samples.recordings(connection, ended, pieces)
+    if not (found and len(found[0].rows)):
+        raise NotFoundError("the cut never reached the archive, and no monitor holds it")
+    return _redraw(database, found[0], current=False)
+
+
+def _redraw(database: Database, recording: Recording, *, current: bool) -> Redrawn:
+    cut = recording.cut
+    if cut.findings and cut.findings[-1].kind is FindingKind.LOAD_IN_RAPID:
+        curve = _collision_curve(StoredCatalogue(database), recording)
+        return Redrawn(curve=curve, verdict=cut.verdict, reason=cut.reason, limit_versions=())
+    with database.read() as connection:
+        raised = alarm_list.select(connection, tables.alarms.c.cut == cut.id)
         ours = [each.alarm for each in raised if each.alarm.category == "cut"]
         alarm = min(ours, key=lambda alarm: alarm.kind == OUTLIER, default=None)
-        numbers = cut.limit_versions or [alarm.limit_version if alarm else None]
-        pinned = versions.select(connection, tables.limit_versions.c.version.in_(numbers))
-    if cut.findings and cut.findings[-1].kind is FindingKind.LOAD_IN_RAPID:
-        curve = _collision_curve(StoredCatalogue(database), found[0])
-        return Redrawn(curve=curve, verdict=cut.verdict, reason=cut.reason, limit_versions=())
-    only = None if current else [version.limits for version in pinned]
-    again = _judge(Replay(AlteredCatalogue(database, only=only)), found[0])
+        held = [] if current else _limits_that_held(connection, cut, alarm)
+        carried = [_under_present_calibration(connection, each, cut) for each in held]
+    catalogue = AlteredCatalogue(database, only=None if current else carried)
+    again = _judge(Replay(catalogue), recording)
 
     note = None
-    if not current and pinned and not _same(alarm, again):
-        note = (
-            "The machine's sensitivity, calibration or gain has changed since, "
-            "so these limits are not quite those that held."
-        )
+    if held and not _same(alarm, again):
+        note = RECALIBRATED if carried != held else NOT_REPEATED
     shown = again.alarms if current or (again.alarms and not note) else [alarm] if alarm else []
     return Redrawn(
         curve=chart_of(again.ticks, cut.context, shown[0] if shown else None),
@@ -84,6 +113,25 @@ def redraw(database: Database, cut_id: str, *, current: bool) -> Redrawn:
         limit_versions=again.cut.limit_versions,
         note=note,
     )
+
+
+def _limits_that_held(connection: sa.Connection, cut: Cut, alarm: Alarm | None) -> list[Limits]:
+    numbers = cut.limit_versions or [alarm.limit_version if alarm else None]
+    pinned = versions.select(connection, tables.limit_versions.c.version.in_(numbers))
+    if cut.watch != "scaled" or not pinned:
+        return [each.limits for each in pinned]
+    # Limits are scaled from one cut, but by a law that all the others of its kind have taught.
+    others = versions.newest_at(
+        connection, pinned[0].limits.scope, max(cut.time, pinned[0].created)
+    )
+    return [each.limits for each in (*others, *pinned) if each.limits.operation != cut.operation]
+
+
+def _under_present_calibration(connection: sa.Connection, limits: Limits, cut: Cut) -> Limits:
+    """The engine would refuse limits of an earlier one, and production refines it unasked."""
+    machine = machines.find(connection, limits.machine) or Machine(name=limits.machine)
+    spindle = calibration_id(machine.calibration_for(cut.context.load_role))
+    return replace(limits, calibration=spindle, axes=calibration_id(machine.axes))
 
 
 def preview(database: Database, operation: str, sensitivity: float, count: int) -> list[Previewed]:

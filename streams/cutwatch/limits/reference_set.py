@@ -121,10 +121,18 @@ class ReferenceSet:
         members = self._assign((outliers, Role.OUTLIER)).members
         return replace(self, members={**members, **waiting})
 
-    def roll_back(self, used: Collection[str]) -> Self:
-        """Go back to the references of an earlier version."""
+    def roll_back(self, used: Collection[str], *, taught: bool = False) -> Self:
+        """Go back to another version's references, which end any learning if they are enough.
+
+        `taught` says whether any of them came from a teach-in.
+        """
         later = self.having(Role.REFERENCE).difference(used)
-        return self._learning_if_emptied(self._assign((later, None), (used, Role.REFERENCE)))
+        after = self._learning_if_emptied(self._assign((later, None), (used, Role.REFERENCE)))
+        if after.stage is not Stage.LEARNING or len(after.having(Role.REFERENCE)) < FEWEST_TO_ALARM:
+            return after
+        spare = self.having(Role.CANDIDATE).difference(used)
+        ended = self._assign(({*later, *spare}, None), (used, Role.REFERENCE))
+        return replace(ended, stage=Stage.CONFIRMED if taught else Stage.PROVISIONAL)
 
     def _assign(self, *steps: tuple[Collection[str], Role | None]) -> Self:
         """Give each step's cuts its role, in turn."""

@@ -11,12 +11,12 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from cutwatch.alarms.life_cycle import StateError
+from cutwatch.alarms.life_cycle import StateError, Status
 from cutwatch.errors import NotFoundError
 from cutwatch.mes import policy
 from cutwatch.settings import Settings
 from cutwatch.settings.subscribers import KAFKA, Interest, by_name, has_section
-from cutwatch.store.sql.alarms import deliveries, outbox
+from cutwatch.store.sql.alarms import alarm_list, deliveries, outbox
 from cutwatch.store.sql.alarms.deliveries import Delivery
 from cutwatch.telemetry.clock import now
 
@@ -36,6 +36,8 @@ class Undelivered:
     # How many each subscriber has not taken, for those that have any.
     backlog: dict[str, int]
     deliveries: list[Delivery]
+    # Where the alarm of each stands now, by its id.
+    states: dict[str, Status]
     subscribers: dict[str, Service]
     # False if no `process` runs. Alarms that it has yet to read from Kafka are in no list.
     delivering: bool
@@ -80,7 +82,10 @@ class Backlog:
                 if name in chosen and (each.number, name) > after:
                     found.append(each)
         found.sort(key=lambda each: (each.number, each.subscriber))
-        return Undelivered(counts, found[:limit], self._services, delivering=bool(self._served))
+        shown = found[:limit]
+        standing = alarm_list.by_id(self._connection, {each.event.alarm.id for each in shown})
+        states = {name: each.status for name, each in standing.items()}
+        return Undelivered(counts, shown, states, self._services, delivering=bool(self._served))
 
     def resend(self, subscriber: str | None = None, event_id: str | None = None) -> Resent:
         """Raises NotFoundError, and StateError if all that waits is for removed subscribers."""

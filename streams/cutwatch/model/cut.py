@@ -9,13 +9,19 @@ from pydantic import computed_field
 from cutwatch.model.context import Context
 from cutwatch.model.findings import Finding, describe_alarm
 from cutwatch.model.program import Feature, Vector
-from cutwatch.model.reasons import Reason
+from cutwatch.model.reasons import Reason, Why
 
 Verdict = Literal["ok", "alarm", "unmonitored"]
 # Whether a fault would show in a cut and, if not, whether more good parts will mend that.
 Coverage = Literal["watched", "learning", "unmonitored"]
 # Judged by the machine's own references, by another's, by those of a different cut, or by none.
 WatchLevel = Literal["own", "borrowed", "scaled", "breakage"]
+
+# No more good parts would mend these, so they stay the reason even where limits are still lacking.
+NOT_LEARNING = (
+    *(Why.JOINED, Why.LOST_SAMPLES, Why.CLIPPED, Why.SPEED_CHANGED),
+    *(Why.FEED_TOO_LOW, Why.REWORK, Why.LIMITS_UNREACHABLE),
+)
 
 MOST_COUNTED = 99
 # A cut drills if it runs along Z, to this cosine, this near to the centre line.
@@ -133,7 +139,9 @@ class Cut:
 
     @property
     def coverage(self) -> Coverage:
-        return coverage_of(unwatched=self.verdict == "unmonitored", learning=self.learning)
+        if self.verdict != "unmonitored":
+            return "watched"
+        return coverage_of(self.why_not_ok or Reason(Why.AS_WORDED), learning=self.learning)
 
 
 def name_of_cut(number: int, signature: Signature | None) -> str:
@@ -144,5 +152,7 @@ def name_of_cut(number: int, signature: Signature | None) -> str:
     return f"{'peck' if drills else 'pass'} {number}"
 
 
-def coverage_of(*, unwatched: bool, learning: bool) -> Coverage:
-    return "watched" if not unwatched else "learning" if learning else "unmonitored"
+def coverage_of(why_unwatched: Reason | None, *, learning: bool) -> Coverage:
+    if why_unwatched is None:
+        return "watched"
+    return "learning" if learning and why_unwatched.code not in NOT_LEARNING else "unmonitored"

@@ -14,6 +14,7 @@ Change = Literal[
     "cleared",
     "unfolded",
     "commented",
+    "undone",
 ]
 
 # By category.

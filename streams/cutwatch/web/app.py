@@ -16,7 +16,7 @@ from starlette.types import ASGIApp
 from cutwatch.alarms.life_cycle import StateError
 from cutwatch.errors import CutwatchError, NotFoundError, ServerError
 from cutwatch.store.sql.alarms.alarm_list import NoSuchAlarmError
-from cutwatch.web import pages
+from cutwatch.web import lists, pages
 from cutwatch.web.docs import page as docs
 from cutwatch.web.docs.describing import described
 from cutwatch.web.render import render
@@ -84,6 +84,7 @@ def _app(services: Services) -> FastAPI:
         api.include_router(module.router)
     app.include_router(api)
     app.include_router(pages.router, include_in_schema=False)
+    app.include_router(lists.router, include_in_schema=False)
     app.include_router(docs.router, include_in_schema=False)
     app.include_router(sign_in.router, include_in_schema=False)
     app.add_api_route("/static/plotly.js", _plotly, include_in_schema=False)

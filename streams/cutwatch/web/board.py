@@ -83,6 +83,12 @@ class Board:
                 self._made = time.monotonic()
             return self._summaries
 
+    def names(self) -> list[str]:
+        """Every machine's, at far less cost than their summaries."""
+        with self._database.read() as connection:
+            stored = connection.scalars(sa.select(tables.machines.c.name)).all()
+        return sorted({*stored, *self._summaries, *self._reports.latest.copy()})
+
     def signals_of(self, machine: str) -> tuple[str, ...]:
         summary = self.summaries().get(machine)
         return summary.signals if summary else ()

@@ -1,22 +1,22 @@
 """The console's pages. They only read; their buttons call the API."""
 
 from collections import Counter
-from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import Response
 
 from cutwatch.alarms.floods import repeats
+from cutwatch.jobs.alarm_feedback import broke_off
 from cutwatch.mes.backlog import STOPPED
-from cutwatch.model.roles import channels_in
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.alarms import alarm_history, alarm_list, feedback
+from cutwatch.store.sql.alarms import alarm_history, alarm_list, feedback, undoing
 from cutwatch.store.sql.archive import cut_list, operations, versions
 from cutwatch.store.sql.tools.tool_health import load_history
 from cutwatch.tools.wear import LIMIT_RISE
 from cutwatch.web.board import MachineSummary
+from cutwatch.web.lists import ROWS
 from cutwatch.web.render import render
 from cutwatch.web.routes import alarms, cuts, deliveries, machines
 from cutwatch.web.routes import operations as limits
@@ -25,7 +25,6 @@ from cutwatch.web.services import Served
 
 router = APIRouter()
 
-ROWS = 50
 RECENT = 12
 TREND_CUTS = 120
 BEHIND = "`cutwatch process` is behind. Alarms that it has yet to read are not listed here."
@@ -68,29 +67,6 @@ def machine(request: Request, services: Served, name: str) -> Response:
     )
 
 
-@router.get("/alarms")
-def alarm_table(
-    request: Request,
-    services: Served,
-    only: alarms.Chosen,
-    show: Literal["open", "all"] = "open",
-    cursor: Position | None = None,
-) -> Response:
-    if not only.folded_into:
-        only = replace(only, states=alarm_list.OPEN, folded=False) if show == "open" else only
-    found = alarms.list_alarms(services, only, cursor, ROWS, newest_first=True)
-    machine = next(iter(only.machines), "")
-    return render(
-        request,
-        "alarms",
-        found=found,
-        show=show,
-        machine=machine,
-        flood=only.folded_into,
-        signals_of=services.board.signals_of,
-    )
-
-
 @router.get("/alarm")
 def alarm(
     request: Request, services: Served, alarm_id: Annotated[str, Query(alias="id")]
@@ -108,35 +84,13 @@ def alarm(
             signals_of=services.board.signals_of,
             history=alarm_history.history(connection, alarm_id),
             archived=archived,
+            broke_off=shown.cut and not archived and broke_off(connection, shown),
+            undoable=not undoing.refusal(connection, alarm_id),
             news=alarms.with_feedback(connection, news[-RECENT:]),
             news_count=len(news),
             origins=_origins(connection, numbers or (shown.limit_version or 0,)),
             operation=_operation(connection, archived.cut.operation if archived else None),
         )
-
-
-@router.get("/cuts")
-def cut_table(
-    request: Request,
-    services: Served,
-    machine: str = "",
-    channel: Literal["", "1", "2", "3", "4"] = "",
-    part: str = "",
-    operation: str = "",
-    verdict: Literal["", "ok", "alarm", "unmonitored"] = "",
-    cursor: str | None = None,
-) -> Response:
-    only = cut_list.CutFilter(
-        machine=machine,
-        channel=int(channel) if channel else None,
-        part=part,
-        operation=operation,
-        verdict=verdict or None,
-    )
-    found = cuts.list_cuts(services, only, cursor, ROWS)
-    channels = {number for cut in found.cuts for number in channels_in(cut.context.signals)}
-    channels |= {only.channel} if only.channel else set()
-    return render(request, "cuts", found=found, only=only, channels=sorted(channels))
 
 
 @router.get("/cut")
@@ -156,7 +110,9 @@ def cut(request: Request, services: Served, cut_id: Annotated[str, Query(alias="
 
 @router.get("/part")
 def part(request: Request, services: Served, name: str) -> Response:
-    return render(request, "part", part=cuts.get_part(services, name))
+    record = cuts.get_part(services, name)
+    signals = {cut.machine: cut.context.signals for cut in record.cuts}
+    return render(request, "part", part=record, signals_of=lambda name: signals.get(name, ()))
 
 
 @router.get("/operations")
@@ -188,7 +144,7 @@ def operation(
 
 @router.get("/similarity")
 def similarity(request: Request, services: Served, machine: str = "") -> Response:
-    names = sorted(services.board.summaries())
+    names = services.board.names()
     machine = machine or next(iter(names), "")
     others = machines.get_similarity(services, machine, ROWS) if machine else []
     return render(request, "similarity", machine=machine, names=names, others=others)
@@ -196,16 +152,17 @@ def similarity(request: Request, services: Served, machine: str = "") -> Respons
 
 @router.get("/uploads")
 def uploads(request: Request, services: Served) -> Response:
-    return render(request, "uploads", names=sorted(services.board.summaries()))
+    return render(request, "uploads", names=services.board.names())
 
 
 @router.get("/deliveries")
-def delivery_table(request: Request, services: Served) -> Response:
-    found = deliveries.list_deliveries(services, limit=ROWS)
+def delivery_table(
+    request: Request, services: Served, after: Position = 0, after_subscriber: str = ""
+) -> Response:
+    found = deliveries.list_deliveries(services, None, after, after_subscriber, ROWS + 1)
     behind = BEHIND if services.reports.archive_is_behind else None
-    return render(
-        request, "deliveries", found=found, warning=behind if found.delivering else STOPPED
-    )
+    warning = behind if found.delivering else STOPPED
+    return render(request, "deliveries", found=found, warning=warning, rows=ROWS, after=after)
 
 
 def _groups(summary: MachineSummary) -> tuple[str, ...]:

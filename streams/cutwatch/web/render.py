@@ -1,5 +1,6 @@
 """Fill a page's template. Everything in it is escaped."""
 
+from datetime import datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -33,7 +34,11 @@ STATES = {
 
 def link(path: str, **query: Any) -> str:
     """Names travel in the query, where no character of theirs can change the path."""
-    given = {name: value for name, value in query.items() if value not in (None, "")}
+    given = {
+        name: value.isoformat() if isinstance(value, datetime) else value
+        for name, value in query.items()
+        if value not in (None, "")
+    }
     return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
 
@@ -58,4 +63,6 @@ _templates.filters |= {"segment": lambda text: quote(text, ""), "remaining": des
 
 def render(request: Request, page: str, /, status: int = 200, **values: Any) -> HTMLResponse:
     shared = {"account": request.state.account, "signed_in": request.state.sign_in, "page": page}
+    plant = request.app.state.services.settings.plant
+    shared |= {"zone": plant.calendar.zone, "zone_is_set": plant.time_zone is not None}
     return HTMLResponse(_templates.get_template(f"{page}.html").render(shared | values), status)

@@ -1,7 +1,6 @@
 """The console of a running `up`, in Chromium."""
 
 import re
-import shutil
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,10 +10,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from urllib.parse import quote, urlencode
 
-import httpx2
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from consoles import address_of
 from cutwatch.adapters.replay import replay
 from cutwatch.errors import InputError
 from cutwatch.host import console
@@ -33,9 +32,7 @@ from parts import (
     with_signals,
 )
 from receivers import alarm
-from sites import PATIENCE_S, eventually
-
-expect.set_options(timeout=1000 * PATIENCE_S)
+from sites import eventually
 
 # The checked load and its band, as the chart has them.
 DRAWN = """name => {
@@ -44,43 +41,6 @@ DRAWN = """name => {
     const points = trace => trace.x.map((x, i) => [x, trace.y[i]]).filter(([, y]) => y !== null);
     return value && points(value).length > 40 && {band: points(band), value: points(value)};
 }"""
-
-
-def address_of(process):
-    return process.stdout.readline().removeprefix("The console is at ").strip()
-
-
-@pytest.fixture(scope="session")
-def address(running):
-    return address_of(running.up)
-
-
-@pytest.fixture(scope="module")
-def api(address):
-    with httpx2.Client(base_url=f"{address}api/", timeout=PATIENCE_S, trust_env=False) as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def page(browser):
-    """It fails its test on a script's error, and on any request that would leave this host."""
-    page, problems = browser.new_page(), []
-    page.set_default_timeout(1000 * PATIENCE_S)
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda said: "Security Policy" in said.text and problems.append(said.text))
-    page.on("request", lambda asked: "//127.0.0.1:" in asked.url or problems.append(asked.url))
-    page.on("dialog", lambda dialog: dialog.accept())
-    yield page
-    page.context.close()
-    assert problems == []
 
 
 def made(running, api, stream):
@@ -279,7 +239,7 @@ def test_a_second_server_with_sign_in_lets_a_viewer_look_but_not_touch(running, 
         page.get_by_label("Name").fill("vera")
         page.get_by_label("Password").fill("seven red lathes")
         page.get_by_role("button", name="Sign in").click()
-        expect(page.get_by_role("button", name="Teach in as good")).to_be_disabled()
+        expect(page.locator("main")).to_have_text("UploadIt needs the engineer role.")
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_label("Password")).to_be_visible()
 

@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.database import to_json
 from cutwatch.telemetry.clock import now
 from cutwatch.tools.edge import Edge
 from cutwatch.tools.usual_life import Life
-from parts import SUB_SPINDLE_TOOL, good_parts, part
+from parts import FACING, SUB_SPINDLE_TOOL, good_parts, part, with_rows
 
 AWKWARD = """=A1/ü "x" <b>'; 100% ?&#"""
 
@@ -73,3 +75,33 @@ def test_the_api_and_the_machines_page_show_an_edges_share_of_its_usual_life(sho
 
     assert tool["edges"][0]["life_share"] == 0.64
     assert "64% of its usual life" in page
+
+
+def test_a_machine_that_was_sent_work_and_no_program_shows_none(shop):
+    shop.post("machines/idle/work", order="PO 1")
+
+    page = shop.client.get("/machine", params={"name": "idle"}).text
+
+    assert "False" not in page
+    assert "<dt>Program</dt><dd>\u2013</dd>" in page
+
+
+def test_a_cut_that_began_in_mid_stream_is_not_called_learning(shop):
+    stream = part("A1")
+    cut, _ = shop.make(with_rows(stream, slice(len(stream.trace) // 2, None)))
+
+    for path in ("/cuts", f"/cut?id={cut.id}"):
+        page = shop.client.get(path).text
+        assert "the stream began in mid-cut" in page
+        assert "Learning" not in page
+
+
+def test_a_cut_at_half_its_feed_is_judged_and_says_that_it_was_overridden(shop):
+    slowed = [replace(x, feed_mm_rev=x.feed_mm_rev and x.feed_mm_rev / 2) for x in FACING.moves]
+    cut, _ = shop.make(part("A1", job=replace(FACING, moves=tuple(slowed))))
+
+    page = shop.client.get("/cuts").text
+
+    assert cut.verdict == "ok"
+    assert "overridden" in page
+    assert "Learning" not in page

@@ -138,10 +138,19 @@ def shelve(minutes: float | None, until: str | None, **given: Any) -> None:
 @alarms.command()
 @answers
 def unshelve(**given: Any) -> None:
-    """End their time on the shelf now."""
+    """End their time on the shelf now, which acknowledges them."""
     from cutwatch.store.sql.alarms import alarm_actions
 
     _answer(alarm_actions.unshelve, **given)
+
+
+@alarms.command()
+@answers
+def undo(**given: Any) -> None:
+    """Take their last answer back."""
+    from cutwatch.store.sql.alarms import undoing
+
+    _answer(undoing.undo, **given)
 
 
 def local(time: datetime) -> str:

@@ -10,6 +10,7 @@ from cutwatch.detection.replay import Replay
 from cutwatch.errors import ServerError
 from cutwatch.limits.proof.replayer import Replayed
 from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarms
 from cutwatch.store.sql.archive import cuts, machines, operations
@@ -70,10 +71,9 @@ def _judge_machine(
             with database.write() as connection:
                 if not machines.lock(connection, machine):
                     return
-                for name, again in judged.items():
-                    # It may have become a reference meanwhile, or been judged by another job.
-                    if cuts.stop_waiting(connection, name) and again:
-                        _store(connection, again, raised)
+                # One may have become a reference meanwhile, or been judged by another job.
+                waited = [x for name, x in judged.items() if cuts.stop_waiting(connection, name)]
+                _store(connection, list(filter(None, waited)), raised)
     if unfinished:
         with database.write() as connection:
             machines.lock(connection, machine)
@@ -93,14 +93,18 @@ def _replayed(database: Database, replay: Replay, name: str) -> Replayed | None:
         return None
 
 
-def _store(connection: sa.Connection, again: Replayed, raised: dict[str, Alarm]) -> None:
+def _store(connection: sa.Connection, judged: list[Replayed], raised: dict[str, Alarm]) -> None:
+    cuts.judge_again(connection, [_with_verdict(connection, again) for again in judged])
+    for alarm in (alarm for again in judged for alarm in again.alarms):
+        alarm = replace(alarm, late=True, detected=now())
+        if alarms.add(connection, alarm, unsent=True) or alarm.id in raised:
+            raised[alarm.id] = alarm
+
+
+def _with_verdict(connection: sa.Connection, again: Replayed) -> Cut:
     [cut] = cuts.newest(connection, 1, tables.cuts.c.id == again.cut.id)
     verdict = ("verdict", "why_not_ok", "findings", "watch", "learning")
     limits = ("limit_versions", "source_machines", "feature", "operation")
     found = {name: getattr(again.cut, name) for name in (*verdict, *limits)}
     context = replace(cut.context, program_digest=again.cut.context.program_digest)
-    cuts.judge_again(connection, replace(cut, context=context, **found))
-    for alarm in again.alarms:
-        alarm = replace(alarm, late=True, detected=now())
-        if alarms.add(connection, alarm, unsent=True) or alarm.id in raised:
-            raised[alarm.id] = alarm
+    return replace(cut, context=context, **found)

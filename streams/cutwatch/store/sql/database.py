@@ -19,7 +19,7 @@ from cutwatch.telemetry.retry import Backoff, retrying
 Record = TypeVar("Record")
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-REVISION = "0010"
+REVISION = "0011"
 FILE_NAME = "cutwatch.db"
 # The key of the PostgreSQL lock under which one process migrates: "cut" in ASCII.
 MIGRATION_LOCK = 0x637574
@@ -132,9 +132,14 @@ def put_all(
         connection.execute(_insert(connection.dialect.name, table, column), rows)
 
 
+def upsert(dialect: str, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+    """An insert that can be told what to do where a key is taken."""
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
 @cache
 def _insert(dialect: str, table: sa.Table, replaced: str | None = None) -> Any:
-    insert = (sqlite if dialect == "sqlite" else postgresql).insert(table)
+    insert = upsert(dialect, table)
     if replaced is None:
         return insert.on_conflict_do_nothing().returning(*table.primary_key)
     change = {replaced: insert.excluded[replaced]}

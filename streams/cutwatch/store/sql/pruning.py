@@ -12,7 +12,9 @@ import sqlalchemy as sa
 
 from cutwatch.ledger.rules import EXPLANATIONS
 from cutwatch.store.sql.alarms import alarm_events as event_log
+from cutwatch.store.sql.archive import part_names
 from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.reports import cut_totals
 from cutwatch.store.sql.tables import (
     alarm_events,
     alarms,
@@ -122,14 +124,25 @@ def old_samples(
 def old_cuts(database: Database, foundations: Foundations, before: datetime) -> Pruned:
     """Only once their samples have gone."""
     bare = ~sa.exists().where(cut_samples.c.cut == cuts.c.id)
-    query = sa.select(cuts.c.id, cuts.c.machine, cuts.c.time).where(cuts.c.time < before)
+    query = sa.select(*cuts.c["id", "machine", "time", "part"]).where(cuts.c.time < before)
     for page in _pages(database, query, (cuts.c.time, cuts.c.id)):
         with database.write() as connection:
             free = foundations.free(connection, page, bare)
             _delete(connection, wear_cuts, wear_cuts.c.cut.in_(free))
             _delete(connection, edge_cuts, edge_cuts.c.cut.in_(free))
             done = _delete(connection, cuts, cuts.c.id.in_(free))
+            part_names.forget_uncut(connection, (row.part for row in page))
         yield done
+
+
+def old_totals(database: Database, before: datetime) -> Pruned:
+    """A machine at a time. Reports then know nothing of that time."""
+    with database.read() as connection:
+        due = cut_totals.machines_before(connection, before)
+    for row in due:
+        with database.write() as connection:
+            count = cut_totals.forget(connection, _lock_idle(connection, [row]), before)
+        yield "cut_totals", count
 
 
 def old_events(database: Database, before: datetime) -> Pruned:

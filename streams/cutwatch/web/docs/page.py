@@ -12,6 +12,7 @@ from cutwatch.web.render import render
 
 router = APIRouter()
 
+NULL = {"type": "null"}
 BOUNDS = {
     "minimum": "from {:g}",
     "exclusiveMinimum": "above {:g}",
@@ -42,15 +43,15 @@ def api_docs(request: Request) -> Response:
 
 
 def _prose(text: str) -> Markup:
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def _type_of(schema: Json) -> Markup:
-    """In words, with a link to each record."""
+def _type_of(schema: Json, *, with_null: bool = True) -> Markup:
+    """In words, with a link to each record. A parameter is left out, and never null."""
     if reference := schema.get("$ref"):
         return Markup('<a href="#{0}">{0}</a>').format(reference.rpartition("/")[2])
     if choices := schema.get("anyOf") or schema.get("oneOf"):
-        return Markup(" or ").join(map(_type_of, choices))
+        return Markup(" or ").join(_type_of(x) for x in choices if with_null or x != NULL)
     if values := schema.get("enum") or ([schema["const"]] if "const" in schema else ()):
         return Markup(", ").join(Markup("<code>{}</code>").format(each) for each in values)
     if items := schema.get("prefixItems"):

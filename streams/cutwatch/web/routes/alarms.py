@@ -10,7 +10,8 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import AwareDatetime, Field, model_validator
 
 from cutwatch.alarms.life_cycle import LONGEST_SHELF, AlarmEvent, Standing, State, Status
-from cutwatch.errors import InputError
+from cutwatch.errors import InputError, NotFoundError
+from cutwatch.jobs import review
 from cutwatch.jobs.alarm_feedback import call_alarm
 from cutwatch.model.alarm import Alarm, Category
 from cutwatch.model.findings import Severity
@@ -21,9 +22,12 @@ from cutwatch.store.sql.alarms import (
     alarm_history,
     alarm_list,
     feedback,
+    undoing,
 )
 from cutwatch.store.sql.alarms.feedback import Feedback
+from cutwatch.store.sql.archive import cut_list
 from cutwatch.telemetry.clock import now
+from cutwatch.web.routes.searches import Piece, machines_containing, parts_containing
 from cutwatch.web.routes.shapes import (
     LARGEST_PAGE,
     FeedbackResult,
@@ -80,6 +84,7 @@ class AlarmVerdict(Remark):
 
 
 def chosen_alarms(
+    services: Served,
     machine: Annotated[list[str] | None, Query()] = None,
     category: Annotated[list[Category] | None, Query()] = None,
     kind: Annotated[list[str] | None, Query()] = None,
@@ -87,6 +92,9 @@ def chosen_alarms(
     state: Annotated[list[State] | None, Query()] = None,
     folded: Annotated[bool | None, Query(description="false gives a flood as one alarm.")] = None,
     folded_into: str | None = None,
+    machine_contains: Piece = None,
+    part: str | None = None,
+    part_contains: Piece = None,
     since: Time | None = None,
     before: Time | None = None,
 ) -> alarm_list.AlarmFilter:
@@ -94,8 +102,11 @@ def chosen_alarms(
         check_kinds(kind or (), category or ())
     except InputError as error:
         raise InputError(f"query.kind: {error}") from None
+    named = [name for name in machine or () if name]
     return alarm_list.AlarmFilter(
-        machines=[name for name in machine or () if name],
+        machines=named + machines_containing(services, machine_contains),
+        part=part,
+        parts=parts_containing(services, part_contains),
         categories=category or (),
         kinds=kind or (),
         severities=severity or (),
@@ -150,6 +161,21 @@ def get_history(services: Served, alarm_id: str) -> list[AlarmEvent]:
         return alarm_history.history(connection, alarm_id)
 
 
+@router.get("/alarms/{alarm_id}/curve")
+def get_alarm_curve(services: Served, alarm_id: str) -> review.Redrawn:
+    """Its cut against the limits that judged it; if that has not ended, as far as it came."""
+    with services.database.read() as connection:
+        alarm = alarm_list.get(connection, alarm_id).alarm
+        if not alarm.cut:
+            raise NotFoundError("this arose outside a cut, so it has no curve")
+        archived = cut_list.find(connection, alarm.cut)
+    if archived:
+        return review.redraw(services.database, alarm.cut, current=False)
+    report = services.reports.latest.get(alarm.machine)
+    snapshot = report.checkpoint.snapshot if report and report.checkpoint else None
+    return review.redraw_unfinished(services.database, alarm, snapshot)
+
+
 @router.post("/alarms/{alarm_id}/acknowledge")
 def acknowledge(
     services: Served, caller: Operator, alarm_id: str, remark: Remark | None = None
@@ -191,8 +217,16 @@ def shelve(services: Served, caller: Operator, alarm_id: str, shelf: Shelf) -> S
 def unshelve(
     services: Served, caller: Operator, alarm_id: str, remark: Remark | None = None
 ) -> StandingAlarm:
-    """End its shelf early."""
+    """End its shelf early. It is then acknowledged."""
     return _act(services, alarm_actions.unshelve, caller, remark, alarm_id)
+
+
+@router.post("/alarms/{alarm_id}/undo")
+def undo(
+    services: Served, caller: Operator, alarm_id: str, remark: Remark | None = None
+) -> StandingAlarm:
+    """Take back its last answer: an acknowledgement, a shelf, an unshelving or a clearing."""
+    return _act(services, undoing.undo, caller, remark, alarm_id)
 
 
 @router.post("/alarms/{alarm_id}/verdict")

@@ -12,10 +12,12 @@ from cutwatch.jobs.review import Redrawn, redraw
 from cutwatch.limits.proof.wording import faults_named
 from cutwatch.limits.reference_set import Role
 from cutwatch.model.cut import Cut, Verdict
-from cutwatch.store.sql.alarms import feedback
+from cutwatch.store.sql.alarms import alarm_list, feedback
 from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.archive import cut_list, parts
 from cutwatch.store.sql.archive.cut_list import Archived
+from cutwatch.web.routes.alarms import StandingAlarm, with_feedback
+from cutwatch.web.routes.searches import Piece, machines_containing, parts_containing
 from cutwatch.web.routes.shapes import Channel, FeedbackResult, Limit, Remark, Time, settle
 from cutwatch.web.security.access import Engineer, Operator
 from cutwatch.web.services import Served
@@ -33,6 +35,7 @@ class ArchivedCut(PlacedCut):
     role: Role | None
     call: Feedback | None
     taught: bool
+    file: str | None
     admitted_by: str | None
     # While it is held: what limits that hold it would pass, in words.
     would_pass: str | None
@@ -47,6 +50,7 @@ class ArchivedCutPage:
 @dataclass(frozen=True, kw_only=True)
 class Part(parts.PartRecord):
     cuts: list[ArchivedCut]  # type: ignore[assignment]
+    alarms: list[StandingAlarm]  # type: ignore[assignment]
 
 
 class CutVerdict(Remark):
@@ -54,10 +58,13 @@ class CutVerdict(Remark):
 
 
 def chosen_cuts(
+    services: Served,
     machine: str | None = None,
+    machine_contains: Piece = None,
     channel: Channel | None = None,
     operation: str | None = None,
     part: str | None = None,
+    part_contains: Piece = None,
     verdict: Verdict | None = None,
     role: Role | None = None,
     since: Time | None = None,
@@ -70,6 +77,8 @@ def chosen_cuts(
         raise InputError("role: a cut has its role in an operation, so name that too")
     return cut_list.CutFilter(
         machine=machine,
+        machines=machines_containing(services, machine_contains),
+        parts=parts_containing(services, part_contains),
         channel=channel,
         operation=operation,
         part=part,
@@ -141,7 +150,9 @@ def get_part(services: Served, part: str) -> Part:
     """Was every archived cut of this part watched, and was each ok?"""
     with services.database.read() as connection:
         record = parts.record_of(connection, part)
-    return replace(Part(**vars(record)), cuts=[_flat(each) for each in record.cuts])
+        standing = alarm_list.by_id(connection, [alarm.id for alarm in record.alarms])
+        alarms = with_feedback(connection, list(standing.values()))
+    return replace(Part(**vars(record)), cuts=[_flat(each) for each in record.cuts], alarms=alarms)
 
 
 def placed(cut: Cut) -> PlacedCut:
@@ -154,6 +165,7 @@ def _flat(each: Archived) -> ArchivedCut:
         role=each.role,
         call=each.call,
         taught=each.taught,
+        file=each.file,
         admitted_by=each.admitted_by,
         would_pass=faults_named(each.would_pass) or None,
     )

@@ -22,9 +22,13 @@ LARGEST_PAGE = 1000
 LARGEST_NUMBER = 2**63 - 1
 
 
-def _in_utc(time: datetime) -> datetime:
+def _in_range(time: datetime) -> datetime:
     if not 1970 <= time.year < 9999:
         raise ValueError("the year must be from 1970 to 9998")
+    return time
+
+
+def _in_utc(time: datetime) -> datetime:
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
@@ -33,7 +37,9 @@ Name = Annotated[
 ]
 # An MES and a form both send an empty field for none.
 OptionalName = Annotated[Name | None, BeforeValidator(lambda text: None if text == "" else text)]
-Time = Annotated[datetime, AfterValidator(_in_utc), Field(description="With no zone, UTC.")]
+# It may have no zone.
+ClockTime = Annotated[datetime, AfterValidator(_in_range)]
+Time = Annotated[ClockTime, AfterValidator(_in_utc), Field(description="With no zone, UTC.")]
 Limit = Annotated[int, Query(ge=1, le=LARGEST_PAGE)]
 Channel = Annotated[int, Field(ge=CHANNELS[0], le=CHANNELS[-1])]
 Position = Annotated[int, Field(ge=0, le=LARGEST_NUMBER)]

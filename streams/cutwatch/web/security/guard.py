@@ -19,7 +19,7 @@ LARGEST_REQUEST = 64 << 10
 LARGEST_UPLOAD = 256 << 20
 LONGEST_ADDRESS = 8 << 10
 UPLOADS = "/api/uploads/"
-SIGN_IN = "/sign-in"
+SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 
 # With no sign-in, whoever can reach loopback could also run the commands.
 LOCAL = Account("local", "user", "engineer")
@@ -89,7 +89,7 @@ class Guard:
         if self._identify is None:
             _check_local(request)
             request.state.account = LOCAL
-        elif path == SIGN_IN or path.startswith("/static/"):
+        elif path in (SIGN_IN, SIGN_OUT) or path.startswith("/static/"):
             request.state.account = None
         elif account := await run_in_threadpool(self._identify, request):
             request.state.account = account

@@ -12,7 +12,7 @@ from cutwatch.store.sql import accounts
 from cutwatch.telemetry.clock import now
 from cutwatch.web.render import render
 from cutwatch.web.security.access import COOKIE
-from cutwatch.web.security.guard import SIGN_IN
+from cutwatch.web.security.guard import SIGN_IN, SIGN_OUT
 from cutwatch.web.services import Served
 
 router = APIRouter()
@@ -60,7 +60,7 @@ def sign_in(
     return response
 
 
-@router.post("/sign-out")
+@router.post(SIGN_OUT)
 def sign_out(request: Request, services: Served) -> Response:
     with services.database.write() as connection:
         accounts.sign_out(connection, request.cookies.get(COOKIE, ""))

@@ -1,18 +1,20 @@
 // Keep the page current, say when it is not, and send its buttons and forms to the API.
 
 import { startCharts } from "./charts.js";
-import { localTime, morph, request, sleep } from "./dom.js";
+import { element, localTime, morph, request, sleep } from "./dom.js";
 import { RESULTS } from "./results.js";
 
 const PATIENCE_S = 4;
 const NOTICE_S = 8;
+// A second tap comes within this time, when another button may have moved under the finger.
+const DOUBLE_TAP_S = 0.5;
 const every = Number(document.body.dataset.refreshS);
 const [stale, notice] = ["stale", "notice"].map((id) => document.getElementById(id));
 let updated = Date.now();
 let noticeTimer;
 
 function localise(page) {
-  for (const time of page.querySelectorAll("time")) time.textContent = localTime(time.dateTime);
+  for (const time of page.querySelectorAll("time")) time.textContent = localTime(time.dateTime, "inFull" in time.dataset);
 }
 
 async function refresh() {
@@ -21,7 +23,9 @@ async function refresh() {
   if (response.redirected) return location.reload();
   if (!response.ok) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (asked < updated) return;
+  // Someone else has signed in, in another tab.
+  if (page.body.dataset.account !== document.body.dataset.account) return location.reload();
+  if (!every || asked < updated) return;
   localise(page);
   morph(document.querySelector("main"), page.querySelector("main"));
   document.title = page.title;
@@ -31,6 +35,7 @@ async function refresh() {
 }
 
 function showAge() {
+  if (!every) return;
   const old = Date.now() - updated > 1000 * (2 * every + PATIENCE_S);
   const text = `▲ This page is stale: nothing since ${localTime(updated)}. Trying again.`;
   if (old && stale.textContent !== text) stale.textContent = text;
@@ -40,8 +45,9 @@ function showAge() {
 }
 
 // Without `seconds` it stays until it is clicked away or the next one comes.
-function tell(text, { failed = false, seconds } = {}) {
-  notice.textContent = text;
+function tell(text, { failed = false, seconds, undo } = {}) {
+  const onclick = () => once(() => takeBack(undo));
+  notice.replaceChildren(text, undo ? element("button", { type: "button", onclick }, "Undo") : "");
   notice.classList.toggle("failed", failed);
   notice.hidden = false;
   clearTimeout(noticeTimer);
@@ -55,7 +61,25 @@ const asJson = (body) => ({
 });
 const confirmed = (button) => !button.dataset.confirm || confirm(button.dataset.confirm);
 
+// Do one thing at a time, and then show what it changed.
+async function once(work) {
+  const { classList } = document.body;
+  if (classList.contains("busy")) return;
+  classList.add("busy");
+  const pause = sleep(DOUBLE_TAP_S);
+  await work().catch((error) => tell(`✖ Not done: ${error.message}`, { failed: true, seconds: 3 * NOTICE_S }));
+  await Promise.all([pause, Promise.race([refresh().catch(showAge), sleep(PATIENCE_S)])]);
+  classList.remove("busy");
+}
+
+async function takeBack(addresses) {
+  const who = sessionStorage.getItem("who");
+  for (const address of addresses) await request(address, asJson({ who }));
+  tell("✔ Undone.", { seconds: NOTICE_S });
+}
+
 async function press(button) {
+  if (!confirmed(button)) return;
   const body = JSON.parse(button.dataset.body);
   const remark = button.closest("[data-with]") && document.getElementById("remark");
   for (const input of remark?.querySelectorAll("input") ?? []) {
@@ -64,12 +88,14 @@ async function press(button) {
   const answer = await request(button.dataset.post, asJson(body));
   if (body.who) sessionStorage.setItem("who", body.who);
   if (remark) remark.querySelector("[name=why]").value = "";
+  const { done, undo } = button.dataset;
   // A message may say that nothing was changed, so it gets no tick, and time to be read.
-  if (answer.message) tell(answer.message);
-  else tell("✔ Done.", { seconds: NOTICE_S });
+  if (answer.message && !done) tell(answer.message);
+  else tell(`✔ ${done ?? "Done."}`, { seconds: (undo ? 3 : 1) * NOTICE_S, undo: undo && JSON.parse(undo) });
 }
 
 async function submit(form, button) {
+  if (!confirmed(button)) return;
   const data = new FormData();
   for (const [name, value] of new FormData(form)) {
     if (value instanceof File ? value.name : value) data.append(name, value);
@@ -88,21 +114,15 @@ async function submit(form, button) {
   }
 }
 
-document.addEventListener("click", async ({ target }) => {
+document.addEventListener("click", ({ target }) => {
   const button = target.closest("button[data-post]");
-  if (!button || !confirmed(button)) return;
-  await press(button).catch((error) =>
-    tell(`✖ Not done: ${error.message}`, { failed: true, seconds: 3 * NOTICE_S }),
-  );
-  await refresh().catch(showAge);
+  if (button) once(() => press(button));
 });
 
-document.addEventListener("submit", async (event) => {
+document.addEventListener("submit", (event) => {
   if (!event.target.dataset.result) return;
   event.preventDefault();
-  if (!confirmed(event.submitter)) return;
-  await submit(event.target, event.submitter);
-  await refresh().catch(showAge);
+  once(() => submit(event.target, event.submitter));
 });
 
 notice.addEventListener("click", () => (notice.hidden = true));
@@ -111,10 +131,12 @@ localise(document);
 startCharts();
 const who = document.querySelector("#remark [name=who]");
 if (who) who.value = sessionStorage.getItem("who") ?? "";
+if (document.body.dataset.account) {
+  document.addEventListener("visibilitychange", () => document.hidden || refresh().catch(showAge));
+}
 if (every) {
   showAge();
   setInterval(showAge, 1000);
-  document.addEventListener("visibilitychange", () => document.hidden || refresh().catch(showAge));
   for (;;) {
     await sleep(every);
     await refresh().catch(showAge);

@@ -17,11 +17,20 @@ const STATES = {
 
 export const badge = (state) => element("span", { className: `badge ${state}` }, STATES[state]);
 
-export function localTime(text) {
+// Times are on the plant's clocks if its zone is set, and else on the browser's. Where the two
+// differ, each names its zone.
+const { zone, zoneIsSet } = document.body.dataset;
+const timeZone = zoneIsSet === undefined ? undefined : zone;
+const clockIn = (timeZone, more) => new Intl.DateTimeFormat([], { timeZone, hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23", ...more });
+const [CLOCK, ZONED] = [clockIn(timeZone), clockIn(timeZone, { timeZoneName: "short" })];
+const DATE = new Intl.DateTimeFormat([], { timeZone, dateStyle: "medium" });
+const loaded = new Date();
+const abroad = clockIn(zone).format(loaded) !== clockIn(undefined).format(loaded);
+
+export function localTime(text, inFull = false) {
   const time = new Date(text);
-  const clock = time.toLocaleTimeString([], { hourCycle: "h23" });
-  if (time.toDateString() === new Date().toDateString()) return clock;
-  return `${time.toLocaleDateString([], { dateStyle: "medium" })} ${clock}`;
+  const clock = (inFull || abroad ? ZONED : CLOCK).format(time);
+  return !inFull && DATE.format(time) === DATE.format(new Date()) ? clock : `${DATE.format(time)} ${clock}`;
 }
 
 // Change only what differs, so that focus, typing and a finger on a button survive an update.
@@ -34,7 +43,7 @@ export function morph(old, fresh) {
     old.id === fresh.id &&
     old.dataset.own === fresh.dataset.own &&
     // What is being pressed must never turn into a way to something else.
-    ["href", "data-post"].every((name) => old.getAttribute(name) === fresh.getAttribute(name));
+    ["href", "data-post", "data-body"].every((name) => old.getAttribute(name) === fresh.getAttribute(name));
   if (!same) return old.replaceWith(fresh);
   if (old.dataset.own) return;
   for (const name of old.getAttributeNames()) {

@@ -37,4 +37,5 @@ def test_the_page_has_every_route_and_record_and_links_to_nothing_outside(shop):
     assert [path for path in document["paths"] if f" {path}</code>" not in page] == []
     assert {*document["components"]["schemas"], *re.findall(r'href="#([^"]+)"', page)} <= anchors
     assert re.findall(r'(?:href|src)="(?:https?:)?//', page) == []
+    assert "The <code>cursor</code> of the last page." in page
     assert "The workpiece&#39;s serial number" in page

@@ -1,3 +1,5 @@
+from cutwatch.store.sql.archive import machines, versions
+from cutwatch.telemetry.clock import now
 from parts import SUB_SPINDLE_TOOL, good_parts, parameterisation, part
 
 
@@ -97,3 +99,19 @@ def test_an_operation_names_its_channel_spindle_tool_and_signal(twin):
         (o["channel"], o["spindle"], o["signal"]) for o in found if o["tool"] == SUB_SPINDLE_TOOL
     }
     assert back == {(2, 2, "spindle2_torque")}
+
+
+def test_rolling_back_to_an_empty_version_and_forward_ends_the_learning(shop):
+    cut, _ = shop.make(part("A1"))
+    address = f"operations/{cut.operation}"
+    with shop.writing() as connection:
+        known = versions.get_operation(connection, cut.operation)
+        empty = versions.add(connection, known.limits(machines.find(connection, "A1")), [], now())
+
+    assert shop.post(f"{address}/roll-back", version=empty)["state"] == "learning"
+    shop.make(part("A1", seed=101))
+    forward = shop.post(f"{address}/roll-back", version=known.limit_version)
+
+    assert (forward["state"], forward["reference_count"]) == ("confirmed", 9)
+    assert forward["candidates"] == 0
+    assert shop.verdict(part("A1", "groove")) == "alarm"

@@ -69,7 +69,7 @@ def shelve(
 def unshelve(
     connection: sa.Connection, alarm_id: str, *, who: str, why: str | None = None, now: datetime
 ) -> Standing:
-    """End its shelf early. It is raised again."""
+    """End its shelf early. It is then acknowledged."""
     return act(connection, alarm_id, "unshelved", life_cycle.unshelve, who, why, now, whole_flood)
 
 
@@ -83,7 +83,8 @@ def end_shelves(connection: sa.Connection, now: datetime) -> None:
     """Raise again every alarm whose time on the shelf is over."""
     alarm_events.lock(connection)
     for alarm_id in shelves_ended(connection, now):
-        unshelve(connection, alarm_id, who=SYSTEM, why="its time on the shelf is over", now=now)
+        why = "its time on the shelf is over"
+        act(connection, alarm_id, "unshelved", life_cycle.end_shelf, SYSTEM, why, now, whole_flood)
 
 
 def act(
@@ -107,7 +108,16 @@ def act(
     lead = replace(lead, status=step(lead.status))
     floods.set_state(connection, lead.alarm.id, lead.status)
     alarm_events.record(connection, lead, change, who, why, now)
+    if who != SYSTEM:
+        _note_first_answer(connection, lead, now)
     return lead
+
+
+def _note_first_answer(connection: sa.Connection, lead: Standing, now: datetime) -> None:
+    """For reports. An answer that is taken back leaves the alarm unanswered."""
+    waited_s = sa.func.coalesce(alarms.c.answer_s, (now - lead.alarm.detected).total_seconds())
+    update = sa.update(alarms).where(alarms.c.id == lead.alarm.id)
+    connection.execute(update.values(answer_s=None if lead.status.state == "raised" else waited_s))
 
 
 def _was_just_said(connection: sa.Connection, alarm_id: str, who: str, why: str) -> bool:

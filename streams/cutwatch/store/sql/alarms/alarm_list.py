@@ -11,6 +11,7 @@ from cutwatch.alarms.life_cycle import Standing, Status
 from cutwatch.errors import InputError
 from cutwatch.model.alarm import Alarm
 from cutwatch.store.sql.alarms.alarm_events import stored_time
+from cutwatch.store.sql.archive.part_names import PartSearch
 from cutwatch.store.sql.database import from_json
 from cutwatch.store.sql.tables import alarms
 
@@ -32,6 +33,8 @@ class AlarmFilter:
     severities: Sequence[str] = ()
     states: Sequence[str] = ()
     cuts: Sequence[str] = ()
+    part: str | None = None
+    parts: PartSearch | None = None
     acknowledged: bool | None = None
     # False gives a flood as one alarm with its count.
     folded: bool | None = None
@@ -51,6 +54,10 @@ class AlarmFilter:
         lead = alarms.c.folded_into
         if self.kinds:
             found.append(alarms.c.kind.in_(self.kinds) | alarms.c.warned_kind.in_(self.kinds))
+        if self.part:
+            found.append(alarms.c.part == self.part)
+        if self.parts:
+            found.append(self.parts.finds(alarms.c.part))
         if self.acknowledged is not None:
             found.append(alarms.c.acknowledged == self.acknowledged)
         if self.folded is not None:
@@ -106,6 +113,11 @@ def get(connection: sa.Connection, alarm_id: str) -> Standing:
     if not (alarm_id.isprintable() and (found := find(connection, alarm_id))):
         raise NoSuchAlarmError(f"no alarm has the id {alarm_id[:40]!r}")
     return found
+
+
+def by_id(connection: sa.Connection, ids: Collection[str]) -> dict[str, Standing]:
+    found = select(connection, alarms.c.id.in_(ids)) if ids else []
+    return {each.alarm.id: each for each in found}
 
 
 def flood_of(connection: sa.Connection, alarm_id: str) -> list[Standing]:

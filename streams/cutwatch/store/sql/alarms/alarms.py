@@ -54,8 +54,7 @@ def add_all(
     """As `add`, for at most one alarm of each machine. Returns the escalated and the new."""
     alarm_events.lock(connection)
     now = clock.now()
-    found = alarm_list.select(connection, alarms.c.id.in_([alarm.id for alarm in arrived]))
-    known = {each.alarm.id: each for each in found}
+    known = alarm_list.by_id(connection, [alarm.id for alarm in arrived])
     escalated = []
     for alarm in arrived:
         if not (before := known.get(alarm.id)):
@@ -139,10 +138,10 @@ def _fold(connection: sa.Connection, new: list[Alarm], now: datetime) -> list[St
 
 
 def _row(alarm: Alarm, status: Status) -> dict[str, Any]:
-    names = ("id", "machine", "category", "kind", "severity", "cut", "part")
+    names = ("id", "machine", "category", "kind", "severity", "cause", "cut", "part")
     times = {"time": alarm.time.astimezone(UTC), "latest": alarm.detected.astimezone(UTC)}
     own = {name: getattr(alarm, name) for name in names}
-    return own | times | asdict(status) | {"record": to_json(alarm)}
+    return own | times | asdict(status) | {"record": to_json(alarm), "answer_s": None}
 
 
 def _arrival(alarm: Alarm, status: Status) -> AlarmEvent:

@@ -1,13 +1,14 @@
 """What subscribers have not taken yet: see it, send it again, or drop it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from cutwatch.alarms.life_cycle import AlarmEvent
+from cutwatch.alarms.life_cycle import AlarmEvent, Standing
 from cutwatch.store.sql import tables
+from cutwatch.store.sql.alarms import alarm_list
 from cutwatch.store.sql.alarms.alarm_events import stored_time
 from cutwatch.store.sql.database import from_json
 from cutwatch.store.sql.tables import alarm_events, deliveries
@@ -21,6 +22,7 @@ class Delivery:
 
     `waiting` has not been tried; `retrying` is tried again at `due`, for as long as it takes;
     `refused` was set aside, as the subscriber kept rejecting it, and goes only when resent.
+    Later events may have gone ahead of it by then, so it tells of its alarm as that stands now.
     """
 
     subscriber: str
@@ -102,6 +104,9 @@ def select(connection: sa.Connection, *conditions: Any, limit: int) -> list[Deli
         .where(*conditions)
         .order_by(deliveries.c.event, deliveries.c.subscriber)
     )
+    rows = connection.execute(query.limit(limit)).all()
+    overtaken = {row.record["alarm"]["id"] for row in rows if row.overtaken}
+    now = alarm_list.by_id(connection, overtaken)
     return [
         Delivery(
             subscriber=row.subscriber,
@@ -111,10 +116,15 @@ def select(connection: sa.Connection, *conditions: Any, limit: int) -> list[Deli
             refusals=row.refusals,
             due=row.due and stored_time(row.due),
             error=row.error,
-            event=from_json(AlarmEvent, row.record),
+            event=_as_it_stands(from_json(AlarmEvent, row.record), now if row.overtaken else {}),
         )
-        for row in connection.execute(query.limit(limit))
+        for row in rows
     ]
+
+
+def _as_it_stands(event: AlarmEvent, now: dict[str, Standing]) -> AlarmEvent:
+    standing = now.get(event.alarm.id)
+    return replace(event, alarm=standing.alarm, status=standing.status) if standing else event
 
 
 def _chosen(subscriber: str | None, event_id: str | None) -> list[Any]:

@@ -181,6 +181,7 @@ class DeliveryQueue:
             error=error,
             due=due and due.astimezone(UTC),
             refused=due is None,
+            overtaken=deliveries.c.overtaken | (due is None),
         )
         with self._database.write() as connection:
             connection.execute(update)

@@ -1,5 +1,6 @@
 """Read archived cuts as they stand: one, a page, or each machine's last."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -13,11 +14,14 @@ from cutwatch.model.cut import Cut, Verdict
 from cutwatch.store.sql.alarms import feedback
 from cutwatch.store.sql.alarms.alarm_events import stored_time
 from cutwatch.store.sql.alarms.feedback import Feedback
+from cutwatch.store.sql.archive.part_names import PartSearch
 from cutwatch.store.sql.database import from_json
 from cutwatch.store.sql.tables import cuts, machines
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 MICROSECOND = timedelta(microseconds=1)
+# The cuts of more machines than this are soon met among the newest of the plant.
+FEW_MACHINES = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +33,8 @@ class Archived:
     call: Feedback | None
     # It came from `learn`, and is no production.
     taught: bool
+    # The name of the trace that it was taught from.
+    file: str | None
     admitted_by: str | None
     # While it is held: the faults that limits which hold it would pass.
     would_pass: tuple[FaultKind, ...]
@@ -37,6 +43,9 @@ class Archived:
 @dataclass(frozen=True, kw_only=True)
 class CutFilter:
     machine: str | None = None
+    # Those that a search by a piece of their name has found.
+    machines: Sequence[str] = ()
+    parts: PartSearch | None = None
     channel: int | None = None
     operation: str | None = None
     part: str | None = None
@@ -50,6 +59,8 @@ class CutFilter:
     def conditions(self) -> list[Any]:
         names = ("machine", "operation", "part", "verdict", "role")
         narrowest = {"part"} if self.part else {"operation", "role"} if self.operation else names
+        if self.parts and self.parts.few:
+            narrowest = {"part"}
         # SQLite keeps no statistics, and might search every ok cut for one part's. It takes no
         # index for an expression.
         found: list[Any] = [
@@ -57,6 +68,11 @@ class CutFilter:
             for name in names
             if (value := getattr(self, name))
         ]
+        if self.machines:
+            few = "machine" in narrowest and len(self.machines) <= FEW_MACHINES
+            found.append((cuts.c.machine if few else cuts.c.machine.concat("")).in_(self.machines))
+        if self.parts:
+            found.append(self.parts.finds(cuts.c.part))
         if self.taught is not None or not self.operation:
             found.append(cuts.c.taught if self.taught else ~cuts.c.taught)
         if self.channel:
@@ -114,6 +130,12 @@ def last_of_each(connection: sa.Connection) -> dict[str, Cut | None]:
     return {row.name: _cut(row) if row.record else None for row in rows}
 
 
+def operations_of(connection: sa.Connection, ids: list[str | None]) -> dict[str | None, str]:
+    """The operation that each of these cuts is filed under now."""
+    query = sa.select(cuts.c.id, cuts.c.operation).where(cuts.c.id.in_(ids))
+    return dict(connection.execute(query).all())
+
+
 def _archived(connection: sa.Connection, rows: Any) -> list[Archived]:
     calls = feedback.of(connection, [row.id for row in rows])
     return [
@@ -122,6 +144,7 @@ def _archived(connection: sa.Connection, rows: Any) -> list[Archived]:
             role=row.role and Role(row.role),
             call=calls.get(row.id),
             taught=row.taught,
+            file=row.file,
             admitted_by=row.admitted_by,
             would_pass=tuple(row.would_pass or ()),
         )

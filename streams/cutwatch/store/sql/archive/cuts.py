@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import PurePath
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,20 +14,22 @@ from cutwatch.limits.production.schedule import wanting_roles
 from cutwatch.limits.reference_set import Role
 from cutwatch.model.cut import Cut
 from cutwatch.model.machine import Machine
-from cutwatch.model.names import derive_id
+from cutwatch.model.names import UNPRINTABLE, derive_id
 from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Recording
-from cutwatch.store.sql.archive import changes, samples
+from cutwatch.store.sql.archive import changes, part_names, samples
 from cutwatch.store.sql.database import from_json, insert_all_new, to_json
+from cutwatch.store.sql.reports import cut_totals
 from cutwatch.store.sql.tables import cuts, machines
 
-# A key of `row_of` that is no column: the cut's air may help to calibrate a drive.
-_UNCALIBRATED = "uncalibrated"
+# The keys of `row_of` that are no columns: the cut, and whether its air may calibrate a drive.
+_CUT, _UNCALIBRATED = "cut", "uncalibrated"
 
 
-def add_taught(connection: sa.Connection, cut: Cut, machine: Machine) -> None:
+def add_taught(connection: sa.Connection, cut: Cut, machine: Machine, file: str) -> None:
     """A cut that a monitor has archived already stays as the monitor saw it."""
     add_rows(connection, [row_of(cut, machine, taught=True)])
+    change(connection, [cut.id], file=UNPRINTABLE.sub("?", PurePath(file).name) or None)
 
 
 def as_taught(cut: Cut) -> Cut:
@@ -69,6 +72,7 @@ def row_of(cut: Cut, machine: Machine, **values: Any) -> dict[str, Any]:
         "verdict": cut.verdict,
         "record": to_json(cut),
         "taught": False,
+        _CUT: cut,
         _UNCALIBRATED: bool(cut.signature and wanting_roles(machine, cut.context)),
         **values,
     }
@@ -76,8 +80,11 @@ def row_of(cut: Cut, machine: Machine, **values: Any) -> dict[str, Any]:
 
 def add_rows(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
     """A cut that went unjudged before takes the verdict of a later replay."""
-    stored = [{key: row[key] for key in row.keys() - {_UNCALIBRATED}} for row in rows]
+    stored = [{key: row[key] for key in row.keys() - {_CUT, _UNCALIBRATED}} for row in rows]
     new = insert_all_new(connection, cuts, stored)
+    made = [row for row in rows if row["id"] in new and not row["taught"]]
+    cut_totals.count(connection, (row[_CUT] for row in made))
+    part_names.add(connection, (row["part"] for row in made))
     _count_uncalibrated(connection, [r for r in rows if r["id"] in new and r.get(_UNCALIBRATED)])
     if idled := {
         row["machine"] for row in rows if row["id"] in new and row["idle_noise"] is not None
@@ -85,14 +92,16 @@ def add_rows(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
         due = sa.update(machines).where(machines.c.name.in_(idled), ~machines.c.health_due)
         connection.execute(due.values(health_due=True))
     again = {row["id"]: row for row in rows if row["id"] not in new and not row["taught"]}
-    query = sa.select(cuts.c.id, cuts.c.taught).filter_by(verdict="unmonitored")
-    for name, taught in (
+    query = sa.select(*cuts.c["id", "taught", "record"]).filter_by(verdict="unmonitored")
+    for name, taught, before in (
         connection.execute(query.where(cuts.c.id.in_(again))).all() if again else ()
     ):
         if taught or again[name]["verdict"] != "unmonitored":
             judged = {key: again[name][key] for key in ("verdict", "record", "time")}
             role = _unless_candidate(again[name].get("role"))
             change(connection, [name], awaits_limits=False, taught=False, role=role, **judged)
+            counted = [] if taught else [from_json(Cut, before)]
+            cut_totals.count(connection, [again[name][_CUT]], counted)
 
 
 def _count_uncalibrated(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
@@ -108,11 +117,15 @@ def stop_waiting(connection: sa.Connection, cut: str) -> bool:
     return bool(connection.execute(update).rowcount)
 
 
-def judge_again(connection: sa.Connection, cut: Cut) -> None:
-    values: dict[str, Any] = {"verdict": cut.verdict, "record": to_json(cut)}
-    if cut.verdict != "ok" or cut.operation:
-        values["role"] = _unless_candidate(None)
-    change(connection, [cut.id], operation=cut.operation or cuts.c.operation, **values)
+def judge_again(connection: sa.Connection, judged: Collection[Cut]) -> None:
+    """Store the later verdicts of these archived cuts."""
+    before = newest(connection, len(judged), cuts.c.id.in_([cut.id for cut in judged]))
+    cut_totals.count(connection, judged, before)
+    for cut in judged:
+        values: dict[str, Any] = {"verdict": cut.verdict, "record": to_json(cut)}
+        if cut.verdict != "ok" or cut.operation:
+            values["role"] = _unless_candidate(None)
+        change(connection, [cut.id], operation=cut.operation or cuts.c.operation, **values)
 
 
 def _unless_candidate(otherwise: Role | None) -> sa.ColumnElement[str | None]:

@@ -39,7 +39,9 @@ def extents(connection: sa.Connection, cuts: Collection[str]) -> Sequence[sa.Row
     return connection.execute(query).all()
 
 
-def recordings(connection: sa.Connection, cuts: Sequence[Cut]) -> list[Recording]:
+def recordings(
+    connection: sa.Connection, cuts: Sequence[Cut], unstored: Sequence[CutSamples] = ()
+) -> list[Recording]:
     piece = cut_samples.c
     query = sa.select(*piece["cut", "count", "rows"]).order_by(piece.cut, piece.first_sequence)
     pieces = defaultdict(list)
@@ -48,6 +50,8 @@ def recordings(connection: sa.Connection, cuts: Sequence[Cut]) -> list[Recording
         pieces[cut].append(
             unpack(decode(rows, PackedSamples)) if packed else np.frombuffer(rows, _FIXED_ROW)
         )
+    for each in unstored:
+        pieces[each.cut].append(each.array())
     return [Recording.of(cut, _joined(cut, pieces[cut.id])) for cut in cuts]
 
 

@@ -1,7 +1,7 @@
 """The history of an operation's limits."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -36,7 +36,7 @@ def add(connection: sa.Connection, limits: Limits, cuts: list[str], now: datetim
     return int(connection.execute(insert, values).scalar_one())
 
 
-def select(connection: sa.Connection, *conditions: Any, limit: int = 100) -> list[Version]:
+def select(connection: sa.Connection, *conditions: Any, limit: int | None = 100) -> list[Version]:
     """Newest first."""
     query = sa.select(limit_versions).where(*conditions).order_by(limit_versions.c.version.desc())
     return [
@@ -47,6 +47,15 @@ def select(connection: sa.Connection, *conditions: Any, limit: int = 100) -> lis
         )
         for row in connection.execute(query.limit(limit))
     ]
+
+
+def newest_at(connection: sa.Connection, scope: str, time: datetime) -> list[Version]:
+    """The last version that each operation of a scope had been given by then."""
+    column = limit_versions.c
+    in_scope = sa.select(tables.operations.c.id).filter_by(scope=scope)
+    built = column.operation.in_(in_scope), column.created <= time.astimezone(UTC)
+    newest = sa.select(sa.func.max(column.version)).where(*built).group_by(column.operation)
+    return select(connection, column.version.in_(newest.correlate(None)), limit=None)
 
 
 def get_operation(connection: sa.Connection, operation: str) -> Operation:

@@ -19,6 +19,7 @@ from cutwatch.store.sql.tables.archive import (
 )
 from cutwatch.store.sql.tables.base import metadata
 from cutwatch.store.sql.tables.changes import changes
+from cutwatch.store.sql.tables.console import column_choices, cut_totals, part_names
 from cutwatch.store.sql.tables.ledger import last_rounds, ledger, ledger_heads, ledger_parts
 from cutwatch.store.sql.tables.reactions import reaction_overrides, reaction_steps
 from cutwatch.store.sql.tables.tools import (
@@ -37,7 +38,9 @@ __all__ = [
     "alarm_events",
     "alarms",
     "changes",
+    "column_choices",
     "cut_samples",
+    "cut_totals",
     "cuts",
     "cutter_choices",
     "cutter_models",
@@ -54,6 +57,7 @@ __all__ = [
     "machines",
     "metadata",
     "operations",
+    "part_names",
     "programs",
     "reaction_overrides",
     "reaction_steps",

@@ -45,7 +45,10 @@ alarms = sa.Table(
     # Of an escalated alarm: the kind of its first warning, once that has arrived.
     sa.Column("warned_kind", sa.Text),
     sa.Column("severity", sa.Text, nullable=False),
-    sa.Column("time", Time, nullable=False),
+    sa.Column("cause", sa.Text),
+    sa.Column("time", Time, nullable=False, index=True),
+    # From its detection to a person's first answer.
+    sa.Column("answer_s", sa.Double),
     # Raised by a job, and not yet on the alarm topic.
     sa.Column("unsent", sa.Boolean, nullable=False, default=False, index=True),
     sa.Column("record", sa.JSON, nullable=False),
@@ -97,6 +100,8 @@ deliveries = sa.Table(
     sa.Column("event", sa.BigInteger, primary_key=True),
     sa.Column("machine", sa.Text, nullable=False),
     sa.Column("refused", sa.Boolean, nullable=False, default=False),
+    # It was once set aside, so later events may have reached the subscriber before it.
+    sa.Column("overtaken", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("attempts", sa.Integer, nullable=False, default=0),
     sa.Column("refusals", sa.Integer, nullable=False, default=0),
     sa.Column("due", Time),

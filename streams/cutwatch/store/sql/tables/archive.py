@@ -107,6 +107,8 @@ cuts = sa.Table(
     sa.Column("would_pass", sa.JSON(none_as_null=True)),
     # It came from `learn`, and is no production.
     sa.Column("taught", sa.Boolean, nullable=False, server_default=sa.false()),
+    # The name of the trace that it was taught from.
+    sa.Column("file", sa.Text),
     sa.Column("awaits_limits", sa.Boolean, nullable=False, default=False),
     sa.Column("idle_friction", sa.Double),
     sa.Column("idle_noise", sa.Double),

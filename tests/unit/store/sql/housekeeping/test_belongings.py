@@ -10,6 +10,7 @@ PLANT_WIDE = {
     "cutter_models",
     "last_rounds",
     "limit_cache",
+    "part_names",
     "programs",
     "sign_ins",
     "subscriptions",
