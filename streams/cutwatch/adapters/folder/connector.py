@@ -127,18 +127,7 @@ class FolderConnector(Connector[FolderSettings]):
             self.listing()
 
     def listing(self) -> dict[str, Version]:
-        found = {}
-        with os.scandir(self._folder) as entries:
-            for entry in entries:
-                name = entry.name.casefold()
-                passed_over = any(fnmatch(name, each) for each in (*UNFINISHED, *LITTER))
-                if fnmatch(name, self.source.pattern.casefold()) and not passed_over:
-                    try:
-                        if entry.is_file() and (status := entry.stat()).st_size:
-                            found[entry.name] = (status.st_size, status.st_mtime_ns)
-                    except FileNotFoundError:
-                        continue
-        return found
+        return files_in(self._folder, self.source.pattern)
 
     def settled(self, listing: dict[str, Version], now: float) -> list[str]:
         """The new files that have not changed for `settle_s`, oldest first."""
@@ -204,6 +193,22 @@ class FolderConnector(Connector[FolderSettings]):
         with about(path):
             context = describe(trace, simulated=self.source.simulated, **by_channel.pop(1, {}))
             return Stream(self.link.machine, trace, with_all_work(context, by_channel), path.name)
+
+
+def files_in(folder: Path, pattern: str) -> dict[str, Version]:
+    """Those that match, hold something, and are not named as unfinished."""
+    found = {}
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            name = entry.name.casefold()
+            passed_over = any(fnmatch(name, each) for each in (*UNFINISHED, *LITTER))
+            if fnmatch(name, pattern.casefold()) and not passed_over:
+                try:
+                    if entry.is_file() and (status := entry.stat()).st_size:
+                        found[entry.name] = (status.st_size, status.st_mtime_ns)
+                except FileNotFoundError:
+                    continue
+    return found
 
 
 async def _ends(work: asyncio.Future[Any], within_s: float) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import paho.mqtt.client as paho
@@ -74,25 +75,12 @@ class MqttConnector(Connector[MqttSettings]):
                 socket.close()
 
     def _connect(self) -> paho.Client:
-        source, home = self.source, self.link.settings.home
         # A 3.1.1 session would never expire, so `mqtt.connect` asks for one only with version 5.
         session = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         session.SessionExpiryInterval = SESSION_S
         session.ReceiveMaximum = MOST_AT_ONCE
         session.MaximumPacketSize = 2 * LARGEST_MESSAGE
-        tls = None
-        if source.url.startswith("mqtts"):
-            tls = tls_context(home, source.ca_file, source.certificate, source.private_key)
-        client = mqtt.connect(
-            source.url,
-            self._id,
-            source,
-            home,
-            tls,
-            KEEP_ALIVE_S,
-            version=source.version,
-            session=session,
-        )
+        client = dial(self.source, self.link.settings.home, self._id, session)
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_message = lambda _client, _data, message: self._inbox.append(message)
         return client
@@ -139,6 +127,24 @@ class MqttConnector(Connector[MqttSettings]):
                 or (each.has_wildcard and paho.topic_matches_sub(each.source.topic, topic))
             ]
         return self._routes[topic]
+
+
+def dial(
+    source: MqttSettings, home: Path, client_id: str, session: Properties | None
+) -> paho.Client:
+    tls = None
+    if source.url.startswith("mqtts"):
+        tls = tls_context(home, source.ca_file, source.certificate, source.private_key)
+    return mqtt.connect(
+        source.url,
+        client_id,
+        source,
+        home,
+        tls,
+        KEEP_ALIVE_S,
+        version=source.version,
+        session=session,
+    )
 
 
 CONNECTOR = MqttConnector

@@ -4,6 +4,7 @@ import asyncio
 import base64
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
@@ -43,7 +44,7 @@ class MTConnectConnector(Connector[MTConnectSettings]):
     def __init__(self, link: Link, source: MTConnectSettings, agents: int = 1) -> None:
         """`agents` is how many this process follows."""
         super().__init__(link, source)
-        self._agent_url = source.url.rstrip("/").removesuffix("/probe").removesuffix("/current")
+        self._agent_url = agent_url(source)
         self._url = self._url_of(source.device)
         asked_ms = min(round(source.period_ms), PROMPT_INTERVAL_MS)
         crowded_ms = min(INTERVAL_PER_AGENT_MS * agents, LONGEST_INTERVAL_MS)
@@ -59,7 +60,7 @@ class MTConnectConnector(Connector[MTConnectSettings]):
         return [cls(link, source, len(machines)) for link, source in machines]
 
     async def read(self) -> None:
-        async with self._client() as http:
+        async with open_client(self.source, self.link.settings.home) as http:
             try:
                 await self._resume(http)
                 # The agent has just answered, so a new start needs no wait. A second one does.
@@ -102,19 +103,6 @@ class MTConnectConnector(Connector[MTConnectSettings]):
             self._device.grid.cut_off()
         self._position = None
 
-    def _client(self) -> aiohttp.ClientSession:
-        source, home = self.source, self.link.settings.home
-        headers = {"Accept": "application/xml"}
-        if source.username:
-            login = f"{source.username}:{source.read_password(home) or ''}"
-            headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
-        tls = tls_context(home, source.ca_file) if source.ca_file else True
-        return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=tls),
-            headers=headers,
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=SILENT_S, sock_read=SILENT_S),
-        )
-
     async def _probe(self, http: aiohttp.ClientSession) -> None:
         source = self.source
         root = await self._fetch(http, "probe")
@@ -135,7 +123,7 @@ class MTConnectConnector(Connector[MTConnectSettings]):
 
     async def _fetch(self, http: aiohttp.ClientSession, request: str) -> Element:
         async with http.get(f"{self._url}/{request}", allow_redirects=False) as response:
-            return await _whole(response)
+            return await whole_document(response)
 
     async def _follow(self, http: aiohttp.ClientSession, position: BufferPosition) -> None:
         query = {
@@ -154,7 +142,7 @@ class MTConnectConnector(Connector[MTConnectSettings]):
                             return
                 raise ConnectionError("the agent ended the stream")
             # An agent that cannot stream answers once, and is asked again.
-            self._take(await _whole(response))
+            self._take(await whole_document(response))
             self.link.notices.resolve("connection", f"connected to {self._url} again")
         now = self._position
         if now and not position.next_sequence < now.next_sequence <= now.last_sequence:
@@ -180,7 +168,24 @@ class MTConnectConnector(Connector[MTConnectSettings]):
             self._position = position
 
 
-async def _whole(response: aiohttp.ClientResponse) -> Element:
+def agent_url(source: MTConnectSettings) -> str:
+    return source.url.rstrip("/").removesuffix("/probe").removesuffix("/current")
+
+
+def open_client(source: MTConnectSettings, home: Path) -> aiohttp.ClientSession:
+    headers = {"Accept": "application/xml"}
+    if source.username:
+        login = f"{source.username}:{source.read_password(home) or ''}"
+        headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+    tls = tls_context(home, source.ca_file) if source.ca_file else True
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(ssl=tls),
+        headers=headers,
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=SILENT_S, sock_read=SILENT_S),
+    )
+
+
+async def whole_document(response: aiohttp.ClientResponse) -> Element:
     body = bytearray()
     async for chunk in response.content.iter_any():
         body += chunk

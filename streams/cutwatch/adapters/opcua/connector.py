@@ -1,19 +1,16 @@
 """Follow one machine through an OPC UA subscription."""
 
 import asyncio
-import logging
 import math
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from asyncua import ua
 from asyncua.client.client import Client
 from asyncua.ua.attribute_ids import AttributeIds
-from asyncua.ua.uaerrors import UaStatusCodeError
 
 from cutwatch.adapters.connector import Connector
 from cutwatch.adapters.opcua.nodes import find_nodes, spindle_number
-from cutwatch.adapters.opcua.security import secure
+from cutwatch.adapters.opcua.session import SESSION_MS, SILENT_S, session
 from cutwatch.adapters.opcua.settings import OpcUaSettings
 from cutwatch.adapters.publishing.link import Link
 from cutwatch.adapters.publishing.pace import SLOWEST_PACE_S
@@ -24,18 +21,13 @@ from cutwatch.model.roles import PARTS
 from cutwatch.model.signals import LONGEST_PERIOD_S
 from cutwatch.settings.adapters import WORK_FIELDS
 
-# A server that misses several keep-alives is taken for lost, before the monitor says so.
-SILENT_S = 4.0
 KEEP_ALIVE_S = 0.5
 # A notification costs much the same whatever it holds, so none is asked for more often.
 SHORTEST_INTERVAL_MS = 20.0
 # How long a server must keep changes for, should the adapter be busy.
 QUEUE_S = 5.0
-# Controls allow only a few sessions, so a lost one must not linger.
-SESSION_MS = 30_000
 # The bits of a status code which say that the item's queue overflowed just before this value.
 OVERFLOW = 0x480
-_REFUSALS = ("BadUserAccess", "BadIdentityToken", "BadCertificate", "BadSecurity")
 # A server leaves a timestamp that it does not have at the year 1601.
 _EARLIEST = datetime(1971, 1, 1, tzinfo=UTC)
 
@@ -45,30 +37,16 @@ class OpcUaConnector(Connector[OpcUaSettings]):
 
     def __init__(self, link: Link, source: OpcUaSettings) -> None:
         super().__init__(link, source)
-        # The library logs a traceback for every lost connection, which the link reports in a line.
-        logging.getLogger("asyncua").setLevel(logging.CRITICAL)
         self._roles: list[str] = []
         self._grid: Grid | None = None
 
     async def read(self) -> None:
-        client = Client(self.source.url, timeout=SILENT_S, watchdog_intervall=SILENT_S)
-        client.name = client.description = "cutwatch"
-        client.session_timeout = SESSION_MS
-        try:
-            await secure(client, self.source, self.link.settings.home, self.link.notices)
-            await client.connect()
-            await self._follow(client)
-        except UaStatusCodeError as error:
-            if (name := type(error).__name__).startswith(_REFUSALS):
-                advice = "check the user's password and rights, and that it trusts our certificate"
-                raise InputError(f"refused with {name}: {advice}") from None
-            raise
-        finally:
-            if self._grid:
-                self._grid.cut_off()
-            with suppress(Exception):
-                await asyncio.wait_for(client.disconnect(), 1.0)
-            client.disconnect_socket()
+        async with session(self.source, self.link.settings.home, self.link.notices) as client:
+            try:
+                await self._follow(client)
+            finally:
+                if self._grid:
+                    self._grid.cut_off()
 
     async def _follow(self, client: Client) -> None:
         source = self.source
@@ -100,7 +78,7 @@ class OpcUaConnector(Connector[OpcUaSettings]):
     async def _subscribe(
         self, client: Client, nodes: dict[str, ua.NodeId], results: asyncio.Queue[ua.PublishResult]
     ) -> None:
-        period_ms, session = self.source.period_ms, client.uaclient.session
+        period_ms, service = self.source.period_ms, client.uaclient.session
         interval_ms = max(period_ms, SHORTEST_INTERVAL_MS)
         wanted = ua.CreateSubscriptionParameters(
             RequestedPublishingInterval=interval_ms,
@@ -108,7 +86,7 @@ class OpcUaConnector(Connector[OpcUaSettings]):
             RequestedMaxKeepAliveCount=math.ceil(KEEP_ALIVE_S * 1e3 / interval_ms),
             PublishingEnabled=True,
         )
-        granted = await session.create_subscription(wanted, results.put_nowait)
+        granted = await service.create_subscription(wanted, results.put_nowait)
         items = [
             ua.MonitoredItemCreateRequest(
                 ItemToMonitor=ua.ReadValueId(NodeId=node, AttributeId=AttributeIds.Value),
@@ -122,7 +100,7 @@ class OpcUaConnector(Connector[OpcUaSettings]):
             )
             for handle, node in enumerate(nodes.values())
         ]
-        created = await session.create_monitored_items(
+        created = await service.create_monitored_items(
             ua.CreateMonitoredItemsParameters(
                 SubscriptionId=granted.SubscriptionId,
                 TimestampsToReturn=ua.TimestampsToReturn.Both,
