@@ -91,6 +91,9 @@ def _score_good(score, part, report, where):
 def _score_fault(score, part, report, where):
     fault, slack_s = part.fault, SLACK_SAMPLES * report.stream.trace.period_s
     first_s, last_s = fault.onset_s - slack_s, fault.until_s + slack_s
+    if report.stream.context.by_place:
+        # A slow source has until the end of the tool's work, and gets no slack for an `ok`.
+        last_s, slack_s = max(fault.tool_done_s, fault.until_s), 0.0
     where += f" of {fault.tool} at {fault.onset_s:.2f}-{fault.until_s:.2f} s"
     score.counts.update(["faults", ("faults", part.case)])
     timed = [alarm for alarm in report.alarms if alarm.time_s is not None and not alarm.late]

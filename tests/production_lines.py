@@ -9,7 +9,7 @@ from cutwatch.api import Run, Stream, describe, read_run_list
 from cutwatch.traces.plans import program_from_text
 
 TAUGHT = 9
-SHARED_LINES = ("bar", "forged", "twin", "moved")
+SHARED_LINES = ("bar", "forged", "twin", "moved", "meter", "log")
 # The options of each kind's job, and of its line.
 SIMULATED_LINES = {
     "bar": ({}, {}),
@@ -19,6 +19,9 @@ SIMULATED_LINES = {
     "sisters": ({}, {"sisters": True}),
     "moved": ({}, {}),
 }
+# Lines of bar work that are read from load meters, and their periods.
+METERED_LINES = {"meter": 0.1, "quick_meter": 0.02, "sweep": 0.35, "log": 1.0}
+SIMULATED_LINES |= dict.fromkeys(METERED_LINES, ({}, {}))
 # The shared lines' faults that are no break.
 SHARED_CAUSES = {
     "no_part": "no_contact",
@@ -100,7 +103,12 @@ def simulated_line(kind, seed, parts, *, fault_rate=0.08, program=False, calibra
     def make(lathe_seed, job, count, line_seed):
         machine, centre = f"lathe-{lathe_seed}", sim.random_centre(lathe_seed)
         plan = program_from_text(job.program(1), f"{job.name}.mpf") if program else None
-        simulated = sim.production(centre, job, count, seed=line_seed, line=options)
+        recording = None
+        if kind in METERED_LINES:
+            recording = sim.RecordingOptions(METERED_LINES[kind], meters=sim.random_meters(seed))
+        simulated = sim.production(
+            centre, job, count, seed=line_seed, line=options, options=recording
+        )
         made = [scored_part(machine, job, plan, x, f"{n:04}") for n, x in enumerate(simulated)]
         idle = [sim.centre_parameterisation_run(centre, job, seed=0)] if calibrated else []
         return made, [Stream(machine, trace, describe(trace)) for trace in idle]

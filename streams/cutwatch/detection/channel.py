@@ -124,7 +124,7 @@ class ChannelTracker:
             part_so_far.note_end(track, state, cut, None)
         else:
             slot = self._memory.slots[self.slot]
-            outcome, why = verdict.judge(cut, state, slot.envelope, slot.steps)
+            outcome, why = verdict.judge(cut, slot)
             record = self._ended(
                 cut,
                 verdict=outcome,

@@ -34,6 +34,11 @@ UNSEEN_MM = 0.5
 # constant cutting speed changes it more slowly, but for the last millimetres to the axis.
 RAMP_SHARE, RAMP_S = 0.03, 0.05
 
+# A slow source does not show how a cut begins. All of a tool's work in a job is one operation.
+WHOLE_WORK = Signature(
+    start=(0.0, 0.0, 0.0), direction=(0.0, 0.0, 0.0), speed_rpm=0.0, feed_mm_rev=1.0
+)
+
 
 class CutLimits:
     """Of one channel."""
@@ -97,7 +102,7 @@ class CutLimits:
         """Match the cut to its program's plan. Returns the uncertainty that is left on its load."""
         context = track.context
         program = running_plan(context, track.reported, self._catalogue)
-        if program is None or not context.by_path:
+        if program is None or not context.by_path or context.by_place:
             return 0.0
         if not (found := label(program, cut.signature, context.block, track.guesses, cut.joined)):
             return 0.0
@@ -157,6 +162,8 @@ def _name(track: Track, cut: OpenCut, choice: Choice, channel: ChannelState) -> 
 def signature_of(channel: ChannelState) -> Signature:
     """A cut that has no feed for a revolution is given 1 mm."""
     cut, motion, speed = channel.cut, channel.motion, abs(channel.tick.speed)
+    if channel.input.by_place:
+        return WHOLE_WORK
     turns = channel.input.by_path and not cut.spindle_stands
     return Signature(
         start=(cut.origin[0], cut.origin[1], cut.origin[2]),

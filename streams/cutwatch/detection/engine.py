@@ -305,7 +305,8 @@ class Engine:
         track = tracker.track
         track.reported = context.of_channel(track.context.channel)
         if track.reported.spindle == track.context.spindle:
-            return self._update(tracker, work.take_up_work)
+            ended = self._guarded(tracker, tracker.end_cut) if work.is_over(track) else []
+            return ended + self._update(tracker, work.take_up_work)
         ended = self._guarded(tracker, tracker.end_cut)
         return ended + self._update(tracker, work.begin_on_spindle)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from cutwatch.detection.detectors.envelope.check import LEVEL_EVIDENCE_S
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
+from cutwatch.detection.detectors.places import PlaceCheck
 from cutwatch.detection.detectors.steps.state import StepCheck
 from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.detection.track import ToolLevel
@@ -16,6 +17,8 @@ from cutwatch.model.ticks import SPINDLE
 FOLLOWING_SHARE, FEWEST_CUTS = 0.3, 2
 # A level with a larger error says too little.
 MOST_ERROR = 0.1
+# Of a slow source: one sample's error as a share, and that of the idle load, which warmth changes.
+SAMPLE_ERROR, IDLE_ERROR = 0.05, 0.15
 # More than a magazine holds. The tool that cut longest ago is forgotten first.
 MOST_TOOLS = 400
 
@@ -26,6 +29,8 @@ def levels_of(slot: Any, context: Context) -> tuple[Level, ...]:
     envelope: EnvelopeCheck = slot.envelope
     if not channel.cut.has_limits:
         return ()
+    if channel.input.by_place:
+        return _level_by_place(slot.places, context)
     levels = []
     for role, own in zip(context.drive_roles, steps.drives, strict=True):
         if role and own.watched and own.level_weight:
@@ -37,6 +42,14 @@ def levels_of(slot: Any, context: Context) -> tuple[Level, ...]:
         error, load = envelope.fit_uncertainty / envelope.fit_weight, share * envelope.pinned.peak
         levels.insert(0, Level(signal=context.load_role, load=load, share=share, error=error))
     return tuple(levels)
+
+
+def _level_by_place(check: PlaceCheck, context: Context) -> tuple[Level, ...]:
+    if not check.level_samples:
+        return ()
+    share = check.level_sum / check.level_weight
+    error = math.hypot(SAMPLE_ERROR / check.level_samples**0.5, IDLE_ERROR * check.air / check.peak)
+    return (Level(signal=context.load_role, load=share * check.peak, share=share, error=error),)
 
 
 def recent_level(tools: tuple[ToolLevel, ...], context: Context) -> float | None:

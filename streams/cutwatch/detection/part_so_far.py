@@ -14,7 +14,7 @@ from cutwatch.model.cut import Cut, Signature
 def placed_signature(track: Track, channel: ChannelState) -> Signature:
     """Of the cut that has just opened. It has no place if its start was not seen."""
     signature = signature_of(channel)
-    if channel.motion.joined or channel.cut.spindle_stands or not channel.input.by_path:
+    if channel.motion.joined or channel.cut.spindle_stands or not _shows_passes(channel):
         return signature
     return order.placed(signature, track.context.tool, track.part, channel.tick.seconds)
 
@@ -29,7 +29,7 @@ def note_end(track: Track, channel: ChannelState, cut: OpenCut, ended: Cut | Non
     """`ended` is None for a move that was no cut."""
     seen, part = channel.cut, track.part
     # An air move that has references was counted when they were taught, so it is counted now.
-    if (ended or verdict.is_air_move(cut)) and channel.input.by_path and not seen.spindle_stands:
+    if (ended or verdict.is_air_move(cut)) and _shows_passes(channel) and not seen.spindle_stands:
         part = order.after_move(part, cut.signature, track.context.tool)
         fast = seen.opening_feed >= SLOWEST_RAPID_MM_MIN
         if ended and not cut.joined and (seen.has_limits or ended.loaded or not fast):
@@ -43,3 +43,7 @@ def note_end(track: Track, channel: ChannelState, cut: OpenCut, ended: Cut | Non
             goes_on=cut.goes_on,
         )
     track.part = part
+
+
+def _shows_passes(channel: ChannelState) -> bool:
+    return channel.input.by_path and not channel.input.by_place

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
+from cutwatch.detection.detectors.places import PlaceCheck
 from cutwatch.detection.detectors.steps.state import StepCheck
 from cutwatch.detection.fast_cuts import bounds_of
 from cutwatch.detection.kernel.state import ChannelState
@@ -54,6 +55,7 @@ def open_stream(channel: ChannelState, context: Context) -> None:
         stream_number(context.stream),
         context.by_path,
     )
+    source.by_place = context.by_place
     source.starts_at_cut = context.recorded and context.event == "open"
     source.has_axis_loads = any(context.axis_load_roles)
     source.sequence = tick.gathering = -1
@@ -86,7 +88,7 @@ def calibrate(channel: ChannelState, calibration: Calibration | None) -> None:
     spindle = channel.spindle
     spindle.calibrated, spindle.jerk_share = False, RAW_JERK_SHARE
     spindle.tare.ticks = spindle.tare.variance = spindle.idle_noise = 0.0
-    if calibration is None:
+    if calibration is None or channel.input.by_place:
         return
     known = at_tick(calibration, channel.tick.seconds)
     least = min(known.knot_rpm, *known.friction_forward, *known.friction_reverse)
@@ -111,7 +113,7 @@ def calibrate_axes(channel: ChannelState, machine: Machine, context: Context) ->
         drive = channel.axes[axis]
         clear(drive)
         clear(channel.readings[1 + axis])
-        if fitted is None:
+        if fitted is None or channel.input.by_place:
             continue
         known = axis_at_tick(fitted, channel.tick.seconds)
         drive.inertia_uncertainty = MASS_UNCERTAINTY if known is fitted else OTHER_TICK_UNCERTAINTY
@@ -142,6 +144,11 @@ def pin(channel: ChannelState, slot: Any, envelope: Envelope, recent_level: floa
     cut.air_path = envelope.air_path
     cut.muted |= envelope.alarms == "none"
     cut.advisory = cut.muted or envelope.alarms != "limits"
+    if channel.input.by_place:
+        check: PlaceCheck = slot.places
+        check.air, check.peak = envelope.air_load or 0.0, envelope.peak
+        check.widening = envelope.level_share
+        return
     # A stream that was joined in mid-move may have taken its tare under load.
     if channel.motion.joined and not envelope.air_path:
         tare.ticks = 0.0

@@ -1,8 +1,10 @@
 """What is said of a cut: whether it is one, whether it is watched, and its verdict."""
 
+from typing import Any
+
 from cutwatch.detection.detectors.envelope.fade import faded_early
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
-from cutwatch.detection.detectors.steps.state import StepCheck
+from cutwatch.detection.detectors.places import PlaceCheck
 from cutwatch.detection.detectors.steps.suspicion import load_is_in_doubt
 from cutwatch.detection.kernel import state
 from cutwatch.detection.kernel.rapids import AXIAL
@@ -56,6 +58,9 @@ def is_loaded(channel: ChannelState, air: Air | None) -> bool:
     """Whether the cut's load stood clearly above that of the air before it."""
     if channel.cut.spindle_stands:
         return False
+    if channel.input.by_place:
+        # No air is known to compare with. The proof finds references that show no load.
+        return channel.cut.end_path > 0.0
     return channel.cut.peak_thrust > THRUST_SHARE or _loads_spindle(channel, air)
 
 
@@ -78,6 +83,8 @@ def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: 
     its references say otherwise, unless its tool's cuts are known and it is none of them.
     """
     seen, tare, signature = channel.cut, channel.spindle.tare, cut.signature
+    if channel.input.by_place:
+        return not (seen.top_feed or cut.findings)
     if cut.findings or not (cut.unwatched and channel.input.by_path):
         return False
     slowed_rapid = cut.stray and seen.opening_feed >= SLOWEST_RAPID_MM_MIN
@@ -168,22 +175,30 @@ def status_of(cut: OpenCut, channel: ChannelState) -> CutStatus | None:
     )
 
 
-def judge(
-    cut: OpenCut, channel: ChannelState, check: EnvelopeCheck, steps: StepCheck
-) -> tuple[Verdict, Reason | None]:
+def judge(cut: OpenCut, slot: Any) -> tuple[Verdict, Reason | None]:
     """A cut is ok only if all of it was checked, against limits that a fault would have left."""
     if cut.findings:
         return "alarm", None
+    channel: ChannelState = slot.channel
+    check: EnvelopeCheck = slot.envelope
     why, path = why_unwatched(cut, channel), channel.cut.end_path
-    if not why and check.violation.waited:
+    if channel.input.by_place:
+        why = why or _why_unfinished(slot.places)
+    elif not why and check.violation.waited:
         why = Reason(Why.UNDECIDED)
     elif not why and path < cut.length - channel.place.tolerance:
         why = Reason(Why.ENDED_EARLY, (f"{path / cut.length:.0%}",))
     elif not why and faded_early(check, channel):
         why = Reason(Why.FADED_EARLY)
-    elif not why and load_is_in_doubt(steps):
+    elif not why and load_is_in_doubt(slot.steps):
         why = Reason(Why.LOAD_IN_DOUBT)
     return ("unmonitored", why) if why else ("ok", None)
+
+
+def _why_unfinished(check: PlaceCheck) -> Reason | None:
+    if check.in_doubt:
+        return Reason(Why.LOAD_IN_DOUBT)
+    return None if check.finished else Reason(Why.END_UNSEEN)
 
 
 def why_no_reference(cut: OpenCut, channel: ChannelState, loaded: bool) -> Reason | None:

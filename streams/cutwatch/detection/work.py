@@ -42,6 +42,13 @@ def take_up_machine(track: Track, channel: ChannelState, catalogue: Catalogue) -
     take_up_work(track, channel, catalogue)
 
 
+def is_over(track: Track) -> bool:
+    """Whether the open cut is a tool's whole work, and another tool has been called."""
+    if not (track.cut and track.context.by_place and track.reported):
+        return False
+    return track.machine.complete(track.reported).tool != track.context.tool
+
+
 def take_up_work(track: Track, channel: ChannelState, catalogue: Catalogue) -> None:
     """Follow the stream and the MES. An open cut keeps the work that it began with."""
     latest, before = track.machine.complete(track.reported or track.context), track.context

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from cutwatch.limits.allowances import Allowance, allowance_for
+from cutwatch.limits.allowances import WITHOUT_STEPS, Allowance, allowance_for
 from cutwatch.limits.approved import admit, admit_drive
 from cutwatch.limits.drive_limits import DriveLimits, hold_drives, last_place, steps_seen
 from cutwatch.limits.envelope_table import (
@@ -26,6 +26,7 @@ from cutwatch.limits.envelope_table import (
     Table,
 )
 from cutwatch.limits.fade import FADE_PLACE, NOISE_WINDOW, fade_start
+from cutwatch.limits.places.table import table_of
 from cutwatch.limits.proof import visibility
 from cutwatch.limits.reference_curve import ROW, TICKS_A_STEP, peak_of, rows_of, shifted_bounds
 from cutwatch.model.limits import (
@@ -94,42 +95,42 @@ class Source:
     ends: OpenEnds | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Envelope:
     """What the kernel checks a cut against, and what its verdict needs."""
 
     table: Table
     step: float
     tolerance: float
-    length: float
-    air_path: float
+    length: float = 0.0
+    air_path: float = 0.0
     air_load: float | None
-    inertia: float
-    entry_path: float
-    ramp: float
+    inertia: float = 0.0
+    entry_path: float = 0.0
+    ramp: float = 0.0
     # From where the load fades to the axis, and its noise over `fade.NOISE_WINDOW`.
-    fade_path: float
-    fade_noise: float
+    fade_path: float = np.inf
+    fade_noise: float = 0.0
     peak: float
     level_share: float
-    local_share: float
-    floor: float
+    local_share: float = 0.0
+    floor: float = 0.0
     # Few references widen the limits, but a cut is ok only within those that a full set would
     # give: this share on its level, and this factor on the square of each window's margin.
-    ok_level_share: float
-    ok_squares: float
+    ok_level_share: float = 0.0
+    ok_squares: float = 1.0
     references: int
     alarms: Alarming
     # The faults that would leave this envelope, and why no cut within it is ok, if that is so.
     sees: frozenset[visibility.Fault]
     flaw: Flaw | None
-    allowance: Allowance
-    drives: tuple[DriveLimits, ...]
+    allowance: Allowance = WITHOUT_STEPS
+    drives: tuple[DriveLimits, ...] = ()
     # Only the step detector checks the cut; its references' spindle showed nothing; and the axes
     # see enough without the spindle.
     steps_only: bool
-    spindle_blind: bool
-    axes_suffice: bool
+    spindle_blind: bool = False
+    axes_suffice: bool = False
 
 
 def build_envelope(
@@ -144,6 +145,8 @@ def build_envelope(
     `drives` has the number, the signal and the noise of each of its calibrated drives.
     """
     first = sources[0].curve
+    if first.spots:
+        return _by_place(first, sensitivity)
     references = sum(source.curve.references for source in sources)
     proof = max((source.curve for source in sources), key=_proof_rank).proof
     sensitivity /= proof.widening if proof else 1.0
@@ -242,6 +245,25 @@ def build_envelope(
         spindle_blind=first.spindle_blind,
         steps_only=first.spindle_blind or light,
         axes_suffice=not visibility.flaw_of(by_axes, last, stepwise=True),
+    )
+
+
+def _by_place(curve: ReferenceCurve, sensitivity: float) -> Envelope:
+    """A slow source has only the `places` detector, whose margins `level_share` multiplies."""
+    proof, table = curve.proof, table_of(curve)
+    alarms = proof.alarms if proof and curve.references >= FEWEST_TO_ALARM else "none"
+    return Envelope(
+        table=table,
+        step=curve.step,
+        tolerance=curve.tolerance,
+        air_load=curve.air_load,
+        peak=max(peak_of(curve), 1e-9),
+        level_share=(proof.widening if proof else 1.0) / sensitivity,
+        references=curve.references,
+        alarms=alarms,
+        sees=frozenset(),
+        flaw=proof.flaw if proof else "unproved",
+        steps_only=True,
     )
 
 

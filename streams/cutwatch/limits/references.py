@@ -10,6 +10,7 @@ from statistics import median
 
 from cutwatch.limits.calibration import window_noise
 from cutwatch.limits.naming.air_moves import is_air
+from cutwatch.limits.places.spots import build_spot_curve
 from cutwatch.limits.proof.cutting_load import inertia_of
 from cutwatch.limits.proof.prover import FAINT_SHARE, Fold, Prover, found_by
 from cutwatch.limits.proof.visibility import Fault
@@ -113,6 +114,8 @@ def first_agreeing(prover: Prover, candidates: Sequence[Recording]) -> list[str]
     shared = any(each.recording.cut.shared_spindle for each in references)
     # Then the spindle's level is only noise, or another channel's.
     unseen = shared or abs(median(loads)) < FAINT_SHARE * idle
+    # A slow source's mean load depends on which ramps its samples fell into.
+    unseen = unseen or references[0].recording.cut.context.by_place
 
     def near(shares: tuple[float, float]) -> list[_Reference]:
         return references if unseen else [references[at] for at in within(loads, shares)]
@@ -154,7 +157,7 @@ def _read(
 
 
 def _inertia(prover: Prover, recordings: Sequence[Recording]) -> float:
-    raw = (each for each in recordings if not prover.is_calibrated(each))
+    raw = (x for x in recordings if not (prover.is_calibrated(x) or x.cut.context.by_place))
     return median([inertia_of(each, seen) for each in raw if (seen := prover.read(each))] or [0.0])
 
 
@@ -211,6 +214,8 @@ def _proved(prover: Prover, members: list[_Reference]) -> ReferenceCurve | None:
 
 
 def _with_approved(prover: Prover, members: list[_Reference]) -> ReferenceCurve:
+    if members[0].recording.cut.context.by_place:
+        return _curve_of(prover, members)
     usual = [each for each in members if not each.approved]
     # While they are few, approved cuts stay out of the spread, which would widen both sides.
     enough = len(usual) > max(len(members) / 2, FEWEST_TO_SCREEN)
@@ -221,6 +226,8 @@ def _with_approved(prover: Prover, members: list[_Reference]) -> ReferenceCurve:
 
 def _curve_of(prover: Prover, members: list[_Reference], robust: bool = False) -> ReferenceCurve:
     contexts = [each.recording.cut.context for each in members]
+    if contexts[0].by_place:
+        return build_spot_curve([each.recording for each in members])
     period_s = max(context.period_s for context in contexts)
     calibration = prover.machine.calibration_for(contexts[0].load_role)
     drives = {drive: (role, noise) for drive, role, noise in prover.machine.drives_of(contexts[0])}

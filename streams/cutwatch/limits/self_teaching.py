@@ -24,6 +24,8 @@ ALIKE_LOADS, SCATTERED_LOADS = (0.8, 1.2), (0.4, 1.9)
 
 def of_usual_length(candidates: Sequence[Cut]) -> list[Cut]:
     """This needs no samples. Loads are not compared here, as a calibration may lie between them."""
+    if candidates and candidates[0].context.by_place:
+        return list(candidates)
     length = median(cut.length for cut in candidates) if candidates else 0.0
     return [cut for cut in candidates if abs(cut.length - length) <= ALIKE_LENGTH * length]
 

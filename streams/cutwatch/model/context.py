@@ -21,6 +21,7 @@ from cutwatch.model.roles import (
     spindles_in,
 )
 from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
+from cutwatch.model.ticks import SLOW_TICK_S
 
 # A source's clock may be this far off the stated range of periods.
 PERIOD_SLACK = 0.05
@@ -109,6 +110,11 @@ class Context:
     def by_path(self) -> bool:
         """Whether cuts are found and indexed by position, rather than by cut signal and time."""
         return _has_positions(self.signals, self.channel)
+
+    @property
+    def by_place(self) -> bool:
+        """Whether samples come so seldom that a cut is a tool's whole work, judged by place."""
+        return self.period_s > SLOW_TICK_S and self.by_path
 
     def of_channel(self, channel: int) -> "Context":
         """A stream's context as one of its channels has it."""

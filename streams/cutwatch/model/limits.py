@@ -44,6 +44,8 @@ class Proof:
     surge_s: tuple[float | None, ...] = ()
     # The loads that the step detector watches.
     signals: tuple[str, ...] = ()
+    # The references' sample period, if it is a meter's or a slow source's; else 0.
+    coarse_period_s: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +94,8 @@ class ReferenceCurve:
     row_s: float = 0.0
     # No drive shows any load, so the move is no cut.
     is_air: bool = False
+    # Of a slow source: an array of `places.spots.SPOT`. Its `rows` then hold only their loads.
+    spots: bytes = b""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,6 +51,7 @@ class Why(StrEnum):
     FADED_EARLY = auto()
     LOAD_IN_DOUBT = auto()
     UNDECIDED = auto()
+    END_UNSEEN = auto()
     FEED_HELD = auto()
     OVERRIDDEN = auto()
     TOO_LONG = auto()
@@ -124,6 +125,7 @@ SENTENCES = {
     "check the tool",
     Why.LOAD_IN_DOUBT: "the load was unusual, but not plainly enough for an alarm: check the tool",
     Why.UNDECIDED: "the load left its limits just as the cut ended",
+    Why.END_UNSEEN: "no fault was seen, but the end of the tool's work fell between two samples",
     Why.FEED_HELD: "the feed was held",
     Why.OVERRIDDEN: "the feed or speed was overridden",
     Why.TOO_LONG: "the cut is too long to be a reference",

@@ -16,6 +16,10 @@ WINDOWS_S: Final = (0.008, 0.032, 0.128, 0.512)
 WINDOWS: Final = len(WINDOWS_S)
 # The index that stands for the check of the cut's overall level, after the windows' own.
 LEVEL: Final = WINDOWS
+# A longer tick shows a spindle's ramp or a rapid move in a sample or two.
+COARSE_TICK_S: Final = 0.025
+# With a longer one, a short pass may be over before its feed has been measured.
+SLOW_TICK_S: Final = 0.15
 # Lost samples this long could hide a whole cut, or the end of one and the start of the next.
 LONG_GAP_S: Final = 0.25
 # A spindle that is slower than this stands: its speed is only the noise of its encoder.

@@ -26,6 +26,7 @@ from cutwatch.sim.parts.jobs.tooling import EdgeState
 from cutwatch.sim.parts.line import LineOptions, plan_line, production
 from cutwatch.sim.parts.machine.centres import TurningCentre, random_centre
 from cutwatch.sim.parts.machine.idle_run import centre_parameterisation_run
+from cutwatch.sim.parts.machine.meters import LoadMeters, random_meters
 from cutwatch.sim.parts.machine.recording import RecordingOptions
 from cutwatch.sim.parts.machining import make_part
 from cutwatch.sim.parts.truth import SimulatedPart, TrueCut, TrueFault
@@ -49,6 +50,7 @@ __all__ = [
     "Job",
     "Lathe",
     "LineOptions",
+    "LoadMeters",
     "MillCut",
     "PartConditions",
     "PartJob",
@@ -69,6 +71,7 @@ __all__ = [
     "production",
     "random_centre",
     "random_job",
+    "random_meters",
     "random_mill_cut",
     "shaft",
     "simulate",

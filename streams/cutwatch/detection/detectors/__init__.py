@@ -9,4 +9,5 @@ DETECTORS = load_detectors(
     "breakage",
     "collision",
     "axis_collision",
+    "places",
 )

@@ -105,7 +105,7 @@ def follow_chip(channel: ChannelState, chip: float) -> None:
 def follow_references(channel: ChannelState, shared: Shared) -> None:
     cut, place = channel.cut, channel.place
     place.comparable = False
-    if not (cut.open and cut.checking):
+    if not (cut.open and cut.checking) or channel.input.by_place:
         return
     if channel.tick.missed:
         place.least_scale = 0.0

@@ -30,6 +30,7 @@ from cutwatch.detection.kernel.state import (
 from cutwatch.detection.kernel.structs import record_type, struct_of
 from cutwatch.detection.kernel.summary import log_tick, summarise
 from cutwatch.detection.kernel.tare import subtract_tare, take_air
+from cutwatch.detection.kernel.tool_work import follow_tool_work
 from cutwatch.limits.envelope_table import Table
 from cutwatch.model.samples import PIECE_SAMPLES
 from cutwatch.model.signals import Floats
@@ -77,7 +78,7 @@ def advance(slot: Any, shared: Shared) -> int:
     spindle, tare = channel.spindle, channel.spindle.tare
     measure_motion(channel)
     isolate(channel)
-    events = segment(channel)
+    events = follow_tool_work(channel) if channel.input.by_place else segment(channel)
     subtract_tare(channel)
     read_drives(channel)
     if events & STARTED:
@@ -91,7 +92,7 @@ def advance(slot: Any, shared: Shared) -> int:
     events |= step_detectors(slot, shared)
     if channel.motion.collided or channel.input.aftermath_ticks:
         events |= follow_collision(channel)
-    if in_air(channel) and not (spindle.struck or spindle.shared):
+    if not channel.input.by_place and in_air(channel) and not (spindle.struck or spindle.shared):
         take_air(channel)
         stray = tare.refused == int(STRAY_S / channel.tick.seconds) + 1
         if stray and spindle.load > 0.0 and not channel.cut.open:
@@ -167,7 +168,7 @@ def _digest() -> str:
     )
     names = [name for name in sys.modules if name.startswith(compiled)]
     names += [f"cutwatch.limits.{name}" for name in constants]
-    names += ["cutwatch.limits.naming.air_moves"]
+    names += ["cutwatch.limits.naming.air_moves", "cutwatch.limits.places.table"]
     shared = ("findings", "frames", "samples", "signals", "ticks")
     names += [f"cutwatch.model.{name}" for name in shared]
     text = "".join(inspect.getsource(sys.modules[name]) for name in sorted(names))

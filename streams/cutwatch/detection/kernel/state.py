@@ -50,6 +50,7 @@ class Input:
 
     open: bool
     by_path: bool
+    by_place: bool
     # A recording begins with its cut, so one that is under way at its start was not joined late.
     starts_at_cut: bool
     has_axis_loads: bool

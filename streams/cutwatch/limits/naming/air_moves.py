@@ -27,7 +27,7 @@ PLAIN_LOAD, PLAIN_RISE, RISE_SIGMAS = (0.15, 0.5), (0.02, 0.08), 4.0
 def is_air(cut: Cut, references: Sequence[CutTicks]) -> bool:
     """`cut` is any one of them. In doubt it is a cut, as a light one must never go unwatched."""
     signature = cut.signature
-    if not (signature and cut.context.by_path) or _drills(signature):
+    if not (signature and cut.context.by_path) or cut.context.by_place or _drills(signature):
         return False
     if any(each.air_load is None for each in references):
         return False

@@ -73,7 +73,8 @@ def scope_of(machine: str, context: Context, feature: Feature | None = None) -> 
     tool = context.tool or (feature.tool if feature else None)
     owner = None if is_named(context, feature) else machine
     cuts = (feature.kind, feature.lathe) if feature else context.program_digest
-    further = () if context.channel == 1 else (context.channel,)
+    further: tuple[object, ...] = () if context.channel == 1 else (context.channel,)
+    further += ("by place",) if context.by_place else ()
     return _scope(owner, cuts, tool, context.material, context.load_role, context.by_path, *further)
 
 

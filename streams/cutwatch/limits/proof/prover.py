@@ -1,12 +1,13 @@
 """Prove a reference curve: its references must pass it, and must fail it once a fault is put in."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cutwatch.limits.drive_limits import last_place, material_rows
 from cutwatch.limits.fade import FADE_PLACE, fade_start
+from cutwatch.limits.places.table import ENDS, table_of
 from cutwatch.limits.proof.cutting_load import cutting_load
 from cutwatch.limits.proof.drive_loads import drive_loads
 from cutwatch.limits.proof.replayer import Replayed, ReplayerOf
@@ -37,12 +38,13 @@ from cutwatch.model.machine import Machine
 from cutwatch.model.program import Program
 from cutwatch.model.reasons import Why, code_of
 from cutwatch.model.recording import Recording
-from cutwatch.model.ticks import tick_length
+from cutwatch.model.sight import Sight, sight_of
+from cutwatch.model.ticks import SPINDLE
 
 # Factors on the margins, tried in turn until no reference alarms.
 WIDENINGS = (1.0, 1.2, 1.5, 2.0)
-# Drives and meters take a few ticks to show a step of load.
-ONSET_TICKS = 3
+# A drive takes this long to show a step of load.
+ONSET_S = 0.024
 # A cutting load under this share of the idle load is no more than friction drifts by.
 FAINT_SHARE = 0.15
 # A recording is clipped if more than this share of it lies at the highest reading.
@@ -102,13 +104,15 @@ class Prover:
         recordings: Sequence[Recording],
         widening: float = 1.0,
         alarms: Alarming = "limits",
+        *,
+        logged: bool = False,
     ) -> list[Replayed]:
         # Too few references raise no alarm, so they are tried as the full set that `ok` needs.
         count = curve.references if curve.references >= FEWEST_TO_ALARM else FULL_SET
         assumed = Proof(flaw=None, alarms=alarms, widening=widening)
         tried = replace(curve, references=count, proof=assumed)
         self._catalogue.own = replace(self._limits, curve=tried)
-        return [again for recording in recordings if (again := self._replay.run(recording))]
+        return [again for x in recordings if (again := self._replay.run(x, logged=logged))]
 
     def prove(self, whole: Fold, folds: Sequence[Fold], faulted: Sequence[Recording]) -> Proof:
         """`whole` is the curve with all its references, and faults go into those `faulted`."""
@@ -120,12 +124,7 @@ class Prover:
 
         widening = next(filter(passes, WIDENINGS), None)
         delays = self._delays(curve, faulted, widening) if widening else {}
-        rows = rows_of(curve)
-        fades = fade_start(rows["mean"], rows["place"][:, 0], curve.step) < np.inf
-        last = min(LAST_FADING if fades else LAST_REQUIRED, last_place(curve))
-        flaw: Flaw | None = (
-            flaw_of(delays, last, stepwise=bool(curve.drives)) if widening else "restless"
-        )
+        flaw = _flaw_of(curve, delays) if widening else "restless"
         unalarmed = self.judge(curve, faulted, alarms="none")
         if _share_a_ceiling(references) or _any_has(Why.CLIPPED, unalarmed):
             flaw = "clipped"
@@ -137,6 +136,8 @@ class Prover:
             delays, flaw = {}, "too_light" if flaw == "partly_blind" else flaw
             breaks = any(each.alarms for each in self.judge(curve, references, alarms="breakage"))
             alarms = "none" if breaks else "breakage"
+
+        coarse = sight_of(curve.period_s, references[0].cut.context.load_role) is not Sight.DRIVE
 
         def by_place(kind: FaultKind) -> tuple[float | None, ...]:
             return tuple(delays.get(Fault(kind, place)) for place in PLACES)
@@ -153,6 +154,7 @@ class Prover:
             half_loss_s=by_place("half_loss"),
             surge_s=by_place("surge"),
             signals=tuple(drive.signal for drive in curve.drives),
+            coarse_period_s=curve.period_s if coarse else 0.0,
         )
 
     def _delays(
@@ -190,7 +192,12 @@ class Prover:
         rows, context = recording.rows, recording.cut.context
         path = np.maximum.accumulate(seen.ticks["path"])
         loads = {}
-        if curve.drives:
+        if curve.spots:
+            [seen] = self.judge(curve, [recording], alarms="none", logged=True)
+            cutting = seen.ticks["step_load"][:, SPINDLE] * seen.ticks["usable"][:, SPINDLE]
+            loads[context.load_role] = np.zeros(len(rows))
+            loads[context.load_role][seen.rows] = cutting * np.sign(recording.load[seen.rows])
+        elif curve.drives:
             levels = [
                 level
                 for again in self.judge(curve, [recording], alarms="none")
@@ -205,7 +212,7 @@ class Prover:
             entry, leaving = path[list(ticks)]
         else:
             return None
-        ramp = ONSET_TICKS * tick_length(context.period_s) / context.period_s
+        ramp = max(ONSET_S / context.period_s, 1.0)
 
         def put_in(fault: Fault) -> tuple[Recording, int]:
             onset = int(seen.rows[np.searchsorted(path, entry + fault.place * (leaving - entry))])
@@ -216,6 +223,20 @@ class Prover:
             return Recording(recording.cut, changed), int(rows["sequence"][onset])
 
         return put_in
+
+
+def _flaw_of(curve: ReferenceCurve, found: Collection[Fault]) -> Flaw | None:
+    if curve.spots:
+        # No work is ok until a sample at its very end has shown it sound, which covers any break.
+        if MISSING not in found:
+            return "too_light"
+        if not table_of(curve)[:, ENDS].any():
+            return "partly_blind"
+        return None if any(fault.kind == "surge" for fault in found) else "too_wide"
+    rows = rows_of(curve)
+    fades = fade_start(rows["mean"], rows["place"][:, 0], curve.step) < np.inf
+    last = min(LAST_FADING if fades else LAST_REQUIRED, last_place(curve))
+    return flaw_of(found, last, stepwise=bool(curve.drives))
 
 
 def _any_has(code: Why, judged: Sequence[Replayed]) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from cutwatch.limits.proof.visibility import FACTORS, LAST_REQUIRED, FaultKind
 from cutwatch.model.limits import Flaw, Proof
 from cutwatch.model.reasons import Reason, Why
+from cutwatch.model.sight import blind_time, in_words
 
 _OVERLOAD_SHARE = f"{FACTORS['overload'] - 1:.0%}"
 _OVERLOAD = f"{_OVERLOAD_SHARE} more load"
@@ -40,22 +41,21 @@ def describe_proof(proof: Proof | None) -> str:
     if losses:
         slowest = max([s for at, s in losses if at <= LAST_REQUIRED] or [losses[0][1]])
         reach = min(losses[-1][0], LAST_REQUIRED)
-        seen.append(f"a break within {_time(slowest)} in the first {reach:.0%} of the cut")
+        seen.append(f"a break within {in_words(slowest)} in the first {reach:.0%} of the cut")
     if proof.missing_s is not None:
-        seen.append(f"a missing tool within {_time(proof.missing_s)}")
+        seen.append(f"a missing tool within {in_words(proof.missing_s)}")
     if proof.overload_s is not None:
-        seen.append(f"{_OVERLOAD} within {_time(proof.overload_s)}")
+        seen.append(f"{_OVERLOAD} within {in_words(proof.overload_s)}")
     sees = f"sees {', '.join(seen)}" if seen else ""
     if proof.flaw is None:
         sees = sees or "sees a break too faintly for an alarm, and calls no such cut ok"
-        return f"{sees}, by {' and '.join(proof.signals)}" if proof.signals else sees
+        sees += f", by {' and '.join(proof.signals)}" if proof.signals else ""
+        if proof.coarse_period_s:
+            sees += f"; anything under {blind_time(proof.coarse_period_s)} is too quick to see"
+        return sees
     return f"unmonitored: {reason_for_flaw(proof.flaw)}" + (f"; {sees}" if sees else "")
 
 
 def faults_named(kinds: Collection[FaultKind]) -> str:
     """The gravest two, as in "a missing tool or a broken tool"."""
     return " or ".join([name for kind, name in _FAULTS.items() if kind in kinds][:2])
-
-
-def _time(seconds: float) -> str:
-    return f"{1000 * seconds:.0f} ms" if seconds < 1.0 else f"{seconds:.1f} s"

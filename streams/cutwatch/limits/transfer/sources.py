@@ -113,7 +113,10 @@ def _choose_as(
         any_offset = machine != target.name and not joined
         return match(signature, among, programmed=programmed, any_offset=any_offset)
 
-    lends = not is_station(context.tool or (feature.tool if feature else None))
+    # Another machine's places lie under its own offsets.
+    lends = not (
+        context.by_place or is_station(context.tool or (feature.tool if feature else None))
+    )
     found = same_cut(target.name)
     if found and lends and found.misfit > Misfit():
         # A job that is new here may begin a cut just as one of this machine's own jobs does.
@@ -196,6 +199,7 @@ def _learning(context: Context, feature: Feature | None) -> Reason:
     """Limits go by tool and material, so a name that differs or is missing is the usual cause."""
     code = Why.LEARNING if is_named(context, feature) else Why.LEARNING_UNNAMED
     code = Why.LEARNING_STATION if is_station(context.tool) else code
+    code = Why.LEARNING if context.by_place else code
     return Reason(code, (context.tool or "", context.material or ""))
 
 

@@ -100,6 +100,9 @@ class _Machining:
         if conditions.held_s is not None:
             panel = panel.held(conditions.held_s, conditions.held_s + HELD_S)
         self._control = control = Interpolator(centre, job, conditions, panel)
+        # A meter is read by a logger, whose clock knows nothing of the cycle.
+        steps = round(options.period_s / options.step_s)
+        self._first_step = int(self._for_sensors.integers(steps)) if options.meters else 0
         time_s = options.steps_until(control.end_s)
         self._run = follow_tracks(control.spindles, control.turrets, centre.lathe.axes, time_s)
 
@@ -114,6 +117,7 @@ class _Machining:
             self._options,
             self._changes(),
             self._for_sensors,
+            self._first_step,
         )
         ages = {
             conditions.reported_name(tool): conditions.edge_of(tool).age_lives
@@ -250,7 +254,8 @@ class _Machining:
         job, changes = self._job, list[Change]()
 
         def row(time_s: float) -> int:
-            return math.ceil(time_s / self._options.period_s)
+            first_s = self._first_step * self._options.step_s
+            return max(math.ceil((time_s - first_s) / self._options.period_s), 0)
 
         for channel, turret in self._control.turrets.items():
             program = job.program_name(channel) if self._options.blocks else None

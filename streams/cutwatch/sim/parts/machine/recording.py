@@ -11,6 +11,7 @@ from cutwatch.sim.parts.forces import wander
 from cutwatch.sim.parts.jobs.program import SUB_SPINDLE, TOOL_SPINDLE
 from cutwatch.sim.parts.machine.centres import SPINDLE_SIZES, TurningCentre
 from cutwatch.sim.parts.machine.drives import run_feed_drive, run_spindle
+from cutwatch.sim.parts.machine.meters import LoadMeters
 from cutwatch.sim.parts.machine.servo import MachineRun
 from cutwatch.sim.sampling import integration_step_s
 
@@ -25,11 +26,15 @@ POSITION_STEP_MM, SPEED_STEP_RPM = 0.0005, 0.01
 
 @dataclass(frozen=True)
 class RecordingOptions:
-    """`tool_spindle` False leaves the driven tool's drive out; `blocks` adds program and block."""
+    """`tool_spindle` False leaves the driven tool's drive out; `blocks` adds program and block.
+
+    With `meters`, loads are recorded as those show them.
+    """
 
     period_s: float = 0.008
     tool_spindle: bool = True
     blocks: bool = False
+    meters: LoadMeters | None = None
 
     @property
     def step_s(self) -> float:
@@ -46,12 +51,13 @@ def record_run(
     options: RecordingOptions,
     changes: tuple[Change, ...],
     random: np.random.Generator,
+    first_step: int = 0,
 ) -> Trace:
     step_s, noise, slides = options.step_s, centre.lathe.noise, centre.slides
-    every = round(options.period_s / step_s)
+    sampled = slice(first_step, None, round(options.period_s / step_s))
 
     def measured(values: Floats, deviation: float, resolution: float) -> Floats:
-        samples = values[::every]
+        samples = values[sampled]
         samples = samples + random.normal(0, deviation, len(samples))
         return np.round(samples / resolution) * resolution
 
@@ -70,6 +76,11 @@ def record_run(
         )
         size = SPINDLE_SIZES[number]
         signals[spindle_role(number, "speed")] = measured(rpm, noise.speed_rpm, SPEED_STEP_RPM)
+        if meters := options.meters:
+            command = command + random.normal(0, noise.torque_nm * size, len(command))
+            shown = meters.of_spindle(command, rpm, centre.spindles[number].torque_limit_nm, step_s)
+            signals[spindle_role(number, "load")] = np.round(shown[sampled])
+            continue
         signals[spindle_role(number, "torque")] = measured(
             command, noise.torque_nm * size, slides.torque_step_nm * size
         )
@@ -81,9 +92,15 @@ def record_run(
                 drive, position, thrust_n, friction(COLD_SLIDE_SHARE), step_s, random
             )
             signals[role] = measured(position, noise.position_mm, POSITION_STEP_MM)
+            if meters := options.meters:
+                force_n = current * drive.newtons_per_amp
+                force_n += random.normal(0, drive.noise_n, len(force_n))
+                shown = meters.of_axis(force_n, drive.coulomb_n, step_s)
+                signals[f"{role}_load"] = np.round(shown[sampled])
+                continue
             signals[f"{role}_current"] = measured(
                 current, drive.noise_n / drive.newtons_per_amp, slides.current_step_a
             )
-    sequence = np.arange(len(run.time_s[::every]), dtype=np.int64)
-    time_s = sequence.astype(np.float64) * options.period_s
+    sequence = np.arange(len(run.time_s[sampled]), dtype=np.int64)
+    time_s = sequence.astype(np.float64) * options.period_s + first_step * step_s
     return Trace(options.period_s, time_s, sequence, signals, changes)
