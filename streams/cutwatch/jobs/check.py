@@ -9,9 +9,10 @@ from cutwatch.detection.engine import Engine
 from cutwatch.detection.memory import NO_LOG
 from cutwatch.detection.track import Event
 from cutwatch.jobs.backtest_reactions import WouldDo
-from cutwatch.jobs.curves import shown_check
+from cutwatch.jobs.curves import Chart, chart_of, collision_chart, shown_check
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut, Verdict
+from cutwatch.model.findings import FindingKind
 from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Stream
 from cutwatch.model.roles import channels_in
@@ -50,6 +51,7 @@ class Report:
     alarms: list[Alarm]
     # Only if they were asked for.
     channel_curves: Mapping[int, Curves] = field(default_factory=dict, repr=False)
+    channel_logs: Mapping[int, Records] = field(default_factory=dict, repr=False)
     # By id: the warning that each escalated alarm began as.
     warnings: Mapping[str, Alarm] = field(default_factory=dict, repr=False)
     # Only from a backtest: what is no alarm of these cuts, such as a warning of wear.
@@ -61,6 +63,16 @@ class Report:
     def curves(self) -> Curves | None:
         """The first channel's."""
         return next(iter(self.channel_curves.values()), None)
+
+    def chart(self, cut: Cut) -> Chart:
+        """One of its cuts as the console draws it. The report must have been made with curves."""
+        trace, log = self.stream.trace, self.channel_logs[cut.context.channel]
+        within = (trace.sequence >= cut.start_sequence) & (trace.sequence <= cut.end_sequence)
+        last = next(reversed(cut.findings), None)
+        if last and last.kind is FindingKind.LOAD_IN_RAPID:
+            ticks = within & (log["sequence"] > 0)
+            return collision_chart(log[ticks], trace.time[ticks], cut.context, last)
+        return chart_of(log[within & log["cutting"]], cut.context, last)
 
     def raised_s(self, alarm: Alarm) -> float | None:
         """When an alarm was first raised. Once it is escalated, its own time is that event's."""
@@ -93,7 +105,8 @@ def check(catalogue: StoredCatalogue, streams: Iterable[Stream], curves: bool) -
             channel: _curves(catalogue, stream, log[:, lane], channel, raised)
             for lane, channel in enumerate(channels if curves else ())
         }
-        yield replace(report, cuts=cuts, channel_curves=shown)
+        logs = {channel: log[:, lane] for lane, channel in enumerate(shown)}
+        yield replace(report, cuts=cuts, channel_curves=shown, channel_logs=logs)
 
 
 def report_of(stream: Stream, events: Sequence[Event]) -> Report:

@@ -18,6 +18,7 @@ from cutwatch.tools.wear import LIMIT_RISE
 from cutwatch.web.board import MachineSummary
 from cutwatch.web.lists import ROWS
 from cutwatch.web.render import render
+from cutwatch.web.role_names import ROLE_GROUPS
 from cutwatch.web.routes import alarms, cuts, deliveries, machines
 from cutwatch.web.routes import operations as limits
 from cutwatch.web.routes.shapes import Position
@@ -152,7 +153,7 @@ def similarity(request: Request, services: Served, machine: str = "") -> Respons
 
 @router.get("/uploads")
 def uploads(request: Request, services: Served) -> Response:
-    return render(request, "uploads", names=services.board.names())
+    return render(request, "uploads", names=services.board.names(), roles=ROLE_GROUPS)
 
 
 @router.get("/deliveries")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query
+from pydantic import computed_field
 
 from cutwatch.admin.places import Place, place_of, reason_code
 from cutwatch.errors import InputError
@@ -11,7 +12,7 @@ from cutwatch.jobs.cut_feedback import admit, call_cut
 from cutwatch.jobs.review import Redrawn, redraw
 from cutwatch.limits.proof.wording import faults_named
 from cutwatch.limits.reference_set import Role
-from cutwatch.model.cut import Cut, Verdict
+from cutwatch.model.cut import Coverage, Cut, Verdict
 from cutwatch.store.sql.alarms import alarm_list, feedback
 from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.archive import cut_list, parts
@@ -28,6 +29,12 @@ router = APIRouter(tags=["cuts"])
 @dataclass(frozen=True, kw_only=True)
 class PlacedCut(Cut, Place):
     reason_code: str | None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def coverage(self) -> Coverage:
+        """Whether a fault would show in it and, if not, whether more good parts will mend that."""
+        return super().coverage
 
 
 @dataclass(frozen=True, kw_only=True)

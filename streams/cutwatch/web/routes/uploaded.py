@@ -18,6 +18,9 @@ from cutwatch.traces import Run
 from cutwatch.traces.plans import program_of
 from cutwatch.traces.programs import ProgramFile
 
+# What the form calls each option of the commands.
+FIELDS = {"map": "the role", "time-unit": "the unit of time", "period": "the period"}
+
 
 @dataclass(frozen=True)
 class Saved:
@@ -46,7 +49,13 @@ def saved(*groups: Sequence[UploadFile]) -> Iterator[list[list[Saved]]]:
             message = str(error)
             for path, label in labels.items():
                 message = message.replace(path, label)
-            raise type(error)(message) from None
+            raise type(error)(for_a_form(message)) from None
+
+
+def for_a_form(message: str) -> str:
+    """Its first line, which names the cause. The rest is a command line to complete."""
+    cause = message.partition("\n")[0]
+    return re.sub(r"--(map|time-unit|period)\b", lambda option: FIELDS[option[1]], cause)
 
 
 def program_file(program: Saved, subprograms: Sequence[Saved]) -> ProgramFile:

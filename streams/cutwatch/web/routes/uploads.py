@@ -10,6 +10,7 @@ from fastapi import APIRouter, File, UploadFile
 from pydantic import Field
 
 from cutwatch.errors import InputError
+from cutwatch.jobs.curves import Chart
 from cutwatch.jobs.planning.coverage import CoveredCut
 from cutwatch.jobs.planning.coverage_share import CoverageShare
 from cutwatch.jobs.plant import OfflinePlant
@@ -18,12 +19,15 @@ from cutwatch.model.cut import Verdict
 from cutwatch.model.machine import Calibration
 from cutwatch.model.periods import parse_period
 from cutwatch.model.recording import Stream
+from cutwatch.store.sql.archive import column_choices, machines
+from cutwatch.store.sql.archive.column_choices import ColumnChoice
 from cutwatch.traces import Run
+from cutwatch.traces.preview import Column, column_names, preview
 from cutwatch.web.routes import cuts, operations
 from cutwatch.web.routes.cuts import PlacedCut
 from cutwatch.web.routes.operations import PlacedOperation
 from cutwatch.web.routes.shapes import Body, Name, OptionalName
-from cutwatch.web.routes.uploaded import program_file, saved, streams_of
+from cutwatch.web.routes.uploaded import for_a_form, program_file, saved, streams_of
 from cutwatch.web.security.access import ENGINEER
 from cutwatch.web.services import Served, Services
 
@@ -41,9 +45,9 @@ class ProgramUpload(_Job):
     program: UploadFile
 
 
-class TraceUpload(_Job):
-    traces: list[UploadFile] = Field(min_length=1)
-    program: UploadFile | None = None
+class _Reading(Body):
+    """How to read a trace, over the machine's settings."""
+
     map: str = Field("", description="ROLE=COLUMN, one a line.")
     time_unit: Literal["s", "ms", "us"] | None = None
     period: str = Field("", description="For a file with no time: 0.004, 4ms or 250Hz.")
@@ -55,6 +59,38 @@ class TraceUpload(_Job):
             raise InputError("map: give each role once, as ROLE=COLUMN, one a line")
         return found
 
+    def choice(self) -> ColumnChoice:
+        return ColumnChoice(
+            map=self.mapping(), time_unit=self.time_unit, period=self.period.strip()
+        )
+
+
+class ColumnsUpload(_Reading):
+    machine: OptionalName = None
+    trace: UploadFile
+    recall: bool = False
+
+
+class TraceUpload(_Job, _Reading):
+    traces: list[UploadFile] = Field(min_length=1)
+    program: UploadFile | None = None
+    remember: bool = False
+
+
+class CheckUpload(TraceUpload):
+    charts: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileColumns:
+    file: str
+    rows: int
+    columns: list[Column]
+    choice: ColumnChoice
+    recalled: bool
+    period_s: float | None
+    problem: str | None
+
 
 @dataclass(frozen=True)
 class CheckedTrace:
@@ -62,6 +98,7 @@ class CheckedTrace:
     verdict: Verdict
     cuts: list[PlacedCut]
     alarms: list[Alarm]
+    charts: list[Chart]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,15 +129,48 @@ class ProgramCoverage:
 Traces = Annotated[TraceUpload, File()]
 
 
+@router.post("/columns")
+def preview_columns(services: Served, upload: Annotated[ColumnsUpload, File()]) -> FileColumns:
+    """A trace's columns, their roles, and whether it can be watched so. It stores nothing."""
+    machine, period_s, problem = upload.machine or "", None, None
+    with services.heavy_job(), saved([upload.trace]) as ([trace],):
+        with services.database.read() as connection:
+            names = column_names(trace.path)
+            recalled = column_choices.recall(connection, machine, names) if upload.recall else None
+        choice = recalled or upload.choice()
+        shown = preview(trace.path, services.settings.of_machine(machine).map | choice.map)
+        choice = replace(choice, map=shown.mapping)
+        try:
+            run = Run(trace.path, machine or trace.label, name=trace.label)
+            period_s = next(_plant(services, choice).streams([run])).trace.period_s
+        except InputError as error:
+            problem = for_a_form(str(error).removeprefix(f"{trace.path}: "))
+    return FileColumns(
+        file=trace.label,
+        rows=shown.rows,
+        columns=shown.columns,
+        choice=choice,
+        recalled=recalled is not None,
+        period_s=period_s,
+        problem=problem,
+    )
+
+
 @router.post("/check")
-def check_traces(services: Served, upload: Traces) -> list[CheckedTrace]:
-    """Judge traces as the live monitor would. It stores nothing."""
+def check_traces(services: Served, upload: Annotated[CheckUpload, File()]) -> list[CheckedTrace]:
+    """Judge traces as the live monitor would. It stores nothing of them."""
+    if upload.charts and len(upload.traces) > 1:
+        raise InputError("charts: they are drawn for one trace at a time")
     with _read(services, upload) as (plant, streams):
         return [
             CheckedTrace(
-                each.stream.name, each.verdict, list(map(cuts.placed, each.cuts)), each.alarms
+                file=each.stream.name,
+                verdict=each.verdict,
+                cuts=list(map(cuts.placed, each.cuts)),
+                alarms=each.alarms,
+                charts=[each.chart(cut) for cut in each.cuts if upload.charts],
             )
-            for each in plant.check(streams)
+            for each in plant.check(streams, curves=upload.charts)
         ]
 
 
@@ -140,14 +210,22 @@ def cover_program(services: Served, upload: Annotated[ProgramUpload, File()]) ->
 def _read(
     services: Services, upload: TraceUpload
 ) -> Iterator[tuple[OfflinePlant, Iterator[Stream]]]:
-    plant = OfflinePlant(
-        services.settings,
-        mapping=upload.mapping(),
-        time_unit=upload.time_unit,
-        period_s=parse_period(upload.period) if upload.period.strip() else None,
-    )
+    plant = _plant(services, upload.choice())
     named = Run(Path(), upload.machine, tool=upload.tool, material=upload.material)
     groups = (upload.traces, [upload.program] if upload.program else [], upload.subprograms)
     with services.heavy_job(), saved(*groups) as (traces, programs, subprograms):
         yield plant, streams_of(plant, traces, named, next(iter(programs), None), subprograms)
+        if upload.remember:
+            names = column_names(traces[0].path)
+            with services.database.write() as connection:
+                # A check makes no machine, and so must leave nothing under a mistyped name.
+                if machines.lock(connection, upload.machine):
+                    column_choices.remember(connection, upload.machine, upload.choice(), names)
     services.board.expire()
+
+
+def _plant(services: Services, choice: ColumnChoice) -> OfflinePlant:
+    period_s = parse_period(choice.period) if choice.period else None
+    return OfflinePlant(
+        services.settings, mapping=choice.map, time_unit=choice.time_unit, period_s=period_s
+    )

@@ -10,14 +10,24 @@ const started = new WeakSet();
 let library;
 
 export function startCharts() {
-  for (const chart of document.querySelectorAll(".chart")) {
+  for (const chart of document.querySelectorAll(".chart:is([data-curve], [data-live])")) {
     if (started.has(chart)) continue;
     started.add(chart);
-    library ??= new Promise((onload, onerror) => {
-      document.head.append(element("script", { src: "/static/plotly.js", onload, onerror }));
-    });
+    loadLibrary();
     follow(chart);
   }
+}
+
+function loadLibrary() {
+  return (library ??= new Promise((onload, onerror) => {
+    document.head.append(element("script", { src: "/static/plotly.js", onload, onerror }));
+  }));
+}
+
+// For a curve that the page has already.
+export async function drawCurve(plot, curve) {
+  await loadLibrary();
+  return draw(plot, curve, null, false);
 }
 
 async function follow(chart) {

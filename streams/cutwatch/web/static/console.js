@@ -1,7 +1,7 @@
 // Keep the page current, say when it is not, and send its buttons and forms to the API.
 
 import { startCharts } from "./charts.js";
-import { element, localTime, morph, request, sleep } from "./dom.js";
+import { element, fieldsOf, localTime, morph, request, sleep } from "./dom.js";
 import { RESULTS } from "./results.js";
 
 const PATIENCE_S = 4;
@@ -96,10 +96,7 @@ async function press(button) {
 
 async function submit(form, button) {
   if (!confirmed(button)) return;
-  const data = new FormData();
-  for (const [name, value] of new FormData(form)) {
-    if (value instanceof File ? value.name : value) data.append(name, value);
-  }
+  const data = fieldsOf(form);
   const result = document.getElementById(form.dataset.result);
   result.replaceChildren("Working…");
   try {
@@ -108,7 +105,7 @@ async function submit(form, button) {
       : button.formMethod === "get"
         ? request(`${button.formAction}?${new URLSearchParams(data)}`)
         : request(button.formAction, asJson(Object.fromEntries(data))));
-    result.replaceChildren(...(RESULTS[button.dataset.show]?.(answer) ?? ["✔ Done."]));
+    result.replaceChildren(...(RESULTS[button.dataset.show]?.(answer, data) ?? ["✔ Done."]));
   } catch (error) {
     result.replaceChildren(`✖ Not done: ${error.message}`);
   }

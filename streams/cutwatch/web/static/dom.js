@@ -68,3 +68,27 @@ export async function request(address, options) {
 }
 
 export const sleep = (seconds) => new Promise((done) => setTimeout(done, seconds * 1000));
+
+// A form's fields, without the empty ones.
+export function fieldsOf(form) {
+  const data = new FormData();
+  for (const [name, value] of new FormData(form)) {
+    if (value instanceof File ? value.name : value) data.append(name, value);
+  }
+  return data;
+}
+
+export const note = (...text) => element("p", {}, ...text);
+export const link = (page, id, text) => element("a", { href: `/${page}?${new URLSearchParams({ id })}` }, text);
+
+// On a narrow screen each row is a card, in which a number gets its column's title.
+export function table(header, rows) {
+  const cell = (content, column) => {
+    const made = element("td", {}, content);
+    if (/^[\d.]+$/.test(content ?? "")) made.dataset.label = header[column];
+    return made;
+  };
+  const head = element("thead", {}, element("tr", {}, ...header.map((title) => element("th", {}, title))));
+  const body = element("tbody", {}, ...rows.map((cells) => element("tr", {}, ...cells.map(cell))));
+  return rows.length ? element("div", { className: "scroll" }, element("table", { className: "stack" }, head, body)) : "";
+}

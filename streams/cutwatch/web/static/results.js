@@ -1,17 +1,9 @@
 // What a preview or an upload gave, as elements.
 
-import { badge, element, localTime } from "./dom.js";
+import { checked } from "./checks.js";
+import { badge, element, link, localTime, note, table } from "./dom.js";
 
-const note = (...text) => element("p", {}, ...text);
-const link = (page, id, text) => element("a", { href: `/${page}?${new URLSearchParams({ id })}` }, text);
 const percent = (share) => `${Math.round(100 * share)}%`;
-
-function table(header, rows) {
-  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
-  const head = element("thead", {}, row("th", header));
-  const body = element("tbody", {}, ...rows.map((cells) => row("td", cells)));
-  return rows.length ? element("div", { className: "scroll" }, element("table", {}, head, body)) : "";
-}
 
 export const RESULTS = {
   preview(cuts) {
@@ -55,16 +47,7 @@ export const RESULTS = {
     ];
   },
 
-  checked(files) {
-    const why = ({ alarms, cuts }) => {
-      const several = [...alarms, ...cuts].some((each) => each.channel > 1);
-      const told = ({ channel }, text) => text && (several ? `channel ${channel}: ${text}` : text);
-      const reasons = [...alarms.map((each) => told(each, each.message)), ...cuts.map((each) => told(each, each.reason))];
-      return cuts.length + alarms.length ? [...new Set(reasons.filter(Boolean))].join("; ") : "no cut was found";
-    };
-    const rows = files.map((each) => [each.file, badge(each.verdict), each.cuts.length, why(each)]);
-    return [table(["File", "Verdict", "Cuts", "Why"], rows)];
-  },
+  checked,
 
   taught({ operations, notes }) {
     const several = operations.some((each) => each.channel > 1);

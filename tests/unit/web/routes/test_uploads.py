@@ -14,6 +14,7 @@ from parts import (
     parameterisation,
     part,
     save,
+    whole_part,
 )
 
 
@@ -142,3 +143,46 @@ def test_an_uploaded_parameterisation_run_calibrates_every_spindle(shop, tmp_pat
         "spindle_torque",
         "spindle2_torque",
     ]
+
+
+def test_columns_that_share_a_name_or_have_none_can_each_be_picked(shop):
+    for header, keys in (
+        (b"t,v,v\n", ["t", "#2", "#3"]),
+        (b"", ["column 1", "column 2", "column 3"]),
+    ):
+        rows = b"".join(b"%.3f,%d,%d\n" % (n / 125, n % 7, n % 5) for n in range(200))
+        files = [("trace", ("logger.csv", header + rows))]
+
+        shown = upload(shop, "columns", files, map=f"spindle_load={keys[2]}\nz=gone")
+
+        assert [each["key"] for each in shown["columns"]] == keys
+        assert shown["columns"][2]["role"] == "spindle_load"
+        assert shown["choice"]["map"] == {"spindle_load": keys[2]}
+
+
+def test_columns_are_recalled_only_if_asked_to_for_that_machine_and_that_layout(shop, tmp_path):
+    [run], _ = save(tmp_path, [part("A1")])
+    content = run.file.read_bytes().replace(b"spindle_torque", b"M", 1)
+
+    def recalled(machine, content=content):
+        files = [("trace", ("a.csv", content))]
+        return upload(shop, "columns", files, machine=machine, recall=True)["recalled"]
+
+    for machine, remember in (("A1", True), ("A2", False), ("mistyped", True)):
+        fields = {"machine": machine, "map": "spindle_torque=M", "remember": remember}
+        upload(shop, "check", [("traces", ("a.csv", content))], **fields)
+
+    assert [recalled(name) for name in ("A1", "A2", "mistyped")] == [True, False, False]
+    assert not recalled("A1", run.file.read_bytes())
+
+
+def test_a_check_draws_each_cut_of_a_whole_part_and_a_collision(twin, tmp_path):
+    write_trace(whole_part("collision").trace, tmp_path / "part.csv")
+    files = [("traces", ("part.csv", (tmp_path / "part.csv").read_bytes()))]
+
+    [checked] = upload(twin, "check", files, machine="twin", material="C45", charts=True)
+
+    drawn = list(zip(checked["cuts"], checked["charts"], strict=True))
+    assert all(any(chart["high"]) for cut, chart in drawn if cut["verdict"] == "ok")
+    assert "Time" in [chart["path_name"] for _, chart in drawn if chart["violation"]]
+    upload(twin, "check", 2 * files, 422, machine="twin", charts=True)
