@@ -28,6 +28,7 @@ from cutwatch.cutter.waveform import Waveform
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.track import ToolLevel
 from cutwatch.ledger.stretches import Mark, Round, Stretch
+from cutwatch.model.choices import Choices, FixedLimit, Span
 from cutwatch.model.context import Work
 from cutwatch.model.cut import LongestCut
 from cutwatch.model.machine import AxisCalibration
@@ -103,6 +104,9 @@ def records_of(plant, events):
         *(replace(track.machine, work=work), work, Guess(index=1, offset=(0.0, 0.0, 2.5))),
         *(stretch, Round(broker="b", partition=0, time=now(), stretches=(stretch,))),
         Retirement(now()),
+        Choices(
+            stretches=(Span(start=1.0, end=2.5),), fixed=(FixedLimit(signal="z_current", most=3),)
+        ),
         Mark(end=now(), part="shaft-1"),
         *(limits, limits.curve.proof, limits.curve, program, program.features[0], event),
         DeadLetter(**place, key=b"A1", value=b"?", cause="not Avro", time=now()),

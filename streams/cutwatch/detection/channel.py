@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from cutwatch.detection import levels, part_so_far, setup, verdict
+from cutwatch.detection import chosen, levels, part_so_far, setup, verdict
 from cutwatch.detection.cut_limits import CutLimits
 from cutwatch.detection.detectors import DETECTORS
 from cutwatch.detection.detectors.detector import KINDS, SEVERITIES
@@ -85,6 +85,8 @@ class ChannelTracker:
         )
         if self.unprepared:
             return self.give_up()
+        if again or track.machine.rework_until:
+            chosen.switch_rework(state, track.machine, self._time(), again)
         cut.unwatched = self._limits.find(track, cut)
         return []
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from cutwatch.detection import setup
+from cutwatch.detection import chosen, setup
 from cutwatch.detection.envelope_cache import EnvelopeCache
 from cutwatch.detection.kernel.motion import speed_change
 from cutwatch.detection.kernel.state import LOST_SAMPLES, ChannelState
@@ -59,6 +59,7 @@ class CutLimits:
             return Reason(Why.JOINED)
         error = 0.0 if cut.feature else self._label(track, cut)
         choice = self._choose(track, cut, cut.signature)
+        chosen.apply(channel, context, choice.own)
         if cut.feature and moves_as_diameter(cut.signature, cut.feature):
             return Reason(Why.DIAMETER)
         if choice.why:
@@ -90,6 +91,7 @@ class CutLimits:
         choice = self._choose(track, cut, replace(cut.signature, feed_mm_rev=feed))
         curve = choice.sources[0].curve if choice.sources else None
         if curve and not curve.is_air and channel.cut.path < curve.air_length + curve.tolerance:
+            chosen.apply(channel, track.context, choice.own)
             self._pin(track, cut, choice)
             cut.unwatched, cut.stray = None, False
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from cutwatch.detection import chosen
 from cutwatch.detection.detectors.envelope.fade import faded_early
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
 from cutwatch.detection.detectors.places import PlaceCheck
@@ -139,6 +140,8 @@ def is_masked(cut: OpenCut, channel: ChannelState) -> bool:
 def why_unwatched(cut: OpenCut, channel: ChannelState) -> Reason | None:
     """Why the cut can no longer be ok, however it goes on; None while it is watched."""
     blind = channel.cut.blind
+    if left_out := chosen.why_left_out(channel):
+        return left_out
     # Learning would never mend a shared spindle, so that is named first.
     if is_masked(cut, channel) and code_of(cut.unwatched) not in MEANINGLESS:
         return Reason(Why.SPINDLE_SHARED)
@@ -153,7 +156,7 @@ def why_unwatched(cut: OpenCut, channel: ChannelState) -> Reason | None:
 
 def is_learning(cut: OpenCut, channel: ChannelState) -> bool:
     """Whether better limits may yet judge the cut."""
-    return cut.learning and not is_masked(cut, channel)
+    return cut.learning and not (is_masked(cut, channel) or chosen.why_left_out(channel))
 
 
 def status_of(cut: OpenCut, channel: ChannelState) -> CutStatus | None:
@@ -192,6 +195,7 @@ def judge(cut: OpenCut, slot: Any) -> tuple[Verdict, Reason | None]:
         why = Reason(Why.FADED_EARLY)
     elif not why and load_is_in_doubt(slot.steps):
         why = Reason(Why.LOAD_IN_DOUBT)
+    why = why or chosen.why_partly_left_out(channel)
     return ("unmonitored", why) if why else ("ok", None)
 
 
@@ -208,6 +212,7 @@ def why_no_reference(cut: OpenCut, channel: ChannelState, loaded: bool) -> Reaso
     tared_in_air = loaded and -seen.least_load < TARED_UNDER_LOAD_SHARE * seen.peak_load
     samples = channel.input.sequence - cut.start_sequence - seen.paused_ticks * channel.tick.samples
     disturbances = {
+        Why.REWORK_SWITCHED: chosen.reworks(channel),
         Why.SPINDLE_SHARED: seen.shared_spindle and not channel.input.has_axis_loads,
         Why.JOINED: cut.joined and not tared_in_air,
         Why.REWORK: seen.blind & state.REWORK or (seen.may_recut and not seen.has_limits),

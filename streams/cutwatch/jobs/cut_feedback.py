@@ -84,7 +84,8 @@ def roll_back(connection: sa.Connection, operation: str, version: int) -> None:
     """Go back to an earlier version, with the references and the sensitivity that it had.
 
     So a later change builds on that version, and not on what was undone. If it rests on a cut
-    that has since been called bad, or its proof no longer holds, it is left to be rebuilt.
+    that has since been called bad, or its proof no longer holds, it is left to be rebuilt. An
+    engineer's choices stay as they are.
     """
     known = versions.get_operation(connection, operation)
     machine = machines.claim(connection, known.machine)
@@ -104,7 +105,7 @@ def roll_back(connection: sa.Connection, operation: str, version: int) -> None:
     operations.try_again(connection, tables.operations.c.scope == known.scope)
     proof = limits.curve and limits.curve.proof
     proved = not used or (proof and proof.sensitivity == proved_sensitivity(machine, limits))
-    if proved and after.having(Role.REFERENCE) == set(used):
+    if proved and limits.choices == known.choices and after.having(Role.REFERENCE) == set(used):
         operations.put_in_force(connection, limits, len(used), level_of(limits, known))
 
 

@@ -57,7 +57,8 @@ class _WithoutLimits:
     known: Catalogue
 
     def machine(self, name: str) -> Machine:
-        return self.known.machine(name)
+        machine = self.known.machine(name)
+        return replace(machine, rework_until=None) if machine.rework_until else machine
 
     def limits(self, scope: str) -> Mapping[str, Sequence[Limits]]:
         return {}

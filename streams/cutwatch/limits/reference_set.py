@@ -17,6 +17,7 @@ from typing import Self
 from cutwatch.limits.proof.visibility import FaultKind
 from cutwatch.model.cut import Cut
 from cutwatch.model.limits import FEWEST_TO_ALARM
+from cutwatch.model.reasons import Why, code_of
 
 
 class Role(StrEnum):
@@ -50,7 +51,8 @@ def nominate(cut: Cut, stage: str, *, part_felt: bool = False) -> Role | None:
 
     A dry run must teach nothing, so it must carry load, or another cut must have felt its part.
     """
-    passed = cut.verdict == "ok" or (cut.learning and cut.verdict != "alarm")
+    within = cut.verdict == "ok" or code_of(cut.why_not_ok) is Why.STRETCH_EXCLUDED
+    passed = within or (cut.learning and cut.verdict != "alarm")
     fit = (cut.loaded or part_felt) and cut.why_no_reference is None and passed
     return Role.CANDIDATE if fit and stage == Stage.LEARNING else None
 
@@ -99,6 +101,10 @@ class ReferenceSet:
         """Give up references that it chose for itself, unless a person has had a say in them."""
         if self.stage is not Stage.PROVISIONAL or self.approved:
             return self
+        return self.forget()
+
+    def forget(self) -> Self:
+        """Learn anew from the next cuts."""
         return replace(self._assign((self.members, None)), stage=Stage.LEARNING)
 
     def call(self, cut: str, *, good: bool) -> Self:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from cutwatch.limits.calibration import window_noise
+from cutwatch.limits.chosen import by_chosen_signals
 from cutwatch.limits.naming.air_moves import is_air
 from cutwatch.limits.places.spots import build_spot_curve
 from cutwatch.limits.proof.cutting_load import inertia_of
@@ -243,4 +244,5 @@ def _curve_of(prover: Prover, members: list[_Reference], robust: bool = False) -
         drives=drives,
     )
     unseen = calibration and curve.drives and curve.drives[0].drive != SPINDLE
-    return replace(curve, spindle_blind=bool(shared or unseen))
+    curve = replace(curve, spindle_blind=bool(shared or unseen))
+    return by_chosen_signals(curve, prover.choices, contexts[0].load_role)

@@ -25,6 +25,8 @@ class FindingKind(StrEnum):
     LOAD_ABSENT = "load_absent"
     # A feed axis's load rose and stayed, and the spindle's hardly did.
     THRUST_ROSE = "thrust_rose"
+    # Above a limit that a person has set.
+    OVER_FIXED_LIMIT = "over_fixed_limit"
 
 
 # The kind of alarm that each raises, which is what subscribers filter by.
@@ -36,6 +38,7 @@ ALARM_KINDS = {
     FindingKind.LOAD_SPIKED: "load_rose",
     FindingKind.LOAD_ABSENT: "load_fell",
     FindingKind.THRUST_ROSE: "load_rose",
+    FindingKind.OVER_FIXED_LIMIT: "load_rose",
 }
 _CAUSES: dict[FindingKind, Cause] = {
     FindingKind.LOAD_ROSE: "overload",
@@ -45,6 +48,7 @@ _CAUSES: dict[FindingKind, Cause] = {
     FindingKind.LOAD_SPIKED: "breakage",
     FindingKind.LOAD_ABSENT: "no_contact",
     FindingKind.THRUST_ROSE: "chipping",
+    FindingKind.OVER_FIXED_LIMIT: "overload",
 }
 _HEADLINES: dict[Cause, str] = {
     "breakage": "{tool} probably broke{where}",
@@ -63,6 +67,7 @@ _SEEN = {
     FindingKind.LOAD_SPIKED: "load rose to {load}{place}",
     FindingKind.LOAD_ABSENT: "load stayed at {load}{place}",
     FindingKind.THRUST_ROSE: "thrust rose to {load}{place}",
+    FindingKind.OVER_FIXED_LIMIT: "load passed its fixed limit at {load}{place}",
 }
 
 

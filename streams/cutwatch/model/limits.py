@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from cutwatch.model.choices import Choices
 from cutwatch.model.cut import Signature
 from cutwatch.model.program import Feature
 from cutwatch.model.reasons import Reason
@@ -117,3 +118,4 @@ class Limits:
     obstacle: Reason | None = None
     # The operation chose its references itself.
     provisional: bool = False
+    choices: Choices | None = None

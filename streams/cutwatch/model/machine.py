@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from cutwatch.model.context import Context, Work
 from cutwatch.model.roles import drive_of
@@ -82,6 +83,10 @@ class Machine:
     gain_scatter: float = 0.0
     work: Work | None = None
     sisters: Sisters = ()
+    rework_until: datetime | None = None
+
+    def reworks_at(self, time: datetime) -> bool:
+        return self.rework_until is not None and time < self.rework_until
 
     def complete(self, reported: Context) -> Context:
         """A stream's context with what the MES has said."""

@@ -31,6 +31,7 @@ class Why(StrEnum):
     UNCALIBRATED = auto()
     LENDER_UNHEALTHY = auto()
     LENDER_DISAGREES = auto()
+    LENDER_EDITED = auto()
     LENDER_OTHER_DRIVE = auto()
     LENDER_REFERENCES_DISAGREE = auto()
     # Its limits fall short.
@@ -58,6 +59,9 @@ class Why(StrEnum):
     REWORK = auto()
     UNLIKE_AIR_MOVE = auto()
     # The archive, and people.
+    EXCLUDED = auto()
+    STRETCH_EXCLUDED = auto()
+    REWORK_SWITCHED = auto()
     TAUGHT = auto()
     CALLED_BAD = auto()
     SAMPLES_TORN = auto()
@@ -78,6 +82,7 @@ _OBJECTIONS = {
     Why.UNCALIBRATED: "{0} is not calibrated",
     Why.LENDER_UNHEALTHY: "{0} has left its calibration",
     Why.LENDER_DISAGREES: "the cuts that {0} and {1} share do not agree",
+    Why.LENDER_EDITED: "an engineer has left some of it out on {0}",
     Why.LENDER_OTHER_DRIVE: "{0} has another drive, so its {1} is on another scale",
     Why.LENDER_REFERENCES_DISAGREE: "the references of {0} alarm against each other",
 }
@@ -131,6 +136,9 @@ SENTENCES = {
     Why.TOO_LONG: "the cut is too long to be a reference",
     Why.REWORK: "rework: after a restart, the cut ran where the material was gone already",
     Why.UNLIKE_AIR_MOVE: "a move that its references make in the air carried load or went further",
+    Why.EXCLUDED: "an engineer has excluded this operation",
+    Why.STRETCH_EXCLUDED: "an engineer has excluded it from {0}; the rest kept within its limits",
+    Why.REWORK_SWITCHED: "rework is switched on for the machine, so a lack of load is no fault",
     Why.TAUGHT: "taught as good, and not judged",
     Why.CALLED_BAD: "a person has called it bad",
     Why.SAMPLES_TORN: "some of its samples never reached the archive",

@@ -22,6 +22,7 @@ CAUSES = [
     ("load_spiked", "critical", "load_rose", "breakage", "probably broke"),
     ("load_rose", "warning", "load_rose", "overload", "is overloaded"),
     ("thrust_rose", "warning", "load_rose", "chipping", "probably chipped"),
+    ("over_fixed_limit", "critical", "load_rose", "overload", "is overloaded"),
     ("load_in_rapid", "critical", "collision", "collision", "probably crashed"),
     (
         "load_absent",

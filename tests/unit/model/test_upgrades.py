@@ -17,6 +17,7 @@ from cutwatch.detection.engine import Engine
 from cutwatch.ledger import stretches
 from cutwatch.model import (
     alarm,
+    choices,
     context,
     cut,
     findings,
@@ -35,7 +36,7 @@ from parts import part
 ROOT = Path(__file__).parents[3]
 MESSAGES = sorted(ROOT.glob("tests/stored/*/*.bin"))
 MODULES = (codec, waveform, life_cycle, stretches, track, packing)
-MODULES += (alarm, context, cut, findings, limits, machine, program, reasons)
+MODULES += (alarm, choices, context, cut, findings, limits, machine, program, reasons)
 CLASSES = {name: value for module in MODULES for name, value in vars(module).items()}
 CLASSES["Profile"] = limits.ReferenceCurve
 # Where a field of 0.1.0 is today.

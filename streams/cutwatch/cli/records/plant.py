@@ -58,11 +58,13 @@ def machines() -> None:
         print_table(("Machine", "Channel", "Tools", "Drives"), rows, optional=["Channel"])
 
 
-@click.command()
+@click.group(invoke_without_command=True)
 @click.option("--machine", metavar="ID", type=NAME, help="Only this machine's.")
 @common_options
 def operations(machine: str | None) -> None:
-    """List the operations that limits are kept for, and what each is proved to see."""
+    """List the operations and what their limits are proved to see; or change one."""
+    if click.get_current_context().invoked_subcommand:
+        return
     from cutwatch.store.sql import tables
     from cutwatch.store.sql.archive import operations
     from cutwatch.store.sql.database import Database
@@ -92,7 +94,7 @@ def print_operations(found: Sequence["Operation"]) -> None:
             each.context.program,
             place_of(each).tool,
             each.context.material,
-            _beginning(each),
+            f"{each.name}: {_beginning(each)}" if each.name else _beginning(each),
             each.state,
             _limits(each),
         )
@@ -108,6 +110,7 @@ def print_operations(found: Sequence["Operation"]) -> None:
 
 
 def _notes(operation: "Operation") -> Iterator[str]:
+    yield from operation.chosen
     if operation.sees:
         yield operation.sees
     if operation.why_learning:

@@ -10,4 +10,5 @@ DETECTORS = load_detectors(
     "collision",
     "axis_collision",
     "places",
+    "fixed_limit",
 )

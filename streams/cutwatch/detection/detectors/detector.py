@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Final
 
+from cutwatch.detection.kernel.exclusion import is_excluded
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import FOUND, REWORK, ChannelState, Shared
 from cutwatch.model.findings import FindingKind, Severity
@@ -20,6 +21,7 @@ LOAD_IN_RAPID: Final = KINDS.index(FindingKind.LOAD_IN_RAPID)
 LOAD_SPIKED: Final = KINDS.index(FindingKind.LOAD_SPIKED)
 LOAD_ABSENT: Final = KINDS.index(FindingKind.LOAD_ABSENT)
 THRUST_ROSE: Final = KINDS.index(FindingKind.THRUST_ROSE)
+OVER_FIXED_LIMIT: Final = KINDS.index(FindingKind.OVER_FIXED_LIMIT)
 WARNING: Final = SEVERITIES.index("warning")
 CRITICAL: Final = SEVERITIES.index("critical")
 
@@ -63,10 +65,12 @@ def report_drive(
     cut, seen = channel.cut, channel.seen
     if drive == SPINDLE and (channel.spindle.shared or (cut.open and cut.shared_spindle)):
         return 0
-    muted = cut.muted and kind != LOAD_IN_RAPID
+    excluded = cut.has_choices and is_excluded(channel.chosen, cut.path, drive)
+    muted = (cut.muted or excluded) and kind not in (LOAD_IN_RAPID, OVER_FIXED_LIMIT)
     if cut.open and (muted or severity <= cut.severity):
         return 0
-    if cut.open and cut.may_recut and kind in (LOAD_ABSENT, LOAD_FELL):
+    may_recut = cut.may_recut or (cut.has_choices and channel.chosen.rework)
+    if cut.open and may_recut and kind in (LOAD_ABSENT, LOAD_FELL):
         # The load will come back wherever the first try was broken off, which is no fault either.
         cut.blind |= REWORK
         cut.muted = True

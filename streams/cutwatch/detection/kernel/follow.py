@@ -2,6 +2,7 @@
 
 import math
 
+from cutwatch.detection.kernel.exclusion import in_excluded_stretch
 from cutwatch.detection.kernel.motion import POSITION_NOISE_MM, past
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import FEED_TOO_LOW, OFF_PATH, PAST_END, ChannelState, Shared
@@ -113,3 +114,4 @@ def follow_references(channel: ChannelState, shared: Shared) -> None:
     place.comparable = is_comparable(channel) and on_path(channel, shared)
     if place.comparable:
         follow_chip(channel, shared.tables[place.row, CHIP])
+        place.comparable = not (cut.has_choices and in_excluded_stretch(channel.chosen, cut.path))

@@ -169,7 +169,7 @@ def _digest() -> str:
     names = [name for name in sys.modules if name.startswith(compiled)]
     names += [f"cutwatch.limits.{name}" for name in constants]
     names += ["cutwatch.limits.naming.air_moves", "cutwatch.limits.places.table"]
-    shared = ("findings", "frames", "samples", "signals", "ticks")
+    shared = ("choices", "findings", "frames", "samples", "signals", "ticks")
     names += [f"cutwatch.model.{name}" for name in shared]
     text = "".join(inspect.getsource(sys.modules[name]) for name in sorted(names))
     return hashlib.sha256(text.encode()).hexdigest()

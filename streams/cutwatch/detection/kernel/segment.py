@@ -89,7 +89,7 @@ def is_crest(channel: ChannelState) -> bool:
 @stage
 def clear_cut(channel: ChannelState) -> None:
     cut, spindle = channel.cut, channel.spindle
-    cut.load_before, cut.may_recut = cut.peak_load, False
+    cut.load_before, cut.may_recut, cut.has_choices = cut.peak_load, False, False
     cut.known_length = cut.top_feed = 0.0
     cut.paused = cut.held = cut.has_limits = cut.checking = cut.advisory = cut.untared = False
     cut.paused_ticks = cut.severity = channel.motion.rapid_ticks = spindle.tare.refused = 0

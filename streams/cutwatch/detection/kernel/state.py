@@ -2,6 +2,7 @@
 
 from typing import Annotated, Final, NamedTuple
 
+from cutwatch.detection.kernel.exclusion import Chosen
 from cutwatch.detection.kernel.structs import Axes, struct
 from cutwatch.limits.axis_calibration import MASS_TAPS
 from cutwatch.limits.calibration import FRICTION_KNOTS, INERTIA_TAPS, LOAD_TAPS
@@ -324,6 +325,7 @@ class CutState:
     has_limits: bool
     checking: bool
     advisory: bool
+    has_choices: bool
     # No detector may raise an alarm.
     muted: bool
     # What its references show: how far it runs in the air and, with no calibration, whether they
@@ -390,6 +392,7 @@ class ChannelState:
     readings: Annotated[list[Reading], DRIVES]
     place: Place
     seen: Seen
+    chosen: Chosen
     # Along +X, -X, +Y and so on.
     fast_cuts: Annotated[list[FastCuts], 6]
     history: Annotated[list[PastTick], HISTORY_TICKS]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cutwatch.limits.chosen import as_proved
 from cutwatch.limits.drive_limits import last_place, material_rows
 from cutwatch.limits.fade import FADE_PLACE, fade_start
 from cutwatch.limits.places.table import ENDS, table_of
@@ -83,7 +84,8 @@ class Prover:
         """`limits` names the operation. Its reference curve is not used."""
         self.machine = machine
         self.sensitivity = proved_sensitivity(machine, limits)
-        self._limits = replace(limits, sensitivity=self.sensitivity)
+        self.choices = as_proved(limits.choices)
+        self._limits = replace(limits, sensitivity=self.sensitivity, choices=self.choices)
         self._catalogue = _OneOperation(machine)
         self._replay = replayer(self._catalogue)
 

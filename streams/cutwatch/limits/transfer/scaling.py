@@ -70,7 +70,7 @@ class _Engagement:
 def can_scale(known: Limits) -> bool:
     """Whether these are current limits of a planned cut, with friction taken off its load."""
     curve = known.curve
-    if not (known.feature and curve):
+    if not (known.feature and curve) or (known.choices and known.choices.watch_less):
         return False
     if curve.proof and curve.proof.alarms != "limits":
         return False

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Protocol
 
 from cutwatch.limits.calibration import window_noise
+from cutwatch.limits.chosen import by_chosen_signals
 from cutwatch.limits.envelope import Envelope, Source, build_envelope, level_at_chip
 from cutwatch.limits.naming.index import index_of
 from cutwatch.limits.naming.labels import UNKNOWN_DEPTH
@@ -88,9 +89,18 @@ def choose(
     for each in sought_as(context, target.sisters):
         choices.append(_choose_as(catalogue, target, each, signature, joined, feature))
         if choices[-1].sources:
-            return choices[-1]
+            return _as_chosen(choices[-1], context)
     named = next((each for each in choices if each.own), None)
     return named or replace(choices[0], stray=any(each.stray for each in choices))
+
+
+def _as_chosen(choice: Choice, context: Context) -> Choice:
+    """What it borrows is watched by the operation's chosen signals too."""
+    if not (chosen := choice.own and choice.own.choices):
+        return choice
+    curves = (by_chosen_signals(each.curve, chosen, context.load_role) for each in choice.sources)
+    sources = (replace(x, curve=curve) for x, curve in zip(choice.sources, curves, strict=True))
+    return replace(choice, sources=tuple(sources))
 
 
 def _choose_as(
@@ -204,6 +214,8 @@ def _learning(context: Context, feature: Feature | None) -> Reason:
 
 
 def _unfit(limits: Limits) -> Reason | None:
+    if limits.choices and limits.choices.watch_less:
+        return Reason(Why.LENDER_EDITED, (limits.machine,))
     proof = limits.curve and limits.curve.proof
     disagree = proof and proof.flaw == "restless"
     return Reason(Why.LENDER_REFERENCES_DISAGREE, (limits.machine,)) if disagree else None

@@ -91,8 +91,15 @@ def _explain(connection: sa.Connection, operation: str) -> None:
     enough = sa.select(tables.cuts.c.id).where(own).offset(OVERDUE_CUTS - 1).limit(1)
     if connection.scalar(enough):
         candidates = cuts.count_candidates(connection, [operation]).get(operation, 0)
-        if why := obstacle(cuts.newest(connection, OVERDUE_CUTS, own), candidates):
+        latest = cuts.newest(connection, OVERDUE_CUTS, own)
+        # These are from before it began to learn again.
+        since = [cut for cut in latest if cut.learning or not (cut.operation or _was_taught(cut))]
+        if why := obstacle(since, candidates):
             operations.note_obstacle(connection, operation, why)
+
+
+def _was_taught(cut: Cut) -> bool:
+    return code_of(cut.why_not_ok) is Why.TAUGHT
 
 
 def _name(connection: sa.Connection, cut: Cut) -> str | None:

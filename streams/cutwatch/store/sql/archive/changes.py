@@ -35,6 +35,12 @@ def select(connection: sa.Connection, *conditions: Any, limit: int = 100) -> lis
     return [from_json(Change, {**row, "time": stored_time(row["time"])}) for row in rows]
 
 
+def of(machine: str | None, operation: str | None = None) -> list[sa.ColumnElement[bool]]:
+    """The conditions for whichever is given."""
+    given = (changes.c.machine, machine), (changes.c.operation, operation)
+    return [column == name for column, name in given if name]
+
+
 def earlier_names(connection: sa.Connection, machine: str) -> list[str]:
     renamed = changes.c.machine == machine, changes.c.kind == ChangeKind.RENAMED
     return [str(each.details["old"]) for each in select(connection, *renamed)]

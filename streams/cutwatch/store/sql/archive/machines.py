@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from cutwatch.model.machine import Calibration, DriveCalibration, Machine
 from cutwatch.model.names import check_name
+from cutwatch.store.sql.alarms.alarm_events import stored_time
 from cutwatch.store.sql.database import from_json, insert_all_new, insert_new, to_json
 from cutwatch.store.sql.tables import machines
 
@@ -69,4 +70,6 @@ def calibrate(
 
 
 def machine_of(row: sa.Row[Any]) -> Machine:
-    return from_json(Machine, dict(zip(machines.c.keys(), row, strict=True)))
+    values = dict(zip(machines.c.keys(), row, strict=True))
+    until = row.rework_until and stored_time(row.rework_until)
+    return from_json(Machine, values | {"rework_until": until})

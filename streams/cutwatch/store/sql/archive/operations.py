@@ -21,7 +21,7 @@ from cutwatch.limits.naming.sisters import filed_as, sought_as
 from cutwatch.limits.proof.wording import describe_proof
 from cutwatch.limits.reference_set import Role, Stage
 from cutwatch.limits.transfer.sources import calibration_id
-from cutwatch.model.choices import Choices
+from cutwatch.model.choices import Choices, describe_choices
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut, Signature
 from cutwatch.model.limits import Limits, Proof, ReferenceCurve
@@ -82,6 +82,16 @@ class Operation:
         """For people."""
         return str(self.obstacle) if self.obstacle else None
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def chosen(self) -> list[str]:
+        """For people: each of its choices."""
+        return list(describe_choices(self.choices or Choices(), self.context.by_path))
+
+    @property
+    def title(self) -> str:
+        return self.name or " ".join(filter(None, (self.context.tool, self.id)))
+
     def limits(self, machine: Machine, curve: ReferenceCurve | None = None) -> Limits:
         """Its limits with this reference curve, yet to be given their version."""
         return Limits(
@@ -97,6 +107,7 @@ class Operation:
             curve=curve,
             provisional=self.state == Stage.PROVISIONAL,
             obstacle=self.obstacle,
+            choices=self.choices,
         )
 
 
