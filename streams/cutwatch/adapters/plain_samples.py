@@ -32,9 +32,15 @@ Sample = Mapping[str, Any]
 
 
 class PlainSamples:
-    """With a `sequence`, samples pass as they are. With only a `time`, they are resampled."""
+    """With a `sequence`, samples pass as they are. With only a `time`, they are resampled.
 
-    def __init__(self, link: Link, period_s: float, mapping: Mapping[str, str]) -> None:
+    With `on_change`, a key that a sample leaves out keeps its value, and is not missing.
+    """
+
+    def __init__(
+        self, link: Link, period_s: float, mapping: Mapping[str, str], *, on_change: bool = False
+    ) -> None:
+        self._on_change, self._held = on_change, dict[str, Any]()
         self._link, self._period_s, self._mapping = link, period_s, mapping
         self._layouts: dict[tuple[str, ...], _Layout] = {}
         self._roles: set[str] = set()
@@ -44,7 +50,9 @@ class PlainSamples:
 
     def take(self, samples: Sequence[Sample]) -> None:
         """Raises InputError at the first that cannot be used."""
-        for keys, alike in groupby(samples, tuple):
+        for keys, alike in groupby(
+            map(self._whole, samples) if self._on_change else samples, tuple
+        ):
             if keys not in self._layouts:
                 self._layouts = dict(list(self._layouts.items())[-LAYOUTS_KEPT:])
                 self._layouts[keys] = _Layout(keys, self._mapping)
@@ -57,6 +65,14 @@ class PlainSamples:
                     self._work = work
                 if layout.signals:
                     self._send(layout, list(rows))
+
+    def _whole(self, sample: Sample) -> Sample:
+        if any(isinstance(value, list) for value in sample.values()):
+            raise InputError("with on_change, a key holds one value and not a list")
+        whole = {**self._held, **sample}
+        if len(whole) <= MOST_KEYS:
+            self._held = whole
+        return whole
 
     def _send(self, layout: "_Layout", rows: list[Sample]) -> None:
         signals = {role: _numbers(rows, key) * by for role, (key, by) in layout.signals.items()}
@@ -86,7 +102,8 @@ class PlainSamples:
             self._link.send(block)
         else:
             assert stamps is not None
-            self._timing.record(stamps.tolist(), {r: v.tolist() for r, v in signals.items()})
+            put = self._timing.report if self._on_change else self._timing.record
+            put(stamps.tolist(), {role: values.tolist() for role, values in signals.items()})
             self._link.resample(self._timing)
 
 

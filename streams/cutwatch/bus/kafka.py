@@ -32,7 +32,8 @@ TOPIC_SETTINGS: dict[str, dict[str, Any]] = {
     "state": {
         "cleanup.policy": "compact",
         "segment.ms": 60_000,
-        "segment.bytes": 16 << 20,
+        # The least that Confluent Cloud takes.
+        "segment.bytes": 50 << 20,
         "min.cleanable.dirty.ratio": 0.1,
     },
     "waveforms": {"retention.ms": DAY_MS // 4, "segment.ms": DAY_MS // 24},
@@ -43,6 +44,9 @@ TOPIC_SETTINGS: dict[str, dict[str, Any]] = {
     "reactions": {"retention.ms": 30 * DAY_MS},
     "dead-letters": {"retention.ms": 7 * DAY_MS},
 }
+# The others only tune a topic, and a managed cluster's policy may forbid them.
+NEEDED_SETTINGS = ("cleanup.policy", "retention.ms")
+_BAD_SETTINGS = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG)
 
 
 @dataclass(frozen=True)
@@ -133,17 +137,45 @@ class Kafka:
             raise ServerError(
                 f"{self.name('state')} needs {partitions} partitions, as the samples have"
             )
-        missing = [
-            NewTopic(
-                self.name(topic),
-                partitions,
-                min(3, len(cluster.brokers)),
-                config={key: str(value) for key, value in settings.items()},
-            )
+        missing = {
+            self.name(topic): {key: str(value) for key, value in settings.items()}
             for topic, settings in TOPIC_SETTINGS.items()
             if self.name(topic) not in counts
-        ]
-        for future in admin.create_topics(missing).values() if missing else ():
-            error = future.exception(CONNECT_S * 5)
-            if error and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+        }
+        needed = {
+            name: {key: value for key, value in settings.items() if key in NEEDED_SETTINGS}
+            for name, settings in missing.items()
+        }
+        replicas = min(3, len(cluster.brokers))
+        refused = _refusals(admin, missing, partitions, replicas)
+        if plain := {
+            name: needed[name] for name, e in refused.items() if e.code() in _BAD_SETTINGS
+        }:
+            log.warning("Kafka refuses to tune %s, which get its defaults", ", ".join(plain))
+            refused = {name: error for name, error in refused.items() if name not in plain}
+            refused |= _refusals(admin, plain, partitions, replicas)
+        if refused:
+            wanted = (
+                f"{name} ({', '.join(map('='.join, needed[name].items()))})" for name in refused
+            )
+            raise ServerError(
+                f"Kafka at {self.bootstrap} does not let cutwatch create its topics: "
+                f"{next(iter(refused.values())).str()} Have these made, with {partitions} "
+                f"partitions each and the ACLs in docs/deploy.md: {', '.join(wanted)}"
+            )
+
+
+def _refusals(
+    admin: AdminClient, topics: dict[str, dict[str, str]], partitions: int, replicas: int
+) -> dict[str, KafkaError]:
+    """Create these topics. Gives the broker's answer for each that it refuses."""
+    new = [NewTopic(name, partitions, replicas, config=config) for name, config in topics.items()]
+    refused = {}
+    for name, future in admin.create_topics(new).items() if new else ():
+        if error := future.exception(CONNECT_S * 5):
+            # librdkafka's own codes are negative: the broker was not reached, and refused nothing.
+            if error.args[0].code() < 0:
                 raise error
+            if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                refused[name] = error.args[0]
+    return refused

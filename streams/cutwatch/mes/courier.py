@@ -61,6 +61,8 @@ class Courier:
         )
         self._delivered: SharedCall[int, None] = SharedCall(partial(self._ask, outbox.delivered))
         self._reported: str | None = None
+        # The subscriber's word that it is gone. It stands until it takes an event that is resent.
+        self._gone: UndeliveredError | None = None
 
     def run(self) -> None:
         with self._sql, asyncio.Runner(loop_factory=lambda: self._loop) as runner:
@@ -185,8 +187,11 @@ class Courier:
         for sent, delivery in enumerate(batch):
             if sent and time.monotonic() > end:
                 return sent, None
-            if failure := await self._attempt(delivery):
+            gone = None if delivery.attempts else self._gone
+            if failure := gone or await self._attempt(delivery):
+                self._gone = failure if failure.gone else None
                 return sent, failure
+            self._gone = None
         return len(batch), None
 
     async def _attempt(self, delivery: Delivery) -> UndeliveredError | None:
@@ -204,17 +209,19 @@ class Courier:
     async def _postpone(self, delivery: Delivery, failure: UndeliveredError) -> None:
         refusals = delivery.refusals + failure.refused
         wait = policy.retry_after(delivery.attempts, refusals, failure.asked_s)
-        due = None if wait is None else now() + timedelta(seconds=wait)
+        due = None if wait is None or failure.gone else now() + timedelta(seconds=wait)
         await self._ask(self._outbox.failed, delivery, str(failure), refusals, due)
         if due:
             self._report(str(failure))
+        elif failure.gone:
+            self._report(str(failure), "its events are set aside until they are resent")
         else:
             log.warning("%s keeps refusing the event %s; set aside", self.name, delivery.event.id)
 
-    def _report(self, problem: str | None) -> None:
+    def _report(self, problem: str | None, sequel: str = "trying again") -> None:
         """An outage is logged when it begins and when it ends, not at each attempt."""
         if problem != self._reported:
-            said = f"{problem}; trying again" if problem else "delivering again"
+            said = f"{problem}; {sequel}" if problem else "delivering again"
             log.warning("%s: %s", self.name, said)
         self._reported = problem
 

@@ -14,9 +14,12 @@ MOST_REFUSALS = 30
 class UndeliveredError(Exception):
     """Its text is stored and logged, so it holds no URL and nothing that the receiver wrote."""
 
-    def __init__(self, cause: str, *, refused: bool = False, asked_s: float = 0.0) -> None:
+    def __init__(
+        self, cause: str, *, refused: bool = False, gone: bool = False, asked_s: float = 0.0
+    ) -> None:
+        """`refused` blames the event. `gone` says that the subscriber wants no more of any."""
         super().__init__(cause)
-        self.refused = refused
+        self.refused, self.gone = refused, gone
         self.asked_s = asked_s
 
 

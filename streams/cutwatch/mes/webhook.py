@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 from pathlib import Path
 
 import aiohttp
@@ -66,6 +67,8 @@ class WebhookTransport(Transport):
                 status, asked = response.status, response.headers.get("retry-after", "")
         except aiohttp.ClientError as error:
             raise UndeliveredError(_cause(error)) from None
+        if status == HTTPStatus.GONE:
+            raise UndeliveredError("HTTP 410: the endpoint says that it is gone", gone=True)
         if not 200 <= status < 300:
             cause = f"HTTP {status}" + (", and redirects are not followed" * (300 <= status < 400))
             raise UndeliveredError(cause, refused=status in REFUSALS, asked_s=_seconds(asked))

@@ -145,6 +145,20 @@ def test_a_refused_event_is_set_aside_and_can_be_resent(database, store, mes, qu
         eventually(lambda: mes.ids() == ["b", "a"])
 
 
+def test_an_endpoint_that_is_gone_gets_nothing_more_until_a_person_resends(database, store, mes):
+    tried = []
+    mes.answer = lambda event: tried.append(event["id"]) or 410
+    with notifying(database, {"mes": hook(mes.url)}):
+        store(alarm("a"), alarm("b"))
+        eventually(lambda: [each.state for each in undelivered(database)] == ["refused"] * 2)
+        assert (tried, "410" in undelivered(database)[1].error) == (["a"], True)
+        mes.answer = lambda event: 204
+        with database.write() as connection:
+            deliveries.resend(connection)
+        store(alarm("c"))
+        eventually(lambda: mes.ids() == ["a", "b", "c"])
+
+
 def test_what_waits_for_its_retry_gets_a_last_chance(database, store, mes, monkeypatch):
     monkeypatch.setattr(policy, "RETRY_S", (600,))
     mes.answer = lambda event: 500

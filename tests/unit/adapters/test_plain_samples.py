@@ -134,3 +134,17 @@ def test_a_mapped_key_that_is_left_out_costs_only_its_own_signal():
 
     np.testing.assert_array_equal(heard.samples["z_load"], [np.nan, 8, np.nan])
     assert (heard.streams, heard.events) == (1, [])
+
+
+def test_on_change_a_key_that_is_left_out_holds_and_a_resent_tail_changes_nothing():
+    def changes(row):
+        first = {"spindle_speed": 900, "spindle_load": 30, "tool": "4"} if row == 0 else {}
+        fed = {"z": min(row, 10)} if row <= 10 else {}
+        return {"time": EPOCH + row} | first | fed | ({"spindle_load": 5} if row == 8 else {})
+
+    section = PLAIN | {"period_ms": 1000, "on_change": True}
+    heard = hear(section, *map(changes, (*range(12), *range(7, 20))))
+
+    assert heard.samples["spindle_load"].tolist() == [30] * 8 + [5] * 12
+    assert heard.samples["z"].tolist() == [*range(10), *[10] * 10]
+    assert (heard.events, heard.contexts[-1].tool) == ([], "4")

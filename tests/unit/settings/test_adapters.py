@@ -20,6 +20,7 @@ def load(home, section):
         (MQTT | {"protocol": "modbus"}, "'mqtt', 'mtconnect', 'opcua', 'folder'"),
         (MQTT | {"period_ms": 0.008}, "period_ms"),
         (MQTT | {"period_ms": 2500}, "period_ms"),
+        (MQTT | {"topic": "$share/lathe"}, "GROUP"),
         (MQTT | {"format": "edge"}, "leave period_ms out"),
         (MQTT | {"topic": "a/#/b"}, "whole level"),
         (MQTT | {"url": "broker:1883"}, "mqtt://HOST:PORT"),

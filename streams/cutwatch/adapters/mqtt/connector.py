@@ -31,6 +31,8 @@ POLL_S = 0.004
 MOST_AT_ONCE = 5000
 # A wildcard can match endless topics, so only so many a machine are remembered.
 TOPICS_KEPT = 100
+# AWS IoT drops a client that asks for more topics in one request.
+TOPICS_A_REQUEST = 8
 
 
 class MqttConnector(Connector[MqttSettings]):
@@ -42,16 +44,19 @@ class MqttConnector(Connector[MqttSettings]):
         self._id = f"cutwatch{secrets.token_hex(7)}"
         self._inbox: list[paho.MQTTMessage] = []
         self._routes: dict[str, list[MachineMessages]] = {}
+        # The machines of each request to subscribe that has not been answered, by its id.
+        self._asked: dict[int | None, list[MachineMessages]] = {}
         self._failure: Exception | None = None
 
     @classmethod
     def for_machines(cls, machines: Sequence[tuple[Link, MqttSettings]]) -> list[Self]:
-        """One for each broker and login."""
+        """One for each broker and login, and another for its shared subscriptions."""
         connectors: dict[object, Self] = {}
         for link, source in machines:
             login = (source.username, source.password, source.password_env, source.password_file)
             tls = (source.ca_file, source.certificate, source.private_key)
-            if shared := connectors.get(key := (source.url, source.version, login, tls)):
+            key = (source.url, source.version, login, tls, source.topic == source.topic_filter)
+            if shared := connectors.get(key):
                 shared.links.append(link)
                 shared.machines.append(MachineMessages(link, source))
             else:
@@ -77,7 +82,9 @@ class MqttConnector(Connector[MqttSettings]):
     def _connect(self) -> paho.Client:
         # A 3.1.1 session would never expire, so `mqtt.connect` asks for one only with version 5.
         session = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-        session.SessionExpiryInterval = SESSION_S
+        # A session that outlived its process would go on taking its turn in a shared subscription.
+        is_shared = self.source.topic != self.source.topic_filter
+        session.SessionExpiryInterval = 0 if is_shared else SESSION_S
         session.ReceiveMaximum = MOST_AT_ONCE
         session.MaximumPacketSize = 2 * LARGEST_MESSAGE
         client = dial(self.source, self.link.settings.home, self._id, session)
@@ -88,11 +95,16 @@ class MqttConnector(Connector[MqttSettings]):
     def _on_connect(self, client: paho.Client, _: Any, __: Any, code: ReasonCode, ___: Any) -> None:
         if code.is_failure:
             self._failure = mqtt.refusal(code)
-        else:
-            client.subscribe([(each.source.topic, 1) for each in self.machines])
+            return
+        for first in range(0, len(self.machines), TOPICS_A_REQUEST):
+            asking = self.machines[first : first + TOPICS_A_REQUEST]
+            # A trial that joined a shared subscription would take samples from the real adapter.
+            topics = [m.topic_filter if m.link.is_trial else m.source.topic for m in asking]
+            _, request = client.subscribe([(topic, 1) for topic in topics])
+            self._asked[request] = asking
 
-    def _on_subscribe(self, _: Any, __: Any, ___: int, codes: list[ReasonCode], ____: Any) -> None:
-        for each, code in zip(self.machines, codes, strict=False):
+    def _on_subscribe(self, _: Any, __: Any, mid: int, codes: list[ReasonCode], ___: Any) -> None:
+        for each, code in zip(self._asked.pop(mid, ()), codes, strict=False):
             if code.is_failure:
                 refusal = f"not watched: the broker refuses {each.source.topic}: {code}"
                 each.link.notices.alert("source_unusable", refusal)
@@ -123,8 +135,8 @@ class MqttConnector(Connector[MqttSettings]):
             self._routes[topic] = [
                 each
                 for each in self.machines
-                if topic == each.source.topic
-                or (each.has_wildcard and paho.topic_matches_sub(each.source.topic, topic))
+                if topic == each.topic_filter
+                or (each.has_wildcard and paho.topic_matches_sub(each.topic_filter, topic))
             ]
         return self._routes[topic]
 

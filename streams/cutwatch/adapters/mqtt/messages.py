@@ -17,9 +17,10 @@ LARGEST_MESSAGE = 16 << 20
 class MachineMessages:
     def __init__(self, link: Link, source: MqttSettings) -> None:
         self.link, self.source = link, source
+        self.topic_filter = source.topic_filter
         self.has_wildcard = "+" in source.topic or "#" in source.topic
         self._decoder = (
-            PlainSamples(link, source.period_ms / 1e3, source.map)
+            PlainSamples(link, source.period_ms / 1e3, source.map, on_change=source.on_change)
             if source.period_ms
             else EdgeMessages(link, source.map)
         )

@@ -1,5 +1,6 @@
 """The settings of a machine that publishes to an MQTT broker."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -7,6 +8,9 @@ from pydantic import Field, field_validator, model_validator
 
 from cutwatch.model.roles import ROLES
 from cutwatch.settings.adapters import WORK_FIELDS, PeriodMs, ServerSettings, SourceSettings
+
+# What marks a shared subscription, in MQTT 5 and on EMQX. Messages arrive without it.
+_SHARED = re.compile(r"\$share/[^/+#]+/(?=.)|\$queue/(?=.)")
 
 
 class MqttSettings(ServerSettings):
@@ -16,10 +20,16 @@ class MqttSettings(ServerSettings):
     topic: Annotated[str, Field(min_length=1, max_length=1000)]
     format: Literal["json", "edge"] = "json"
     period_ms: PeriodMs | None = None
+    on_change: bool = False
     version: Literal["5", "3.1.1"] = "5"
     ca_file: Path | None = None
     certificate: Path | None = None
     private_key: Path | None = None
+
+    @property
+    def topic_filter(self) -> str:
+        """What the messages' topics match."""
+        return self.topic[match.end() :] if (match := _SHARED.match(self.topic)) else self.topic
 
     @field_validator("version", mode="before")
     @classmethod
@@ -33,6 +43,8 @@ class MqttSettings(ServerSettings):
         wild = [level for level in (*levels, last) if "#" in level or "+" in level]
         if "#" in levels or any(len(level) > 1 for level in wild):
             raise ValueError("+ stands for one whole level, and # for all after the last /")
+        if topic.startswith("$share/") and not _SHARED.match(topic):
+            raise ValueError("write a shared subscription as $share/GROUP/TOPIC")
         return topic
 
     @model_validator(mode="after")
@@ -41,6 +53,8 @@ class MqttSettings(ServerSettings):
             raise ValueError('plain JSON needs period_ms; for Sinumerik Edge, set format = "edge"')
         if self.format == "edge" and self.period_ms is not None:
             raise ValueError("Sinumerik Edge states its own period, so leave period_ms out")
+        if self.format == "edge" and self.on_change:
+            raise ValueError("Sinumerik Edge sends every sample, so leave on_change out")
         if self.format == "edge" and self.map.keys() - set(SourceSettings.mappable):
             raise ValueError("Sinumerik Edge has no sequence, material or part to map")
         if (self.ca_file or self.certificate) and not self.url.startswith("mqtts"):

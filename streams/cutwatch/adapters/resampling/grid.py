@@ -121,6 +121,18 @@ class Grid:
         for role, values in signals.items():
             self.extend(role, ticks.tolist(), [values[kept[row]] for row in rows.tolist()])
 
+    def report(self, stamps: Sequence[float], signals: Mapping[str, Sequence[float]]) -> None:
+        """Every signal's value at each moment at which a source that sends on change was heard."""
+        latest = max(self._stamps, default=self._newest or -math.inf)
+        for row, stamp in enumerate(stamps):
+            self._stamps.add(stamp)
+            # An earlier one is a repeat. If the clock was set back, `take` soon starts anew.
+            if stamp >= latest:
+                latest = stamp
+                for role, values in signals.items():
+                    if self._signals[role].values[-1:] != [values[row]]:
+                        self.observe(role, stamp, values[row])
+
     def extend(self, role: str, times: Sequence[float], values: Sequence[float]) -> None:
         """Part of a series, with the times at which it was truly sampled."""
         signal = self._signals[role]

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
     AdminClient,
     ClusterMetadata,
@@ -52,7 +52,11 @@ def check_topics(kafka: Kafka, admin: AdminClient, cluster: ClusterMetadata) -> 
 def check_failover(admin: AdminClient, cluster: ClusterMetadata) -> Iterator[Diagnosis]:
     if len(cluster.brokers) > 1:
         setting = "broker.session.timeout.ms"
-        session_ms = int(_setting(admin, "broker", str(min(cluster.brokers)), setting))
+        try:
+            session_ms = int(_setting(admin, "broker", str(min(cluster.brokers)), setting))
+        except (KafkaException, KeyError):
+            # A managed cluster keeps its brokers' settings to itself, as do a topic's ACLs.
+            return
         if session_ms > MOST_BROKER_SESSION_MS:
             message = f"{setting} is {session_ms}, so a broker's loss holds alarms up for over 10 s"
             advice = "Set the brokers' and controllers' timeouts as docs/deploy.md gives them."

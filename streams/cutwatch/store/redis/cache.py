@@ -10,6 +10,8 @@
 FILL is new each time that the cache is filled from nothing, and CHANGE counts the writes since.
 Redis may evict any key. With no whole head, or with a key of the index missing, the cache is
 incomplete: nothing more is written to it until it is filled again, so a key is whole or absent.
+
+On a cluster each name follows PREFIX:{PREFIX}:, as a transaction's keys must share a slot.
 """
 
 import re
@@ -18,11 +20,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import redis
 from redis.backoff import NoBackoff
+from redis.exceptions import ClusterCrossSlotError, MovedError, RedisClusterException
 from redis.retry import Retry
 
 from cutwatch.bus.codec import encode
@@ -48,26 +52,39 @@ class CacheHead:
 
 
 class Cache:
+    """It first talks to Redis when `client` or `key` is used. Those then raise ServerError."""
+
     def __init__(self, url: str, prefix: str, timeout_s: float = 10.0) -> None:
+        self._url, self._prefix = url, prefix
+        self._options: dict[str, Any] = {
+            "socket_timeout": timeout_s,
+            "socket_connect_timeout": timeout_s,
+            "retry": Retry(NoBackoff(), 1),
+        }
         try:
-            self.client: Any = redis.Redis.from_url(
-                url,
-                socket_timeout=timeout_s,
-                socket_connect_timeout=timeout_s,
-                retry=Retry(NoBackoff(), 1),
-            )
+            self._node = redis.Redis.from_url(url, **self._options)
         except ValueError:
             raise InputError("the Redis setting is not a valid URL") from None
-        self._prefix = prefix
+
+    @cached_property
+    def client(self) -> Any:
+        """A cluster's node has a URL like any server's, but refuses keys of two slots at once."""
+        with self.explained():
+            try:
+                self._node.exists(f"{self._prefix}:head", f"{self._prefix}:index")
+            except (ClusterCrossSlotError, MovedError):
+                return redis.RedisCluster.from_url(self._url, **self._options)
+        return self._node
 
     def key(self, name: str) -> str:
-        return f"{self._prefix}:{name}"
+        tag = "" if self.client is self._node else f"{{{self._prefix}}}:"
+        return f"{self._prefix}:{tag}{name}"
 
     @contextmanager
     def explained(self) -> Iterator[None]:
         try:
             yield
-        except redis.RedisError as error:
+        except (redis.RedisError, RedisClusterException) as error:
             raise ServerError(f"Redis: {error}") from None
 
     def head(self) -> CacheHead | None:
@@ -91,7 +108,7 @@ class Cache:
 
     def has_lost(self, names: Collection[str]) -> bool:
         """Whether the index is gone, or any of these keys that it lists."""
-        pipeline = self.client.pipeline()
+        pipeline = self.client.pipeline(transaction=True)
         pipeline.exists(self.key("index"))
         for name in names:
             pipeline.sismember(self.key("index"), name).exists(self.key(name))
@@ -148,7 +165,7 @@ class Cache:
 
         It fails unless that is as `before`, or if any of the keys `kept` has been evicted.
         """
-        with self.explained(), self.client.pipeline() as pipeline:
+        with self.explained(), self.client.pipeline(transaction=True) as pipeline:
             pipeline.watch(*map(self.key, ("head", *kept)))
             if pipeline.get(self.key("head")) != before.encode():
                 raise redis.WatchError("the limit cache changed while it was being written")

@@ -166,7 +166,7 @@ class HeldLimits:
         changed += [("programs", digest) for digest in digests]
 
         # One transaction, so that a machine and the limits built on its calibration come together.
-        pipeline = cache.client.pipeline()
+        pipeline = cache.client.pipeline(transaction=True)
         hashes = [*(f"limits:{scope}" for scope in whole), *(["machines"] if refilled else [])]
         for name in hashes:
             pipeline.hvals(cache.key(name))

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
+from paho.mqtt.client import Client
 from paho.mqtt.publish import single
 
 from controls import Cable, linked, needs_mosquitto, ramp, reading, until
@@ -52,6 +53,39 @@ def test_machines_share_a_connection_and_a_reconnect_keeps_their_streams(version
 
     with mosquitto() as port:
         asyncio.run(scenario(port))
+
+
+def test_a_shared_subscription_is_heard_whole_after_a_restart_of_the_adapter():
+    async def scenario(port):
+        for _ in range(2):
+            section = PLAIN | {"url": f"mqtt://127.0.0.1:{port}", "topic": "$share/g/plant/+/#"}
+            link, source, heard = linked(section)
+            async with reading(MqttConnector(link, source)):
+                await subscribed(port, heard)
+                for first in range(10, 60, 10):
+                    publish(port, first)
+                await until(lambda: publish(port, 60) or heard.samples["sequence"][-1] == 69)  # noqa: B023
+            assert link.gaps == 0
+
+    with mosquitto() as port:
+        asyncio.run(scenario(port))
+
+
+def test_no_request_has_more_than_eight_topics_and_each_machine_hears_its_own(monkeypatch):
+    sizes, subscribe = [], Client.subscribe
+    monkeypatch.setattr(Client, "subscribe", lambda c, t: sizes.append(len(t)) or subscribe(c, t))
+
+    async def scenario(port):
+        section = PLAIN | {"url": f"mqtt://127.0.0.1:{port}"}
+        machines = [linked(section | {"topic": f"plant/{name}/#"}) for name in "bcdefghijklmnopqra"]
+        [connector] = MqttConnector.for_machines([each[:2] for each in machines])
+        async with reading(connector):
+            await subscribed(port, machines[-1][2])
+        return [bool(link.samples) for link, _, _ in machines]
+
+    with mosquitto() as port:
+        assert asyncio.run(scenario(port)) == [False] * 17 + [True]
+    assert sizes == [8, 8, 2]
 
 
 def test_tls_and_a_password_are_checked(tmp_path, monkeypatch):
