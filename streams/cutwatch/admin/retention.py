@@ -32,6 +32,7 @@ def sweep(database: Database, keep: Retention, now: datetime) -> pruning.Pruned:
     yield from pruning.old_totals(database, ago(keep.cuts_days))
     yield from pruning.old_ledger(database, ago(keep.cuts_days))
     yield from pruning.old_events(database, ago(keep.events_days))
+    yield from pruning.old_reactions(database, ago(keep.events_days))
 
 
 class Sweeper:

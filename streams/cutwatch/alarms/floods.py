@@ -13,7 +13,7 @@ from cutwatch.model.alarm import Alarm
 
 # A flood ends with a pause this long.
 FLOOD = timedelta(minutes=10)
-NEVER_FOLDED = ("signal_lost", "monitor_lost")
+NEVER_FOLDED = ("signal_lost", "monitor_lost", "plc_lost")
 # A load within this share of its lower limit from zero is none: the tool or the part is missing.
 NO_LOAD_SHARE = 0.2
 # Two alarms are at one place in a cut if their paths differ by less than this share.

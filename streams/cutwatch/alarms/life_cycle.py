@@ -35,6 +35,7 @@ BLIND = ("signal_lost", "source_unusable", "source_too_slow")
 ENDS = {
     "signal_restored": BLIND,
     "monitor_restored": ("monitor_lost",),
+    "plc_restored": ("plc_lost",),
     "disk_ok": ("disk_low", "disk_full"),
     "cutter_recognised": ("cutter_unknown",),
 }

@@ -26,24 +26,30 @@ PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
 # Why a connection failed, the most specific first.
 _CAUSES = (KafkaError._AUTHENTICATION, KafkaError._SSL, KafkaError._RESOLVE, KafkaError._TRANSPORT)
 DAY_MS = 86_400_000
+# Small segments get compacted soon, which keeps a takeover quick.
+_COMPACTED = {
+    "cleanup.policy": "compact",
+    "segment.ms": 60_000,
+    # The least that Confluent Cloud takes.
+    "segment.bytes": 50 << 20,
+    "min.cleanable.dirty.ratio": 0.1,
+}
 TOPIC_SETTINGS: dict[str, dict[str, Any]] = {
     "samples": {"retention.ms": DAY_MS, "segment.ms": DAY_MS // 24},
-    # Small segments get compacted soon, which keeps a takeover quick.
-    "state": {
-        "cleanup.policy": "compact",
-        "segment.ms": 60_000,
-        # The least that Confluent Cloud takes.
-        "segment.bytes": 50 << 20,
-        "min.cleanable.dirty.ratio": 0.1,
-    },
+    "state": _COMPACTED,
     "waveforms": {"retention.ms": DAY_MS // 4, "segment.ms": DAY_MS // 24},
     "cuts": {"retention.ms": 7 * DAY_MS},
     "alarms": {"retention.ms": 30 * DAY_MS},
     "ledger": {"retention.ms": 30 * DAY_MS},
     "alarm-events": {"retention.ms": 30 * DAY_MS},
     "reactions": {"retention.ms": 30 * DAY_MS},
+    "handshakes": _COMPACTED,
+    "directives": _COMPACTED,
+    "pulses": {"retention.ms": DAY_MS // 24, "segment.ms": DAY_MS // 24},
     "dead-letters": {"retention.ms": 7 * DAY_MS},
 }
+# One worker reads all of these, so they are made with one partition, and only it is used.
+UNDIVIDED, ONLY_PARTITION = ("handshakes", "directives", "pulses"), 0
 # The others only tune a topic, and a managed cluster's policy may forbid them.
 NEEDED_SETTINGS = ("cleanup.policy", "retention.ms")
 _BAD_SETTINGS = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG)
@@ -169,7 +175,8 @@ def _refusals(
     admin: AdminClient, topics: dict[str, dict[str, str]], partitions: int, replicas: int
 ) -> dict[str, KafkaError]:
     """Create these topics. Gives the broker's answer for each that it refuses."""
-    new = [NewTopic(name, partitions, replicas, config=config) for name, config in topics.items()]
+    counts = {name: 1 if name.rpartition(".")[2] in UNDIVIDED else partitions for name in topics}
+    new = [NewTopic(name, counts[name], replicas, config=each) for name, each in topics.items()]
     refused = {}
     for name, future in admin.create_topics(new).items() if new else ():
         if error := future.exception(CONNECT_S * 5):

@@ -11,7 +11,10 @@ from cutwatch.bus.kafka import CONNECT_S, Kafka
 from cutwatch.errors import ServerError
 
 # The topics that each group reads.
-GROUPS = {"monitor": ("samples",), "process": ("cuts", "waveforms", "alarms", "ledger")}
+GROUPS = {
+    "monitor": ("samples",),
+    "process": ("cuts", "waveforms", "alarms", "ledger", "reactions"),
+}
 # A group that commits nothing for this long is stuck: a takeover takes about 10 s.
 STALLED_S = 30.0
 # Short, as a replay and a stop both wait on it.

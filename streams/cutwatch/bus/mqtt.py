@@ -1,15 +1,16 @@
 """The MQTT client, paho, for all who read from a broker or publish to one."""
 
 import asyncio
+import socket
 import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
 
 import paho.mqtt.client as paho
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -61,6 +62,8 @@ def connect(
         )
     except ssl.SSLCertVerificationError as error:
         raise InputError(f"its certificate is not trusted: {error.verify_message}") from None
+    # Or a message would wait up to 40 ms for the broker to acknowledge the one before.
+    cast(socket.socket, client.socket()).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return client
 
 
@@ -87,6 +90,9 @@ class MqttPublisher:
         client.on_publish = lambda _c, _d, mid, code, _p: self._tell(
             lambda: self._answers.get(mid), code
         )
+        client.on_subscribe = lambda _c, _d, mid, codes, _p: self._tell(
+            lambda: self._answers.get(mid), codes[0]
+        )
         client.loop_start()
 
     async def greeting(self) -> ReasonCode:
@@ -98,13 +104,32 @@ class MqttPublisher:
     ) -> str | None:
         """At QoS 1. The broker's reason if it denies it. Raises ConnectionError with no answer."""
         sent = self._client.publish(topic, payload, qos=1, retain=retain)
-        if sent.rc:
-            raise ConnectionError(paho.error_string(sent.rc).rstrip("."))
-        self._answers[sent.mid] = answer = self._loop.create_future()
+        return await self._denial(sent.rc, sent.mid, timeout_s)
+
+    async def subscribe(self, topic: str, take: Callable[[bytes, bool], None]) -> None:
+        """`take` is called on the event loop with each payload, and whether it was retained."""
+
+        def hear(_c: object, _d: object, message: paho.MQTTMessage) -> None:
+            with suppress(RuntimeError):  # The loop is closed.
+                self._loop.call_soon_threadsafe(take, bytes(message.payload), message.retain)
+
+        self._client.message_callback_add(topic, hear)
+        error, mid = self._client.subscribe(topic, qos=1)
+        if denial := await self._denial(error, mid or 0, ANSWER_S):
+            raise InputError(f"subscribing to {topic}: {denial}")
+
+    def need_connection(self) -> None:
+        if self._lost.done():
+            raise ConnectionError("the connection was lost")
+
+    async def _denial(self, error: MQTTErrorCode, mid: int, timeout_s: float) -> str | None:
+        if error:
+            raise ConnectionError(paho.error_string(error).rstrip("."))
+        self._answers[mid] = answer = self._loop.create_future()
         try:
             code = await self._answer(answer, timeout_s)
         finally:
-            self._answers.pop(sent.mid, None)
+            self._answers.pop(mid, None)
         return str(code) if code.is_failure else None
 
     async def watch(self) -> None:
@@ -116,8 +141,7 @@ class MqttPublisher:
         await asyncio.wait(either, timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
         if answer.done():
             return answer.result()
-        if self._lost.done():
-            raise ConnectionError("the connection was lost")
+        self.need_connection()
         raise ConnectionError(f"no answer within {timeout_s:g} s")
 
     def _tell(

@@ -222,6 +222,13 @@ class Engine:
         still = np.flatnonzero(awaited & (marks == earlier).all(axis=1))
         return {self._owners[slot] for slot in still.tolist()}, marks
 
+    def stirred(self, before: Marks | None) -> tuple[set[str], Marks]:
+        """The machines whose `statuses` may have changed since `before`, and new marks."""
+        marks = self._memory.cut_marks()
+        earlier = np.zeros_like(marks) if before is None else np.resize(before, marks.shape)
+        changed = np.flatnonzero((marks != earlier).any(axis=1)).tolist()
+        return {self._owners[slot] for slot in changed if slot in self._owners}, marks
+
     def snapshot(self, machine: str) -> Snapshot | None:
         """None if the machine has no open stream."""
         station, memory = self._stations[machine], self._memory

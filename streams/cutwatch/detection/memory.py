@@ -109,6 +109,12 @@ class KernelMemory:
         marks = np.stack([source["stream"], tick["number"]], axis=1)
         return marks, source["open"] | (source["strays"] > 0)
 
+    def cut_marks(self) -> Marks:
+        """Of each slot: what changes as a cut opens or ends, or stops being watched."""
+        source, cut = self._records["channel"]["input"], self._records["channel"]["cut"]
+        names = ("open", "start_tick", "has_limits", "blind", "shared_spindle")
+        return np.stack([source["open"], *(cut[name] for name in names)], axis=1, dtype=np.int64)
+
 
 def warm_up() -> None:
     """Compile the kernel, or load it from numba's cache, before anything has to wait for it."""

@@ -12,6 +12,7 @@ from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import GROUPS, Lag
 from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_kafka, embedded_redis
+from cutwatch.host.handshakes import hand_over_handshakes
 from cutwatch.host.leftovers import settle_leftovers, unarchived_since
 from cutwatch.host.lost_signals import hand_over_lost_signals
 from cutwatch.host.roles import RoleProcess
@@ -116,6 +117,8 @@ def hosted(settings: Settings) -> Iterator[Host]:
 
         if "kafka" in embedded:
             hand_over_lost_signals(database, addresses.need_kafka())
+            if settings.reactions:
+                hand_over_handshakes(database, addresses.need_kafka(), settings.reactions)
 
         roles: list[RoleProcess] = []
         host = Host(addresses.need_kafka(), database, roles)
@@ -125,6 +128,8 @@ def hosted(settings: Settings) -> Iterator[Host]:
             roles.append(RoleProcess(settings, "adapter"))
         roles.append(RoleProcess(settings, "monitor"))
         roles.append(RoleProcess(settings, "recompute", "--every", str(RECOMPUTE_S)))
+        if settings.reactions:
+            roles.append(RoleProcess(settings, "react"))
         # Last, so that every other role's last alarm still reaches the subscribers.
         roles.append(RoleProcess(settings, "process"))
         yield host

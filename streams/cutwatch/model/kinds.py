@@ -38,6 +38,8 @@ KINDS: dict[str, tuple[str, ...]] = {
         "disk_ok",
         "parts_unwatched",
         "reaction_failed",
+        "plc_lost",
+        "plc_restored",
     ),
     "health": ("friction_changed", "noise_changed"),
     "wear": ("wear_warning",),

@@ -1,7 +1,7 @@
 """Count a machine's parts from its cuts, and raise an event at a run of unwatched ones. Pure."""
 
 from collections import deque
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from cutwatch.limits.naming.operations import START_MM, Difference
 from cutwatch.model.alarm import Alarm, alarm_context
@@ -39,7 +39,7 @@ class PartCounter:
                 event, self._run = self._event(cut, ended), 0
             self._cuts = self._unwatched_cuts = 0
             self._openings.clear()
-            self.began.append(ended)
+            self.began.append(ended - timedelta(seconds=cut.end_s - cut.start_s))
         if self._may_open(cut):
             self._openings.append(cut)
         self._last = cut

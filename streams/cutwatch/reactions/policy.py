@@ -39,10 +39,11 @@ class Whereabouts:
     """Where the machine is as an alarm is decided on, as far as that is known."""
 
     now: datetime
-    # The ids of the cuts that are open.
+    # A monitor has its samples up to now.
+    followed: bool = False
+    # The ids of the cuts that are open, and when the latest parts began.
     cuts: tuple[str, ...] = ()
-    # When its latest parts began. None unless it is being followed just now.
-    parts_began: tuple[datetime, ...] | None = None
+    parts_began: tuple[datetime, ...] = ()
 
 
 def decide(
@@ -137,8 +138,6 @@ def _is_late(alarm: Alarm, where: Whereabouts) -> bool:
 
 
 def _is_long_gone(alarm: Alarm, where: Whereabouts, longest_part_s: float) -> bool:
-    if where.parts_began:
-        since = sum(began > shown_at(alarm) for began in where.parts_began)
-        if since == 0 or since >= GONE_PARTS:
-            return since > 0
-    return _age_s(alarm, where) > longest_part_s
+    since = sum(began > shown_at(alarm) for began in where.parts_began)
+    in_hand = where.followed and bool(where.parts_began) and since == 0
+    return since >= GONE_PARTS or (not in_hand and _age_s(alarm, where) > longest_part_s)

@@ -20,7 +20,14 @@ from cutwatch.settings.adapters import valid_url
 # Each package has `settings.SETTINGS` and `plc.connect`, and is loaded when a machine uses it.
 PROTOCOLS = {
     "modbus": "cutwatch.reactions.modbus",
+    "opcua": "cutwatch.reactions.opcua",
+    "mqtt": "cutwatch.reactions.mqtt",
 }
+# What is written to a PLC, and the one thing that is only read.
+SIGNALS = ("heartbeat", "watching")
+FLAGS = (*SIGNALS, *(action.value for action in Action))
+DETAILS = ("cause", "channel", "tool", "tool_name")
+RESET = "reset"
 ANY_CAUSE = "any"
 
 

@@ -7,6 +7,15 @@ from cutwatch.errors import InputError
 from cutwatch.settings.secrets import in_home
 
 
+def check_mqtt_certificates(
+    url: str, ca_file: Path | None, certificate: Path | None, key: Path | None
+) -> None:
+    if (ca_file or certificate) and not url.startswith("mqtts"):
+        raise ValueError("certificates need an mqtts:// URL")
+    if key and not certificate:
+        raise ValueError("a private_key needs its certificate")
+
+
 def tls_context(
     home: Path,
     ca_file: Path | None,

@@ -114,6 +114,19 @@ STALE_OPERATIONS = Reading(
 )
 PRUNED = _counter("cutwatch_pruned_rows_total", "Rows that retention has removed.", "table")
 
+# `react`.
+REACT_ACTING = Reading("cutwatch_react_acting", "1 for the worker that acts, 0 for a standby.")
+PLC_UP = Reading("cutwatch_plc_up", "1 while an armed machine's PLC answers.", "machine")
+PLC_HEARTBEAT = Reading("cutwatch_plc_heartbeat", "1 while its heartbeat runs.", "machine")
+REACTIONS_HELD = Reading("cutwatch_reactions_held", "Reactions that wait for a reset.", "machine")
+REACTION_STEPS = _counter("cutwatch_reaction_steps_total", "Steps of reactions.", "kind")
+REACTION_LATENCY = Histogram(
+    "cutwatch_reaction_latency_seconds",
+    "From the adapter's sending of a sample to the PLC's answer to the last write.",
+    buckets=LATENCY_BUCKETS_S,
+    registry=REGISTRY,
+)
+
 # `adapter`.
 ADAPTER_SAMPLES = Reading("cutwatch_adapter_samples_total", "Samples published.", "machine")
 ADAPTER_GAPS = Reading("cutwatch_adapter_gaps_total", "Gaps in a source's samples.", "machine")

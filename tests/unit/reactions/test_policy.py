@@ -50,7 +50,8 @@ def test_an_alarm_of_a_part_long_gone_only_tells_people():
     assert actions(alarm(age_s=600)) == ()
     assert actions(alarm(age_s=50), parts_began=ago(40, 10)) == ()
     assert AFTER in actions(alarm(age_s=50), parts_began=ago(60, 10))
-    assert AFTER in actions(alarm(age_s=600), parts_began=ago(2000, 700))
+    assert AFTER in actions(alarm(age_s=600), parts_began=ago(2000, 700), followed=True)
+    assert actions(alarm(age_s=600), parts_began=ago(2000, 700)) == ()
 
 
 @pytest.mark.parametrize(

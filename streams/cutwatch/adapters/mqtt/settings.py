@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from cutwatch.model.roles import ROLES
 from cutwatch.settings.adapters import WORK_FIELDS, PeriodMs, ServerSettings, SourceSettings
+from cutwatch.settings.tls import check_mqtt_certificates
 
 # What marks a shared subscription, in MQTT 5 and on EMQX. Messages arrive without it.
 _SHARED = re.compile(r"\$share/[^/+#]+/(?=.)|\$queue/(?=.)")
@@ -57,10 +58,7 @@ class MqttSettings(ServerSettings):
             raise ValueError("Sinumerik Edge sends every sample, so leave on_change out")
         if self.format == "edge" and self.map.keys() - set(SourceSettings.mappable):
             raise ValueError("Sinumerik Edge has no sequence, material or part to map")
-        if (self.ca_file or self.certificate) and not self.url.startswith("mqtts"):
-            raise ValueError("certificates need an mqtts:// URL")
-        if self.private_key and not self.certificate:
-            raise ValueError("a private_key needs its certificate")
+        check_mqtt_certificates(self.url, self.ca_file, self.certificate, self.private_key)
         return self
 
 

@@ -10,12 +10,13 @@ from asyncua.ua.attribute_ids import AttributeIds
 
 from cutwatch.adapters.connector import Connector
 from cutwatch.adapters.opcua.nodes import find_nodes, spindle_number
-from cutwatch.adapters.opcua.session import SESSION_MS, SILENT_S, session
+from cutwatch.adapters.opcua.session import SILENT_S, session
 from cutwatch.adapters.opcua.settings import OpcUaSettings
 from cutwatch.adapters.publishing.link import Link
 from cutwatch.adapters.publishing.pace import SLOWEST_PACE_S
 from cutwatch.adapters.resampling.blocks import work_of
 from cutwatch.adapters.resampling.grid import Grid
+from cutwatch.bus.opcua import SESSION_MS
 from cutwatch.errors import InputError
 from cutwatch.model.roles import PARTS
 from cutwatch.model.signals import LONGEST_PERIOD_S

@@ -1,19 +1,19 @@
 """The settings of a machine with an OPC UA server."""
 
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from cutwatch.model.roles import CHANNELS, SIGNALS, SPINDLES
 from cutwatch.settings.adapters import WORK_FIELDS, HoldMs, PeriodMs, ServerSettings
+from cutwatch.settings.opcua import OpcUaAccess
 
 # As many as a Sinumerik can have.
 Channel = Annotated[int, Field(ge=1, le=10)]
 Spindle = Annotated[int, Field(ge=1, le=31)]
 
 
-class OpcUaSettings(ServerSettings):
+class OpcUaSettings(ServerSettings, OpcUaAccess):
     schemes = ("opc.tcp",)
     mappable = (*SIGNALS, *WORK_FIELDS)
 
@@ -23,13 +23,6 @@ class OpcUaSettings(ServerSettings):
     spindle: Annotated[tuple[Spindle, ...], Field(min_length=1, max_length=len(SPINDLES))] = (1,)
     period_ms: PeriodMs = 100
     hold_ms: HoldMs = 500
-    security: Literal["Basic256Sha256", "Aes128Sha256RsaOaep", "Aes256Sha256RsaPss", "none"] = (
-        "Basic256Sha256"
-    )
-    mode: Literal["SignAndEncrypt", "Sign"] = "SignAndEncrypt"
-    certificate: Path | None = None
-    private_key: Path | None = None
-    server_certificate: Path | None = None
 
     @field_validator("channel", "spindle", mode="before")
     @classmethod
@@ -47,10 +40,6 @@ class OpcUaSettings(ServerSettings):
     def _fits(self) -> Self:
         if not (self.preset or self.map):
             raise ValueError('set preset = "sinumerik", or map each role to a node id')
-        if bool(self.certificate) != bool(self.private_key):
-            raise ValueError("give both certificate and private_key, or neither")
-        if self.security == "none" and (self.certificate or self.server_certificate):
-            raise ValueError('with security = "none", no certificate is checked')
         return self
 
 

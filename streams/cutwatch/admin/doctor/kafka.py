@@ -65,7 +65,7 @@ def check_failover(admin: AdminClient, cluster: ClusterMetadata) -> Iterator[Dia
 
 def check_group(kafka: Kafka, admin: AdminClient, cluster: ClusterMetadata, role: str) -> Diagnosis:
     # The embedded broker cannot describe a group, and lives only as long as the `up` that runs it.
-    members = 1 if kafka.embedded else _members(admin, kafka.name(role))
+    members = 1 if kafka.embedded else count_members(admin, kafka.name(role))
     if not members:
         message = f"none runs, so {WITHOUT[role]}"
         return Diagnosis("problem", role, message, f"Start `cutwatch {role}`, or see why it ended.")
@@ -128,7 +128,7 @@ def _older_than(reader: Consumer, committed: list[TopicPartition], cutoff_ms: in
     return count
 
 
-def _members(admin: AdminClient, group: str) -> int:
+def count_members(admin: AdminClient, group: str) -> int:
     described = admin.describe_consumer_groups([group], request_timeout=TIMEOUT_S)
     return len(described[group].result().members)
 

@@ -11,6 +11,7 @@ from cutwatch.admin.doctor import kafka as doctor_kafka
 from cutwatch.admin.doctor import signals
 from cutwatch.admin.doctor.diagnosis import Diagnosis, clock_finding
 from cutwatch.admin.doctor.ledger import check_ledger
+from cutwatch.admin.doctor.reactions import check_reactions
 from cutwatch.bus.addresses import find_addresses
 from cutwatch.bus.kafka import TOPIC_SETTINGS
 from cutwatch.errors import CutwatchError
@@ -132,6 +133,7 @@ class Doctor:
             yield from doctor_kafka.check_failover(admin, cluster)
             for role in doctor_kafka.WITHOUT:
                 yield doctor_kafka.check_group(kafka, admin, cluster, role)
+            yield from check_reactions(kafka, admin, self._settings.reactions)
             yield doctor_kafka.check_dead_letters(kafka, cluster)
             heard, timely = signals.listen(kafka, self._listen_s)
         for machine in sorted(self._machines | heard.keys()):

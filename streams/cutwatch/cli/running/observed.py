@@ -22,6 +22,7 @@ NEEDS = {
     "recompute": ("kafka", "database", "redis"),
     "serve": ("database",),
     "adapter": ("kafka",),
+    "react": ("kafka",),
 }
 
 

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cutwatch.cli.common import BAD_INPUT, Number, common_options, settings, stop_signal, wants_json
+from cutwatch.cli.common import (
+    BAD_INPUT,
+    NAME,
+    Number,
+    common_options,
+    settings,
+    stop_signal,
+    wants_json,
+)
 from cutwatch.cli.output import print_alarm, progress, tell
 from cutwatch.cli.running.lifeline import end_with_broker
 from cutwatch.cli.running.observed import observed, when_ready
@@ -35,7 +43,7 @@ def monitor(supervised: bool) -> None:
     cache = Cache(find_addresses(plant).need_redis(), plant.servers.prefix, TIMEOUT_S)
     limits = HeldLimits(cache, SpareCopy(cache))
     adapted = {name for name, machine in plant.machines.items() if machine.adapter}
-    Monitor(_kafka(plant), limits, adapted).run(stop, _ready("monitor"))
+    Monitor(_kafka(plant), limits, adapted, plant.reactions).run(stop, _ready("monitor"))
 
 
 @click.command()
@@ -48,6 +56,7 @@ def process(supervised: bool) -> None:
     from cutwatch.admin.disk import watching_disk
     from cutwatch.mes.notifier import configured, notifying
     from cutwatch.processors.agents.app import run_app
+    from cutwatch.processors.agents.reactions import directing
     from cutwatch.store.sql.database import Database
     from cutwatch.store.sql.readings import unanswered_alarms, waiting_deliveries
     from cutwatch.telemetry.metrics import DELIVERIES, OPEN_ALARMS, reading
@@ -57,6 +66,7 @@ def process(supervised: bool) -> None:
     with (
         Database(plant) as database,
         watching_disk(database),
+        directing(kafka, database, plant.reactions),
         notifying(database, configured(plant, kafka, database)) as wake,
         reading({DELIVERIES: lambda: waiting_deliveries(database)}),
         reading({OPEN_ALARMS: lambda: unanswered_alarms(database)}),
@@ -106,6 +116,32 @@ def recompute(every: float | None, supervised: bool) -> None:
             tell(f"Retention removed {count} row(s) of {table}.")
 
 
+@click.command()
+@click.option(
+    "--test",
+    type=NAME,
+    metavar="MACHINE",
+    help="Only walk through this machine's outputs, asking before each. Needs no Kafka.",
+)
+@supervised_option
+@common_options
+@observed
+def react(test: str | None, supervised: bool) -> None:
+    """Tell the machines that have a reaction in cutwatch.toml to stop, or to change a tool."""
+    if test:
+        from cutwatch.cli.running.commissioning import walk_through
+
+        click.get_current_context().exit(walk_through(settings(), test))
+    stop = stop_signal(supervised)
+    from cutwatch.reactions.service import Worker
+
+    plant = settings()
+    if not plant.reactions:
+        tell("No machine has a [machines.ID.reaction] in cutwatch.toml, so none is told anything.")
+    logging.getLogger("cutwatch.reactions").setLevel(logging.INFO)
+    Worker(_kafka(plant), plant).run(stop, _ready("react"))
+
+
 def _kafka(plant: "Settings") -> "Kafka":
     from cutwatch.bus.addresses import find_addresses
 
@@ -120,4 +156,4 @@ def _ready(role: str) -> Callable[[], None]:
     return when_ready(f"cutwatch {role} ready", to_errors=wants_json())
 
 
-COMMANDS = (monitor, process, recompute)
+COMMANDS = (monitor, process, recompute, react)

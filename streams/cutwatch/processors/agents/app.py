@@ -17,6 +17,7 @@ from cutwatch.errors import ServerError
 from cutwatch.ledger.stretches import Round
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
+from cutwatch.model.reactions import ReactionStep
 from cutwatch.model.samples import CutSamples
 from cutwatch.processors.agents.alarms import archive_alarm
 from cutwatch.processors.agents.batching import QUEUE_SIZE, BatchAgent, lags, settled
@@ -25,6 +26,7 @@ from cutwatch.processors.agents.cuts import take_cuts
 from cutwatch.processors.agents.cutter import CutterAgent
 from cutwatch.processors.agents.disk_guard import DiskGuard
 from cutwatch.processors.agents.ledger import LedgerKeeper
+from cutwatch.processors.agents.reactions import archive_steps
 from cutwatch.settings.security import KafkaAccess
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry import metrics
@@ -46,6 +48,7 @@ SILENCE_CHECK_S = 10.0
 # The most records of each topic that one transaction stores.
 MOST_CUT_EVENTS = 500
 MOST_ROUNDS = 100
+MOST_STEPS = 100
 # Few, as no alarm of a transaction is passed on until all of them are stored.
 MOST_ALARMS = 50
 
@@ -104,6 +107,8 @@ async def _serve(
     BatchAgent(kafka.name("cuts"), (Cut, CutSamples), guarded, MOST_CUT_EVENTS, sender).add_to(app)
     BatchAgent(kafka.name("waveforms"), (Waveform,), classify, 1, sender).add_to(app)
     BatchAgent(kafka.name("alarms"), (Alarm,), take_alarms, MOST_ALARMS, sender).add_to(app)
+    take_steps = partial(archive_steps, database)
+    BatchAgent(kafka.name("reactions"), (ReactionStep,), take_steps, MOST_STEPS, sender).add_to(app)
     ending = threading.Event()
     keeper = LedgerKeeper(kafka, database, ending, on_alarm)
     BatchAgent(kafka.name("ledger"), (Round,), keeper.take, MOST_ROUNDS, sender).add_to(app)

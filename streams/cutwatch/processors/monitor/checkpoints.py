@@ -7,41 +7,24 @@ import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from cutwatch.bus.codec import Checkpoint, MessageError, decode, encode
-from cutwatch.bus.kafka import CONNECT_S, END_OF_PARTITION, Kafka
+from cutwatch.bus.kafka import Kafka
+from cutwatch.bus.reading import latest
 from cutwatch.bus.sender import Sender
-from cutwatch.errors import ServerError
 from cutwatch.ledger.stretches import Round
-from cutwatch.telemetry.retry import Backoff, retrying
 
 log = logging.getLogger(__name__)
 
 # How long one write waits for the broker. If it fails, the next checkpoint tries again.
 DELIVERY_S = 3.0
-# A takeover gives up if Kafka has not answered for this long, and asks this often meanwhile.
-GIVE_UP_S, RETRY_S = 60.0, 0.2
 # A write that takes longer shows that Kafka is in trouble, so silence is not the machines' fault.
 HELD_UP_S = 1.0
 # The pause between two states. A burst of them would hold alarms up, here and in the broker.
 PAUSE_S = 0.004
 # Half of the session timeout: after such a stall, another monitor may hold the partitions.
 STALL_S = 3.0
-
-
-def committed_and_end(consumer: Consumer, where: TopicPartition) -> tuple[int, int]:
-    """Waits out a change of leader: a takeover often follows the loss of a broker."""
-
-    @retrying(KafkaException, Backoff(RETRY_S, RETRY_S), within_s=GIVE_UP_S)
-    def ask() -> tuple[int, int]:
-        [committed] = consumer.committed([where], CONNECT_S)
-        return committed.offset, consumer.get_watermark_offsets(where, CONNECT_S)[1]
-
-    try:
-        return ask()
-    except KafkaException as error:
-        raise ServerError(f"Kafka: {error.args[0].str()}") from None
 
 
 def first_kept(consumer: Consumer, where: TopicPartition) -> float:
@@ -148,7 +131,7 @@ class Checkpoints:
     def read(self, partitions: list[int]) -> dict[int, list[Checkpoint]]:
         """The latest checkpoint of each machine in these partitions. Blocks until all are read."""
         found: dict[int, list[Checkpoint]] = {partition: [] for partition in partitions}
-        for (partition, key), value in self._latest(partitions).items():
+        for (partition, key), value in latest(self._kafka, "state", partitions).items():
             if value is None:
                 # The machine was renamed or removed.
                 continue
@@ -157,32 +140,3 @@ class Checkpoints:
             except MessageError as error:
                 log.warning("%r starts afresh, as its checkpoint is unreadable: %s", key, error)
         return found
-
-    def _latest(self, partitions: list[int]) -> dict[tuple[int, bytes | None], bytes | None]:
-        topic = self._kafka.name("state")
-        reader = self._kafka.consumer(
-            "state", **{"enable.partition.eof": True, "fetch.wait.max.ms": 4}
-        )
-        latest: dict[tuple[int, bytes | None], bytes | None] = {}
-        try:
-            reader.assign(
-                [TopicPartition(topic, number, OFFSET_BEGINNING) for number in partitions]
-            )
-            unfinished = set(partitions)
-            heard = time.monotonic()
-            while unfinished:
-                if (message := reader.poll(CONNECT_S)) is None:
-                    if time.monotonic() - heard > GIVE_UP_S:
-                        raise ServerError(
-                            f"Kafka: cannot read {topic}, partitions {sorted(unfinished)}"
-                        )
-                    continue
-                partition, error = message.partition() or 0, message.error()
-                if error is None:
-                    latest[partition, message.key()] = message.value()
-                    heard = time.monotonic()
-                elif error.code() == END_OF_PARTITION:
-                    unfinished.discard(partition)
-        finally:
-            reader.close()
-        return latest

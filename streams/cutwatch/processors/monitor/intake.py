@@ -74,6 +74,8 @@ class Intake:
         self.ahead: dict[int, dict[bytes | None, int]] = {}
         # Machines whose context changed; whoever checkpoints them takes them out.
         self.changed: set[str] = set()
+        # By slot: when its last message that was no frame was sent, in milliseconds.
+        self.heard: dict[int, int] = {}
 
     def admit(self, machine: str, partition: int, key: bytes | None = None) -> None:
         """A machine whose keys lie in two partitions is checkpointed with the later one."""
@@ -139,6 +141,7 @@ class Intake:
         done = 0
         for index in others:
             message, known = messages[index], slots[index] != NO_SLOT
+            self.heard[int(slots[index])] = message.timestamp()[1]
             slots[index] = NO_SLOT
             if known and self._heartbeats.get(message.key(), False) != message.value():
                 self._feed(frames.part(done, index), slots[done:index])

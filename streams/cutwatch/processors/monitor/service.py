@@ -10,7 +10,7 @@ import math
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -20,6 +20,7 @@ from confluent_kafka import Consumer, Message, TopicPartition
 from cutwatch.bus.codec import Checkpoint, prepare
 from cutwatch.bus.kafka import CONNECT_S, Kafka
 from cutwatch.bus.reach import Reach
+from cutwatch.bus.reading import committed_and_end
 from cutwatch.bus.sender import MonitorSender
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.track import Event
@@ -35,14 +36,16 @@ from cutwatch.processors.monitor.bookkeeper import Bookkeeper
 from cutwatch.processors.monitor.checkpoints import (
     DELIVERY_S,
     Checkpoints,
-    committed_and_end,
     first_kept,
 )
 from cutwatch.processors.monitor.intake import Intake, warm_up
+from cutwatch.processors.monitor.lateness import LATE_S, timed
+from cutwatch.processors.monitor.pulses import PulseSender
 from cutwatch.processors.monitor.read_progress import ReadProgress
 from cutwatch.processors.monitor.readings import Readings
 from cutwatch.processors.monitor.rounds import Rounds
 from cutwatch.processors.monitor.silence import Silence
+from cutwatch.settings.reactions import ReactionSettings
 from cutwatch.store.redis.held_limits import HeldLimits
 from cutwatch.telemetry.clock import now
 
@@ -56,8 +59,6 @@ IDLE_S, SAVING_IDLE_S = 0.05, 0.005
 REVIEW_S = 0.5
 # A successor redoes at most this much work.
 CHECKPOINT_S = 5.0
-# An alarm is late if its sample was sent longer ago than this.
-LATE_S = 1.0
 # The embedded broker keeps so little that adapters pace themselves by the committed offsets.
 EMBEDDED_CHECKPOINT_S = 0.2
 # How long the threads that write checkpoints and follow Redis may keep the interpreter.
@@ -79,8 +80,14 @@ class _Saving:
 
 
 class Monitor:
-    def __init__(self, kafka: Kafka, limits: HeldLimits, adapted: Collection[str] = ()) -> None:
-        """`adapted` are the machines for which an adapter is configured."""
+    def __init__(
+        self,
+        kafka: Kafka,
+        limits: HeldLimits,
+        adapted: Collection[str] = (),
+        reacting: Mapping[str, ReactionSettings] | None = None,
+    ) -> None:
+        """`adapted` are the machines with an adapter, and `reacting` those with a reaction."""
         self._kafka = kafka
         self._topic = kafka.name("samples")
         self._limits = limits
@@ -89,6 +96,7 @@ class Monitor:
         self._engine = Engine(limits, now, _note_failure)
         self._readings = Readings(self._engine, self._sender.publish)
         self._intake = Intake(self._engine, self._publish, self._reject, self)
+        self._pulses = reacting and PulseSender(kafka, self._engine, self._intake.heard, reacting)
         self._books = Bookkeeper(self._engine, now, adapted)
         self._silence = Silence(self._engine)
         self._reach = Reach(kafka, "samples")
@@ -156,6 +164,8 @@ class Monitor:
         self._backlog |= count >= BATCH
         if messages:
             self._intake.take(messages)
+        if self._pulses:
+            self._pulses.send_due()
         if (seconds := time.monotonic()) >= self._next_review:
             self._next_review = seconds + min(REVIEW_S, self._interval)
             self._review()
@@ -257,12 +267,11 @@ class Monitor:
 
     def _publish(self, event: Event) -> None:
         if isinstance(event, Alarm):
-            # The engine has stopped at the sample that raised the alarm, so `sent` is its time.
-            sent = self._engine.progress(event.machine).sent
-            if 0 < sent < time.time() - LATE_S:
-                event = replace(event, late=True)
+            event = timed(event, self._engine)
         self._readings.publish(event)
         self._books.note(event)
+        if self._pulses and isinstance(event, Cut) and (alarm := self._pulses.count(event)):
+            self._sender.publish(timed(alarm, self._engine))
 
     def _reject(self, message: Message, cause: str) -> None:
         partition, offset = message.partition() or 0, message.offset() or 0

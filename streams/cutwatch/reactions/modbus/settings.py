@@ -9,8 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from cutwatch.settings.reactions import PlcSettings
 
 PORT = 502
-# The cause, the channel and the tool's number.
-REGISTERS = 3
+REGISTERS = ("cause", "channel", "tool")
 
 Address = Annotated[int, Field(ge=0, le=65535, strict=True)]
 
@@ -33,7 +32,9 @@ class ModbusSettings(PlcSettings):
     coils: Coils = Coils()
     reset_input: Address = 0
     # No default: remote I/O has no registers, and a PLC's first ones belong to something else.
-    first_register: Annotated[int, Field(ge=0, le=65536 - REGISTERS, strict=True)] | None = None
+    first_register: Annotated[int, Field(ge=0, le=65536 - len(REGISTERS), strict=True)] | None = (
+        None
+    )
 
     @property
     def server(self) -> tuple[str, int]:
@@ -44,7 +45,7 @@ class ModbusSettings(PlcSettings):
         device = "{}:{}, unit {}".format(*self.server, self.unit)
         yield from (f"coil {address} of {device}" for _, address in self.coils)
         if (first := self.first_register) is not None:
-            yield from (f"register {first + step} of {device}" for step in range(REGISTERS))
+            yield from (f"register {first + step} of {device}" for step in range(len(REGISTERS)))
 
 
 SETTINGS = ModbusSettings

@@ -27,6 +27,7 @@ from cutwatch.store.sql.tables import (
     limit_versions,
     machines,
     operations,
+    reaction_steps,
     subscriptions,
     verdicts,
     wear_cuts,
@@ -167,6 +168,17 @@ def old_events(database: Database, before: datetime) -> Pruned:
                 if step.time >= before or number > reached or number == newest or number in queued
             }
             done = _delete(connection, alarm_events, event.alarm.in_(ids))
+        yield done
+
+
+def old_reactions(database: Database, before: datetime) -> Pruned:
+    """Every step of a reaction that was decided by then, unless it still waits for its reset."""
+    step = reaction_steps.c
+    query = sa.select(step.reaction, step.number)
+    query = query.where(step.kind == "decided", step.time < before, ~step.open)
+    for page in _pages(database, query, (step.number,)):
+        with database.write() as connection:
+            done = _delete(connection, reaction_steps, step.reaction.in_([row[0] for row in page]))
         yield done
 
 

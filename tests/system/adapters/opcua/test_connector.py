@@ -11,7 +11,7 @@ from asyncua.crypto.permission_rules import User, UserRole
 from controls import EPOCH, Cable, linked, ramp, reading, until
 from cutwatch.adapters.opcua.connector import OpcUaConnector
 from cutwatch.adapters.opcua.nodes import sinumerik_node, sinumerik_work
-from cutwatch.adapters.opcua.security import own_certificate
+from cutwatch.bus.opcua import own_certificate
 from cutwatch.lab.controls.control import ControlOptions
 from cutwatch.lab.controls.protocols.opcua import NODES, SinumerikServer
 

@@ -22,8 +22,10 @@ def add_all(connection: sa.Connection, steps: Sequence[ReactionStep]) -> None:
         close(connection, IS_HELD, column.reaction.in_(ended))
 
 
-def close(connection: sa.Connection, *conditions: Any) -> None:
-    connection.execute(sa.update(reaction_steps).where(*conditions).values(open=False))
+def close(connection: sa.Connection, *conditions: Any) -> bool:
+    """True if any step met the conditions."""
+    statement = sa.update(reaction_steps).where(*conditions).values(open=False)
+    return bool(connection.execute(statement).rowcount)
 
 
 def select(connection: sa.Connection, *conditions: Any) -> list[ReactionStep]:

@@ -1,24 +1,66 @@
-"""Certificates and passwords for an OPC UA connection."""
+"""An OPC UA session, with its certificates and password, for all who read or write."""
 
+import asyncio
 import hashlib
+import logging
 import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from asyncua import ua
 from asyncua.client.client import Client
 from asyncua.crypto import cert_gen, security_policies, uacrypto
+from asyncua.ua.uaerrors import UaStatusCodeError
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID
+from filelock import FileLock
 
-from cutwatch.adapters.opcua.settings import OpcUaSettings
-from cutwatch.adapters.publishing.notices import Notices
 from cutwatch.errors import InputError
+from cutwatch.settings.opcua import OpcUaAccess
 from cutwatch.settings.secrets import in_home
 from cutwatch.traces.files import about
 
 FOLDER = Path("adapters/opcua")
 VALID_DAYS = 3650
+# Controls allow only a few sessions, so a lost one must not linger.
+SESSION_MS = 30_000
+_REFUSALS = ("BadUserAccess", "BadIdentityToken", "BadCertificate", "BadSecurity")
+
+Say = Callable[[str], None]
+
+
+def new_client(url: str, timeout_s: float) -> Client:
+    # The library logs a traceback for every lost connection, which its callers report in a line.
+    logging.getLogger("asyncua").setLevel(logging.CRITICAL)
+    client = Client(url, timeout=timeout_s, watchdog_intervall=timeout_s)
+    client.name = client.description = "cutwatch"
+    client.session_timeout = SESSION_MS
+    return client
+
+
+@asynccontextmanager
+async def session(
+    url: str, access: OpcUaAccess, home: Path, timeout_s: float, tell: Say, warn: Say
+) -> AsyncIterator[Client]:
+    """A connected client. Raises InputError for what a person must mend."""
+    client = new_client(url, timeout_s)
+    if access.username and access.security == "none":
+        warn('with security = "none", the password may travel in the open')
+    try:
+        await _secure(client, url, access, home, tell)
+        await client.connect()
+        yield client
+    except UaStatusCodeError as error:
+        if (name := type(error).__name__).startswith(_REFUSALS):
+            advice = "check the user's password and rights, and that it trusts our certificate"
+            raise InputError(f"refused with {name}: {advice}") from None
+        raise
+    finally:
+        with suppress(Exception):
+            await asyncio.wait_for(client.disconnect(), 1.0)
+        client.disconnect_socket()
 
 
 def own_certificate(folder: Path, name: str) -> tuple[Path, Path]:
@@ -32,11 +74,12 @@ def own_certificate(folder: Path, name: str) -> tuple[Path, Path]:
         made = cert_gen.generate_self_signed_app_certificate(
             private, name, {}, names, uses, VALID_DAYS
         )
-        with about(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-            key.touch(mode=0o600)
-            key.write_bytes(cert_gen.dump_private_key_as_pem(private))
-            certificate.write_bytes(made.public_bytes(Encoding.DER))
+        # `adapter` and `react` may both come here at their first start.
+        with about(folder), FileLock(folder / f"{name}.lock"):
+            if not (certificate.exists() and key.exists()):
+                key.touch(mode=0o600)
+                key.write_bytes(cert_gen.dump_private_key_as_pem(private))
+                certificate.write_bytes(made.public_bytes(Encoding.DER))
     return certificate, key
 
 
@@ -54,15 +97,13 @@ async def application_uri(certificate: Path) -> str:
     return uris[0]
 
 
-async def secure(client: Client, source: OpcUaSettings, home: Path, notices: Notices) -> None:
+async def _secure(client: Client, url: str, source: OpcUaAccess, home: Path, tell: Say) -> None:
     """Set the client up to connect as configured, or raise InputError with what to change."""
     if source.username:
         client.set_user(source.username)
         client.set_password(source.read_password(home) or "")
     endpoint = _endpoint(await client.connect_and_get_server_endpoints(), source)
     if source.security == "none":
-        if source.username:
-            notices.warn("security", 'with security = "none", the password may travel in the open')
         return
 
     if source.certificate and source.private_key:
@@ -70,7 +111,7 @@ async def secure(client: Client, source: OpcUaSettings, home: Path, notices: Not
     else:
         certificate, key = own_certificate(home / FOLDER, "cutwatch")
     client.application_uri = await application_uri(certificate)
-    server = await _trusted(endpoint, source, home, notices)
+    server = await _trusted(endpoint, url, source, home, tell)
     policy = getattr(security_policies, f"SecurityPolicy{source.security}")
     try:
         await client.set_security(policy, certificate, key, None, server, endpoint.SecurityMode)
@@ -79,7 +120,7 @@ async def secure(client: Client, source: OpcUaSettings, home: Path, notices: Not
 
 
 def _endpoint(
-    endpoints: list[ua.EndpointDescription], source: OpcUaSettings
+    endpoints: list[ua.EndpointDescription], source: OpcUaAccess
 ) -> ua.EndpointDescription:
     offered = {}
     for each in endpoints:
@@ -95,7 +136,7 @@ def _setting(policy: str, mode: str) -> str:
 
 
 async def _trusted(
-    endpoint: ua.EndpointDescription, source: OpcUaSettings, home: Path, notices: Notices
+    endpoint: ua.EndpointDescription, url: str, source: OpcUaAccess, home: Path, tell: Say
 ) -> bytes:
     """The server's certificate, if it is the configured one or else the one first seen there."""
     chain = endpoint.ServerCertificate or b""
@@ -105,13 +146,13 @@ async def _trusted(
     if source.server_certificate:
         path = in_home(home, source.server_certificate)
     else:
-        path = home / FOLDER / f"server-{hashlib.sha256(source.url.encode()).hexdigest()[:16]}.der"
+        path = home / FOLDER / f"server-{hashlib.sha256(url.encode()).hexdigest()[:16]}.der"
         if not path.exists():
             x509.load_der_x509_certificate(shown)
             with about(path):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(shown)
-            notices.tell(f"trusting the server's certificate from now on: SHA-256 {fingerprint}")
+            tell(f"trusting the server's certificate from now on: SHA-256 {fingerprint}")
     if (await _load(path)).public_bytes(Encoding.DER) != shown:
         raise InputError(
             f"its certificate (SHA-256 {fingerprint}) is not the one in {path}; "

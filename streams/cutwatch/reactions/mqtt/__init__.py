@@ -1,0 +1,1 @@
+"""MQTT: topics that a PLC or its gateway follows."""

@@ -1,0 +1,1 @@
+"""OPC UA: variables in the PLC's own server."""

@@ -1,0 +1,43 @@
+from dataclasses import replace
+
+import pytest
+
+from cutwatch.api import Plant
+from cutwatch.model.reactions import Action
+from cutwatch.reactions.parts import PartCounter
+from cutwatch.reactions.policy import Whereabouts, decide
+from cutwatch.settings.reactions import ReactionSettings
+from parts import part, whole_part
+
+
+@pytest.fixture(scope="module", params=[whole_part, lambda: part("A1")], ids=["whole", "one cut"])
+def cuts(request, tmp_path_factory):
+    """Of a part on a live stream with no part ids, which the machine has no limits for."""
+    plant, stream = Plant(tmp_path_factory.mktemp("home")), request.param()
+    plant.learn([replace(part("A2"), machine=stream.machine)])
+    [report] = plant.check([stream])
+    live = {"recorded": False, "simulated": False}
+    return [replace(cut, context=replace(cut.context, **live)) for cut in report.cuts]
+
+
+def events(cuts, verdicts):
+    """The parts in which a run of three unwatched ones is told of, and those events."""
+    counter = PartCounter(3)
+    return {
+        number: event
+        for number, verdict in enumerate(verdicts)
+        for cut in cuts
+        if (event := counter.take(replace(cut, verdict=verdict), cut.time))
+    }
+
+
+def test_each_run_of_unwatched_parts_stops_the_machine_after_its_part(cuts):
+    found = events(cuts, ["unmonitored"] * 7)
+
+    assert list(found) == [3, 6]
+    reaction = decide(found[3], Whereabouts(now=found[3].detected), ReactionSettings())
+    assert reaction.actions == (Action.STOP_AFTER_PART,)
+
+
+def test_a_watched_part_ends_the_run(cuts):
+    assert not events(cuts, ["unmonitored", "unmonitored", "ok"] * 3)
