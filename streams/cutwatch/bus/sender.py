@@ -45,10 +45,8 @@ class Sender:
             else Producer(kafka.client_settings() | settings)
         )
 
-    def send(
-        self, topic: str, machine: str, values: Iterable[bytes | None], partition: int = -1
-    ) -> None:
-        """Queue messages in order; None deletes the key. Blocks only while the queue is full."""
+    def send(self, topic: str, machine: str, values: Iterable[bytes], partition: int = -1) -> None:
+        """Queue messages in order. Blocks only while the queue is full."""
         name, key, produce = self._kafka.name(topic), machine.encode(), self._producer.produce
         for value in values:
             try:
@@ -59,6 +57,10 @@ class Sender:
         # Delivered messages stay queued until polled for, and polling a full queue takes 20 ms.
         if len(self._producer) > POLL_MESSAGES:
             self._producer.poll(0)
+
+    def delete(self, topic: str, key: str, partition: int) -> None:
+        """Take a key out of a compacted topic."""
+        self._producer.produce(self._kafka.name(topic), None, key.encode(), partition)
 
     def publish(self, event: Event | AlarmEvent) -> None:
         if not isinstance(event, Alarm | AlarmEvent):

@@ -8,22 +8,26 @@ from pathlib import Path
 from cutwatch.errors import InputError
 from cutwatch.jobs import calibrate, learn
 from cutwatch.jobs.check import Report, check
+from cutwatch.jobs.editing.sensitivity import set_machine_sensitivity, set_operation_sensitivity
 from cutwatch.jobs.planning.coverage import CoveredCut, coverage_of
 from cutwatch.jobs.recompute.limits import Progress, Rebuilt, prove_upgraded
 from cutwatch.jobs.recompute.passes import recompute
 from cutwatch.jobs.recompute.publish import tell_monitors
 from cutwatch.limits.naming.sisters import with_sisters
 from cutwatch.model.alarm import Alarm
+from cutwatch.model.changes import Author, ChangeKind
 from cutwatch.model.cut import Cut
 from cutwatch.model.machine import Calibration, Sisters
+from cutwatch.model.names import tidy_name
 from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Stream
 from cutwatch.settings import Settings, load_settings
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.archive import machines, operations, programs
+from cutwatch.store.sql.archive import changes, machines, operations, programs
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.archive.operations import Operation
 from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 from cutwatch.traces import Run
 from cutwatch.traces.plans import program_of
 from cutwatch.traces.programs import ProgramFile
@@ -120,6 +124,7 @@ class OfflinePlant:
         tool: str | None = None,
     ) -> list[CoveredCut]:
         """Say how each cut of a program will be watched on a machine, and tell the monitors."""
+        machine = tidy_name(machine)
         file = program if isinstance(program, ProgramFile) else ProgramFile(program)
         plan, planned = file.plan, program_of(file)
         with Database(self.settings, create=False) as database:
@@ -139,7 +144,12 @@ class OfflinePlant:
             return self._recompute(database, progress)
 
     def set_sensitivity(
-        self, value: float, *, machine: str | None = None, operation: str | None = None
+        self,
+        value: float,
+        *,
+        machine: str | None = None,
+        operation: str | None = None,
+        author: Author | None = None,
     ) -> None:
         """Divide every margin by `value`, for a machine or, over that, for one operation."""
         if not SENSITIVITY[0] <= value <= SENSITIVITY[1]:
@@ -149,17 +159,21 @@ class OfflinePlant:
         with Database(self.settings, create=False) as database:
             with database.write() as connection:
                 if operation and operations.state_of(connection, operation):
-                    operations.change(connection, operation, sensitivity=value)
+                    set_operation_sensitivity(connection, operation, value, _or_script(author))
                 elif machine and not operation and machines.find(connection, machine):
-                    machines.change(connection, machine, sensitivity=value)
-                    operations.outdate(connection, machine)
+                    set_machine_sensitivity(
+                        connection, tidy_name(machine), value, _or_script(author)
+                    )
                 else:
                     what = f"operation {operation!r}" if operation else f"machine {machine!r}"
                     raise InputError(f"the plant has no {what}: see `cutwatch operations`")
             self._recompute(database)
 
-    def set_sisters(self, machine: str, tool_type: str, tools: Sequence[str]) -> Sisters:
+    def set_sisters(
+        self, machine: str, tool_type: str, tools: Sequence[str], author: Author | None = None
+    ) -> Sisters:
         """Let these tools, and no others, share a type's limits. Returns all of the machine's."""
+        machine = tidy_name(machine)
         with Database(self.settings, create=False) as database:
             with database.write() as connection:
                 if not machines.find(connection, machine):
@@ -167,6 +181,10 @@ class OfflinePlant:
                 known = machines.claim(connection, machine).sisters
                 sisters = with_sisters(known, tool_type, tools)
                 machines.change(connection, machine, sisters=sisters)
+                named = {"type": tool_type, "tools": ", ".join(tools) or "no tools"}
+                changes.record(
+                    connection, _or_script(author), ChangeKind.SISTERS, machine, None, **named
+                )
             self._recompute(database)
         return sisters
 
@@ -178,3 +196,7 @@ class OfflinePlant:
         rebuilt = recompute(database, progress)
         tell_monitors(self.settings, database)
         return rebuilt
+
+
+def _or_script(author: Author | None) -> Author:
+    return author or Author(who="a script", time=now())

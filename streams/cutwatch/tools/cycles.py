@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from statistics import median
 
+from cutwatch.model.names import name_key
 from cutwatch.tools.edge import Edge, after_cycle, readable
 from cutwatch.tools.edge_cut import EdgeCut, Force, Pocket
 from cutwatch.tools.force_trend import SCALES, ForceTrend
@@ -20,6 +22,16 @@ MOST_HARDNESS = 0.15
 AT_WORK = timedelta(minutes=30)
 # From so many cuts on, any operation that comes again ends the cycle, which bounds each cut's cost.
 LONG_CYCLE_CUTS = 100
+
+
+def spelled_alike(cuts: Sequence[EdgeCut], known: Iterable[Pocket]) -> list[EdgeCut]:
+    """A tool that is named in another letter case or Unicode form keeps its edge."""
+    spellings = {name_key(tool): tool for _, tool in known}
+    tools = (spellings.setdefault(name_key(cut.tool), cut.tool) for cut in cuts)
+    return [
+        cut if tool == cut.tool else replace(cut, tool=tool)
+        for cut, tool in zip(cuts, tools, strict=True)
+    ]
 
 
 def ends_cycle(cut: EdgeCut, so_far: Sequence[EdgeCut], edges: Iterable[Edge]) -> bool:

@@ -29,6 +29,8 @@ OBEYED_SHARE = 0.1
 THRUST_ADVANTAGE, HARDNESS_ERROR = 3.0, 0.04
 # After so many cycles a force counts as gone, and disturbed cuts as the way that things now are.
 PATIENCE_CYCLES = 5
+# Its pace is the median over so many parts, so that a pause or a broken-off part does not count.
+PACE_PARTS = 7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,7 @@ class Cycle:
 
     time: datetime
     length: float
+    parts: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +52,10 @@ class Edge:
     # Whether it was seen to be put in.
     from_fresh: bool = False
     length: float = 0.0
+    # The cycles that it has cut in, what it cut in the latest, and the times between the last few.
+    parts: int = 0
+    part_length: float = 0.0
+    part_times_s: tuple[float, ...] = ()
     forces: Mapping[Force, ForceTrend] = field(default_factory=dict)
     cycles: tuple[Cycle, ...] = ()
     # What the other tools last felt; None if there never were enough of them.
@@ -146,12 +153,16 @@ def after_cycle(
     damaged: bool,
 ) -> Edge:
     """The edge after its cuts of one cycle, or the one that these show to have replaced it."""
-    began = Cycle(time=cuts[0].time, length=edge.length)
+    began = Cycle(time=cuts[0].time, length=edge.length, parts=edge.parts)
+    length = sum(cut.length for cut in cuts if cut.loads)
     disturbed = all(cut.disturbed for cut in cuts)
     edge = replace(
         edge,
         time=cuts[-1].time,
-        length=edge.length + sum(cut.length for cut in cuts if cut.loads),
+        length=edge.length + length,
+        parts=edge.parts + 1,
+        part_length=edge.part_length if any(cut.mishap for cut in cuts) else length,
+        part_times_s=_part_times(edge, cuts[-1].time),
         disturbed_cycles=edge.disturbed_cycles + 1 if disturbed else 0,
         since_damage=0 if damaged else edge.since_damage,
         hardness=edge.hardness if hardness is None else hardness,
@@ -178,10 +189,19 @@ def after_cycle(
 
 def replaced(edge: Edge, time: datetime) -> Edge:
     """The edge that a person says was put in at this time."""
+    first = Cycle(time=time, length=edge.length, parts=edge.parts)
     if time < edge.time:
         # It has cut since, and nobody knows how much.
-        return replace(_renewed(edge, Cycle(time=time, length=edge.length), 0), lives=edge.lives)
-    return _renewed(edge, Cycle(time=time, length=edge.length), 0)
+        return replace(_renewed(edge, first, 0), lives=edge.lives)
+    return _renewed(edge, first, 0)
+
+
+def _part_times(edge: Edge, ended: datetime) -> tuple[float, ...]:
+    """An edge that was changed just now has the time of its change, which is no part's end."""
+    seconds = (ended - edge.time).total_seconds()
+    if not edge.parts or seconds <= 0:
+        return edge.part_times_s
+    return (*edge.part_times_s, seconds)[-PACE_PARTS:]
 
 
 def _was_changed(edge: Edge) -> bool:
@@ -205,6 +225,8 @@ def _has_recovered(edge: Edge) -> bool:
 def _renewed(edge: Edge, first: Cycle, cycles: int) -> Edge:
     """The next edge, which began with the cycle `first`, and has been read in so many."""
     life = _life(edge, first.length, cycles)
+    if life and edge.from_fresh:
+        life = replace(life, parts=first.parts)
     return Edge(
         channel=edge.channel,
         tool=edge.tool,
@@ -212,6 +234,9 @@ def _renewed(edge: Edge, first: Cycle, cycles: int) -> Edge:
         time=max(edge.time, first.time),
         from_fresh=True,
         length=edge.length - first.length,
+        parts=edge.parts - first.parts,
+        part_length=edge.part_length,
+        part_times_s=edge.part_times_s,
         forces={force: trend.renewed(cycles) for force, trend in edge.forces.items()},
         hardness=edge.hardness,
         disturbed_cycles=edge.disturbed_cycles,

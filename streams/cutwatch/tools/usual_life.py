@@ -21,6 +21,7 @@ class Life:
     # All that it cut. None if its beginning was not seen.
     length: float | None
     rises: Mapping[Force, float]
+    parts: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

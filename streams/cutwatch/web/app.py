@@ -19,12 +19,16 @@ from cutwatch.store.sql.alarms.alarm_list import NoSuchAlarmError
 from cutwatch.web import lists, pages
 from cutwatch.web.docs import page as docs
 from cutwatch.web.docs.describing import described
+from cutwatch.web.jobs import pages as job_pages
 from cutwatch.web.render import render
 from cutwatch.web.routes import (
     alarms,
     cuts,
     deliveries,
+    editing,
     exports,
+    housekeeping,
+    jobs,
     ledger,
     machines,
     operations,
@@ -36,7 +40,19 @@ from cutwatch.web.security.access import identify
 from cutwatch.web.security.guard import Guard
 from cutwatch.web.services import Services
 
-ROUTES = (alarms, machines, cuts, operations, ledger, uploads, exports, deliveries)
+ROUTES = (
+    alarms,
+    machines,
+    cuts,
+    operations,
+    ledger,
+    uploads,
+    exports,
+    deliveries,
+    jobs,
+    editing,
+    housekeeping,
+)
 STATUS: dict[type[Exception], int] = {
     NotFoundError: 404,
     NoSuchAlarmError: 404,
@@ -85,6 +101,7 @@ def _app(services: Services) -> FastAPI:
     app.include_router(api)
     app.include_router(pages.router, include_in_schema=False)
     app.include_router(lists.router, include_in_schema=False)
+    app.include_router(job_pages.router, include_in_schema=False)
     app.include_router(docs.router, include_in_schema=False)
     app.include_router(sign_in.router, include_in_schema=False)
     app.add_api_route("/static/plotly.js", _plotly, include_in_schema=False)

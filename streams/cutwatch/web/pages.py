@@ -21,7 +21,7 @@ from cutwatch.web.render import render
 from cutwatch.web.role_names import ROLE_GROUPS
 from cutwatch.web.routes import alarms, cuts, deliveries, machines
 from cutwatch.web.routes import operations as limits
-from cutwatch.web.routes.shapes import Position
+from cutwatch.web.routes.shapes import Position, Typed
 from cutwatch.web.services import Served
 
 router = APIRouter()
@@ -46,7 +46,7 @@ def plant(request: Request, services: Served, show: str = "", find: str = "") ->
 
 
 @router.get("/machine")
-def machine(request: Request, services: Served, name: str) -> Response:
+def machine(request: Request, services: Served, name: Typed) -> Response:
     detail, tools = machines.get_machine(services, name), machines.list_tools(services, name)
     waiting = alarm_list.AlarmFilter(machines=[name], states=alarm_list.OPEN, folded=False)
     with services.database.read() as connection:
@@ -110,7 +110,7 @@ def cut(request: Request, services: Served, cut_id: Annotated[str, Query(alias="
 
 
 @router.get("/part")
-def part(request: Request, services: Served, name: str) -> Response:
+def part(request: Request, services: Served, name: Typed) -> Response:
     record = cuts.get_part(services, name)
     signals = {cut.machine: cut.context.signals for cut in record.cuts}
     return render(request, "part", part=record, signals_of=lambda name: signals.get(name, ()))
@@ -118,7 +118,7 @@ def part(request: Request, services: Served, name: str) -> Response:
 
 @router.get("/operations")
 def operation_table(
-    request: Request, services: Served, machine: str = "", cursor: str = ""
+    request: Request, services: Served, machine: Typed = "", cursor: str = ""
 ) -> Response:
     found = limits.list_operations(services, machine, cursor, 4 * ROWS)
     return render(request, "operations", found=found, machine=machine)
@@ -144,7 +144,7 @@ def operation(
 
 
 @router.get("/similarity")
-def similarity(request: Request, services: Served, machine: str = "") -> Response:
+def similarity(request: Request, services: Served, machine: Typed = "") -> Response:
     names = services.board.names()
     machine = machine or next(iter(names), "")
     others = machines.get_similarity(services, machine, ROWS) if machine else []

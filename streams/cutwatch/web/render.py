@@ -42,6 +42,13 @@ def link(path: str, **query: Any) -> str:
     return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
 
+def segment(name: str) -> str:
+    """A name within a path. A browser resolves `..` however it is escaped, so that gets a space,
+    which is trimmed off again.
+    """
+    return quote(f"{name} " if name in (".", "..") else name, "")
+
+
 _templates = Environment(
     loader=PackageLoader("cutwatch.web"),
     autoescape=True,
@@ -58,7 +65,7 @@ _templates.filters |= {
     "cause": describe_cause,
     "finding": lambda one: describe_findings([one]),
 }
-_templates.filters |= {"segment": lambda text: quote(text, ""), "remaining": describe_remaining}
+_templates.filters |= {"segment": segment, "remaining": describe_remaining}
 
 
 def render(request: Request, page: str, /, status: int = 200, **values: Any) -> HTMLResponse:

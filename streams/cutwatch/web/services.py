@@ -65,6 +65,15 @@ class Services:
             raise NotFoundError(f"the plant has no machine {machine[:40]!r}")
         return found
 
+    def forget(self, machine: str, renamed: str | None = None) -> None:
+        """The settings are read only at the start, and uploads go by a machine's entry there."""
+        entries = dict(self.settings.machines)
+        if (entry := entries.pop(machine, None)) and renamed:
+            entries[renamed] = entry
+        self.settings = self.settings.model_copy(update={"machines": entries})
+        self.reports.latest.pop(machine, None)
+        self.board.expire()
+
     def rebuild(self) -> None:
         """Build the limits that a change has outdated now, so that the answer can show them."""
         rebuild_stale(self.database)

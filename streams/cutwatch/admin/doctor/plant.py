@@ -124,9 +124,7 @@ class Doctor:
             protocol = kafka.client_settings()["security.protocol"]
             yield Diagnosis("ok", "kafka", f"{len(cluster.brokers)} broker(s), over {protocol}")
             if missing := sorted(set(map(kafka.name, TOPIC_SETTINGS)) - set(cluster.topics)):
-                advice = (
-                    "Start any role, which creates them. Or is the prefix or an ACL wrong?"
-                )
+                advice = "Start any role, which creates them. Or is the prefix or an ACL wrong?"
                 yield Diagnosis("problem", "topics", f"missing: {', '.join(missing)}", advice)
                 return
             yield from doctor_kafka.check_topics(kafka, admin, cluster)

@@ -10,6 +10,7 @@ import click
 
 from cutwatch.cli.common import NAME, Finite, common_options, settings, wants_json
 from cutwatch.cli.output import print_json, print_table, tell
+from cutwatch.cli.signing import author, signed
 
 if TYPE_CHECKING:
     from cutwatch.store.sql.archive.operations import Operation
@@ -151,14 +152,18 @@ def _beginning(operation: "Operation") -> str:
 @click.argument("value", type=Finite())
 @click.option("--machine", metavar="ID", type=NAME, help="For all of this machine's operations.")
 @click.option("--operation", metavar="ID", help="For one operation, over its machine's.")
-@common_options
-def sensitivity(value: float, machine: str | None, operation: str | None) -> None:
+@signed
+def sensitivity(
+    value: float, machine: str | None, operation: str | None, who: str | None, why: str | None
+) -> None:
     """Set how narrow the limits are: 1 is the default, 2 halves every margin, 0.5 doubles it."""
     if (machine is None) == (operation is None):
         raise click.UsageError("Give either --machine or --operation.")
     from cutwatch.api import Plant
 
-    Plant(settings()).set_sensitivity(value, machine=machine, operation=operation)
+    Plant(settings()).set_sensitivity(
+        value, machine=machine, operation=operation, author=author(who, why)
+    )
     tell(f"Sensitivity {value:g} holds from the next cut.")
 
 
@@ -168,12 +173,14 @@ def sensitivity(value: float, machine: str | None, operation: str | None) -> Non
 @click.option(
     "--machine", metavar="ID", type=NAME, required=True, help="The machine that has them."
 )
-@common_options
-def sisters(tool_type: str, tools: tuple[str, ...], machine: str) -> None:
+@signed
+def sisters(
+    tool_type: str, tools: tuple[str, ...], machine: str, who: str | None, why: str | None
+) -> None:
     """Let TOOLs share the limits of the tool TYPE. With no TOOL, TYPE has no sisters again."""
     from cutwatch.api import Plant
 
-    groups = Plant(settings()).set_sisters(machine, tool_type, tools)
+    groups = Plant(settings()).set_sisters(machine, tool_type, tools, author(who, why))
     if wants_json():
         for name, *others in groups:
             print_json({"machine": machine, "type": name, "sisters": others})

@@ -12,7 +12,7 @@ from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.tools import edges
 from cutwatch.store.sql.tools.tool_changes import record_tool_change
 from cutwatch.telemetry import clock
-from cutwatch.tools.cycles import ends_cycle, follow_cycle
+from cutwatch.tools.cycles import ends_cycle, follow_cycle, spelled_alike
 from cutwatch.tools.edge import Edge
 from cutwatch.tools.edge_cut import EdgeCut, edge_cut
 
@@ -47,6 +47,7 @@ def _end_cycle_before(
         if not cycle:
             return
         before = {x.pocket: x for _, x in edges.select(connection, cycle[-1].time, machine)}
+    *cycle, cut = spelled_alike([*cycle, cut], before)
     if not ends_cycle(cut, cycle, before.values()):
         return
     after = follow_cycle(before, cycle)

@@ -40,7 +40,7 @@ def retire(kafka: Kafka, machine: str, partitions: list[int]) -> bool:
         # Only once the monitor has read that will it write no further checkpoint.
         _catch_up(kafka, "monitor")
         for partition, checkpoint in held:
-            sender.send("state", checkpoint.machine, [None], partition)
+            sender.delete("state", checkpoint.machine, partition)
         sender.flush()
     _catch_up(kafka, "process")
     return bool(held)

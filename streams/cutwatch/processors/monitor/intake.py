@@ -177,13 +177,13 @@ class Intake:
                 return
             if len(message) > LARGEST_CONTEXT:
                 raise MessageError(f"{len(message)} bytes are too many for a Context")
-            context: Context | Retirement = decode(value, Context, Retirement)
+            context = decode(value, Context, Retirement)
         except MessageError as error:
             self._reject(message, str(error))
             return
         machine = tidy_name(key.decode())
         self._heartbeats.pop(key, None)
-        if isinstance(context, Retirement):
+        if not isinstance(context, Context):
             self._retired.add(machine)
             return
         self._retired.discard(machine)

@@ -19,7 +19,7 @@ from cutwatch.telemetry.retry import Backoff, retrying
 Record = TypeVar("Record")
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-REVISION = "0011"
+REVISION = "0012"
 FILE_NAME = "cutwatch.db"
 # The key of the PostgreSQL lock under which one process migrates: "cut" in ASCII.
 MIGRATION_LOCK = 0x637574
@@ -125,11 +125,11 @@ def insert_all_new(
 
 
 def put_all(
-    connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]], column: str
+    connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]], *columns: str
 ) -> None:
-    """Insert the rows. Where a key is taken, only this column is replaced."""
+    """Insert the rows. Where a key is taken, only these columns are replaced."""
     if rows:
-        connection.execute(_insert(connection.dialect.name, table, column), rows)
+        connection.execute(_insert(connection.dialect.name, table, *columns), rows)
 
 
 def upsert(dialect: str, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
@@ -138,11 +138,11 @@ def upsert(dialect: str, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
 
 
 @cache
-def _insert(dialect: str, table: sa.Table, replaced: str | None = None) -> Any:
+def _insert(dialect: str, table: sa.Table, *replaced: str) -> Any:
     insert = upsert(dialect, table)
-    if replaced is None:
+    if not replaced:
         return insert.on_conflict_do_nothing().returning(*table.primary_key)
-    change = {replaced: insert.excluded[replaced]}
+    change = {column: insert.excluded[column] for column in replaced}
     return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=change)
 
 

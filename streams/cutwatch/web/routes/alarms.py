@@ -36,6 +36,7 @@ from cutwatch.web.routes.shapes import (
     Position,
     Remark,
     Time,
+    Typed,
     settle,
 )
 from cutwatch.web.security.access import Caller, Operator
@@ -85,7 +86,7 @@ class AlarmVerdict(Remark):
 
 def chosen_alarms(
     services: Served,
-    machine: Annotated[list[str] | None, Query()] = None,
+    machine: Annotated[list[Typed] | None, Query()] = None,
     category: Annotated[list[Category] | None, Query()] = None,
     kind: Annotated[list[str] | None, Query()] = None,
     severity: Annotated[list[Severity] | None, Query()] = None,
@@ -93,7 +94,7 @@ def chosen_alarms(
     folded: Annotated[bool | None, Query(description="false gives a flood as one alarm.")] = None,
     folded_into: str | None = None,
     machine_contains: Piece = None,
-    part: str | None = None,
+    part: Typed | None = None,
     part_contains: Piece = None,
     since: Time | None = None,
     before: Time | None = None,

@@ -19,7 +19,7 @@ from cutwatch.store.sql.archive import cut_list, parts
 from cutwatch.store.sql.archive.cut_list import Archived
 from cutwatch.web.routes.alarms import StandingAlarm, with_feedback
 from cutwatch.web.routes.searches import Piece, machines_containing, parts_containing
-from cutwatch.web.routes.shapes import Channel, FeedbackResult, Limit, Remark, Time, settle
+from cutwatch.web.routes.shapes import Channel, FeedbackResult, Limit, Remark, Time, Typed, settle
 from cutwatch.web.security.access import Engineer, Operator
 from cutwatch.web.services import Served
 
@@ -66,11 +66,11 @@ class CutVerdict(Remark):
 
 def chosen_cuts(
     services: Served,
-    machine: str | None = None,
+    machine: Typed | None = None,
     machine_contains: Piece = None,
     channel: Channel | None = None,
     operation: str | None = None,
-    part: str | None = None,
+    part: Typed | None = None,
     part_contains: Piece = None,
     verdict: Verdict | None = None,
     role: Role | None = None,
@@ -153,7 +153,7 @@ def admit_cut(
 
 
 @router.get("/parts/{part:path}")
-def get_part(services: Served, part: str) -> Part:
+def get_part(services: Served, part: Typed) -> Part:
     """Was every archived cut of this part watched, and was each ok?"""
     with services.database.read() as connection:
         record = parts.record_of(connection, part)

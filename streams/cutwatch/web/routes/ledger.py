@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from cutwatch.admin.ledger_lines import lines
 from cutwatch.ledger.rules import LedgerLine
-from cutwatch.web.routes.shapes import Time
+from cutwatch.web.routes.shapes import Time, Typed
 from cutwatch.web.services import Served
 
 router = APIRouter(tags=["ledger"])
@@ -13,7 +13,7 @@ router = APIRouter(tags=["ledger"])
 @router.get("/ledger")
 def get_ledger(
     services: Served,
-    machine: str | None = None,
+    machine: Typed | None = None,
     since: Time | None = None,
     before: Time | None = None,
     holes: bool = False,

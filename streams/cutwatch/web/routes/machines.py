@@ -1,6 +1,7 @@
 """Machines: what they are doing, how alike they are, and what an MES says that they work on."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from fastapi import APIRouter
 
@@ -16,7 +17,7 @@ from cutwatch.store.sql.ledger import ledger
 from cutwatch.store.sql.tools.tool_health import ToolHealth, replace_tool, tool_health
 from cutwatch.telemetry.clock import now
 from cutwatch.web.board import MachineSummary
-from cutwatch.web.routes.shapes import Body, Channel, Limit, OptionalName, Time
+from cutwatch.web.routes.shapes import Body, Channel, Limit, OptionalName, Time, Typed
 from cutwatch.web.security.access import OPERATOR
 from cutwatch.web.services import Served
 from cutwatch.web.shadow import LiveCut
@@ -32,6 +33,7 @@ class MachineDetail(MachineSummary):
     healthy: bool
     sensitivity: float
     work: Work | None
+    rework_until: datetime | None
     # Those of the last day, newest first.
     holes: list[LedgerLine]
 
@@ -74,7 +76,7 @@ def list_machines(services: Served) -> list[MachineSummary]:
 
 
 @router.get("/machines/{machine:path}")
-def get_machine(services: Served, machine: str) -> MachineDetail:
+def get_machine(services: Served, machine: Typed) -> MachineDetail:
     """One machine, with its drives, its work and its latest holes."""
     summary = services.summary(machine)
     with services.database.read() as connection:
@@ -88,12 +90,13 @@ def get_machine(services: Served, machine: str) -> MachineDetail:
         healthy=known.healthy,
         sensitivity=known.sensitivity,
         work=known.work,
+        rework_until=known.rework_until if known.reworks_at(now()) else None,
         holes=[line_of(hole) for hole in reversed(holes)],
     )
 
 
 @router.post("/machines/{machine:path}/work", dependencies=[OPERATOR])
-def set_work(services: Served, machine: str, change: WorkChange) -> Work:
+def set_work(services: Served, machine: Typed, change: WorkChange) -> Work:
     """Order, part, material and tool for the machine's next cuts. A new machine is created."""
     with services.database.write() as connection:
         before = machines.claim(connection, machine).work or Work()
@@ -104,7 +107,7 @@ def set_work(services: Served, machine: str, change: WorkChange) -> Work:
 
 
 @router.post("/machines/{machine:path}/tool-change", dependencies=[OPERATOR])
-def change_tool(services: Served, machine: str, change: ToolChange) -> list[ToolHealth]:
+def change_tool(services: Served, machine: Typed, change: ToolChange) -> list[ToolHealth]:
     """A tool was replaced, so its wear trend and its cutter's state start again."""
     services.summary(machine)
     with services.database.write() as connection:
@@ -115,14 +118,14 @@ def change_tool(services: Served, machine: str, change: ToolChange) -> list[Tool
 
 
 @router.get("/tools")
-def list_tools(services: Served, machine: str | None = None) -> list[ToolHealth]:
+def list_tools(services: Served, machine: Typed | None = None) -> list[ToolHealth]:
     """Each tool's edges with their share of the usual life, its wear trend and its cutter state."""
     with services.database.read() as connection:
         return tool_health(connection, now(), machine)
 
 
 @router.get("/live")
-def get_live(services: Served, machine: str, channel: Channel | None = None) -> LiveView:
+def get_live(services: Served, machine: Typed, channel: Channel | None = None) -> LiveView:
     """The cut in progress between its limits. Ask again to keep the machine followed.
 
     With no `channel`, it is that of the first channel that is cutting.
@@ -133,7 +136,7 @@ def get_live(services: Served, machine: str, channel: Channel | None = None) -> 
 
 
 @router.get("/similarity")
-def get_similarity(services: Served, machine: str, limit: Limit = 20) -> list[SimilarMachine]:
+def get_similarity(services: Served, machine: Typed, limit: Limit = 20) -> list[SimilarMachine]:
     """The other machines, most similar first, from 0 to 1."""
     services.summary(machine)
     with services.database.read() as connection:

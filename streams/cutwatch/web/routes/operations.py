@@ -10,14 +10,16 @@ from pydantic import Field
 from cutwatch.admin.places import Place, place_of
 from cutwatch.jobs import review
 from cutwatch.jobs.cut_feedback import roll_back
+from cutwatch.jobs.editing.sensitivity import set_operation_sensitivity
 from cutwatch.jobs.plant import SENSITIVITY
 from cutwatch.limits.proof.wording import describe_proof
+from cutwatch.model.changes import ChangeKind
 from cutwatch.model.limits import ReferenceCurve
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.archive import machines, operations, versions
+from cutwatch.store.sql.archive import changes, operations, versions
 from cutwatch.store.sql.archive.operations import Operation
-from cutwatch.web.routes.shapes import Body, Limit, Position
-from cutwatch.web.security.access import ENGINEER
+from cutwatch.web.routes.shapes import Limit, Position, Remark, Typed
+from cutwatch.web.security.access import Engineer
 from cutwatch.web.services import Served
 
 router = APIRouter(tags=["limits"])
@@ -50,17 +52,17 @@ class LimitVersion:
     sees: str | None
 
 
-class SensitivityChange(Body):
+class SensitivityChange(Remark):
     sensitivity: Sensitivity | None = Field(description="null gives it the machine's again.")
 
 
-class RollBack(Body):
+class RollBack(Remark):
     version: Position
 
 
 @router.get("/operations")
 def list_operations(
-    services: Served, machine: str | None = None, cursor: str = "", limit: Limit = 100
+    services: Served, machine: Typed | None = None, cursor: str = "", limit: Limit = 100
 ) -> OperationPage:
     """The operations that have been cut or taught, with what their limits are proved to see."""
     column = tables.operations.c
@@ -107,14 +109,20 @@ def _sight(curve: ReferenceCurve | None) -> str | None:
     return describe_proof(curve.proof) if curve and curve.proof else None
 
 
-@router.post("/operations/{operation}/roll-back", dependencies=[ENGINEER])
-def roll_back_limits(services: Served, operation: str, to: RollBack) -> PlacedOperation:
+@router.post("/operations/{operation}/roll-back")
+def roll_back_limits(
+    services: Served, by: Engineer, operation: str, to: RollBack
+) -> PlacedOperation:
     """Make a version current again, with its references and sensitivity.
 
     If one of those has since been called bad, a new version is built from the others.
     """
     with services.database.write() as connection:
         roll_back(connection, operation, to.version)
+        where = versions.get_operation(connection, operation).machine, operation
+        changes.record(
+            connection, to.as_author(by), ChangeKind.ROLLED_BACK, *where, version=to.version
+        )
     services.rebuild()
     return get_operation(services, operation)
 
@@ -131,11 +139,12 @@ def preview_sensitivity(
         return review.preview(services.database, operation, sensitivity, cuts)
 
 
-@router.post("/operations/{operation}/sensitivity", dependencies=[ENGINEER])
-def set_sensitivity(services: Served, operation: str, change: SensitivityChange) -> PlacedOperation:
+@router.post("/operations/{operation}/sensitivity")
+def set_sensitivity(
+    services: Served, by: Engineer, operation: str, change: SensitivityChange
+) -> PlacedOperation:
     """Every margin is divided by it."""
     with services.database.write() as connection:
-        machines.claim(connection, versions.get_operation(connection, operation).machine)
-        operations.change(connection, operation, sensitivity=change.sensitivity)
+        set_operation_sensitivity(connection, operation, change.sensitivity, change.as_author(by))
     services.rebuild()
     return get_operation(services, operation)

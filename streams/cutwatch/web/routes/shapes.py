@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from cutwatch.alarms.life_cycle import LONGEST_REASON
 from cutwatch.jobs.cut_feedback import FeedbackOutcome, told
 from cutwatch.model.changes import Author
-from cutwatch.model.names import LONGEST_NAME, check_name
+from cutwatch.model.names import LONGEST_NAME, check_name, tidy_name
 from cutwatch.model.roles import CHANNELS
 from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.archive import versions
@@ -35,6 +35,8 @@ def _in_utc(time: datetime) -> datetime:
 Name = Annotated[
     str, Field(max_length=LONGEST_NAME), AfterValidator(lambda text: check_name("text", text))
 ]
+# A name to look up, in an address.
+Typed = Annotated[str, AfterValidator(tidy_name)]
 # An MES and a form both send an empty field for none.
 OptionalName = Annotated[Name | None, BeforeValidator(lambda text: None if text == "" else text)]
 # It may have no zone.

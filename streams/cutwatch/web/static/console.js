@@ -79,16 +79,27 @@ async function takeBack(addresses) {
 }
 
 async function press(button) {
-  if (!confirmed(button)) return;
-  const body = JSON.parse(button.dataset.body);
   const remark = button.closest("[data-with]") && document.getElementById("remark");
+  // A button that submits its form sends that form's fields too. A ticked box adds to a list.
+  const form = button.type === "submit" ? button.form : null;
+  const asked = [form, ...(remark?.querySelectorAll("input") ?? [])];
+  if (asked.some((each) => each && !each.reportValidity()) || !confirmed(button)) return;
+  const body = JSON.parse(button.dataset.body);
+  for (const [name, value] of form ? new FormData(form) : []) {
+    body[name] = Array.isArray(body[name]) ? [...body[name], value] : value;
+  }
   for (const input of remark?.querySelectorAll("input") ?? []) {
     if (input.value.trim()) body[input.name] = input.value.trim();
   }
   const answer = await request(button.dataset.post, asJson(body));
   if (body.who) sessionStorage.setItem("who", body.who);
   if (remark) remark.querySelector("[name=why]").value = "";
-  const { done, undo } = button.dataset;
+  const { done, undo, then } = button.dataset;
+  if (then) {
+    // This page is gone, so the next one tells of it.
+    sessionStorage.setItem("notice", answer.message);
+    return location.assign(then);
+  }
   // A message may say that nothing was changed, so it gets no tick, and time to be read.
   if (answer.message && !done) tell(answer.message);
   else tell(`✔ ${done ?? "Done."}`, { seconds: (undo ? 3 : 1) * NOTICE_S, undo: undo && JSON.parse(undo) });
@@ -105,7 +116,7 @@ async function submit(form, button) {
       : button.formMethod === "get"
         ? request(`${button.formAction}?${new URLSearchParams(data)}`)
         : request(button.formAction, asJson(Object.fromEntries(data))));
-    result.replaceChildren(...(RESULTS[button.dataset.show]?.(answer, data) ?? ["✔ Done."]));
+    result.replaceChildren(...(RESULTS[button.dataset.show]?.(answer, data) ?? [answer.message ?? "✔ Done."]));
   } catch (error) {
     result.replaceChildren(`✖ Not done: ${error.message}`);
   }
@@ -126,8 +137,9 @@ notice.addEventListener("click", () => (notice.hidden = true));
 
 localise(document);
 startCharts();
-const who = document.querySelector("#remark [name=who]");
-if (who) who.value = sessionStorage.getItem("who") ?? "";
+for (const who of document.querySelectorAll("[name=who]")) who.value = sessionStorage.getItem("who") ?? "";
+if (sessionStorage.getItem("notice")) tell(sessionStorage.getItem("notice"));
+sessionStorage.removeItem("notice");
 if (document.body.dataset.account) {
   document.addEventListener("visibilitychange", () => document.hidden || refresh().catch(showAge));
 }

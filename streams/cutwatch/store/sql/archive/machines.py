@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from cutwatch.model.machine import Calibration, DriveCalibration, Machine
-from cutwatch.model.names import check_name
+from cutwatch.model.names import check_name, tidy_name
 from cutwatch.store.sql.alarms.alarm_events import stored_time
 from cutwatch.store.sql.database import from_json, insert_all_new, insert_new, to_json
 from cutwatch.store.sql.tables import machines
@@ -44,7 +44,7 @@ def claim_some(connection: sa.Connection, names: Collection[str]) -> dict[str, M
 
 
 def find(connection: sa.Connection, name: str) -> Machine | None:
-    row = connection.execute(sa.select(machines).where(machines.c.name == name)).first()
+    row = connection.execute(sa.select(machines).filter_by(name=tidy_name(name))).first()
     return machine_of(row) if row else None
 
 

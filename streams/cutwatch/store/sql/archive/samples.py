@@ -1,5 +1,6 @@
 """Cuts' raw samples in SQL, a compressed piece to a row. Storing one twice changes nothing."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
@@ -40,12 +41,21 @@ def extents(connection: sa.Connection, cuts: Collection[str]) -> Sequence[sa.Row
 
 
 def recordings(
-    connection: sa.Connection, cuts: Sequence[Cut], unstored: Sequence[CutSamples] = ()
+    connection: sa.Connection,
+    cuts: Sequence[Cut],
+    unstored: Sequence[CutSamples] = (),
+    *,
+    most_pieces: int | None = None,
 ) -> list[Recording]:
+    """Of more than `most_pieces`, only some that lie evenly apart are read, for a glance."""
     piece = cut_samples.c
     query = sa.select(*piece["cut", "count", "rows"]).order_by(piece.cut, piece.first_sequence)
+    query = query.where(piece.cut.in_(ids := [cut.id for cut in cuts]))
+    if most_pieces and len(stored := sorted(extents(connection, ids))) > most_pieces:
+        kept = [each[:2] for each in stored[:: math.ceil(len(stored) / most_pieces)]]
+        query = query.where(sa.tuple_(piece.cut, piece.first_sequence).in_(kept))
     pieces = defaultdict(list)
-    for cut, count, rows in connection.execute(query.where(piece.cut.in_([c.id for c in cuts]))):
+    for cut, count, rows in connection.execute(query):
         packed = count is not None
         pieces[cut].append(
             unpack(decode(rows, PackedSamples)) if packed else np.frombuffer(rows, _FIXED_ROW)

@@ -64,6 +64,10 @@ edges = sa.Table(
     sa.Column("channel", sa.Integer, primary_key=True),
     sa.Column("tool", sa.Text, primary_key=True),
     sa.Column("record", sa.JSON, nullable=False),
+    # As of its last part: its `LifeLeft`, the production time for that, and that part's last cut.
+    sa.Column("life_left", sa.JSON(none_as_null=True)),
+    sa.Column("left_s", sa.Double, index=True),
+    sa.Column("last_cut", Time),
 )
 
 # The cuts that edges have been told of, so that none counts twice. Only those of a machine's open

@@ -1,15 +1,19 @@
 """Each pocket's edge in SQL, and the cuts that wait for their machine's cycle to end."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from cutwatch.store.sql.database import from_json, insert_all_new, put_all, to_json
 from cutwatch.store.sql.tables import cuts, edge_cuts, edges, tool_changes
+from cutwatch.store.sql.tools import wear_trends
 from cutwatch.store.sql.tools.tool_changes import if_after, last_change
 from cutwatch.tools.edge import Edge, replaced
 from cutwatch.tools.edge_cut import EdgeCut, Pocket
+from cutwatch.tools.life_left import LifeLeft, life_left, seconds_left
 
 _REPEATS = (edge_cuts.c.machine == cuts.c.machine, edge_cuts.c.operation == cuts.c.operation)
 _UNTOLD = sa.select(cuts.c.id, cuts.c.operation, sa.exists().where(*_REPEATS)).where(
@@ -25,21 +29,42 @@ _CLOSE = (
     .values(machine=sa.null(), operation=sa.null(), record=sa.null())
 )
 _LAST_TOLD = last_change(edges.c.machine, edges.c.tool, sa.bindparam("now"))
-_WITH_CHANGES = sa.select(
-    edges.c.machine, edges.c.record, _LAST_TOLD.where(tool_changes.c.told).scalar_subquery()
-).order_by(*edges.primary_key)
+_CHANGED = _LAST_TOLD.where(tool_changes.c.told).scalar_subquery()
+_WITH_CHANGES = sa.select(edges.c.machine, edges.c.record, edges.c.life_left, _CHANGED)
+# Nobody has told of a change since its last part.
+UNCHANGED = sa.func.coalesce(edges.c.last_cut > _CHANGED, sa.true())
+
+
+class Outlook(NamedTuple):
+    machine: str
+    edge: Edge
+    left: LifeLeft | None
 
 
 def select(
     connection: sa.Connection, now: datetime, machine: str | None = None
 ) -> list[tuple[str, Edge]]:
     """Each machine's edges, or one's, after the changes that people have told of by `now`."""
-    query = _WITH_CHANGES.where(edges.c.machine == machine) if machine else _WITH_CHANGES
+    only = [edges.c.machine == machine] if machine else []
+    return [each[:2] for each in outlooks(connection, now, *only, order=list(edges.primary_key))]
+
+
+def outlooks(
+    connection: sa.Connection,
+    now: datetime,
+    *conditions: Any,
+    order: Sequence[Any],
+    limit: int | None = None,
+) -> list[Outlook]:
+    """As `select`, with what is left of each one's life."""
+    query = _WITH_CHANGES.where(*conditions).order_by(*order).limit(limit)
     found = []
-    for name, record, changed in connection.execute(query, {"now": now.astimezone(UTC)}):
+    for name, record, left, changed in connection.execute(query, {"now": now.astimezone(UTC)}):
         edge = from_json(Edge, record)
-        time = if_after(changed, edge.since)
-        found.append((name, replaced(edge, time) if time else edge))
+        if time := if_after(changed, edge.since):
+            found.append(Outlook(name, new := replaced(edge, time), life_left(new)))
+        else:
+            found.append(Outlook(name, edge, from_json(LifeLeft, left) if left else None))
     return found
 
 
@@ -79,8 +104,27 @@ def close_cycle(
     if rest:
         connection.execute(_CLOSE, rest)
     rows = [
-        {"machine": machine, "channel": x.channel, "tool": x.tool or "", "record": to_json(x)}
-        for x in after
+        {"machine": machine, "channel": edge.channel, "tool": edge.tool or ""}
+        | {"record": to_json(edge), "last_cut": edge.time.astimezone(UTC)}
+        | {"life_left": left and to_json(left), "left_s": seconds_left(edge, left)}
+        for edge, left in _with_life_left(connection, machine, cycle, after)
     ]
-    put_all(connection, edges, rows, "record")
+    put_all(connection, edges, rows, "record", "last_cut", "life_left", "left_s")
     return True
+
+
+def _with_life_left(
+    connection: sa.Connection, machine: str, cycle: Sequence[EdgeCut], after: Iterable[Edge]
+) -> list[tuple[Edge, LifeLeft | None]]:
+    """Where a tool's past lives do not tell, the least that the trends of its cuts allow."""
+    found = [(edge, life_left(edge)) for edge in after]
+    if all(left for _, left in found):
+        return found
+    by_trend: dict[Pocket, list[LifeLeft]] = defaultdict(list)
+    a_part = Counter((cut.operation, cut.pocket) for cut in cycle)
+    pockets = dict(a_part.keys())
+    for trend in wear_trends.select(connection, cycle[-1].time, machine=machine):
+        if (pocket := pockets.get(trend.operation)) and (cuts_left := trend.remaining):
+            parts = cuts_left.cuts // a_part[trend.operation, pocket]
+            by_trend[pocket].append(LifeLeft(parts, "trend"))
+    return [(edge, left or min(by_trend[edge.pocket], default=None)) for edge, left in found]

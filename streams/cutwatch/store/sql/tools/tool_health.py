@@ -100,7 +100,7 @@ def tool_health(
         )
     for name, edge in edges.select(connection, now, machine):
         blank = ToolHealth(machine=name, tool=edge.tool)
-        tools.setdefault((name, edge.tool), blank).edges.append(_life_of(edge))
+        tools.setdefault((name, edge.tool), blank).edges.append(life_of(edge))
     for one in wear_trends.select(connection, now, **{"machine": machine} if machine else {}):
         blank = ToolHealth(machine=one.machine, tool=one.tool)
         tool = tools.setdefault((one.machine, one.tool), blank)
@@ -121,7 +121,7 @@ def tool_health(
     return sorted(tools.values(), key=lambda each: (each.machine, each.tool or ""))
 
 
-def _life_of(edge: Edge) -> EdgeLife:
+def life_of(edge: Edge) -> EdgeLife:
     rise, usual = edge.trend.rise, edge.usual
     return EdgeLife(
         channel=edge.channel,

@@ -11,7 +11,7 @@ from cutwatch.model.cut import Cut
 from cutwatch.store.sql.database import from_json, insert_all_new, put_all, to_json
 from cutwatch.store.sql.tables import cuts, wear_cuts, wear_trends
 from cutwatch.store.sql.tools.tool_changes import if_after, last_change
-from cutwatch.tools.wear import Trend
+from cutwatch.tools.wear import Remaining, Trend, remaining
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +24,10 @@ class ToolTrend:
     since: datetime
     time: datetime
     trend: Trend = field(default_factory=Trend)
+
+    @property
+    def remaining(self) -> Remaining | None:
+        return remaining(self.trend)
 
 
 def select(connection: sa.Connection, now: datetime, **equal: Any) -> list[ToolTrend]:
