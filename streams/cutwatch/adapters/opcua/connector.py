@@ -2,6 +2,8 @@
 
 import asyncio
 import math
+import time
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from asyncua import ua
@@ -23,6 +25,8 @@ from cutwatch.model.signals import LONGEST_PERIOD_S
 from cutwatch.settings.adapters import WORK_FIELDS
 
 KEEP_ALIVE_S = 0.5
+# A server that has sent nothing for this long is asked whether it is there.
+ASK_AFTER_S = 1.0
 # A notification costs much the same whatever it holds, so none is asked for more often.
 SHORTEST_INTERVAL_MS = 20.0
 # How long a server must keep changes for, should the adapter be busy.
@@ -31,6 +35,8 @@ QUEUE_S = 5.0
 OVERFLOW = 0x480
 # A server leaves a timestamp that it does not have at the year 1601.
 _EARLIEST = datetime(1971, 1, 1, tzinfo=UTC)
+# What may time a value, best first. One that stands still is given up for the next.
+CLOCKS = ("source timestamps", "server timestamps", "times of publishing", "times of arrival")
 
 
 class OpcUaConnector(Connector[OpcUaSettings]):
@@ -40,6 +46,7 @@ class OpcUaConnector(Connector[OpcUaSettings]):
         super().__init__(link, source)
         self._roles: list[str] = []
         self._grid: Grid | None = None
+        self._clock = 0
 
     async def read(self) -> None:
         async with session(self.source, self.link.settings.home, self.link.notices) as client:
@@ -58,15 +65,14 @@ class OpcUaConnector(Connector[OpcUaSettings]):
             self._roles = list(nodes)
         # The library's own Subscription hides keep-alives, and the intervals that a server grants.
         results: asyncio.Queue[ua.PublishResult] = asyncio.Queue()
-        await self._subscribe(client, nodes, results)
+        granted = await _subscribe(client, source.period_ms, results)
+        await self._monitor(client, granted.SubscriptionId, nodes)
+        self._grid.delay_s = granted.RevisedPublishingInterval / 1e3
+        keep_alive_s = self._grid.delay_s * granted.RevisedMaxKeepAliveCount
         self.connected()
         expected = None
         while True:
-            try:
-                async with asyncio.timeout(SILENT_S):
-                    message = (await results.get()).NotificationMessage
-            except TimeoutError:
-                raise ConnectionError(f"nothing has come for {SILENT_S:.0f} s") from None
+            message = await self._next(client, self._grid, results, keep_alive_s + SILENT_S)
             if any(
                 isinstance(d, ua.DataChangeNotification) for d in message.NotificationData or ()
             ):
@@ -76,18 +82,24 @@ class OpcUaConnector(Connector[OpcUaSettings]):
                 expected = message.SequenceNumber + 1
             self.take(self._grid, message)
 
-    async def _subscribe(
-        self, client: Client, nodes: dict[str, ua.NodeId], results: asyncio.Queue[ua.PublishResult]
+    async def _next(
+        self, client: Client, grid: Grid, results: asyncio.Queue[ua.PublishResult], most_s: float
+    ) -> ua.NotificationMessage:
+        """Where keep-alives are far apart, a standing machine's server is asked in between."""
+        deadline = time.monotonic() + most_s
+        while time.monotonic() < deadline:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(ASK_AFTER_S):
+                    return (await results.get()).NotificationMessage
+            await client.nodes.server_state.read_value()
+            if results.empty():
+                self.link.resample(grid)
+        raise ConnectionError(f"nothing has come for {most_s:.0f} s")
+
+    async def _monitor(
+        self, client: Client, subscription: int, nodes: dict[str, ua.NodeId]
     ) -> None:
         period_ms, service = self.source.period_ms, client.uaclient.session
-        interval_ms = max(period_ms, SHORTEST_INTERVAL_MS)
-        wanted = ua.CreateSubscriptionParameters(
-            RequestedPublishingInterval=interval_ms,
-            RequestedLifetimeCount=math.ceil(SESSION_MS / interval_ms),
-            RequestedMaxKeepAliveCount=math.ceil(KEEP_ALIVE_S * 1e3 / interval_ms),
-            PublishingEnabled=True,
-        )
-        granted = await service.create_subscription(wanted, results.put_nowait)
         items = [
             ua.MonitoredItemCreateRequest(
                 ItemToMonitor=ua.ReadValueId(NodeId=node, AttributeId=AttributeIds.Value),
@@ -103,7 +115,7 @@ class OpcUaConnector(Connector[OpcUaSettings]):
         ]
         created = await service.create_monitored_items(
             ua.CreateMonitoredItemsParameters(
-                SubscriptionId=granted.SubscriptionId,
+                SubscriptionId=subscription,
                 TimestampsToReturn=ua.TimestampsToReturn.Both,
                 ItemsToCreate=items,
             )
@@ -124,6 +136,10 @@ class OpcUaConnector(Connector[OpcUaSettings]):
                 )
         if problems:
             raise InputError("; ".join(problems))
+        # Of the signals, as a server may well look at a tool's name less often.
+        promised = zip(nodes, created, strict=True)
+        sweep_ms = min(i.RevisedSamplingInterval for role, i in promised if role not in WORK_FIELDS)
+        self.link.pace.expect(sweep_ms / 1e3, period_ms / 1e3)
 
     def take(self, grid: Grid, message: ua.NotificationMessage) -> None:
         for data in message.NotificationData or ():
@@ -131,25 +147,63 @@ class OpcUaConnector(Connector[OpcUaSettings]):
                 raise ConnectionError(f"the subscription ended with {data.Status.name}")
             for item in getattr(data, "MonitoredItems", None) or ():
                 self._observe(grid, self._roles[item.ClientHandle], item.Value, message.PublishTime)
+        if grid.stuck.roles(time.monotonic()):
+            self._give_up_clock()
         self.link.resample(grid)
 
+    def _give_up_clock(self) -> None:
+        self._clock, self._grid = min(self._clock + 1, len(CLOCKS) - 1), None
+        cause = f"its {CLOCKS[self._clock - 1]} do not advance"
+        self.link.notices.warn("timestamps", f"{cause}, so the {CLOCKS[self._clock]} are used")
+        # Subscribing again is what brings every current value.
+        raise ConnectionError(cause)
+
     def _observe(self, grid: Grid, role: str, data: ua.DataValue, published: datetime) -> None:
-        stamps = (data.SourceTimestamp, data.ServerTimestamp)
-        time = next((each for each in stamps if each and each > _EARLIEST), published).timestamp()
+        stamps = (data.SourceTimestamp, data.ServerTimestamp, published)[self._clock :]
+        usable = (each.timestamp() for each in stamps if each and each > _EARLIEST)
+        moment = next(usable, None) or time.time()
         status = data.StatusCode.value if data.StatusCode else 0
         # The two highest bits are zero for Good, and not for Uncertain or Bad.
         value = data.Value.Value if data.Value and not status >> 30 else None
         if role in WORK_FIELDS:
             if _is_spindle(role) and role not in self.source.map:
                 value = spindle_number(self.source, value)
-            grid.change(time, work_of(role, value))
+            grid.change(moment, work_of(role, value))
             return
         if status & OVERFLOW == OVERFLOW:
             grid.lose(role)
         try:
-            grid.observe(role, time, math.nan if value is None else float(value))
+            grid.observe(role, moment, math.nan if value is None else float(value))
         except (TypeError, ValueError):
             raise InputError(f"{role} is a {type(value).__name__}, not one number") from None
+
+
+async def _subscribe(
+    client: Client, period_ms: float, results: asyncio.Queue[ua.PublishResult]
+) -> ua.CreateSubscriptionResult:
+    """Keep-alives are counted in publishing intervals, which a server may make longer."""
+    session = client.uaclient.session
+
+    async def create(interval_ms: float) -> ua.CreateSubscriptionResult:
+        wanted = ua.CreateSubscriptionParameters(
+            RequestedPublishingInterval=interval_ms,
+            RequestedLifetimeCount=math.ceil(SESSION_MS / interval_ms),
+            RequestedMaxKeepAliveCount=math.ceil(KEEP_ALIVE_S * 1e3 / interval_ms),
+            PublishingEnabled=True,
+        )
+        return await session.create_subscription(wanted, results.put_nowait)
+
+    asked_ms = max(period_ms, SHORTEST_INTERVAL_MS)
+    granted = await create(asked_ms)
+    if (interval_ms := granted.RevisedPublishingInterval) > SLOWEST_PACE_S * 1e3:
+        raise InputError(
+            f"it publishes only every {interval_ms:g} ms, "
+            f"and cutwatch needs values every {LONGEST_PERIOD_S * 1e3:g} ms"
+        )
+    if interval_ms > asked_ms:
+        await session.delete_subscriptions([granted.SubscriptionId])
+        granted = await create(interval_ms)
+    return granted
 
 
 def _is_spindle(field: str) -> bool:

@@ -158,9 +158,9 @@ def test_a_server_that_grants_only_a_slow_interval_is_refused(control, tmp_path,
     create = service.create_subscription
 
     async def slowly(parameters, *others, **named):
-        parameters.RequestedPublishingInterval = 500
+        parameters.RequestedPublishingInterval = 2500
         return await create(parameters, *others, **named)
 
     monkeypatch.setattr(service, "create_subscription", slowly)
 
-    assert "only every 500 ms" in refusal(control, tmp_path)
+    assert "only every 2500 ms" in refusal(control, tmp_path)
