@@ -4,9 +4,10 @@ import asyncio
 import hashlib
 import logging
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import get_args
 
 from asyncua import ua
 from asyncua.client.client import Client
@@ -18,7 +19,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID
 from filelock import FileLock
 
 from cutwatch.errors import InputError
-from cutwatch.settings.opcua import OpcUaAccess
+from cutwatch.settings.opcua import OpcUaAccess, Security
 from cutwatch.settings.secrets import in_home
 from cutwatch.traces.files import about
 
@@ -49,8 +50,14 @@ async def session(
     if access.username and access.security == "none":
         warn('with security = "none", the password may travel in the open')
     try:
-        await _secure(client, url, access, home, tell)
-        await client.connect()
+        offered = _usable(await client.connect_and_get_server_endpoints())
+        await _secure(client, url, access, _endpoint(offered, access), home, tell)
+        try:
+            await client.connect()
+        except ConnectionError as error:
+            if access.security == "none" or isinstance(error, ConnectionRefusedError):
+                raise
+            raise InputError(_why_it_hung_up(access, home, offered)) from None
         yield client
     except UaStatusCodeError as error:
         if (name := type(error).__name__).startswith(_REFUSALS):
@@ -97,19 +104,22 @@ async def application_uri(certificate: Path) -> str:
     return uris[0]
 
 
-async def _secure(client: Client, url: str, source: OpcUaAccess, home: Path, tell: Say) -> None:
+async def _secure(
+    client: Client,
+    url: str,
+    source: OpcUaAccess,
+    endpoint: ua.EndpointDescription,
+    home: Path,
+    tell: Say,
+) -> None:
     """Set the client up to connect as configured, or raise InputError with what to change."""
     if source.username:
         client.set_user(source.username)
         client.set_password(source.read_password(home) or "")
-    endpoint = _endpoint(await client.connect_and_get_server_endpoints(), source)
     if source.security == "none":
         return
 
-    if source.certificate and source.private_key:
-        certificate, key = in_home(home, source.certificate), in_home(home, source.private_key)
-    else:
-        certificate, key = own_certificate(home / FOLDER, "cutwatch")
+    certificate, key = _ours(source, home)
     client.application_uri = await application_uri(certificate)
     server = await _trusted(endpoint, url, source, home, tell)
     policy = getattr(security_policies, f"SecurityPolicy{source.security}")
@@ -119,16 +129,46 @@ async def _secure(client: Client, url: str, source: OpcUaAccess, home: Path, tel
         raise InputError(f"{key}: no unencrypted private key: {error}") from None
 
 
-def _endpoint(
-    endpoints: list[ua.EndpointDescription], source: OpcUaAccess
-) -> ua.EndpointDescription:
-    offered = {}
+def _ours(source: OpcUaAccess, home: Path) -> tuple[Path, Path]:
+    if source.certificate and source.private_key:
+        return in_home(home, source.certificate), in_home(home, source.private_key)
+    return own_certificate(home / FOLDER, "cutwatch")
+
+
+def _usable(endpoints: list[ua.EndpointDescription]) -> dict[str, ua.EndpointDescription]:
+    """By the settings that choose each. Raises InputError if no setting can."""
+    offered, others = {}, set()
     for each in endpoints:
         policy = (each.SecurityPolicyUri or "").rpartition("#")[2].replace("_", "")
-        offered[_setting("none" if policy == "None" else policy, each.SecurityMode.name)] = each
+        if (security := "none" if policy == "None" else policy) in get_args(Security):
+            offered[_setting(security, each.SecurityMode.name)] = each
+        else:
+            others.add(policy)
+    if not offered:
+        raise InputError(
+            f"its only security policies are {', '.join(sorted(others))}, which are withdrawn or "
+            "not supported; enable Basic256Sha256 on the server"
+        )
+    return offered
+
+
+def _endpoint(
+    offered: Mapping[str, ua.EndpointDescription], source: OpcUaAccess
+) -> ua.EndpointDescription:
     if (wanted := _setting(source.security, source.mode)) not in offered:
         raise InputError(f"it does not offer {wanted}; it offers {' or '.join(offered)}")
     return offered[wanted]
+
+
+def _why_it_hung_up(source: OpcUaAccess, home: Path, offered: Iterable[str]) -> str:
+    """It gives no reason that can be read. Older node-opcua offers a policy that it lacks."""
+    wanted = _setting(source.security, source.mode)
+    others = " or ".join(each for each in offered if source.security not in each)
+    return (
+        f"it offers {wanted}, but hangs up when that is used. Have it trust our certificate, "
+        f"{_ours(source, home)[0]}. If it does, its {source.security} does not work with ours"
+        + (f": use {others}" if others else "")
+    )
 
 
 def _setting(policy: str, mode: str) -> str:

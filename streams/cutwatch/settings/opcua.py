@@ -7,11 +7,11 @@ from pydantic import model_validator
 
 from cutwatch.settings.secrets import Login
 
+Security = Literal["Basic256Sha256", "Aes128Sha256RsaOaep", "Aes256Sha256RsaPss", "none"]
+
 
 class OpcUaAccess(Login):
-    security: Literal["Basic256Sha256", "Aes128Sha256RsaOaep", "Aes256Sha256RsaPss", "none"] = (
-        "Basic256Sha256"
-    )
+    security: Security = "Basic256Sha256"
     mode: Literal["SignAndEncrypt", "Sign"] = "SignAndEncrypt"
     certificate: Path | None = None
     private_key: Path | None = None
