@@ -45,11 +45,12 @@ TOPIC_SETTINGS: dict[str, dict[str, Any]] = {
     "reactions": {"retention.ms": 30 * DAY_MS},
     "handshakes": _COMPACTED,
     "directives": _COMPACTED,
+    "plc-status": _COMPACTED,
     "pulses": {"retention.ms": DAY_MS // 24, "segment.ms": DAY_MS // 24},
     "dead-letters": {"retention.ms": 7 * DAY_MS},
 }
 # One worker reads all of these, so they are made with one partition, and only it is used.
-UNDIVIDED, ONLY_PARTITION = ("handshakes", "directives", "pulses"), 0
+UNDIVIDED, ONLY_PARTITION = ("handshakes", "directives", "pulses", "plc-status"), 0
 # The others only tune a topic, and a managed cluster's policy may forbid them.
 NEEDED_SETTINGS = ("cleanup.policy", "retention.ms")
 _BAD_SETTINGS = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG)

@@ -13,6 +13,7 @@ from cutwatch.cli.records import (
     housekeeping,
     ledger,
     plant,
+    reactions,
     tools,
 )
 from cutwatch.cli.running import adapter, live, roles, serve
@@ -44,6 +45,7 @@ for module in (
     live,
     plan,
     plant,
+    reactions,
     roles,
     serve,
     study,

@@ -8,8 +8,8 @@ import numpy as np
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.memory import NO_LOG
 from cutwatch.detection.track import Event
-from cutwatch.jobs.backtest_reactions import WouldDo
 from cutwatch.jobs.curves import Chart, chart_of, collision_chart, shown_check
+from cutwatch.jobs.reactions.rehearsal import WouldDo
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut, Verdict
 from cutwatch.model.findings import FindingKind

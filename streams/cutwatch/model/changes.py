@@ -32,6 +32,8 @@ class ChangeKind(StrEnum):
     ROLLED_BACK = auto()
     TAUGHT_AGAIN = auto()
     OPERATION_REMOVED = auto()
+    REACTION_SET = auto()
+    REACTION_REMOVED = auto()
 
 
 # Each is filled in from the change's details.
@@ -56,6 +58,8 @@ SENTENCES = {
     ChangeKind.ROLLED_BACK: "rolled its limits back to version {version:.0f}",
     ChangeKind.TAUGHT_AGAIN: "dropped its references, to be taught again",
     ChangeKind.OPERATION_REMOVED: "removed the operation {name}",
+    ChangeKind.REACTION_SET: "set the reaction (cause: {cause}; tool: {tool}) to {actions}",
+    ChangeKind.REACTION_REMOVED: "removed the override (cause: {cause}; tool: {tool})",
 }
 
 

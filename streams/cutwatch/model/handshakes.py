@@ -49,3 +49,18 @@ class Pulse:
 @dataclass(frozen=True, kw_only=True)
 class Pulses:
     pulses: tuple[Pulse, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlcStatus:
+    """What people are shown of a machine's signals. schemas/plc_status.avsc explains each field."""
+
+    machine: str
+    time: datetime
+    armed: bool
+    trial: bool
+    plc: str | None = None
+    heartbeat: bool
+    watching: bool
+    actions: tuple[Action, ...] = ()
+    error: str | None = None

@@ -10,8 +10,8 @@ import numpy as np
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.track import Event
 from cutwatch.errors import InputError
-from cutwatch.jobs.backtest_reactions import Rehearsal, WouldDo, with_stops
 from cutwatch.jobs.check import Report, report_of
+from cutwatch.jobs.reactions.rehearsal import Rehearsal, WouldDo, with_stops
 from cutwatch.jobs.recompute.passes import recompute
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut

@@ -10,7 +10,7 @@ from cutwatch.model.alarm import Alarm
 from cutwatch.model.handshakes import Handshake
 from cutwatch.model.reactions import ReactionStep, StepKind
 from cutwatch.reactions.lease import Lease
-from cutwatch.reactions.wording import describe_step
+from cutwatch.reactions.wording import describe_delay, describe_step
 from cutwatch.telemetry import metrics
 
 log = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ class Journal:
 
 
 def _count(step: ReactionStep) -> None:
-    log.info("%s: %s", step.machine, describe_step(step))
+    log.info("%s: after %s, %s", step.machine, describe_delay(step.delay_s), describe_step(step))
     metrics.REACTION_STEPS.labels(step.kind).inc()
     if step.kind is StepKind.WRITTEN:
         metrics.REACTION_LATENCY.observe(max(step.delay_s, 0.0))

@@ -23,6 +23,7 @@ from cutwatch.reactions.lease import GROUP, Lease
 from cutwatch.reactions.line import Line
 from cutwatch.reactions.plc import Caller
 from cutwatch.reactions.reactor import Reactor
+from cutwatch.reactions.status import StatusReporter
 from cutwatch.settings import Settings
 from cutwatch.settings.reactions import PlcSettings
 from cutwatch.telemetry.retry import wait_for
@@ -44,7 +45,7 @@ SIGN_OFF_S = 0.5
 class Turn:
     def __init__(self, kafka: Kafka, settings: Settings, lease: Lease, sender: Sender) -> None:
         self._kafka, self._settings, self._lease = kafka, settings, lease
-        self._journal = Journal(sender, lease)
+        self._sender, self._journal = sender, Journal(sender, lease)
         self.reactors: dict[str, Reactor] = {}
         self.has_begun, self.over = threading.Event(), threading.Event()
 
@@ -88,6 +89,7 @@ class Turn:
             for name, reactor in self.reactors.items()
             if isinstance(section := reactor.settings, PlcSettings) and section.armed
         }
+        statuses = StatusReporter(self.reactors.values(), self._sender)
         failed = asyncio.Event()
         errors: list[BaseException] = []
 
@@ -107,6 +109,8 @@ class Turn:
                 while not (self.over.is_set() or errors):
                     for reactor in lines:
                         reactor.review()
+                    if self._lease.is_held():
+                        statuses.report_some()
                     await wait_for(failed, REVIEW_S)
             finally:
                 self.over.set()

@@ -1,10 +1,13 @@
 """Reactions in an operator's words."""
 
 from collections.abc import Collection
+from datetime import timedelta
 
+from cutwatch.ledger.rules import spell_length
 from cutwatch.model.reactions import (
     Action,
     Ground,
+    Override,
     ReactionCause,
     ReactionStep,
     ResetSource,
@@ -37,12 +40,33 @@ GROUNDS = {
     Ground.NOT_ON_TRIAL: "its stream is replayed or simulated, and the machine is not on trial",
     Ground.QUEUED: "it waited for the change of another tool",
 }
+# Of an alarm's gravest action.
+RESULTS = {
+    "told": "no action",
+    "would_have": "not armed",
+    "pending": "on its way",
+    "failed": "did not arrive",
+    "set": "set",
+    "reset": "set, and reset since",
+}
 
 
 def describe_actions(actions: Collection[Action]) -> str:
     return (
         ", ".join(ACTIONS[action] for action in Action if action in actions) or "only tell people"
     )
+
+
+def describe_scope(override: Override) -> str:
+    scope = CAUSES[override.cause] if override.cause else "any alarm of a cut"
+    scope += f" of {override.tool}" if override.tool else ""
+    return scope + (f" in the operation {override.operation}" if override.operation else "")
+
+
+def describe_delay(seconds: float) -> str:
+    if abs(seconds) < 1:
+        return f"{1000 * seconds:.{1 if abs(seconds) < 0.1 else 0}f} ms"
+    return f"{seconds:.1f} s" if seconds < 60 else spell_length(timedelta(seconds=seconds))
 
 
 def describe_step(step: ReactionStep) -> str:

@@ -20,6 +20,7 @@ from cutwatch.web import lists, pages
 from cutwatch.web.docs import page as docs
 from cutwatch.web.docs.describing import described
 from cutwatch.web.jobs import pages as job_pages
+from cutwatch.web.reactions import pages as reaction_pages
 from cutwatch.web.render import render
 from cutwatch.web.routes import (
     alarms,
@@ -32,6 +33,7 @@ from cutwatch.web.routes import (
     ledger,
     machines,
     operations,
+    reactions,
     uploads,
 )
 from cutwatch.web.routes.shapes import Problem
@@ -46,6 +48,7 @@ ROUTES = (
     cuts,
     operations,
     ledger,
+    reactions,
     uploads,
     exports,
     deliveries,
@@ -102,6 +105,7 @@ def _app(services: Services) -> FastAPI:
     app.include_router(pages.router, include_in_schema=False)
     app.include_router(lists.router, include_in_schema=False)
     app.include_router(job_pages.router, include_in_schema=False)
+    app.include_router(reaction_pages.router, include_in_schema=False)
     app.include_router(docs.router, include_in_schema=False)
     app.include_router(sign_in.router, include_in_schema=False)
     app.add_api_route("/static/plotly.js", _plotly, include_in_schema=False)

@@ -9,6 +9,7 @@ from fastapi.responses import Response
 
 from cutwatch.alarms.floods import repeats
 from cutwatch.jobs.alarm_feedback import broke_off
+from cutwatch.jobs.reactions import states, timeline
 from cutwatch.mes.backlog import STOPPED
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.alarms import alarm_history, alarm_list, feedback, undoing
@@ -19,7 +20,7 @@ from cutwatch.web.board import MachineSummary
 from cutwatch.web.lists import ROWS
 from cutwatch.web.render import render
 from cutwatch.web.role_names import ROLE_GROUPS
-from cutwatch.web.routes import alarms, cuts, deliveries, machines
+from cutwatch.web.routes import alarms, cuts, deliveries, machines, reactions
 from cutwatch.web.routes import operations as limits
 from cutwatch.web.routes.shapes import Position, Typed
 from cutwatch.web.services import Served
@@ -40,8 +41,17 @@ def plant(request: Request, services: Served, show: str = "", find: str = "") ->
         for summary in every
         if (not show or show in _groups(summary)) and find.casefold() in summary.name.casefold()
     ]
+    with services.database.read() as connection:
+        held = states.held(connection)
     return render(
-        request, "plant", machines=shown, total=len(every), counts=counts, show=show, find=find
+        request,
+        "plant",
+        machines=shown,
+        total=len(every),
+        counts=counts,
+        held=held,
+        show=show,
+        find=find,
     )
 
 
@@ -65,6 +75,7 @@ def machine(request: Request, services: Served, name: Typed) -> Response:
         tools=tools,
         loads=loads,
         worn_rise=LIMIT_RISE,
+        reacting=next(iter(reactions.list_reaction_states(services, detail.name)), None),
     )
 
 
@@ -84,6 +95,7 @@ def alarm(
             alarm=shown,
             signals_of=services.board.signals_of,
             history=alarm_history.history(connection, alarm_id),
+            timelines=timeline.of_alarm(connection, alarm_id),
             archived=archived,
             broke_off=shown.cut and not archived and broke_off(connection, shown),
             undoable=not undoing.refusal(connection, alarm_id),

@@ -11,6 +11,7 @@ from starlette.responses import HTMLResponse
 from cutwatch.admin.places import describe_alarm_place, describe_cause, describe_place
 from cutwatch.model.findings import describe_findings
 from cutwatch.model.roles import LOAD_UNITS, SIGNALS, quantity_of
+from cutwatch.reactions.wording import CAUSES, RESULTS, describe_actions, describe_delay
 from cutwatch.tools.wear import describe_remaining
 
 # Each state has a sign and a word as well as its colour.
@@ -66,6 +67,10 @@ _templates.filters |= {
     "finding": lambda one: describe_findings([one]),
 }
 _templates.filters |= {"segment": segment, "remaining": describe_remaining}
+_templates.globals |= {"CAUSES": CAUSES, "RESULTS": RESULTS}
+_templates.filters |= {"actions": describe_actions, "delay": describe_delay}
+# Jinja's `capitalize` would lower the rest, with any tool's name in it.
+_templates.filters |= {"capitalize_first": lambda text: text[:1].upper() + text[1:]}
 
 
 def render(request: Request, page: str, /, status: int = 200, **values: Any) -> HTMLResponse:

@@ -14,6 +14,7 @@ from cutwatch.settings import Settings
 from cutwatch.store.sql.database import Database
 from cutwatch.web.board import Board, MachineSummary
 from cutwatch.web.live import Live
+from cutwatch.web.reactions.statuses import PlcStatuses
 from cutwatch.web.readers import keep_reading
 from cutwatch.web.reports import Reports
 from cutwatch.web.security.access import Attempts
@@ -29,6 +30,7 @@ class Services:
         self.reports = Reports()
         self.board = Board(database, self.reports)
         self.live = Live(self.reports)
+        self.plcs = PlcStatuses()
         self.attempts = Attempts()
         self._heavy = threading.BoundedSemaphore(HEAVY_JOBS)
 
@@ -38,7 +40,12 @@ class Services:
         stop = threading.Event()
         threads = [
             threading.Thread(target=keep_reading, args=(self.settings, reader, stop))
-            for reader in (self.reports.read, self.reports.follow_archive, self.live.read)
+            for reader in (
+                self.reports.read,
+                self.reports.follow_archive,
+                self.live.read,
+                self.plcs.read,
+            )
         ]
         for thread in threads:
             thread.start()

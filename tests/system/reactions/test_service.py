@@ -48,6 +48,8 @@ def test_a_break_stops_only_an_armed_machine_on_trial_and_holds_it_until_a_reset
         eventually(lambda: steps(site, "A3") == ["decided"], "the one that is not on trial")
         doctor = site.ask("doctor", "--listen", 1.5).stdout
         assert "1 reaction(s) wait for a reset" in doctor
+        states = site.lines("reactions", "status")
+        assert [(x["armed"], x["problem"]) for x in states] == [(x != "A2", None) for x in MODES]
     assert {each.plc for each in plcs.changes} == {0}
 
     with site.started("up"):

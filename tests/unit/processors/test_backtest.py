@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cutwatch.api import InputError, Plant, Run
-from cutwatch.jobs.backtest_reactions import WouldDo, with_stops
+from cutwatch.jobs.reactions.rehearsal import WouldDo, with_stops
 from cutwatch.model.reactions import Action, Override, ReactionCause
 from cutwatch.processors import backtest
 from cutwatch.reactions.policy import Whereabouts, decide

@@ -10,7 +10,7 @@ from cutwatch.cli.records.alarms import local, machine_option
 from cutwatch.telemetry.clock import now
 
 
-def _time(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
+def parse_time(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
     try:
         time = None if text is None else datetime.fromisoformat(text)
         if time and not 1970 <= time.year < 9999:
@@ -22,8 +22,12 @@ def _time(_: click.Context, __: click.Parameter, text: str | None) -> datetime |
 
 @click.command()
 @machine_option
-@click.option("--since", callback=_time, metavar="TIME", help="ISO 8601. [default: a day before]")
-@click.option("--before", callback=_time, metavar="TIME", help="With no zone, times are local.")
+@click.option(
+    "--since", callback=parse_time, metavar="TIME", help="ISO 8601. [default: a day before]"
+)
+@click.option(
+    "--before", callback=parse_time, metavar="TIME", help="With no zone, times are local."
+)
 @click.option("--holes", is_flag=True, help="Only the time in which cuts may have been missed.")
 @common_options
 def ledger(

@@ -6,6 +6,8 @@ import { badge, element, link, localTime, note, table } from "./dom.js";
 const percent = (share) => `${Math.round(100 * share)}%`;
 
 export const RESULTS = {
+  message: ({ message }) => [note(message)],
+
   preview(cuts) {
     const alarms = cuts.filter((cut) => cut.would_be === "alarm");
     const before = cuts.filter((cut) => cut.was === "alarm");

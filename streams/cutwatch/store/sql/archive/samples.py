@@ -46,14 +46,19 @@ def recordings(
     unstored: Sequence[CutSamples] = (),
     *,
     most_pieces: int | None = None,
+    until: int | None = None,
 ) -> list[Recording]:
-    """Of more than `most_pieces`, only some that lie evenly apart are read, for a glance."""
+    """Of more than `most_pieces`, only some that lie evenly apart are read, for a glance.
+
+    With `until`, only those that begin by that sequence are.
+    """
     piece = cut_samples.c
     query = sa.select(*piece["cut", "count", "rows"]).order_by(piece.cut, piece.first_sequence)
     query = query.where(piece.cut.in_(ids := [cut.id for cut in cuts]))
     if most_pieces and len(stored := sorted(extents(connection, ids))) > most_pieces:
         kept = [each[:2] for each in stored[:: math.ceil(len(stored) / most_pieces)]]
         query = query.where(sa.tuple_(piece.cut, piece.first_sequence).in_(kept))
+    query = query if until is None else query.where(piece.first_sequence <= until)
     pieces = defaultdict(list)
     for cut, count, rows in connection.execute(query):
         packed = count is not None

@@ -48,7 +48,8 @@ class Rehearsal:
     def react(self, alarm: Alarm) -> list[WouldDo]:
         """What the monitor raised arrives at once, and what was judged late arrives now."""
         parts = self._parts.get(alarm.machine)
-        where = Whereabouts(now=clock.now(), parts_began=tuple(parts.began) if parts else ())
+        began = tuple(parts.began) if parts else ()
+        where = Whereabouts(now=clock.now(), followed=True, parts_began=began)
         if not alarm.late:
             alarm, where = replace(alarm, sent=alarm.time), Whereabouts(now=alarm.time)
         settings = self._settings[alarm.machine].model_copy(update={"armed": True, "trial": True})
