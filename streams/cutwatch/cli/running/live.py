@@ -62,22 +62,26 @@ def demo(seconds: float | None, port: int | None) -> None:
     tell("Starting a simulated plant. The first start compiles the kernel, which takes a moment.")
     from cutwatch.host.console import Console
     from cutwatch.host.plant import hosted
-    from cutwatch.settings import Settings
+    from cutwatch.lab.demo.wiring import wire
     from cutwatch.store.sql.alarms.alarms import AlarmFeed
     from cutwatch.store.sql.database import Database
 
     hand_down(None)
     with tempfile.TemporaryDirectory(prefix="cutwatch-demo-") as folder:
-        own = Settings(home=Path(folder))
+        own = wire(Path(folder))
         with Database(own) as database, Console(own, port) as console:
             feed = AlarmFeed(database, everything=True)
-            with hosted(own) as host, ExitStack() as production:
+            # The PLCs outlast the roles, or `react` would report their loss.
+            with ExitStack() as cabinets, hosted(own) as host, ExitStack() as production:
                 # Only now, so that the monitor compiles its kernel meanwhile.
-                from cutwatch.lab import demo
+                from cutwatch.lab.demo import plc
+
+                plcs = cabinets.enter_context(plc.running(own))
+                from cutwatch.lab.demo import production as demo
 
                 demo.calibrate(own)
                 host.wait_ready(stop)
-                tend = production.enter_context(demo.producing(own, host.kafka, stop))
+                tend = production.enter_context(demo.producing(own, host.kafka, plcs, stop))
                 if not stop.is_set():
                     _announce(console)
                     tell(demo.INTRODUCTION + " Ctrl-C stops.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from cutwatch import sim
+from cutwatch.lab.demo.magazine import with_stations
 from cutwatch.model.limits import FULL_SET
 from cutwatch.model.recording import Stream, describe
 
@@ -34,10 +35,14 @@ class DemoLathe:
 
     def teach_in(self) -> list[Stream]:
         planned = sim.plan_line(self.job, FULL_SET, seed=self.seed, line=LINE)
-        return [self._part(conditions, None) for conditions in planned]
+        return [self.part(conditions, None) for conditions in planned]
 
     def production(self) -> Iterator[Stream]:
-        """The parts that follow the teach-in, without end."""
+        """The parts of a lathe that nothing stops."""
+        return (self.part(*order) for order in self.orders())
+
+    def orders(self) -> Iterator[tuple[sim.PartConditions, str]]:
+        """The conditions and the name of each part that follows the teach-in, without end."""
         numbers = count(1)
         for seed in count(self.seed):
             planned = sim.plan_line(self.job, PLANNED_PARTS, seed=seed, line=LINE)
@@ -47,19 +52,23 @@ class DemoLathe:
                     conditions = replace(conditions, case=case, tool=self.job.tools[tool].name)
                 elif number <= STORY_PARTS:
                     conditions = replace(conditions, case="ok", tool=None)
-                yield self._part(conditions, f"{self.name}-{number:04}")
+                yield conditions, f"{self.name}-{number:04}"
 
-    def _part(self, conditions: sim.PartConditions, name: str | None) -> Stream:
+    def part(self, conditions: sim.PartConditions, name: str | None) -> Stream:
         trace = sim.make_part(self.centre, self.job, conditions).trace
         context = describe(trace, material=self.job.material, part=name, simulated=True)
         return Stream(self.name, trace, context)
 
 
 ROUGHER, LARGE_DRILL = 0, 1
-PIN = sim.random_job(2)
+PIN = with_stations(sim.random_job(2))
 TEACHER = DemoLathe("L1", 1, PIN)
 # A collision needs no limits, so this lathe raises the first alarm while the others are taught.
 NEWCOMER = DemoLathe("L2", 7, PIN, {1: ("collision", ROUGHER)})
-TWIN = DemoLathe("L3", 3, sim.random_job(3, turrets=2), {1: ("breakage", LARGE_DRILL)})
-FORGING = DemoLathe("L4", 4, sim.random_job(4, forged=True), {4: ("chipping", ROUGHER)})
+TWIN = DemoLathe(
+    "L3", 3, with_stations(sim.random_job(3, turrets=2)), {1: ("breakage", LARGE_DRILL)}
+)
+FORGING = DemoLathe(
+    "L4", 4, with_stations(sim.random_job(4, forged=True)), {4: ("chipping", ROUGHER)}
+)
 TAUGHT = (TEACHER, TWIN, FORGING)
