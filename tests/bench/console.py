@@ -4,30 +4,27 @@ python tests/bench/console.py requests [SMALL LARGE]
 python tests/bench/console.py monitor
 """
 
-import json
-import statistics
+import math
 import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from datetime import timedelta
-from itertools import count, cycle
+from itertools import count, cycle, product
 
 import httpx2
 import numpy as np
-import sqlalchemy as sa
 from common import cpu_s, scratch_site
 from fastapi.testclient import TestClient
 
-from archives import store
+from big_archive import ALARMING, MACHINES, fill
 from cutwatch.adapters.replay import replay
 from cutwatch.bus.codec import Checkpoint, encode
 from cutwatch.detection.engine import Engine
 from cutwatch.model.frames import frames_of
-from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
-from cutwatch.store.sql.database import Database, to_json
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry import clock
 from cutwatch.telemetry.clock import now
 from cutwatch.web.app import create_app
 from cutwatch.web.reports import MonitorReport
@@ -35,11 +32,9 @@ from cutwatch.web.services import Services
 from parts import good_parts, parameterisation, part, with_rows
 from sites import role_of
 
-MACHINES = [f"M{number:04}" for number in range(1000)]
-# One cut in this many alarms. All but the newest alarms are cleared.
-ALARMING = 100
-OPEN_ALARMS = 60
-ROUNDS = 15
+ROUNDS = 9
+# How much longer a request may take on ten times the archive.
+MOST_GROWTH = 1.5
 CONSOLES = 20
 PHASE_S = 10
 
@@ -50,44 +45,6 @@ def own_site():
         site.plant.calibrate([parameterisation("A1")])
         site.plant.learn(good_parts("A1"))
         yield site
-
-
-def fill(database, size):
-    """One real alarmed cut, and copies of its record from every machine, a second apart."""
-    events = Engine(StoredCatalogue(database), now).watch(part("A1", "groove"))
-    for event in events:
-        store(database, event)
-    cut, alarm = events[-1], next(event for event in events if hasattr(event, "severity"))
-    blank = {"id": "ID", "machine": "MACHINE"}
-    texts = [json.dumps(to_json(replace(each, **blank))) for each in (cut, alarm)]
-
-    def row(number, text):
-        name, machine = f"{number * 2654435761 % 2**40:020x}", MACHINES[number * 7 // 10 % 1000]
-        record = text.replace('"ID"', f'"{name}"').replace("MACHINE", machine)
-        place = {"time": cut.time - timedelta(seconds=size - number), "part": f"P{number // 5}"}
-        return {"id": name, "machine": machine, "record": record, **place}
-
-    def cut_row(number):
-        verdict = "ok" if number % ALARMING else "alarm"
-        return row(number, texts[0]) | {"verdict": verdict, "operation": cut.operation}
-
-    def alarm_row(number):
-        state = "raised" if number >= size - OPEN_ALARMS * ALARMING else "cleared"
-        kind = {name: getattr(alarm, name) for name in ("category", "kind", "severity")}
-        return row(number, texts[1]) | kind | {"state": state}
-
-    engine = sa.create_engine(database.engine.url, json_serializer=str)
-    with engine.begin() as connection:
-        connection.execute(sa.insert(tables.machines), [{"name": name} for name in MACHINES])
-        for start in range(0, size, 20_000):
-            numbers = range(start, min(start + 20_000, size))
-            connection.execute(sa.insert(tables.cuts), list(map(cut_row, numbers)))
-            connection.execute(sa.insert(tables.alarms), list(map(alarm_row, numbers[::ALARMING])))
-        # PostgreSQL gathers statistics by itself in time; SQLite has none in a plant either.
-        if connection.dialect.name == "postgresql":
-            connection.exec_driver_sql("ANALYZE")
-    engine.dispose()
-    return cut, alarm
 
 
 def mid_cut(database):
@@ -101,63 +58,110 @@ def mid_cut(database):
     return encode(Checkpoint(machine="A1", offset=0, snapshot=engine.snapshot("A1"), silent=False))
 
 
-def addresses(cut, alarm, size):
-    middle = cut.time - timedelta(seconds=size // 2)
+def addresses(cut, alarm, size, end):
+    """`end` is that of the archive, and of a week."""
+    middle, hour = end - timedelta(seconds=size // 2), end - timedelta(hours=1)
+    shift = f"since={end - timedelta(hours=8):%FT%TZ}&before={end:%FT%TZ}"
+    oldest = f"before={end - timedelta(seconds=size * 9 // 10):%FT%TZ}"
     return {
+        "plant page": "/",
+        "machine page": "/machine?name=M0500",
+        "alarms page": "/alarms",
+        "alarms page, a shift": f"/alarms?show=all&{shift}",
+        "alarms page, the oldest": f"/alarms?show=all&{oldest}",
+        "alarms page, 100 machines": "/alarms?show=all&machine=m05",
+        "alarm page": f"/alarm?id={alarm.id}",
+        "cuts page": "/cuts",
+        "cuts page, a shift": f"/cuts?{shift}",
+        "cuts page, 10 machines": "/cuts?machine=m050",
+        "cuts page, 100 machines": "/cuts?machine=m05",
+        "cuts page, piece of a part": "/cuts?part=n-0500-0",
+        "cuts page, piece of all parts": "/cuts?part=sn",
+        "cut page": f"/cut?id={cut.id}",
+        "part page": "/part?name=SN-0500-2",
+        "operations page": "/operations",
+        "operation page": f"/operation?id={cut.operation}",
+        "similarity page": "/similarity?machine=A1",
+        "upload page": "/uploads",
+        "MES page": "/deliveries",
+        "API page": "/docs",
+        "report page, shift": "/reports?by=shift",
+        "report page, day": "/reports?by=day",
+        "report page, week": "/reports?by=week",
+        "report page, a machine's week": "/reports?by=week&machine=M0500",
+        "report, week": "/api/reports?by=week",
+        "report, week as CSV": "/api/exports/reports.csv?by=week",
         "alarms, first page": "/api/alarms",
         "alarms, from a cursor": f"/api/alarms?cursor={size // ALARMING // 2}",
         "open alarms": "/api/alarms?state=raised&folded=false&newest_first=true",
         "one machine's alarms": "/api/alarms?machine=M0070&limit=10",
-        "the last hour's alarms": f"/api/alarms?since={cut.time - timedelta(hours=1):%FT%T}",
+        "the last hour's alarms": f"/api/alarms?since={hour:%FT%TZ}",
         "one alarm": f"/api/alarms/{alarm.id}",
         "cuts, first page": "/api/cuts",
         "cuts, from a cursor": f"/api/cuts?cursor={int(middle.timestamp() * 1e6)}_0",
         "one machine's cuts": "/api/cuts?machine=M0500&limit=50",
-        "one machine's alarmed cuts": "/api/cuts?machine=M0501&verdict=alarm",
+        "one machine's alarmed cuts": "/api/cuts?machine=M0501&verdict=alarm&limit=1",
         "one machine's ok cuts": "/api/cuts?machine=M0501&verdict=ok&limit=50",
         "alarmed cuts": "/api/cuts?verdict=alarm",
         "one operation's cuts": f"/api/cuts?operation={cut.operation}",
-        "one part's ok cuts": f"/api/cuts?part=P{size // 10}&verdict=ok",
+        "one part's ok cuts": "/api/cuts?part=SN-0500-2&verdict=ok",
         "one cut": f"/api/cuts/{cut.id}",
         "one cut's curve": f"/api/cuts/{cut.id}/curve",
-        "one part": f"/api/parts/P{size // 10}",
+        "one part": "/api/parts/SN-0500-2",
         "operations": "/api/operations",
         "machines": "/api/machines",
-        "plant page": "/",
-        "machine page": "/machine?name=M0500",
-        "alarm page": f"/alarm?id={alarm.id}",
-        "operation page": f"/operation?id={cut.operation}",
     }
 
 
+def at_time(app, moment):
+    async def then(scope, receive, send):
+        with clock.set_to(moment):
+            await app(scope, receive, send)
+
+    return then
+
+
+def best_times(plants, checkpoint, stopwatch):
+    """By request, in ms for each size. All take turns, so that other load falls on them alike."""
+    best = {name: [math.inf] * len(plants) for name in plants[0][2]}
+    for _, name in product(range(ROUNDS), best):
+        for number, (services, client, paths) in enumerate(plants):
+            # The worst case: nothing is cached, and every checkpoint is new.
+            services.reports.latest = {
+                m: MonitorReport(0, time.time(), checkpoint) for m in MACHINES
+            }
+            services.board.expire()
+            start = stopwatch()
+            client.get(paths[name]).raise_for_status()
+            best[name][number] = min(best[name][number], 1000 * (stopwatch() - start))
+    return best
+
+
 def requests(sizes):
-    """The sizes take turns, so that other load on the host falls on both alike."""
+    """False if any request takes too much longer on the larger archive, or than the plant page."""
     with ExitStack() as stack:
         plants = []
         for size in sizes:
             site = stack.enter_context(own_site())
             database = stack.enter_context(Database(site.settings))
             services = Services(site.settings, database)
-            client = TestClient(create_app(services, sign_in=False), "http://localhost")
-            stack.enter_context(client)
-            plants.append((services, client, addresses(*fill(database, size), size)))
-        checkpoint = mid_cut(database)
-        print(f"Median ms on {database.engine.dialect.name}, {len(MACHINES)} machines")
-        print(f"{'cuts archived':28}{sizes[0]:>10,}{sizes[1]:>11,}  ratio")
-        for name in plants[0][2]:
-            times = [[], []]
-            for _ in range(ROUNDS):
-                for taken, (services, client, paths) in zip(times, plants, strict=True):
-                    # The worst case: nothing is cached, and every checkpoint is new.
-                    services.reports.latest = {
-                        m: MonitorReport(0, time.time(), checkpoint) for m in MACHINES
-                    }
-                    services.board.expire()
-                    start = time.perf_counter()
-                    client.get(paths[name]).raise_for_status()
-                    taken.append(1000 * (time.perf_counter() - start))
-            small, large = map(statistics.median, times)
-            print(f"{name:28}{small:10.1f}{large:11.1f}{large / small:7.2f}", flush=True)
+            # A whole week is the worst case: it holds six times as much of the larger archive.
+            end = site.settings.plant.calendar.period_at(now(), "week").start
+            app = at_time(create_app(services, sign_in=False), end - timedelta(seconds=1))
+            client = stack.enter_context(TestClient(app, "http://localhost"))
+            plants.append((services, client, addresses(*fill(database, size, end), size, end)))
+        # A server's work is no CPU time of this process.
+        stopwatch = time.process_time if database.file else time.perf_counter
+        best = best_times(plants, mid_cut(database), stopwatch)
+    print(f"Best of {ROUNDS}, in ms of {stopwatch.__name__}, on {database.engine.dialect.name}")
+    print(f"{'cuts archived':32}{sizes[0]:>10,}{sizes[1]:>11,}  ratio  of the plant page")
+    missed = []
+    for name, (small, large) in best.items():
+        growth, share = large / small, large / best["plant page"][1]
+        print(f"{name:32}{small:10.1f}{large:11.1f}{growth:7.2f}{share:7.2f}")
+        missed += [name] if growth > MOST_GROWTH or share > 1 else []
+    print(f"Missed: {', '.join(missed) or 'none'}")
+    return not missed
 
 
 def console(address, machine, stop, drawn):
@@ -205,4 +209,4 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["monitor"]:
         monitor()
     else:
-        requests([int(size) for size in sys.argv[2:]] or [100_000, 1_000_000])
+        sys.exit(not requests([int(size) for size in sys.argv[2:]] or [100_000, 1_000_000]))

@@ -14,6 +14,7 @@ from cutwatch.cli.records import (
     ledger,
     plant,
     reactions,
+    report,
     tools,
 )
 from cutwatch.cli.running import adapter, live, roles, serve
@@ -46,6 +47,7 @@ for module in (
     plan,
     plant,
     reactions,
+    report,
     roles,
     serve,
     study,

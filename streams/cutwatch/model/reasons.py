@@ -1,5 +1,6 @@
 """Why a cut is not ok, or cannot be a reference. Only codes are stored and compared."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
@@ -171,6 +172,13 @@ class Reason:
     def as_objection(self) -> str:
         """Only why one machine borrows nothing from another."""
         return _OBJECTIONS[self.code].format(*self.details)
+
+
+def in_general(code: Why) -> str:
+    """A code's sentence for many cuts at once, and so without any one's names and figures."""
+    if code is Why.AS_WORDED:
+        return "a reason that an earlier release gave only in words"
+    return re.sub(r"\{\d[^}]*\}", "…", SENTENCES[code]).replace("{names}", "")
 
 
 def code_of(reason: Reason | None) -> Why | None:

@@ -34,6 +34,7 @@ from cutwatch.web.routes import (
     machines,
     operations,
     reactions,
+    reports,
     uploads,
 )
 from cutwatch.web.routes.shapes import Problem
@@ -50,6 +51,7 @@ ROUTES = (
     ledger,
     reactions,
     uploads,
+    reports,
     exports,
     deliveries,
     jobs,
@@ -106,6 +108,7 @@ def _app(services: Services) -> FastAPI:
     app.include_router(lists.router, include_in_schema=False)
     app.include_router(job_pages.router, include_in_schema=False)
     app.include_router(reaction_pages.router, include_in_schema=False)
+    app.include_router(reports.pages, include_in_schema=False)
     app.include_router(docs.router, include_in_schema=False)
     app.include_router(sign_in.router, include_in_schema=False)
     app.add_api_route("/static/plotly.js", _plotly, include_in_schema=False)

@@ -14,7 +14,7 @@ from cutwatch.bus.codec import Checkpoint
 from cutwatch.model.cut import Cut
 from cutwatch.model.roles import channels_in
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.alarms import alarm_events, open_alarms
+from cutwatch.store.sql.alarms import alarm_events, alarm_list, open_alarms
 from cutwatch.store.sql.alarms.open_alarms import OpenAlarms
 from cutwatch.store.sql.archive import changes, cut_list
 from cutwatch.store.sql.database import Database
@@ -69,6 +69,8 @@ class Board:
         self._reports = reports
         self._lock = threading.Lock()
         self._summaries: dict[str, MachineSummary] = {}
+        # Those that were made one by one, and when.
+        self._single: dict[str, tuple[float, MachineSummary]] = {}
         self._alarms: dict[str, OpenAlarms] = {}
         # By machine: each channel's last cut, the newest first.
         self._last_cuts: dict[str, dict[int, Cut]] = {}
@@ -87,37 +89,60 @@ class Board:
         """Every machine's, at far less cost than their summaries."""
         with self._database.read() as connection:
             stored = connection.scalars(sa.select(tables.machines.c.name)).all()
-        return sorted({*stored, *self._summaries, *self._reports.latest.copy()})
+            alarmed = alarm_list.machines(connection)
+        return sorted({*stored, *alarmed, *self._reports.latest.copy()})
+
+    def summary(self, machine: str) -> MachineSummary | None:
+        """One machine's, without the work of all the others'."""
+        if not machine:
+            return None
+        made, summary = self._single.get(machine, (-math.inf, None))
+        if time.monotonic() - made > FRESH_S and (summary := self._make(machine).get(machine)):
+            self._single[machine] = time.monotonic(), summary
+        return summary
 
     def signals_of(self, machine: str) -> tuple[str, ...]:
-        summary = self.summaries().get(machine)
-        return summary.signals if summary else ()
+        """As its summary has them."""
+        report = self._reports.latest.get(machine)
+        if report and report.checkpoint and (snapshot := report.checkpoint.snapshot):
+            return snapshot.context.signals
+        with self._database.read() as connection:
+            last = cut_list.last_of_each(connection, machine).get(machine)
+        return last.context.signals if last else ()
 
     def expire(self) -> None:
         """So that a person sees at once what they have just done."""
         with self._lock:
-            self._made = -math.inf
+            self._made, self._single = -math.inf, {}
 
-    def _make(self) -> dict[str, MachineSummary]:
+    def _make(self, only: str | None = None) -> dict[str, MachineSummary]:
+        cutter = tables.cutter_states.c.machine
         with self._database.read() as connection:
-            self._last_cuts = {
+            last_cuts = {
                 name: self._last_of_channels(connection, cut) if cut else {}
-                for name, cut in cut_list.last_of_each(connection).items()
+                for name, cut in cut_list.last_of_each(connection, only).items()
             }
-            with_cutter = set(connection.scalars(sa.select(tables.cutter_states.c.machine)))
-            # Renaming or removing a machine changes its alarms with no event.
-            if (head := (alarm_events.head(connection), changes.head(connection))) != self._head:
-                self._alarms, self._head = open_alarms.by_machine(connection), head
+            cutters = sa.select(cutter).where(cutter == only) if only else sa.select(cutter)
+            with_cutter = set(connection.scalars(cutters))
+            alarms = open_alarms.by_machine(connection, only) if only else self._open(connection)
+        self._last_cuts = self._last_cuts | last_cuts if only else last_cuts
         reports, summaries = self._reports.latest.copy(), []
-        for name in self._last_cuts.keys() | reports.keys() | self._alarms.keys() | with_cutter:
-            last, alarms = self._last_cuts.get(name, {}), self._alarms.get(name, NO_ALARMS)
-            summary = _summary(name, reports.get(name), last, alarms)
+        names = last_cuts.keys() | reports.keys() | alarms.keys() | with_cutter
+        for name in names & {only} if only else names:
+            last, own = last_cuts.get(name, {}), alarms.get(name, NO_ALARMS)
+            summary = _summary(name, reports.get(name), last, own)
             if self._reports.archive_is_behind:
                 summary = _unwatched(summary, BEHIND)
             elif name in with_cutter and name not in reports:
                 summary = _unwatched(summary, ONLY_CUTTER)
             summaries.append(summary)
         return {summary.name: summary for summary in sorted(summaries, key=_position)}
+
+    def _open(self, connection: sa.Connection) -> dict[str, OpenAlarms]:
+        # Renaming or removing a machine changes its alarms with no event.
+        if (head := (alarm_events.head(connection), changes.head(connection))) != self._head:
+            self._alarms, self._head = open_alarms.by_machine(connection), head
+        return self._alarms
 
     def _last_of_channels(self, connection: sa.Connection, newest: Cut) -> dict[int, Cut]:
         own = newest.context.channel

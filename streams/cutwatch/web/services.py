@@ -66,9 +66,7 @@ class Services:
             self._heavy.release()
 
     def summary(self, machine: str) -> MachineSummary:
-        if machine not in self.board.summaries():
-            self.board.expire()
-        if not (found := self.board.summaries().get(machine)):
+        if not (found := self.board.summary(machine)):
             raise NotFoundError(f"the plant has no machine {machine[:40]!r}")
         return found
 

@@ -15,6 +15,7 @@ from cutwatch.store.sql import pruning, tables
 from cutwatch.store.sql.alarms import alarm_actions
 from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.reports import cut_totals
 from cutwatch.telemetry.clock import now
 from parts import good_parts, part
 
@@ -190,3 +191,19 @@ def test_recompute_prunes_as_the_settings_say(kept):
 
     assert "Retention removed" in kept.site.run("recompute").stdout
     assert kept.good not in kept.sampled
+
+
+def test_reports_and_searches_forget_what_the_archive_does(kept):
+    def counted():
+        with kept.database.read() as connection:
+            totals = cut_totals.between(connection, now() - timedelta(1), now() + timedelta(1))
+        return sum(each.cuts for each in totals)
+
+    watch_and_archive(kept.plant, part("A1", seed=7, part="SN 7"))
+    kept.after(399)
+    assert (counted(), kept.column(tables.part_names.c.part)) == (3, {"SN 7"})
+
+    kept.after(401)
+
+    assert (counted(), kept.column(tables.part_names.c.part)) == (0, set())
+    assert kept.column(tables.cut_totals.c.minute) == {cut_totals.ORIGIN}

@@ -22,6 +22,7 @@ from cutwatch.store.sql.tables import (
     cuts,
     deliveries,
     edge_cuts,
+    edge_lives,
     ledger,
     ledger_parts,
     limit_versions,
@@ -144,6 +145,9 @@ def old_totals(database: Database, before: datetime) -> Pruned:
         with database.write() as connection:
             count = cut_totals.forget(connection, _lock_idle(connection, [row]), before)
         yield "cut_totals", count
+    with database.write() as connection:
+        done = _delete(connection, edge_lives, edge_lives.c.until < before)
+    yield done
 
 
 def old_events(database: Database, before: datetime) -> Pruned:

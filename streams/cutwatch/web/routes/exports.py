@@ -33,11 +33,15 @@ def export_cuts(services: Served, only: cuts.Chosen, suffix: Format) -> Streamin
     return _file("cuts", suffix, exports.cut_frames(services.database, only))
 
 
+def attachment(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
 def _file(name: str, suffix: Format, frames: Iterator[pl.DataFrame]) -> StreamingResponse:
     content = exports.as_csv(frames) if suffix == "csv" else _parquet(frames)
     # Begun here, so that a failure is an error and not an empty file.
     first = next(content)
-    headers = {"Content-Disposition": f'attachment; filename="{name}.{suffix}"'}
+    headers = attachment(f"{name}.{suffix}")
     return StreamingResponse(chain([first], content), media_type=TYPES[suffix], headers=headers)
 
 

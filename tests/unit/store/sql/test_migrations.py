@@ -1,6 +1,7 @@
 """What any released version stored must stay readable. tests/stored/generate.py made the files."""
 
 import gzip
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from cutwatch.store.sql.alarms import alarm_events, alarm_list
 from cutwatch.store.sql.archive import cut_list, cuts, operations
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.database import FILE_NAME, REVISION, Database
+from cutwatch.store.sql.reports import cut_totals
 
 ROOT = Path(__file__).parents[4]
 DATABASES = sorted(ROOT.glob("tests/stored/*/cutwatch.db.gz"))
@@ -95,3 +97,12 @@ def test_stored_limits_are_proved_before_they_judge_and_taught_cuts_are_marked(s
     assert operation.sees.startswith("sees a break")
     assert sorted(each.cut.verdict for each in made) == ["alarm", "ok"]
     assert [each.cut.verdict for each in taught] == ["unmonitored"] * 9
+
+
+def test_reports_count_the_cuts_that_were_stored(stored):
+    with Database(stored.settings) as database, database.read() as connection:
+        made = cuts.newest(connection, 100, ~tables.cuts.c.taught)
+        [total] = cut_totals.between(connection, cut_list.EPOCH, made[-1].time + timedelta(1))
+
+    assert (total.outcome, total.cuts) == ("watched", 2)
+    assert total.ms == pytest.approx(1000 * sum(cut.end_s - cut.start_s for cut in made), abs=1)

@@ -96,3 +96,11 @@ def test_exports_name_channel_cause_and_reason(twin):
     assert (cut["channel"], cut["spindle"], cut["reason"]) == (2, 2, alarm["message"])
     assert cut["reason_code"] == alarm["findings"].split(", ")[-1]
     assert rows("cuts", channel=1) == []
+
+
+def test_both_exports_name_the_operation_and_the_likely_cause(shop):
+    cut, _ = shop.make(part("A1", "missing"))
+
+    for name in ("alarms", "cuts"):
+        [row] = pl.read_csv(shop.client.get(f"/api/exports/{name}.csv").content).to_dicts()
+        assert (row["operation"], row["cause"]) == (cut.operation, "no_contact")

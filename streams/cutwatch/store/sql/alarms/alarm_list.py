@@ -94,9 +94,16 @@ def page(
     `alarm_events.since` gives those changes.
     """
     number = alarms.c.number
-    query = sa.select(alarms).where(*(only or AlarmFilter()).conditions())
+    only = only or AlarmFilter()
+    query = sa.select(alarms).where(*only.conditions())
     if cursor is not None:
         query = query.where(number < cursor if newest_first else number > cursor)
+    elif only.before if newest_first else only.since:
+        # Begin at the span, and not at the archive's end. As a sum, it is sought by its time.
+        span = AlarmFilter(since=only.since, before=only.before).conditions()
+        nearest = (sa.func.max if newest_first else sa.func.min)(number + 0)
+        start = sa.select(nearest).where(*span).correlate(None).scalar_subquery()
+        query = query.where(number <= start if newest_first else number >= start)
     query = query.order_by(number.desc() if newest_first else number).limit(limit + 1)
     rows = connection.execute(query).mappings().all()
     shown = rows[:limit]
@@ -134,6 +141,14 @@ def warned_kinds(connection: sa.Connection, ids: Collection[str]) -> dict[str, s
     """The kind of the first warning, for those of these alarms that escalated from one."""
     query = sa.select(alarms.c.id, alarms.c.warned_kind).where(alarms.c.id.in_(ids))
     return {name: kind for name, kind in connection.execute(query) if kind}
+
+
+def machines(connection: sa.Connection) -> Sequence[str]:
+    """Those that have any alarm. It steps through the index from one name to the next."""
+    first = sa.select(sa.func.min(alarms.c.machine).label("name")).cte(recursive=True)
+    following = sa.select(sa.func.min(alarms.c.machine)).where(alarms.c.machine > first.c.name)
+    names = first.union_all(sa.select(following.scalar_subquery()).where(first.c.name.is_not(None)))
+    return connection.scalars(sa.select(names.c.name).where(names.c.name.is_not(None))).all()
 
 
 def open_alarms(connection: sa.Connection, machines: Sequence[str] = ()) -> list[Standing]:

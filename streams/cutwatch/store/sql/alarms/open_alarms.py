@@ -22,11 +22,12 @@ class OpenAlarms:
     first: Standing | None
 
 
-def by_machine(connection: sa.Connection) -> dict[str, OpenAlarms]:
+def by_machine(connection: sa.Connection, machine: str | None = None) -> dict[str, OpenAlarms]:
     # Alarms that agree in these are equally urgent, so only the newest of each group is read.
     alike = alarms.c["machine", "state", "severity", "category", "kind"]
     totals = (sa.func.count().label("total"), sa.func.max(alarms.c.number).label("newest"))
-    only = alarm_list.AlarmFilter(states=alarm_list.OPEN, folded=False).conditions()
+    own = [machine] if machine else []
+    only = alarm_list.AlarmFilter(machines=own, states=alarm_list.OPEN, folded=False).conditions()
     groups = connection.execute(sa.select(*alike, *totals).where(*only).group_by(*alike)).all()
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for group in groups:

@@ -1,7 +1,7 @@
 """Read archived cuts as they stand: one, a page, or each machine's last."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -95,11 +95,17 @@ def page(
     connection: sa.Connection, only: CutFilter, *, cursor: str | None = None, limit: int = 100
 ) -> CutPage:
     """Newest first."""
-    query = sa.select(cuts).where(*only.conditions())
+    query = sa.select(cuts).order_by(cuts.c.time.desc(), cuts.c.id.desc()).limit(limit + 1)
     if cursor:
         time, last = _place(cursor)
         query = query.where(cuts.c.time <= time, (cuts.c.time < time) | (cuts.c.id < last))
-    query = query.order_by(cuts.c.time.desc(), cuts.c.id.desc()).limit(limit + 1)
+    if 1 < len(only.machines) <= FEW_MACHINES:
+        # Each machine's newest by its own index, or all their cuts would be sorted.
+        ids = query.with_only_columns(cuts.c.id)
+        each = (ids.where(*replace(only, machines=[x]).conditions()) for x in only.machines)
+        query = query.where(cuts.c.id.in_(sa.union_all(*(sa.select(x.subquery()) for x in each))))
+    else:
+        query = query.where(*only.conditions())
     rows = connection.execute(query).all()
     shown = rows[:limit]
     onward = None
@@ -119,13 +125,14 @@ def get(connection: sa.Connection, cut_id: str) -> Archived:
     return found
 
 
-def last_of_each(connection: sa.Connection) -> dict[str, Cut | None]:
-    """Every machine, with its newest cut in production."""
+def last_of_each(connection: sa.Connection, only: str | None = None) -> dict[str, Cut | None]:
+    """Every machine or `only` one, with its newest cut in production."""
     own = cuts.alias()
     newest = sa.select(own.c.id).where(own.c.machine == machines.c.name, ~own.c.taught)
     newest = newest.order_by(own.c.time.desc()).limit(1).correlate(machines)
     query = sa.select(machines.c.name, *cuts.c["record", "operation"])
     joined = machines.outerjoin(cuts, cuts.c.id == newest.scalar_subquery())
+    query = query.where(machines.c.name == only) if only else query
     rows = connection.execute(query.select_from(joined))
     return {row.name: _cut(row) if row.record else None for row in rows}
 

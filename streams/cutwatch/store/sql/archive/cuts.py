@@ -82,9 +82,8 @@ def add_rows(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
     """A cut that went unjudged before takes the verdict of a later replay."""
     stored = [{key: row[key] for key in row.keys() - {_CUT, _UNCALIBRATED}} for row in rows]
     new = insert_all_new(connection, cuts, stored)
-    made = [row for row in rows if row["id"] in new and not row["taught"]]
-    cut_totals.count(connection, (row[_CUT] for row in made))
-    part_names.add(connection, (row["part"] for row in made))
+    cut_totals.count(connection, (r[_CUT] for r in rows if r["id"] in new and not r["taught"]))
+    part_names.add(connection, (row["part"] for row in rows if not row["taught"]))
     _count_uncalibrated(connection, [r for r in rows if r["id"] in new and r.get(_UNCALIBRATED)])
     if idled := {
         row["machine"] for row in rows if row["id"] in new and row["idle_noise"] is not None
@@ -97,7 +96,7 @@ def add_rows(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
         connection.execute(query.where(cuts.c.id.in_(again))).all() if again else ()
     ):
         if taught or again[name]["verdict"] != "unmonitored":
-            judged = {key: again[name][key] for key in ("verdict", "record", "time")}
+            judged = {key: again[name][key] for key in ("verdict", "record", "time", "part")}
             role = _unless_candidate(again[name].get("role"))
             change(connection, [name], awaits_limits=False, taught=False, role=role, **judged)
             counted = [] if taught else [from_json(Cut, before)]

@@ -19,7 +19,7 @@ from cutwatch.store.sql.tables.archive import (
 )
 from cutwatch.store.sql.tables.base import metadata
 from cutwatch.store.sql.tables.changes import changes
-from cutwatch.store.sql.tables.console import column_choices, cut_totals, part_names
+from cutwatch.store.sql.tables.console import column_choices, cut_totals, edge_lives, part_names
 from cutwatch.store.sql.tables.ledger import last_rounds, ledger, ledger_heads, ledger_parts
 from cutwatch.store.sql.tables.reactions import reaction_overrides, reaction_steps
 from cutwatch.store.sql.tables.tools import (
@@ -47,6 +47,7 @@ __all__ = [
     "cutter_states",
     "deliveries",
     "edge_cuts",
+    "edge_lives",
     "edges",
     "last_rounds",
     "ledger",

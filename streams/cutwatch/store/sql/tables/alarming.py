@@ -46,7 +46,7 @@ alarms = sa.Table(
     sa.Column("warned_kind", sa.Text),
     sa.Column("severity", sa.Text, nullable=False),
     sa.Column("cause", sa.Text),
-    sa.Column("time", Time, nullable=False, index=True),
+    sa.Column("time", Time, nullable=False),
     # From its detection to a person's first answer.
     sa.Column("answer_s", sa.Double),
     # Raised by a job, and not yet on the alarm topic.
@@ -62,6 +62,13 @@ alarms = sa.Table(
     sa.Column("count", sa.Integer, nullable=False, default=1),
     sa.Column("latest", Time),
     sa.Index("ix_alarms_machine", "machine", "number"),
+    sa.Index("ix_alarms_machine_time", "machine", "time"),
+    # With all that a report counts, so that it reads no alarm's record.
+    sa.Index(
+        "ix_alarms_time",
+        *("time", "machine", "category", "kind", "severity", "cause"),
+        *("state", "folded_into", "answer_s", "cut", "id"),
+    ),
     sa.Index("ix_alarms_folded", "folded_into", "number"),
     sa.Index("ix_alarms_state", "state", "folded_into", "number"),
     sa.Index("ix_alarms_machine_state", "machine", "state", "folded_into", "latest"),

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from cutwatch.store.sql.tables.base import metadata
+from cutwatch.store.sql.tables.base import Time, metadata
 
 # All that a machine had cut with one outcome by the end of a minute in which it made such a cut.
 cut_totals = sa.Table(
@@ -15,6 +15,18 @@ cut_totals = sa.Table(
     sa.Column("minute", sa.BigInteger, primary_key=True, index=True),
     sa.Column("cuts", sa.BigInteger, nullable=False),
     sa.Column("ms", sa.BigInteger, nullable=False),
+)
+
+# Each edge that was taken out at `until`, if it was also seen to be put in.
+edge_lives = sa.Table(
+    "edge_lives",
+    metadata,
+    sa.Column("until", Time, primary_key=True),
+    sa.Column("machine", sa.Text, primary_key=True),
+    sa.Column("channel", sa.Integer, primary_key=True),
+    # Empty where none is named.
+    sa.Column("tool", sa.Text, primary_key=True),
+    sa.Column("parts", sa.Integer, nullable=False),
 )
 
 # Each part that has a cut, under the `name_key` that searches match.

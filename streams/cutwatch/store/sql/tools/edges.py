@@ -1,13 +1,14 @@
 """Each pocket's edge in SQL, and the cuts that wait for their machine's cycle to end."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from cutwatch.store.sql.database import from_json, insert_all_new, put_all, to_json
+from cutwatch.store.sql.reports import edge_lives
 from cutwatch.store.sql.tables import cuts, edge_cuts, edges, tool_changes
 from cutwatch.store.sql.tools import wear_trends
 from cutwatch.store.sql.tools.tool_changes import if_after, last_change
@@ -95,7 +96,7 @@ def add_to_cycles(connection: sa.Connection, told: Iterable[tuple[str, EdgeCut]]
 
 
 def close_cycle(
-    connection: sa.Connection, machine: str, cycle: Sequence[EdgeCut], after: Iterable[Edge]
+    connection: sa.Connection, machine: str, cycle: Sequence[EdgeCut], after: Collection[Edge]
 ) -> bool:
     """Store the edges as the cycle left them. False if another worker has done so."""
     first, *rest = ({"closed": cut.cut} for cut in cycle)
@@ -103,6 +104,7 @@ def close_cycle(
         return False
     if rest:
         connection.execute(_CLOSE, rest)
+    _note_ended_lives(connection, machine, after)
     rows = [
         {"machine": machine, "channel": edge.channel, "tool": edge.tool or ""}
         | {"record": to_json(edge), "last_cut": edge.time.astimezone(UTC)}
@@ -111,6 +113,16 @@ def close_cycle(
     ]
     put_all(connection, edges, rows, "record", "last_cut", "life_left", "left_s")
     return True
+
+
+def _note_ended_lives(connection: sa.Connection, machine: str, after: Iterable[Edge]) -> None:
+    stored = of_machine(connection, machine)
+    for edge in after:
+        old = stored.get(edge.pocket)
+        # This cycle's part is one of the two edges'. A change shows only some parts later.
+        parts = old.parts + 1 - edge.parts if old else 0
+        if old and old.from_fresh and old.since != edge.since and parts > 0:
+            edge_lives.add(connection, machine, edge.pocket, edge.since, parts)
 
 
 def _with_life_left(
