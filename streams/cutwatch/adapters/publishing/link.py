@@ -55,6 +55,8 @@ class Link:
         self.context: Context | None = None
         self.recorded: Context | None = None
         self.samples = self.gaps = 0
+        # The work roles that follow from the spindles' speeds.
+        self.inferred: list[str] = []
         self._outbox, self._simulated = outbox, source.simulated
         x_is_diameter = settings.of_machine(machine).x_is_diameter
         self._diameters = [channel_role(channel, "x") for channel in CHANNELS if x_is_diameter]
@@ -92,6 +94,7 @@ class Link:
         if stuck := grid.stuck.roles(now):
             cause = f"values arrive, but the timestamps of {', '.join(stuck)} do not advance"
             self.notices.alert("source_unusable", f"not watched: {cause}; check the source's clock")
+        self.inferred = by_speed.roles if by_speed else []
         if by_speed and (changes := by_speed.changes(block.signals)):
             moves = [(c.row, {channel_role(c.channel, "spindle"): c.spindle}) for c in changes]
             block = replace(block, changes=sorted([*block.changes, *moves], key=itemgetter(0)))

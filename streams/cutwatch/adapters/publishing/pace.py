@@ -21,6 +21,8 @@ class PaceCheck:
         self._notices, self._period_is_stated = notices, period_is_stated
         # Of the source's sweeps; None until they have been measured.
         self.pace_s: float | None = None
+        # Whether samples are being made at a period that nothing has borne out yet.
+        self.is_assumed = False
         # The period of a source that is slower than was asked for. It lasts through reconnects.
         self._slow_period_s: float | None = None
 
@@ -38,6 +40,7 @@ class PaceCheck:
                 if known[0] is None or known[1] != self._slow_period_s:
                     self._notices.tell(f"{_arrives(*sweep)}. {visible_at(self.pace_s)}")
                 self._compare_with_settings(role, self.pace_s, asked_s)
+        self.is_assumed = self.pace_s is None
         return self._slow_period_s or asked_s
 
     def too_slow(self, paces: Mapping[str, float], period_s: float) -> list[str]:

@@ -18,6 +18,7 @@ from cutwatch.model.frames import Frames, stream_number
 from cutwatch.model.roles import (
     channels_in,
     load_of,
+    quantity_of,
     spindle_drive,
     spindle_role,
     spindles_in,
@@ -28,8 +29,10 @@ MOST_FRAMES = 2000
 TURNING_RPM = 50.0
 # Of the samples, the share that may be missing before it is more than a warning.
 MOST_MISSING = 0.05
-# A turning spindle's load does not rest on one value for this long.
+# A turning spindle's load does not rest on one value for this long, unless it is a meter's.
 STUCK_S = 1.0
+# A source with this period can miss the few seconds for which it is listened to.
+SELDOM_S = 1.0
 TRY_ADAPTER = "`cutwatch adapter --machine NAME --test 5` shows what its control gives."
 
 
@@ -118,7 +121,9 @@ def _faults(heard: Heard, frames: Frames) -> Iterator[tuple[Level, str, str]]:
     if not len((own := _of_stream(frames, context)).heads):
         if context.event != "end":
             advice = f"Is the machine on, and reachable? {TRY_ADAPTER}"
-            yield "problem", "its adapter runs, but gets no samples", advice
+            # A slow source may only be between two samples.
+            level: Level = "warning" if context.period_s >= SELDOM_S else "problem"
+            yield level, "its adapter runs, but gets no samples", advice
         return
     if np.count_nonzero(np.diff(streams)) > 2 * len(np.unique(streams)):
         advice = "Stop one of them, or give each machine a name of its own."
@@ -141,6 +146,7 @@ def _signal_faults(own: Frames, context: Context) -> Iterator[tuple[Level, str, 
     for spindle in spindles_in(context.signals):
         role = str(load_of(spindle_drive(spindle), context.signals))
         load = own.signal(role)[_turning(own, spindle)]
-        if len(load) * context.period_s >= STUCK_S and np.ptp(load) == 0:
+        rests = len(load) > 1 and len(load) * context.period_s >= STUCK_S and np.ptp(load) == 0
+        if rests and not (quantity_of(role) == "load" and load[0] > 0 and load[0] % 1 == 0):
             message = f"{role} stays at {load[0]:g} while the spindle turns"
             yield "warning", message, "Check that it is mapped to the drive's actual value."

@@ -84,9 +84,11 @@ def _report(links: "list[Link]") -> None:
         ("machine", "samples", "gaps", "period", "measured", "signals", "work"),
         list(map(_row, found)),
     )
-    for each in found:
+    for link, each in zip(links, found, strict=True):
         notes = list(each["problems"])
-        if each["period_s"]:
+        if link.pace.is_assumed:
+            notes.append("too few values came to measure its period: listen while the machine cuts")
+        elif each["period_s"]:
             notes.append(visible_at(max(each["measured_period_s"] or 0.0, each["period_s"])))
         for note in notes or ["nothing arrived"]:
             tell(f"{each['machine']}: {note}")
@@ -100,8 +102,9 @@ def _findings(link: "Link") -> dict[str, Any]:
     signals = context.signals if context else ()
     first = vars(context) if context else link.work.by_channel().get(1, {})
     channels = [context.of_channel(number) for number in channels_in(signals) if context]
+    told = [*link.work.reported_roles(), *link.inferred]
     # The reader of a file has logged its own.
-    unwatched = [] if link.recorded else blind_spots([*signals, *link.work.reported_roles()])
+    unwatched = [] if link.recorded else blind_spots([*signals, *told])
     return {
         "machine": link.machine,
         "samples": link.samples,

@@ -21,6 +21,8 @@ _SILENT_PERIODS = 20
 _RESOLUTION_S = 1e-6
 # A position that changes more seldom than this steps from pass to pass, and shows no polling.
 _SLOWEST_POLL_S = 1.0
+# So many of a load's values are plenty to tell how often it is read.
+_POLLS_JUDGED = 10_000
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,10 @@ class Series:
     @property
     def own_poll_s(self) -> float:
         """How often a load is read; zero if it is too steady to show that."""
-        values = self.values.tolist()
+        values, steps = self.values[:_POLLS_JUDGED].tolist(), np.diff(self.times[:_POLLS_JUDGED])
         showing = map(on_change.shows_poll, [math.nan, *values], values, values[1:])
-        kept = compress(showing, np.diff(self.times) > _RESOLUTION_S)
-        return on_change.own_poll(self.steps.tolist(), list(kept)) or 0.0
+        apart = steps > _RESOLUTION_S
+        return on_change.own_poll(steps[apart].tolist(), list(compress(showing, apart))) or 0.0
 
     @cached_property
     def period(self) -> float | None:
