@@ -11,19 +11,25 @@ class StuckStamps:
         self._stamps: dict[str, float] = {}
         self._repeats = Counter[str]()
         self._since: dict[str, float] = {}
+        # The roles that have repeated a timestamp since the last message.
+        self._repeating: set[str] = set()
 
     def note(self, role: str, stamp: float) -> None:
         if self._stamps.get(role) == stamp:
             self._repeats[role] += 1
+            self._repeating.add(role)
         else:
             self._stamps[role] = stamp
             if self._repeats.pop(role, 0):
                 self._since.pop(role, None)
+                self._repeating.discard(role)
 
     def roles(self, now: float) -> list[str]:
         """Those whose timestamps stand still. Ask after each message; `now` is a steady clock."""
+        repeating, self._repeating = sorted(self._repeating), set()
         return [
             role
-            for role, repeats in self._repeats.items()
-            if now - self._since.setdefault(role, now) >= STUCK_S and repeats >= STUCK_VALUES
+            for role in repeating
+            if now - self._since.setdefault(role, now) >= STUCK_S
+            and self._repeats[role] >= STUCK_VALUES
         ]

@@ -84,3 +84,13 @@ def test_samples_with_no_context_and_messages_that_are_not_avro_are_problems():
 
     assert "no context" in unannounced.message
     assert "Avro" in garbled.message
+
+
+def test_a_meter_that_rests_on_a_whole_percent_is_not_stuck():
+    signals = tuple(role.replace("torque", "load") for role in CONTEXT.signals)
+    rows, heard = changed(spindle_torque=lambda _: 3), Heard(replace(CONTEXT, signals=signals))
+    values = {role: rows[own] for role, own in zip(signals, CONTEXT.signals, strict=True)}
+    for frame in encode_frames(CONTEXT.stream, rows["sequence"], rows["time"], values, NOW):
+        heard.take(frame, NOW)
+
+    assert [each.level for each in examine("A1", heard)] == ["ok"]
