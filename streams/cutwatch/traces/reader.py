@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cutwatch.errors import InputError
+from cutwatch.model.context import PERIOD_SLACK
 from cutwatch.model.roles import (
     SIGNALS,
     WORK_ROLES,
@@ -78,7 +79,7 @@ def read_trace(
 
 
 def _refuse_period(time: Signal | None, period_s: float) -> None:
-    if SHORTEST_PERIOD_S <= period_s <= LONGEST_PERIOD_S:
+    if SHORTEST_PERIOD_S <= period_s <= (1 + PERIOD_SLACK) * LONGEST_PERIOD_S:
         return
     limits = f"cutwatch works from {SHORTEST_PERIOD_S * 1e3:g} to {LONGEST_PERIOD_S * 1e3:g} ms"
     if time is None or time.quantity:

@@ -4,6 +4,7 @@ A control that is polled answers when it has time, so an Okuma's sweeps take 200
 even, they would make a constant feed swing by as much.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,18 +15,21 @@ from cutwatch.traces.sampling.on_change import LATE_SWEEPS, SAME_S, SLOW_S, usua
 
 # Times are uneven if this share of their steps are off a whole number of periods by this share.
 _UNEVEN_STEPS, _OFF = 0.2, 0.05
+# A measured period this close to a usual one is that one, so that a machine's files agree.
+_SAME_PERIOD = 0.01
 
 
 def evened(trace: Trace) -> Trace:
-    """A slow trace whose sweeps vary, at their usual period. Any other is returned as it is."""
+    """A slow trace whose sweeps vary, at their usual period. Any other keeps its samples."""
     if trace.period_s <= SLOW_S:
         return trace
     steps = np.diff(trace.time)
     periods = steps / trace.period_s
-    if np.mean(np.abs(periods - np.rint(periods)) > _OFF) < _UNEVEN_STEPS:
-        return trace
-    if _only_the_stamps_jitter(trace, steps):
-        return trace
+    even = np.mean(np.abs(periods - np.rint(periods)) > _OFF) < _UNEVEN_STEPS
+    if even or _only_the_stamps_jitter(trace, steps):
+        usual_s = usual_period(trace.period_s)
+        is_usual = math.isclose(trace.period_s, usual_s, rel_tol=_SAME_PERIOD)
+        return replace(trace, period_s=usual_s) if is_usual else trace
     onward = steps[steps > 0]
     pace_s = float(onward[onward <= LATE_SWEEPS * np.median(onward)].mean())
     return resampled(trace, usual_period(pace_s), LATE_SWEEPS * pace_s)

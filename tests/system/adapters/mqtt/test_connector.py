@@ -13,7 +13,7 @@ from paho.mqtt.publish import single
 
 from controls import Cable, linked, needs_mosquitto, ramp, reading, until
 from cutwatch.adapters.mqtt.connector import MqttConnector
-from cutwatch.adapters.opcua import security
+from cutwatch.bus import opcua as security
 from cutwatch.lab.controls.mosquitto import mosquitto
 from cutwatch.lab.controls.protocols.mqtt import plain_message
 

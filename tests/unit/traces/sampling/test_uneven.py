@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from cutwatch.model.signals import Change, Trace
+from cutwatch.traces import read_trace
 from cutwatch.traces.sampling.uneven import evened
 
 ROWS = np.arange(400)
@@ -29,3 +30,11 @@ def test_samples_from_a_steady_clock_stay_as_they_are_though_their_stamps_jitter
     stamped = trace(0.34 * ROWS + np.random.default_rng(1).uniform(0, 0.1, 400), 0.7 * ROWS)
 
     assert evened(stamped) is stamped
+
+
+def test_a_two_second_log_that_measures_a_little_over_is_taken(tmp_path):
+    path = tmp_path / "log.csv"
+    rows = "".join(f"{2.004 * row:.3f},{row},900,30\n" for row in range(50))
+    path.write_text(f"time [s],z,spindle_speed,spindle_load\n{rows}")
+
+    assert read_trace(path).period_s == 2
