@@ -69,7 +69,7 @@ def test_the_example_reads_a_control_and_its_settings_are_checked(section, sourc
         threading.Thread(target=control.serve_forever, daemon=True).start()
         try:
             tried = try_adapter(source, tmp_path, settings)
-            refused = try_adapter(source, tmp_path, settings.replace("= 8", "= 800"))
+            refused = try_adapter(source, tmp_path, settings.replace("= 8", "= 8000"))
         finally:
             control.shutdown()
 

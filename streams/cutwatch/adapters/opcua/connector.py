@@ -72,7 +72,8 @@ class OpcUaConnector(Connector[OpcUaSettings]):
         self.connected()
         expected = None
         while True:
-            message = await self._next(client, self._grid, results, keep_alive_s + SILENT_S)
+            result = await self._next(client, self._grid, results, keep_alive_s + SILENT_S)
+            message = result.NotificationMessage
             if any(
                 isinstance(d, ua.DataChangeNotification) for d in message.NotificationData or ()
             ):
@@ -84,13 +85,13 @@ class OpcUaConnector(Connector[OpcUaSettings]):
 
     async def _next(
         self, client: Client, grid: Grid, results: asyncio.Queue[ua.PublishResult], most_s: float
-    ) -> ua.NotificationMessage:
+    ) -> ua.PublishResult:
         """Where keep-alives are far apart, a standing machine's server is asked in between."""
         deadline = time.monotonic() + most_s
         while time.monotonic() < deadline:
             with suppress(TimeoutError):
                 async with asyncio.timeout(ASK_AFTER_S):
-                    return (await results.get()).NotificationMessage
+                    return await results.get()
             await client.nodes.server_state.read_value()
             if results.empty():
                 self.link.resample(grid)
