@@ -69,6 +69,13 @@ services:
     <<: *role
     command: [recompute, --every, "2"]
 
+  # For the machines that have a reaction in cutwatch.toml. It needs neither SQL nor Redis.
+  react:
+    <<: *role
+    command: [react]
+    depends_on:
+      kafka: { condition: service_healthy }
+
   # It starts once there is a user: docker compose run --rm cli users add NAME --role engineer
   serve:
     <<: *role

@@ -20,10 +20,11 @@ for variant in base adapter; do
 done
 
 # It wants the program to exist, and only warns of a setting that it does not know.
-unit=cutwatch-adapter.service
-sed "s|/opt/cutwatch/bin/cutwatch|$(command -v cutwatch)|" "systemd/$unit" >"$scratch/$unit"
-systemd-analyze verify "$scratch/$unit" 2>&1 | tee "$scratch/complaints"
-if grep -qF "$unit" "$scratch/complaints"; then
-    exit 1
-fi
+for unit in cutwatch-adapter.service cutwatch-react.service; do
+    sed "s|/opt/cutwatch/bin/cutwatch|$(command -v cutwatch)|" "systemd/$unit" >"$scratch/$unit"
+    systemd-analyze verify "$scratch/$unit" 2>&1 | tee "$scratch/complaints"
+    if grep -qF "$unit" "$scratch/complaints"; then
+        exit 1
+    fi
+done
 echo "The deployment's files are valid."

@@ -40,7 +40,11 @@ class NodeServer:
 
     def writes(self):
         """Each (node, value) that a client tried to write, in order."""
-        return [tuple(each) for each in self._ask("writes")]
+        return [(node, value) for node, value, _ in self.timed_writes()]
+
+    def timed_writes(self, skip=0):
+        """The same with their Unix times, less the first `skip`."""
+        return self._ask("writes", skip=skip)
 
     def publish_every(self, ms):
         """The shortest publishing interval that new subscriptions are granted."""

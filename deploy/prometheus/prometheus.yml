@@ -6,7 +6,7 @@ rule_files: [rules.yml]
 scrape_configs:
   - job_name: cutwatch
     dns_sd_configs:
-      - names: [monitor, process, recompute, serve, adapter]
+      - names: [monitor, process, recompute, serve, adapter, react]
         type: A
         port: 9640
         refresh_interval: 10s

@@ -131,3 +131,18 @@ groups:
         annotations:
           summary: "An adapter cannot reach Kafka, and loses samples once its buffer is full."
           description: "Mend its way to Kafka. Do not restart it: the buffer is in memory."
+      - alert: CutwatchNoReact
+        expr: >-
+          count(max_over_time(cutwatch_plc_up[1d])) unless max(cutwatch_react_acting) == 1
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: "No `cutwatch react` is acting, so no machine can be stopped."
+          description: "Run `cutwatch doctor`. If every machine was disarmed, this ends after a day."
+      - alert: CutwatchPlcDown
+        expr: cutwatch_plc_up == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "The PLC of {{ $labels.machine }} does not answer, so it cannot be stopped."
+          description: "`cutwatch doctor` gives the cause."

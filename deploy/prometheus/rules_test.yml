@@ -271,3 +271,30 @@ tests:
             exp_annotations:
               summary: "The archive's disk is full, so samples or whole cuts are left out."
               description: "Free some room on it. Alarms are kept until the reserve is used up."
+  - interval: 10s
+    input_series:
+      - { series: 'cutwatch_plc_up{machine="a"}', values: 1 1 stale }
+      - { series: cutwatch_react_acting, values: 1 1 0x99 }
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: CutwatchNoReact
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: "No `cutwatch react` is acting, so no machine can be stopped."
+              description: "Run `cutwatch doctor`. If every machine was disarmed, this ends after a day."
+  - interval: 10s
+    input_series:
+      - { series: 'cutwatch_plc_up{machine="a"}', values: 0x99 }
+      - { series: 'cutwatch_plc_up{machine="b"}', values: 1x58 0 0 }
+      - { series: 'cutwatch_react_acting{instance="a"}', values: 1x99 }
+      - { series: 'cutwatch_react_acting{instance="b"}', values: 0x99 }
+    alert_rule_test:
+      - { eval_time: 10m, alertname: CutwatchNoReact }
+      - eval_time: 10m
+        alertname: CutwatchPlcDown
+        exp_alerts:
+          - exp_labels: { severity: critical, machine: a }
+            exp_annotations:
+              summary: "The PLC of a does not answer, so it cannot be stopped."
+              description: "`cutwatch doctor` gives the cause."

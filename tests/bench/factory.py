@@ -1,6 +1,6 @@
 """The monitor against its peers on real Apache Kafka. The last line printed is JSON.
 
-    python factory.py PEERS_PYTHON [cpu] [forms] [latency] [scale] [archive] [soak]
+    python factory.py PEERS_PYTHON [cpu] [forms] [latency] [scale] [archive] [stops] [soak]
 
 The soak takes 20 minutes, and runs only if it is named.
 """
@@ -319,6 +319,13 @@ def archived_bytes(site):
         return {name: connection.scalar(sa.select(size)) / samples for name, size in sizes.items()}
 
 
+def stops(_):
+    # It builds on this file's relay.
+    from stops import measure
+
+    return measure()
+
+
 def soak(_):
     with servers() as (site, kafka, redis):
         factory = Factory(site, kafka, redis, SOAK_MACHINES, faulty_every=10)
@@ -339,6 +346,6 @@ if __name__ == "__main__":
     if not CONFIGURED["kafka"]:
         sys.exit("This needs Apache Kafka: use `make bench`, or set CUTWATCH_KAFKA.")
     figures = {}
-    for name in sys.argv[2:] or ("cpu", "forms", "latency", "scale", "archive"):
+    for name in sys.argv[2:] or ("cpu", "forms", "latency", "scale", "archive", "stops"):
         figures |= globals()[name](sys.argv[1])
     print(json.dumps({name: round(value, 2) for name, value in figures.items()}))

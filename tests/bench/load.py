@@ -114,7 +114,7 @@ class SampleMessages:
 class Factory:
     """Every machine is calibrated and has nine references of its own."""
 
-    def __init__(self, site, kafka, redis, machines, faulty_every):
+    def __init__(self, site, kafka, redis, machines, faulty_every, fault="groove"):
         self.kafka = kafka
         self.names = [f"lathe-{number}" for number in range(machines)]
         self.context = _part("ok", 0).context
@@ -125,7 +125,7 @@ class Factory:
             records.append(replace(limits, machine=name, operation=name, curve=own))
             records.append(replace(machine, name=name))
         Cache(redis, kafka.prefix).fill(records)
-        streams = [_part("ok" if n % faulty_every else "groove", 100 + n) for n in range(PARTS)]
+        streams = [_part("ok" if n % faulty_every else fault, 100 + n) for n in range(PARTS)]
         parts = list(map(_with_return, streams))
         # The signals of all the parts in turn, and the rows in them that raise an alarm.
         self.cycle = {role: np.concatenate([each[role] for each in parts]) for role in parts[0]}
@@ -145,6 +145,7 @@ class Factory:
         length = len(self.cycle["x"])
         offsets = np.random.default_rng(0).integers(0, length, len(keys))
         began, messages, latest = time.time() + 0.5, len(keys), 0.0
+        self._start = began, offsets
         firsts = range(0, ticks - writer.samples + 1, writer.samples)
         for first in firsts:
             due = began + (first + writer.samples - 1) * PERIOD_S
@@ -165,6 +166,12 @@ class Factory:
         assert not producer.flush(60), "Kafka did not take the load"
         assert not self._refused, self._refused[0]
         return Published(messages, len(firsts) * writer.samples * len(keys), latest)
+
+    def alarming_times(self, machine, ticks):
+        """When each sample that raises an alarm was due, in the last `publish`, by its number."""
+        began, offsets = self._start
+        rows = (offsets[machine] + np.arange(ticks)) % len(self.cycle["x"])
+        return began + np.flatnonzero(np.isin(rows, self.alarming)) * PERIOD_S
 
     def _producer(self, live):
         """With the settings of `Sender`, whose call for each machine would slow the load down."""

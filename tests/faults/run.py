@@ -17,9 +17,11 @@ sys.path.insert(1, str(Path(__file__).parents[1]))
 import embedded_faults
 import job_faults
 import monitor_faults
+import reaction_faults
 import server_faults
 from embedded_rig import open_embedded_rig, taught_home
 from fuzz import fuzz
+from reaction_rig import open_reaction_rig
 from rig import open_rig
 from servers import local_servers, three_brokers
 
@@ -59,6 +61,24 @@ EMBEDDED = {
         embedded_faults.servers_hung,
     )
 }
+REACTING = {
+    fault.__name__: fault
+    for fault in (
+        reaction_faults.stops_undisturbed,
+        reaction_faults.stops_react_killed,
+        reaction_faults.stops_react_frozen,
+        reaction_faults.stops_react_restarted,
+        reaction_faults.stops_monitor_killed,
+        reaction_faults.stops_monitor_frozen,
+        reaction_faults.stops_adapter_killed,
+        reaction_faults.stops_adapter_frozen,
+        reaction_faults.stops_broker_frozen,
+        reaction_faults.stops_broker_killed,
+        reaction_faults.stops_stores_down,
+        reaction_faults.stops_backlog,
+    )
+}
+EVERY = FAULTS | REACTING | EMBEDDED
 # Each of these must cost cuts, or it has not tested the ledger.
 LOSING_CUTS = ("disk_full", "monitor_stalled", "process_stalled", "up_killed")
 ON_THREE_BROKERS = "broker_killed"
@@ -82,6 +102,7 @@ class Outcome:
         self.counts = Counter()
         self.failovers_s = []
         self.embedded = Counter()
+        self.stops = Counter()
         self.failed = []
         self.skipped = []
 
@@ -120,6 +141,16 @@ class Outcome:
         print(f"{name:27} {time.time() - began:3.0f} s", *said, flush=True)
         self.note(name, rig.problems)
 
+    def run_reacting(self, rig, name):
+        began = time.time()
+        figures = {key: round(value, 2) for key, value in (REACTING[name](rig) or {}).items()}
+        audit = rig.audit()
+        self.stops.update(audit)
+        said = (f"{key}={value}" for key, value in (audit | figures).items())
+        print(f"{name:27} {time.time() - began:3.0f} s", *said, flush=True)
+        self.note(name, list(dict.fromkeys(rig.problems)))
+        rig.problems.clear()
+
     def note(self, name, problems):
         self.failed += [name] if problems else []
         for problem in problems:
@@ -130,7 +161,9 @@ class Outcome:
         counts = {name: self.counts[name] for name in COUNTS}
         embedded = {name: self.embedded[name] for name in EMBEDDED_COUNTS}
         ended = {"failed": self.failed, "skipped": self.skipped, "simulated": True}
-        return counts | {"failover_s": failover_s, "embedded": embedded} | ended
+        return (
+            counts | {"failover_s": failover_s, "embedded": embedded, "stops": self.stops} | ended
+        )
 
 
 def break_embedded_plants(folder, names, outcome):
@@ -159,14 +192,21 @@ def break_plant(folder, names, outcome):
                 outcome.run(rig, [ON_THREE_BROKERS])
 
 
+def break_reactions(folder, names, outcome):
+    with (
+        local_servers(folder / "reacting-servers") as local,
+        open_reaction_rig(folder / "reacting", local) as rig,
+    ):
+        for name in names:
+            outcome.run_reacting(rig, name)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "names", nargs="*", metavar="FAULT", help=f"of {', '.join(FAULTS | EMBEDDED)}"
-    )
+    parser.add_argument("names", nargs="*", metavar="FAULT", help=f"of {', '.join(EVERY)}")
     parser.add_argument("--short", action="store_true", help=f"only {', '.join(SHORT)}")
     options = parser.parse_args()
-    if unknown := set(options.names) - FAULTS.keys() - EMBEDDED.keys():
+    if unknown := set(options.names) - EVERY.keys():
         parser.error(f"no such fault: {', '.join(sorted(unknown))}")
     # This process's own clients would log every refused connection.
     logging.getLogger("cutwatch").setLevel(logging.CRITICAL)
@@ -176,9 +216,13 @@ def main():
     folder = Path(tempfile.mkdtemp(prefix="cutwatch-faults-", dir="/tmp"))
     folder.chmod(0o711)
     outcome = Outcome()
-    names = options.names or (SHORT if options.short else list(FAULTS | EMBEDDED))
+    names = options.names or (SHORT if options.short else list(EVERY))
     try:
-        for known, breaking in ((FAULTS, break_plant), (EMBEDDED, break_embedded_plants)):
+        for known, breaking in (
+            (FAULTS, break_plant),
+            (REACTING, break_reactions),
+            (EMBEDDED, break_embedded_plants),
+        ):
             if chosen := [name for name in names if name in known]:
                 breaking(folder, chosen, outcome)
     except Exception:

@@ -24,8 +24,8 @@ const server = new ua.OPCUAServer({
   userManager: { isValidUser: (name, password) => options.users[name] === password },
   serverCertificateManager: certificates("server"),
   userCertificateManager: certificates("users"),
-  maxConnectionsPerEndpoint: 100,
-  serverCapabilities: { maxSessions: 100, minSupportedSampleRate: 0 },
+  maxConnectionsPerEndpoint: 500,
+  serverCapabilities: { maxSessions: 500, minSupportedSampleRate: 0 },
 });
 const space = () => server.engine.addressSpace;
 let writes = [];
@@ -68,7 +68,7 @@ const requests = {
     store(node, value, null, "Good");
     const write = node.writeValue.bind(node);
     node.writeValue = (context, data, ...rest) => {
-      writes.push([id, data.value.value]);
+      writes.push([id, data.value.value, (performance.timeOrigin + performance.now()) / 1000]);
       return write(context, data, ...rest);
     };
   },
@@ -76,7 +76,7 @@ const requests = {
     for (const [id, value] of Object.entries(values)) store(find(id), value, time, status);
   },
   get: ({ id }) => find(id).readValue().value.value,
-  writes: () => writes,
+  writes: ({ skip }) => writes.slice(skip),
   publish_every({ ms }) {
     ua.Subscription.minimumPublishingInterval = ms;
   },

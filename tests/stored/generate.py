@@ -31,10 +31,14 @@ from cutwatch.ledger.stretches import Mark, Round, Stretch
 from cutwatch.model.choices import Choices, FixedLimit, Span
 from cutwatch.model.context import Work
 from cutwatch.model.cut import LongestCut
+from cutwatch.model.handshakes import Handshake, Latch, Pulse, Pulses
 from cutwatch.model.machine import AxisCalibration
 from cutwatch.model.program import Guess
+from cutwatch.model.reactions import Directives, Override, ReactionStep, StepKind
 from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.samples import CutSamples
+from cutwatch.reactions.policy import Whereabouts, decide
+from cutwatch.settings.reactions import ReactionSettings
 from cutwatch.store.sql.alarms import alarm_events
 from cutwatch.store.sql.archive import operations
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
@@ -55,6 +59,20 @@ def checkpoint_mid_cut(database, stream):
             snapshot = engine.snapshot(stream.machine)
             return Checkpoint(machine=stream.machine, offset=row, snapshot=snapshot, silent=False)
     raise AssertionError("the part has no cut with limits")
+
+
+def reaction_records(alarm):
+    reaction = decide(alarm, Whereabouts(now=alarm.detected), ReactionSettings(trial=True))
+    latch = Latch(reaction=reaction, since=now(), resettable=now())
+    override = Override(tool="T1", cause=reaction.cause, actions=reaction.actions)
+    pulse = Pulse(machine="A1", open=True, heard=2.0, sampled=1.0, real=False, watching=True)
+    return [
+        reaction,
+        ReactionStep(kind=StepKind.DECIDED, time=now(), reaction=reaction),
+        Handshake(machine="A1", latches=(latch,), acted=(alarm.id,)),
+        Directives(machine="A1", overrides=(override,), cleared=(reaction.id,)),
+        Pulses(pulses=(pulse,)),
+    ]
 
 
 def records_of(plant, events):
@@ -109,6 +127,7 @@ def records_of(plant, events):
         ),
         Mark(end=now(), part="shaft-1"),
         *(limits, limits.curve.proof, limits.curve, program, program.features[0], event),
+        *reaction_records(event.alarm),
         DeadLetter(**place, key=b"A1", value=b"?", cause="not Avro", time=now()),
         Waveform(**take, time=now(), signals={"spindle_current": bytes(16)}),
     ]

@@ -72,3 +72,31 @@ spec:
           resources:
             requests: { cpu: 250m, memory: 512Mi }
             limits: { memory: 2Gi }
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: cutwatch-react
+spec:
+  # One acts, and the other stands by.
+  replicas: 2
+  strategy:
+    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+  selector:
+    matchLabels: { app.kubernetes.io/component: react }
+  template:
+    metadata:
+      labels: { app.kubernetes.io/component: react }
+    spec:
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: { app.kubernetes.io/component: react }
+      containers:
+        - name: cutwatch
+          args: [react]
+          resources:
+            requests: { cpu: 500m, memory: 256Mi }
+            limits: { memory: 1Gi }

@@ -1,4 +1,4 @@
-"""What a PLC or an andon light needs to know of a machine, from its open alarms and its ledger."""
+"""What an andon light needs to know of a machine, from its open alarms and its ledger."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

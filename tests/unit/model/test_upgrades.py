@@ -21,9 +21,11 @@ from cutwatch.model import (
     context,
     cut,
     findings,
+    handshakes,
     limits,
     machine,
     program,
+    reactions,
     reasons,
     upgrades,
 )
@@ -37,6 +39,7 @@ ROOT = Path(__file__).parents[3]
 MESSAGES = sorted(ROOT.glob("tests/stored/*/*.bin"))
 MODULES = (codec, waveform, life_cycle, stretches, track, packing)
 MODULES += (alarm, choices, context, cut, findings, limits, machine, program, reasons)
+MODULES += (handshakes, reactions)
 CLASSES = {name: value for module in MODULES for name, value in vars(module).items()}
 CLASSES["Profile"] = limits.ReferenceCurve
 # Where a field of 0.1.0 is today.
