@@ -17,9 +17,13 @@ from cutwatch.model.alarm import Alarm
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.database import to_json
+from cutwatch.store.sql.reactions import outcomes
 from cutwatch.store.sql.reports.cut_totals import ORIGIN
 from cutwatch.telemetry.clock import now
+from cutwatch.tools.edge import Edge
+from cutwatch.tools.usual_life import Life
 from parts import part
+from reaction_records import SET, record
 
 MACHINES = [f"M{number:04}" for number in range(1000)]
 CUTS_A_PART, OPERATIONS = 20, 5
@@ -29,6 +33,7 @@ ALARMING, UNWATCHED, HOLES = 101, 19, 997
 CALLED_FALSE, OPEN_ALARMS = 5, 60
 # Each machine's edge is changed after so many cuts.
 CUTS_AN_EDGE = 100
+DAY = timedelta(days=1)
 
 
 class Filler:
@@ -88,6 +93,9 @@ def fill(database, size, end):
     for event in events:
         store(database, event)
     cut, alarm = events[-1], next(event for event in events if isinstance(event, Alarm))
+    with database.write() as connection:
+        record(connection, alarm, SET | {"reset": 300})
+        [outcome] = outcomes.select(connection, now() - DAY, now() + DAY, [alarm.machine])
     with _bulk_transaction(database) as connection:
         connection.execute(sa.insert(tables.machines), [{"name": name} for name in MACHINES])
         filler = Filler(connection, size, end)
@@ -95,7 +103,8 @@ def fill(database, size, end):
         _cuts(filler, cut)
         _alarms(filler, alarm)
         _ledger(filler, end)
-        _edges(filler)
+        _edges(filler, end)
+        _outcomes(filler, outcome)
         filler.run("DROP TABLE made")
         # PostgreSQL gathers statistics by itself in time; SQLite has none in a plant either.
         if not filler.on_sqlite:
@@ -175,7 +184,35 @@ def _ledger(filler, end):
     filler.insert(tables.ledger_heads, "turn = 0", machine="machine", record=record)
 
 
-def _edges(filler):
+def _outcomes(filler, outcome):
+    """Every alarm has stopped its machine."""
+    own = replace(outcome, alarm="<id>", machine="<machine>")
+    filler.insert(
+        tables.reaction_outcomes,
+        f"n % {ALARMING} = 0",
+        alarm="id",
+        machine="machine",
+        decided="time",
+        stop="'made'",
+        arrived_s="second",
+        reset_s="second + 300",
+        record=filler.record(own, id="id", machine="machine"),
+    )
+
+
+def _edges(filler, end):
+    lives = (Life(length=1000.0, rises={"torque": 0.2}, parts=50),) * 5
+    edge = Edge(channel=1, tool="<tool>", since=end - DAY, time=end, from_fresh=True, lives=lives)
+    filler.insert(
+        tables.edges,
+        f"turn < {OPERATIONS}",
+        machine="machine",
+        channel="1",
+        tool="'T' || turn",
+        last_cut=filler.time(int(end.timestamp()) - 60),
+        left_s="n % 3600",
+        record=filler.record(edge, tool="'T' || turn"),
+    )
     filler.insert(
         tables.edge_lives,
         f"(turn + n) % {CUTS_AN_EDGE} = 0",

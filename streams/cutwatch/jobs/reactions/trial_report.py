@@ -1,7 +1,7 @@
 """What each machine was told, or would have been, set against what people have said."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from statistics import median
@@ -72,17 +72,22 @@ def trial_report(
     only: str | None = None,
     since: datetime | None = None,
     before: datetime | None = None,
+    choose: Callable[[list[str]], list[str]] = list,
 ) -> list[MachineTrial]:
-    """Of `machines` and of every other that has reacted, or `only` of one. By default a week's."""
+    """Of `machines` and of every other that has reacted, or `only` of one. By default a week's.
+
+    `choose` picks from their sorted names, as for one page.
+    """
     before = before or now()
     since = since or before - USUAL_PERIOD
     if since >= before:
         raise InputError("the period ends before it begins")
+    reacted = () if only else outcomes.machines_in(connection, since, before)
+    names = choose([only] if only else sorted({*machines, *reacted}))
     by_machine: defaultdict[str, list[Outcome]] = defaultdict(list)
-    for each in outcomes.select(connection, since, before, only):
+    for each in outcomes.select(connection, since, before, names):
         by_machine[each.machine].append(each)
     missed = _missed(connection, since, before)
-    names = [only] if only else sorted({*machines, *by_machine})
     return [_trial(name, by_machine[name], missed.get(name, 0), since, before) for name in names]
 
 

@@ -28,6 +28,7 @@ from cutwatch.store.sql.tables import (
     limit_versions,
     machines,
     operations,
+    reaction_outcomes,
     reaction_steps,
     subscriptions,
     verdicts,
@@ -178,11 +179,14 @@ def old_events(database: Database, before: datetime) -> Pruned:
 def old_reactions(database: Database, before: datetime) -> Pruned:
     """Every step of a reaction that was decided by then, unless it still waits for its reset."""
     step = reaction_steps.c
-    query = sa.select(step.reaction, step.number)
+    query = sa.select(step.reaction, step.alarm, step.number)
     query = query.where(step.kind == "decided", step.time < before, ~step.open)
     for page in _pages(database, query, (step.number,)):
         with database.write() as connection:
             done = _delete(connection, reaction_steps, step.reaction.in_([row[0] for row in page]))
+            own = reaction_outcomes.c.alarm
+            stepless = ~sa.exists().where(step.alarm == own)
+            _delete(connection, reaction_outcomes, own.in_([row.alarm for row in page]), stepless)
         yield done
 
 

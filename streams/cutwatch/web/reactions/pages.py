@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
 from cutwatch.jobs.reactions import overriding
+from cutwatch.jobs.reactions.trial_report import trial_report
 from cutwatch.model.changes import ChangeKind
 from cutwatch.model.reactions import Action
 from cutwatch.reactions.policy import DEFAULTS
@@ -31,13 +32,24 @@ CHOICES = [stop + further for stop, further in product(_STOPS, _FURTHER)]
 
 
 @router.get("/reactions")
-def trial_report(request: Request, services: Served, search: Searched) -> Response:
+def trial_page(request: Request, services: Served, search: Searched, after: str = "") -> Response:
     states = {each.machine: each for each in reactions.list_reaction_states(services)}
     one = search.machine in states or search.machine in services.board.names()
-    every = reactions.get_trial_report(
-        services, search.machine if one else None, search.since, search.before
-    )
-    trials = [each for each in every if search.machine.casefold() in each.machine.casefold()]
+
+    def one_page(names: list[str]) -> list[str]:
+        sought = search.machine.casefold()
+        return [name for name in names if name > after and sought in name.casefold()][: ROWS + 1]
+
+    with services.database.read() as connection:
+        found = trial_report(
+            connection,
+            states,
+            only=search.machine if one else None,
+            since=search.since,
+            before=search.before,
+            choose=one_page,
+        )
+    trials = found[:ROWS]
     outcomes = sorted((x for each in trials for x in each.outcomes), key=lambda x: x.time)
     return render(
         request,
@@ -45,6 +57,7 @@ def trial_report(request: Request, services: Served, search: Searched) -> Respon
         search=search,
         states=states,
         trials=trials,
+        more=len(found) > ROWS,
         outcomes=outcomes[: -ROWS - 1 : -1],
         total=len(outcomes),
     )

@@ -22,6 +22,7 @@ from cutwatch.store.sql.alarms.feedback import Feedback
 from cutwatch.store.sql.alarms.undoing import undo
 from cutwatch.store.sql.database import to_json
 from parts import good_parts, part
+from reaction_records import NOT_ARMED, SET, record
 from receivers import alarm
 from reported import alarmed, cut_at
 
@@ -157,3 +158,15 @@ def test_a_cut_that_is_judged_late_then_counts_as_watched(tmp_path, report):
     assert shares() == [0]
     plant.learn(good_parts("A1", 5))
     assert shares() == [1]
+
+
+def test_stops_are_counted_with_the_time_that_machines_stood(database, report):
+    with database.write() as sql:
+        for machine, steps in (("L1", SET | {"reset": 600.007}), ("L2", NOT_ARMED)):
+            fields = {"severity": "critical", "cause": "breakage", "watch": "own"}
+            record(sql, alarm(machine, machine, time=NIGHT, detected=NIGHT, **fields), steps)
+
+    [night] = report(*AT, "--json")
+
+    figures = [night["total"][name] for name in ("stops", "would_have_stopped", "stood_s")]
+    assert figures == pytest.approx([1, 1, 600])

@@ -1,7 +1,7 @@
 """What each alarm led to at its machine, all told, and what people have said of it since."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -9,12 +9,15 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from cutwatch.model.reactions import STOPS, Action, ReactionCause, ReactionStep, StepKind
-from cutwatch.store.sql.reactions import steps
-from cutwatch.store.sql.reactions.steps import column
-from cutwatch.store.sql.tables import alarms, verdicts
+from cutwatch.store.sql.database import from_json, to_json
+from cutwatch.store.sql.tables import alarms, reaction_steps, verdicts
+from cutwatch.store.sql.tables import reaction_outcomes as stored
 
 Result = Literal["told", "would_have", "pending", "failed", "set", "reset"]
 Call = Literal["true", "false"]
+
+# By whether the cut was called good.
+_CALLS = {True: "false", False: "true", None: None}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,35 +42,66 @@ class Outcome:
 
 
 def select(
-    connection: sa.Connection, since: datetime, before: datetime, machine: str | None = None
+    connection: sa.Connection, since: datetime, before: datetime, machines: Collection[str]
 ) -> list[Outcome]:
-    """Of the alarms that were decided on in that time, oldest first."""
-    conditions: list[Any] = [
-        column.kind == StepKind.DECIDED,
-        column.time >= since.astimezone(UTC),
-        column.time < before.astimezone(UTC),
-        *([column.machine == machine] if machine else []),
-    ]
-    decided = sa.select(column.alarm).where(*conditions).correlate(None)
-    by_alarm: defaultdict[str, list[ReactionStep]] = defaultdict(list)
-    for step in steps.select(connection, column.alarm.in_(decided)):
-        by_alarm[step.reaction.alarm].append(step)
-    calls = _calls(connection, decided)
-    # An alarm that escalated in this time belongs to the one in which it was raised.
-    own = (each for each in by_alarm.values() if each[0].time >= since)
-    return _without_repeats(_outcome(each, calls.get(each[0].reaction.alarm)) for each in own)
-
-
-def _calls(connection: sa.Connection, ids: sa.Select[str]) -> dict[str, Call]:
-    """The subject is `feedback.subject_of` the alarm."""
+    """Of these machines' alarms that were first decided on in that time, oldest first."""
+    # As `feedback.subject_of` has it.
     of_cut = (alarms.c.category == "cut") & alarms.c.cut.is_not(None)
     subject = sa.case((of_cut, alarms.c.cut), else_=alarms.c.id)
-    query = sa.select(alarms.c.id, verdicts.c.good).join(verdicts, verdicts.c.subject == subject)
-    rows = connection.execute(query.where(alarms.c.id.in_(ids)))
-    return {alarm: "false" if good else "true" for alarm, good in rows}
+    query = sa.select(stored.c.record, verdicts.c.good).select_from(stored)
+    query = query.outerjoin(alarms, alarms.c.id == stored.c.alarm)
+    query = query.outerjoin(verdicts, verdicts.c.subject == subject)
+    query = query.where(decided_in(since, before), stored.c.machine.in_(machines))
+    rows = connection.execute(query.order_by(stored.c.decided, stored.c.alarm))
+    return [from_json(Outcome, record | {"call": _CALLS[good]}) for record, good in rows]
 
 
-def _outcome(history: Sequence[ReactionStep], call: Call | None) -> Outcome:
+def machines_in(connection: sa.Connection, since: datetime, before: datetime) -> Sequence[str]:
+    query = sa.select(stored.c.machine).where(decided_in(since, before))
+    return list(set(connection.scalars(query)))
+
+
+def decided_in(since: datetime, before: datetime) -> sa.ColumnElement[bool]:
+    return (stored.c.decided >= since.astimezone(UTC)) & (stored.c.decided < before.astimezone(UTC))
+
+
+def refresh(connection: sa.Connection, machine: str, changed: Collection[str]) -> None:
+    """These alarms have new steps. That may change whether the machine's later ones are stops."""
+    step, own = reaction_steps.c, stored.c.machine == machine
+    decisions = sa.select(sa.func.min(step.time)).where(step.kind == StepKind.DECIDED)
+    if not (since := connection.scalar(decisions.where(step.alarm.in_(changed)))):
+        return
+    later = set(connection.scalars(sa.select(stored.c.alarm).where(own, stored.c.decided >= since)))
+    query = sa.select(step.record).where(step.alarm.in_({*changed, *later})).order_by(step.number)
+    by_alarm: defaultdict[str, list[ReactionStep]] = defaultdict(list)
+    for record in connection.scalars(query):
+        taken = from_json(ReactionStep, record)
+        by_alarm[taken.reaction.alarm].append(taken)
+    histories = sorted(by_alarm.values(), key=lambda history: history[0].time)
+
+    stops = sa.select(stored.c.record).where(own, stored.c.record["stop"].as_boolean())
+    last = stops.where(stored.c.decided < since).order_by(stored.c.decided.desc()).limit(1)
+    earlier = [from_json(Outcome, record) for record in connection.scalars(last)]
+    found = _without_repeats([*earlier, *map(_outcome, histories)])[len(earlier) :]
+    connection.execute(sa.delete(stored).where(stored.c.alarm.in_(by_alarm)))
+    rows = [_row(each, history[0].time) for each, history in zip(found, histories, strict=True)]
+    connection.execute(sa.insert(stored), rows)
+
+
+def _row(outcome: Outcome, decided: datetime) -> dict[str, Any]:
+    stop = "made" if outcome.arrived else "would_have" if outcome.result == "would_have" else None
+    return {
+        "alarm": outcome.alarm,
+        "machine": outcome.machine,
+        "decided": decided.astimezone(UTC),
+        "stop": stop if outcome.stop else None,
+        "arrived_s": outcome.arrived and outcome.arrived.timestamp(),
+        "reset_s": outcome.reset and outcome.reset.timestamp(),
+        "record": to_json(outcome),
+    }
+
+
+def _outcome(history: Sequence[ReactionStep]) -> Outcome:
     # A stop that could not be written in time has become another, so the latest form counts.
     reactions = {step.reaction.id: step.reaction for step in history}.values()
     actions = tuple(each for each in Action if any(each in x.actions for x in reactions))
@@ -95,7 +129,7 @@ def _outcome(history: Sequence[ReactionStep], call: Call | None) -> Outcome:
         arrived=arrived.time if arrived else None,
         reset=reset.time if reset else None,
         live=not (gravest.simulated or gravest.recorded),
-        call=call,
+        call=None,
         stop=not STOPS.isdisjoint(actions),
     )
 

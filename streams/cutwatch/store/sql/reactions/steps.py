@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from cutwatch.model.reactions import ReactionStep, ResetSource, StepKind
 from cutwatch.store.sql.database import from_json, insert_all_new, to_json
+from cutwatch.store.sql.reactions import outcomes
 from cutwatch.store.sql.tables import reaction_steps
 
 column = reaction_steps.c
@@ -20,6 +21,9 @@ def add_all(connection: sa.Connection, steps: Sequence[ReactionStep]) -> None:
     insert_all_new(connection, reaction_steps, [_row(step) for step in steps])
     if ended := [step.reaction.id for step in steps if step.kind is StepKind.RESET]:
         close(connection, IS_HELD, column.reaction.in_(ended))
+    for machine in sorted({step.machine for step in steps}):
+        changed = {step.reaction.alarm for step in steps if step.machine == machine}
+        outcomes.refresh(connection, machine, changed)
 
 
 def close(connection: sa.Connection, *conditions: Any) -> bool:

@@ -1,12 +1,12 @@
 """Each machine's stops in a period, for the reports of shifts."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
 
 from cutwatch.store.sql.reactions import outcomes
+from cutwatch.store.sql.tables import reaction_outcomes
 from cutwatch.telemetry.clock import now
 
 
@@ -23,13 +23,15 @@ def count(
     connection: sa.Connection, since: datetime, before: datetime, machine: str | None = None
 ) -> dict[str, Stops]:
     """Only machines that had any. A stop belongs to the period in which it began."""
-    found: defaultdict[str, Stops] = defaultdict(Stops)
-    end = min(before, now())
-    for each in outcomes.select(connection, since, before, machine):
-        if each.stop and each.arrived:
-            found[each.machine].made += 1
-            stood = min(each.reset or end, end) - each.arrived
-            found[each.machine].stood_s += max(stood.total_seconds(), 0.0)
-        elif each.stop and each.result == "would_have":
-            found[each.machine].would_have += 1
-    return dict(found)
+    row, end_s = reaction_outcomes.c, min(before, now()).timestamp()
+    made = row.stop == "made"
+    stood_s = sa.case((row.reset_s < end_s, row.reset_s), else_=end_s) - row.arrived_s
+    query = sa.select(
+        row.machine,
+        sa.func.count().filter(made),
+        sa.func.count().filter(~made),
+        sa.func.coalesce(sa.func.sum(stood_s).filter(made, stood_s > 0), 0.0),
+    ).where(outcomes.decided_in(since, before), row.stop.is_not(None))
+    query = query.where(row.machine == machine) if machine else query
+    rows = connection.execute(query.group_by(row.machine))
+    return {name: Stops(*figures) for name, *figures in rows}

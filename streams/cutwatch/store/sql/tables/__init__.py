@@ -21,7 +21,11 @@ from cutwatch.store.sql.tables.base import metadata
 from cutwatch.store.sql.tables.changes import changes
 from cutwatch.store.sql.tables.console import column_choices, cut_totals, edge_lives, part_names
 from cutwatch.store.sql.tables.ledger import last_rounds, ledger, ledger_heads, ledger_parts
-from cutwatch.store.sql.tables.reactions import reaction_overrides, reaction_steps
+from cutwatch.store.sql.tables.reactions import (
+    reaction_outcomes,
+    reaction_overrides,
+    reaction_steps,
+)
 from cutwatch.store.sql.tables.tools import (
     cutter_choices,
     cutter_models,
@@ -60,6 +64,7 @@ __all__ = [
     "operations",
     "part_names",
     "programs",
+    "reaction_outcomes",
     "reaction_overrides",
     "reaction_steps",
     "sign_ins",

@@ -32,3 +32,20 @@ reaction_overrides = sa.Table(
     sa.Column("who", sa.Text, nullable=False),
     sa.Column("time", Time, nullable=False),
 )
+
+# What each alarm has led to so far. It follows from the steps, and is stored as they arrive.
+reaction_outcomes = sa.Table(
+    "reaction_outcomes",
+    metadata,
+    sa.Column("alarm", sa.Text, primary_key=True),
+    sa.Column("machine", sa.Text, nullable=False),
+    sa.Column("decided", Time, nullable=False),
+    # made or would_have, if it counts as a stop.
+    sa.Column("stop", sa.Text),
+    # In Unix time, which every database can subtract.
+    sa.Column("arrived_s", sa.Double),
+    sa.Column("reset_s", sa.Double),
+    sa.Column("record", sa.JSON, nullable=False),
+    sa.Index("ix_reaction_outcomes_machine", "machine", "decided"),
+    sa.Index("ix_reaction_outcomes_decided", "decided", "machine", "stop", "arrived_s", "reset_s"),
+)
