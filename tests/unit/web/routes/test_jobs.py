@@ -53,6 +53,16 @@ def test_an_operation_says_how_often_it_alarms_and_how_often_falsely(shop):
     shop.get("job", 404, machine="A1", program="absent")
 
 
+def test_the_alarms_and_cuts_of_a_removed_operation_still_open(shop):
+    cut, alarm = shop.make(part("A1", "groove"))
+
+    shop.post(f"operations/{cut.operation}/remove")
+
+    for address in (f"/alarm?id={alarm.id}", f"/cut?id={cut.id}", f"/api/cuts/{cut.id}/curve"):
+        assert shop.client.get(address).status_code == 200, address
+    assert shop.post(f"cuts/{cut.id}/verdict", cut="good")["operation"]
+
+
 def test_each_change_needs_its_role_and_is_recorded_under_its_caller(shop):
     operation = shop.make(part("A1"))[0].operation
     client, tokens = shop.open(sign_in=True), {x: shop.token(x) for x in ("operator", "engineer")}
