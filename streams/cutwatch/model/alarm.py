@@ -14,7 +14,7 @@ from cutwatch.model.findings import (
     describe_alarm,
     likely_cause,
 )
-from cutwatch.model.names import derive_id
+from cutwatch.model.names import derive_id, tidy_fields
 
 Category = Literal["cut", "link", "health", "wear", "cutter"]
 
@@ -61,6 +61,9 @@ class Alarm:
     recorded: bool = False
     # When the adapter sent the newest sample that it needed. Only a live monitor knows.
     sent: datetime | None = None
+
+    def __post_init__(self) -> None:
+        tidy_fields(self, "machine", "part")
 
 
 def alarm_id(cut_id: str) -> str:

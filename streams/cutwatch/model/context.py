@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from cutwatch.errors import InputError
-from cutwatch.model.names import tidy_fields
+from cutwatch.model.names import check_fields
 from cutwatch.model.roles import (
     AXES,
     CHANNELS,
@@ -75,7 +75,7 @@ class Context:
             raise InputError(f"a sample period of {self.period_s} s is not within 1 ms to 2 s")
         _check_signals(self.signals)
         _check_work(self)
-        tidy_fields(self, "material", "part", "order")
+        check_fields(self, "material", "part", "order")
 
     @property
     def load_role(self) -> str:
@@ -139,7 +139,7 @@ def _check_work(work: ChannelWork | Context) -> None:
     ):
         if number not in known:
             raise InputError(f"{what} {number} is not within {known[0]} to {known[-1]}")
-    tidy_fields(work, "program", "program_digest", "tool")
+    check_fields(work, "program", "program_digest", "tool")
 
 
 @lru_cache

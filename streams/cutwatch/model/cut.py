@@ -8,6 +8,7 @@ from pydantic import computed_field
 
 from cutwatch.model.context import Context
 from cutwatch.model.findings import Finding, describe_alarm
+from cutwatch.model.names import tidy_fields
 from cutwatch.model.program import Feature, Vector
 from cutwatch.model.reasons import Reason, Why
 
@@ -121,6 +122,9 @@ class Cut:
     shared_spindle: bool = False
     recent_level: float | None = None
     number: int = 1
+
+    def __post_init__(self) -> None:
+        tidy_fields(self, "machine")
 
     @computed_field  # type: ignore[prop-decorator]
     @property

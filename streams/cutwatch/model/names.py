@@ -33,7 +33,14 @@ def check_name(what: str, text: str) -> str:
 
 
 def tidy_fields(record: object, *fields: str) -> None:
-    """Check and tidy the names of a frozen record while it is being made."""
+    """Tidy the names of a frozen record while it is being made. A blank one stays."""
+    for field in fields:
+        if (text := getattr(record, field)) and (tidy := tidy_name(text)):
+            object.__setattr__(record, field, tidy)
+
+
+def check_fields(record: object, *fields: str) -> None:
+    """As `tidy_fields`, but raises InputError for one that is no name."""
     for field in fields:
         if (text := getattr(record, field)) is not None:
             object.__setattr__(record, field, check_name(field, text))

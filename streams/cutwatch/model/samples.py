@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from cutwatch.errors import InputError
+from cutwatch.model.names import tidy_fields
 from cutwatch.model.ticks import Records
 
 # The most samples in one piece. A power of two, as the kernel gathers them in a ring.
@@ -28,6 +29,7 @@ class CutSamples:
     rows: bytes
 
     def __post_init__(self) -> None:
+        tidy_fields(self, "machine")
         if len(self.rows) % row_type(self.signals).itemsize:
             raise InputError(f"{len(self.rows)} bytes are not a whole number of samples")
 

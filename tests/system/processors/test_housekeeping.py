@@ -1,6 +1,7 @@
-"""Machines are renamed and removed under a running `up`."""
+"""Machines and operations are changed under a running `up`."""
 
 from dataclasses import replace
+from itertools import count
 
 import redis
 
@@ -14,8 +15,10 @@ from parts import good_parts, part
 from sites import eventually
 
 
-def on(machine, stream):
-    return replace(stream, machine=machine, context=replace(stream.context, tool="housekept"))
+def on(machine, made, **context):
+    """With a tool that no other test's machine borrows limits for."""
+    own = replace(made.context, tool=f"{machine.partition('-')[0]}'s own", **context)
+    return replace(made, machine=machine, context=own)
 
 
 def send(site, key, *values):
@@ -62,3 +65,28 @@ def test_a_machine_is_watched_under_its_new_name_and_is_gone_once_removed(runnin
     assert traces_of(running, "tidy-new") == (False, False)
     for table in (tables.cuts, tables.alarms, tables.ledger, tables.ledger_heads):
         assert not running.rows(table, machine="tidy-new")
+
+
+def test_the_monitor_takes_up_an_exclusion_the_rework_switch_and_a_removal(running):
+    [operation] = running.plant.learn(on("edited", each) for each in good_parts("A1")).operations
+    streams = (f"{number:016x}" for number in count(1))
+
+    def reason():
+        made = on("edited", part("A1", "missing"), stream=next(streams))
+        begin(running, "edited", made)
+        end(running, "edited", made)
+
+        def archived():
+            records = (row.record for row in running.rows(tables.cuts, machine="edited"))
+            return [each for each in records if each["context"]["stream"] == made.context.stream]
+
+        return (eventually(archived)[0]["why_not_ok"] or {}).get("code")
+
+    for command, code in {
+        ("rework", "on", "--machine", "edited"): "rework_switched",
+        ("rework", "off", "--machine", "edited"): None,
+        ("operations", "exclude", operation.id): "excluded",
+        ("operations", "remove", operation.id, "--yes"): "learning",
+    }.items():
+        running.ask(*command)
+        eventually(lambda code=code: reason() == code, command)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cutwatch.errors import InputError
-from cutwatch.model.names import tidy_name
+from cutwatch.model.names import tidy_fields, tidy_name
 from cutwatch.model.periods import parse_period
 from cutwatch.traces.files import UNREADABLE, about, decode, read_bytes
 from cutwatch.traces.formats.csv.layout import SEPARATORS, Row, filled_rows
@@ -32,9 +32,7 @@ class Run:
     period_s: float | None = None
 
     def __post_init__(self) -> None:
-        for name in ("machine", "tool", "material"):
-            if text := getattr(self, name):
-                object.__setattr__(self, name, tidy_name(text) or text)
+        tidy_fields(self, "machine", "tool", "material")
 
 
 def read_run_list(path: Path, required: Sequence[str] = ("file", "machine")) -> list[Run]:

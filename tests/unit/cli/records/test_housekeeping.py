@@ -9,9 +9,11 @@ from unicodedata import normalize
 
 import pytest
 
-from archives import FAULT, contents, verdicts_of, watch_and_archive
+from archives import FAULT, contents, store, verdicts_of, watch_and_archive
+from cutwatch.bus.codec import adapter
 from cutwatch.settings import Servers
 from cutwatch.store.sql import tables
+from cutwatch.store.sql.database import Database, from_json
 from parts import good_parts, parameterisation, part, save
 from sites import Site
 
@@ -158,6 +160,16 @@ def test_a_command_says_when_it_creates_a_machine_and_trims_its_name(site, tmp_p
     assert "Created" not in site.ask("calibrate", run.file, "--machine", "A1\xa0").stderr
     told = site.ask("calibrate", run.file, "--machine", "a1").stderr
     assert "Created the new machine 'a1'. It is another than 'A1'" in told
+
+
+def test_messages_that_wait_in_kafka_under_an_untrimmed_name_are_the_machines(site, other):
+    for event in watch_and_archive(site.plant, part("A1", FAULT, seed=102)):
+        plain = adapter(type(event)).dump_python(event, exclude_computed_fields=True)
+        with Database(other.settings) as database:
+            store(database, from_json(type(event), plain | {"machine": "A1 "}))
+
+    for table in (tables.cuts, tables.alarms):
+        assert [row.machine for row in other.rows(table)] == ["A1"]
 
 
 def test_tools_and_materials_match_in_any_case_and_form_and_a_taught_one_can_be_changed(other):
