@@ -5,7 +5,7 @@ import pytest
 from cutwatch.settings import Settings
 from cutwatch.store.sql.archive import changes
 from parts import part
-from reaction_records import NOT_ARMED, PLC, SET, record, status
+from reaction_records import LOST, NOT_ARMED, PLC, SET, record, status
 
 BREAKAGE = {"machine": "A1", "cause": "breakage"}
 
@@ -130,3 +130,11 @@ def test_the_report_counts_calls_and_the_bad_cuts_that_raised_no_alarm(shop):
     assert (trial["stops"]["called_true"], trial["missed"]) == (1, 1)
     assert trial["conclusion"].startswith("1 bad cut(s) raised no alarm;")
     shop.get("reactions/report", 404, machine="A9")
+
+
+@pytest.mark.parametrize(("delays", "warns"), [(SET, False), (LOST, True)])
+def test_an_alarms_page_says_if_its_stop_has_not_arrived(shop, delays, warns):
+    _, alarm = shop.make(part("A1", "breakage"))
+    with shop.writing() as connection:
+        record(connection, alarm, delays)
+    assert ("has not arrived" in shop.client.get(f"/alarm?id={alarm.id}").text) == warns
