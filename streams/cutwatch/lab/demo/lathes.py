@@ -71,4 +71,5 @@ TWIN = DemoLathe(
 FORGING = DemoLathe(
     "L4", 4, with_stations(sim.random_job(4, forged=True)), {4: ("chipping", ROUGHER)}
 )
-TAUGHT = (TEACHER, TWIN, FORGING)
+# The lathe whose tool breaks comes first, while the newcomer still stands after its collision.
+TAUGHT = (TWIN, TEACHER, FORGING)

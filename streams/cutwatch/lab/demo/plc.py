@@ -1,6 +1,7 @@
 """A simulated PLC: a Modbus TCP server on loopback, with the default coils and three registers."""
 
 import asyncio
+import logging
 import threading
 import time
 from collections.abc import Iterator
@@ -58,6 +59,8 @@ class SimulatedPlc:
 @contextmanager
 def running(settings: Settings) -> Iterator[dict[str, SimulatedPlc]]:
     """Serve and scan each machine's for the length of the block, which begins once all listen."""
+    # It would dump every recent frame whenever a client hangs up.
+    logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
     stop, sections = threading.Event(), settings.reactions.items()
     plcs = {name: SimulatedPlc(x.server) for name, x in sections if isinstance(x, ModbusSettings)}
 

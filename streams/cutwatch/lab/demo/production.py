@@ -1,5 +1,6 @@
 """Teach the demo's machines, and keep them working."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -24,6 +25,8 @@ INTRODUCTION = (
 )
 # The first alarm comes before teaching takes a core.
 HEAD_START_S = 2.0
+# How long teaching may keep the interpreter from the PLCs, which adds to every delay shown.
+SWITCH_S = 0.0005
 
 
 def calibrate(settings: Settings) -> None:
@@ -63,6 +66,7 @@ def producing(
         if not stop.is_set():
             mill.run_mill(settings, kafka, stop)
 
+    sys.setswitchinterval(SWITCH_S)
     with ThreadPoolExecutor(len(TAUGHT) + 2) as pool:
         works: list[Future[None]] = [pool.submit(produce, NEWCOMER)]
         starting = pool.submit(start_the_others)
