@@ -31,7 +31,7 @@ from cutwatch.ledger.stretches import Mark, Round, Stretch
 from cutwatch.model.choices import Choices, FixedLimit, Span
 from cutwatch.model.context import Work
 from cutwatch.model.cut import LongestCut
-from cutwatch.model.handshakes import Handshake, Latch, Pulse, Pulses
+from cutwatch.model.handshakes import Handshake, Latch, PlcStatus, Pulse, Pulses
 from cutwatch.model.machine import AxisCalibration
 from cutwatch.model.program import Guess
 from cutwatch.model.reactions import Directives, Override, ReactionStep, StepKind
@@ -72,6 +72,7 @@ def reaction_records(alarm):
         Handshake(machine="A1", latches=(latch,), acted=(alarm.id,)),
         Directives(machine="A1", overrides=(override,), cleared=(reaction.id,)),
         Pulses(pulses=(pulse,)),
+        PlcStatus(machine="A1", time=now(), armed=True, trial=True, heartbeat=True, watching=False),
     ]
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -55,7 +55,8 @@ def read_statuses(messages: Iterable[bytes | None]) -> dict[str, PlcStatus]:
     for message in messages:
         with suppress(MessageError):
             status = decode(message, PlcStatus)
-            found[status.machine] = status
+            # A clock that runs ahead must not keep the report of a dead `react` fresh.
+            found[status.machine] = replace(status, time=min(status.time, now()))
     return found
 
 
