@@ -20,8 +20,6 @@ from cutwatch.store.sql.database import to_json
 from cutwatch.store.sql.reactions import outcomes
 from cutwatch.store.sql.reports.cut_totals import ORIGIN
 from cutwatch.telemetry.clock import now
-from cutwatch.tools.edge import Edge
-from cutwatch.tools.usual_life import Life
 from parts import part
 from reaction_records import SET, record
 
@@ -33,6 +31,7 @@ ALARMING, UNWATCHED, HOLES = 101, 19, 997
 CALLED_FALSE, OPEN_ALARMS = 5, 60
 # Each machine's edge is changed after so many cuts.
 CUTS_AN_EDGE = 100
+OWN_OPERATION = f"machine || '-' || (turn % {OPERATIONS})"
 DAY = timedelta(days=1)
 
 
@@ -103,12 +102,9 @@ def fill(database, size, end):
         _cuts(filler, cut)
         _alarms(filler, alarm)
         _ledger(filler, end)
-        _edges(filler, end)
+        _edges(filler)
         _outcomes(filler, outcome)
         filler.run("DROP TABLE made")
-        # PostgreSQL gathers statistics by itself in time; SQLite has none in a plant either.
-        if not filler.on_sqlite:
-            filler.run("ANALYZE")
     return cut, alarm
 
 
@@ -129,7 +125,7 @@ def _operations(connection, real):
     copies = [
         {**row, "id": f"{machine}-{number}", "machine": machine, "scope": machine}
         for machine in MACHINES
-        for number in range(1, OPERATIONS)
+        for number in range(OPERATIONS)
     ]
     connection.execute(sa.insert(tables.operations), copies)
 
@@ -140,7 +136,7 @@ def _cuts(filler, cut):
         tables.cuts,
         **{name: name for name in ("id", "machine", "time", "part")},
         operation=f"CASE turn % {OPERATIONS} WHEN 0 THEN '{cut.operation}'"
-        f" ELSE machine || '-' || (turn % {OPERATIONS}) END",
+        f" ELSE {OWN_OPERATION} END",
         verdict=f"CASE WHEN n % {ALARMING} = 0 THEN 'alarm' WHEN outcome = 'watched' THEN 'ok'"
         " ELSE 'unmonitored' END",
         awaits_limits="false",
@@ -173,7 +169,8 @@ def _alarms(filler, alarm):
         record=filler.record(own, id="id", machine="machine", part="part"),
     )
     called = f"n % {ALARMING * CALLED_FALSE} = 0"
-    filler.insert(tables.verdicts, called, subject="id", good="true", who="'Ada'", time="time")
+    call = {"good": "true", "who": "'Ada'", "time": "time"}
+    filler.insert(tables.verdicts, called, subject="id", filed_under=OWN_OPERATION, **call)
 
 
 def _ledger(filler, end):
@@ -200,19 +197,7 @@ def _outcomes(filler, outcome):
     )
 
 
-def _edges(filler, end):
-    lives = (Life(length=1000.0, rises={"torque": 0.2}, parts=50),) * 5
-    edge = Edge(channel=1, tool="<tool>", since=end - DAY, time=end, from_fresh=True, lives=lives)
-    filler.insert(
-        tables.edges,
-        f"turn < {OPERATIONS}",
-        machine="machine",
-        channel="1",
-        tool="'T' || turn",
-        last_cut=filler.time(int(end.timestamp()) - 60),
-        left_s="n % 3600",
-        record=filler.record(edge, tool="'T' || turn"),
-    )
+def _edges(filler):
     filler.insert(
         tables.edge_lives,
         f"(turn + n) % {CUTS_AN_EDGE} = 0",

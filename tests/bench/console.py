@@ -16,6 +16,7 @@ import httpx2
 import numpy as np
 from common import cpu_s, scratch_site
 from fastapi.testclient import TestClient
+from job_archive import add_jobs
 
 from big_archive import ALARMING, MACHINES, fill
 from cutwatch.adapters.replay import replay
@@ -81,11 +82,7 @@ def addresses(cut, alarm, size, end):
         "part page": "/part?name=SN-0500-2",
         "operations page": "/operations",
         "operation page": f"/operation?id={cut.operation}",
-        "jobs page": "/jobs",
-        "job page": f"/job?machine=A1&program={cut.context.program}&operation={cut.operation}",
         "job page, a busy machine": f"/job?machine=M0500&program={cut.context.program}",
-        "tools page": "/tools",
-        "housekeeping page": "/housekeeping?machine=M0500",
         "reactions page": "/reactions",
         "a machine's reactions page": "/reaction?machine=M0500",
         "similarity page": "/similarity?machine=A1",
@@ -156,7 +153,13 @@ def requests(sizes):
             end = site.settings.plant.calendar.period_at(now(), "week").start
             app = at_time(create_app(services, sign_in=False), end - timedelta(seconds=1))
             client = stack.enter_context(TestClient(app, "http://localhost"))
-            plants.append((services, client, addresses(*fill(database, size, end), size, end)))
+            paths = addresses(*fill(database, size, end), size, end)
+            paths |= add_jobs(site.plant, database, MACHINES, size)
+            with database.write() as connection:
+                # PostgreSQL gathers statistics by itself in time; SQLite has none in a plant.
+                if not database.file:
+                    connection.exec_driver_sql("ANALYZE")
+            plants.append((services, client, paths))
         # A server's work is no CPU time of this process.
         stopwatch = time.process_time if database.file else time.perf_counter
         best = best_times(plants, mid_cut(database), stopwatch)

@@ -78,7 +78,7 @@ def _report(
             records.EventCount(kind=kind, events=count)
             for kind, count in Counter(alarms.other_events()).most_common()
         ],
-        crying_wolf=_crying_wolf(connection, alarms, whole.counts),
+        crying_wolf=_crying_wolf(connection, alarms),
         edges=[records.EdgeYield(**each) for each in lives],
     )
 
@@ -174,13 +174,8 @@ def _causes(counts: Sequence[Count]) -> list[records.CauseCount]:
     return sorted(found, key=lambda each: -each.alarms)
 
 
-def _crying_wolf(
-    connection: sa.Connection, alarms: PeriodAlarms, counts: Iterable[Count]
-) -> list[records.FalseAlarms]:
-    by_machine: Counter[str] = Counter()
-    for count in counts:
-        by_machine[count.machine] += count.called_false
-    worst = alarms.most_often_false(by_machine, MOST_CRYING_WOLF)
+def _crying_wolf(connection: sa.Connection, alarms: PeriodAlarms) -> list[records.FalseAlarms]:
+    worst = alarms.most_often_false(MOST_CRYING_WOLF)
     named = tables.operations.c.id.in_([name for name, _, _ in worst])
     known = {each.id: each for each in operations.select(connection, named)}
     return [

@@ -19,7 +19,7 @@ from cutwatch.telemetry.retry import Backoff, retrying
 Record = TypeVar("Record")
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-REVISION = "0014"
+REVISION = "0015"
 FILE_NAME = "cutwatch.db"
 # The key of the PostgreSQL lock under which one process migrates: "cut" in ASCII.
 MIGRATION_LOCK = 0x637574

@@ -132,7 +132,7 @@ def test_only_all_is_a_hundred_percent_and_every_reason_has_words_of_its_own():
     assert [code for code in Why if "{" in in_general(code) or len(in_general(code)) < 5] == []
 
 
-def test_the_worst_operation_is_found_on_a_machine_that_is_not_the_worst(
+def test_operations_are_ranked_by_their_own_false_alarms_and_not_their_machines(
     database, report, monkeypatch
 ):
     monkeypatch.setattr(gathering, "MOST_CRYING_WOLF", 1)

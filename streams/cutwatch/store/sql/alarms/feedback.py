@@ -11,7 +11,7 @@ from cutwatch.alarms import life_cycle
 from cutwatch.model.alarm import Alarm
 from cutwatch.store.sql.alarms import alarm_actions, alarm_events, alarm_list
 from cutwatch.store.sql.alarms.alarm_events import stored_time
-from cutwatch.store.sql.tables import alarms, verdicts
+from cutwatch.store.sql.tables import alarms, cuts, verdicts
 from cutwatch.store.sql.tables.alarming import calls
 
 
@@ -39,7 +39,8 @@ def record(connection: sa.Connection, subject: str, given: Feedback) -> None:
     before = of(connection, [subject]).get(subject)
     row = asdict(given) | {"subject": subject, "time": given.time.astimezone(UTC)}
     connection.execute(sa.delete(verdicts).filter_by(subject=subject))
-    connection.execute(sa.insert(verdicts).values(row))
+    operation = sa.select(cuts.c.operation).filter_by(id=subject).scalar_subquery()
+    connection.execute(sa.insert(verdicts).values(row | {"filed_under": operation}))
     if before is None or replace(before, time=given.time) != given:
         connection.execute(sa.insert(calls).values(row))
     if before and before.good and not given.good:

@@ -1,6 +1,6 @@
 """A period's alarms, counted: by machine and cause, by operation, and by how long they waited."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import starmap
@@ -49,30 +49,25 @@ class PeriodAlarms:
 
     def answers_s(self) -> dict[str, list[float]]:
         """By machine: how long each answered alarm or flood had waited."""
-        query = sa.select(alarms.c.machine, alarms.c.answer_s)
-        found = defaultdict(list)
-        for machine, seconds in self._rows(query, _OF_A_CUT, alarms.c.answer_s.is_not(None)):
-            # Two hosts' clocks may differ a little.
-            found[machine].append(max(seconds, 0.0))
-        return found
+        # Joined to one text for each machine, which is read several times as fast as their rows.
+        ms = sa.cast(sa.cast(alarms.c.answer_s * 1000, sa.BigInteger), sa.Text)
+        query = sa.select(alarms.c.machine, sa.func.aggregate_strings(ms, ","))
+        answered = alarms.c.answer_s.is_not(None)
+        rows = self._rows(query.group_by(alarms.c.machine), _OF_A_CUT, answered)
+        # Two hosts' clocks may differ a little.
+        return {name: [max(int(x), 0) / 1000 for x in text.split(",")] for name, text in rows}
 
-    def most_often_false(self, by_machine: Counter[str], most: int) -> list[tuple[str, int, int]]:
-        """Operations with false alarms: the id, all its alarms, and the false ones among them.
-
-        No operation has more than its machine has `by_machine`, so only the worst are looked into.
-        """
-        query = sa.select(cuts.c.operation, sa.func.count(), _FALSE).select_from(alarms)
-        query = query.join(cuts, cuts.c.id == alarms.c.cut).outerjoin(verdicts, _CALL)
-        query = query.group_by(cuts.c.operation).having(_FALSE > 0, cuts.c.operation.is_not(None))
-        machines = [name for name, count in by_machine.most_common() if count]
-        worst: list[tuple[str, int, int]] = []
-        for start in range(0, len(machines), most):
-            if len(worst) == most and worst[-1][2] >= by_machine[machines[start]]:
-                break
-            own = alarms.c.machine.in_(machines[start : start + most])
-            worst += map(tuple, self._rows(query, _OF_A_CUT, own))
-            worst = sorted(worst, key=lambda each: (-each[2], each[1], each[0]))[:most]
-        return worst
+    def most_often_false(self, most: int) -> list[tuple[str, int, int]]:
+        """Operations with false alarms: the id, all its alarms, and the false ones among them."""
+        of_cut = sa.select(cuts.c.operation).where(cuts.c.id == alarms.c.cut).scalar_subquery()
+        operation = sa.func.coalesce(verdicts.c.filed_under, of_cut).label("operation")
+        filed = sa.select(operation, alarms.c.machine).select_from(alarms)
+        filed = filed.outerjoin(verdicts, _CALL)
+        rows = self._rows(filed, _OF_A_CUT, verdicts.c.good.is_(True))
+        worst = Counter((name, machine) for name, machine in rows if name).most_common(most)
+        of_these = alarms.c.machine.in_({machine for (_, machine), _ in worst})
+        every = Counter(map(tuple, self._rows(filed, _OF_A_CUT, of_these)))
+        return [(name, every[name, machine], count) for (name, machine), count in worst]
 
     def other_events(self) -> dict[str, int]:
         """By kind, those that ask for a person and are no cut's alarm."""

@@ -21,6 +21,8 @@ verdicts = sa.Table(
     "verdicts",
     metadata,
     sa.Column("subject", sa.Text, primary_key=True),
+    # The cut's operation at the time, if it had one, so that reports need not read the cut.
+    sa.Column("filed_under", sa.Text),
     *_call_columns(),
 )
 
