@@ -1,7 +1,7 @@
-"""What the rig on real servers and the embedded one share."""
+"""What the rigs share."""
 
 from cutwatch.bus.lag import GROUPS, Lag
-from sites import PATIENCE_S
+from sites import PATIENCE_S, eventually
 
 
 class BaseRig:
@@ -19,3 +19,23 @@ class BaseRig:
         for group in groups or GROUPS:
             with Lag(self.site.kafka, group) as lag:
                 lag.wait(patience_s=PATIENCE_S / 2)
+
+    def group(self):
+        with self.site.kafka.admin() as admin:
+            [answer] = admin.describe_consumer_groups([self.site.kafka.name("monitor")]).values()
+            return answer.result()
+
+    def owners(self, members):
+        """Each partition's member, once the group has this many and is stable."""
+
+        def at_rest():
+            group = self.group()
+            held = {
+                each.partition: member.member_id
+                for member in group.members
+                for each in member.assignment.topic_partitions
+            }
+            whole = len(held) == self.site.kafka.partitions and len(set(held.values())) == members
+            return group.state.name == "STABLE" and whole and held
+
+        return eventually(at_rest, f"a group of {members}")

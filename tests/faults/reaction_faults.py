@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from itertools import pairwise
 
 from reaction_rig import NAMES, WITHIN_S
+from rig import partition_of
 from servers import suspended
 
 from cutwatch.reactions.line import BEAT_S
@@ -45,10 +46,13 @@ def stops_react_frozen(rig):
         said = rig.roles.output(frozen)
     woke = time.time()
     time.sleep(OUTAGE_S)
-    rig.require("written to" not in rig.roles.output(frozen)[len(said) :], "both workers wrote")
+    rig.require("connected" not in rig.roles.output(frozen)[len(said) :], "both workers act")
     for name in NAMES:
         beats = [when for when in rig.times(name, "heartbeat") if when > woke]
         rig.require(len(beats) <= (time.time() - woke) / BEAT_S + 1, "both workers beat")
+    # It takes over again, from its successor's state and not from any that it saved as it woke.
+    rig.roles.stop(rig.acting())
+    rig.roles.ready(rig.roles.start("react"))
     return figures
 
 
@@ -65,7 +69,7 @@ def stops_react_restarted(rig):
 
 
 def stops_monitor_killed(rig):
-    with _failing(rig, everywhere=False) as figures:
+    with _failing(rig, of_two_monitors=True) as figures:
         rig.roles.kill(rig.roles.all("monitor")[0])
         time.sleep(OUTAGE_S)
     rig.roles.ready(rig.roles.start("monitor"))
@@ -74,7 +78,7 @@ def stops_monitor_killed(rig):
 
 def stops_monitor_frozen(rig):
     frozen = rig.roles.all("monitor")[0]
-    with _failing(rig, everywhere=False) as figures, suspended(frozen.pid):
+    with _failing(rig, of_two_monitors=True) as figures, suspended(frozen.pid):
         time.sleep(OUTAGE_S)
     time.sleep(OUTAGE_S)
     return figures
@@ -136,14 +140,17 @@ def stops_backlog(rig):
 
 
 @contextmanager
-def _failing(rig, *, everywhere=True):
+def _failing(rig, *, of_two_monitors=False):
     """Fail a link while a machine stands. A heartbeat that rested on it must stop within 3 s."""
+    before = rig.owners(2)
     eventually(rig.is_stopped, "a stop")
     failed, figures = time.time(), {}
     yield figures
     rig.await_heartbeats()
-    firsts = [each[0] for name in NAMES if (each := rig.silences(name, failed))]
-    rig.require(len(firsts) == len(NAMES) if everywhere else firsts, "a heartbeat went on")
+    left = {each.member_id for each in rig.group().members} if of_two_monitors else ()
+    resting = [name for name in NAMES if before[partition_of(name)] not in left]
+    firsts = [each[0] for name in resting if (each := rig.silences(name, failed))]
+    rig.require(len(firsts) == len(resting) > 0, "a heartbeat went on")
     figures["stopped_s"] = max((last - failed for last, _ in firsts), default=0.0)
     figures["resumed_s"] = max((then - failed for _, then in firsts), default=0.0)
     rig.require(figures["stopped_s"] <= WITHIN_S, f"it beat on for {figures['stopped_s']:.1f} s")

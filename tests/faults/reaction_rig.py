@@ -10,19 +10,20 @@ from itertools import count, pairwise
 import paho.mqtt.client as paho
 from base_rig import BaseRig
 from baseline import published
+from rig import PARTITIONS
 from roles import SCHEDULED, Roles
 
 from cutwatch.lab.controls.mosquitto import mosquitto
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.reactions import Ground, ReactionStep, StepKind
-from cutwatch.reactions.policy import PROMPT_S
+from cutwatch.reactions.policy import PROMPT_S, shown_at
 from cutwatch.store.sql import tables
 from node_servers import node_server
 from parts import FACING, good_parts, part
 from plcs import OpcUaPlcs, modbus_plcs, resetting, settings_text
 from sites import eventually, open_site
 
-MODBUS, OPC_UA, PARTITIONS = 6, 2, 6
+MODBUS, OPC_UA = 6, 2
 NAMES = [f"lathe-{number}" for number in range(MODBUS + OPC_UA)]
 CASES = ("ok", "breakage")
 PERIOD_S, BURST = 0.008, 5
@@ -138,7 +139,7 @@ class ReactionRig(BaseRig):
         since, self._audited = self._audited, time.time()
         alarms = {}
         for alarm, _ in published(self.site, "alarms", Alarm):
-            if alarm.category == "cut" and alarm.sent.timestamp() > since:
+            if alarm.cause and alarm.detected.timestamp() > since:
                 alarms.setdefault((alarm.id, alarm.escalated), alarm)
         steps = [step for step, _ in published(self.site, "reactions", ReactionStep)]
         counts = dict.fromkeys(("breaks", "stops", "late", "long_gone", "unseen"), 0)
@@ -195,7 +196,7 @@ class ReactionRig(BaseRig):
             if Ground.LONG_GONE in grounds:
                 counts["long_gone"] += 1
                 # Two parts must have begun since, which takes a whole one.
-                counts["lost"] += decided - alarm.sent.timestamp() < PART_CUTS * 4
+                counts["lost"] += decided - shown_at(alarm).timestamp() < PART_CUTS * 4
             else:
                 arrived = StepKind.READ_BACK in own and StepKind.RESET in own
                 after = alarm.detected.timestamp(), time.time()

@@ -59,26 +59,6 @@ class Rig(BaseRig):
     def await_brokers(self):
         _await_brokers(self.kafka, self.brokers)
 
-    def group(self):
-        with self.kafka.admin() as admin:
-            [answer] = admin.describe_consumer_groups([self.kafka.name("monitor")]).values()
-            return answer.result()
-
-    def owners(self, members):
-        """Each partition's member, once the group has this many and is stable."""
-
-        def at_rest():
-            group = self.group()
-            held = {
-                each.partition: member.member_id
-                for member in group.members
-                for each in member.assignment.topic_partitions
-            }
-            whole = len(held) == PARTITIONS and len(set(held.values())) == members
-            return group.state.name == "STABLE" and whole and held
-
-        return eventually(at_rest, f"a group of {members}")
-
     def verdicts(self, since):
         """For each cut that ended since then: its machine, when its last sample was sent, and when
         it was first published.

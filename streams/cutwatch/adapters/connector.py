@@ -57,6 +57,7 @@ class Connector(ABC, Generic[Source]):
     def _report(self, error: Exception) -> None:
         cause = f"{self.source.address}: {str(error) or type(error).__name__}"
         for link in self.links:
+            link.backlog.cut_off()
             if isinstance(error, InputError):
                 link.notices.alert("source_unusable", f"not watched: {cause}")
             else:

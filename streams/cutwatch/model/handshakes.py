@@ -30,6 +30,7 @@ class Handshake:
     acted: tuple[str, ...] = ()
     plc_error: str | None = None
     plc_lost: bool = False
+    turn: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +41,7 @@ class Pulse:
     open: bool
     heard: float
     sampled: float
+    period_s: float = 0.0
     real: bool
     watching: bool
     cuts: tuple[str, ...] = ()

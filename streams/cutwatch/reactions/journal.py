@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import secrets
+from dataclasses import replace
 
 from cutwatch.bus.codec import encode
 from cutwatch.bus.kafka import ONLY_PARTITION
@@ -26,6 +28,7 @@ class Journal:
 
     def __init__(self, sender: Sender, lease: Lease) -> None:
         self._sender, self._lease = sender, lease
+        self.turn = secrets.token_hex(8)
         self._records: list[ReactionStep | Alarm] = []
         self._states: dict[str, Handshake] = {}
         self._offsets: dict[int, int] = {}
@@ -36,7 +39,7 @@ class Journal:
         self._send_soon()
 
     def save(self, state: Handshake) -> None:
-        self._states[state.machine] = state
+        self._states[state.machine] = replace(state, turn=self.turn)
         self._send_soon()
 
     def handled(self, partition: int, offset: int) -> None:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Any, TypeVar
 
-from confluent_kafka import OFFSET_END, Consumer, Message, TopicPartition
+from confluent_kafka import Consumer, Message, TopicPartition
 
 from cutwatch.bus.cloud_events import decode_with_headers
 from cutwatch.bus.codec import MessageError, decode
@@ -62,10 +62,11 @@ class Turn:
             asyncio.run(self._act(alarms, others, FIRST_PULSES_S if behind else 0.0))
 
     def _restore(self, reader: Consumer) -> None:
-        directives = TopicPartition(self._kafka.name("directives"), ONLY_PARTITION)
-        directives.offset = committed_and_end(reader, directives)[1]
-        pulses = TopicPartition(self._kafka.name("pulses"), ONLY_PARTITION, OFFSET_END)
-        reader.assign([directives, pulses])
+        names = map(self._kafka.name, ("handshakes", "directives", "pulses"))
+        places = [TopicPartition(name, ONLY_PARTITION) for name in names]
+        for place in places:
+            place.offset = committed_and_end(reader, place)[1]
+        reader.assign(places)
         states = self._newest("handshakes", Handshake)
         self._first_directives = self._newest("directives", Directives)
         self.reactors = {
@@ -136,7 +137,7 @@ class Turn:
     def _read_others(self, reader: Consumer, loop: asyncio.AbstractEventLoop) -> None:
         while not self.over.is_set():
             if (message := reader.poll(REVIEW_S)) is not None and not message.error():
-                record = _decoded(decode, message.value(), Pulses, Directives)
+                record = _decoded(decode, message.value(), Pulses, Handshake, Directives)
                 loop.call_soon_threadsafe(self._take, record)
 
     def _take_alarm(self, alarm: Alarm | None, message: Message) -> None:
@@ -146,13 +147,17 @@ class Turn:
             reactor.take_alarm(alarm)
         self._journal.handled(message.partition() or 0, message.offset() or 0)
 
-    def _take(self, record: Pulses | Directives | None) -> None:
+    def _take(self, record: Pulses | Handshake | Directives | None) -> None:
         if isinstance(record, Pulses):
             for pulse in record.pulses:
                 if reactor := self.reactors.get(pulse.machine):
                     reactor.take_pulse(pulse)
         elif record and (reactor := self.reactors.get(record.machine)):
-            reactor.take_directives(record)
+            if isinstance(record, Directives):
+                reactor.take_directives(record)
+            elif record.turn != self._journal.turn:
+                # A worker that froze as it was saving has woken, and a successor would believe it.
+                self._journal.save(reactor.state)
 
 
 async def _sign_off(lines: list[Line]) -> None:

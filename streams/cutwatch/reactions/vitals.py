@@ -7,6 +7,8 @@ from cutwatch.reactions.policy import Whereabouts
 
 # An adapter speaks at least once a second, and its monitor passes that on within 0.6 s.
 FRESH_S = 2.2
+# A slow source's adapter may hold its samples back for so many periods, to wait out a late sweep.
+HELD_PERIODS = 3
 
 
 class Vitals:
@@ -35,16 +37,19 @@ class Vitals:
         return counts and now - self._heard < FRESH_S
 
     def is_watching(self, now: float) -> bool:
-        judged = self._pulse is not None and self._pulse.watching
-        return judged and self.is_alive(now) and now - self._sampled < FRESH_S
+        return self._pulse is not None and self._pulse.watching and self._is_followed(now)
 
     def whereabouts(self, now: datetime) -> Whereabouts:
         if (pulse := self._pulse) is None:
             return Whereabouts(now=now)
-        followed = self.is_alive(now.timestamp()) and now.timestamp() - self._sampled < FRESH_S
+        followed = self._is_followed(now.timestamp())
         return Whereabouts(
             now=now,
             followed=followed,
             cuts=pulse.cuts if followed else (),
             parts_began=tuple(datetime.fromtimestamp(each, UTC) for each in pulse.parts_began),
         )
+
+    def _is_followed(self, now: float) -> bool:
+        held_s = HELD_PERIODS * self._pulse.period_s if self._pulse else 0.0
+        return self.is_alive(now) and now - self._sampled < FRESH_S + held_s

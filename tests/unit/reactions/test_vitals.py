@@ -21,6 +21,10 @@ def test_an_adapter_with_no_samples_is_alive_and_watches_nothing():
     assert (idle.is_alive(100), idle.is_watching(100)) == (True, False)
 
 
+def test_a_slow_source_is_watched_between_its_samples():
+    assert heard(sampled=95.0, period_s=2.0).is_watching(100)
+
+
 def test_a_backlog_a_sign_off_and_a_replay_give_no_heartbeat():
     assert not heard(heard=90.0).is_alive(100)
     assert not heard(open=False).is_alive(100)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cutwatch.adapters.publishing.backlog import Backlog
 from cutwatch.adapters.publishing.missing_values import motion_roles, needed_roles, usable_rows
 from cutwatch.adapters.publishing.notices import Notices
 from cutwatch.adapters.publishing.outbox import Outbox
@@ -51,6 +52,7 @@ class Link:
         self.notices = Notices(outbox, machine, source.simulated)
         self.work = CurrentWork(source, settings.home, lambda t: self.notices.warn("program", t))
         self.pace = PaceCheck(self.notices, period_is_stated="period_ms" in source.model_fields_set)
+        self.backlog = Backlog()
         # Of the open stream, and of the last recording's end.
         self.context: Context | None = None
         self.recorded: Context | None = None
@@ -130,6 +132,7 @@ class Link:
 
     def beat(self) -> None:
         """Call at least once a second."""
+        self.backlog.tend(time.time())
         if time.monotonic() - self._refreshed >= REFRESH_S:
             self._refreshed = time.monotonic()
             self.work.refresh()
@@ -153,6 +156,7 @@ class Link:
         )
         self._signals, self._work_in_context, self._missing_s = set(signals), {}, {}
         self._run, self._last_sequence, self._clock_checked = run, -1, False
+        self.backlog.forget()
         self._update_context()
 
     def _update_context(self) -> Context:
@@ -180,7 +184,9 @@ class Link:
         if count := len(sequence):
             self._note_gaps(sequence, block.period_s)
             if publisher := self._ready(count):
-                publisher.send(sequence, times, signals)
+                for piece, sent in self.backlog.pieces(times, time.time()):
+                    own = {role: values[piece] for role, values in signals.items()}
+                    publisher.send(sequence[piece], times[piece], own, sent)
                 self._outbox.count_samples(count)
                 self.samples += count
             else:

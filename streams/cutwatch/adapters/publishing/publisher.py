@@ -28,14 +28,19 @@ class Publisher:
         sender.send("samples", machine, [encode(replace(context, event="open"))])
 
     def send(
-        self, sequence: NDArray[np.int64], times: Floats, signals: Mapping[str, Floats]
+        self,
+        sequence: NDArray[np.int64],
+        times: Floats,
+        signals: Mapping[str, Floats],
+        sent: float | None = None,
     ) -> int:
         """Publish these samples at once, and return how many frames they took.
 
         `signals` has a column for each of the context's signals, with NaN for an invalid value.
+        `sent` is when they should have been sent, if that was before now.
         """
         columns = {role: signals[role] for role in self._context.signals}
-        frames = encode_frames(self._context.stream, sequence, times, columns, time.time())
+        frames = encode_frames(self._context.stream, sequence, times, columns, sent or time.time())
         self._sender.send("samples", self._machine, frames)
         self.beat()
         return len(frames)

@@ -80,6 +80,7 @@ class PulseSender:
             open=bool(contexts),
             heard=max(self._heard.get(self._engine.slot(machine), 0) / 1000, sampled),
             sampled=sampled,
+            period_s=contexts[0].period_s if contexts else 0.0,
             real=not any(each.recorded or each.simulated for each in contexts),
             watching=bool(cuts) and all(each.coverage == "watched" for each in cuts),
             cuts=tuple(each.cut for each in cuts),
