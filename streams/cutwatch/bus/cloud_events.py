@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-from pydantic import ValidationError
+from pydantic import AwareDatetime, ValidationError
 from pydantic_core import to_json
 
 from cutwatch.alarms.life_cycle import AlarmEvent, arrival
@@ -37,7 +37,7 @@ class AlarmDetails:
     operation: str | None = None
     provisional: bool = False
     recorded: bool = False
-    sent: datetime | None = None
+    sent: AwareDatetime | None = None
 
 
 def kafka_headers(prefix: str, record: Alarm | AlarmEvent) -> list[tuple[str, str | bytes | None]]:

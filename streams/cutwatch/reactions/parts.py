@@ -13,6 +13,8 @@ PARTS_UNWATCHED = "parts_unwatched"
 KEPT_PARTS = 2
 # The cuts by which the next part is known. A part that goes on past them is known by its latest.
 MOST_OPENINGS = 100
+# No cut is longer, whatever its source's clock says.
+DAY_S = 86_400
 
 
 class PartCounter:
@@ -39,7 +41,8 @@ class PartCounter:
                 event, self._run = self._event(cut, ended), 0
             self._cuts = self._unwatched_cuts = 0
             self._openings.clear()
-            self.began.append(ended - timedelta(seconds=cut.end_s - cut.start_s))
+            lasted_s = cut.end_s - cut.start_s
+            self.began.append(ended - timedelta(seconds=lasted_s if 0 < lasted_s < DAY_S else 0))
         if self._may_open(cut):
             self._openings.append(cut)
         self._last = cut

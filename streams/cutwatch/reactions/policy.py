@@ -8,6 +8,7 @@ from cutwatch.alarms.life_cycle import BLIND, OUTLIER
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.names import derive_id
 from cutwatch.model.reactions import Action, Ground, Override, Reaction, ReactionCause
+from cutwatch.model.roles import CHANNELS
 from cutwatch.reactions.parts import PARTS_UNWATCHED
 from cutwatch.settings.reactions import ReactionSettings
 
@@ -78,7 +79,7 @@ def decide(
         armed=settings.armed,
         shown=shown_at(alarm),
         detected=alarm.detected,
-        channel=alarm.channel,
+        channel=alarm.channel if alarm.channel in CHANNELS else None,
         tool=alarm.tool,
         operation=alarm.operation,
         part=alarm.part,

@@ -2,7 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from cutwatch.model.reactions import Action, Override, ReactionCause
+from cutwatch.bus.cloud_events import decode_with_headers
+from cutwatch.bus.codec import decode, encode
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.reactions import Action, Override, Reaction, ReactionCause
 from cutwatch.reactions.policy import Whereabouts, decide
 from cutwatch.settings.reactions import ReactionSettings
 from cutwatch.telemetry.clock import now
@@ -62,6 +65,15 @@ def test_unconfirmed_limits_stop_at_once_only_for_a_breakage_or_a_collision(limi
     assert STOP in actions(alarm(cause="collision", **limits))
     assert actions(alarm(cause="overload", **limits)) == (AFTER, REJECT)
     assert actions(alarm(cause="chipping", **limits), {"actions": {"any": [STOP]}}) == (AFTER,)
+
+
+def test_a_foreign_alarm_with_absurd_details_cannot_end_the_worker():
+    for details in (b'{"channel": 99999999999}', b'{"sent": "2027-01-01T00:00:00"}'):
+        foreign = decode_with_headers(encode(alarm()), [("details", details)], Alarm)
+
+        reaction = decide(foreign, Whereabouts(now=now()), ReactionSettings())
+
+        assert decode(encode(reaction), Reaction).channel is None
 
 
 def test_the_most_specific_override_holds_and_the_consoles_beats_the_files():
