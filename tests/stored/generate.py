@@ -30,7 +30,7 @@ from cutwatch.detection.track import ToolLevel
 from cutwatch.ledger.stretches import Mark, Round, Stretch
 from cutwatch.model.choices import Choices, FixedLimit, Span
 from cutwatch.model.context import Work
-from cutwatch.model.cut import LongestCut
+from cutwatch.model.cut import CutBefore, LongestCut
 from cutwatch.model.handshakes import Handshake, Latch, PlcStatus, Pulse, Pulses
 from cutwatch.model.machine import AxisCalibration
 from cutwatch.model.program import Guess
@@ -107,6 +107,7 @@ def records_of(plant, events):
         *(axis, limits.curve.drives[0], cuts_in(events)[-1].levels[0], track.part),
         ToolLevel(tool="T1", level=1.1, cuts=3),
         LongestCut(tool="T1", axis=2, length=40.0, error=0.5),
+        CutBefore(length_s=5.5, error_s=0.016, pause_s=0.6),
         *{type(each): each for each in events}.values(),
         *(
             checkpoint,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from cutwatch.detection import chosen, levels, part_so_far, setup, verdict
+from cutwatch.detection import chosen, levels, part_so_far, setup, timed_cuts, verdict
 from cutwatch.detection.cut_limits import CutLimits
 from cutwatch.detection.detectors import DETECTORS
 from cutwatch.detection.detectors.detector import KINDS, SEVERITIES
@@ -114,18 +114,19 @@ class ChannelTracker:
 
     def end_cut(self) -> list[Event]:
         state, track, cut = self.state, self.track, self.track.cut
+        slot = self._memory.slots[self.slot]
+        alarms = self.raise_alarm() if cut and timed_cuts.conclude_cut(slot, track.context) else []
         state.cut.open = False
         if not cut:
             return []
         end, period_s = self._end_sequence(), track.context.period_s
-        events = self.take_samples(end + int(LEAD_OUT_S / period_s))
+        events = alarms + self.take_samples(end + int(LEAD_OUT_S / period_s))
         loaded = verdict.is_loaded(state, cut.air)
         seconds = (end - cut.start_sequence) * period_s
         if cut.id != self._replayed and verdict.only_positions(cut, state, seconds, loaded):
             events = []
             part_so_far.note_end(track, state, cut, None)
         else:
-            slot = self._memory.slots[self.slot]
             outcome, why = verdict.judge(cut, slot)
             record = self._ended(
                 cut,
@@ -135,7 +136,7 @@ class ChannelTracker:
                 signature=cut.signature,
                 feature=cut.feature,
                 air=cut.air,
-                load=state.cut.feeding_load / max(state.cut.feeding_ticks, 1.0),
+                load=verdict.load_of(state),
                 loaded=loaded,
                 why_no_reference=verdict.why_no_reference(cut, state, loaded),
                 learning=verdict.is_learning(cut, state),
@@ -154,7 +155,8 @@ class ChannelTracker:
         track.cut = None
         # A move with a standing spindle takes no lead-in from the cut after it. Nor does one that
         # was no cut, while the air before it is wanted for a calibration.
-        is_air = not events and wanting_roles(track.machine, track.context)
+        ramp = state.timed.no_cut
+        is_air = not events and (ramp or wanting_roles(track.machine, track.context))
         track.last_cut_end = track.last_cut_end if state.cut.spindle_stands or is_air else end
         return events
 
@@ -173,13 +175,16 @@ class ChannelTracker:
         start, end = (tick.number + 1) * tick.samples, self.state.input.sequence
         if (seconds := (end - start) * self.track.context.period_s) >= LONG_GAP_S:
             events.append(self._unseen(start, end, tick.time + seconds, Why.LOST_SAMPLES))
+        elif unseen := timed_cuts.unseen_at_end(self.state, self.track.part):
+            events.append(self._unseen(end - unseen, end, tick.time, Why.NO_CUT))
         return events
 
     def gap(self) -> list[Event]:
         """A stretch between cuts that could have held one: it was lost, or it carried load."""
         tick = self.state.tick
         ticks, end = tick.missed or self.state.spindle.tare.refused, tick.number * tick.samples
-        why = Why.LOST_SAMPLES if tick.missed else Why.STRAY_LOAD
+        unsignalled = not (self.state.input.by_path or self.state.timed.has_signal)
+        why = Why.LOST_SAMPLES if tick.missed else Why.NO_CUT if unsignalled else Why.STRAY_LOAD
         return [self._unseen(end - ticks * tick.samples, end - 1, tick.time, why)]
 
     def raise_alarm(self) -> list[Event]:

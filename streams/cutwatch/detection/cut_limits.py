@@ -12,6 +12,7 @@ from cutwatch.detection.track import OpenCut, Track
 from cutwatch.limits.calibration import window_noise
 from cutwatch.limits.drive_health import FEWEST_AIR_TICKS
 from cutwatch.limits.envelope import Envelope
+from cutwatch.limits.naming import succession
 from cutwatch.limits.naming.air_moves import SLOWEST_RAPID_MM_MIN
 from cutwatch.limits.naming.editions import running_plan
 from cutwatch.limits.naming.index import index_of
@@ -63,7 +64,7 @@ class CutLimits:
         if cut.feature and moves_as_diameter(cut.signature, cut.feature):
             return Reason(Why.DIAMETER)
         if choice.why:
-            cut.learning, cut.watch = True, "breakage" if channel.spindle.tare.ticks else None
+            cut.learning, cut.watch = True, "breakage" if _sees_breakage(channel) else None
             cut.stray = not cut.feature and (choice.stray or bool(track.guesses))
             if cut.stray and channel.cut.opening_feed >= SLOWEST_RAPID_MM_MIN:
                 channel.cut.may_be_rapid = True
@@ -140,6 +141,10 @@ class CutLimits:
         self._memory.load_table(self._slot, envelope.table)
         setup.pin(channel, self._memory.slots[self._slot], envelope, cut.recent_level)
         cut.operation = choice.own.operation if choice.own and choice.own.curve else None
+        if not context.by_path:
+            among = (self._catalogue.limits(best.scope) or {}).get(best.machine, ())
+            cut.stray = not succession.is_certain(cut.signature, best, among)
+            channel.cut.advisory |= cut.stray
         cut.watch, channel.cut.known_length = choice.watch, envelope.length
         _name(track, cut, choice, channel)
         if not cut.feature:
@@ -151,6 +156,11 @@ class CutLimits:
         # Limits that fall short must not keep a machine from learning better ones of its own.
         settled = choice.watch == "own" and envelope.references >= FEWEST_TO_ALARM
         cut.learning = not settled and (envelope.flaw is not None or envelope.alarms != "limits")
+
+
+def _sees_breakage(channel: ChannelState) -> bool:
+    """Whether the check that needs no limits can run."""
+    return channel.spindle.tare.ticks > 0.0 and (channel.input.by_path or channel.timed.has_signal)
 
 
 def _name(track: Track, cut: OpenCut, choice: Choice, channel: ChannelState) -> None:
@@ -170,7 +180,7 @@ def signature_of(channel: ChannelState) -> Signature:
     return Signature(
         start=(cut.origin[0], cut.origin[1], cut.origin[2]),
         direction=(motion.direction[0], motion.direction[1], motion.direction[2]),
-        speed_rpm=speed,
+        speed_rpm=0.0 if channel.timed.assumed_rpm else speed,
         feed_mm_rev=motion.feed / speed if turns else 1.0,
         ramping=turns and abs(speed_change(channel, RAMP_S)) > RAMP_SHARE,
     )

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from cutwatch.detection import timed_cuts
 from cutwatch.detection.detectors.envelope.check import LEVEL_EVIDENCE_S
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
 from cutwatch.detection.detectors.places import PlaceCheck
@@ -31,6 +32,8 @@ def levels_of(slot: Any, context: Context) -> tuple[Level, ...]:
         return ()
     if channel.input.by_place:
         return _level_by_place(slot.places, context)
+    if not context.by_path:
+        return timed_cuts.levels_of(slot.course, context)
     levels = []
     for role, own in zip(context.drive_roles, steps.drives, strict=True):
         if role and own.watched and own.level_weight:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cutwatch.detection import setup
+from cutwatch.detection import setup, timed_cuts
 from cutwatch.detection.channel import ChannelTracker
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.kernel.state import LOST_SAMPLES, STARTED
@@ -67,6 +67,8 @@ class Replay(Engine):
         self.apply(cut.machine, context)
         if sequence[0] > 0:
             setup.leave_cut(self._trackers[slot].state)
+        if not context.by_path:
+            timed_cuts.replay(self._trackers[slot].state, cut)
         if expected := cut.feature or cut.signature:
             setup.expect_cuts(self._trackers[slot].state, [expected])
         events = list(self.feed(frames, np.full(len(frames.heads), slot, np.intp), log))
@@ -81,6 +83,10 @@ class Replay(Engine):
         if logged:
             within = (sequence >= again.start_sequence) & (sequence <= again.end_sequence)
             rows = np.flatnonzero(within & log["cutting"])
+            if not context.by_path:
+                # After a cut signal, the path begins again at the entry.
+                again_from = np.flatnonzero(np.diff(log["path"][rows]) < 0.0) + 1
+                rows = rows[again_from.max(initial=0) :]
         return Replayed(again, alarms, log[rows], rows, self._air_load)
 
     def _channels_of(self, context: Context) -> tuple[int, ...]:

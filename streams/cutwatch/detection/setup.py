@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cutwatch.detection import timed_cuts
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
 from cutwatch.detection.detectors.places import PlaceCheck
 from cutwatch.detection.detectors.steps.state import StepCheck
@@ -68,7 +69,7 @@ def open_stream(channel: ChannelState, context: Context) -> None:
 def attach_spindle(channel: ChannelState, context: Context) -> None:
     """Read the context's spindle from now on, with nothing left of the last. `calibrate` follows.
 
-    One that lacks its speed or its load is taken to stand, so that no cut on it is judged.
+    One that is not recorded is taken to stand, so that no cut on it is judged.
     """
     signals, roles = context.signals, context.watched_roles
     columns = [signals.index(role) if role in signals else NO_COLUMN for role in roles]
@@ -79,6 +80,8 @@ def attach_spindle(channel: ChannelState, context: Context) -> None:
     spindle, quantity = channel.spindle, quantity_of(context.load_role)
     spindle.number = context.spindle
     spindle.signed, spindle.in_percent = quantity == "torque", quantity == "load"
+    if not context.by_path:
+        timed_cuts.attach(channel, context)
     # The speeds in its history are another spindle's.
     channel.tick.age = -1
 
@@ -88,6 +91,7 @@ def calibrate(channel: ChannelState, calibration: Calibration | None) -> None:
     spindle = channel.spindle
     spindle.calibrated, spindle.jerk_share = False, RAW_JERK_SHARE
     spindle.tare.ticks = spindle.tare.variance = spindle.idle_noise = 0.0
+    channel.timed.idle.known = channel.timed.burst.on = False
     if calibration is None or channel.input.by_place:
         return
     known = at_tick(calibration, channel.tick.seconds)
@@ -144,6 +148,8 @@ def pin(channel: ChannelState, slot: Any, envelope: Envelope, recent_level: floa
     cut.air_path = envelope.air_path
     cut.muted |= envelope.alarms == "none"
     cut.advisory = cut.muted or envelope.alarms != "limits"
+    if not channel.input.by_path:
+        timed_cuts.pin(slot, envelope, recent_level)
     if channel.input.by_place:
         check: PlaceCheck = slot.places
         check.air, check.peak = envelope.air_load or 0.0, envelope.peak

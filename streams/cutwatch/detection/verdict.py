@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cutwatch.detection import chosen
+from cutwatch.detection import chosen, timed_cuts
 from cutwatch.detection.detectors.envelope.fade import faded_early
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
 from cutwatch.detection.detectors.places import PlaceCheck
@@ -65,6 +65,13 @@ def is_loaded(channel: ChannelState, air: Air | None) -> bool:
     return channel.cut.peak_thrust > THRUST_SHARE or _loads_spindle(channel, air)
 
 
+def load_of(channel: ChannelState) -> float:
+    """The one figure for a cut's load, by which wear is followed."""
+    if not channel.input.by_path:
+        return timed_cuts.load_of(channel)
+    return channel.cut.feeding_load / max(channel.cut.feeding_ticks, 1.0)
+
+
 def _loads_spindle(channel: ChannelState, air: Air | None) -> bool:
     if air is None:
         return False
@@ -86,7 +93,9 @@ def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: 
     seen, tare, signature = channel.cut, channel.spindle.tare, cut.signature
     if channel.input.by_place:
         return not (seen.top_feed or cut.findings)
-    if cut.findings or not (cut.unwatched and channel.input.by_path):
+    if not channel.input.by_path:
+        return channel.timed.no_cut and not cut.findings
+    if cut.findings or not cut.unwatched:
         return False
     slowed_rapid = cut.stray and seen.opening_feed >= SLOWEST_RAPID_MM_MIN
     if seen.spindle_stands:
@@ -187,6 +196,8 @@ def judge(cut: OpenCut, slot: Any) -> tuple[Verdict, Reason | None]:
     why, path = why_unwatched(cut, channel), channel.cut.end_path
     if channel.input.by_place:
         why = why or _why_unfinished(slot.places)
+    elif not channel.input.by_path:
+        why = why or timed_cuts.why_off_course(cut, channel, slot.course)
     elif not why and check.violation.waited:
         why = Reason(Why.UNDECIDED)
     elif not why and path < cut.length - channel.place.tolerance:

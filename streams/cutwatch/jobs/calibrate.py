@@ -15,7 +15,14 @@ from cutwatch.limits.production.schedule import FEWEST_CUTS, FIRST_PIECES, MOST_
 from cutwatch.limits.transfer.sources import Catalogue
 from cutwatch.model.machine import AxisCalibration, Calibration, DriveCalibration, Machine
 from cutwatch.model.recording import Recording, Stream
-from cutwatch.model.roles import SPINDLES, channels_in, drive_of, spindle_role, spindles_in
+from cutwatch.model.roles import (
+    SPINDLES,
+    channels_in,
+    drive_of,
+    has_speed,
+    spindle_role,
+    spindles_in,
+)
 from cutwatch.store.sql.archive import machines, operations
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
@@ -39,6 +46,10 @@ def _fit_spindles(machine: str, runs: list[Stream]) -> list[Calibration]:
     fitted, refusals = [], []
     turned = {number: [run for run in runs if _turns(run, number)] for number in SPINDLES}
     turned = {number: own for number, own in turned.items() if own}
+    if not has_speed(runs[0].context.signals):
+        raise InputError(
+            f"{runs[0].name}: cannot calibrate {machine}: the run has no spindle_speed"
+        )
     for number, own in turned.items() or [(spindles_in(runs[0].context.signals)[0], runs[:1])]:
         try:
             fitted.append(fit_calibration([run.trace for run in own], number))
@@ -54,7 +65,7 @@ def _fit_spindles(machine: str, runs: list[Stream]) -> list[Calibration]:
 
 
 def _turns(run: Stream, spindle: int) -> bool:
-    if spindle not in spindles_in(run.context.signals):
+    if spindle not in spindles_in(run.context.signals) or not has_speed(run.context.signals):
         return False
     return bool((abs(run.trace.signals[spindle_role(spindle, "speed")]) > SLOWEST_RPM).any())
 

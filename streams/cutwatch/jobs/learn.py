@@ -8,11 +8,13 @@ import sqlalchemy as sa
 
 from cutwatch.detection.engine import Engine
 from cutwatch.errors import InputError
+from cutwatch.limits.naming import succession
 from cutwatch.limits.naming.air_moves import POSITIONING_S
 from cutwatch.limits.naming.rework import going_on
 from cutwatch.limits.naming.sisters import sought_as
 from cutwatch.limits.reference_set import Role
 from cutwatch.limits.transfer.sources import Catalogue
+from cutwatch.limits.whole_life import life_of, with_life
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
 from cutwatch.model.limits import Limits
@@ -48,6 +50,8 @@ class Taught:
     operations: set[str]
     # The cuts that stay out of the references, as a person has called them bad.
     refused: set[str]
+    # Of a whole life: the operations whose load did not rise over it.
+    unworn: set[str]
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,8 @@ class _WithoutLimits:
 def read_teach_ins(catalogue: StoredCatalogue, streams: Iterable[Stream]) -> list[TeachIn]:
     """Find the cuts. Raises InputError if a trace holds none, or no trace a usable one."""
     engine = Engine(_WithoutLimits(catalogue), now)
-    teach_ins = []
+    teach_ins: list[TeachIn] = []
+    unfound = "the cut signal is never on"
     for stream in streams:
         catalogue.include(stream.program)
         events = engine.watch(stream)
@@ -78,9 +83,12 @@ def read_teach_ins(catalogue: StoredCatalogue, streams: Iterable[Stream]) -> lis
             each for each in events if isinstance(each, Alarm) and each.kind == "collision"
         ]
         found = [event for event in events if isinstance(event, Cut)]
+        if not teach_ins and stream.context.cut_signal_role not in stream.context.signals:
+            unfound = "no load stands clear of the idle load"
         if not found and stream.context.by_path:
             raise InputError(f"{stream.name}: no cut found: no axis feeds")
-        usable = {cut.id: cut for cut in found if not cut.why_no_reference}
+        sound = [cut for cut in found if not cut.why_no_reference]
+        usable = {cut.id: cut for cut in succession.as_taught(sound)}
         pieces = [each for each in events if isinstance(each, CutSamples) and each.cut in usable]
         skipped = [cut for cut in found if cut.why_no_reference]
         teach_ins.append(
@@ -88,15 +96,18 @@ def read_teach_ins(catalogue: StoredCatalogue, streams: Iterable[Stream]) -> lis
         )
     if teach_ins and not any(teach_in.cuts for teach_in in teach_ins):
         first = teach_ins[0]
-        cause = first.skipped[0].disturbance if first.skipped else "the cut signal is never on"
+        cause = first.skipped[0].disturbance if first.skipped else unfound
         raise InputError(f"{first.name}: no cut can serve as a reference: {cause}")
     return teach_ins
 
 
-def store(database: Database, teach_ins: Sequence[TeachIn], *, replace_old: bool) -> Taught:
-    """Archive all teach-ins or none."""
+def store(
+    database: Database, teach_ins: Sequence[TeachIn], *, replace_old: bool, whole_life: bool = False
+) -> Taught:
+    """Archive all teach-ins or none. A `whole_life` runs from a new edge to a worn one."""
     taught: dict[str, list[str]] = defaultdict(list)
     refused: set[str] = set()
+    unworn: set[str] = set()
     with database.write() as connection:
         names = sorted({cut.machine for teach_in in teach_ins for cut in teach_in.cuts})
         claimed = {name: machines.claim(connection, name) for name in names}
@@ -126,10 +137,28 @@ def store(database: Database, teach_ins: Sequence[TeachIn], *, replace_old: bool
             own = (tables.cuts.c.operation == operation, tables.cuts.c.role == Role.REFERENCE)
             members = cuts.newest(connection, MOST_LAYERED, *own)
             touched.update(operations.split_layers(connection, operation, members))
+        if whole_life or replace_old:
+            life = [cut for cut in every if whole_life and cut.id not in refused]
+            unworn = _note_lives(connection, touched, life, replace_old=replace_old)
         unfinished = going_on(_parts(connection, teach_ins))
         for operation in sorted(touched):
             operations.note_going_on(connection, operation, goes_on=operation in unfinished)
-    return Taught(touched, refused)
+    return Taught(touched, refused, unworn if whole_life else set())
+
+
+def _note_lives(
+    connection: sa.Connection, names: set[str], life: Sequence[Cut], *, replace_old: bool
+) -> set[str]:
+    """Store what these cuts show of each operation's wear. Returns those that they show none of."""
+    loads: dict[str, list[float]] = defaultdict(list)
+    for cut in {cut.id: cut for cut in life}.values():
+        operation = connection.scalar(sa.select(tables.cuts.c.operation).filter_by(id=cut.id))
+        loads[str(operation)].append(cut.load or 0.0)
+    lives = {name: life_of(loads[name]) for name in names}
+    for name, taught in sorted(lives.items()):
+        known = None if replace_old else operations.signature_of(connection, name).life
+        operations.note_life(connection, name, with_life(known, taught) if taught else known)
+    return {name for name, taught in lives.items() if not taught}
 
 
 def _with_free_ids(connection: sa.Connection, teach_in: TeachIn) -> TeachIn:

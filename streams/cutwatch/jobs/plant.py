@@ -47,6 +47,8 @@ class Learned:
     skipped: list[tuple[str, Cut]]
     # References that were left out as outliers, and whatever else the traces brought to light.
     alarms: list[Alarm]
+    # Of a whole life: the operations whose load did not rise over it, and so tells of no wear.
+    unworn: Sequence[Operation] = ()
 
 
 class OfflinePlant:
@@ -82,9 +84,17 @@ class OfflinePlant:
         return fitted
 
     def learn(
-        self, runs: Recordings, *, replace: bool = False, progress: Progress = iter
+        self,
+        runs: Recordings,
+        *,
+        replace: bool = False,
+        whole_life: bool = False,
+        progress: Progress = iter,
     ) -> Learned:
-        """Add the cuts of good runs to their operations' references, or replace those."""
+        """Add the cuts of good runs to their operations' references, or replace those.
+
+        With `whole_life`, they run in their order from a new edge to one that was due for changing.
+        """
         with Database(self.settings, create=False) as database:
             catalogue, streams = StoredCatalogue(database), list(self.streams(runs))
             teach_ins = learn.read_teach_ins(catalogue, streams)
@@ -95,7 +105,7 @@ class OfflinePlant:
                 teach_ins = learn.read_teach_ins(catalogue, streams)
         with Database(self.settings) as database:
             calibrate.store_unless_better(database, fitted)
-            taught = learn.store(database, teach_ins, replace_old=replace)
+            taught = learn.store(database, teach_ins, replace_old=replace, whole_life=whole_life)
             rebuilt = self._recompute(database, progress)
             with database.read() as connection:
                 names = {cut.machine for teach_in in teach_ins for cut in teach_in.cuts}
@@ -108,7 +118,8 @@ class OfflinePlant:
             for cut in teach_in.cuts
             if cut.id in taught.refused
         ]
-        return Learned([each for each in found if each.id in taught.operations], skipped, alarms)
+        touched = [each for each in found if each.id in taught.operations]
+        return Learned(touched, skipped, alarms, [x for x in touched if x.id in taught.unworn])
 
     def check(self, runs: Recordings, *, curves: bool = False) -> Iterator[Report]:
         """Judge runs one by one, as the live monitor would. Stores nothing."""

@@ -6,6 +6,7 @@ chip, another heat of steel or a corrected offset.
 
 from dataclasses import dataclass, replace
 
+from cutwatch.model.limits import BATCH_SHARE
 from cutwatch.model.ticks import SPINDLE
 
 
@@ -23,6 +24,13 @@ class Allowance:
         rises, falls = (tuple(x / sensitivity for x in each) for each in (self.rises, self.falls))
         levels = (self.level_rise, self.level_fall, self.fresh_edge_fall)
         return Allowance(rises, falls, *(share / sensitivity for share in levels))
+
+    def down_to(self, fresh_level: float) -> "Allowance":
+        """Limits around a worn edge's load must also hold a new edge's, in a softer batch."""
+        if fresh_level >= 1.0:
+            return self
+        fall = 1.0 - fresh_level * (1.0 - BATCH_SHARE)
+        return replace(self, level_fall=max(self.level_fall, fall))
 
     def sliding(self, recent_level: float | None) -> "Allowance":
         """With the level of the tool's latest cuts, wear is no alarm and nor is a fresh edge."""

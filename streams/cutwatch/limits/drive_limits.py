@@ -141,6 +141,10 @@ def _clear_loads(drive: DriveCurve, step: float) -> Floats:
 
 def last_place(curve: ReferenceCurve) -> float:
     """The share of the path in the material past which a break has no time left to show."""
+    if not rows_of(curve)["place"].any():
+        # With no positions, the cut's end may lie anywhere within the tolerance.
+        unseen = (2 * curve.tolerance + SHOWING_S) / max(curve.length, curve.tolerance)
+        return max(1.0 - unseen, EARLIEST_LAST_PLACE)
     if not (curve.drives and (material := material_rows(curve))):
         return 1.0
     return max(

@@ -240,7 +240,7 @@ def build_envelope(
         alarms=alarms,
         sees=sees,
         flaw=(proof.flaw or unseen) if proof else "unproved",
-        allowance=allowance.divided(max(sensitivity, 1.0)),
+        allowance=allowance.divided(max(sensitivity, 1.0)).down_to(first.fresh_level),
         drives=held,
         spindle_blind=first.spindle_blind,
         steps_only=first.spindle_blind or light,

@@ -17,9 +17,10 @@ from cutwatch.model.ticks import Records, tick_length, window_ticks
 ROW = np.dtype([("mean", "<f4"), ("chip", "<f4"), ("place", "<f4", 3), ("variance", "<f4", 4)])
 
 # How far the blank's edge may move: this share of the cut's length, as long blanks are sawn less
-# exactly, within these bounds. With no positions, how far the cut's timing may move.
+# exactly, within these bounds. With no positions, how far the cut's timing may move: at least
+# this, and this share of its length.
 EDGE_SHARE, EDGE_MM = 0.02, (2.0, 3.0)
-EDGE_S = 0.1
+EDGE_S, TIMING_SHARE = 0.1, 0.04
 # A change within that distance is a step if it is this share of the peak load.
 STEP_SHARE = 0.1
 # At a step the drive overshoots, so the bounds below and above reach this many times as far.
@@ -135,7 +136,8 @@ def build_reference_curve(
     step = max(
         TICKS_A_STEP * pace, extent / MOST_ROWS, FINEST_STEP_MM if by_path else FINEST_STEP_S
     )
-    tolerance = (float(np.clip(EDGE_SHARE * extent, *EDGE_MM)) if by_path else EDGE_S) + pace
+    timing = max(EDGE_S, TIMING_SHARE * extent)
+    tolerance = (float(np.clip(EDGE_SHARE * extent, *EDGE_MM)) if by_path else timing) + pace
     reach = int(np.ceil(tolerance / step))
     size = int(extent / step) + 1
     ticks = [_within(logged.ticks, size * step) for logged in logs]

@@ -6,7 +6,7 @@ that hold it would miss a fault that they find without it.
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from statistics import median
+from statistics import fmean, median
 
 from cutwatch.limits.calibration import window_noise
 from cutwatch.limits.chosen import by_chosen_signals
@@ -28,6 +28,7 @@ from cutwatch.limits.self_teaching import (
     SCATTERED_LOADS,
     within,
 )
+from cutwatch.limits.whole_life import as_worn
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.limits import FEWEST_TO_ALARM, FULL_SET, Proof, ReferenceCurve
 from cutwatch.model.names import derive_id
@@ -243,6 +244,9 @@ def _curve_of(prover: Prover, members: list[_Reference], robust: bool = False) -
         robust=robust,
         drives=drives,
     )
+    loads = [each.recording.cut.load or 0.0 for each in members]
+    if prover.life and (load := median(loads) if robust else fmean(loads)) > 0.0:
+        curve = as_worn(curve, prover.life, load)
     unseen = calibration and curve.drives and curve.drives[0].drive != SPINDLE
     curve = replace(curve, spindle_blind=bool(shared or unseen))
     return by_chosen_signals(curve, prover.choices, contexts[0].load_role)

@@ -14,7 +14,7 @@ from cutwatch.model.roles import (
     SIGNALS,
     SPINDLES,
     channel_role,
-    channels_in,
+    has_speed,
     load_of,
     spindle_drive,
     spindle_role,
@@ -87,8 +87,12 @@ class Context:
         return spindle_role(self.spindle, "speed")
 
     @property
+    def cut_signal_role(self) -> str:
+        return channel_role(self.channel, "cut_signal")
+
+    @property
     def spindle_is_recorded(self) -> bool:
-        return self.speed_role in self.signals and self.load_role in self.signals
+        return self.spindle in _spindles(self.signals)
 
     @property
     def axis_load_roles(self) -> tuple[str | None, ...]:
@@ -108,7 +112,7 @@ class Context:
 
     @property
     def by_path(self) -> bool:
-        """Whether cuts are found and indexed by position, rather than by cut signal and time."""
+        """Whether cuts are found and indexed by position, rather than by load and time."""
         return _has_positions(self.signals, self.channel)
 
     @property
@@ -149,10 +153,11 @@ def _check_signals(signals: tuple[str, ...]) -> None:
     if len(set(signals)) < len(signals):
         raise InputError("the stream names a signal twice")
     if not spindles_in(signals):
-        lacking = LOADS if "spindle_speed" in signals else ("spindle_speed",)
+        lacking = ("spindle_speed",) if load_of(spindle_drive(1), signals) else LOADS
         raise InputError(f"the stream has no {' or '.join(lacking)}")
-    if not channels_in(signals):
-        raise InputError(f"the stream has no {' or '.join((*AXES, 'cut_signal'))}")
+
+
+_spindles = lru_cache(spindles_in)
 
 
 @lru_cache
@@ -168,7 +173,7 @@ def _axis_load_roles(signals: tuple[str, ...], channel: int) -> tuple[str | None
 
 @lru_cache
 def _has_positions(signals: tuple[str, ...], channel: int) -> bool:
-    return any(channel_role(channel, axis) in signals for axis in AXES)
+    return has_speed(signals) and any(channel_role(channel, axis) in signals for axis in AXES)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,6 +48,29 @@ class LongestCut:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CutBefore:
+    """With no positions, the cut before another. schemas/cut_before.avsc explains each field."""
+
+    length_s: float
+    error_s: float
+    pause_s: float = 0.0
+    repeats: int = 0
+    sound: bool = True
+    ends_part: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class WholeLife:
+    """An operation's load over an edge's life, as taught. schemas/signature.avsc has the fields."""
+
+    fresh: float
+    worn: float
+    scatter: float
+    cuts: int
+    lives: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
 class Signature:
     """How a cut begins: all that is known of it when its limits must be chosen."""
 
@@ -63,6 +86,9 @@ class Signature:
     earlier: tuple[LongestCut, ...] = ()
     # Of an operation: the part is not finished after it.
     goes_on: bool = False
+    before: CutBefore | None = None
+    # Of an operation that was taught a whole life.
+    life: WholeLife | None = None
 
     @property
     def feed_mm_min(self) -> float:

@@ -97,6 +97,8 @@ class ReferenceCurve:
     is_air: bool = False
     # Of a slow source: an array of `places.spots.SPOT`. Its `rows` then hold only their loads.
     spots: bytes = b""
+    # Of a whole life, whose rows are a worn edge's: a new one's load as a share of that.
+    fresh_level: float = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)

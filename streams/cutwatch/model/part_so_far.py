@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cutwatch.model.cut import LongestCut, Signature
+from cutwatch.model.cut import CutBefore, LongestCut, Signature
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,3 +16,5 @@ class PartSoFar:
     goes_on: bool = False
     broke_off: bool = False
     to_redo: tuple[str, ...] = ()
+    before: CutBefore | None = None
+    before_end: int = 0

@@ -11,6 +11,7 @@ class Why(StrEnum):
     LOST_SAMPLES = auto()
     STRAY_LOAD = auto()
     RAPID_MOVE = auto()
+    NO_CUT = auto()
     DIAMETER = auto()
     CLIPPED = auto()
     # The spindle.
@@ -48,6 +49,8 @@ class Why(StrEnum):
     DIFFERS = auto()
     OFF_PATH = auto()
     PAST_END = auto()
+    STRETCHED = auto()
+    OUT_OF_TURN = auto()
     FEED_TOO_LOW = auto()
     ENDED_EARLY = auto()
     FADED_EARLY = auto()
@@ -93,6 +96,8 @@ SENTENCES = {
     Why.LOST_SAMPLES: "samples were lost or invalid",
     Why.RAPID_MOVE: "it was a rapid move",
     Why.STRAY_LOAD: "the spindle carried load while no cut was seen: are all positions recorded?",
+    Why.NO_CUT: "the load shows no cut where one may be due: "
+    "it is too light to see, or the tool or the part is missing",
     Why.DIAMETER: "X moves twice as far as programmed: set x_is_diameter for this machine",
     Why.CLIPPED: "the load is clipped at its sensor's range, so an overload would not show",
     Why.SPINDLE_STANDS: "the spindle was not turning",
@@ -125,6 +130,8 @@ SENTENCES = {
     Why.DIFFERS: "the cut differs from its references, which are too few to raise an alarm",
     Why.OFF_PATH: "the cut left the path of its references",
     Why.PAST_END: "the cut ran past the end of its references",
+    Why.STRETCHED: "the cut took longer than its references, as at a lower feed",
+    Why.OUT_OF_TURN: "the cut is not the one that was due next: check the tools before it",
     Why.FEED_TOO_LOW: "the feed was too far below that of its references",
     Why.ENDED_EARLY: "the cut ended after {0} of the path of its references",
     Why.FADED_EARLY: "the load ended early near the axis, where the limits cannot see: "

@@ -12,7 +12,7 @@ from cutwatch.model.names import tidy_fields
 from cutwatch.model.program import Program
 from cutwatch.model.roles import AXES, SIGNALS, WORK
 from cutwatch.model.signals import PLAUSIBLE, Floats, Trace
-from cutwatch.model.ticks import Records
+from cutwatch.model.ticks import ASSUMED_RPM, Records
 
 # Release 0.1.0 did not read these, and a file that it archived must keep its id.
 _UNDIGESTED = {f"{axis}_{quantity}" for axis in AXES for quantity in ("torque", "load")}
@@ -72,7 +72,10 @@ class Recording:
 
     @property
     def speed(self) -> Floats:
-        return self.rows[self.cut.context.speed_role]
+        context = self.cut.context
+        if context.speed_role not in context.signals:
+            return np.full(len(self.rows), ASSUMED_RPM)
+        return self.rows[context.speed_role]
 
     def trace(self) -> Trace:
         context, sequence = self.cut.context, self.rows["sequence"]

@@ -59,24 +59,30 @@ def load_of(drive: str, signals: Collection[str]) -> str | None:
 
 
 def spindles_in(signals: Collection[str]) -> tuple[int, ...]:
-    """The spindles that can be watched: those with a speed and a load."""
-    return tuple(
-        number
-        for number in SPINDLES
-        if spindle_role(number, "speed") in signals and load_of(spindle_drive(number), signals)
-    )
+    """The spindles that can be watched: those with a load and, if any has one, a speed."""
+    loaded = tuple(number for number in SPINDLES if load_of(spindle_drive(number), signals))
+    if not has_speed(signals):
+        return loaded
+    return tuple(number for number in loaded if spindle_role(number, "speed") in signals)
+
+
+def has_speed(signals: Collection[str]) -> bool:
+    """Whether any spindle has one. If none has, positions tell no feed, and are not used."""
+    return any(spindle_role(n, motion) in signals for n in SPINDLES for motion in _MOTIONS)
 
 
 def channels_in(signals: Collection[str]) -> tuple[int, ...]:
-    """The channels whose cuts can be found: those with a position or a cut signal."""
-    return tuple(
-        number
-        for number in CHANNELS
-        if any(channel_role(number, base) in signals for base in (*AXES, "cut_signal"))
-    )
+    """The channels whose cuts can be found: those with a position or a cut signal.
+
+    If none has either, the first channel's cuts are found in its spindle's load.
+    """
+    bases = (*AXES, "cut_signal") if has_speed(signals) else ("cut_signal",)
+    found = (n for n in CHANNELS if any(channel_role(n, base) in signals for base in bases))
+    return tuple(found) or (CHANNELS[:1] if spindles_in(signals) else ())
 
 
-_OF_SPINDLE = ("speed", "angle", *LOAD_UNITS)
+_MOTIONS = ("speed", "angle")
+_OF_SPINDLE = (*_MOTIONS, *LOAD_UNITS)
 _OF_CHANNEL = (*AXES, *(role for axis in AXES for role in load_roles(axis)), "cut_signal")
 
 PARTS: dict[str, RoleParts] = {

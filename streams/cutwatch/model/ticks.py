@@ -24,6 +24,12 @@ SLOW_TICK_S: Final = 0.15
 LONG_GAP_S: Final = 0.25
 # A spindle that is slower than this stands: its speed is only the noise of its encoder.
 TURNING_RPM: Final = 10.0
+# One whose speed is not recorded is taken to turn, at any speed well above that.
+ASSUMED_RPM: Final = 1000.0
+# Load for this long with no cut open is a cut that the positions or the cut signal do not show.
+STRAY_S: Final = 0.6
+# With no positions, a load that is lost with no spike may be a feed hold. It warns after this long.
+HOLD_PATIENCE_S: Final = 2.5
 
 # A channel's drives: its spindle, then its axes.
 DRIVES: Final = 1 + len(AXES)

@@ -5,6 +5,7 @@ A rise in load is evidence of wear, not a measurement of it: a harder batch look
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from statistics import fmean, median
 
 import numpy as np
@@ -17,6 +18,8 @@ from cutwatch.model.signals import Floats
 LIMIT_RISE = BATCH_SHARE
 # The trend warns at the first of these rises, or later if the loads scatter, but by the second.
 WARNING_RISE, LATEST_WARNING_RISE = 0.08, 0.12
+# A tool that may not outlast its baseline warns at this rise over its first cut.
+QUICK_RISE = 0.25
 # A rise or a step must be this many times its standard error. After a warning a new tool is
 # expected, so a step down takes less.
 SIGMAS, EXPECTED_STEP_SIGMAS = 4.0, 3.0
@@ -94,7 +97,7 @@ def follow(trend: Trend, load: float) -> Trend:
     return trend
 
 
-def _scatter(loads: Sequence[float]) -> float:
+def scatter_of(loads: Sequence[float]) -> float:
     """The loads' relative standard deviation, which neither a trend nor an odd cut changes."""
     steps = np.diff(np.log(loads))
     return float(STEPS_TO_SIGMA * np.median(np.abs(steps - np.median(steps))))
@@ -102,9 +105,9 @@ def _scatter(loads: Sequence[float]) -> float:
 
 def _has_risen(trend: Trend) -> bool:
     if (baseline := trend.baseline) is None or (rise := trend.rise) is None:
-        return False
+        return _wears_quickly(trend.latest)
     # The error of one median against another.
-    error = MEDIAN_ERROR * _scatter(trend.latest) * np.sqrt(1 / FEWEST + 1 / FULL_SET)
+    error = MEDIAN_ERROR * scatter_of(trend.latest) * np.sqrt(1 / FEWEST + 1 / FULL_SET)
     needed = min(max(WARNING_RISE, SIGMAS * error), LATEST_WARNING_RISE)
     # The median lags, so a tool that fails quickly is judged by its last few cuts.
     lately = min(trend.latest[-STEP_CUTS:]) / baseline - 1
@@ -113,10 +116,16 @@ def _has_risen(trend: Trend) -> bool:
     return bool(rise >= needed) and not _has_jumped(trend.latest)
 
 
+def _wears_quickly(loads: Sequence[float]) -> bool:
+    """Of a tool that has no baseline yet. Blanks that scatter seldom come in rising order."""
+    rising = all(later > earlier for earlier, later in pairwise(loads))
+    return len(loads) >= FEWEST and rising and loads[-1] >= (1 + QUICK_RISE) * loads[0]
+
+
 def _has_jumped(loads: Sequence[float]) -> bool:
     """Wear creeps. A load that goes from one level straight to another tells of another blank.
 
-    Blanks then differ by more than `_scatter` sees, so only `LATEST_WARNING_RISE` warns.
+    Blanks then differ by more than `scatter_of` sees, so only `LATEST_WARNING_RISE` warns.
     """
     runs = sliding_window_view(loads, STEP_CUTS)
     return bool(np.any(runs[STEP_CUTS:].min(axis=1) >= (1 + STEP) * runs[:-STEP_CUTS].max(axis=1)))
@@ -136,7 +145,7 @@ def _stepped_down(trend: Trend) -> bool:
     count, sigmas = (FEWEST, EXPECTED_STEP_SIGMAS) if trend.warned_at else (MOST, SIGMAS)
     level = median(before[-count:])
     step = 1 - fmean(after) / level
-    if max(after) > (1 - STEP) * level or step < sigmas * _scatter(before):
+    if max(after) > (1 - STEP) * level or step < sigmas * scatter_of(before):
         return False
     # A step that leaves most of the rise is no new tool, and to start again would hide that rise.
     risen = 1 - median(trend.first) / level
@@ -156,7 +165,7 @@ def remaining(trend: Trend) -> Remaining | None:
         return None
     # The baseline and the line's end are both uncertain.
     variance = MEDIAN_VARIANCE / FULL_SET + LINE_END_VARIANCE / count
-    gap, gap_error = LIMIT_RISE - now, _scatter(trend.latest) * np.sqrt(variance)
+    gap, gap_error = LIMIT_RISE - now, scatter_of(trend.latest) * np.sqrt(variance)
     fastest = FINAL_SPEED_UP * (slope + INTERVAL_SIGMAS * slope_error)
     slowest = slope - INTERVAL_SIGMAS * slope_error
     return Remaining(

@@ -76,7 +76,7 @@ def test_the_first_spindle_and_channel_may_be_numbered_too(written):
 
 def test_a_further_channel_alone_needs_to_name_its_spindle(written):
     assert read_trace(written(SECOND | {"c2_spindle": 2})).signals.keys() == SECOND.keys()
-    with pytest.raises(InputError, match=r"lacks a spindle speed \(spindle_speed"):
+    with pytest.raises(InputError, match=r"a spindle load \(spindle_torque"):
         read_trace(written(SECOND))
 
 

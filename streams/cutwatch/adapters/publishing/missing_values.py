@@ -10,6 +10,7 @@ from cutwatch.model.roles import (
     AXES,
     channel_role,
     channels_in,
+    has_speed,
     load_of,
     spindle_drive,
     spindle_role,
@@ -20,14 +21,15 @@ from cutwatch.model.signals import Floats
 
 def motion_roles(channel: int, signals: Collection[str]) -> list[str]:
     """The signals by which a channel's cuts are found."""
-    roles = (channel_role(channel, base) for base in (*AXES, "cut_signal"))
+    bases = (*AXES, "cut_signal") if has_speed(signals) else ("cut_signal",)
+    roles = (channel_role(channel, base) for base in bases)
     return [role for role in roles if role in signals]
 
 
 def spindle_roles(spindle: int, signals: Collection[str]) -> list[str]:
-    """A spindle's speed and its watched load; none unless it has both."""
-    speed, load = spindle_role(spindle, "speed"), load_of(spindle_drive(spindle), signals)
-    return [speed, load] if load and speed in signals else []
+    """A spindle's speed and its watched load, as far as it has them; none if it is not watched."""
+    roles = spindle_role(spindle, "speed"), load_of(spindle_drive(spindle), signals)
+    return [x for x in roles if x and x in signals] if spindle in spindles_in(signals) else []
 
 
 def needed_roles(context: Context) -> set[str]:
@@ -50,4 +52,5 @@ def usable_rows(signals: Mapping[str, Floats]) -> NDArray[np.bool_]:
         whole = [np.isfinite([signals[role] for role in roles]).all(axis=0) for roles in groups]
         return np.asarray(np.any(whole, axis=0))
 
-    return any_whole([motion_roles(channel, signals) for channel in channels]) & any_whole(drives)
+    motions = [roles for channel in channels if (roles := motion_roles(channel, signals))]
+    return any_whole(motions or drives) & any_whole(drives)

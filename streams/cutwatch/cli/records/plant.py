@@ -114,6 +114,9 @@ def _notes(operation: "Operation") -> Iterator[str]:
     yield from operation.chosen
     if operation.sees:
         yield operation.sees
+    if life := operation.signature.life:
+        rise = life.worn / life.fresh - 1.0
+        yield f"taught a life of {life.cuts} cuts, in which its load rose by {rise:.0%}"
     if operation.why_learning:
         yield operation.why_learning
     if operation.held:
@@ -139,7 +142,11 @@ def _beginning(operation: "Operation") -> str:
     signature = operation.signature
     speed = f"{signature.speed_rpm:.0f} rpm"
     if not operation.context.by_path:
-        return speed
+        before = signature.before
+        turn = (
+            f"{before.pause_s:.1f} s after a cut of {before.length_s:.1f} s" if before else "first"
+        )
+        return f"{turn}, {speed}" if signature.speed_rpm else turn
     place = " ".join(
         f"{axis.upper()}{position:.1f}"
         for axis, position in zip(AXES, signature.start, strict=True)

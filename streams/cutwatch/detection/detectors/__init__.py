@@ -6,6 +6,7 @@ from cutwatch.detection.detectors.detector import load_detectors
 DETECTORS = load_detectors(
     "envelope",
     "steps",
+    "course",
     "breakage",
     "collision",
     "axis_collision",

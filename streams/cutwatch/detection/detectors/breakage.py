@@ -62,7 +62,8 @@ def step(own: Breakage, channel: ChannelState, shared: Shared) -> int:
     cut, tick, spindle = channel.cut, channel.tick, channel.spindle
     if not cut.open or cut.muted or (cut.checking and not cut.advisory):
         return 0
-    steady = channel.motion.steady_ticks > 0 or not channel.input.by_path
+    # With no positions and no cut signal, a ramp right after a cut would look just the same.
+    steady = channel.motion.steady_ticks > 0 or channel.timed.has_signal
     feeding = cut.end_tick == tick.number and steady
     if tick.missed or not feeding or spindle.tare.ticks == 0.0 or cut.severity:
         reset(own)

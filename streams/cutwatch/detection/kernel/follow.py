@@ -34,15 +34,10 @@ SLOWING_SHARE, STOPPING_TICKS = 0.8, 3
 def is_comparable(channel: ChannelState) -> bool:
     """False while the load says nothing: as filters fill, or as the tool may be leaving."""
     cut, tick, calibrated = channel.cut, channel.tick, channel.spindle.calibrated
-    if not channel.input.by_path:
-        # A cut signal may come on while the spindle is still settling from its run-up.
-        settled = cut.path >= channel.place.tolerance
-    elif cut.alignment < TURNING_AWAY or (cut.paused and not calibrated):
+    if cut.alignment < TURNING_AWAY or (cut.paused and not calibrated):
         channel.place.least_scale = 0.0
         return False
-    else:
-        settled = tick.age >= channel.motion.lag
-    return settled and not (calibrated and tick.age < LOAD_TAPS)
+    return tick.age >= channel.motion.lag and not (calibrated and tick.age < LOAD_TAPS)
 
 
 @stage
@@ -81,10 +76,6 @@ def is_stopping(channel: ChannelState) -> bool:
 def follow_chip(channel: ChannelState, chip: float) -> None:
     """What the actual feed makes of the load at the references' `chip`."""
     place = channel.place
-    if not channel.input.by_path:
-        place.feed_share = place.scale = place.least_scale = place.most_scale = 1.0
-        place.scale_error = 0.0
-        return
     feed, speed, tick_s = channel.motion.feed, abs(channel.tick.speed), channel.tick.seconds
     place.feed_share = feed / (speed * chip)
     if place.feed_share < THINNEST_CHIP:
@@ -106,7 +97,7 @@ def follow_chip(channel: ChannelState, chip: float) -> None:
 def follow_references(channel: ChannelState, shared: Shared) -> None:
     cut, place = channel.cut, channel.place
     place.comparable = False
-    if not (cut.open and cut.checking) or channel.input.by_place:
+    if not (cut.open and cut.checking and channel.input.by_path) or channel.input.by_place:
         return
     if channel.tick.missed:
         place.least_scale = 0.0

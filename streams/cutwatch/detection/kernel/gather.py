@@ -62,7 +62,7 @@ def gather(channel: ChannelState, rings: Words, start: int, sequence: int) -> bo
     y = kept_value(rings, start, source.columns[1], 0.0)
     z = kept_value(rings, start, source.columns[2], 0.0)
     signal = kept_value(rings, start, source.columns[3], 1.0)
-    speed = kept_value(rings, start, source.columns[4], 0.0)
+    speed = kept_value(rings, start, source.columns[4], channel.timed.assumed_rpm)
     load = kept_value(rings, start, source.columns[5], 0.0)
     if not abs(x) + abs(y) + abs(z) + abs(signal) + abs(speed) + abs(load) < PLAUSIBLE:
         return False

@@ -30,14 +30,13 @@ from cutwatch.detection.kernel.state import (
 from cutwatch.detection.kernel.structs import record_type, struct_of
 from cutwatch.detection.kernel.summary import log_tick, summarise
 from cutwatch.detection.kernel.tare import subtract_tare, take_air
+from cutwatch.detection.kernel.timed.cuts import segment_by_load
 from cutwatch.detection.kernel.tool_work import follow_tool_work
 from cutwatch.limits.envelope_table import Table
 from cutwatch.model.samples import PIECE_SAMPLES
 from cutwatch.model.signals import Floats
-from cutwatch.model.ticks import Records
+from cutwatch.model.ticks import STRAY_S, Records
 
-# Load for this long with no cut open is a cut that the positions or the cut signal do not show.
-STRAY_S = 0.6
 # The move that collided is over once it is slower than any that is watched for collisions.
 STOPPED_MM_MIN = 900.0
 
@@ -78,7 +77,10 @@ def advance(slot: Any, shared: Shared) -> int:
     spindle, tare = channel.spindle, channel.spindle.tare
     measure_motion(channel)
     isolate(channel)
-    events = follow_tool_work(channel) if channel.input.by_place else segment(channel)
+    if not channel.input.by_path:
+        events = segment_by_load(channel)
+    else:
+        events = follow_tool_work(channel) if channel.input.by_place else segment(channel)
     subtract_tare(channel)
     read_drives(channel)
     if events & STARTED:
@@ -92,7 +94,8 @@ def advance(slot: Any, shared: Shared) -> int:
     events |= step_detectors(slot, shared)
     if channel.motion.collided or channel.input.aftermath_ticks:
         events |= follow_collision(channel)
-    if not channel.input.by_place and in_air(channel) and not (spindle.struck or spindle.shared):
+    by_moves = channel.input.by_path and not channel.input.by_place
+    if by_moves and in_air(channel) and not (spindle.struck or spindle.shared):
         take_air(channel)
         stray = tare.refused == int(STRAY_S / channel.tick.seconds) + 1
         if stray and spindle.load > 0.0 and not channel.cut.open:

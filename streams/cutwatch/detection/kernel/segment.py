@@ -243,23 +243,6 @@ def continue_cut(channel: ChannelState) -> int:
 
 
 @stage
-def follow_signal(channel: ChannelState) -> int:
-    """With no positions, the control's cut signal bounds a cut and time stands in for its path."""
-    cut, motion, tick = channel.cut, channel.motion, channel.tick
-    if cut.open:
-        if not tick.signalled:
-            return close_cut(channel)
-        cut.path = (tick.number - cut.start_tick) * tick.seconds
-        mark_end(channel)
-        return 0
-    if not tick.signalled:
-        return 0
-    motion.joined = tick.age == 0 and (tick.missed > 0 or not channel.input.starts_at_cut)
-    motion.start_tick, motion.start_time = tick.number, tick.time
-    return open_cut(channel)
-
-
-@stage
 def is_same_cut(channel: ChannelState) -> bool:
     """After a long gap: whether the tool has stood still, or has plainly gone on feeding."""
     cut, tick = channel.cut, channel.tick
@@ -272,7 +255,7 @@ def is_same_cut(channel: ChannelState) -> bool:
         astray += (step - fed * cut.heading[axis]) ** 2
     stood = cut.paused and moved < (2.0 * CHORD_MM) ** 2
     went_on = seconds < RESUMING_S and astray < (RESUMING_SHARE * fed + CHORD_MM) ** 2
-    return channel.input.by_path and (stood or went_on)
+    return stood or went_on
 
 
 @stage
@@ -287,19 +270,16 @@ def forget_before_gap(channel: ChannelState) -> None:
 
 @stage
 def segment(channel: ChannelState) -> int:
-    cut, tick, by_path = channel.cut, channel.tick, channel.input.by_path
+    cut, tick = channel.cut, channel.tick
     events = 0
     if tick.missed:
         if cut.open:
             cut.blind |= LOST_SAMPLES
         if tick.missed * tick.seconds >= LONG_GAP_S and not (cut.open and is_same_cut(channel)):
-            events = GAP if by_path or not cut.open else 0
-            events |= close_cut(channel) if cut.open and by_path else 0
+            events = GAP | (close_cut(channel) if cut.open else 0)
             forget_before_gap(channel)
             if events & ENDED:
                 return events
-    if not by_path:
-        return events | follow_signal(channel)
     follow_thread(channel)
     events |= continue_cut(channel) if cut.open else await_cut(channel)
     if not cut.open:
@@ -321,7 +301,7 @@ def in_air(channel: ChannelState) -> bool:
     if motion.length < SHORTEST_CUT_MM / 2 or motion.rapid_ticks > 0:
         return True
     # The first moments of a move are better than no tare at all.
-    return channel.input.by_path and tare.ticks < TRUSTED_TICKS
+    return tare.ticks < TRUSTED_TICKS
 
 
 @stage

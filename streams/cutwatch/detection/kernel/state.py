@@ -4,6 +4,7 @@ from typing import Annotated, Final, NamedTuple
 
 from cutwatch.detection.kernel.exclusion import Chosen
 from cutwatch.detection.kernel.structs import Axes, struct
+from cutwatch.detection.kernel.timed.state import Timed
 from cutwatch.limits.axis_calibration import MASS_TAPS
 from cutwatch.limits.calibration import FRICTION_KNOTS, INERTIA_TAPS, LOAD_TAPS
 from cutwatch.limits.envelope_table import Table
@@ -374,7 +375,7 @@ class Seen:
 
 @struct
 class FastCuts:
-    """Planned cuts in one direction that are as fast as a rapid move."""
+    """Planned cuts that are as fast as a rapid move, in one direction: +X, -X, +Y and so on."""
 
     highest_feed: float
     lowest_rpm: float
@@ -393,8 +394,7 @@ class ChannelState:
     place: Place
     seen: Seen
     chosen: Chosen
-    # Along +X, -X, +Y and so on.
+    timed: Timed
     fast_cuts: Annotated[list[FastCuts], 6]
     history: Annotated[list[PastTick], HISTORY_TICKS]
-    # For each column of the ring, its role's place in `SIGNALS`.
-    roles: Annotated[list[int], len(SIGNALS)]
+    roles: Annotated[list[int], len(SIGNALS)]  # For each column of the ring, its place in those.

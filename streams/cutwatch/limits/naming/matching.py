@@ -14,6 +14,7 @@ from cutwatch.limits.naming.operations import (
     Difference,
     same_feature,
 )
+from cutwatch.limits.naming.succession import due_next
 from cutwatch.limits.reference_curve import peak_of
 from cutwatch.model.cut import Signature
 from cutwatch.model.limits import FEWEST_TO_ALARM, Limits
@@ -57,6 +58,8 @@ def match(
     `any_offset` allows for another work offset, as on another machine.
     """
     pairs = _ranked(cut, index_of(known).starting_near(cut.start, REACH_MM))
+    if not any(cut.direction):
+        return _in_turn(cut, pairs, programmed)
     for difference, limits in pairs:
         if _is_it(difference, limits, programmed):
             return Match(limits, _misfit(difference))
@@ -107,6 +110,15 @@ def _ranked(cut: Signature, known: Sequence[Limits]) -> Pairs:
 
     pairs = ((Difference(cut, limits.signature), limits) for limits in known)
     return sorted((pair for pair in pairs if pair[0].parallel), key=rank)
+
+
+def _in_turn(cut: Signature, pairs: Pairs, programmed: bool) -> Match | None:
+    """With no positions. Only if it is none at this speed may the spindle be overridden."""
+    for overridden in (False, True):
+        alike = [x for d, x in pairs if d.same_data != overridden and _is_it(d, x, programmed)]
+        if limits := due_next(cut, alike):
+            return Match(limits, Misfit(overridden=overridden))
+    return None
 
 
 def _is_it(difference: Difference, limits: Limits, programmed: bool) -> bool:

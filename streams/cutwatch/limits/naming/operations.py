@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from statistics import median
 
+from cutwatch.limits.naming.succession import same_turn
 from cutwatch.limits.naming.vectors import dot, minus
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut, Signature
@@ -220,6 +221,8 @@ def same_operation(cut: Signature, known: Signature, programmed: bool) -> bool:
     With no program, a Z that stands still is ignored until the layers prove to differ.
     """
     difference = Difference(cut, known)
+    if not same_turn(cut, known):
+        return False
     if difference.other_pass or (difference.other_job and not programmed):
         return False
     layered = not (programmed or known.one_layer)

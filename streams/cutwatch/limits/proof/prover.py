@@ -40,7 +40,7 @@ from cutwatch.model.program import Program
 from cutwatch.model.reasons import Why, code_of
 from cutwatch.model.recording import Recording
 from cutwatch.model.sight import Sight, sight_of
-from cutwatch.model.ticks import SPINDLE
+from cutwatch.model.ticks import HOLD_PATIENCE_S, SPINDLE
 
 # Factors on the margins, tried in turn until no reference alarms.
 WIDENINGS = (1.0, 1.2, 1.5, 2.0)
@@ -82,7 +82,7 @@ class Prover:
 
     def __init__(self, machine: Machine, limits: Limits, replayer: ReplayerOf) -> None:
         """`limits` names the operation. Its reference curve is not used."""
-        self.machine = machine
+        self.machine, self.life = machine, limits.signature.life
         self.sensitivity = proved_sensitivity(machine, limits)
         self.choices = as_proved(limits.choices)
         self._limits = replace(limits, sensitivity=self.sensitivity, choices=self.choices)
@@ -149,7 +149,7 @@ class Prover:
             alarms=alarms,
             widening=widening or 1.0,
             sensitivity=self.sensitivity,
-            missing_s=delays.get(MISSING),
+            missing_s=delays.get(MISSING) if _opens_unloaded(references[0]) else None,
             overload_s=delays.get(OVERLOAD),
             places=PLACES,
             loss_s=by_place("loss"),
@@ -171,14 +171,17 @@ class Prover:
             if not (put_in := self._fault_maker(curve, recording)):
                 return {}
             for fault in list(delays):
+                # A young edge with that much more load is no different from a worn one.
+                if self.life and fault == OVERLOAD and recording is not recordings[-1]:
+                    continue
                 cut, onset = put_in(fault)
                 judged = self.judge(curve, [cut], widening)
                 alarms = [alarm for again in judged for alarm in again.alarms]
                 if alarms and (late := (alarms[0].sequence or 0) - onset) >= 0:
                     seconds = round((late + 1) * recording.cut.context.period_s, 3)
-                    delays[fault] = max(delays[fault], seconds)
+                    delays[fault] = max(delays[fault], seconds, _patience(cut, fault))
                 elif _any_has(Why.LOAD_IN_DOUBT, judged) or (
-                    fault.place >= FADE_PLACE and _any_has(Why.FADED_EARLY, judged)
+                    fault.place >= FADE_PLACE and _any_has(_early_end(cut), judged)
                 ):
                     delays[fault] = np.inf
                 else:
@@ -207,11 +210,17 @@ class Prover:
             ]
             loads = drive_loads(recording, seen, curve, levels, self.machine)
         if not (curve.spindle_blind or context.load_role in loads):
-            loads[context.load_role] = cutting_load(recording, seen, self.is_calibrated(recording))
+            # With no speed, all that stands above the idle load has to count as cutting.
+            isolated = self.is_calibrated(recording) or bool(
+                seen.air_load is not None and context.speed_role not in context.signals
+            )
+            loads[context.load_role] = cutting_load(recording, seen, isolated)
         if curve.drives and (steps := material_rows(curve)):
             entry, leaving = (min((row + 0.5) * curve.step, path[-1]) for row in steps)
         elif loads and (ticks := material_of(np.abs(next(iter(loads.values()))[seen.rows]))):
             entry, leaving = path[list(ticks)]
+            # With no positions, recordings that stop in the material differ in length.
+            leaving = leaving if context.by_path else min(leaving, curve.length)
         else:
             return None
         ramp = max(ONSET_S / context.period_s, 1.0)
@@ -241,8 +250,25 @@ def _flaw_of(curve: ReferenceCurve, found: Collection[Fault]) -> Flaw | None:
     return flaw_of(found, last, stepwise=bool(curve.drives))
 
 
+def _early_end(recording: Recording) -> Why:
+    """The reason that a late loss of load may be given, in place of an alarm."""
+    return Why.FADED_EARLY if recording.cut.context.by_path else Why.ENDED_EARLY
+
+
+def _patience(recording: Recording, fault: Fault) -> float:
+    """For how long the monitor may wait out a feed hold. A replay is over sooner."""
+    waits = not recording.cut.context.by_path and FACTORS[fault.kind] < 1.0
+    return HOLD_PATIENCE_S if waits else 0.0
+
+
 def _any_has(code: Why, judged: Sequence[Replayed]) -> bool:
     return any(code_of(each.cut.why_not_ok) is code for each in judged)
+
+
+def _opens_unloaded(recording: Recording) -> bool:
+    """If only its load shows a cut, a missing tool makes none, and so raises no alarm."""
+    context = recording.cut.context
+    return context.by_path or context.cut_signal_role in context.signals
 
 
 def _share_a_ceiling(recordings: Sequence[Recording]) -> bool:

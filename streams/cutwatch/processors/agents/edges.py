@@ -9,7 +9,7 @@ from cutwatch.model.names import derive_id
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive import cuts as archived
 from cutwatch.store.sql.database import Database
-from cutwatch.store.sql.tools import edges
+from cutwatch.store.sql.tools import edges, wear_trends
 from cutwatch.store.sql.tools.tool_changes import record_tool_change
 from cutwatch.telemetry import clock
 from cutwatch.tools.cycles import ends_cycle, follow_cycle, spelled_alike
@@ -56,7 +56,8 @@ def _end_cycle_before(
         last = [each.cut for each in cycle if each.pocket == edge.pocket]
         with database.read() as connection:
             found = archived.newest(connection, 1, tables.cuts.c.id.in_(last))
-        for each in found:
+            taught = wear_trends.has_taught_life(connection, edge.time, machine, edge.tool)
+        for each in () if taught else found:
             raise_alarm(_warning(edge, each))
     with database.write() as connection:
         if edges.close_cycle(connection, machine, cycle, after.values()):

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from cutwatch.model.roles import (
+    AXES,
     CHANNELS,
     PARTS,
     SPINDLES,
     WORK,
     channel_role,
     channels_in,
+    has_speed,
     spindles_in,
 )
 from cutwatch.traces.mapping.described import Signal, is_feed_axis, spindles
@@ -54,6 +56,8 @@ def blind_spots(roles: Collection[str]) -> Iterator[str]:
     for number in SPINDLES:
         if number not in watched and any(each.spindle == number for each in parts):
             yield f"spindle {number} is not watched, as that takes both its speed and its load"
+    if any(each.base in AXES for each in parts) and not has_speed(roles):
+        yield "no signal has the role spindle_speed, so the positions are not used: map one"
     for number in CHANNELS:
         if number not in channels and any(each.channel == number for each in parts):
             yield f"channel {number} is not watched, as it has no axis position or cut signal"

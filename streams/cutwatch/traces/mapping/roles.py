@@ -15,12 +15,12 @@ from cutwatch.model.roles import (
     channel_role,
     load_roles,
     spindle_drive,
-    spindle_role,
 )
 from cutwatch.traces.mapping.described import Signal, stated_roles
 from cutwatch.traces.mapping.units import split_unit
 
 # Each thing that is needed, in words, with the roles of which one will do.
+SPEEDS = ("spindle_speed", "spindle_angle")
 Needs = Mapping[str, tuple[str, ...]]
 
 # These only suggest `--map` options in an error message. No role is assigned by them.
@@ -131,10 +131,20 @@ def assign_roles(
         else:
             columns[role] = matches[0]
 
+    needs_default = needs is None
     needs = _needs(found) if needs is None else needs
     unmet = {need: roles for need, roles in needs.items() if not found.keys() & roles}
     if timed:
         unmet = {need: roles for need, roles in unmet.items() if "time" not in roles}
+    free = [i for i, name in enumerate(names) if name and i not in columns.values()]
+    if (
+        unmet
+        and needs_default
+        and not found.keys() & SPEEDS
+        and _candidates(SPEEDS, names, free)[1]
+    ):
+        # A trace can do without, but the line that is offered should not leave out one that it has.
+        unmet = {"a spindle speed": SPEEDS} | unmet
     if unmet:
         problems.append("the trace lacks " + "; ".join(_need(*item) for item in unmet.items()))
     if ("time",) in unmet.values():
@@ -142,7 +152,6 @@ def assign_roles(
     if unmet and all(name == unnamed(number) for number, name in enumerate(names, 1)):
         problems.append("There is no header, so give the columns by their numbers, counted from 1")
     if problems:
-        free = [i for i, name in enumerate(names) if name and i not in columns.values()]
         groups = [(role,) for role in found if role not in columns] + list(unmet.values())
         kept = [(role, text) for role, text in wanted.items() if role in columns]
         offered = []
@@ -178,9 +187,7 @@ def _needs(roles: Collection[str]) -> Needs:
         spindle = 1
     return {
         "a time column": ("time",),
-        "a spindle speed": (spindle_role(spindle, "speed"), spindle_role(spindle, "angle")),
         "a spindle load": load_roles(spindle_drive(spindle)),
-        "an axis or a cut signal": tuple(channel_role(channel, r) for r in (*AXES, "cut_signal")),
     }
 
 

@@ -17,7 +17,7 @@ from cutwatch.lab.controls.protocols.mqtt import plain_message
         (one(10, x=[1, 2]), "'x' holds|differ"),
         (one(10, time=12.5), "Unix time"),
         ({"x": 1, "spindle_speed": 1, "spindle_torque": 1}, "needs a `time`"),
-        ({"time": EPOCH, "x": 1, "rpm": 1}, "lacks a spindle speed"),
+        ({"time": EPOCH, "x": 1, "rpm": 1}, "a spindle load"),
     ],
 )
 def test_a_bad_message_is_reported_once_and_costs_no_other(bad, cause):

@@ -82,11 +82,12 @@ def test_a_quarter_of_a_second_lost_between_cuts_is_a_gap(missed, events):
     assert after_air().run(1, missed=missed) == events
 
 
-def test_with_no_positions_the_cut_signal_bounds_a_cut_and_time_is_its_path():
+def test_with_no_positions_the_cut_signal_bounds_a_cut_and_the_time_since_its_entry_is_its_path():
     rig = after_air(signals=("spindle_speed", "spindle_torque", "cut_signal"))
     rig.run(5, signalled=False)
 
-    assert (rig.run(126), rig.run(1, signalled=False)) == ({1: STARTED}, {1: ENDED})
+    assert rig.run(40) == {1: STARTED}
+    assert (rig.run(126, load=13.0), rig.run(2, signalled=False)) == ({}, {2: ENDED})
     assert rig.channel.cut.end_path == pytest.approx(1.0)
 
 

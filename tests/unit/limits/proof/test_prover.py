@@ -160,7 +160,8 @@ def by_signal(seed, level, top=np.inf):
 def test_references_that_scatter_widely_pass_no_overload(plant):
     [operation] = plant.learn(by_signal(*each) for each in enumerate((2.0, 2.4, 3.1))).operations
 
-    assert operation.proof.flaw == "too_wide"
+    assert operation.proof.flaw is not None
+    assert operation.proof.overload_s is None
     assert next(plant.check([by_signal(9, 5.2)])).verdict != "ok"
 
 

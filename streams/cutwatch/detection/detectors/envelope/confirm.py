@@ -75,7 +75,7 @@ def wait_for_jerk(own: EnvelopeCheck, channel: ChannelState) -> int:
     """Where a spindle stops speeding up, its load falls a moment before its speed shows why."""
     seen = own.violation
     seen.waited += 1
-    unsteady = channel.input.by_path and channel.motion.steady_ticks == 0
+    unsteady = channel.motion.steady_ticks == 0
     if channel.spindle.inertia < seen.load / 2 or channel.cut.paused or unsteady:
         seen.waited = 0
     elif seen.waited > max(ticks_in(channel, JERK_S), RAW_TICKS):

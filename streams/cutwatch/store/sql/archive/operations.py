@@ -23,7 +23,7 @@ from cutwatch.limits.reference_set import Role, Stage
 from cutwatch.limits.transfer.sources import calibration_id
 from cutwatch.model.choices import Choices, describe_choices
 from cutwatch.model.context import Context
-from cutwatch.model.cut import Cut, Signature
+from cutwatch.model.cut import Cut, Signature, WholeLife
 from cutwatch.model.limits import Limits, Proof, ReferenceCurve
 from cutwatch.model.machine import Machine
 from cutwatch.model.names import derive_id
@@ -204,9 +204,19 @@ def note_obstacle(connection: sa.Connection, operation: str, obstacle: Reason) -
 
 def note_going_on(connection: sa.Connection, operation: str, *, goes_on: bool) -> None:
     """Store whether the operation's parts are unfinished after it."""
-    stored = connection.scalar(sa.select(operations.c.signature).filter_by(id=operation))
-    signature = replace(from_json(Signature, stored), goes_on=goes_on)
+    signature = replace(signature_of(connection, operation), goes_on=goes_on)
     change(connection, operation, signature=to_json(signature))
+
+
+def note_life(connection: sa.Connection, operation: str, life: WholeLife | None) -> None:
+    """Store the operation's load over an edge's whole life."""
+    signature = replace(signature_of(connection, operation), life=life)
+    change(connection, operation, signature=to_json(signature))
+
+
+def signature_of(connection: sa.Connection, operation: str) -> Signature:
+    stored = connection.scalar(sa.select(operations.c.signature).filter_by(id=operation))
+    return from_json(Signature, stored)
 
 
 def _create(

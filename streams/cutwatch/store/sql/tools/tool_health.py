@@ -1,7 +1,7 @@
 """Each tool's life, wear trend and cutter state, as the console and `cutwatch tools` show them."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -12,7 +12,8 @@ from cutwatch.store.sql.archive import operations
 from cutwatch.store.sql.tables import wear_cuts
 from cutwatch.store.sql.tools import cutter_states, edges, wear_trends
 from cutwatch.store.sql.tools.tool_changes import record_tool_change
-from cutwatch.tools import wear
+from cutwatch.store.sql.tools.wear_trends import ToolTrend
+from cutwatch.tools import taught_life, wear
 from cutwatch.tools.edge import Edge
 from cutwatch.tools.edge_cut import Force
 
@@ -30,6 +31,8 @@ class OperationWear:
     rise: float | None
     warned: bool
     remaining: wear.Remaining | None
+    # Of the rise of a whole life that was taught; None if none was.
+    life_share: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,21 +107,34 @@ def tool_health(
     for one in wear_trends.select(connection, now, **{"machine": machine} if machine else {}):
         blank = ToolHealth(machine=one.machine, tool=one.tool)
         tool = tools.setdefault((one.machine, one.tool), blank)
-        warnings = [edge.warned for edge in tool.edges if edge.decides]
-        tool.wear.append(
-            OperationWear(
-                operation=one.operation,
-                program=one.program,
-                since=one.since,
-                last_cut=one.time,
-                cuts=one.trend.cuts,
-                baseline=one.trend.baseline,
-                rise=one.trend.rise,
-                warned=any(warnings) if warnings else one.trend.warned_at is not None,
-                remaining=wear.remaining(one.trend),
-            )
-        )
+        if one.life:
+            tool.edges[:] = [replace(edge, decides=False, warned=False) for edge in tool.edges]
+        tool.wear.append(_wear_of(one, [edge.warned for edge in tool.edges if edge.decides]))
     return sorted(tools.values(), key=lambda each: (each.machine, each.tool or ""))
+
+
+def _wear_of(one: ToolTrend, edges_warned: list[bool]) -> OperationWear:
+    trend, life = one.trend, one.life
+    own = OperationWear(
+        operation=one.operation,
+        program=one.program,
+        since=one.since,
+        last_cut=one.time,
+        cuts=trend.cuts,
+        baseline=trend.baseline,
+        rise=trend.rise,
+        warned=any(edges_warned) if edges_warned else trend.warned_at is not None,
+        remaining=one.remaining,
+    )
+    if not (life and trend.latest):
+        return own
+    level = taught_life.level_of(trend, life)
+    return replace(
+        own,
+        baseline=life.fresh,
+        rise=level / life.fresh - 1.0,
+        life_share=max(taught_life.share_of(level, life), 0.0),
+    )
 
 
 def life_of(edge: Edge) -> EdgeLife:

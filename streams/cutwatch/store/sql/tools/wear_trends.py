@@ -3,14 +3,16 @@
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from cutwatch.model.cut import Cut
+from cutwatch.model.cut import Cut, WholeLife
 from cutwatch.store.sql.database import from_json, insert_all_new, put_all, to_json
-from cutwatch.store.sql.tables import cuts, wear_cuts, wear_trends
+from cutwatch.store.sql.tables import cuts, operations, wear_cuts, wear_trends
 from cutwatch.store.sql.tools.tool_changes import if_after, last_change
+from cutwatch.tools import taught_life
+from cutwatch.tools.cycles import AT_WORK
 from cutwatch.tools.wear import Remaining, Trend, remaining
 
 
@@ -24,10 +26,20 @@ class ToolTrend:
     since: datetime
     time: datetime
     trend: Trend = field(default_factory=Trend)
+    # Its operation's, as of its latest cut.
+    life: WholeLife | None = None
 
     @property
     def remaining(self) -> Remaining | None:
+        if self.life and self.trend.latest:
+            return taught_life.remaining(self.trend, self.life)
         return remaining(self.trend)
+
+
+class Unfollowed(NamedTuple):
+    operation: str
+    before: ToolTrend | None
+    life: WholeLife | None
 
 
 def select(connection: sa.Connection, now: datetime, **equal: Any) -> list[ToolTrend]:
@@ -37,13 +49,25 @@ def select(connection: sa.Connection, now: datetime, **equal: Any) -> list[ToolT
     return [_trend_of(record, changed) for record, changed in rows]
 
 
-def to_follow(connection: sa.Connection, ids: list[str]) -> dict[str, tuple[str, ToolTrend | None]]:
-    """For each cut that has not been followed yet: its operation, and the trend before it."""
+def to_follow(connection: sa.Connection, ids: list[str]) -> dict[str, Unfollowed]:
+    """For each cut that has an operation, and has not been followed yet."""
+    rows = connection.execute(_unfollowed(), {"ids": ids})
     return {
-        cut: (operation, record and _trend_of(record, changed))
-        for cut, operation, record, changed in connection.execute(_unfollowed(), {"ids": ids})
-        if operation
+        cut: Unfollowed(
+            operation,
+            record and _trend_of(record, changed),
+            from_json(WholeLife, life) if (life := signature.get("life")) else None,
+        )
+        for cut, operation, signature, record, changed in rows
     }
+
+
+def has_taught_life(
+    connection: sa.Connection, now: datetime, machine: str, tool: str | None
+) -> bool:
+    """Whether the tool is followed against a whole life, in an operation that it does lately."""
+    trends = select(connection, now, machine=machine, tool=tool)
+    return any(each.life and now - each.time < AT_WORK for each in trends)
 
 
 def save(connection: sa.Connection, steps: list[tuple[Cut, ToolTrend]]) -> None:
@@ -70,9 +94,11 @@ def save(connection: sa.Connection, steps: list[tuple[Cut, ToolTrend]]) -> None:
 
 @cache
 def _unfollowed() -> sa.Executable:
+    named = cuts.join(operations, operations.c.id == cuts.c.operation)
+    own = cuts.c.id, cuts.c.operation, operations.c.signature
     return (
-        sa.select(cuts.c.id, cuts.c.operation, wear_trends.c.record, _changed(cuts.c.time))
-        .select_from(cuts.outerjoin(wear_trends, wear_trends.c.operation == cuts.c.operation))
+        sa.select(*own, wear_trends.c.record, _changed(cuts.c.time))
+        .select_from(named.outerjoin(wear_trends, wear_trends.c.operation == cuts.c.operation))
         .where(cuts.c.id.in_(sa.bindparam("ids")), ~sa.exists().where(wear_cuts.c.cut == cuts.c.id))
     )
 
