@@ -11,7 +11,6 @@ from cutwatch.errors import InputError
 from cutwatch.model.roles import (
     SPINDLES,
     channel_role,
-    channels_in,
     load_of,
     spindle_drive,
     spindle_role,
@@ -36,8 +35,8 @@ def sinumerik_work(channel: int) -> dict[str, str]:
 
 async def find_nodes(client: Client, source: OpcUaSettings) -> dict[str, ua.NodeId]:
     names = (await _sinumerik(client, source) if source.preset else {}) | source.map
-    if not (any(load_of(spindle_drive(n), names) for n in SPINDLES) and channels_in(names)):
-        raise InputError("map a spindle load, and an axis or cut_signal, each to a node id")
+    if not any(load_of(spindle_drive(n), names) for n in SPINDLES):
+        raise InputError("map a spindle load to a node id")
     nodes = {}
     for role, name in names.items():
         try:
