@@ -58,7 +58,8 @@ def test_the_alarms_and_cuts_of_a_removed_operation_still_open(shop):
 
     shop.post(f"operations/{cut.operation}/remove")
 
-    for address in (f"/alarm?id={alarm.id}", f"/cut?id={cut.id}", f"/api/cuts/{cut.id}/curve"):
+    own = f"/alarm?id={alarm.id}", f"/cut?id={cut.id}", f"/api/cuts/{cut.id}/curve"
+    for address in (*own, "/reports", "/api/exports/alarms.csv", "/machine?name=A1"):
         assert shop.client.get(address).status_code == 200, address
     assert shop.post(f"cuts/{cut.id}/verdict", cut="good")["operation"]
 
