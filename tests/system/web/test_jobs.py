@@ -74,6 +74,8 @@ def test_a_machine_named_like_a_folder_is_switched_renamed_moved_and_removed(sho
     press(page, "End rework", "Rework is off")
 
     page.get_by_role("link", name="Housekeeping").click()
+    expect(page.locator("#rename")).to_be_visible()
+    expect(page.locator("#updated")).not_to_be_empty()
     with page.expect_download() as download:
         page.get_by_role("link", name="Export its limits").click()
     download.value.save_as(file := tmp_path / "moved.limits")
