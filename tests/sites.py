@@ -63,7 +63,7 @@ class Site:
     def ask(self, *arguments, status=0):
         """As `run`, but in this process, which saves a start. Not for those that take signals."""
         done = CliRunner().invoke(main, list(map(str, arguments)), env=self.environment)
-        assert done.exit_code == status, done.stderr or done.exception
+        assert done.exit_code == status, done.output or done.exception
         return done
 
     def answers(self, *arguments):

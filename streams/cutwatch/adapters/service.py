@@ -35,7 +35,7 @@ def configured(settings: Settings, names: Sequence[str] = ()) -> dict[str, Sourc
         if name not in found:
             raise InputError(
                 f"{settings.home / FILE_NAME}: there is no [machines.{name}.adapter]; "
-                "`cutwatch simulate` prints one to try"
+                "`cutwatch connect URL` writes one, and `cutwatch simulate` serves a control to try"
             )
     return {name: found[name] for name in names} or found
 

@@ -139,9 +139,9 @@ def _usable(endpoints: list[ua.EndpointDescription]) -> dict[str, ua.EndpointDes
     """By the settings that choose each. Raises InputError if no setting can."""
     offered, others = {}, set()
     for each in endpoints:
-        policy = (each.SecurityPolicyUri or "").rpartition("#")[2].replace("_", "")
-        if (security := "none" if policy == "None" else policy) in get_args(Security):
-            offered[_setting(security, each.SecurityMode.name)] = each
+        policy, mode = security_of(each)
+        if policy in get_args(Security):
+            offered[_setting(policy, mode)] = each
         else:
             others.add(policy)
     if not offered:
@@ -171,7 +171,13 @@ def _why_it_hung_up(source: OpcUaAccess, home: Path, offered: Iterable[str]) -> 
     )
 
 
-def _setting(policy: str, mode: str) -> str:
+def security_of(endpoint: ua.EndpointDescription) -> tuple[str, str | None]:
+    """Its `security` and `mode`, as the settings spell them."""
+    policy = (endpoint.SecurityPolicyUri or "").rpartition("#")[2].replace("_", "")
+    return ("none", None) if policy == "None" else (policy, endpoint.SecurityMode.name)
+
+
+def _setting(policy: str, mode: str | None) -> str:
     return f'security = "{policy}"' + ("" if policy == "none" else f' with mode = "{mode}"')
 
 

@@ -17,7 +17,7 @@ from cutwatch.cli.records import (
     report,
     tools,
 )
-from cutwatch.cli.running import adapter, live, roles, serve
+from cutwatch.cli.running import adapter, connect, live, roles, serve
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -27,7 +27,8 @@ def main() -> None:
     """Watch CNC machines' spindle load, and raise an alarm when a cut goes wrong.
 
     Try `cutwatch demo`. Exit status: 0 fine; 1 `check` or `backtest` found an alarm; 2 bad input
-    or usage; 3 they could not watch some file, or `doctor` or `adapter --test` found a problem.
+    or usage; 3 they could not watch some file, or `doctor`, `connect` or `adapter --test` found a
+    problem.
     """
 
 
@@ -35,6 +36,7 @@ for module in (
     alarms,
     backtest,
     backup,
+    connect,
     deliveries,
     doctor,
     adapter,

@@ -4,6 +4,7 @@ An editing library moves a renamed table away from its comments. So the text its
 the parser says which of it concerns the machine.
 """
 
+import os
 import re
 import shutil
 import tomllib
@@ -35,23 +36,33 @@ def rewrite_machine(home: Path, old: str, new: str | None) -> bool:
     path = (home / FILE_NAME).resolve()
     if not path.exists():
         return False
-    draft, advice = path.with_name(f"{path.name}.new"), f"edit its {old!r} yourself, and try again"
+    advice = f"edit its {old!r} yourself, and try again"
     try:
-        content = path.read_bytes()
-        before = content.decode("utf-8-sig")
+        before = path.read_bytes().decode("utf-8-sig")
         after = _renamed(before, old, new) if new else "".join(_statements_without(before, old))
         if (left := _parsed(after)) is None or old in map(tidy_name, left.get("machines", ())):
             raise InputError(f"{path}: it cannot be changed safely: {advice}")
         if after == before:
             return False
-        # It may hold secrets, so the draft is never more open than the file.
-        draft.touch(0o600)
-        draft.write_bytes(BOM_UTF8 * content.startswith(BOM_UTF8) + after.encode())
-        shutil.copymode(path, draft)
-        draft.replace(path)
+        replace_text(path, after)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}: {advice}") from None
     return True
+
+
+def replace_text(path: Path, text: str) -> None:
+    """Whatever fails, the file is the old or the new one. It keeps its rights and its BOM."""
+    draft = path.with_name(f"{path.name}.new")
+    marked = path.exists() and path.read_bytes().startswith(BOM_UTF8)
+    # It may hold secrets, so the draft is never more open than the file.
+    draft.touch(0o600 if path.exists() else 0o666)
+    with draft.open("wb") as file:
+        file.write(BOM_UTF8 * marked + text.encode())
+        file.flush()
+        os.fsync(file.fileno())
+    if path.exists():
+        shutil.copymode(path, draft)
+    draft.replace(path)
 
 
 def _renamed(text: str, old: str, new: str) -> str:

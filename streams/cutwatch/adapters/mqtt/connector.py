@@ -68,7 +68,7 @@ class MqttConnector(Connector[MqttSettings]):
         client = await asyncio.wrap_future(detached(self._connect))
         try:
             while True:
-                status = self._receive(client)
+                status = receive(client, self._inbox)
                 self._dispatch()
                 if self._failure:
                     raise self._failure
@@ -111,14 +111,6 @@ class MqttConnector(Connector[MqttSettings]):
             else:
                 self.connected(each.link)
 
-    def _receive(self, client: paho.Client) -> MQTTErrorCode:
-        """Each call of the client's reads one packet, or nothing if none is complete."""
-        while True:
-            count = len(self._inbox)
-            status = client.loop_read()
-            if status or len(self._inbox) in (count, MOST_AT_ONCE):
-                return status
-
     def _dispatch(self) -> None:
         shares = defaultdict(list)
         for message in self._inbox:
@@ -139,6 +131,15 @@ class MqttConnector(Connector[MqttSettings]):
                 or (each.has_wildcard and paho.topic_matches_sub(each.topic_filter, topic))
             ]
         return self._routes[topic]
+
+
+def receive(client: paho.Client, inbox: list[paho.MQTTMessage]) -> MQTTErrorCode:
+    """Each call of the client's reads one packet, or nothing if none is complete."""
+    while True:
+        count = len(inbox)
+        status = client.loop_read()
+        if status or len(inbox) in (count, MOST_AT_ONCE):
+            return status
 
 
 def dial(

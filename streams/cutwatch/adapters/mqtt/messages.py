@@ -35,19 +35,10 @@ class MachineMessages:
 
     def _parse(self, message: paho.MQTTMessage) -> list[dict[str, Any]]:
         try:
-            if len(message.payload) > LARGEST_MESSAGE:
-                raise ValueError(f"it is over the limit of {LARGEST_MESSAGE >> 20} MiB")
-            content = from_json(message.payload.removeprefix(b"\xef\xbb\xbf") or b"[]")
-            items = content if isinstance(content, list) else [content]
-            if not all(isinstance(item, dict) for item in items):
-                raise ValueError("it is neither a JSON object nor a list of those")
+            return objects_in(message)
         except ValueError as error:
             self._refuse(error)
             return []
-        if message.retain:
-            # The broker kept it from some earlier time, so only a header is still true.
-            return [{"Header": head, "Payload": []} for i in items if (head := header_of(i))]
-        return items
 
     def _decode(self, items: list[dict[str, Any]]) -> bool:
         try:
@@ -59,3 +50,17 @@ class MachineMessages:
 
     def _refuse(self, error: Exception) -> None:
         self.link.notices.alert("bad_message", f"a message on {self.source.topic}: {error}")
+
+
+def objects_in(message: paho.MQTTMessage) -> list[dict[str, Any]]:
+    """Raises ValueError."""
+    if len(message.payload) > LARGEST_MESSAGE:
+        raise ValueError(f"it is over the limit of {LARGEST_MESSAGE >> 20} MiB")
+    content = from_json(message.payload.removeprefix(b"\xef\xbb\xbf") or b"[]")
+    items = content if isinstance(content, list) else [content]
+    if not all(isinstance(item, dict) for item in items):
+        raise ValueError("it is neither a JSON object nor a list of those")
+    if message.retain:
+        # The broker kept it from some earlier time, so only a header is still true.
+        return [{"Header": head, "Payload": []} for i in items if (head := header_of(i))]
+    return items

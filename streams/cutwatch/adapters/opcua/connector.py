@@ -5,6 +5,7 @@ import math
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any
 
 from asyncua import ua
 from asyncua.client.client import Client
@@ -160,18 +161,13 @@ class OpcUaConnector(Connector[OpcUaSettings]):
         raise ConnectionError(cause)
 
     def _observe(self, grid: Grid, role: str, data: ua.DataValue, published: datetime) -> None:
-        stamps = (data.SourceTimestamp, data.ServerTimestamp, published)[self._clock :]
-        usable = (each.timestamp() for each in stamps if each and each > _EARLIEST)
-        moment = next(usable, None) or time.time()
-        status = data.StatusCode.value if data.StatusCode else 0
-        # The two highest bits are zero for Good, and not for Uncertain or Bad.
-        value = data.Value.Value if data.Value and not status >> 30 else None
+        moment, value = time_of(data, published, self._clock), value_of(data)
         if role in WORK_FIELDS:
             if _is_spindle(role) and role not in self.source.map:
                 value = spindle_number(self.source, value)
             grid.change(moment, work_of(role, value))
             return
-        if status & OVERFLOW == OVERFLOW:
+        if data.StatusCode and data.StatusCode.value & OVERFLOW == OVERFLOW:
             grid.lose(role)
         try:
             grid.observe(role, moment, math.nan if value is None else float(value))
@@ -205,6 +201,19 @@ async def _subscribe(
         await session.delete_subscriptions([granted.SubscriptionId])
         granted = await create(interval_ms)
     return granted
+
+
+def time_of(data: ua.DataValue, published: datetime, clock: int) -> float:
+    """By the first of the `CLOCKS`, from this one on, that it has a time by."""
+    stamps = (data.SourceTimestamp, data.ServerTimestamp, published)[clock:]
+    usable = (each.timestamp() for each in stamps if each and each > _EARLIEST)
+    return next(usable, None) or time.time()
+
+
+def value_of(data: ua.DataValue) -> Any:
+    """None unless it is Good: the two highest bits of Uncertain and Bad are not zero."""
+    status = data.StatusCode.value if data.StatusCode else 0
+    return data.Value.Value if data.Value and not status >> 30 else None
 
 
 def _is_spindle(field: str) -> bool:

@@ -1,6 +1,7 @@
 """The commands that connect real controls, and that stand in for one."""
 
 import logging
+import shlex
 import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -165,7 +166,7 @@ def simulate(
 
     from cutwatch.lab.controls.control import ControlOptions
     from cutwatch.lab.controls.lathe import story
-    from cutwatch.lab.controls.serve import serve, toml_of
+    from cutwatch.lab.controls.serve import address_of, serve, toml_of
     from cutwatch.model.names import check_name
 
     options = ControlOptions(
@@ -176,7 +177,9 @@ def simulate(
         if wants_json():
             print_json({"machine": machine, "adapter": section})
         else:
-            click.echo("Paste this into cutwatch.toml, then start `cutwatch up`:\n", err=True)
+            command = ["cutwatch", "connect", address_of(section), "--machine", machine]
+            click.echo(f"Run: {shlex.join(command)} --set simulated=true", err=True)
+            click.echo("Or paste this into cutwatch.toml. Then start `cutwatch up`.\n", err=True)
             click.echo(toml_of(machine, section))
 
     def on_part(number: int, case: str) -> None:

@@ -65,6 +65,12 @@ def control_for(options: ControlOptions) -> SimulatedControl:
     return control
 
 
+def address_of(section: AdapterSection) -> str:
+    """What `cutwatch connect` takes."""
+    address = section.get("url") or section["path"]
+    return f"{address}/{section['topic']}" if "topic" in section else str(address)
+
+
 def toml_of(machine: str, section: AdapterSection) -> str:
     """JSON spells these strings, numbers and truth values as TOML does."""
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in section.items()]

@@ -62,6 +62,12 @@ def match(
         return _in_turn(cut, pairs, programmed)
     for difference, limits in pairs:
         if _is_it(difference, limits, programmed):
+            if not (limits.curve or difference.same_data):
+                # A stream that begins in mid-part counts its first cuts wrongly. The archive still
+                # gives such an operation every cut with its data, so the other would never learn.
+                taught = ((d, x) for d, x in pairs if x.curve and d.same_data)
+                same = ((d, x) for d, x in taught if _is_it(d, x, programmed))
+                difference, limits = next(same, (difference, limits))
             return Match(limits, _misfit(difference))
     if programmed and len(known) <= FEW_OPERATIONS:
         rivals = _in_program(_ranked(cut, known), any_offset)

@@ -25,7 +25,7 @@ def choices(
     mapped = set(map(plain, mapping))
     for role, index in columns.items():
         taken = signals[index]
-        rivals = [signal.name for signal in unused if _is_rival(signal, taken)]
+        rivals = [signal.name for signal in unused if is_rival(signal, taken)]
         if rivals and plain(role) not in mapped:
             yield f"{role} is '{taken.name}', but could be {_quoted(rivals)}; map it to be sure"
     if past := [signal.name for signal in unused if numbered_past_limit(signal.name)]:
@@ -67,7 +67,7 @@ def blind_spots(roles: Collection[str]) -> Iterator[str]:
         yield f"no signal has the role {names}, so every cut is judged by spindle 1"
 
 
-def _is_rival(signal: Signal, taken: Signal) -> bool:
+def is_rival(signal: Signal, taken: Signal) -> bool:
     """Whether the source describes the two alike."""
     same = ("quantity", "axis", "rank", "channel")
     alike = all(getattr(signal, field) == getattr(taken, field) for field in same)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -94,6 +95,15 @@ def test_an_operation_that_was_stored_with_no_order_is_found_by_its_start():
     cut = hole(0.15, 0.0, order=CutOrder(number=1, from_first=(0.15, 0.0, 0.0), crowded=True))
 
     assert match(cut, known, programmed=False, any_offset=False).limits is known[1]
+
+
+def test_limits_whose_order_was_miscounted_beat_an_untaught_operation_with_another_feed():
+    cut = hole(0.0, 0.0, order=CutOrder(number=0, from_first=(0.0, 0.0, 0.0)))
+    joined = replace(cut, order=CutOrder(number=1, from_first=(0.0, 0.0, 7.5)))
+    taught = replace(limits_of(joined), curve=SimpleNamespace(references=9))
+    slower = limits_of(replace(cut, feed_mm_rev=0.7 * cut.feed_mm_rev))
+
+    assert match(cut, [slower, taught], programmed=True, any_offset=False).limits is taught
 
 
 def test_the_speed_of_a_spindle_that_is_still_on_its_way_names_nothing():
