@@ -26,6 +26,9 @@ MOST_STEP = 1.5
 LOCAL_FACTOR = 1.25
 # With no cut signal, a briefer cut could as well be a ramp that was not known for one.
 SHORTEST_WATCHED_S = 0.75
+# An idle load that differs from the references' by this share of theirs, and of their peak, was
+# misjudged or is another cut's.
+OTHER_IDLE_SHARE, OTHER_IDLE_PEAK = 0.4, 0.25
 # The error of a level that was fitted along a course in time.
 LEVEL_ERROR = 0.05
 
@@ -42,9 +45,11 @@ def attach(channel: ChannelState, context: Context) -> None:
 def pin(slot: Any, envelope: Envelope, recent_level: float | None) -> None:
     """The course detector takes the envelope detector's place."""
     slot.envelope.pinned.steps_only = True
-    own = slot.channel.timed
-    if envelope.length < SHORTEST_WATCHED_S and not own.has_signal:
-        slot.channel.cut.advisory = True
+    channel: ChannelState = slot.channel
+    idle, usual = channel.spindle.tare.load, envelope.air_load or 0.0
+    other_idle = abs(idle - usual) > max(OTHER_IDLE_SHARE * usual, OTHER_IDLE_PEAK * envelope.peak)
+    if not channel.timed.has_signal and (other_idle or envelope.length < SHORTEST_WATCHED_S):
+        channel.cut.advisory = True
     margins, allowance = slot.course.margins, envelope.allowance.sliding(recent_level)
     margins.peak, margins.floor = envelope.peak, envelope.floor
     margins.idle_load = envelope.air_load or 0.0
