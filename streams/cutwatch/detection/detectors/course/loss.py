@@ -37,8 +37,11 @@ COLLAPSE_S = 0.08
 FASTER_LEVEL = 1.08
 # A cut signal may go off with the feed, up to this long after the load.
 SIGNAL_LAG_S = 0.15
-# The drive overshoots for this long as the feed resumes, and half as long as a load is lost.
+# The drive overshoots for this long as the feed resumes.
 RESUMING_S = 0.3
+# No tool takes less than the idle load. If it seems to for longer than a drive undershoots, that
+# load was misjudged, and this may be another cut.
+UNDER_IDLE_S = 0.18
 # The machine's next step is on time up to this long after the references' load has ended.
 NEXT_STEP_S = 3.0
 # A cut that never held this share of its references' peak has had no load.
@@ -71,9 +74,8 @@ def follow_lost(own: CourseCheck, channel: ChannelState, least: float) -> int:
     if loss.back_s:
         return 0
     loss.seconds += seconds
-    if loss.seconds - seconds < RESUMING_S / 2 <= loss.seconds:
-        # No tool takes less than the idle load. That was misjudged, so this may be another cut.
-        loss.excusable = loss.excusable or own.fast < -clearance(channel)
+    loss.under_s += seconds if own.fast < -clearance(channel) else 0.0
+    loss.excusable = loss.excusable or loss.under_s > UNDER_IDLE_S
     loss.value = min(loss.value, own.fast)
     loss.work_s += seconds * (max(own.fast, 0.0) / least) ** (1.0 / CHIP_EXPONENT)
     overdue = loss.seconds > HOLD_PATIENCE_S and not loss.excusable
@@ -106,7 +108,7 @@ def check_loss(
         channel.timed.lost = channel.timed.has_signal or not (
             loss.excusable and level > FASTER_LEVEL
         )
-        loss.seconds = loss.work_s = loss.back_s = 0.0
+        loss.seconds = loss.work_s = loss.back_s = loss.under_s = 0.0
         loss.value, loss.limit = own.fast, LOST_SHARE * least
     elif own.departed and not own.settling_s:
         usual = max(min(own.departed_level, 1.0), own.margins.least_level) * own.slow_low

@@ -33,8 +33,9 @@ class Loss:
     excusable: bool
     # How much of their time the load that was left would have cut, as a feed's.
     work_s: float
-    # For how long the load has seemed to be back.
+    # For how long the load has seemed to be back, and has been under the idle load.
     back_s: float
+    under_s: float
 
 
 @struct
