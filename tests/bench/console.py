@@ -11,9 +11,11 @@ import time
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from itertools import count, cycle, product
+from pathlib import Path
 
 import httpx2
 import numpy as np
+import sqlalchemy as sa
 from common import cpu_s, scratch_site
 from fastapi.testclient import TestClient
 from job_archive import add_jobs
@@ -33,7 +35,7 @@ from cutwatch.web.services import Services
 from parts import good_parts, parameterisation, part, with_rows
 from sites import role_of
 
-ROUNDS = 9
+ROUNDS = 7
 # How much longer a request may take on ten times the archive.
 MOST_GROWTH = 1.5
 CONSOLES = 20
@@ -125,6 +127,19 @@ def at_time(app, moment):
     return then
 
 
+def cpu_clock(databases):
+    """Of this process and of PostgreSQL's work for it, which must be done on this host."""
+    servers = []
+
+    def note(connection, _):
+        servers.append(Path(f"/proc/{connection.info.backend_pid}/schedstat"))
+
+    for engine in (each.engine for each in databases if not each.file):
+        engine.dispose()
+        sa.event.listen(engine, "connect", note)
+    return lambda: time.process_time() + sum(int(x.read_text().split()[0]) for x in servers) / 1e9
+
+
 def best_times(plants, checkpoint, stopwatch):
     """By request, in ms for each size. All take turns, so that other load falls on them alike."""
     best = {name: [math.inf] * len(plants) for name in plants[0][2]}
@@ -160,10 +175,9 @@ def requests(sizes):
                 if not database.file:
                     connection.exec_driver_sql("ANALYZE")
             plants.append((services, client, paths))
-        # A server's work is no CPU time of this process.
-        stopwatch = time.process_time if database.file else time.perf_counter
+        stopwatch = cpu_clock([services.database for services, _, _ in plants])
         best = best_times(plants, mid_cut(database), stopwatch)
-    print(f"Best of {ROUNDS}, in ms of {stopwatch.__name__}, on {database.engine.dialect.name}")
+    print(f"Best of {ROUNDS}, in ms of CPU, on {database.engine.dialect.name}")
     print(f"{'cuts archived':32}{sizes[0]:>10,}{sizes[1]:>11,}  ratio  of the plant page")
     missed = []
     for name, (small, large) in best.items():
