@@ -30,6 +30,8 @@ from cutwatch.telemetry.clock import now
 
 # How many of an operation's references are looked through for unlike layers.
 MOST_LAYERED = 2000
+# What is said of each of `Taught.unworn`.
+NO_LIFE = "its load did not rise over these traces, so they teach it no life"
 
 
 @dataclass(frozen=True)

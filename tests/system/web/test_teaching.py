@@ -4,6 +4,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from consoles import fits_every_width
+from cutwatch.traces import write_trace
 from parts import FACING, good_parts, parameterisation, part, save
 
 # As a logger of the plant's own might name them.
@@ -78,3 +79,17 @@ def test_a_check_names_the_machine_whose_limits_it_borrowed(shop, page, tmp_path
     form.get_by_role("button", name="Check").click()
 
     expect(page.locator("#checked .caption")).to_contain_text("limits borrowed from A1")
+
+
+def test_a_whole_life_is_taught_in_the_order_of_the_files_names(shop, page, tmp_path):
+    for number, stream in enumerate(good_parts("A1", 4), 8):
+        write_trace(stream.trace, tmp_path / f"{number}.csv")
+    form = open_form(shop, page, "lifelong", sorted(tmp_path.glob("*.csv")))
+    asked = []
+    page.on("dialog", lambda dialog: asked.append(dialog.message))
+
+    form.get_by_label("whole life").check()
+    form.get_by_role("button", name="Teach in as good").click()
+
+    expect(page.locator("#outcome")).to_contain_text("so they teach it no life")
+    assert "8.csv is the new edge, and 11.csv the worn one" in asked[0]

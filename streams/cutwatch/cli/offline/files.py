@@ -70,18 +70,19 @@ def _calibration_row(fit: "Calibration") -> tuple[str, ...]:
 def learn(named: Named, replace: bool, whole_life: bool) -> None:
     """Teach in: archive the cuts of good traces as references, and recompute their limits."""
     with telling_of_new(run.machine for run in named.runs):
-        learned = named.plant().learn(
-            progress(named.runs, "Reading"),
-            replace=replace,
-            whole_life=whole_life,
-            progress=lambda names: progress(names, "Building limits"),
-        )
+        from cutwatch.jobs.learn import NO_LIFE
+
+    learned = named.plant().learn(
+        progress(named.runs, "Reading"),
+        replace=replace,
+        whole_life=whole_life,
+        progress=lambda names: progress(names, "Building limits"),
+    )
     for name, cut in learned.skipped:
         note = f"passed over the cut at {cut.start_s:.2f} s: {label(cut)}{cut.disturbance}"
         click.echo(printable(f"{name}: {note}"), err=True)
     for each in learned.unworn:
-        note = "its load did not rise over these traces, so they teach it no life"
-        click.echo(printable(f"{each.id} {each.context.tool or each.machine}: {note}"), err=True)
+        click.echo(printable(f"{each.id} {each.context.tool or each.machine}: {NO_LIFE}"), err=True)
     print_operations(learned.operations)
     if not wants_json():
         for alarm in learned.alarms:

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from cutwatch.errors import InputError
 from cutwatch.jobs.curves import Chart
+from cutwatch.jobs.learn import NO_LIFE
 from cutwatch.jobs.planning.coverage import CoveredCut
 from cutwatch.jobs.planning.coverage_share import CoverageShare
 from cutwatch.jobs.plant import OfflinePlant
@@ -75,6 +76,7 @@ class TraceUpload(_Job, _Reading):
     traces: list[UploadFile] = Field(min_length=1)
     program: UploadFile | None = None
     remember: bool = False
+    whole_life: bool = False
 
 
 class CheckUpload(TraceUpload):
@@ -178,8 +180,9 @@ def check_traces(services: Served, upload: Annotated[CheckUpload, File()]) -> li
 def learn_traces(services: Served, upload: Traces) -> TeachInResult:
     """Take the cuts of good traces as references: all of them, or on an error none."""
     with _read(services, upload) as (plant, streams):
-        learned = plant.learn(streams)
+        learned = plant.learn(streams, whole_life=upload.whole_life)
     notes = [f"{name}: passed over a cut: {cut.disturbance}" for name, cut in learned.skipped]
+    notes += [f"{each.title}: {NO_LIFE}" for each in learned.unworn]
     notes += [alarm.message for alarm in learned.alarms]
     return TeachInResult(list(map(operations.placed, learned.operations)), notes)
 

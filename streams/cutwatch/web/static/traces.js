@@ -5,7 +5,7 @@ import { element, fieldsOf, request, table } from "./dom.js";
 const form = document.querySelector("#traces form");
 const panel = document.getElementById("columns");
 const summary = panel.querySelector("summary");
-const { machine, tool, material, traces, map, period, time_unit: unit } = form.elements;
+const { machine, tool, material, traces, map, period, time_unit: unit, whole_life: wholeLife } = form.elements;
 const [WIDTH, HEIGHT] = [160, 32];
 // By role. What a person has picked for these files is never replaced by what is remembered.
 let picks = {};
@@ -92,12 +92,22 @@ function question() {
   const what = traces.files.length === 1 ? traces.files[0].name : `these ${traces.files.length} files`;
   return [
     `Teach ${name} ${what}${named.length ? `, with ${named.join(" and ")}` : ""}?`,
+    wholeLife.checked && `They are a whole life: ${traces.files[0].name} is the new edge, and ${[...traces.files].at(-1).name} the worn one.`,
     "Every cut is taken as good, and the machine's limits change at once.",
     known ? "" : `The plant has no machine ${name} yet, so this adds one.`,
-  ].join("\n").trim();
+  ].filter(Boolean).join("\n");
+}
+
+// Browsers give files in any order. Here 9 comes before 10.
+function sortByName() {
+  const sorted = new DataTransfer();
+  const files = [...traces.files].sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));
+  for (const file of files) sorted.items.add(file);
+  traces.files = sorted.files;
 }
 
 form.addEventListener("change", ({ target }) => {
+  if (target === traces) sortByName();
   if (target === traces) touched = false;
   else if (panel.contains(target)) touched = true;
   else if (target !== machine) return;
