@@ -21,8 +21,9 @@ _CLEARLY = 1.25
 _MISFITS, _FITS_WELL = 0.05, 0.4
 # Names that mark the same drive count as much as this share.
 _NAMED_ALIKE = 0.15
-# A spindle's load needs no acceleration term: its own terms explain this share of an axis's.
-_AS_SPINDLE = 0.9
+# Inertia follows a speed's first derivative and a position's second. For a speed, the first
+# explains so many times more.
+_AS_SPINDLE = 1.3
 # Two signals that correlate so are one motion: its setpoint, or it in other coordinates.
 _SAME_MOTION, _SAME_PATH = 0.95, 0.85
 # A smaller step of a position is its encoder's noise.
@@ -146,9 +147,8 @@ class DriveFinder:
         shape, values = self.shapes[index], self._values[index]
         quantity = {Shape.ANGLE: "angle", Shape.SPEED: "speed"}.get(shape, "position")
         if shape is Shape.POSITION_OR_SPEED:
-            as_axis = self._responses.to_axis(values).max(initial=0)
-            as_spindle = self._responses.to_spindle(values).max(initial=0)
-            turns = as_spindle > max(_AS_SPINDLE * as_axis, _FITS)
+            by_rate, by_acceleration = self._responses.by_rate_and_acceleration(values)
+            turns = by_rate > max(_AS_SPINDLE * by_acceleration, _FITS_WELL)
             named = names.quantity_of(self._signal(index))
             quantity = named if named in ("speed", "position") else "speed" if turns else quantity
         return self._moved(Choice(index, Basis.BEHAVIOUR), quantity)

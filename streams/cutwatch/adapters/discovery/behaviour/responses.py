@@ -15,6 +15,8 @@ _LAGS = (-1, 0, 1, 2)
 STANDING_MM_S = 0.1
 # A fit with fewer than so many blocks for each of its terms is mostly chance.
 _BLOCKS_A_TERM = 3
+# With fewer than so many for each term and lag, only one lag is tried.
+_BLOCKS_FOR_LAGS = 12
 # With longer steps a ramp falls between two samples, and every fit is chance.
 _LONGEST_STEP_S = 0.4
 
@@ -52,12 +54,24 @@ class Responses:
     def to_axis(self, position: Floats) -> Floats:
         return self._explained(axis_terms(self.blocks(position), self.step_s))
 
-    def _explained(self, terms: Sequence[Floats]) -> Floats:
+    def by_rate_and_acceleration(self, motion: Floats) -> tuple[float, float]:
+        """How well its rate of change explains any load, and how well its acceleration does.
+
+        Each at one lag, as the difference of a rate at two lags is an acceleration.
+        """
+        rate = np.gradient(self.blocks(motion))
+        by_rate, by_acceleration = (
+            max(self._explained([term, np.abs(term)], [lag]).max(initial=0) for lag in _LAGS)
+            for term in (rate, np.gradient(rate))
+        )
+        return by_rate, by_acceleration
+
+    def _explained(self, terms: Sequence[Floats], lags: Sequence[int] = _LAGS) -> Floats:
         """For each load, the share of its changes that the terms explain beyond chance."""
         if not self._changes.size or self.step_s > _LONGEST_STEP_S:
             return np.zeros(self._count)
         rows = len(self._changes)
-        lags = _LAGS if rows >= 4 * _BLOCKS_A_TERM * len(terms) * len(_LAGS) else (0,)
+        lags = lags if rows >= _BLOCKS_FOR_LAGS * len(terms) * len(lags) else (0,)
         design = np.array([np.roll(np.diff(term), lag) for term in terms for lag in lags]).T
         if rows < _BLOCKS_A_TERM * design.shape[1]:
             return np.zeros(self._count)

@@ -94,7 +94,7 @@ def _shape_of(values: Floats, step_s: float, poll_s: float) -> Shape:
         holds = away & (np.abs(steps) < _STEADY_USUALLY * np.abs(values[1:]))
         held = np.count_nonzero(holds) > _HELD_SHARE * np.count_nonzero(away)
         return Shape.SPEED if top <= _FASTEST_RPM and held else Shape.LOAD
-    if top >= _SLOWEST_RPM and not away.all() and smooth:
+    if top >= _SLOWEST_RPM and not (away[1:] | away[:-1]).all() and smooth:
         return Shape.POSITION_OR_SPEED
     # Sampled slowly, a slide turns as often as noise does. But no load stands as still.
     stands = np.mean(away & (np.abs(steps) < _NOISE_SHARE * span)) > _HELD_SHARE

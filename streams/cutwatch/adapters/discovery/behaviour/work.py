@@ -75,9 +75,11 @@ def find_work(
         if state in named or len(np.unique(observed.values[state])) >= _FEWEST_TOOLS
         for channel, axes in turrets.items()
     ]
+    # Two turrets may index together, and one that waits is drawn back at every change.
+    basis = Basis.BEHAVIOUR if len(turrets) < 2 else Basis.LIKELY
     for _, score, state, channel in sorted(scored, reverse=True):
         if score >= _AT_TOOL_CHANGES and all(choice.signal != state for choice in found.values()):
-            found.setdefault(channel_role(channel, "tool"), Choice(state, Basis.BEHAVIOUR))
+            found.setdefault(channel_role(channel, "tool"), Choice(state, basis))
     free = [state for state in states if all(c.signal != state for c in found.values())]
     if len(turrets) < 2 and len(tools := [state for state in named if state in free]) == 1:
         found.setdefault("tool", Choice(tools[0], Basis.NAME))

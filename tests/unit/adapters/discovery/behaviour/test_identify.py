@@ -9,6 +9,7 @@ from cutwatch.adapters.discovery.behaviour.cycle import has_seen_a_part
 from cutwatch.adapters.discovery.behaviour.identify import identify
 from cutwatch.adapters.discovery.behaviour.observed import Basis, Choice
 from cutwatch.lab.controls.lathe import part
+from cutwatch.traces import read_trace
 from scrambled import KINDS, decoys_of, observed_of, part_of, score, scrambled
 
 made = cache(part_of)
@@ -109,3 +110,22 @@ def test_listening_may_end_once_a_part_repeats_or_the_machine_has_stood(seed):
     assert ends(lambda v: np.tile(v, 2)[: rows * 8 // 5])
     assert ends(lambda v: np.append(v, np.full(320, v[-1])))
     assert not ends(lambda v: np.full(900, v[0]))
+
+
+@pytest.mark.parametrize("kind", ["torque, 8 ms", METERS])
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_a_slow_spindle_and_a_long_slide_that_reaches_zero_are_told_by_their_loads(kind, seed):
+    trace = made(kind, seed)
+    signals = trace.signals | {"spindle_speed": trace.signals["spindle_speed"] / 12}
+    signals["x"] = 2.5 * signals["x"].clip(min=0)
+    roles, _ = roles_of(dict(zip("abcdef", signals.values(), strict=True)), trace.period_s)
+    truth = dict(zip(signals, "abcdef", strict=True))
+    assert (roles["spindle_speed"], roles["x"]) == (truth["spindle_speed"], truth["x"])
+
+
+@pytest.mark.parametrize("line", ["bar", "forged", "meter", "twin"])
+def test_the_lines_of_another_simulation(shared_data, line):
+    trace = read_trace(shared_data / "whole-parts" / line / "0000.parquet")
+    observed, truth = scrambled(trace, 1)
+    _, differing = score(identify(observed, {}), truth, trace)
+    assert all(role.endswith("tool") for role in differing)
