@@ -14,7 +14,7 @@ from cutwatch.limits.naming.rework import going_on
 from cutwatch.limits.naming.sisters import sought_as
 from cutwatch.limits.reference_set import Role
 from cutwatch.limits.transfer.sources import Catalogue
-from cutwatch.limits.whole_life import life_of, with_life
+from cutwatch.limits.whole_life import life_of, shows_wear, with_life
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
 from cutwatch.model.limits import Limits
@@ -153,7 +153,7 @@ def _note_lives(
 ) -> set[str]:
     """Store what these cuts show of each operation's wear. Returns those that they show none of."""
     loads: dict[str, list[float]] = defaultdict(list)
-    for cut in {cut.id: cut for cut in life}.values():
+    for cut in {cut.id: cut for cut in life if shows_wear(cut)}.values():
         operation = connection.scalar(sa.select(tables.cuts.c.operation).filter_by(id=cut.id))
         loads[str(operation)].append(cut.load or 0.0)
     lives = {name: life_of(loads[name]) for name in names}

@@ -9,11 +9,13 @@ from dataclasses import replace
 from statistics import fmean, median
 
 from cutwatch.limits.reference_curve import rows_of
-from cutwatch.model.cut import WholeLife
+from cutwatch.model.cut import Cut, WholeLife
 from cutwatch.model.limits import FULL_SET, ReferenceCurve
 from cutwatch.tools.taught_life import cuts_in_level
-from cutwatch.tools.wear import WARNING_RISE, scatter_of
+from cutwatch.tools.wear import LATEST_WARNING_RISE, scatter_of
 
+# Under this share of the idle load, a cut's load changes more with warmth than with wear.
+LIGHT_SHARE = 0.4
 # Each end of a life is sought among so many levels.
 ENDS = 2
 # A life has a rise if that is so many times its standard error.
@@ -21,6 +23,10 @@ RISE_SIGMAS = 2.0
 # In a shorter life than a full set, uneven wear cannot be told from scatter. It is taken for wear,
 # beyond this share.
 SHORT_LIFE_SCATTER = 0.02
+
+
+def shows_wear(cut: Cut) -> bool:
+    return (cut.load or 0.0) > LIGHT_SHARE * abs(cut.air.load if cut.air else 0.0)
 
 
 def life_of(loads: Sequence[float]) -> WholeLife | None:
@@ -35,7 +41,8 @@ def life_of(loads: Sequence[float]) -> WholeLife | None:
     scatter = scatter_of(loads)
     if len(loads) < FULL_SET:
         scatter = min(scatter, SHORT_LIFE_SCATTER)
-    if worn / fresh - 1.0 < max(WARNING_RISE, RISE_SIGMAS * scatter * math.sqrt(2 / count)):
+    least = max(LATEST_WARNING_RISE, RISE_SIGMAS * scatter * math.sqrt(2 / count))
+    if worn / fresh - 1.0 < least:
         return None
     return WholeLife(fresh=fresh, worn=worn, scatter=scatter, cuts=len(loads))
 

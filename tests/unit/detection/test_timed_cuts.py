@@ -1,10 +1,19 @@
 """Machines with no positions: how their cuts are found, told apart and judged."""
 
+import numpy as np
 import pytest
 
 from bare_loads import IDLE, RAMP, RUN_UP, STOP, air, cut, load_stream
 from cutwatch.api import Plant
+from cutwatch.bus.codec import decode, encode
+from cutwatch.detection.engine import Engine
+from cutwatch.detection.track import Snapshot
+from cutwatch.model.cut import Cut
+from cutwatch.model.frames import frames_of
 from cutwatch.model.reasons import Why, code_of
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
+from cutwatch.store.sql.database import Database
+from cutwatch.telemetry.clock import now
 
 ROUGH, SECOND, DRILL = [cut(6.0)], [cut(3.0, 22.0)], [cut(4.0, 9.0)]
 
@@ -132,3 +141,17 @@ def test_a_dip_that_is_too_brief_for_a_feed_hold_warns(mill):
     stream = signalled(1.0, cut(2.0, 8.0), cut(1.5), cut(0.15, 7.0), cut(1.35))
 
     assert judged(mill, stream)[1] == [("warning", "unknown")]
+
+
+def test_a_monitor_that_takes_over_in_mid_part_knows_which_cut_is_due(lathe):
+    stream = part()
+    halves = frames_of(stream.trace, stream.context.stream, 0.0, [1050])
+    with Database(lathe.settings) as database:
+        first, second = (Engine(StoredCatalogue(database), now) for _ in range(2))
+        first.apply("old", stream.context)
+        events = list(first.feed(halves.part(0, 1), np.array([first.slot("old")])))
+        second.restore("old", decode(encode(first.snapshot("old")), Snapshot))
+        rest = halves.part(1, len(halves.heads))
+        events += second.feed(rest, np.full(len(rest.heads), second.slot("old")))
+
+    assert [each.verdict for each in events if isinstance(each, Cut)] == ["ok"] * 3

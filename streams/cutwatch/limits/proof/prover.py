@@ -136,6 +136,9 @@ class Prover:
         if faint or not any(fault.kind in ("missing", "loss") for fault in delays):
             # Limits that barely tell cutting from the air would mostly raise false alarms.
             delays, flaw = {}, "too_light" if flaw == "partly_blind" else flaw
+            if not references[0].cut.context.by_path:
+                # Any unevenness keeps such a cut from being ok, so that alone proves nothing.
+                flaw = flaw or "too_light"
             breaks = any(each.alarms for each in self.judge(curve, references, alarms="breakage"))
             alarms = "none" if breaks else "breakage"
 
