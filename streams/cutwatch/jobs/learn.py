@@ -14,7 +14,7 @@ from cutwatch.limits.naming.rework import going_on
 from cutwatch.limits.naming.sisters import sought_as
 from cutwatch.limits.reference_set import Role
 from cutwatch.limits.transfer.sources import Catalogue
-from cutwatch.limits.whole_life import life_of, shows_wear, with_life
+from cutwatch.limits.whole_life import lives_of, shows_wear, with_life
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
 from cutwatch.model.limits import Limits
@@ -31,7 +31,7 @@ from cutwatch.telemetry.clock import now
 # How many of an operation's references are looked through for unlike layers.
 MOST_LAYERED = 2000
 # What is said of each of `Taught.unworn`.
-NO_LIFE = "its load did not rise over these traces, so they teach it no life"
+NO_LIFE = "its load is too light or rose too little in these traces, so they teach it no life"
 
 
 @dataclass(frozen=True)
@@ -153,10 +153,12 @@ def _note_lives(
 ) -> set[str]:
     """Store what these cuts show of each operation's wear. Returns those that they show none of."""
     loads: dict[str, list[float]] = defaultdict(list)
+    tools: dict[str, tuple[str, str | None]] = {}
     for cut in {cut.id: cut for cut in life if shows_wear(cut)}.values():
         operation = connection.scalar(sa.select(tables.cuts.c.operation).filter_by(id=cut.id))
         loads[str(operation)].append(cut.load or 0.0)
-    lives = {name: life_of(loads[name]) for name in names}
+        tools[str(operation)] = cut.machine, cut.context.tool
+    lives = dict.fromkeys(names) | lives_of(loads, tools)
     for name, taught in sorted(lives.items()):
         known = None if replace_old else operations.signature_of(connection, name).life
         operations.note_life(connection, name, with_life(known, taught) if taught else known)

@@ -4,7 +4,7 @@ Their limits are built around the worn edge's load, and reach down to the new on
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
@@ -45,6 +45,21 @@ def life_of(loads: Sequence[float]) -> WholeLife | None:
     if worn / fresh - 1.0 < least:
         return None
     return WholeLife(fresh=fresh, worn=worn, scatter=scatter, cuts=len(loads))
+
+
+def lives_of(
+    loads: Mapping[str, Sequence[float]], tools: Mapping[str, tuple[str, str | None]]
+) -> dict[str, WholeLife | None]:
+    """By operation, each with its machine and tool. Wear shows in most of a named tool's
+    operations, so a rise in only a few of them is the blank's.
+    """
+    lives = {name: life_of(own) for name, own in loads.items()}
+
+    def is_wear(name: str) -> bool:
+        shown = [life is not None for other, life in lives.items() if tools[other] == tools[name]]
+        return tools[name][1] is None or 2 * sum(shown) >= len(shown)
+
+    return {name: life if is_wear(name) else None for name, life in lives.items()}
 
 
 def with_life(known: WholeLife | None, taught: WholeLife) -> WholeLife:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bare_loads import air, cut, load_stream
-from cutwatch.limits.whole_life import life_of
+from cutwatch.limits.whole_life import life_of, lives_of
 from cutwatch.tools import taught_life, wear
 
 LIFE = (10.0, 12.5, 15.0, 18.0)
@@ -42,6 +42,13 @@ def test_loads_that_do_not_rise_teach_no_life(plant):
 
     assert learned.unworn == learned.operations
     assert learned.operations[0].signature.life is None
+
+
+def test_a_rise_in_one_of_a_tools_three_operations_is_no_life():
+    loads = {"face": LIFE, "first": [10.0] * 4, "second": [9.0] * 4, "drill": LIFE}
+    tools = dict.fromkeys(loads, ("lathe", "ROUGH")) | {"drill": ("lathe", "DRILL")}
+
+    assert [name for name, life in lives_of(loads, tools).items() if life] == ["drill"]
 
 
 def test_a_long_life_is_not_warned_of_for_one_hard_blank():
