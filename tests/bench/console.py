@@ -169,11 +169,12 @@ def requests(sizes):
             app = at_time(create_app(services, sign_in=False), end - timedelta(seconds=1))
             client = stack.enter_context(TestClient(app, "http://localhost"))
             paths = addresses(*fill(database, size, end), size, end)
-            paths |= add_jobs(site.plant, database, MACHINES, size)
-            with database.write() as connection:
-                # PostgreSQL gathers statistics by itself in time; SQLite has none in a plant.
-                if not database.file:
-                    connection.exec_driver_sql("ANALYZE")
+            paths |= add_jobs(site.plant, database, MACHINES, size, end)
+            # PostgreSQL does this by itself in time; SQLite has no statistics in a plant either.
+            if not database.file:
+                with database.read() as connection:
+                    connection.execution_options(isolation_level="AUTOCOMMIT")
+                    connection.exec_driver_sql("VACUUM ANALYZE")
             plants.append((services, client, paths))
         stopwatch = cpu_clock([services.database for services, _, _ in plants])
         best = best_times(plants, mid_cut(database), stopwatch)

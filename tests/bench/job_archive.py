@@ -17,7 +17,7 @@ EDGES_A_MACHINE = 8
 JOB_SHARE, CHANGING = 20, 100
 
 
-def add_jobs(plant, database, machines, size):
+def add_jobs(plant, database, machines, size, end):
     """Each of the `machines`, which exist, gets a job and worn edges. Returns the addresses."""
     plant.learn(taught_pins(machine=MACHINE))
     watch_and_archive(plant, pin(machine=MACHINE)[0])
@@ -54,7 +54,7 @@ def add_jobs(plant, database, machines, size):
         add(
             tables.cuts,
             (
-                {**cut, "id": f"job{n}", "time": cut["time"] - timedelta(seconds=60 + 3 * n)}
+                {**cut, "id": f"job{n}", "time": end - timedelta(seconds=60 + 3 * n)}
                 for n, cut in zip(range(size // JOB_SHARE), cycle(made))
             ),
         )

@@ -99,11 +99,10 @@ def page(
     if cursor is not None:
         query = query.where(number < cursor if newest_first else number > cursor)
     elif only.before if newest_first else only.since:
-        # Begin at the span, and not at the archive's end. As a sum, it is sought by its time.
-        span = AlarmFilter(since=only.since, before=only.before).conditions()
-        nearest = (sa.func.max if newest_first else sa.func.min)(number + 0)
-        start = sa.select(nearest).where(*span).correlate(None).scalar_subquery()
-        query = query.where(number <= start if newest_first else number >= start)
+        # Sorted as a sum, the span is sought by its time, and not from the archive's end.
+        order = -number if newest_first else number + 0
+        first = query.with_only_columns(number).order_by(order).limit(limit + 1)
+        query = sa.select(alarms).where(number.in_(first.correlate(None)))
     query = query.order_by(number.desc() if newest_first else number).limit(limit + 1)
     rows = connection.execute(query).mappings().all()
     shown = rows[:limit]

@@ -57,8 +57,9 @@ def select(
 
 
 def machines_in(connection: sa.Connection, since: datetime, before: datetime) -> Sequence[str]:
-    query = sa.select(stored.c.machine).where(decided_in(since, before))
-    return list(set(connection.scalars(query)))
+    # As an expression, or SQLite would go through all outcomes by their machines.
+    query = sa.select(stored.c.machine.concat("")).where(decided_in(since, before))
+    return connection.scalars(query.distinct()).all()
 
 
 def decided_in(since: datetime, before: datetime) -> sa.ColumnElement[bool]:
