@@ -1,9 +1,11 @@
 """Count a machine's parts from its cuts, and raise an event at a run of unwatched ones. Pure."""
 
+import math
 from collections import deque
 from datetime import datetime, timedelta
 
-from cutwatch.limits.naming.operations import START_MM, Difference
+from cutwatch.limits.naming.operations import PARALLEL, START_MM
+from cutwatch.limits.naming.vectors import dot
 from cutwatch.model.alarm import Alarm, alarm_context
 from cutwatch.model.cut import Cut
 from cutwatch.model.names import derive_id
@@ -91,5 +93,5 @@ def _is_same(cut: Cut, other: Cut) -> bool:
         return False
     if not cut.context.by_path:
         return True
-    difference = Difference(cut.signature, other.signature)
-    return difference.parallel and max(difference.across, difference.along) <= START_MM
+    parallel = dot(cut.signature.direction, other.signature.direction) > PARALLEL
+    return parallel and math.dist(cut.signature.start, other.signature.start) <= START_MM
