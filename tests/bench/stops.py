@@ -182,7 +182,7 @@ def end_stores(outage, local):
 
 
 def quantiles(delays):
-    p50, p99 = np.quantile(delays, (0.5, 0.99), method="higher")
+    p50, p99 = np.quantile(delays or [np.nan], (0.5, 0.99), method="higher")
     return {"p50_ms": float(p50), "p99_ms": float(p99)}
 
 
