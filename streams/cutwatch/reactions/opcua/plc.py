@@ -1,8 +1,10 @@
 """A Boolean variable for each flag and for reset, and variables for the details if it has them."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from weakref import WeakValueDictionary
 
 from asyncua import ua
 from asyncua.client.client import Client
@@ -28,6 +30,8 @@ TYPES = {
     "tool": _NUMBERS,
     "tool_name": ("String",),
 }
+# Machines that share a server open their sessions in turn. All at once, each would time out.
+_OPENING: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
 class OpcUaPlc:
@@ -98,7 +102,10 @@ async def connect(settings: OpcUaSettings, caller: Caller) -> AsyncIterator[OpcU
     def say(text: str) -> None:
         log.warning("%s: %s", caller.machine, text)
 
-    async with session(settings.url, settings, caller.home, ANSWER_S, say, say) as client:
+    opening = session(settings.url, settings, caller.home, ANSWER_S, say, say)
+    async with AsyncExitStack() as stack:
+        async with _OPENING.setdefault(settings.url, asyncio.Lock()):
+            client = await stack.enter_async_context(opening)
         plc = OpcUaPlc(client, settings, caller)
         await plc.find_types()
         yield plc
