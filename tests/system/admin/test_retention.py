@@ -199,7 +199,7 @@ def test_reports_and_searches_forget_what_the_archive_does(kept):
             totals = cut_totals.between(connection, now() - timedelta(1), now() + timedelta(1))
         return sum(each.cuts for each in totals)
 
-    watch_and_archive(kept.plant, part("A1", seed=7, part="SN 7"))
+    watch_and_archive(kept.plant, part("A1", seed=107, part="SN 7"))
     kept.after(399)
     assert (counted(), kept.column(tables.part_names.c.part)) == (3, {"SN 7"})
 
