@@ -18,7 +18,7 @@ from cutwatch.model.alarm import Alarm, alarm_context, alarm_id, finding_fields
 from cutwatch.model.cut import Cut, name_of_cut
 from cutwatch.model.findings import ALARM_KINDS, Finding, FindingKind
 from cutwatch.model.names import derive_id
-from cutwatch.model.reasons import Reason, Why
+from cutwatch.model.reasons import Reason, Why, code_of
 from cutwatch.model.samples import PIECE_SAMPLES, CutSamples
 from cutwatch.model.ticks import LONG_GAP_S, Records
 
@@ -128,6 +128,8 @@ class ChannelTracker:
             part_so_far.note_end(track, state, cut, None)
         else:
             outcome, why = verdict.judge(cut, slot)
+            tail = self._unseen_end(cut, why)
+            outcome, why = ("ok", None) if tail else (outcome, why)
             record = self._ended(
                 cut,
                 verdict=outcome,
@@ -151,7 +153,7 @@ class ChannelTracker:
             track.tool_cuts = cut.number
             track.tools = levels.after_cut(track.tools, record)
             part_so_far.note_end(track, state, cut, record)
-            events.append(record)
+            events += [record, *tail]
         track.cut = None
         # A move with a standing spindle takes no lead-in from the cut after it. Nor does one that
         # was no cut, while the air before it is wanted for a calibration.
@@ -232,6 +234,16 @@ class ChannelTracker:
             return [self._ended(cut, verdict=outcome, why_not_ok=why, why_no_reference=why)]
         start = state.tick.number * state.tick.samples
         return [self._unseen(start, max(start, state.input.sequence), state.tick.time, why.code)]
+
+    def _unseen_end(self, cut: OpenCut, why: Reason | None) -> list[Cut]:
+        """End a slow source's cut where its tool was last known sound, and list the rest apart."""
+        seen, places = self.state.cut, self._memory.slots[self.slot].places
+        split = self.track.context.by_place and places.level_samples and cut.id != self._replayed
+        if not (split and code_of(why) is Why.END_UNSEEN):
+            return []
+        rest = self._unseen(places.sound_tick + 1, seen.end_tick, seen.end_time, Why.END_UNSEEN)
+        seen.end_tick, seen.end_time = places.sound_tick, places.sound_s
+        return [rest]
 
     def _collided_move(self, name: str, finding: Finding) -> list[Event]:
         """A collision outside any cut is archived as one, so that it has samples and a curve."""

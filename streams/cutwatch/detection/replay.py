@@ -69,6 +69,7 @@ class Replay(Engine):
             setup.leave_cut(self._trackers[slot].state)
         if not context.by_path:
             timed_cuts.replay(self._trackers[slot].state, cut)
+        self._assume_axis_warmths(self._trackers[slot])
         if expected := cut.feature or cut.signature:
             setup.expect_cuts(self._trackers[slot].state, [expected])
         events = list(self.feed(frames, np.full(len(frames.heads), slot, np.intp), log))
@@ -103,6 +104,12 @@ class Replay(Engine):
         if ours:
             self._start_as_before(tracker)
 
+    def _assume_axis_warmths(self, tracker: ChannelTracker) -> None:
+        air, role = self._archived.air, self._archived.context.load_role
+        calibration = tracker.track.machine.calibration_for(role)
+        if air and calibration and setup.is_tared_with(air, calibration):
+            setup.assume_axis_warmths(tracker.state, air)
+
     def _start_as_before(self, tracker: ChannelTracker) -> None:
         state, track, cut = tracker.state, tracker.track, self._archived
         seen, disturbance = state.cut, code_of(cut.why_no_reference)
@@ -124,6 +131,7 @@ class Replay(Engine):
             setup.assume_air(state, cut.air, calibration)
         elif not calibration:
             state.spindle.tare.ticks = 0.0
+        self._assume_axis_warmths(tracker)
         air = setup.air_of(state)
         seen.untared, seen.inertia = not calibration and not (air and self._tared), self._inertia
         self._air_load = None if seen.untared else air.load if air else 0.0

@@ -11,6 +11,7 @@ from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
 from cutwatch.detection.detectors.places import PlaceCheck
 from cutwatch.detection.detectors.steps.state import StepCheck
 from cutwatch.detection.fast_cuts import bounds_of
+from cutwatch.detection.kernel.meters import MOST_WARMTH_ERROR
 from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.detection.kernel.structs import clear
 from cutwatch.detection.kernel.tare import TARE_SIGMAS
@@ -18,14 +19,22 @@ from cutwatch.limits.axis_calibration import axis_at_tick
 from cutwatch.limits.calibration import at_tick, friction_at
 from cutwatch.limits.drive_curve import block_ticks
 from cutwatch.limits.envelope import Envelope
+from cutwatch.limits.meters import kept_share, look_back
 from cutwatch.limits.production.air import SPINDLE_LEAVING_S
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Air, Signature
 from cutwatch.model.frames import NO_COLUMN, stream_number
-from cutwatch.model.machine import Calibration, Machine
+from cutwatch.model.machine import Calibration, Machine, Meter
 from cutwatch.model.program import Feature
 from cutwatch.model.roles import SIGNALS, quantity_of
-from cutwatch.model.ticks import SPINDLE, TICK_S, samples_per_tick, tick_length, window_ticks
+from cutwatch.model.ticks import (
+    COARSE_TICK_S,
+    SPINDLE,
+    TICK_S,
+    samples_per_tick,
+    tick_length,
+    window_ticks,
+)
 
 # The feed is measured over at least this long, as one tick's step is mostly jitter.
 FEED_LOOK_S = 2 * TICK_S
@@ -41,6 +50,8 @@ ASSUMED_AIR_UNCERTAINTY = 0.5
 COLD_SHAPE_ERROR = 0.15
 # Nothing is assumed of a cut's level, so that a missing tool's is not drawn towards 1.
 LEVEL_ERROR = 1.5
+# Most of what is wrong in a metered axis's warmth repeats, so its references hold it too.
+REPEATING_SHARE = 0.5
 # Other tools and another workpiece change the mass that an axis moves by up to this share. At
 # another tick than its calibration's, a step of the inertia force may be wholly mistimed.
 MASS_UNCERTAINTY, OTHER_TICK_UNCERTAINTY = 0.2, 1.0
@@ -89,7 +100,7 @@ def attach_spindle(channel: ChannelState, context: Context) -> None:
 def calibrate(channel: ChannelState, calibration: Calibration | None) -> None:
     """Isolate with this calibration from now on. The tare starts again."""
     spindle = channel.spindle
-    spindle.calibrated, spindle.jerk_share = False, RAW_JERK_SHARE
+    spindle.calibrated, spindle.metered, spindle.jerk_share = False, False, RAW_JERK_SHARE
     spindle.tare.ticks = spindle.tare.variance = spindle.idle_noise = 0.0
     channel.timed.idle.known = channel.timed.burst.on = False
     if calibration is None or channel.input.by_place:
@@ -108,7 +119,8 @@ def calibrate(channel: ChannelState, calibration: Calibration | None) -> None:
     spindle.polarity, spindle.knot_rpm = known.polarity, known.knot_rpm
     spindle.jerk_share, spindle.jerk_noise = known.jerk_share, known.jerk_noise
     spindle.idle_noise, spindle.total_inertia = known.noise[0], known.inertia
-    spindle.calibrated = True
+    spindle.calibrated, spindle.metered = True, known.meter is not None
+    _attach_meter(channel, SPINDLE, known.meter)
 
 
 def calibrate_axes(channel: ChannelState, machine: Machine, context: Context) -> None:
@@ -126,6 +138,18 @@ def calibrate_axes(channel: ChannelState, machine: Machine, context: Context) ->
         drive.crawl_friction, drive.viscous_friction = known.crawl_friction, known.viscous_friction
         drive.viscous_bias, drive.mass_taps[:] = known.viscous_bias, known.mass_taps
         drive.noise, drive.rapid_error, drive.calibrated = known.noise, known.rapid_error, True
+        drive.metered = known.meter is not None
+        _attach_meter(channel, 1 + axis, known.meter)
+
+
+def _attach_meter(channel: ChannelState, drive: int, meter: Meter | None) -> None:
+    if meter is None:
+        return
+    own, tick_s = channel.meters[drive], channel.tick.seconds
+    clear(own)
+    own.ticks, own.kept = look_back(meter.lag_s, tick_s), kept_share(meter.lag_s, tick_s)
+    own.unsigned, own.base_rpm = meter.unsigned, meter.base_rpm or math.inf
+    own.warmth_variance = MOST_WARMTH_ERROR**2
 
 
 def expect_cuts(channel: ChannelState, cuts: Iterable[Feature | Signature]) -> None:
@@ -139,7 +163,9 @@ def pin(channel: ChannelState, slot: Any, envelope: Envelope, recent_level: floa
     cut, place, tare = channel.cut, channel.place, channel.spindle.tare
     _require_positive(envelope.step * len(envelope.table), "an envelope's length")
     place.step, place.tolerance = envelope.step, envelope.tolerance
-    place.least_scale, place.most_scale, place.crawl_mm = 0.0, 1.0, 0.0
+    # With a coarse tick, the force has followed the feed by the time that a cut opens.
+    place.least_scale = float(channel.tick.seconds > COARSE_TICK_S and channel.spindle.metered)
+    place.most_scale, place.crawl_mm = 1.0, 0.0
     _pin_envelope(slot.envelope, envelope, recent_level)
     _pin_steps(slot.steps, channel, envelope)
     axes_alone = envelope.spindle_blind and channel.input.has_axis_loads
@@ -190,10 +216,10 @@ def _pin_steps(check: StepCheck, channel: ChannelState, envelope: Envelope) -> N
         own.watched, own.peak, own.sigmas[:] = True, limits.peak, limits.sigmas
         own.noise[:], own.fall_shares[:] = limits.noise, limits.fall_shares
         own.rise_shares[:], own.absent_level = limits.rise_shares, limits.absent_level
-        own.overload_level, own.block_ticks = (
-            limits.overload_level,
-            block_ticks(channel.tick.seconds),
-        )
+        own.overload_level = limits.overload_level
+        own.metered = limits.metered
+        own.end_path, own.end_load = limits.end_path, limits.end_load
+        own.block_ticks = block_ticks(channel.tick.seconds, metered=limits.metered)
         own.air_path, own.last_feed_share, own.variance = limits.air_path, 1.0, limits.variance
         estimate, warmth, error = own.past[0].estimate, limits.warmth, limits.warmth_error
         spindle = channel.spindle
@@ -201,6 +227,8 @@ def _pin_steps(check: StepCheck, channel: ChannelState, envelope: Envelope) -> N
             warmth += spindle.tare.factor - 1.0 if spindle.tare.ticks else 0.0
             tare_error = (spindle.uncertainty - spindle.transient) / spindle.friction / TARE_SIGMAS
             error = math.hypot(error, tare_error, COLD_SHAPE_ERROR * warmth)
+        elif channel.axes[limits.drive - 1].metered:
+            error = REPEATING_SHARE * math.sqrt(channel.meters[limits.drive].warmth_variance)
         estimate.warmth, estimate.warmth_variance = warmth, error**2
         estimate.level, estimate.level_variance = 1.0, LEVEL_ERROR**2
         own.least_level_variance = estimate.level_variance
@@ -215,12 +243,15 @@ def air_of(channel: ChannelState) -> Air | None:
         return None
     # The air may span many speeds. Its tare can be had again only from a load at one.
     at_this_speed = calibrated and spindle.friction > 0.0
+    meters = channel.meters[1:] if any(axis.metered for axis in channel.axes) else []
     return Air(
         ticks=tare.ticks,
         load=tare.factor * spindle.friction if at_this_speed else tare.load,
         speed_rpm=speed if at_this_speed else tare.speed,
         noise=math.sqrt(tare.variance),
         friction_ratio=tare.factor if calibrated else None,
+        axis_warmths=tuple(meter.warmth for meter in meters),
+        axis_errors=tuple(math.sqrt(meter.warmth_variance) for meter in meters),
     )
 
 
@@ -233,6 +264,12 @@ def assume_air(channel: ChannelState, air: Air, calibration: Calibration | None)
     noise = max(air.noise, channel.spindle.idle_noise)
     tare.uncertainty = TARE_SIGMAS * noise / math.sqrt(air.ticks) / friction
     tare.transient = tare.drift = 0.0
+
+
+def assume_axis_warmths(channel: ChannelState, air: Air) -> None:
+    known = zip(channel.meters[1:], air.axis_warmths, air.axis_errors, strict=False)
+    for meter, warmth, error in known:
+        meter.warmth, meter.warmth_variance = warmth, error**2
 
 
 def require_finite(record: Calibration | Envelope, *unbounded: str) -> None:

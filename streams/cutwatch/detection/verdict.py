@@ -6,7 +6,7 @@ from cutwatch.detection import chosen, timed_cuts
 from cutwatch.detection.detectors.envelope.fade import faded_early
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
 from cutwatch.detection.detectors.places import PlaceCheck
-from cutwatch.detection.detectors.steps.suspicion import load_is_in_doubt
+from cutwatch.detection.detectors.steps.suspicion import end_is_unseen, load_is_in_doubt
 from cutwatch.detection.kernel import state
 from cutwatch.detection.kernel.rapids import AXIAL
 from cutwatch.detection.kernel.segment import CREST_STEADY_S, SLOWEST_CREST_MM_MIN
@@ -47,6 +47,8 @@ FINEST_THREAD_MM_REV, SHORTEST_THREAD_S = 0.3, 0.1
 OVERRIDDEN_POSITIONING_S = 2 * POSITIONING_S
 # No cut is over within so many revolutions.
 FEWEST_REVOLUTIONS = 5.0
+# A tool that is gone again sooner has done no work: the spindle only turned to change it.
+SHORTEST_WORK_S = 0.75
 # With a standing spindle no load can tell. A move shorter than this only takes up backlash.
 STANDING_MM = 0.5
 # A joined cut took its tare under load if its load falls this share of its peak below that.
@@ -92,7 +94,7 @@ def only_positions(cut: OpenCut, channel: ChannelState, seconds: float, loaded: 
     """
     seen, tare, signature = channel.cut, channel.spindle.tare, cut.signature
     if channel.input.by_place:
-        return not (seen.top_feed or cut.findings)
+        return not cut.findings and (not seen.top_feed or seconds < SHORTEST_WORK_S)
     if not channel.input.by_path:
         return channel.timed.no_cut and not cut.findings
     if cut.findings or not cut.unwatched:
@@ -206,6 +208,8 @@ def judge(cut: OpenCut, slot: Any) -> tuple[Verdict, Reason | None]:
         why = Reason(Why.FADED_EARLY)
     elif not why and load_is_in_doubt(slot.steps):
         why = Reason(Why.LOAD_IN_DOUBT)
+    elif not why and end_is_unseen(slot.steps):
+        why = Reason(Why.END_UNSEEN)
     why = why or chosen.why_partly_left_out(channel)
     return ("unmonitored", why) if why else ("ok", None)
 

@@ -205,7 +205,7 @@ def recent_jerk(load: Floats) -> Floats:
 
 def at_tick(calibration: Calibration, tick_s: float) -> Calibration:
     """The calibration for a stream of another period, where its fitted dynamics do not hold."""
-    if abs(tick_s / calibration.tick_s - 1.0) < SAME_TICK:
+    if calibration.meter or abs(tick_s / calibration.tick_s - 1.0) < SAME_TICK:
         return calibration
     first = calibration.noise[0]
     noise = zip(calibration.noise, window_ticks(tick_s), strict=True)

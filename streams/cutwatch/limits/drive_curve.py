@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import median_filter, uniform_filter1d
 
 from cutwatch.limits.envelope_table import CHIP_EXPONENT, THRUST_EXPONENT
+from cutwatch.limits.meters import METER_BLOCK_S
 from cutwatch.model.limits import DriveCurve
 from cutwatch.model.signals import Floats
 from cutwatch.model.ticks import SPINDLE, Records
@@ -28,12 +29,20 @@ LEAST_READ = 0.5
 # more than this share of its friction, the cut began in the material.
 AIR_ROWS, LATEST_AIR_ROW = 3, 12
 MOST_AIR_SHARE = (0.25, 0.5, 0.5, 0.5)
+# With a meter, if the first row's load is more than this share of the peak.
+METER_AIR_SHARE = 0.25
+# And if the load steps only after this share of the path, as on a light contour.
+LATEST_METER_ENTRY = 0.45
 # The tool has entered where the load has risen by this share of its peak, and this much noise.
 ENTRY_SHARE, ENTRY_SIGMAS = 0.12, 2.0
 # The share of that air which is trusted to be air on every part.
 SURE_AIR_SHARE = 0.85
 # A drive can see a cut whose peak load is this many times its noise, and this share of friction.
 SEEING_SIGMAS, SEEING_SHARE = 4.0, 0.08
+# With a meter it must be this many steps. An axis is tared only where the cut begins, so its share
+# is more, and grows with each mm along the slide.
+SEEING_STEPS = 2.4
+METER_SEEING_SHARE, SLIDE_SHARE_MM, MOST_SEEING_SHARE = 0.08, 0.006, 0.3
 # A drive's peak load is this quantile of its curve, which spikes do not reach.
 PEAK_QUANTILE = 0.9
 # A tick says little if its inertia may be off by this share of the peak load.
@@ -47,6 +56,8 @@ SMOOTHING_ROWS, FLAT_SHARE = 5, 0.25
 FEWEST_PAIRS, NOISE_FALL = 24, 0.35
 # Wear and warmth differ between these references, so their spread is at least this.
 LEAST_SPREAD = 0.02
+# A steady reading may move by a whole step and stay, so its noise is at least this share of one.
+ROUNDING_SHARE = 0.38
 
 
 @dataclass(frozen=True)
@@ -58,8 +69,8 @@ class Passage:
     feed_share: Floats
 
 
-def block_ticks(tick_s: float) -> int:
-    return max(1, round(BLOCK_S / tick_s))
+def block_ticks(tick_s: float, *, metered: bool) -> int:
+    return max(1, round((METER_BLOCK_S if metered else BLOCK_S) / tick_s))
 
 
 def loads_of(curve: DriveCurve) -> Floats:
@@ -82,20 +93,29 @@ def build_drive_curves(
     size: int,
     step: float,
     tick_s: float,
+    meter_steps: dict[int, float],
 ) -> tuple[DriveCurve, ...]:
-    """`drives` has each calibrated drive's signal and idle noise. Only those that see are kept."""
+    """`drives` has each calibrated drive's signal and idle noise. Only those that see are kept.
+
+    `meter_steps` has the resolution of each that is a load meter.
+    """
+    metered = bool(meter_steps)
     read = {drive: _Readings(passages, drive, size) for drive in drives}
     read = {drive: each for drive, each in read.items() if each.covered.mean() >= LEAST_COVERED}
-    entries = [entry for each in read.values() if (entry := each.entry()) is not None]
+    entries = [entry for each in read.values() if (entry := each.entry(metered)) is not None]
     air_rows = min(entries, default=0)
     curves = []
     for drive, readings in read.items():
-        warmth = readings.warmth(air_rows)
+        warmth = readings.warmth(air_rows, 1 if metered else AIR_ROWS)
         loads = readings.curve(warmth)
-        levels, noise = readings.fit(warmth, loads, block_ticks(tick_s))
+        levels, noise = readings.fit(warmth, loads, block_ticks(tick_s, metered=metered))
         signal, idle_noise = drives[drive]
-        least = max(SEEING_SIGMAS * noise[USUAL_WINDOW], SEEING_SHARE * readings.usual_friction)
-        if peak_load(loads) > least:
+        noise = tuple(max(each, ROUNDING_SHARE * meter_steps.get(drive, 0.0)) for each in noise)
+        share = SEEING_SHARE
+        if metered and drive != SPINDLE:
+            share = min(METER_SEEING_SHARE + SLIDE_SHARE_MM * size * step, MOST_SEEING_SHARE)
+        least = max(SEEING_SIGMAS * noise[USUAL_WINDOW], share * readings.usual_friction)
+        if peak_load(loads) > max(least, SEEING_STEPS * meter_steps.get(drive, 0.0)):
             curve = DriveCurve(
                 drive=drive,
                 signal=signal,
@@ -149,11 +169,17 @@ class _Readings:
             first = np.array([each.ticks[0] for each in passages])
             self.tare = (first["drive_load"][:, 0] - first["load"]) / first["drive_friction"][:, 0]
 
-    def entry(self) -> int | None:
+    def entry(self, metered: bool) -> int | None:
         """The first step in the material, if this drive sees the cut's beginning and its entry."""
         loads, rows = self.curve(self.tare), np.flatnonzero(self.covered)
         air = float(np.median(loads[rows[:AIR_ROWS]]))
-        if rows[0] > LATEST_AIR_ROW or air > MOST_AIR_SHARE[self._drive] * self.usual_friction:
+        most_air = MOST_AIR_SHARE[self._drive] * self.usual_friction
+        if metered:
+            # Its first row may be the only one in the air. A second alike proves a worse tare.
+            air, second = float(loads[rows[0]]), float(loads[rows[min(1, len(rows) - 1)]])
+            flat = abs(second - air) < METER_AIR_SHARE * (peak_load(loads) - air)
+            most_air = METER_AIR_SHARE * max(peak_load(loads), flat * self.usual_friction)
+        if rows[0] > LATEST_AIR_ROW or air > most_air:
             return None
         noise, peak = float(np.median(np.abs(np.diff(self._load)))), peak_load(loads) - air
         if peak < max(ENTRY_SIGMAS * noise, SEEING_SHARE * self.usual_friction):
@@ -162,15 +188,17 @@ class _Readings:
         rise = loads[rows] - air
         loaded = int(np.argmax(rise > max(2 * ENTRY_SHARE * peak, noise)))
         clear = np.flatnonzero(rise[:loaded] < ENTRY_SHARE * peak)
-        return int(rows[clear[-1]]) + 1 if len(clear) else None
+        if not len(clear) or (metered and rows[clear[-1]] > LATEST_METER_ENTRY * len(loads)):
+            return None
+        return int(rows[clear[-1]]) + 1
 
-    def warmth(self, air_rows: int) -> Floats:
+    def warmth(self, air_rows: int, fewest_ticks: int = AIR_ROWS) -> Floats:
         """For each reference: by what share its friction exceeded the calibration's."""
         air = self._bins < SURE_AIR_SHARE * air_rows
         air &= self._error < SEEING_SHARE * self._friction
         ticks = np.bincount(self._cut[air], minlength=self._count)
         shares = np.bincount(self._cut[air], (self._load / self._friction)[air], self._count)
-        return np.where(ticks >= AIR_ROWS, shares / np.maximum(ticks, 1), self.tare)
+        return np.where(ticks >= fewest_ticks, shares / np.maximum(ticks, 1), self.tare)
 
     def curve(self, warmth: Floats) -> Floats:
         ticks = np.bincount(self._bins, minlength=self._size)

@@ -203,7 +203,7 @@ def build_envelope(
         held = tuple(admit_drive(table, each, curves[each.drive], reach) for each in held)
     by_axes = steps_seen(table, first, tuple(each for each in held if each.drive != SPINDLE))
     allowance = allowance_for({each.drive for each in held})
-    light = (
+    light = first.metered or (
         any(each.drive == SPINDLE for each in held)
         and peak < LIGHT_SHARE * first.drives[0].friction
     )

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d, uniform_filter1d
 
-from cutwatch.limits.drive_curve import Passage, build_drive_curves, loads_along
+from cutwatch.limits.drive_curve import Passage, block_ticks, build_drive_curves, loads_along
 from cutwatch.limits.envelope_table import CHIP_EXPONENT, PEAK_QUANTILE
 from cutwatch.model.limits import ReferenceCurve
 from cutwatch.model.signals import Floats
-from cutwatch.model.ticks import Records, tick_length, window_ticks
+from cutwatch.model.ticks import COARSE_TICK_S, Records, tick_length, window_ticks
 
 # A reference curve's rows are stored data: never change this in place.
 ROW = np.dtype([("mean", "<f4"), ("chip", "<f4"), ("place", "<f4", 3), ("variance", "<f4", 4)])
@@ -125,17 +125,18 @@ def build_reference_curve(
     resolution: float = 0.0,
     robust: bool = False,
     drives: dict[int, tuple[str, float]] | None = None,
+    meter_steps: dict[int, float] | None = None,
 ) -> ReferenceCurve:
     """`noise` is the machine's own. A robust curve uses medians, so an outlier cannot bend it.
 
-    `drives` is as `build_drive_curves` takes it.
+    `drives` and `meter_steps` are as `build_drive_curves` takes them.
     """
+    metered = bool(meter_steps)
     lengths = np.sort([logged.ticks["path"].max() for logged in logs])
     extent = float(lengths[len(lengths) // 2] if robust else lengths[max(len(lengths) - 2, 0)])
     pace = float(np.median(np.concatenate([np.diff(c.ticks["path"], prepend=0) for c in logs])))
-    step = max(
-        TICKS_A_STEP * pace, extent / MOST_ROWS, FINEST_STEP_MM if by_path else FINEST_STEP_S
-    )
+    row_ticks = block_ticks(tick_length(period_s), metered=True) if metered else TICKS_A_STEP
+    step = max(row_ticks * pace, extent / MOST_ROWS, FINEST_STEP_MM if by_path else FINEST_STEP_S)
     timing = max(EDGE_S, TIMING_SHARE * extent)
     tolerance = (float(np.clip(EDGE_SHARE * extent, *EDGE_MM)) if by_path else timing) + pace
     reach = int(np.ceil(tolerance / step))
@@ -155,7 +156,7 @@ def build_reference_curve(
     for axis in range(3):
         rows["place"][:, axis] = _centre(along([t["place"][:, axis] for t in ticks]), False)
 
-    scales = [_chip_scale(t["chip"] / chip[b]) for t, b in zip(ticks, bins, strict=True)]
+    scales = [_chip_scale(t["chip"] / chip[b], period_s) for t, b in zip(ticks, bins, strict=True)]
     # A tick counts for less where its load is uncertain, and not at all as the feed changes.
     weights = [
         np.where(np.isnan(scale), 0.0, 1 / (1 + (t["uncertainty"] / max(noise[0], 1e-9)) ** 2))
@@ -202,9 +203,12 @@ def build_reference_curve(
         Passage(t, b, scale ** (1 / CHIP_EXPONENT))
         for t, b, scale in zip(ticks, bins, scales, strict=True)
     ]
-    seeing = build_drive_curves(passages, drives or {}, size, step, tick_length(period_s))
+    seeing = build_drive_curves(
+        passages, drives or {}, size, step, tick_length(period_s), meter_steps or {}
+    )
     return ReferenceCurve(
         drives=seeing,
+        metered=metered,
         row_s=tick_length(period_s) * step / max(pace, 1e-9),
         references=count,
         period_s=period_s,
@@ -238,7 +242,7 @@ def _passage(curve: ReferenceCurve, logged: CutTicks) -> Passage:
     rows = rows_of(curve)
     ticks = _within(logged.ticks, len(rows) * curve.step)
     bins = np.minimum((ticks["path"] / curve.step).astype(int), len(rows) - 1)
-    scale = _chip_scale(ticks["chip"] / rows["chip"][bins])
+    scale = _chip_scale(ticks["chip"] / rows["chip"][bins], curve.period_s)
     return Passage(ticks, bins, scale ** (1 / CHIP_EXPONENT))
 
 
@@ -250,10 +254,10 @@ def _load_along(curve: ReferenceCurve, passage: Passage) -> bytes:
     return np.where(np.isnan(load), rows["mean"], load).astype("<f4").tobytes()
 
 
-def _chip_scale(ratio: Floats) -> Floats:
+def _chip_scale(ratio: Floats, period_s: float) -> Floats:
     """What the actual feed multiplies the load by; NaN while the force has yet to follow it."""
-    scale = ratio**CHIP_EXPONENT
-    before = np.concatenate([np.full(SETTLING_TICKS, scale[0]), scale])[: len(scale)]
+    scale, ticks = ratio**CHIP_EXPONENT, SETTLING_TICKS if period_s <= COARSE_TICK_S else 1
+    before = np.concatenate([np.full(ticks, scale[0]), scale])[: len(scale)]
     least, most = TRUSTED_SCALE
     settled = (scale > least) & (scale < most) & (np.abs(scale - before) < SETTLED_SHARE * scale)
     return np.where(settled, scale, np.nan) if settled.any() else np.ones(len(scale))

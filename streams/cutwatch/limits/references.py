@@ -233,6 +233,7 @@ def _curve_of(prover: Prover, members: list[_Reference], robust: bool = False) -
     period_s = max(context.period_s for context in contexts)
     calibration = prover.machine.calibration_for(contexts[0].load_role)
     drives = {drive: (role, noise) for drive, role, noise in prover.machine.drives_of(contexts[0])}
+    fitted = (calibration, *prover.machine.axes_of(contexts[0]))
     if shared := any(each.recording.cut.shared_spindle for each in members):
         drives.pop(SPINDLE, None)
     curve = build_reference_curve(
@@ -243,6 +244,7 @@ def _curve_of(prover: Prover, members: list[_Reference], robust: bool = False) -
         resolution=min(each.resolution for each in members),
         robust=robust,
         drives=drives,
+        meter_steps={drive: x.meter.step for drive, x in enumerate(fitted) if x and x.meter},
     )
     loads = [each.recording.cut.load or 0.0 for each in members]
     if prover.life and (load := median(loads) if robust else fmean(loads)) > 0.0:

@@ -104,6 +104,9 @@ class Air:
     speed_rpm: float
     noise: float
     friction_ratio: float | None = None
+    # Of X, Y and Z, where load meters show them: the warmth, and its standard error.
+    axis_warmths: tuple[float, ...] = ()
+    axis_errors: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -99,6 +99,8 @@ class ReferenceCurve:
     spots: bytes = b""
     # Of a whole life, whose rows are a worn edge's: a new one's load as a share of that.
     fresh_level: float = 1.0
+    # Its loads came from calibrated meters, so its rows and blocks are as coarse as those.
+    metered: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,16 @@ Sisters = tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True, kw_only=True)
+class Meter:
+    """How a load meter shows its drive's torque. schemas/meter.avsc has the fields."""
+
+    lag_s: float
+    unsigned: bool
+    step: float
+    base_rpm: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Calibration:
     """A spindle's friction, inertia and noise, in the units of its load signal."""
 
@@ -32,6 +42,7 @@ class Calibration:
     # The production cuts whose air it was fitted to; none for a parameterisation run. Limits know
     # their calibration by its `repr`, which must stay what it was for those that are stored.
     cuts: int = field(default=0, repr=False)
+    meter: Meter | None = field(default=None, repr=False)
 
     @property
     def top_rpm(self) -> float:
@@ -61,6 +72,7 @@ class AxisCalibration:
     top_mm_s: float
     # As `Calibration.cuts`.
     cuts: int = 0
+    meter: Meter | None = None
 
 
 DriveCalibration = Calibration | AxisCalibration

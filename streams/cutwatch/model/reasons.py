@@ -138,7 +138,7 @@ SENTENCES = {
     "check the tool",
     Why.LOAD_IN_DOUBT: "the load was unusual, but not plainly enough for an alarm: check the tool",
     Why.UNDECIDED: "the load left its limits just as the cut ended",
-    Why.END_UNSEEN: "no fault was seen, but the end of the tool's work fell between two samples",
+    Why.END_UNSEEN: "no fault was seen, but no sample showed the tool still cutting at the end",
     Why.FEED_HELD: "the feed was held",
     Why.OVERRIDDEN: "the feed or speed was overridden",
     Why.TOO_LONG: "the cut is too long to be a reference",

@@ -90,7 +90,7 @@ def step(own: AxisCollision, channel: ChannelState, shared: Shared) -> int:
     events = 0
     for axis in range(3):
         drive, reading = channel.axes[axis], channel.readings[1 + axis]
-        if not drive.calibrated or reading.lost or tick.age <= MASS_TAPS + 1:
+        if not drive.calibrated or drive.metered or reading.lost or tick.age <= MASS_TAPS + 1:
             continue
         ringing = own.ringing[axis] * RINGING_S / (RINGING_S + tick.seconds)
         own.ringing[axis] = max(ringing, abs(drive.inertia))

@@ -3,13 +3,14 @@
 from cutwatch.detection.detectors.detector import CRITICAL, LOAD_IN_RAPID, Detector, report
 from cutwatch.detection.kernel.clipping import meter_noise
 from cutwatch.detection.kernel.motion import speed_change
+from cutwatch.detection.kernel.rapids import is_fast
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import ChannelState, Shared
 from cutwatch.detection.kernel.structs import struct
 from cutwatch.detection.kernel.summary import log_rapid
 from cutwatch.detection.kernel.tare import TRUSTED_TICKS, air_noise
 from cutwatch.limits.calibration import LOAD_TAPS
-from cutwatch.model.ticks import SPINDLE, TURNING_RPM
+from cutwatch.model.ticks import COARSE_TICK_S, SPINDLE, TURNING_RPM
 
 # The limit is this many times the noise plus this many times the idle load, as nothing but a crash
 # comes near that.
@@ -17,8 +18,6 @@ NOISE_SIGMAS, IDLE_FACTOR = 8.0, 1.5
 # A tool is still in its chip as the retract begins. The cut's load is allowed for, this many
 # times over, as it fades in this time.
 FADING_FACTOR, FADE_S = 1.5, 0.15
-# At this tick, a short cut can be over before its feed has been seen to settle.
-COARSE_TICK_S = 0.03
 # The most inertia that a workpiece may add, and that one lighter than the calibration's may take
 # away, as multiples of the calibrated. Its share is measured quickly in the first ticks of each
 # ramp, then followed slowly and trusted to within this much.
@@ -90,7 +89,9 @@ def step(own: Collision, channel: ChannelState, shared: Shared) -> int:
     if not channel.input.by_path:
         return 0
     own.fading_load *= FADE_S / (FADE_S + tick.seconds)
-    unseen_cut = motion.rapid_ticks == 0 and tick.seconds > COARSE_TICK_S
+    # With a coarse tick, a short cut can be over before its feed has been seen to settle.
+    feeds = motion.rapid_ticks == 0 or (spindle.metered and not is_fast(channel))
+    unseen_cut = feeds and (spindle.metered or tick.seconds > COARSE_TICK_S)
     if channel.cut.open or spindle.shared or unseen_cut:
         own.fading_load = max(own.fading_load, spindle.load)
     if channel.cut.open:
@@ -103,7 +104,7 @@ def step(own: Collision, channel: ChannelState, shared: Shared) -> int:
             own.braking_ticks = int(REVERSING_S / tick.seconds) + 1
         elif own.braking_ticks:
             own.braking_ticks -= 1
-    if motion.rapid_ticks == 0 or tick.age < LOAD_TAPS or abs(tick.speed) < TURNING_RPM:
+    if feeds or tick.age < LOAD_TAPS or abs(tick.speed) < TURNING_RPM:
         own.struck_ticks = own.ramp_ticks = 0
         return 0
     spindle.struck = own.struck_ticks > 0
@@ -116,7 +117,12 @@ def step(own: Collision, channel: ChannelState, shared: Shared) -> int:
     )
     margin = (NOISE_SIGMAS * noise + IDLE_FACTOR * idle) / spindle.sensitivity
     limit = margin + FADING_FACTOR * own.fading_load + spindle.uncertainty
-    limit += workpiece_load(own, channel, margin)
+    if not spindle.metered:
+        limit += workpiece_load(own, channel, margin)
+    elif WORKPIECE_INERTIA * spindle.ramp_inertia > margin:
+        # Between two readings the spindle may brake and speed up again, which its speed hides.
+        spindle.struck, own.struck_ticks = False, 0
+        return 0
     log_rapid(channel, shared.log, SPINDLE, spindle.load, limit)
     spindle.struck = spindle.load > limit
     own.struck_ticks = own.struck_ticks + 1 if spindle.struck else 0

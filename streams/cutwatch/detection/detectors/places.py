@@ -13,11 +13,13 @@ from cutwatch.detection.detectors.detector import (
     Detector,
     report,
 )
+from cutwatch.detection.kernel.motion import speed_change
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import OFF_PATH, ChannelState, Shared
 from cutwatch.detection.kernel.structs import struct
 from cutwatch.detection.kernel.tool_work import feeds
 from cutwatch.limits.envelope_table import CHIP_EXPONENT, HIGH, LOW, MEAN, PLACE
+from cutwatch.limits.places.spots import STEADY_SHARE
 from cutwatch.limits.places.table import (
     DIRECTION,
     ENDS,
@@ -71,6 +73,9 @@ class PlaceCheck:
     has_cut: bool
     finished: bool
     in_doubt: bool
+    # The tool was sound up to this tick and time: those of the sample before the last to show that.
+    sound_tick: int
+    sound_s: float
     # For its level: sums of load times expected load, and of that squared, and their count.
     level_sum: float
     level_weight: float
@@ -101,6 +106,11 @@ def nearest_spot(channel: ChannelState, shared: Shared) -> tuple[int, float]:
 
 
 @stage
+def holds_speed(channel: ChannelState) -> bool:
+    return abs(speed_change(channel, 0.0)) < STEADY_SHARE
+
+
+@stage
 def follow_pace(own: PlaceCheck, channel: ChannelState, stretch: float, time_s: float) -> bool:
     """Whether the tool has been feeding ever since the last sample that was on the path."""
     seconds = (channel.tick.number - own.tick) * channel.tick.seconds
@@ -127,7 +137,10 @@ def find_loss(own: PlaceCheck, shared: Shared, row: int, feeding: bool) -> bool:
 
 
 @stage
-def note_sound(own: PlaceCheck, shared: Shared, row: int, load: float, expected: float) -> None:
+def note_sound(
+    own: PlaceCheck, channel: ChannelState, shared: Shared, row: int, load: float, expected: float
+) -> None:
+    own.sound_tick, own.sound_s = channel.tick.number - 1, channel.tick.time - channel.tick.seconds
     own.finished, own.in_doubt = shared.tables[row, ENDS] > 0.0, False
     own.level_sum += load * expected
     own.level_weight += expected * expected
@@ -142,11 +155,8 @@ def step(own: PlaceCheck, channel: ChannelState, shared: Shared) -> int:
     load = abs(tick.raw_load) - own.air
     row, past = nearest_spot(channel, shared)
     if row == NO_ROW:
-        if (
-            feeds(channel)
-            and load > UNKNOWN_CUT_SHARE * own.peak
-            and not (own.has_cut or cut.advisory)
-        ):
+        cuts = feeds(channel) and load > UNKNOWN_CUT_SHARE * own.peak and holds_speed(channel)
+        if cuts and not (own.has_cut or cut.advisory):
             cut.blind |= OFF_PATH
         own.finished &= not feeds(channel)
         return 0
@@ -179,7 +189,7 @@ def step(own: PlaceCheck, channel: ChannelState, shared: Shared) -> int:
         if tells and load > max(SOUND_SHARE * low * least, COLD_IDLES * own.air):
             own.has_cut = True
             if feeding:
-                note_sound(own, shared, row, load, expected)
+                note_sound(own, channel, shared, row, load, expected)
         else:
             own.in_doubt |= tells and feeding
     if own.highs > 1 and feeding and not cut.advisory:

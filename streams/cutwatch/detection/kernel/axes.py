@@ -5,6 +5,7 @@ An axis that stands holds its last current whatever pushes on it, so only one th
 
 import math
 
+from cutwatch.detection.kernel.meters import FEEDING_SHARE, isolate_axis_meter
 from cutwatch.detection.kernel.motion import past
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import ChannelState
@@ -12,10 +13,8 @@ from cutwatch.limits.axis_calibration import CRAWL_MM_S, MASS_TAPS
 from cutwatch.model.signals import PLAUSIBLE
 from cutwatch.model.ticks import SPINDLE
 
-# An axis with less than this share of the feed may stick and slip.
-FEEDING_SHARE = 0.3
-# Its velocity is steady while it changes by less than this share from tick to tick. It is read once
-# that has lasted this long, as its speed loop rings after a start or a corner.
+# An axis's velocity is steady while it changes by less than this share from tick to tick. It is
+# read once that has lasted this long, as its speed loop rings after a start or a corner.
 STEADY_SHARE, SETTLING_S = 0.1, 0.04
 # A spindle's speed loop rings on after a jerk, and fades in about this time.
 RINGING_S = 0.03
@@ -60,8 +59,10 @@ def read_drives(channel: ChannelState) -> None:
     reading.load, reading.friction, reading.error = (
         spindle.net_load - spindle.friction,
         spindle.friction,
-        max(spindle.transient, ringing),
+        spindle.transient if spindle.metered else max(spindle.transient, ringing),
     )
     for axis in range(3):
-        if channel.axes[axis].calibrated:
+        if channel.axes[axis].metered:
+            isolate_axis_meter(channel, axis)
+        elif channel.axes[axis].calibrated:
             isolate_axis(channel, axis)

@@ -4,8 +4,9 @@ A noisy signal seldom repeats a reading exactly. One that does so at its highest
 anywhere else, is being cut off there. A coarse meter repeats everywhere, and cannot be told.
 """
 
+from cutwatch.detection.kernel.drive_state import SpindleDrive
 from cutwatch.detection.kernel.stage import stage
-from cutwatch.detection.kernel.state import CLIPPED, ChannelState, SpindleDrive
+from cutwatch.detection.kernel.state import CLIPPED, ChannelState
 from cutwatch.model.ticks import TURNING_RPM
 
 # Fewer repeats than this may be chance, or the crest of one slow swing.

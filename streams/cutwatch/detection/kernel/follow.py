@@ -8,6 +8,7 @@ from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import FEED_TOO_LOW, OFF_PATH, PAST_END, ChannelState, Shared
 from cutwatch.limits.calibration import LOAD_TAPS
 from cutwatch.limits.envelope_table import CHIP, CHIP_EXPONENT, PLACE
+from cutwatch.model.ticks import COARSE_TICK_S
 
 # Beyond the blank's own tolerance, a tool this far from its references' path is on another.
 OFF_PATH_MM = 2.0
@@ -68,7 +69,8 @@ def is_stopping(channel: ChannelState) -> bool:
     now, then, squares = channel.tick.position, past(channel, 1).position, 0.0
     for axis in range(3):
         squares += (now[axis] - then[axis]) ** 2
-    usual = past(channel, STOPPING_TICKS).feed * channel.tick.seconds / 60.0
+    ticks = STOPPING_TICKS if channel.tick.seconds <= COARSE_TICK_S else 1
+    usual = past(channel, ticks).feed * channel.tick.seconds / 60.0
     return math.sqrt(squares) + 2 * POSITION_NOISE_MM < SLOWING_SHARE * usual
 
 

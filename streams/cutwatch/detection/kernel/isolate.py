@@ -1,8 +1,10 @@
 """Stage 3: take the spindle's inertia out of its load, and look up its friction."""
 
+from cutwatch.detection.kernel.drive_state import SpindleDrive
+from cutwatch.detection.kernel.meters import isolate_spindle_meter
 from cutwatch.detection.kernel.motion import past
 from cutwatch.detection.kernel.stage import stage
-from cutwatch.detection.kernel.state import ChannelState, SpindleDrive
+from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.limits.calibration import FRICTION_KNOTS, INERTIA_TAPS, JERK_FADE, LOAD_TAPS
 
 # The part adds inertia that the parameterisation run did not have.
@@ -78,6 +80,9 @@ def isolate(channel: ChannelState) -> None:
     """Set `net_load`, which is friction plus cutting, and `transient`, its likely error."""
     spindle, tick = channel.spindle, channel.tick
     spindle.friction = friction_at(spindle, tick.speed)
+    if spindle.metered:
+        isolate_spindle_meter(channel)
+        return
     if not spindle.calibrated:
         # Controls differ in how they sign a load, and nothing here says how this one does.
         spindle.net_load = abs(tick.raw_load)

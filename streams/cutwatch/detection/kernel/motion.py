@@ -4,6 +4,7 @@ import math
 
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import HISTORY_TICKS, ChannelState, PastTick
+from cutwatch.model.ticks import COARSE_TICK_S
 
 # What an encoder's jitter adds to a step.
 POSITION_NOISE_MM = 0.002
@@ -99,6 +100,11 @@ def measure_motion(channel: ChannelState) -> None:
         motion.feed = measure_feed(channel)
     now.feed = motion.feed
     change = abs(motion.feed - past(channel, motion.lag).feed)
+    if tick.seconds > COARSE_TICK_S:
+        # At a constant cutting speed, the feed follows the spindle by more than that in one tick.
+        before = past(channel, 1)
+        following = before.feed * (abs(tick.speed) + 1.0) / (abs(before.speed) + 1.0)
+        change = min(change, abs(motion.feed - following)) if motion.steady_ticks else change
     steady = tick.age > motion.lag and change < STEADY_SHARE * motion.feed
     motion.steady_ticks = motion.steady_ticks + 1 if steady else 0
     follow_move(channel)

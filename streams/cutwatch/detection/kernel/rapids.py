@@ -3,6 +3,7 @@
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.model.frames import NO_COLUMN
+from cutwatch.model.ticks import COARSE_TICK_S
 
 # Faster than both of these is a rapid move...
 RAPID_MM_MIN = 3000.0
@@ -90,7 +91,7 @@ def follow_rapid(channel: ChannelState) -> None:
     if is_fast(channel) and tick.age > 0:
         if motion.rapid_ticks == 0:
             motion.rapid_start_tick = tick.number
-        motion.rapid_ticks = TAIL_TICKS
+        motion.rapid_ticks = TAIL_TICKS if tick.seconds <= COARSE_TICK_S else 1
     elif motion.may_thread:
         motion.rapid_ticks = 0
     elif motion.rapid_ticks > 0 and (

@@ -168,10 +168,14 @@ def _digest() -> str:
         "drive_limits",
         "envelope_table",
         "fade",
+        "meters",
     )
     names = [name for name in sys.modules if name.startswith(compiled)]
     names += [f"cutwatch.limits.{name}" for name in constants]
-    names += ["cutwatch.limits.naming.air_moves", "cutwatch.limits.places.table"]
+    names += [
+        "cutwatch.limits.naming.air_moves",
+        *(f"cutwatch.limits.places.{x}" for x in ("spots", "table")),
+    ]
     shared = ("choices", "findings", "frames", "samples", "signals", "ticks")
     names += [f"cutwatch.model.{name}" for name in shared]
     text = "".join(inspect.getsource(sys.modules[name]) for name in sorted(names))

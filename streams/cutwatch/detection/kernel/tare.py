@@ -5,9 +5,10 @@ The tare scales the friction table, because a cold spindle is stiffer at every s
 
 import math
 
+from cutwatch.detection.kernel.drive_state import SpindleDrive
 from cutwatch.detection.kernel.motion import speed_change
 from cutwatch.detection.kernel.stage import stage
-from cutwatch.detection.kernel.state import ChannelState, SpindleDrive
+from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.limits.calibration import LOAD_TAPS
 from cutwatch.model.ticks import TURNING_RPM
 

@@ -38,6 +38,9 @@ EXIT_MM = 0.6
 # A spindle is steady while it changes by less than this share from sample to sample, and calm
 # enough to show its idle load within the second share.
 STEADY_SHARE, CALM_SHARE = 0.01, 0.05
+# Where references scatter by more than this share, as a forging's first pass does, the least load
+# lies so many times the rest lower.
+USUAL_SCATTER, SCATTER_FACTOR = 0.08, 4.0
 # The idle load is taken from at least so many readings in the air.
 FEWEST_AIR_SAMPLES = 3
 # A tool that is still leaving its cut, or the spindle's last ramp, only adds to such a reading.
@@ -145,6 +148,13 @@ def _spots(samples: Samples, stretches: Sequence[Stretch], step: float, period_s
     return np.concatenate(pieces)
 
 
+def _scatter(samples: Samples, stretch: Stretch) -> float:
+    """By what share the stretch's load differs from one reference to the next."""
+    loads, own = samples.load[stretch.samples], samples.reference[stretch.samples]
+    shares = loads / np.maximum(median_filter(loads, len(loads) // 3 | 1, mode="mirror"), 1e-9)
+    return float(np.std([np.median(shares[own == each]) for each in np.unique(own)]))
+
+
 def _along(samples: Samples, stretch: Stretch, step: float) -> Records:
     spots = np.zeros(int(stretch.along[-1] / step) + 1, SPOT)
     centres, reach = (np.arange(len(spots)) + 0.5) * step, int(np.ceil(EDGE_MM / step))
@@ -162,6 +172,9 @@ def _along(samples: Samples, stretch: Stretch, step: float) -> Records:
     behind = np.maximum(after - 1, 0)
     spots["low"] = minimum_filter1d(np.minimum(loads[behind], loads[after]), 2 * reach + 1)
     spots["high"] = maximum_filter1d(np.maximum(loads[behind], loads[after]), 2 * reach + 1)
+    spots["low"] *= np.clip(
+        1.0 - SCATTER_FACTOR * (_scatter(samples, stretch) - USUAL_SCATTER), 0, 1
+    )
     # The tool may enter just before the first place at which a reference was sampled.
     spots["low"][:reach] = 0.0
     spots["low"][centres > stretch.along[-1] - EXIT_MM] = 0.0

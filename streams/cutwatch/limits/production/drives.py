@@ -9,6 +9,7 @@ import numpy as np
 from cutwatch.errors import InputError
 from cutwatch.limits.axis_calibration import fit_axis
 from cutwatch.limits.production.air import axis_air, spindle_air
+from cutwatch.limits.production.meters import fit_axis_meter, fit_spindle_meter
 from cutwatch.limits.production.schedule import may_replace, wanting_roles
 from cutwatch.limits.production.spindle import fit_spindle
 from cutwatch.limits.series import tick_means
@@ -16,7 +17,8 @@ from cutwatch.model.cut import Cut
 from cutwatch.model.machine import DriveCalibration, Machine
 from cutwatch.model.recording import Recording
 from cutwatch.model.roles import drive_of
-from cutwatch.model.ticks import samples_per_tick, tick_length
+from cutwatch.model.sight import Sight, sight_of
+from cutwatch.model.ticks import COARSE_TICK_S, samples_per_tick, tick_length
 
 
 def fit_drives(
@@ -35,13 +37,19 @@ def fit_drives(
     for role, own in by_role.items():
         if may_replace(machine.calibration_of_drive(drive_of(role)), len(cuts)):
             try:
-                fitted.append(replace(_fit(role, own, cuts), cuts=len(cuts)))
+                fitted.append(
+                    replace(
+                        _fit(role, own, cuts, machine.with_calibrations(fitted)), cuts=len(cuts)
+                    )
+                )
             except InputError as error:
                 refusals[role] = str(error)
     return fitted, refusals
 
 
-def _fit(role: str, recordings: Sequence[Recording], cuts: Sequence[Cut]) -> DriveCalibration:
+def _fit(
+    role: str, recordings: Sequence[Recording], cuts: Sequence[Cut], machine: Machine
+) -> DriveCalibration:
     """At the period of the newest."""
     newest = recordings[-1].cut.context
     tick_s, size = tick_length(newest.period_s), samples_per_tick(newest.period_s)
@@ -60,6 +68,13 @@ def _fit(role: str, recordings: Sequence[Recording], cuts: Sequence[Cut]) -> Dri
             )
             pieces.append(tick_means(rows["sequence"], columns, size))
     motion, load, in_air, numbers = np.hstack(pieces)
+    # A control may give a load in percent that is signed and quick, as a torque is.
+    unsigned = sight_of(tick_s, role) is Sight.METER and np.nanmin(load) >= 0.0
+    if unsigned or tick_s > COARSE_TICK_S:
+        if is_spindle:
+            return fit_spindle_meter(role, tick_s, motion, load, in_air == 1)
+        lags = (each.meter.lag_s for each in machine.calibrations if each.meter)
+        return fit_axis_meter(role, tick_s, motion, load, in_air == 1, next(lags, None))
     if not is_spindle:
         return fit_axis(role, tick_s, motion, load, in_air == 1)
     cut = np.nan_to_num(numbers).round().astype(np.intp)

@@ -13,8 +13,6 @@ SETTLED_CUTS = 100
 MOST_CUTS = 300
 # Only the first pieces of a cut's samples hold air, and a long cut has thousands.
 FIRST_PIECES = 6
-# A slower stream shows a ramp or a rapid move in a sample or two.
-LONGEST_PERIOD_S = 0.025
 
 
 def is_early(calibration: DriveCalibration) -> bool:
@@ -26,7 +24,7 @@ def wanting_roles(machine: Machine, context: Context) -> list[str]:
 
     A drive has one calibration, so a parameterisation run's stays even if it is of another signal.
     """
-    if not context.by_path or context.period_s > LONGEST_PERIOD_S:
+    if not context.by_path or context.by_place:
         return []
     spindle = context.load_role if context.spindle_is_recorded else None
     roles = filter(None, (spindle, *context.axis_load_roles))

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cutwatch.limits.chosen import as_proved
-from cutwatch.limits.drive_limits import last_place, material_rows
+from cutwatch.limits.drive_limits import is_brief, last_place, material_rows
 from cutwatch.limits.fade import FADE_PLACE, fade_start
-from cutwatch.limits.places.table import ENDS, table_of
+from cutwatch.limits.places.table import TELLS, table_of
 from cutwatch.limits.proof.cutting_load import cutting_load
-from cutwatch.limits.proof.drive_loads import drive_loads
+from cutwatch.limits.proof.drive_loads import drive_loads, onset_shares
 from cutwatch.limits.proof.replayer import Replayed, ReplayerOf
 from cutwatch.limits.proof.visibility import (
     FACTORS,
@@ -39,17 +39,18 @@ from cutwatch.model.machine import Machine
 from cutwatch.model.program import Program
 from cutwatch.model.reasons import Why, code_of
 from cutwatch.model.recording import Recording
+from cutwatch.model.roles import quantity_of
 from cutwatch.model.sight import Sight, sight_of
 from cutwatch.model.ticks import HOLD_PATIENCE_S, SPINDLE
 
 # Factors on the margins, tried in turn until no reference alarms.
 WIDENINGS = (1.0, 1.2, 1.5, 2.0)
-# A drive takes this long to show a step of load.
-ONSET_S = 0.024
 # A cutting load under this share of the idle load is no more than friction drifts by.
 FAINT_SHARE = 0.15
 # A recording is clipped if more than this share of it lies at the highest reading.
 CEILING_SHARE = 0.1
+# A load meter's range reaches its rating at least.
+LEAST_CEILING_PERCENT = 99.0
 
 # A reference curve that was built without some references, and those references.
 Fold = tuple[ReferenceCurve, Sequence[Recording]]
@@ -127,8 +128,11 @@ class Prover:
         widening = next(filter(passes, WIDENINGS), None)
         delays = self._delays(curve, faulted, widening) if widening else {}
         flaw = _flaw_of(curve, delays) if widening else "restless"
+        in_percent = quantity_of(references[0].cut.context.load_role) == "load"
+        in_percent &= curve.metered or bool(curve.spots)
         unalarmed = self.judge(curve, faulted, alarms="none")
-        if _share_a_ceiling(references) or _any_has(Why.CLIPPED, unalarmed):
+        ceiling = _share_a_ceiling(references, LEAST_CEILING_PERCENT if in_percent else 0.0)
+        if ceiling or _any_has(Why.CLIPPED, unalarmed):
             flaw = "clipped"
         delays = {fault: seconds for fault, seconds in delays.items() if seconds < np.inf}
         alarms: Alarming = "limits"
@@ -183,9 +187,7 @@ class Prover:
                 if alarms and (late := (alarms[0].sequence or 0) - onset) >= 0:
                     seconds = round((late + 1) * recording.cut.context.period_s, 3)
                     delays[fault] = max(delays[fault], seconds, _patience(cut, fault))
-                elif _any_has(Why.LOAD_IN_DOUBT, judged) or (
-                    fault.place >= FADE_PLACE and _any_has(_early_end(cut), judged)
-                ):
+                elif _keeps_from_ok(fault, cut, judged):
                     delays[fault] = np.inf
                 else:
                     del delays[fault]
@@ -220,17 +222,18 @@ class Prover:
             loads[context.load_role] = cutting_load(recording, seen, isolated)
         if curve.drives and (steps := material_rows(curve)):
             entry, leaving = (min((row + 0.5) * curve.step, path[-1]) for row in steps)
+            # A meter shows a load for half a row after the tool has left.
+            leaving -= curve.metered * curve.step / 2
         elif loads and (ticks := material_of(np.abs(next(iter(loads.values()))[seen.rows]))):
             entry, leaving = path[list(ticks)]
             # With no positions, recordings that stop in the material differ in length.
             leaving = leaving if context.by_path else min(leaving, curve.length)
         else:
             return None
-        ramp = max(ONSET_S / context.period_s, 1.0)
 
         def put_in(fault: Fault) -> tuple[Recording, int]:
             onset = int(seen.rows[np.searchsorted(path, entry + fault.place * (leaving - entry))])
-            share = np.clip((np.arange(len(rows)) + 1 - onset) / ramp, 0.0, 1.0)
+            share = onset_shares(len(rows), onset, recording, self.machine)
             changed = rows.copy()
             for role, load in loads.items():
                 changed[role] += (FACTORS[fault.kind] - 1.0) * share * load
@@ -241,16 +244,22 @@ class Prover:
 
 def _flaw_of(curve: ReferenceCurve, found: Collection[Fault]) -> Flaw | None:
     if curve.spots:
-        # No work is ok until a sample at its very end has shown it sound, which covers any break.
+        # A work is ok only as far as a later sample shows the tool sound, which covers any break.
         if MISSING not in found:
             return "too_light"
-        if not table_of(curve)[:, ENDS].any():
+        if not table_of(curve)[:, TELLS].any():
             return "partly_blind"
         return None if any(fault.kind == "surge" for fault in found) else "too_wide"
     rows = rows_of(curve)
     fades = fade_start(rows["mean"], rows["place"][:, 0], curve.step) < np.inf
     last = min(LAST_FADING if fades else LAST_REQUIRED, last_place(curve))
-    return flaw_of(found, last, stepwise=bool(curve.drives))
+    return flaw_of(found, last, stepwise=bool(curve.drives), brief=is_brief(curve))
+
+
+def _keeps_from_ok(fault: Fault, cut: Recording, judged: Sequence[Replayed]) -> bool:
+    faded = fault.place >= FADE_PLACE and _any_has(_early_end(cut), judged)
+    unended = fault.kind in ("missing", "loss") and _any_has(Why.END_UNSEEN, judged)
+    return faded or unended or _any_has(Why.LOAD_IN_DOUBT, judged)
 
 
 def _early_end(recording: Recording) -> Why:
@@ -274,7 +283,7 @@ def _opens_unloaded(recording: Recording) -> bool:
     return context.by_path or context.cut_signal_role in context.signals
 
 
-def _share_a_ceiling(recordings: Sequence[Recording]) -> bool:
+def _share_a_ceiling(recordings: Sequence[Recording], least: float) -> bool:
     """Whether most cuts rest at the same highest reading, as sound cuts' levels would not.
 
     This finds the clipping of a coarse or slow signal, which one cut alone cannot show.
@@ -282,7 +291,7 @@ def _share_a_ceiling(recordings: Sequence[Recording]) -> bool:
     readings = [np.abs(recording.load) for recording in recordings]
     top = max(each.max() for each in readings)
     resting = sum(np.mean(each == top) > CEILING_SHARE for each in readings)
-    return bool(resting >= max(len(readings) / 2, FEWEST_TO_ALARM))
+    return bool(top >= least and resting >= max(len(readings) / 2, FEWEST_TO_ALARM))
 
 
 def found_by(curve: ReferenceCurve | None) -> frozenset[Fault]:

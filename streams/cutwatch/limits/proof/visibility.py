@@ -43,7 +43,9 @@ _PLACED: tuple[FaultKind, ...] = ("loss", "half_loss", "surge")
 FAULTS = (MISSING, OVERLOAD, *(Fault(kind, place) for kind in _PLACED for place in PLACES))
 
 
-def flaw_of(found: Collection[Fault], last: float, *, stepwise: bool = False) -> Flaw | None:
+def flaw_of(
+    found: Collection[Fault], last: float, *, stepwise: bool = False, brief: bool = False
+) -> Flaw | None:
     """Why limits that find only these faults cannot call a cut ok, given the last place needed.
 
     Where steps are watched, an overload need show only as it sets in. The level of a light cut,
@@ -52,7 +54,9 @@ def flaw_of(found: Collection[Fault], last: float, *, stepwise: bool = False) ->
     losses = [MISSING in found, *(Fault("loss", at) in found for at in PLACES if at <= last)]
     if not all(losses):
         return "partly_blind" if any(losses) else "too_light"
-    surges = stepwise and (last < FADE_PLACE or any(fault.kind == "surge" for fault in found))
+    surges = stepwise and (
+        brief or last < FADE_PLACE or any(fault.kind == "surge" for fault in found)
+    )
     return None if OVERLOAD in found or surges else "too_wide"
 
 

@@ -74,6 +74,7 @@ def close_block(own: DriveSteps, channel: ChannelState, drive: int) -> None:
             own.level_weight + weight,
         )
         own.least_level_variance = min(own.least_level_variance, estimate.level_variance)
+        own.full_level = max(own.full_level, estimate.level - math.sqrt(estimate.level_variance))
         shown = estimate.level - own.sigmas[0] * math.sqrt(estimate.level_variance)
         own.highest_level = max(own.highest_level, shown)
     if own.blocks >= 2:

@@ -23,7 +23,7 @@ from cutwatch.detection.detectors.steps.chart import log_drive
 from cutwatch.detection.detectors.steps.state import DriveSteps, StepCheck
 from cutwatch.detection.kernel.stage import stage
 from cutwatch.detection.kernel.state import LOST_SAMPLES, ChannelState, Shared
-from cutwatch.limits.drive_curve import BLOCK_S, STEP_WINDOWS, USUAL_WINDOW
+from cutwatch.limits.drive_curve import STEP_WINDOWS, USUAL_WINDOW
 from cutwatch.limits.drive_limits import LAST_SUSPECT_SIGMAS, SUSPECT_SIGMAS
 from cutwatch.model.ticks import DRIVES, SPINDLE
 
@@ -48,15 +48,17 @@ CHIPPED_SHARE = 0.5
 CONFIRMED_SHARE = 0.8
 # Two drives' falls together must pass one's limit by this, as noise has more ways to reach it.
 JOINT_SIGMAS = 0.4
+# A fresh edge may draw this little of its references' load. One that broke early draws far less.
+LEAST_ENDING_LEVEL = 0.75
+# A broken tool still rubs, and its reading may be rounded up. A sound one shows this much more.
+ENDING_SIGMAS = 4.0
 # Each test of a rise need only be this share as clear as one of a fall, since all must agree.
 RISE_SIGMAS_SHARE = 0.6
 
 
 @stage
 def is_current(own: DriveSteps, channel: ChannelState) -> bool:
-    return (
-        own.watched and (channel.tick.number - own.last_tick) * channel.tick.seconds < 2 * BLOCK_S
-    )
+    return own.watched and channel.tick.number - own.last_tick < 2 * own.block_ticks
 
 
 @stage
@@ -88,7 +90,8 @@ def find_fall(check: StepCheck, channel: ChannelState, drive: int, block_s: floa
         if length >= own.blocks:
             break
         load, mean, least, _, deviation = window_at(own, window, 0, length)
-        fall, own.falls[window] = least - load, 0.0
+        # Less than no load on a meter is the error of its tare or its inertia.
+        fall, own.falls[window] = least - (max(load, -deviation) if own.metered else load), 0.0
         if mean < LOADED_SHARE * own.peak or fall < own.fall_shares[window] * mean:
             continue
         # No break leaves less than no load: that is the spindle braking.
@@ -146,6 +149,10 @@ def lasting_rise(own: DriveSteps, window: int, share: float) -> tuple[float, flo
         if mean < LOADED_SHARE * own.peak:
             return 0.0, math.inf
         limit = most + max(share * mean, RISE_SIGMAS_SHARE * own.sigmas[window] * error)
+        if own.metered:
+            # Its first blocks may have been half in the air, and left the level too low.
+            level = past_block(own, RISE_WINDOWS * length).estimate.level
+            limit = max(limit, (1.0 + share / 2) * most / level)
         if number == 0 or load - limit < least_load - least_limit:
             least_load, least_limit = load, limit
         own.rise += (load / mean - 1.0) / RISE_WINDOWS
@@ -197,6 +204,20 @@ def find_overload(check: StepCheck, channel: ChannelState, drive: int) -> int:
 
 
 @stage
+def note_ending(own: DriveSteps, channel: ChannelState, drive: int) -> None:
+    """Hold each of a meter's last readings against the highest level that the cut has shown."""
+    reading = channel.readings[drive]
+    if own.end_load > 0.0 and channel.cut.path >= own.end_path and reading.usable:
+        before = past_block(own, min(own.blocks, 2)).estimate
+        load = reading.load - reading.error - before.warmth * reading.friction
+        least = (
+            own.end_load * max(own.full_level, LEAST_ENDING_LEVEL) * min(channel.place.scale, 1.0)
+        )
+        error = math.sqrt(own.noise[0] ** 2 + before.warmth_variance * reading.friction**2)
+        own.ended |= load > max(least, ENDING_SIGMAS * error)
+
+
+@stage
 def check_drive(own: StepCheck, channel: ChannelState, drive: int) -> int:
     steps, block_s = own.drives[drive], own.drives[drive].block_ticks * channel.tick.seconds
     if found := find_fall(own, channel, drive, block_s) or find_absence(own, channel, drive):
@@ -219,6 +240,7 @@ def step(own: StepCheck, channel: ChannelState, shared: Shared) -> int:
             velocity, before = channel.axes[drive - 1].velocity, steps.last_velocity
             steps.restarted |= velocity * before < STOPPING_SHARE * before**2
             channel.cut.blind |= LOST_SAMPLES if channel.readings[drive].lost else 0
+        note_ending(steps, channel, drive)
         if not place.comparable:
             continue
         in_air = channel.cut.path < steps.air_path

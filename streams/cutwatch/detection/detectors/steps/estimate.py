@@ -62,7 +62,8 @@ def variance_of(estimate: Estimate, friction: float, load: float) -> float:
 def update(own: DriveSteps, before: Estimate, after: Estimate, block: Block) -> None:
     """`block` holds means."""
     edge = (block.most - block.least) * max(before.level, 1.0) / 2
-    noise = own.variance * max(own.block_ticks / own.ticks, 1.0) + LASTING_ERROR_BLOCKS * (
+    lasting = 1.0 if own.metered else LASTING_ERROR_BLOCKS
+    noise = own.variance * max(own.block_ticks / own.ticks, 1.0) + lasting * (
         edge**2 + block.error**2
     )
     total = variance_of(before, block.friction, block.mean) + noise

@@ -55,7 +55,10 @@ class DriveSteps:
     absent_level: float
     overload_level: float
     air_path: float
+    end_path: float
+    end_load: float
     variance: float
+    metered: bool
     # The block that is being gathered, and those before it.
     block_ticks: int
     ticks: int
@@ -72,6 +75,9 @@ class DriveSteps:
     # Its load fell or jumped, too faintly for an alarm: at any time, and in its latest blocks.
     suspect: bool
     lately_suspect: bool
+    # The highest that its level has been estimated at, and whether it showed that past `end_path`.
+    full_level: float
+    ended: bool
     # The highest level that the load has plainly shown, and its latest lasting rise as a share.
     highest_level: float
     rise: float

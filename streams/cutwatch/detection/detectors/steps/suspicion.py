@@ -20,5 +20,11 @@ def load_is_in_doubt(check: StepCheck) -> bool:
     return suspect or not any(map(_shows_load, telling or measured))
 
 
+def end_is_unseen(check: StepCheck) -> bool:
+    """Whether meters took no sample late enough in the cut to rule out a break."""
+    metered = [own for own in check.drives if own.watched and own.metered]
+    return bool(metered) and not any(own.ended for own in metered)
+
+
 def _shows_load(own: DriveSteps) -> bool:
     return own.level_sum / own.level_weight > SHOWN_SHARE * own.absent_level
