@@ -1,7 +1,15 @@
+import json
+import os
+
 import pytest
 
 from node_servers import node_server
 from sites import open_site
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("embedded") and json.loads(os.environ["TESTED_SERVERS"])["kafka"]:
+        pytest.skip("it is about the embedded servers")
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from cutwatch.jobs.learn import TeachIn
 from cutwatch.limits.axis_calibration import fit_axis_runs
 from cutwatch.limits.calibration import SLOWEST_RPM, fit_calibration
 from cutwatch.limits.production.drives import fit_drives
+from cutwatch.limits.production.meters import fit_meter_runs, is_unsigned_meter
 from cutwatch.limits.production.schedule import FEWEST_CUTS, FIRST_PIECES, MOST_CUTS, may_replace
 from cutwatch.limits.transfer.sources import Catalogue
 from cutwatch.model.machine import AxisCalibration, Calibration, DriveCalibration, Machine
@@ -20,9 +21,13 @@ from cutwatch.model.roles import (
     channels_in,
     drive_of,
     has_speed,
+    load_of,
+    spindle_drive,
     spindle_role,
     spindles_in,
 )
+from cutwatch.model.signals import Trace
+from cutwatch.model.ticks import SLOW_TICK_S
 from cutwatch.store.sql.archive import machines, operations
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
@@ -52,7 +57,7 @@ def _fit_spindles(machine: str, runs: list[Stream]) -> list[Calibration]:
         )
     for number, own in turned.items() or [(spindles_in(runs[0].context.signals)[0], runs[:1])]:
         try:
-            fitted.append(fit_calibration([run.trace for run in own], number))
+            fitted.append(_fit_spindle([run.trace for run in own], number))
         except InputError as error:
             drive = machine if number == 1 else f"spindle {number} of {machine}"
             names = ", ".join(run.name for run in own)
@@ -62,6 +67,16 @@ def _fit_spindles(machine: str, runs: list[Stream]) -> list[Calibration]:
     for refusal in refusals:
         log.warning("%s", refusal)
     return fitted
+
+
+def _fit_spindle(traces: list[Trace], spindle: int) -> Calibration:
+    role, period_s = str(load_of(spindle_drive(spindle), traces[0].signals)), traces[0].period_s
+    if period_s > SLOW_TICK_S:
+        raise InputError("so slow a source is judged by its own references, and needs none")
+    alike = all(role in each.signals and each.period_s == period_s for each in traces)
+    if alike and all(is_unsigned_meter(role, period_s, each.signals[role]) for each in traces):
+        return fit_meter_runs(role, traces)
+    return fit_calibration(traces, spindle)
 
 
 def _turns(run: Stream, spindle: int) -> bool:

@@ -20,6 +20,7 @@ from cutwatch.model.roles import (
     spindle_role,
     spindles_in,
 )
+from cutwatch.model.sight import describe_sight
 from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S
 from cutwatch.model.ticks import SLOW_TICK_S
 
@@ -119,6 +120,11 @@ class Context:
     def by_place(self) -> bool:
         """Whether samples come so seldom that a cut is a tool's whole work, judged by place."""
         return self.period_s > SLOW_TICK_S and self.by_path
+
+    @property
+    def sight(self) -> str:
+        """For people: what the stream can show at all."""
+        return describe_sight(self.period_s, self.load_role, by_path=self.by_path)
 
     def of_channel(self, channel: int) -> "Context":
         """A stream's context as one of its channels has it."""

@@ -11,6 +11,7 @@ from cutwatch.model.findings import Finding, describe_alarm
 from cutwatch.model.names import tidy_fields
 from cutwatch.model.program import Feature, Vector
 from cutwatch.model.reasons import Reason, Why
+from cutwatch.model.sight import limit_of_ok
 
 Verdict = Literal["ok", "alarm", "unmonitored"]
 # Whether a fault would show in a cut and, if not, whether more good parts will mend that.
@@ -169,6 +170,13 @@ class Cut:
     def disturbance(self) -> str | None:
         """For people: why it cannot be a reference."""
         return str(self.why_no_reference) if self.why_no_reference else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def caveat(self) -> str | None:
+        """For people: what its `ok` does not rule out, if it came from a meter or a slow source."""
+        context = self.context
+        return limit_of_ok(context.period_s, context.load_role) if self.verdict == "ok" else None
 
     @property
     def coverage(self) -> Coverage:

@@ -20,9 +20,10 @@ _SEES = {
     Sight.METER: "breaks within a few samples, missing tools and parts, overload and wear",
     Sight.SLOW: "a lasting loss of a tool's load, its absence, overload and wear",
 }
+_SEES_BY_TIME = "a break, overload and wear in heavy cuts. It cannot show a collision"
 _MISSES = {
     Sight.DRIVE: "",
-    Sight.METER: "a brief spike, or a collision that only a feed axis feels",
+    Sight.METER: "a brief spike, most chipped edges, or most collisions",
     Sight.SLOW: "anything that is over within two samples, a chipped edge, or a collision",
 }
 
@@ -34,9 +35,11 @@ def sight_of(period_s: float, load_role: str) -> Sight:
     return Sight.METER if metered else Sight.DRIVE
 
 
-def describe_sight(period_s: float, load_role: str) -> str:
+def describe_sight(period_s: float, load_role: str, *, by_path: bool) -> str:
     """What it can show, where a cut stands clear of its noise, and what it cannot."""
     sight = sight_of(period_s, load_role)
+    if not by_path:
+        return f"{_every(period_s)} and with no positions, it can show {_SEES_BY_TIME}"
     sees = f"{_every(period_s)}, it can show {_SEES[sight]}"
     return f"{sees}. It cannot show {_MISSES[sight]}" if _MISSES[sight] else sees
 
@@ -46,7 +49,9 @@ def limit_of_ok(period_s: float, load_role: str) -> str | None:
     sight = sight_of(period_s, load_role)
     if sight is Sight.DRIVE:
         return None
-    return f"{_every(period_s).lower()}, so ok rules out no event of under {blind_time(period_s)}"
+    return (
+        f"{_every(period_s).lower()}, so an event of under {blind_time(period_s)} may have passed"
+    )
 
 
 def blind_time(period_s: float) -> str:

@@ -27,11 +27,7 @@ from parts import good_parts, part
 from receivers import SECRET, Endpoint
 from sites import PATIENCE_S, Site, eventually, role_of
 
-
-@pytest.fixture(autouse=True)
-def _once(configured_servers):
-    if configured_servers["kafka"]:
-        pytest.skip("it uses the embedded servers alone")
+pytestmark = pytest.mark.embedded
 
 
 @pytest.fixture

@@ -17,14 +17,14 @@ from cutwatch.store.sql import tables
 from parts import FACING, good_parts, part, save
 from sites import PATIENCE_S, Site, eventually, has_ended, role_of
 
+pytestmark = pytest.mark.embedded
+
 ROLES = ("monitor", "recompute", "process", "serve")
 JOB = {"tool": FACING.tool, "material": FACING.material}
 
 
 @pytest.fixture
 def site(tmp_path, configured_servers):
-    if configured_servers["kafka"]:
-        pytest.skip("it uses the embedded servers alone")
     return Site(tmp_path / "home", Servers())
 
 

@@ -1,5 +1,8 @@
 from dataclasses import replace
 
+import numpy as np
+
+from cutwatch.api import Stream, Trace, describe
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.database import to_json
 from cutwatch.telemetry.clock import now
@@ -105,3 +108,15 @@ def test_a_cut_at_half_its_feed_is_judged_and_says_that_it_was_overridden(shop):
     assert cut.verdict == "ok"
     assert "overridden" in page
     assert "Learning" not in page
+
+
+def test_a_slow_machines_page_says_what_it_can_show(shop):
+    slow = part("A1")
+    signals = {role: values[::125] for role, values in slow.trace.signals.items()}
+    count = len(signals["spindle_speed"])
+    trace = Trace(1.0, slow.trace.time[::125], np.arange(count), signals)
+    shop.make(Stream("slow", trace, describe(trace, tool="T1")))
+
+    page = shop.client.get("/machine", params={"name": "slow"}).text
+
+    assert "Sampled every 1.0 s, it can show a lasting loss" in page

@@ -18,7 +18,17 @@ Fields = Callable[["Report"], dict[str, Any]]
 
 FOUND_ALARM = 1
 NOT_WATCHED = 3
-CUT_FIELDS = ("id", "start_s", "end_s", "verdict", "reason", "coverage", "watch", "source_machines")
+CUT_FIELDS = (
+    "id",
+    "start_s",
+    "end_s",
+    "verdict",
+    "reason",
+    "caveat",
+    "coverage",
+    "watch",
+    "source_machines",
+)
 ALARM_FIELDS = (
     *("id", "time_s", "kind", "severity", "cause", "message"),
     *("channel", "tool", "signal", "value", "limit", "limit_version", "late"),
@@ -82,6 +92,8 @@ def _print_report(report: "Report", file: str, more: Fields) -> None:
             notes.append((cut.start_s, label(cut) + text))
     for time_s, text in sorted(notes):
         click.echo(f"{time_s:9.3f} s  {printable(text)}")
+    for caveat in {cut.caveat for cut in report.cuts if cut.caveat}:
+        click.echo(f"{'':11}  {caveat}")
     if not report.cuts:
         click.echo(f"{'':11}  no cut was found")
 

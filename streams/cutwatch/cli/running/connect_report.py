@@ -85,10 +85,8 @@ def _summary(proposal: Proposal) -> Iterator[str]:
         + (f" and that of {', '.join(loaded)}" if loaded else "")
         + (f", in {len(channels)} channels" if len(channels) > 1 else "")
     )
-    yield describe_sight(proposal.pace_s, proposal.load)
-    if not axes:
-        yield "But without both a speed and positions, cuts go by time, and no collision is seen"
-    elif not loaded:
+    yield describe_sight(proposal.pace_s, proposal.load, by_path=bool(axes))
+    if axes and not loaded:
         yield "With no load of a feed axis, a small drill or a chipped edge may not show"
     if "x" in axes:
         form, other = ("radius", "diameter")[:: -1 if proposal.entry.get("x_is_diameter") else 1]

@@ -66,7 +66,9 @@ def build_spot_curve(references: Sequence[Recording]) -> ReferenceCurve:
     air = max(_idle_load(samples, stretches), resolution)
     spots = _spots(samples, stretches, step, period_s) if stretches else np.zeros(1, SPOT)
     rows = np.zeros(len(spots), ROW)
-    rows["mean"], rows["chip"] = np.maximum(spots["mean"] - air, 0.0), 1.0
+    # A ramp's inertia must not pass for the work's peak load.
+    cutting = spots["steady"] | ~spots["steady"].any()
+    rows["mean"], rows["chip"] = np.maximum(spots["mean"] - air, 0.0) * cutting, 1.0
     return ReferenceCurve(
         references=len(references),
         period_s=period_s,

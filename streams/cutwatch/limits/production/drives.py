@@ -9,7 +9,7 @@ import numpy as np
 from cutwatch.errors import InputError
 from cutwatch.limits.axis_calibration import fit_axis
 from cutwatch.limits.production.air import axis_air, spindle_air
-from cutwatch.limits.production.meters import fit_axis_meter, fit_spindle_meter
+from cutwatch.limits.production.meters import fit_axis_meter, fit_spindle_meter, is_unsigned_meter
 from cutwatch.limits.production.schedule import may_replace, wanting_roles
 from cutwatch.limits.production.spindle import fit_spindle
 from cutwatch.limits.series import tick_means
@@ -17,7 +17,6 @@ from cutwatch.model.cut import Cut
 from cutwatch.model.machine import DriveCalibration, Machine
 from cutwatch.model.recording import Recording
 from cutwatch.model.roles import drive_of
-from cutwatch.model.sight import Sight, sight_of
 from cutwatch.model.ticks import COARSE_TICK_S, samples_per_tick, tick_length
 
 
@@ -68,13 +67,14 @@ def _fit(
             )
             pieces.append(tick_means(rows["sequence"], columns, size))
     motion, load, in_air, numbers = np.hstack(pieces)
-    # A control may give a load in percent that is signed and quick, as a torque is.
-    unsigned = sight_of(tick_s, role) is Sight.METER and np.nanmin(load) >= 0.0
-    if unsigned or tick_s > COARSE_TICK_S:
+    if is_unsigned_meter(role, tick_s, load) or tick_s > COARSE_TICK_S:
         if is_spindle:
             return fit_spindle_meter(role, tick_s, motion, load, in_air == 1)
-        lags = (each.meter.lag_s for each in machine.calibrations if each.meter)
-        return fit_axis_meter(role, tick_s, motion, load, in_air == 1, next(lags, None))
+        spindle = machine.calibration_for(newest.load_role)
+        if not (spindle and spindle.meter):
+            # All of a cut's drives are compared in the same blocks, and a meter's are long.
+            raise InputError("an axis's meter is used only beside a calibrated spindle's meter")
+        return fit_axis_meter(role, tick_s, motion, load, in_air == 1, spindle.meter.lag_s)
     if not is_spindle:
         return fit_axis(role, tick_s, motion, load, in_air == 1)
     cut = np.nan_to_num(numbers).round().astype(np.intp)

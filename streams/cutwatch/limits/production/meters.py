@@ -3,6 +3,7 @@ friction. A meter shows no dynamics, so only steady feeds and whole ramps are us
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,10 +21,20 @@ from cutwatch.limits.meters import (
     look_back,
     rounding_noise,
 )
-from cutwatch.limits.series import Mask, delayed, rms, robust_sigma, robust_weights, throughout
+from cutwatch.limits.series import (
+    Mask,
+    delayed,
+    rms,
+    robust_sigma,
+    robust_weights,
+    throughout,
+    tick_means,
+)
 from cutwatch.model.machine import AxisCalibration, Calibration, Meter
-from cutwatch.model.signals import Floats
-from cutwatch.model.ticks import WINDOWS
+from cutwatch.model.roles import drive_of
+from cutwatch.model.sight import Sight, sight_of
+from cutwatch.model.signals import Floats, Trace
+from cutwatch.model.ticks import WINDOWS, samples_per_tick, tick_length
 
 # The lag is read from so many steps of so many times the resolution, as they die away.
 FEWEST_DECAYS, DECAY_STEPS = 6, 4.0
@@ -63,6 +74,22 @@ class _Unsmoothed:
     load: Floats
     # How far off the load may be, apart from rounding.
     error: Floats
+
+
+def is_unsigned_meter(load_role: str, period_s: float, reading: Floats) -> bool:
+    """A control may also give a load in percent that is signed and quick, as a torque is."""
+    return sight_of(period_s, load_role) is Sight.METER and bool(np.nanmin(reading) >= 0.0)
+
+
+def fit_meter_runs(load_role: str, traces: Sequence[Trace]) -> Calibration:
+    """As `fit_spindle_meter`, to parameterisation runs of one period, which are all air."""
+    period_s, roles = traces[0].period_s, (f"{drive_of(load_role)}_speed", load_role)
+    size = samples_per_tick(period_s)
+    speed, reading = np.hstack(
+        [tick_means(each.sequence, [each.signals[x] for x in roles], size) for each in traces]
+    )
+    air = np.ones(len(speed), bool)
+    return fit_spindle_meter(load_role, tick_length(period_s), speed, reading, air)
 
 
 def fit_spindle_meter(
@@ -131,7 +158,7 @@ def fit_axis_meter(
     position: Floats,
     reading: Floats,
     air: Mask,
-    usual_lag_s: float | None,
+    usual_lag_s: float,
 ) -> AxisCalibration:
     """As `fit_spindle_meter`. The start of a feed move is air, or as near to it as there is.
 

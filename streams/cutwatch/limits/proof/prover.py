@@ -39,7 +39,6 @@ from cutwatch.model.machine import Machine
 from cutwatch.model.program import Program
 from cutwatch.model.reasons import Why, code_of
 from cutwatch.model.recording import Recording
-from cutwatch.model.roles import quantity_of
 from cutwatch.model.sight import Sight, sight_of
 from cutwatch.model.ticks import HOLD_PATIENCE_S, SPINDLE
 
@@ -49,8 +48,8 @@ WIDENINGS = (1.0, 1.2, 1.5, 2.0)
 FAINT_SHARE = 0.15
 # A recording is clipped if more than this share of it lies at the highest reading.
 CEILING_SHARE = 0.1
-# A load meter's range reaches its rating at least.
-LEAST_CEILING_PERCENT = 99.0
+# A light cut's readings on a meter are all alike, but no range ends under so many idle loads.
+LEAST_CEILING_IDLES = 2.5
 
 # A reference curve that was built without some references, and those references.
 Fold = tuple[ReferenceCurve, Sequence[Recording]]
@@ -128,10 +127,9 @@ class Prover:
         widening = next(filter(passes, WIDENINGS), None)
         delays = self._delays(curve, faulted, widening) if widening else {}
         flaw = _flaw_of(curve, delays) if widening else "restless"
-        in_percent = quantity_of(references[0].cut.context.load_role) == "load"
-        in_percent &= curve.metered or bool(curve.spots)
         unalarmed = self.judge(curve, faulted, alarms="none")
-        ceiling = _share_a_ceiling(references, LEAST_CEILING_PERCENT if in_percent else 0.0)
+        idle = (curve.air_load or 0.0) if curve.metered or curve.spots else 0.0
+        ceiling = _share_a_ceiling(references, LEAST_CEILING_IDLES * idle)
         if ceiling or _any_has(Why.CLIPPED, unalarmed):
             flaw = "clipped"
         delays = {fault: seconds for fault, seconds in delays.items() if seconds < np.inf}

@@ -37,9 +37,8 @@ def test_commits_go_on_past_messages_dropped_after_the_first(tmp_path, configure
             eventually(lambda: lag.behind(lag.spans()) == 0, "the commit")
 
 
+@pytest.mark.embedded
 def test_faust_asks_the_embedded_broker_for_a_short_wait(running, monkeypatch):
-    if not running.kafka.embedded:
-        pytest.skip("a real broker answers as soon as a message comes")
     waits, stop = [], threading.Event()
 
     def note(_, *topics, **options):

@@ -92,12 +92,11 @@ def test_monitors_that_join_and_leave_mid_cut_hand_their_machines_over(site):
         assert_archived_as_checked(site, streams)
 
 
+@pytest.mark.embedded
 def test_up_archives_what_it_was_sent_before_it_exits(site):
     [stream] = taught_machines(site, 1)
     with site.started("up") as up:
         kafka = site.kafka
-        if not kafka.embedded:
-            pytest.skip("only the embedded broker forgets")
         sender = Sender(kafka)
         send(Publisher(sender, stream.machine, stream.context), stream, slice(-60))
         sender.flush()

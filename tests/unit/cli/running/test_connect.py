@@ -117,4 +117,4 @@ def test_a_bare_sensor_is_taken_for_the_spindles_load(connect, tmp_path):
     np.savetxt(path := tmp_path / "sensor.txt", TRACE.signals["spindle_load"], "%g")
     report = connect(path, "--period", "100ms", "--json")
     assert roles_in(report) == {"spindle_load": "column 1"}
-    assert "no collision is seen" in report["summary"][-1]
+    assert "cannot show a collision" in report["summary"][-1]
