@@ -34,10 +34,10 @@ from node_servers import node_server
 from plcs import OpcUaPlcs, modbus_plcs, resetting, settings_text
 from sites import eventually, open_site
 
-MACHINES, SECONDS, ROUNDS = 200, 24, 3
+MACHINES, SECONDS, ROUNDS = 200, 22, 3
 PARTITIONS = 12
-# One part in so many breaks, which at 200 machines is nine stops a second.
-FAULTY_EVERY = 5
+# One part in so many breaks, which at 200 machines is about ten stops a second.
+FAULTY_EVERY = 3
 # Stops in a round's first seconds are left out: every machine builds its envelope then.
 WARM_UP_S = 5
 OPERATOR_S = 0.2

@@ -29,6 +29,8 @@ POLL_S = 0.05
 PARTITIONS_S = 5.0
 # How long one thread may keep the interpreter from the one that has an alarm.
 SWITCH_S = 0.0003
+# A full collection holds a stop up for milliseconds, and at the default comes every few seconds.
+GC_THRESHOLD = 20_000
 
 
 class Worker:
@@ -50,6 +52,7 @@ class Worker:
         """Until stopped. `on_ready` is called once it acts, or knows that another does."""
         sys.setswitchinterval(SWITCH_S)
         gc.freeze()
+        gc.set_threshold(GC_THRESHOLD)
         ready = False
         try:
             with metrics.reading(self._readings()):

@@ -22,7 +22,7 @@ from cutwatch.telemetry.clock import now
 LOOK_S = 0.04
 # A machine with no change has a pulse this often. At most this share of them have theirs in one
 # message, so that no alarm waits for a long one.
-PULSE_S, MOST_SHARE = 0.4, 0.2
+PULSE_S, MOST_SHARE = 0.4, 0.15
 # A pulse that is older is of no use, so none is kept through an outage.
 _HASTY = {"enable.idempotence": False, "acks": 1, "message.timeout.ms": 2000}
 
