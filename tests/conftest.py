@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 from pathlib import Path
 
@@ -26,6 +27,14 @@ for key in ("CUTWATCH_HOME", "CUTWATCH_METRICS_PORT", "CUTWATCH_LOG_FORMAT"):
     os.environ.pop(key, None)
 for key in security.VARIABLES.values():
     os.environ.pop(key, None)
+
+
+@pytest.fixture(autouse=True)
+def _log_levels():
+    """A command that runs in this process sets them for good."""
+    yield
+    for name in ("cutwatch.adapters", "cutwatch.traces"):
+        logging.getLogger(name).setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

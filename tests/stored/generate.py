@@ -32,7 +32,7 @@ from cutwatch.model.choices import Choices, FixedLimit, Span
 from cutwatch.model.context import Work
 from cutwatch.model.cut import CutBefore, LongestCut
 from cutwatch.model.handshakes import Handshake, Latch, PlcStatus, Pulse, Pulses
-from cutwatch.model.machine import AxisCalibration
+from cutwatch.model.machine import AxisCalibration, Meter
 from cutwatch.model.program import Guess
 from cutwatch.model.reactions import Directives, Override, ReactionStep, StepKind
 from cutwatch.model.reasons import Reason, Why
@@ -124,6 +124,7 @@ def records_of(plant, events):
         *(replace(track.machine, work=work), work, Guess(index=1, offset=(0.0, 0.0, 2.5))),
         *(stretch, Round(broker="b", partition=0, time=now(), stretches=(stretch,))),
         Retirement(now()),
+        Meter(lag_s=0.08, unsigned=True, step=1.0, base_rpm=2500.0),
         Choices(
             stretches=(Span(start=1.0, end=2.5),), fixed=(FixedLimit(signal="z_current", most=3),)
         ),

@@ -29,7 +29,9 @@ def passage(seed, thrust=1.0, *, warmth=0.0, feed=1.0, read=PATH >= 0, noise=NOI
 
 
 def curves_of(passages):
-    return build_drive_curves(list(passages), {Z: ("z_current", NOISE_A)}, ROWS, STEP_MM, TICK_S)
+    return build_drive_curves(
+        list(passages), {Z: ("z_current", NOISE_A)}, ROWS, STEP_MM, TICK_S, {}
+    )
 
 
 def test_the_curve_is_the_thrust_whatever_each_references_warmth_and_override():

@@ -137,14 +137,13 @@ def assign_roles(
     if timed:
         unmet = {need: roles for need, roles in unmet.items() if "time" not in roles}
     free = [i for i, name in enumerate(names) if name and i not in columns.values()]
-    if (
-        unmet
-        and needs_default
-        and not found.keys() & SPEEDS
-        and _candidates(SPEEDS, names, free)[1]
-    ):
-        # A trace can do without, but the line that is offered should not leave out one that it has.
-        unmet = {"a spindle speed": SPEEDS} | unmet
+    if unmet and needs_default:
+        # A trace can do without these, but the line that is offered should not leave out any.
+        speed, axis = (
+            {need: roles} if not found.keys() & roles and _candidates(roles, names, free)[1] else {}
+            for need, roles in (("a spindle speed", SPEEDS), ("an axis position", AXES))
+        )
+        unmet = speed | unmet | axis
     if unmet:
         problems.append("the trace lacks " + "; ".join(_need(*item) for item in unmet.items()))
     if ("time",) in unmet.values():

@@ -154,8 +154,9 @@ def test_damaged_messages_never_crash_a_worker_or_disturb_another_machine(catalo
 
     assert worker.rejected
     assert [event for event in events if event.machine == "A2"] == offline(catalogue, healthy)
-    # An alarm's channel, findings and cause travel beside its value.
-    bare = {"channel": None, "findings": (), "cause": None}
+    # An alarm's details travel beside its value.
+    bare = {"channel": None, "findings": (), "cause": None, "operation": None, "sent": None}
+    bare |= {"provisional": False, "recorded": False}
     values = [replace(each, **bare) if isinstance(each, Alarm) else each for each in events]
     assert [decode(encode(event), type(event)) for event in events] == values
 

@@ -173,7 +173,7 @@ def test_reported_blocks_are_those_of_the_program():
     [
         ({"case": "fire"}, "choose from ok, override"),
         ({"case": "collision_on_centre", "tool": "FINISH"}, "no tool 'FINISH'"),
-        ({"period_s": 0.5}, "sample period"),
+        ({"period_s": 2.5}, "sample period"),
         ({"seed": -1}, "seed"),
     ],
 )

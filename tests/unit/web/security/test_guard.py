@@ -17,7 +17,7 @@ from parts import part
 
 PASSWORD = "seven red lathes"
 ENGINEERS_ONLY = ("admit", "roll-back", "sensitivity", "uploads", "resend")
-ENGINEERS_ONLY += ("/operations/", "/rename", "/remove")
+ENGINEERS_ONLY += ("/operations/", "/rename", "/remove", "/overrides")
 
 
 @pytest.fixture(autouse=True)

@@ -103,8 +103,7 @@ class Drilling:
         """The findings or, with none, the verdict and the code of its reason."""
         times = {"start_s": 0.0, "start_sequence": 0, "first_sequence": 0}
         cut = OpenCut(id="cut", signature=None, air=None, joined=False, length=END_MM, **times)
-        slot = self.rig.slot
-        judged, why = verdict.judge(cut, slot.channel, slot.envelope, slot.steps)
+        judged, why = verdict.judge(cut, self.rig.slot)
         return self.findings or (judged, code_of(why))
 
 
