@@ -37,6 +37,9 @@ class PartCounter:
     def take(self, cut: Cut, ended: datetime) -> Alarm | None:
         """Call with each cut, in order, and the time at which its last sample was sent."""
         event = None
+        if self._last and _is_real(cut) != _is_real(self._last):
+            # Replayed and simulated parts must not add up to a stop of the real machine.
+            self._cuts = self._unwatched_cuts = self._run = 0
         if self._begins_part(cut):
             self._run = self._run + 1 if 2 * self._unwatched_cuts > self._cuts else 0
             if self._run == self._most_unwatched:
@@ -86,6 +89,10 @@ class PartCounter:
             time=cut.time,
             detected=now,
         )
+
+
+def _is_real(cut: Cut) -> bool:
+    return not (cut.context.recorded or cut.context.simulated)
 
 
 def _is_same(cut: Cut, other: Cut) -> bool:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from cutwatch.alarms.life_cycle import BLIND, OUTLIER
 from cutwatch.model.alarm import Alarm
-from cutwatch.model.names import derive_id
+from cutwatch.model.names import derive_id, name_key
 from cutwatch.model.reactions import Action, Ground, Override, Reaction, ReactionCause
 from cutwatch.model.roles import CHANNELS
 from cutwatch.reactions.parts import PARTS_UNWATCHED
@@ -123,7 +123,7 @@ def _override(alarm: Alarm, cause: ReactionCause, every: Sequence[Override]) -> 
         for each in every
         if each.cause in causes
         and each.operation in (None, alarm.operation)
-        and (each.tool is None or each.tool.casefold() == (alarm.tool or "").casefold())
+        and (each.tool is None or name_key(each.tool) == name_key(alarm.tool))
     )
     return max(
         fitting, key=lambda x: (bool(x.operation), bool(x.tool), bool(x.cause)), default=None

@@ -41,3 +41,11 @@ def test_each_run_of_unwatched_parts_stops_the_machine_after_its_part(cuts):
 
 def test_a_watched_part_ends_the_run(cuts):
     assert not events(cuts, ["unmonitored", "unmonitored", "ok"] * 3)
+
+
+def test_replayed_parts_count_for_no_stop_of_the_real_machine(cuts):
+    counter, unwatched = PartCounter(3), [replace(cut, verdict="unmonitored") for cut in cuts]
+    replayed = [replace(cut, context=replace(cut.context, recorded=True)) for cut in unwatched]
+
+    assert not any(counter.take(cut, cut.time) for cut in 3 * replayed + 3 * unwatched)
+    assert any(counter.take(cut, cut.time) for cut in unwatched)

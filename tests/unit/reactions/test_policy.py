@@ -85,3 +85,9 @@ def test_the_most_specific_override_holds_and_the_consoles_beats_the_files():
     assert actions(alarm(), file, stored) == (AFTER,)
     assert actions(alarm(), file | {"operations": {"roughing": {"any": []}}}) == ()
     assert actions(alarm(category="wear", kind="wear_warning"), file) == (CHANGE,)
+
+
+def test_an_override_finds_its_tool_in_any_unicode_form():
+    file = {"tools": {"gro\u0308sse 1 ": {"any": []}}}
+
+    assert actions(alarm(tool="Größe 1"), file) == ()

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from cutwatch.errors import InputError, NotFoundError
 from cutwatch.model.changes import Author, ChangeKind
+from cutwatch.model.names import name_key
 from cutwatch.model.reactions import Action, Override
 from cutwatch.reactions.wording import describe_actions, describe_scope
 from cutwatch.settings import Settings
@@ -77,8 +78,8 @@ def set_override(
         connection, author, ChangeKind.REACTION_SET, machine, override.operation, **details
     )
     told = f"{machine}, on {describe_scope(override)}: {describe_actions(override.actions)}."
-    known = (tool.casefold() for tool in tools_of(connection, machine))
-    if override.tool and override.tool.casefold() not in known:
+    known = map(name_key, tools_of(connection, machine))
+    if override.tool and name_key(override.tool) not in known:
         return f"{told} It has no operation with that tool yet: check the name."
     return told
 
@@ -103,10 +104,10 @@ def tools_of(connection: sa.Connection, machine: str) -> list[str]:
 
 
 def _as_stored(connection: sa.Connection, machine: str, override: Override) -> Override:
-    """The policy ignores the case of a tool's name, so two spellings must not be two overrides."""
-    wanted = (override.tool or "").casefold()
+    """The policy matches tools by `name_key`, so two spellings must not be two overrides."""
+    wanted = name_key(override.tool)
     tools = (each.override.tool for each in overrides.select(connection, machine))
-    spelt = next((tool for tool in tools if tool and tool.casefold() == wanted), override.tool)
+    spelt = next((tool for tool in tools if tool and name_key(tool) == wanted), override.tool)
     return replace(override, tool=spelt)
 
 
