@@ -135,6 +135,19 @@ def test_limits_move_to_a_plant_that_keeps_what_it_has(site, other, tmp_path):
     assert (len(again["kept"]), contents(other.settings)) == (len(stayed), before)
 
 
+def test_an_import_keeps_what_was_chosen_for_an_operation_with_no_references(site, tmp_path):
+    operation = next(site.plant.check([part("A1")])).cuts[0].operation
+    site.ask("operations", "name", operation, "Theirs")
+    site.ask("limits", "export", tmp_path / "a1.limits", "--machine", "A1")
+    site.ask("operations", "name", operation, "Ours")
+    site.ask("operations", "teach-again", operation)
+
+    site.ask("limits", "import", tmp_path / "a1.limits")
+
+    assert {row.id: row.name for row in site.rows(tables.operations)}[operation] == "Ours"
+    assert judged(site, "A1") == OWN
+
+
 def test_a_file_can_come_back_under_another_name(site, tmp_path):
     site.ask("limits", "export", tmp_path / "a1.limits", "--machine", "A1")
 
@@ -197,3 +210,13 @@ def test_what_the_first_release_stored_under_an_untrimmed_name_opens(other):
     assert [each["machine"] for each in other.answers("machines")] == ["A1", "A1 (2)"]
     assert [each["machine"] for each in other.answers("alarms")] == ["A1 (2)"]
     assert judged(other, "A1 (2)") == OWN
+
+
+def test_a_part_that_the_first_release_stored_untrimmed_can_be_searched_for(other):
+    (file := other.home / "cutwatch.db").write_bytes(gzip.decompress(RELEASED.read_bytes()))
+    with closing(sqlite3.connect(file)) as stored, stored:
+        stored.execute("UPDATE cuts SET part = 'P1 '")
+        stored.execute("UPDATE cuts SET part = 'P1' WHERE rowid = 1")
+        stored.execute("UPDATE cuts SET part = ' P2' WHERE rowid = 2")
+
+    assert sorted(row.part for row in other.rows(tables.part_names)) == ["P1", "P2"]

@@ -23,8 +23,8 @@ from cutwatch.telemetry.clock import now
 
 # Of a machine's row. The rest tells of its place in the plant that it leaves.
 _MACHINE = ("calibrations", "axes", "calibrated", "sensitivity", "sisters")
-# Of an operation's row: what a person has decided, and what its references have shown.
-_DECIDED = ("state", "sensitivity", "signature", "name", "choices")
+# Of an operation's row: what its references have shown, and what a person has chosen.
+_SHOWN, _CHOSEN = ("state", "signature"), ("sensitivity", "name", "choices")
 # Of an operation's row: what the receiving plant works out for itself.
 _BUILT = ("stale", "limit_version", "reference_count", "level", "proof", "failure", "tried_version")
 
@@ -108,7 +108,9 @@ def _file(
     """Its id in the target: that of the same one which is `learning` there, or else a free one."""
     [row] = _rows(source, tables.operations, id=operation.id)
     if learning:
-        decided = {key: row[key] for key in _DECIDED if row[key] is not None}
+        [own] = _rows(target, tables.operations, id=learning)
+        unchosen = (key for key in _CHOSEN if own[key] is None)
+        decided = {key: row[key] for key in (*_SHOWN, *unchosen) if row[key] is not None}
         operations.change(target, learning, **decided, obstacle=None)
         waiting = sa.update(tables.cuts).filter_by(operation=learning, role=Role.CANDIDATE)
         target.execute(waiting.values(role=None))

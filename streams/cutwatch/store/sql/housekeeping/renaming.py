@@ -13,7 +13,7 @@ from cutwatch.model.limits import Limits
 from cutwatch.model.names import LONGEST_NAME, tidy_name
 from cutwatch.model.program import Feature
 from cutwatch.store.sql import tables
-from cutwatch.store.sql.database import from_json
+from cutwatch.store.sql.database import from_json, insert_all_new
 from cutwatch.store.sql.housekeeping.belongings import naming_tables, owned_by
 from cutwatch.store.sql.housekeeping.removal import hold_for_housekeeping
 
@@ -69,17 +69,27 @@ def tidy_stored_names(connection: sa.Connection) -> None:
         new = next(name for name in numbered if name not in stored) if tidy in stored else tidy
         rename(connection, old, new)
         stored.add(new)
-    for part in (tables.cuts.c.part, tables.alarms.c.part):
-        for old in connection.scalars(sa.select(part).where(part.is_not(None)).distinct()).all():
-            if old != tidy_name(old):
-                own = sa.update(part.table).where(part == old)
-                connection.execute(own.values(part=tidy_name(old)))
+    for table in (each for each in tables.metadata.sorted_tables if "part" in each.c):
+        _tidy_parts(connection, table)
     # Only a name beyond ASCII has a scope that depended on its Unicode form.
     column = tables.operations.c
     for name, *named in connection.execute(sa.select(*column["id", "tool", "material"])).all():
         if not "".join(filter(None, named)).isascii():
             refile(connection, column.id == name)
             connection.execute(sa.update(tables.limit_cache).values(head=""))
+
+
+def _tidy_parts(connection: sa.Connection, table: sa.Table) -> None:
+    part = table.c.part
+    stored = connection.scalars(sa.select(part).where(part.is_not(None)).distinct()).all()
+    for old in (name for name in stored if name != tidy_name(name)):
+        if part.primary_key:
+            # The tidy name may have its row already.
+            rows = connection.execute(sa.select(table).where(part == old)).mappings()
+            insert_all_new(connection, table, [{**row, "part": tidy_name(old)} for row in rows])
+            connection.execute(sa.delete(table).where(part == old))
+        else:
+            connection.execute(sa.update(table).where(part == old).values(part=tidy_name(old)))
 
 
 def _rename_in_records(connection: sa.Connection, table: sa.Table, old: str, new: str) -> None:
