@@ -86,7 +86,8 @@ class ChannelTracker:
         if self.unprepared:
             return self.give_up()
         if again or track.machine.rework_until:
-            chosen.switch_rework(state, track.machine, self._time(), again)
+            # The switch is timed by the plant's clock, and a control's may be hours off.
+            chosen.switch_rework(state, track.machine, self._dated(state.tick.sent), again)
         cut.unwatched = self._limits.find(track, cut)
         return []
 
@@ -341,6 +342,8 @@ class ChannelTracker:
     def _time(self) -> datetime:
         """The newest sample's time. A recording's own clock tells no date, so its sending does."""
         tick = self.state.tick
-        seconds = tick.sent if self.track.context.recorded else tick.time
+        return self._dated(tick.sent if self.track.context.recorded else tick.time)
+
+    def _dated(self, seconds: float) -> datetime:
         # Dated 1970, it would be pruned from the archive at once.
         return datetime.fromtimestamp(seconds, UTC) if 0 < seconds < LATEST_TIME else self._clock()

@@ -176,7 +176,7 @@ def status_of(cut: OpenCut, channel: ChannelState) -> CutStatus | None:
     air = cut.planned_air or is_air_move(cut) or (cut.stray and channel.cut.may_be_rapid)
     if cut.unwatched and (brief or air) and not cut.findings:
         return None
-    why = why_unwatched(cut, channel)
+    why = why_unwatched(cut, channel) or chosen.why_partly_left_out(channel)
     if not cut.unwatched and cut.references < FEWEST_TO_ALARM:
         why = Reason(Why.TOO_FEW_REFERENCES, (str(cut.references),))
     return CutStatus(

@@ -7,16 +7,20 @@ from datetime import timedelta
 import pytest
 
 from archives import contents, watch_and_archive
+from cutwatch.detection.engine import Engine
 from cutwatch.jobs.cut_feedback import roll_back
 from cutwatch.jobs.editing.rework import switch_rework
 from cutwatch.jobs.review import redraw
 from cutwatch.model.changes import Author
+from cutwatch.model.reactions import Override
 from cutwatch.model.reasons import Why, code_of
 from cutwatch.settings import Servers
 from cutwatch.store.sql import tables
+from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.database import Database
+from cutwatch.store.sql.reactions import overrides
 from cutwatch.telemetry.clock import now
-from feeds import cuts_in
+from feeds import cuts_in, feed
 from parts import good_parts, part
 from pins import pin
 from sites import Site
@@ -35,6 +39,17 @@ class Edits(Site):
 
     def report(self, stream):
         return next(self.plant.check([stream]))
+
+    def halfway(self, clock_ahead=timedelta()):
+        """How a good live cut stands, from a control whose clock may be off."""
+        stream = part("A1")
+        trace = replace(stream.trace, time=stream.trace.time + (now() + clock_ahead).timestamp())
+        with Database(self.settings) as database:
+            engine = Engine(StoredCatalogue(database), now)
+            engine.apply("A1", replace(stream.context, recorded=False))
+            list(feed(engine, replace(stream, trace=trace), slice(len(trace) // 2), sent=now()))
+        status = engine.statuses("A1")[0]
+        return code_of(status.why) or status.coverage
 
     def outcome(self, case="ok", lathe="A1"):
         """The verdict, or the reason why there is none."""
@@ -92,6 +107,7 @@ def test_a_stretch_raises_no_alarm_the_rest_does_and_the_proof_knows(site):
 
     assert [site.outcome(case) for case in ("ok", "groove")] == [Why.STRETCH_EXCLUDED] * 2
     assert site.outcome("missing") == "alarm"
+    assert site.halfway() is Why.STRETCH_EXCLUDED
     after = site.stored()["proof"]["loss_s"]
     assert max(filter(None, after)) > 3 * max(filter(None, before))
 
@@ -142,11 +158,15 @@ def test_an_operation_that_is_taught_again_learns_from_its_next_cuts(site):
 
 def test_a_removed_operation_judges_no_more_and_its_cuts_stay(site):
     cuts = len(site.rows(tables.cuts))
+    with Database(site.settings) as database, database.write() as connection:
+        override = Override(operation=site.operation, actions=())
+        overrides.put(connection, "A1", override, who="ana", now=now())
 
     site.edit("remove", "--yes")
 
     assert site.outcome() is Why.LEARNING
     assert len(site.rows(tables.cuts)) == cuts
+    assert not site.rows(tables.reaction_overrides)
     assert site.answers("changes")[0]["kind"] == "operation_removed"
 
 
@@ -195,3 +215,10 @@ def test_rework_goes_off_by_itself(site):
         switch_rework(site.settings, database, "A1", 30, earlier)
 
     assert site.outcome("missing") == "alarm"
+    assert site.halfway(timedelta(hours=-6)) == "watched"
+
+
+def test_rework_works_for_a_control_whose_clock_is_ahead(site):
+    site.ask("rework", "on", "--machine", "A1")
+
+    assert site.halfway(timedelta(hours=1)) is Why.REWORK_SWITCHED

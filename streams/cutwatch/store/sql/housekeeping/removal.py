@@ -34,11 +34,12 @@ def remove_machine(connection: sa.Connection, machine: str) -> Counter[str]:
 
 
 def remove_operation(connection: sa.Connection, machine: str, operation: str) -> None:
-    """Its limits and its wear trend go. Its cuts stay in the archive, and are of no operation."""
+    """Its limits, wear trend and overrides go. Its cuts stay in the archive, of no operation."""
     hold_for_housekeeping(connection, machine)
     unfiled = dict.fromkeys(("operation", "role", "admitted_by", "would_pass"))
     own = sa.update(tables.cuts).filter_by(operation=operation)
     connection.execute(own.values(**unfiled, awaits_limits=False))
-    for table in (tables.limit_versions, tables.wear_trends, tables.wear_cuts):
+    owned = tables.limit_versions, tables.wear_trends, tables.wear_cuts, tables.reaction_overrides
+    for table in owned:
         connection.execute(sa.delete(table).filter_by(operation=operation))
     connection.execute(sa.delete(tables.operations).filter_by(id=operation))
