@@ -65,7 +65,7 @@ def test_the_wear_example_reads_a_trend_and_starts_it_again(at_home, capsys):
 
     eventually(lambda: cuts() == 3)
     with pytest.raises(InputError, match="its tools are T9"):
-        plant.record_tool_change("lathe-9", "t9")
+        plant.record_tool_change("lathe-9", "T90")
     with pytest.raises(InputError, match="future"):
         plant.record_tool_change("lathe-9", time=clock.now() + timedelta(hours=1))
 

@@ -100,6 +100,9 @@ def build_drive_curves(
     `meter_steps` has the resolution of each that is a load meter.
     """
     metered = bool(meter_steps)
+    if size < 2:
+        # The move was over within one of a meter's rows.
+        return ()
     read = {drive: _Readings(passages, drive, size) for drive in drives}
     read = {drive: each for drive, each in read.items() if each.covered.mean() >= LEAST_COVERED}
     entries = [entry for each in read.values() if (entry := each.entry(metered)) is not None]

@@ -84,3 +84,7 @@ def test_one_cuts_own_load_is_free_of_its_warmth_and_the_curves_where_it_was_not
 
     assert loads == pytest.approx(np.repeat([0.0, 2.0, 1.0], [10, 50, 20]), abs=0.04)
     assert loads_along(curve, passage(9, read=PATH < 0), STEP_MM) == curve.loads
+
+
+def test_a_move_of_one_row_has_no_curve():
+    assert build_drive_curves([], {Z: ("z_load", NOISE_A)}, 1, STEP_MM, TICK_S, {Z: 1.0}) == ()

@@ -65,6 +65,7 @@ def plant(tmp_path_factory, configured_servers):
         (site.home / "inbox").mkdir()
         with (site.home / "cutwatch.toml").open("a") as file:
             file.write('[machines.filed.adapter]\nprotocol = "folder"\npath = "inbox"\n')
+            file.write("[machines.filed.reaction]\n")
         first = free_ports(len(NEEDS))
         site.ports = {role: first + number for number, role in enumerate(NEEDS)}
         with site.started("up", "--port", 0, "--metrics-port", first):

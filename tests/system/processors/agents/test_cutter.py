@@ -41,7 +41,7 @@ def test_a_broken_insert_raises_one_alarm_from_a_model_trained_while_the_plant_r
     letters = [decode(m.value(), DeadLetter) for m in running.messages("dead-letters")]
     assert [letter.value for letter in letters if letter.key == b"mill-1"] == [b"no waveform"]
 
-    typo = running.ask("tool-change", "--machine", "mill-1", "--tool", "t", status=2)
+    typo = running.ask("tool-change", "--machine", "mill-1", "--tool", "V", status=2)
     assert "its tools are T, U" in typo.stderr
     running.ask("tool-change", "--machine", "mill-1", "--tool", "T")
     assert running.answers("tools", "--machine", "mill-1")[0]["cutter"]["last_state"] is None
