@@ -59,7 +59,8 @@ class Alarm:
     provisional: bool = False
     # Its stream is a recording, so no machine is making that cut now.
     recorded: bool = False
-    # When the adapter sent the newest sample that it needed. Only a live monitor knows.
+    # When the adapter sent the newest sample that it needed. Only a live monitor knows;
+    # what is raised afterwards has the nearest time to that which is known, if any.
     sent: datetime | None = None
 
     def __post_init__(self) -> None:

@@ -141,4 +141,6 @@ def _is_late(alarm: Alarm, where: Whereabouts) -> bool:
 def _is_long_gone(alarm: Alarm, where: Whereabouts, longest_part_s: float) -> bool:
     since = sum(began > shown_at(alarm) for began in where.parts_began)
     in_hand = where.followed and bool(where.parts_began) and since == 0
-    return since >= GONE_PARTS or (not in_hand and _age_s(alarm, where) > longest_part_s)
+    # An edge stays worn from part to part, and is warned of only once.
+    overtaken = since >= GONE_PARTS and alarm.category != "wear"
+    return overtaken or (not in_hand and _age_s(alarm, where) > longest_part_s)

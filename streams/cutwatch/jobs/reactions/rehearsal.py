@@ -52,6 +52,9 @@ class Rehearsal:
         where = Whereabouts(now=clock.now(), followed=True, parts_began=began)
         if not alarm.late:
             alarm, where = replace(alarm, sent=alarm.time), Whereabouts(now=alarm.time)
+        else:
+            # Here the parts are dated by the same clock as the alarm, however wrong that is.
+            alarm = replace(alarm, sent=None)
         settings = self._settings[alarm.machine].model_copy(update={"armed": True, "trial": True})
         reaction = decide(alarm, where, settings, self._overrides[alarm.machine])
         return [WouldDo(reaction, alarm.time_s)] if reaction else []

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -96,9 +97,17 @@ def _replayed(database: Database, replay: Replay, name: str) -> Replayed | None:
 def _store(connection: sa.Connection, judged: list[Replayed], raised: dict[str, Alarm]) -> None:
     cuts.judge_again(connection, [_with_verdict(connection, again) for again in judged])
     for alarm in (alarm for again in judged for alarm in again.alarms):
-        alarm = replace(alarm, late=True, detected=now())
+        alarm = replace(alarm, late=True, detected=now(), sent=_sent_by(connection, alarm))
         if alarms.add(connection, alarm, unsent=True) or alarm.id in raised:
             raised[alarm.id] = alarm
+
+
+def _sent_by(connection: sa.Connection, alarm: Alarm) -> datetime | None:
+    """Its time, less what the control's clock is known to be ahead. None if it is not."""
+    for newest in cuts.newest(connection, 1, tables.cuts.c.machine == alarm.machine):
+        if (ahead := newest.time - now()) > timedelta():
+            return alarm.time - ahead
+    return None
 
 
 def _with_verdict(connection: sa.Connection, again: Replayed) -> Cut:

@@ -22,6 +22,7 @@ from cutwatch.model.samples import CutSamples
 from cutwatch.processors.agents.alarms import archive_alarm
 from cutwatch.processors.agents.batching import QUEUE_SIZE, BatchAgent, lags, settled
 from cutwatch.processors.agents.consumer import EMBEDDED_CLIENT_ID, install_consumer
+from cutwatch.processors.agents.cut_ages import CutAges
 from cutwatch.processors.agents.cuts import take_cuts
 from cutwatch.processors.agents.cutter import CutterAgent
 from cutwatch.processors.agents.disk_guard import DiskGuard
@@ -102,9 +103,11 @@ async def _serve(
         sender.flush()
 
     take_alarms = partial(archive_alarm, database, on_stored=on_alarm)
-    classify, take = CutterAgent(database, raise_alarm), partial(take_cuts, database, raise_alarm)
+    classify, ages = CutterAgent(database, raise_alarm), CutAges()
+    take = partial(take_cuts, database, lambda warning: raise_alarm(ages.dated(warning)))
     guarded = DiskGuard(database, take, may_wait=not kafka.embedded)
-    BatchAgent(kafka.name("cuts"), (Cut, CutSamples), guarded, MOST_CUT_EVENTS, sender).add_to(app)
+    kinds = (Cut, CutSamples)
+    BatchAgent(kafka.name("cuts"), kinds, guarded, MOST_CUT_EVENTS, sender, ages.note).add_to(app)
     BatchAgent(kafka.name("waveforms"), (Waveform,), classify, 1, sender).add_to(app)
     BatchAgent(kafka.name("alarms"), (Alarm,), take_alarms, MOST_ALARMS, sender).add_to(app)
     take_steps = partial(archive_steps, database)

@@ -8,7 +8,7 @@ import asyncio
 import logging
 import time
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,6 +50,8 @@ class BatchAgent:
     handle: Callable[..., None]
     most: int
     sender: Sender
+    # Told of each record and its timestamp, just before `handle` gets them.
+    note: Callable[[Iterable[tuple[object, float]]], None] = lambda batch: None
 
     @property
     def _label(self) -> str:
@@ -104,7 +106,11 @@ class BatchAgent:
         """A piece that fails is halved, until the message at fault stands alone."""
         messages, halves = pieces[0], []
         try:
-            self.handle(*(decode_with_headers(m.value, m.headers, *self.kinds) for m in messages))
+            records: list[Any] = [
+                decode_with_headers(m.value, m.headers, *self.kinds) for m in messages
+            ]
+            self.note(zip(records, (m.timestamp for m in messages), strict=True))
+            self.handle(*records)
         except ServerError:
             raise
         except Exception as error:
