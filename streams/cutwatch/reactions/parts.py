@@ -15,12 +15,15 @@ PARTS_UNWATCHED = "parts_unwatched"
 KEPT_PARTS = 2
 # The cuts by which the next part is known. A part that goes on past them is known by its latest.
 MOST_OPENINGS = 100
+# A part may make a cut twice, as in a spring pass. An id under which cuts come round this often
+# again is a batch's.
+BATCH_REPEATS = 2
 # No cut is longer, whatever its source's clock says.
 DAY_S = 86_400
 
 
 class PartCounter:
-    """Of one machine. A part ends with its id or, with none, when one of its cuts comes again.
+    """Of one machine. A part ends with its id or, with none of its own, when a cut comes again.
 
     It is unwatched if most of its cuts were: one cut that is too light to judge stops nothing.
     """
@@ -33,6 +36,8 @@ class PartCounter:
         self._last: Cut | None = None
         self._cuts = self._unwatched_cuts = self._run = 0
         self._changes_tools = False
+        # How often cuts have come round under this id, and whether the last id was a batch's.
+        self._repeats, self._after_batch = 0, False
 
     def take(self, cut: Cut, ended: datetime) -> Alarm | None:
         """Call with each cut, in order, and the time at which its last sample was sent."""
@@ -60,13 +65,17 @@ class PartCounter:
             return True
         context, before = cut.context, self._last.context
         if context.part and context.part != before.part:
+            self._repeats, self._after_batch = 0, self._repeats >= BATCH_REPEATS
             return True
         # A live stream may start again in mid-part, where a recording is of whole ones.
         if context.recorded and context.stream != before.stream:
             return True
         self._changes_tools |= context.channel == before.channel and context.tool != before.tool
-        may_open = not context.part and self._may_open(cut)
-        return may_open and any(_is_same(cut, each) for each in self._openings)
+        if not (self._may_open(cut) and any(_is_same(cut, each) for each in self._openings)):
+            return False
+        self._openings.clear()
+        self._repeats += bool(context.part)
+        return not context.part or self._after_batch or self._repeats >= BATCH_REPEATS
 
     def _may_open(self, cut: Cut) -> bool:
         """A later pass may lie where the first did, and a further channel has parts of its own."""

@@ -49,3 +49,28 @@ def test_replayed_parts_count_for_no_stop_of_the_real_machine(cuts):
 
     assert not any(counter.take(cut, cut.time) for cut in 3 * replayed + 3 * unwatched)
     assert any(counter.take(cut, cut.time) for cut in unwatched)
+
+
+def with_ids(cuts, ids):
+    return [[replace(x, context=replace(x.context, part=each)) for x in cuts] for each in ids]
+
+
+def test_a_batch_number_does_not_make_one_endless_part(cuts):
+    counter, parts = PartCounter(3), with_ids(cuts, ["batch 1"] * 5 + ["batch 2"] * 3)
+
+    raised = [
+        number
+        for number, each in enumerate(parts)
+        for cut in each
+        if counter.take(replace(cut, verdict="unmonitored"), cut.time)
+    ]
+
+    assert raised == [4, 7]
+
+
+def test_a_part_with_an_id_of_its_own_may_make_its_cuts_twice(cuts):
+    counter, parts = PartCounter(3), with_ids(cuts, "aabbcc")
+
+    unwatched = (replace(cut, verdict="unmonitored") for each in parts for cut in each)
+
+    assert not any(counter.take(cut, cut.time) for cut in unwatched)
