@@ -1,6 +1,8 @@
 from dataclasses import replace
 from datetime import timedelta
 
+import pytest
+
 from cutwatch.model.reactions import Override, ReactionStep, ResetSource, StepKind
 from cutwatch.processors.agents.reactions import acknowledge_resets, archive_steps
 from cutwatch.reactions.policy import Whereabouts, decide
@@ -60,3 +62,22 @@ def test_retention_keeps_a_reaction_that_waits_for_its_reset(database):
 
     with database.read() as connection:
         assert steps.select(connection) == [held]
+
+
+@pytest.mark.parametrize("by_person", [False, True])
+def test_only_a_person_lifts_the_stop_for_a_lost_signal(database, store, by_person):
+    link = {"category": "link", "cause": None, "cut": None}
+    lost = alarm(kind="signal_lost", **link)
+    settings = ReactionSettings(armed=True, actions={"signal_lost": ["stop_after_part"]})
+    reaction = decide(lost, Whereabouts(now=now()), settings)
+    store(lost)
+    archive_steps(database, ReactionStep(kind=StepKind.DECIDED, time=now(), reaction=reaction))
+    with database.write() as connection:
+        answer = alarm_actions.clear if by_person else alarm_actions.acknowledge
+        answer(connection, "a", who="Ada", now=now())
+
+    store(alarm("b", kind="signal_restored", severity="info", **link))
+
+    with database.read() as connection:
+        [directives] = standing.directives_of(connection, ["lathe-1"])
+    assert directives.cleared == (reaction.id,) * by_person

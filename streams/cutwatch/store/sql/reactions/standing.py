@@ -5,7 +5,9 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from cutwatch.model.reactions import Directives, Override, ReactionStep, StepKind
+from cutwatch.alarms.life_cycle import SYSTEM
+from cutwatch.model.reactions import Directives, Override, ReactionCause, ReactionStep, StepKind
+from cutwatch.store.sql.alarms import alarm_events
 from cutwatch.store.sql.reactions import overrides, steps
 from cutwatch.store.sql.reactions.steps import IS_HELD, column
 from cutwatch.store.sql.tables import alarms
@@ -16,9 +18,10 @@ def directives_of(connection: sa.Connection, machines: Collection[str]) -> list[
     for each in overrides.select(connection):
         stored[each.machine].append(each.override)
     cleared = defaultdict(list)
-    by_person = (alarms.c.state == "cleared") & alarms.c.acknowledged
-    for step in _with_alarms(connection, IS_HELD, by_person):
-        cleared[step.machine].append(step.reaction.id)
+    answered = (alarms.c.state == "cleared") & alarms.c.acknowledged
+    for step in _with_alarms(connection, IS_HELD, answered):
+        if not _cleared_itself(connection, step):
+            cleared[step.machine].append(step.reaction.id)
     return [
         Directives(machine=name, overrides=tuple(stored[name]), cleared=tuple(cleared[name]))
         for name in machines
@@ -28,6 +31,14 @@ def directives_of(connection: sa.Connection, machines: Collection[str]) -> list[
 def unanswered_resets(connection: sa.Connection) -> list[ReactionStep]:
     """The resets at machines that have yet to acknowledge their alarms."""
     return _with_alarms(connection, column.open & (column.kind == StepKind.RESET))
+
+
+def _cleared_itself(connection: sa.Connection, step: ReactionStep) -> bool:
+    """An acknowledged alarm whose signal is back stands just as one that a person has cleared."""
+    if step.reaction.cause is not ReactionCause.SIGNAL_LOST:
+        return False
+    events = alarm_events.concerning(connection, step.reaction.alarm)
+    return [each.who for each in events if each.change == "cleared"][-1:] == [SYSTEM]
 
 
 def _with_alarms(
