@@ -12,7 +12,11 @@ from cutwatch.jobs.recompute.gains import update_gains
 from cutwatch.jobs.recompute.publish import tell_monitors
 from cutwatch.model.changes import Author, ChangeKind
 from cutwatch.model.names import check_name
-from cutwatch.processors.housekeeping.retirement import partitions_of_state, retire
+from cutwatch.processors.housekeeping.retirement import (
+    forget_reactions,
+    partitions_of_state,
+    retire,
+)
 from cutwatch.settings import FILE_NAME, Settings
 from cutwatch.settings.machine_entries import rewrite_machine
 from cutwatch.store.sql import tables
@@ -102,6 +106,12 @@ def _finish(
 ) -> Tidied:
     update_gains(database)
     tell_monitors(settings, database)
+    # Only now, as a machine that stays must keep its stop.
+    if kafka := find_addresses(settings).kafka:
+        try:
+            forget_reactions(kafka, was)
+        except ServerError as error:
+            message += f" Any action that Kafka holds for {was} stays until a reset: {error}."
     if edited:
         message += f" {FILE_NAME} is changed too: restart any role that is running."
     return Tidied(machine=name, was=was, settings_changed=edited, message=message)

@@ -1,7 +1,7 @@
 """Take a machine's name out of Kafka: let its messages be archived, and monitors forget it."""
 
 from cutwatch.bus.codec import Checkpoint, Retirement, encode
-from cutwatch.bus.kafka import CONNECT_S, Kafka
+from cutwatch.bus.kafka import CONNECT_S, ONLY_PARTITION, Kafka
 from cutwatch.bus.lag import Lag
 from cutwatch.bus.reach import Reach
 from cutwatch.bus.sender import Sender
@@ -9,6 +9,9 @@ from cutwatch.errors import InputError
 from cutwatch.model.names import tidy_name
 from cutwatch.processors.monitor.checkpoints import Checkpoints
 from cutwatch.telemetry.clock import now
+
+# The compacted topics from which `react` takes up a machine.
+REACTION_TOPICS = ("handshakes", "directives")
 
 
 def partitions_of_state(kafka: Kafka) -> list[int]:
@@ -44,6 +47,17 @@ def retire(kafka: Kafka, machine: str, partitions: list[int]) -> bool:
         sender.flush()
     _catch_up(kafka, "process")
     return bool(held)
+
+
+def forget_reactions(kafka: Kafka, machine: str) -> None:
+    """A later machine of this name must not get this one's stops. Raises ServerError."""
+    with kafka.admin() as admin:
+        topics = admin.list_topics(timeout=CONNECT_S).topics
+    sender = Sender(kafka)
+    for topic in REACTION_TOPICS:
+        if kafka.name(topic) in topics:
+            sender.delete(topic, machine, ONLY_PARTITION)
+    sender.flush()
 
 
 def _catch_up(kafka: Kafka, group: str) -> bool:
