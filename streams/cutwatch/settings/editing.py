@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from filelock import FileLock
 from tomlkit.exceptions import TOMLKitError
 
 from cutwatch.errors import InputError
 from cutwatch.settings import FILE_NAME, make_home
-from cutwatch.settings.machine_entries import replace_text
+from cutwatch.settings.file_edits import edit_file, read_text
 
 Entry = Mapping[str, Any]
 
 
 def read_entry(home: Path, machine: str) -> dict[str, Any]:
     """As the file has it. The settings must have been loaded, so that it is known to be sound."""
-    entry: dict[str, Any] = tomllib.loads(_text(home / FILE_NAME)).get("machines", {}).get(machine)
+    machines = tomllib.loads(read_text(home / FILE_NAME)).get("machines", {})
+    entry: dict[str, Any] | None = machines.get(machine)
     return entry or {}
 
 
@@ -31,8 +31,7 @@ def write_entry(home: Path, machine: str, entry: Entry) -> None:
     make_home(home)
     path = (home / FILE_NAME).resolve()
     try:
-        with FileLock(home / f".{FILE_NAME}.lock"):
-            replace_text(path, with_entry(_text(path), machine, entry))
+        edit_file(home, lambda text: with_entry(text, machine, entry))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except InputError as error:
@@ -67,7 +66,3 @@ def _update(table: MutableMapping[str, Any], entry: Entry) -> None:
             _update(table[key], value)
         elif table.get(key) != value:
             table[key] = value
-
-
-def _text(path: Path) -> str:
-    return path.read_bytes().decode("utf-8-sig") if path.exists() else ""

@@ -4,11 +4,8 @@ An editing library moves a renamed table away from its comments. So the text its
 the parser says which of it concerns the machine.
 """
 
-import os
 import re
-import shutil
 import tomllib
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +13,7 @@ from typing import Any
 from cutwatch.errors import InputError
 from cutwatch.model.names import tidy_name
 from cutwatch.settings import FILE_NAME
+from cutwatch.settings.file_edits import edit_file
 
 # The sections whose entries may choose machines by name.
 SUBSCRIBERS = ("webhooks", "mqtt")
@@ -34,35 +32,18 @@ def rewrite_machine(home: Path, old: str, new: str | None) -> bool:
     A subscriber's filter keeps a removed machine, as one without any would let all through.
     """
     path = (home / FILE_NAME).resolve()
-    if not path.exists():
-        return False
     advice = f"edit its {old!r} yourself, and try again"
-    try:
-        before = path.read_bytes().decode("utf-8-sig")
+
+    def change(before: str) -> str:
         after = _renamed(before, old, new) if new else "".join(_statements_without(before, old))
         if (left := _parsed(after)) is None or old in map(tidy_name, left.get("machines", ())):
             raise InputError(f"{path}: it cannot be changed safely: {advice}")
-        if after == before:
-            return False
-        replace_text(path, after)
+        return after
+
+    try:
+        return edit_file(home, change)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}: {advice}") from None
-    return True
-
-
-def replace_text(path: Path, text: str) -> None:
-    """Whatever fails, the file is the old or the new one. It keeps its rights and its BOM."""
-    draft = path.with_name(f"{path.name}.new")
-    marked = path.exists() and path.read_bytes().startswith(BOM_UTF8)
-    # It may hold secrets, so the draft is never more open than the file.
-    draft.touch(0o600 if path.exists() else 0o666)
-    with draft.open("wb") as file:
-        file.write(BOM_UTF8 * marked + text.encode())
-        file.flush()
-        os.fsync(file.fileno())
-    if path.exists():
-        shutil.copymode(path, draft)
-    draft.replace(path)
 
 
 def _renamed(text: str, old: str, new: str) -> str:

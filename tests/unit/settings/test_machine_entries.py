@@ -1,4 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import pytest
+from filelock import FileLock
 
 from cutwatch.errors import InputError
 from cutwatch.settings import load_settings
@@ -57,3 +60,14 @@ def test_names_in_the_file_are_trimmed_and_must_then_differ(tmp_path):
     (tmp_path / "cutwatch.toml").write_text('[machines.A1]\n[machines."A1 "]\n')
     with pytest.raises(InputError, match="are one name"):
         load_settings(tmp_path)
+
+
+def test_a_rename_waits_for_another_editor_and_keeps_what_that_wrote(tmp_path):
+    (path := tmp_path / "cutwatch.toml").write_text("[machines.A1]\n")
+
+    with ThreadPoolExecutor(1) as other, FileLock(tmp_path / ".cutwatch.toml.lock"):
+        renaming = other.submit(rewrite_machine, tmp_path, "A1", "C")
+        assert not wait([renaming], timeout=0.3).done
+        path.write_text("[machines.A1]\n[machines.B]\n")
+
+    assert path.read_text() == "[machines.C]\n[machines.B]\n"
