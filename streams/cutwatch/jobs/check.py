@@ -8,7 +8,7 @@ import numpy as np
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.memory import NO_LOG
 from cutwatch.detection.track import Event
-from cutwatch.jobs.curves import Chart, chart_of, collision_chart, shown_check
+from cutwatch.jobs.curves import Chart, chart_of, collision_chart, name_for_source, shown_check
 from cutwatch.jobs.reactions.rehearsal import WouldDo
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut, Verdict
@@ -137,6 +137,7 @@ def _curves(
     ticks = log["load"] != 0
     log = log[ticks]
     shown = shown_check(log, first)._asdict()
+    shown["value_name"] = name_for_source(shown["value_name"], stream.context)
     return Curves(
         stream.trace.time[ticks], log["load"], name, **shown, signals=tuple(sorted(loads))
     )

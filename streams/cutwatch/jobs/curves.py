@@ -12,7 +12,7 @@ from cutwatch.model.context import Context
 from cutwatch.model.findings import Finding
 from cutwatch.model.roles import PARTS, drive_of, unit_of
 from cutwatch.model.signals import Floats
-from cutwatch.model.ticks import LEVEL, SPINDLE, WINDOWS_S, Records
+from cutwatch.model.ticks import COARSE_TICK_S, LEVEL, SPINDLE, WINDOWS_S, Records
 
 # About as many as a chart is wide in pixels.
 MOST_POINTS = 1200
@@ -71,6 +71,7 @@ def chart_of(ticks: Records, context: Context, alarm: Alarm | Finding | None) ->
     else:
         value, name, low, high, expected = _step_check(ticks, drive)
         load = np.where(np.isnan(value), np.nan, ticks["step_load"][:, drive])
+    name = name_for_source(name, context)
     kept = _extremes(np.nan_to_num(np.where(np.isnan(value), load, value)))
     violation = None
     if alarm and alarm.path is not None and alarm.value is not None and alarm.limit is not None:
@@ -114,6 +115,11 @@ def collision_chart(ticks: Records, time: Floats, context: Context, finding: Fin
         path_name="Time",
         load_name=_load_name(finding.signal),
     )
+
+
+def name_for_source(name: str, context: Context) -> str:
+    """A check's windows are named for a quick source. No mean is shorter than a sample."""
+    return "the load as judged" if context.period_s > COARSE_TICK_S else name
 
 
 def _load_name(signal: str) -> str:

@@ -139,6 +139,8 @@ def _beginning(operation: "Operation") -> str:
 
     if feature := operation.feature:
         return f"{feature.kind}, line {feature.line}"
+    if operation.context.by_place:
+        return "the tool's whole work"
     signature = operation.signature
     speed = f"{signature.speed_rpm:.0f} rpm"
     if not operation.context.by_path:

@@ -15,7 +15,7 @@ from cutwatch.detection.detectors.detector import (
 )
 from cutwatch.detection.kernel.motion import speed_change
 from cutwatch.detection.kernel.stage import stage
-from cutwatch.detection.kernel.state import OFF_PATH, ChannelState, Shared
+from cutwatch.detection.kernel.state import DIFFERS, OFF_PATH, ChannelState, Shared
 from cutwatch.detection.kernel.structs import struct
 from cutwatch.detection.kernel.tool_work import feeds
 from cutwatch.limits.envelope_table import CHIP_EXPONENT, HIGH, LOW, MEAN, PLACE
@@ -148,6 +148,13 @@ def note_sound(
 
 
 @stage
+def may_alarm(channel: ChannelState) -> bool:
+    """What too few references may not raise an alarm for still keeps the work from being ok."""
+    channel.cut.blind |= DIFFERS if channel.cut.advisory else 0
+    return not channel.cut.advisory
+
+
+@stage
 def step(own: PlaceCheck, channel: ChannelState, shared: Shared) -> int:
     cut, tick = channel.cut, channel.tick
     if not (channel.input.by_place and cut.open and cut.checking) or channel.spindle.shared:
@@ -181,7 +188,7 @@ def step(own: PlaceCheck, channel: ChannelState, shared: Shared) -> int:
 
     own.highs = own.highs + 1 if load > high else 0
     if load < lost:
-        if find_loss(own, shared, row, feeding) and not cut.advisory:
+        if find_loss(own, shared, row, feeding) and may_alarm(channel):
             kind = LOAD_FELL if own.has_cut else LOAD_ABSENT
             return report(channel, kind, CRITICAL, load, lost, tick.seconds)
     elif low:
@@ -192,7 +199,7 @@ def step(own: PlaceCheck, channel: ChannelState, shared: Shared) -> int:
                 note_sound(own, channel, shared, row, load, expected)
         else:
             own.in_doubt |= tells and feeding
-    if own.highs > 1 and feeding and not cut.advisory:
+    if own.highs > 1 and feeding and may_alarm(channel):
         return report(channel, LOAD_ROSE, WARNING, load, high, 2 * tick.seconds)
     return 0
 

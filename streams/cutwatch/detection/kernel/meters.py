@@ -75,7 +75,8 @@ def isolate_spindle_meter(channel: ChannelState) -> None:
 def take_axis_air(meter: MeterState, warmth: float, variance: float) -> None:
     """Fold in the start of a feed move, unless the tool is plainly cutting already."""
     surplus, unknown = warmth - meter.warmth, meter.warmth_variance + SLIDE_ERROR**2
-    if surplus > LOADED_SIGMAS * math.sqrt(unknown + variance) or warmth < LEAST_WARMTH:
+    # So worded that a lost reading fails it, as its NaN would stay in the warmth for good.
+    if not (warmth >= LEAST_WARMTH and surplus <= LOADED_SIGMAS * math.sqrt(unknown + variance)):
         return
     gain = unknown / (unknown + variance + CONTACT_ERROR**2)
     meter.warmth += gain * surplus

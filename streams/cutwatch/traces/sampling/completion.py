@@ -36,6 +36,9 @@ def complete(path: Path, trace: Trace, intervals_s: Mapping[str, float]) -> Trac
     slow load sets the period, as its held values must not pass for fresh ones.
     """
     signals, sequence = dict(trace.signals), trace.sequence
+    loads = [load for number in SPINDLES if (load := load_of(spindle_drive(number), signals))]
+    if any(slow_signals.shows_changes_only(signals[load], sequence) for load in loads):
+        signals = {role: slow_signals.until_changed(v, sequence) for role, v in signals.items()}
     strides = {role: slow_signals.stride_of(values, sequence) for role, values in signals.items()}
     period_s, pacing = trace.period_s, None
     for number in SPINDLES:

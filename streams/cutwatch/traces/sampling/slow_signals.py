@@ -9,6 +9,8 @@ from cutwatch.traces.sampling.clock import Indices
 _LEAST_EMPTY_SHARE = 1 / 3
 # Its values are regularly apart if this share of their steps are the same.
 _REGULAR_SHARE = 0.8
+# A load in whole percent that was merely lost so often would have repeated a value somewhere.
+_FEWEST_SILENCES = 8
 
 
 def stride_of(values: Floats, sequence: Indices) -> int:
@@ -22,6 +24,23 @@ def stride_of(values: Floats, sequence: Indices) -> int:
     stride = int(np.median(steps))
     # The last row of a Sinumerik trace holds every signal, whether or not it is due.
     return stride if np.mean(steps[:-1] == stride) >= _REGULAR_SHARE else 1
+
+
+def shows_changes_only(load: Floats, sequence: Indices) -> bool:
+    """Whether a meter's empty cells mean that its reading stayed the same."""
+    missing = np.isnan(load)
+    silences, known = np.count_nonzero(missing[1:] & ~missing[:-1]), load[~missing]
+    if silences < _FEWEST_SILENCES or stride_of(load, sequence) > 1:
+        return False
+    return bool((known == known.round()).all() and np.diff(known).all())
+
+
+def until_changed(values: Floats, sequence: Indices) -> Floats:
+    """Each value until the next, if none repeats. After lost rows it may have changed unseen."""
+    if not np.diff(values[~np.isnan(values)]).all():
+        return values
+    fresh = ~np.isnan(values) | (np.diff(sequence, prepend=sequence[0]) > 1)
+    return values[np.maximum.accumulate(np.where(fresh, np.arange(len(values)), 0))]
 
 
 def hold(values: Floats, sequence: Indices, stride: int) -> Floats:

@@ -1,8 +1,12 @@
 """A source that is sampled once a second is judged by the load of each tool's work, by place."""
 
+from dataclasses import replace
+
 import pytest
+from click.testing import CliRunner
 
 from cutwatch.api import Plant
+from cutwatch.cli import main
 from cutwatch.model.reasons import Why
 from metered import JOB, ROUGHER, good_parts, made, stream_of
 
@@ -69,3 +73,29 @@ def test_a_machine_that_was_never_taught_learns_from_production(tmp_path):
     *_, last = Plant(tmp_path).backtest(good_parts(PERIOD_S, 14))
 
     assert roughing(last)[0].verdict == "ok"
+
+
+def test_with_too_few_references_to_alarm_an_overloaded_work_is_not_ok(tmp_path):
+    plant = Plant(tmp_path)
+    plant.learn(good_parts(PERIOD_S, 2))
+    good = stream_of(made(PERIOD_S, 20))
+    signals = good.trace.signals | {"spindle_load": 3 * good.trace.signals["spindle_load"]}
+
+    usual, heavy = plant.check([good, replace(good, trace=replace(good.trace, signals=signals))])
+
+    assert roughing(usual)[0].verdict == "ok"
+    assert [cut.why_not_ok.code for cut in roughing(heavy) if cut.why_not_ok] == [Why.DIFFERS]
+
+
+def test_a_work_is_given_no_place_or_feed_of_its_own(plant):
+    listed = CliRunner().invoke(main, ["--home", str(plant.settings.home), "operations"]).stdout
+
+    assert "the tool's whole work" in listed
+    assert "mm/rev" not in listed
+
+
+def test_its_charts_name_no_mean_that_is_shorter_than_a_sample(plant):
+    [report] = plant.check([stream_of(made(PERIOD_S, 20))], curves=True)
+
+    assert report.curves.value_name == "the load as judged"
+    assert report.chart(roughing(report)[0]).value_name == "the load as judged"

@@ -1,5 +1,8 @@
 """Cuts are judged by unsigned, smoothed load meters in whole percent."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from cutwatch.api import Plant
@@ -11,8 +14,13 @@ def line(request, tmp_path_factory):
     plant = Plant(tmp_path_factory.mktemp("meter"))
     plant.learn(good_parts(request.param))
 
-    def check(seed, case="ok", **conditions):
+    def check(seed, case="ok", lose=None, **conditions):
         part = made(request.param, seed, case, **conditions)
+        if lose:
+            signals = dict(part.trace.signals)
+            for role in ("x_load", "z_load"):
+                signals[role] = np.where(lose(part.trace.sequence), np.nan, signals[role])
+            part = replace(part, trace=replace(part.trace, signals=signals))
         return part, next(plant.check([stream_of(part)]))
 
     return check
@@ -46,3 +54,10 @@ def test_a_missing_part_is_found_and_none_of_its_cuts_is_ok(line):
 
     assert report.alarms[0].cause == "no_contact"
     assert "ok" not in {cut.verdict for cut in report.cuts}
+
+
+@pytest.mark.parametrize("phase", range(5))
+def test_an_axis_reading_lost_as_a_feed_begins_raises_no_alarm_later(line, phase):
+    _, report = line(21, lose=lambda sample: (sample % 5 == phase) & (sample < 150))
+
+    assert [alarm.message for alarm in report.alarms] == []

@@ -106,3 +106,20 @@ def test_empty_column_gives_way_to_one_with_values(table, caplog):
 
 def test_only_load_stays_missing_when_empty(table):
     assert np.isnan(read_trace(table(TIME, spindle_torque=np.nan)).signals["spindle_torque"]).all()
+
+
+def test_a_meter_written_only_on_change_is_held(table):
+    load = np.repeat(np.arange(60.0) % 7, np.arange(60) % 5 + 1)
+    x = np.minimum(np.arange(len(load)), 50.0)
+    written = {"spindle_load": load, "x": x, "spindle_speed": np.full(len(load), 900.0)}
+    changes = {k: np.where(np.diff(v, prepend=-1), v, np.nan) for k, v in written.items()}
+    time = np.arange(len(load)) * 0.1
+    signals = read_trace(table(time, spindle_torque=np.nan, **changes)).signals
+    for role, values in written.items():
+        assert_array_equal(signals[role], values)
+
+
+def test_a_meter_that_repeats_itself_has_lost_its_empty_cells(table):
+    load = np.where(N % 23 < 3, np.nan, N // 10)
+    trace = read_trace(table(N * 0.1, spindle_torque=np.nan, spindle_load=load))
+    assert_array_equal(trace.signals["spindle_load"], load)
