@@ -162,7 +162,11 @@ def why_unwatched(cut: OpenCut, channel: ChannelState) -> Reason | None:
         return Reason(code)
     if cut.flaw:
         return reason_for_flaw(cut.flaw)
-    return Reason(Why.DIFFERS) if blind & state.DIFFERS else None
+    if not blind & state.DIFFERS:
+        return None
+    # A meter's faint cut may raise no alarm with any number of references.
+    faint = channel.spindle.metered and cut.references >= FEWEST_TO_ALARM
+    return Reason(Why.LOAD_IN_DOUBT if faint else Why.DIFFERS)
 
 
 def is_learning(cut: OpenCut, channel: ChannelState) -> bool:

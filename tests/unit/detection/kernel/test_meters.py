@@ -61,3 +61,16 @@ def test_an_axis_reading_lost_as_a_feed_begins_raises_no_alarm_later(line, phase
     _, report = line(21, lose=lambda sample: (sample % 5 == phase) & (sample < 150))
 
     assert [alarm.message for alarm in report.alarms] == []
+
+
+def test_with_too_few_references_to_alarm_an_overloaded_cut_is_not_ok(tmp_path):
+    plant = Plant(tmp_path)
+    plant.learn(good_parts(0.1, 2))
+    good = stream_of(made(0.1, 21))
+    signals = good.trace.signals | {"spindle_load": 2.5 * good.trace.signals["spindle_load"]}
+
+    reports = plant.check([good, replace(good, trace=replace(good.trace, signals=signals))])
+
+    usual, heavy = ({x.verdict for x in r.cuts if x.context.tool == ROUGHER} for r in reports)
+    assert "ok" in usual
+    assert "ok" not in heavy

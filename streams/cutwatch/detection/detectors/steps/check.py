@@ -22,7 +22,7 @@ from cutwatch.detection.detectors.steps.blocks import (
 from cutwatch.detection.detectors.steps.chart import log_drive
 from cutwatch.detection.detectors.steps.state import DriveSteps, StepCheck
 from cutwatch.detection.kernel.stage import stage
-from cutwatch.detection.kernel.state import LOST_SAMPLES, ChannelState, Shared
+from cutwatch.detection.kernel.state import DIFFERS, LOST_SAMPLES, ChannelState, Shared
 from cutwatch.limits.drive_curve import STEP_WINDOWS, USUAL_WINDOW
 from cutwatch.limits.drive_limits import LAST_SUSPECT_SIGMAS, SUSPECT_SIGMAS
 from cutwatch.model.ticks import DRIVES, SPINDLE
@@ -54,6 +54,23 @@ LEAST_ENDING_LEVEL = 0.75
 ENDING_SIGMAS = 4.0
 # Each test of a rise need only be this share as clear as one of a fall, since all must agree.
 RISE_SIGMAS_SHARE = 0.6
+
+
+@stage
+def report_step(
+    channel: ChannelState,
+    drive: int,
+    kind: int,
+    severity: int,
+    value: float,
+    limit: float,
+    window_s: float,
+) -> int:
+    """What too few references may not raise an alarm for still keeps the cut from being ok."""
+    if channel.cut.advisory:
+        channel.cut.blind |= DIFFERS
+        return 0
+    return report_drive(channel, drive, kind, severity, value, limit, window_s)
 
 
 @stage
@@ -103,7 +120,7 @@ def find_fall(check: StepCheck, channel: ChannelState, drive: int, block_s: floa
         sigmas = sigmas_needed(check, channel, drive, window)
         if fall > sigmas * deviation:
             limit = least - max(own.fall_shares[window] * mean, sigmas * deviation)
-            return report_drive(channel, drive, LOAD_FELL, CRITICAL, load, limit, length * block_s)
+            return report_step(channel, drive, LOAD_FELL, CRITICAL, load, limit, length * block_s)
         own.suspect |= window >= USUAL_WINDOW and fall > SUSPECT_SIGMAS * deviation
         suspect |= fall > LAST_SUSPECT_SIGMAS * deviation
     if suspect or own.block.least > STILL_LOADED_SHARE * own.peak:
@@ -134,7 +151,7 @@ def find_absence(check: StepCheck, channel: ChannelState, drive: int) -> int:
             highest = max(highest, other.highest_level)
     kind = LOAD_FELL if highest > LOADED_SHARE else LOAD_ABSENT
     mean = own.block.mean
-    return report_drive(channel, drive, kind, CRITICAL, estimate.level * mean, limit * mean, 0.0)
+    return report_step(channel, drive, kind, CRITICAL, estimate.level * mean, limit * mean, 0.0)
 
 
 @stage
@@ -171,7 +188,7 @@ def find_rise(check: StepCheck, channel: ChannelState, drive: int, block_s: floa
                 torque_rose = spindle.rise > CHIPPED_SHARE * own.rise
             kind = LOAD_ROSE if torque_rose else THRUST_ROSE
             window_s = RISE_WINDOWS * STEP_WINDOWS[window] * block_s
-            return report_drive(channel, drive, kind, WARNING, load, limit, window_s)
+            return report_step(channel, drive, kind, WARNING, load, limit, window_s)
     return 0
 
 
@@ -200,7 +217,7 @@ def find_overload(check: StepCheck, channel: ChannelState, drive: int) -> int:
     limit = level_limit(own, CONFIRMED_SHARE if confirmed else 1.0)
     if level <= limit or own.block.least < LOADED_SHARE * own.peak:
         return 0
-    return report_drive(channel, drive, LOAD_ROSE, WARNING, level * mean, limit * mean, 0.0)
+    return report_step(channel, drive, LOAD_ROSE, WARNING, level * mean, limit * mean, 0.0)
 
 
 @stage
@@ -251,7 +268,9 @@ def step(own: StepCheck, channel: ChannelState, shared: Shared) -> int:
             gather_block(steps, channel, shared, drive)
         if steps.ticks == steps.block_ticks:
             close_block(steps, channel, drive)
-            found |= 0 if channel.cut.advisory else check_drive(own, channel, drive)
+            # A meter has no envelope to tell that a cut differs from too few references.
+            if not channel.cut.advisory or (steps.metered and not channel.cut.muted):
+                found |= check_drive(own, channel, drive)
         if channel.tick.log_row >= 0:
             log_drive(steps, channel, shared, drive)
     return found
