@@ -77,6 +77,8 @@ SHOWING_S, EARLIEST_LAST_PLACE = 0.14, 0.5
 ENDING_SHARE, ENDING_LOAD_SHARE, ENDING_LAG_S = 0.1, 0.7, 0.04
 # A tool feeds no further than this once it has left the material.
 LONGEST_OVERRUN_MM = 3.0
+# Fewer rows in the material do not show where its last tenth begins.
+FEWEST_METER_ROWS = 5
 # A meter needs so many rows to take up a cut's level and then show a lasting rise.
 BRIEF_METER_ROWS = 10
 # `USUAL_WINDOW` spans this many rows. Its test is as uncertain again as the level before it.
@@ -150,8 +152,8 @@ def material_rows(curve: ReferenceCurve) -> tuple[int, int] | None:
 def _with_ending(limits: DriveLimits, loads: Floats, curve: ReferenceCurve) -> DriveLimits:
     first, last = material_rows(curve) or (0, len(loads) - 1)
     pace = curve.step / curve.row_s
-    if curve.length - (last + 1) * curve.step > LONGEST_OVERRUN_MM + curve.step:
-        # The cut goes on with a load that no drive can see.
+    goes_on_unseen = curve.length - (last + 1) * curve.step > LONGEST_OVERRUN_MM + curve.step
+    if goes_on_unseen or last + 1 - first < FEWEST_METER_ROWS:
         return limits
     # The tool leaves where the load falls from that of the rows before, or else as its feed ends.
     end = min((last + 1) * curve.step, curve.length + curve.period_s * pace / 2)

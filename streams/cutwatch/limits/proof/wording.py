@@ -51,7 +51,9 @@ def describe_proof(proof: Proof | None) -> str:
         sees = sees or "sees a break too faintly for an alarm, and calls no such cut ok"
         sees += f", by {' and '.join(proof.signals)}" if proof.signals else ""
         if proof.coarse_period_s:
-            sees += f"; anything under {blind_time(proof.coarse_period_s)} is too quick to see"
+            sees += (
+                f"; an event that is over within {blind_time(proof.coarse_period_s)} is too quick"
+            )
         return sees
     return f"unmonitored: {reason_for_flaw(proof.flaw)}" + (f"; {sees}" if sees else "")
 
