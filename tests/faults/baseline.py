@@ -38,7 +38,7 @@ def comparable(record):
     """The record without what differs from run to run: its times and its limits' versions."""
     if isinstance(record, Cut):
         return replace(record, time=None, limit_versions=())
-    return replace(record, time=None, detected=None, late=False, limit_version=None)
+    return replace(record, time=None, sent=None, detected=None, late=False, limit_version=None)
 
 
 def _digest(rows):
