@@ -4,11 +4,10 @@ import tempfile
 import time
 from dataclasses import replace
 
-from common import JOB, teach_one_lathe
+from common import faced, teach_one_lathe
 
 from cutwatch.api import Plant
 from cutwatch.limits.transfer.sources import calibration_id, choose
-from parts import part, planned
 
 OPERATIONS = 20
 
@@ -45,7 +44,7 @@ def moved(feature, mm):
 def main():
     with tempfile.TemporaryDirectory() as home:
         machine, limits, _ = teach_one_lathe(Plant(home))
-    context = planned(part("A1", job=JOB), JOB.program).context
+    context = faced("ok", 0).context
     known = moved(limits.feature, OPERATIONS // 2)
     cases = {
         "own": ("lathe-0", known),

@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -12,17 +13,21 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from cutwatch import sim
 from cutwatch.bus.kafka import Kafka
 from cutwatch.host.embedded import embedded_kafka, embedded_redis
+from cutwatch.model.recording import Stream, describe
 from cutwatch.settings import VARIABLES
+from cutwatch.sim.parts.jobs.cycles import as_moves, face
+from cutwatch.sim.parts.jobs.program import TOOL_CHANGE_POINT
 from cutwatch.store.sql.archive import operations, programs
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.database import Database
-from parts import good_parts, parameterisation, planned
+from parts import planned
 from sites import open_site
 
 DATA = Path(os.environ.get("CUTWATCH_DATA", Path(__file__).parents[3] / "shared" / "data"))
 # Taken out of the environment, so that no benchmark's `Plant` writes to a real plant's database.
 CONFIGURED = {name: os.environ.pop(key, None) for name, key in VARIABLES.items()}
 JOB = sim.facing(3)
+CENTRE = sim.random_centre(0)
 
 
 def cpu_s(pid):
@@ -31,10 +36,29 @@ def cpu_s(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def _facing():
+    """`JOB`'s cut on a turning centre, which records the loads of its axes too."""
+    whole, cut, radius = sim.random_job(1), JOB.moves[1], JOB.blank.radius_mm
+    path = [*face(radius, cut.feed_mm_rev, JOB.start[0] - radius), TOOL_CHANGE_POINT]
+    use = replace(whole.uses[0], moves=as_moves(path, cut.speed))
+    return replace(whole, radius_mm=radius, face_stock_mm=-cut.z, stages=((use,),))
+
+
+FACING = _facing()
+
+
+def faced(case, seed):
+    """One part of `FACING` on A1, with its program. It ends where the next begins."""
+    trace = sim.make_part(CENTRE, FACING, sim.PartConditions(seed=seed, case=case)).trace
+    context = describe(trace, tool=FACING.tools[0].name, material=FACING.material, simulated=True)
+    return planned(Stream("A1", trace, context), FACING.program())
+
+
 def teach_one_lathe(plant):
-    """Calibrate A1 and teach it `JOB`. Returns its record, its limits, and the plant's programs."""
-    plant.calibrate([parameterisation("A1")])
-    plant.learn(planned(each, JOB.program) for each in good_parts("A1", job=JOB))
+    """Calibrate A1 and teach it `FACING`. Returns its record, its limits, and the programs."""
+    idle = sim.centre_parameterisation_run(CENTRE, FACING, seed=0)
+    plant.calibrate([Stream("A1", idle, describe(idle))])
+    plant.learn(faced("ok", seed) for seed in range(9))
     with Database(plant.settings) as database, database.read() as connection:
         [limits] = operations.current_limits(connection)
         return StoredCatalogue(database).machine("A1"), limits, programs.select(connection)

@@ -46,7 +46,7 @@ FORMS = {
 }
 # A backlog's machines, and the samples of each.
 CPU_BACKLOG = (100, 15_000)
-SCALE_BACKLOGS = ((100, 30_000), (1000, 4400), (10_000, 2200))
+SCALE_BACKLOGS = ((100, 30_000), (1000, 4400), (10_000, 2600))
 ARCHIVE_BACKLOG = (1000, 2500)
 CPU_ROUNDS = 3
 LIVE_ROUNDS = 3

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from common import JOB, teach_one_lathe
+from common import faced, teach_one_lathe
 from confluent_kafka import Producer
 
 from cutwatch.bus.codec import earlier, encode
@@ -13,15 +13,12 @@ from cutwatch.bus.frame_reader import HEADER
 from cutwatch.bus.frame_writer import encode_frames
 from cutwatch.model.roles import SIGNALS
 from cutwatch.store.redis.cache import Cache
-from parts import part, planned
 
 PERIOD_S = 0.008
 # Each machine repeats its context once a second, as an adapter does.
 HEARTBEAT_SAMPLES = 125
 # Every machine makes so many parts in turn, and then the same again.
 PARTS = 10
-# Of the rapid move from the end of one part to the start of the next.
-RETURN_SAMPLES = 40
 # Half of what the producer's queue holds.
 MOST_QUEUED = 50_000
 
@@ -34,20 +31,6 @@ class Published(NamedTuple):
 
     def a_sample(self, cost_a_message):
         return cost_a_message * self.messages / self.samples
-
-
-def _part(case, seed):
-    return planned(part("A1", case, seed, JOB), JOB.program)
-
-
-def _with_return(stream):
-    """Each signal of one part, and of the rapid move back to where the next begins."""
-    signals = stream.trace.signals
-    back = {role: np.full(RETURN_SAMPLES, values[-1]) for role, values in signals.items()}
-    back["x"] = np.linspace(signals["x"][-1], signals["x"][0], RETURN_SAMPLES)
-    # The spindle stands meanwhile, as the simulator gives no torque for this move.
-    back["spindle_speed"] = back["spindle_torque"] = np.zeros(RETURN_SAMPLES)
-    return {role: np.append(values, back[role]) for role, values in signals.items()}
 
 
 class FrameMessages:
@@ -112,12 +95,12 @@ class SampleMessages:
 
 
 class Factory:
-    """Every machine is calibrated and has nine references of its own."""
+    """Every machine has its spindle, X and Z calibrated, and nine references of its own."""
 
-    def __init__(self, site, kafka, redis, machines, faulty_every, fault="groove"):
+    def __init__(self, site, kafka, redis, machines, faulty_every, fault="chipping"):
         self.kafka = kafka
         self.names = [f"lathe-{number}" for number in range(machines)]
-        self.context = _part("ok", 0).context
+        self.context = faced("ok", 0).context
         machine, limits, records = teach_one_lathe(site.plant)
         for number, name in enumerate(self.names):
             # No two machines' limits are equal, so none can use an envelope that another has built.
@@ -125,8 +108,8 @@ class Factory:
             records.append(replace(limits, machine=name, operation=name, curve=own))
             records.append(replace(machine, name=name))
         Cache(redis, kafka.prefix).fill(records)
-        streams = [_part("ok" if n % faulty_every else fault, 100 + n) for n in range(PARTS)]
-        parts = list(map(_with_return, streams))
+        streams = [faced("ok" if n % faulty_every else fault, 100 + n) for n in range(PARTS)]
+        parts = [stream.trace.signals for stream in streams]
         # The signals of all the parts in turn, and the rows in them that raise an alarm.
         self.cycle = {role: np.concatenate([each[role] for each in parts]) for role in parts[0]}
         starts = np.cumsum([0, *(len(each["x"]) for each in parts)])

@@ -24,8 +24,8 @@ SCHEMA = fastavro.parse_schema(
     json.loads((Path(__file__).parents[2] / "schemas/frame.avsc").read_text())
 )
 HEADER = b"\xc3\x01" + bytes.fromhex(fingerprint(to_parsing_canonical_form(SCHEMA), "CRC-64-AVRO"))
-SIGNALS = itemgetter("x", "y", "z", "spindle_speed", "spindle_torque")
-FRESH = (0.0,) * 8
+SIGNALS = itemgetter("x", "z", "spindle_speed", "spindle_torque")
+FRESH = (0.0,) * 7
 
 
 def job(state, value):
@@ -37,18 +37,18 @@ def job(state, value):
         return state, False
     frame = fastavro.schemaless_reader(io.BytesIO(value[len(HEADER) :]), SCHEMA)
     columns = {column["signal"]: column["values"] for column in frame["columns"]}
-    x, y, z, speed, feed, mean, variance, path = state
+    x, z, speed, feed, mean, variance, path = state
     alarm = False
     # About 40 float operations a sample.
-    for to_x, to_y, to_z, rpm, torque in zip(*SIGNALS(columns), strict=True):
-        step = math.sqrt((to_x - x) ** 2 + (to_y - y) ** 2 + (to_z - z) ** 2)
+    for to_x, to_z, rpm, torque in zip(*SIGNALS(columns), strict=True):
+        step = math.sqrt((to_x - x) ** 2 + (to_z - z) ** 2)
         feed += 0.2 * (step * 7500.0 - feed)
         load = torque - 2.0 - 1e-3 * rpm - 1e-7 * rpm * rpm - 2.0 * (rpm - speed)
         mean += 0.05 * (load - mean)
         variance += 0.05 * ((load - mean) ** 2 - variance)
         alarm |= abs(load - mean) > 6.0 * math.sqrt(variance) + 0.1 * mean
-        x, y, z, speed, path = to_x, to_y, to_z, rpm, path + step
-    return (x, y, z, speed, feed, mean, variance, path), alarm
+        x, z, speed, path = to_x, to_z, rpm, path + step
+    return (x, z, speed, feed, mean, variance, path), alarm
 
 
 class Meter:
