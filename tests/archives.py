@@ -3,7 +3,9 @@
 import sqlalchemy as sa
 
 from cutwatch.detection.engine import Engine
+from cutwatch.detection.packing import pack
 from cutwatch.model.alarm import Alarm
+from cutwatch.model.samples import CutSamples
 from cutwatch.processors.agents.alarms import archive_alarm
 from cutwatch.processors.agents.archive import archive
 from cutwatch.store.sql import tables
@@ -18,6 +20,7 @@ FAULT = "groove"
 
 def store(database, event):
     """As `process` would, whichever topic the event comes on."""
+    event = pack(event) if isinstance(event, CutSamples) else event
     (archive_alarm if isinstance(event, Alarm) else archive)(database, event)
 
 

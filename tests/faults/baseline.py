@@ -10,13 +10,13 @@ import sqlalchemy as sa
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from cutwatch.bus.cloud_events import decode_with_headers
-from cutwatch.bus.codec import MessageError, decode
+from cutwatch.bus.codec import MessageError
 from cutwatch.detection.engine import Engine
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
+from cutwatch.model.samples import unpack
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
-from cutwatch.store.sql.archive.packing import PackedSamples, unpack
 from cutwatch.store.sql.database import from_json
 from cutwatch.telemetry.clock import now
 
@@ -116,10 +116,10 @@ class Baseline:
 
     def _archived_cuts(self):
         pieces, samples = tables.cut_samples.c, defaultdict(set)
-        for cut, first, count, packed in self._rows(
-            *pieces["cut", "first_sequence", "count", "rows"]
+        for cut, first, count, signals, packed in self._rows(
+            *pieces["cut", "first_sequence", "count", "signals", "rows"]
         ):
-            samples[cut].add((first, count, _digest(unpack(decode(packed, PackedSamples)))))
+            samples[cut].add((first, count, _digest(unpack(count, tuple(signals.split()), packed))))
         return {
             row.id: (
                 comparable(from_json(Cut, row.record | {"verdict": row.verdict})),

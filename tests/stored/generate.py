@@ -26,6 +26,7 @@ from cutwatch.api import Plant
 from cutwatch.bus.codec import Checkpoint, DeadLetter, Retirement, encode, header, schema
 from cutwatch.cutter.waveform import Waveform
 from cutwatch.detection.engine import Engine
+from cutwatch.detection.packing import pack
 from cutwatch.detection.track import ToolLevel
 from cutwatch.ledger.stretches import Mark, Round, Stretch
 from cutwatch.model.choices import Choices, FixedLimit, Span
@@ -42,7 +43,6 @@ from cutwatch.settings.reactions import ReactionSettings
 from cutwatch.store.sql.alarms import alarm_events
 from cutwatch.store.sql.archive import operations
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
-from cutwatch.store.sql.archive.packing import pack
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
 from cutwatch.traces.plans import program_from_text
@@ -119,7 +119,7 @@ def records_of(plant, events):
             track.cut,
         ),
         *(cuts_in(events)[-1].findings[0], Reason(Why.ENDED_EARLY, ("40%",))),
-        pack(samples.array()),
+        pack(samples),
         *(track.cut.signature, track.cut.air, track.machine.calibrations[0]),
         *(replace(track.machine, work=work), work, Guess(index=1, offset=(0.0, 0.0, 2.5))),
         *(stretch, Round(broker="b", partition=0, time=now(), stretches=(stretch,))),

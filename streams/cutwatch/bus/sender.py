@@ -1,7 +1,7 @@
 """A producer that loses nothing quietly: it waits when full, and raises what was refused."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,6 +15,7 @@ from cutwatch.bus.kafka import Kafka
 from cutwatch.detection.track import Event
 from cutwatch.errors import ServerError
 from cutwatch.model.alarm import Alarm
+from cutwatch.model.samples import CutSamples, PackedSamples
 from cutwatch.telemetry import metrics
 
 FLUSH_S = 30.0
@@ -62,7 +63,7 @@ class Sender:
         """Take a key out of a compacted topic."""
         self._producer.produce(self._kafka.name(topic), None, key.encode(), partition)
 
-    def publish(self, event: Event | AlarmEvent) -> None:
+    def publish(self, event: Event | PackedSamples | AlarmEvent) -> None:
         if not isinstance(event, Alarm | AlarmEvent):
             self.send("cuts", event.machine, [encode(event)])
             return
@@ -145,15 +146,16 @@ class Sender:
 class MonitorSender(Sender):
     """Cuts go in batches on a connection of their own, so that no alarm queues behind them."""
 
-    def __init__(self, kafka: Kafka) -> None:
+    def __init__(self, kafka: Kafka, pack: Callable[[CutSamples], PackedSamples]) -> None:
         super().__init__(kafka)
+        self._pack = pack
         self._cuts = Sender(kafka, **{"linger.ms": CUT_LINGER_MS})
 
-    def publish(self, event: Event | AlarmEvent) -> None:
+    def publish(self, event: Event | PackedSamples | AlarmEvent) -> None:
         if isinstance(event, Alarm):
             super().publish(event)
         else:
-            self._cuts.publish(event)
+            self._cuts.publish(self._pack(event) if isinstance(event, CutSamples) else event)
 
     def delivered(self, timeout_s: float) -> bool:
         return super().delivered(timeout_s) and self._cuts.delivered(timeout_s)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from cutwatch.detection.engine import Engine
+from cutwatch.detection.packing import pack
 from cutwatch.errors import InputError
 from cutwatch.limits.naming import succession
 from cutwatch.limits.naming.air_moves import POSITIONING_S
@@ -122,7 +123,7 @@ def store(
         for cut in sorted(every, key=lambda cut: len(sought_as(cut.context, ()))):
             operations.operation_of(connection, cut, create=True)
         for teach_in in teach_ins:
-            samples.add(connection, *teach_in.samples)
+            samples.add(connection, *map(pack, teach_in.samples))
             for cut in teach_in.cuts:
                 operation = operations.operation_of(connection, cut, create=False)
                 assert operation

@@ -27,17 +27,17 @@ from cutwatch.model import (
     program,
     reactions,
     reasons,
+    samples,
     upgrades,
 )
 from cutwatch.model.frames import stream_number
 from cutwatch.model.roles import SIGNALS
-from cutwatch.store.sql.archive import packing
 from feeds import cuts_in, feed, stopped_clock
 from parts import part
 
 ROOT = Path(__file__).parents[3]
 MESSAGES = sorted(ROOT.glob("tests/stored/*/*.bin"))
-MODULES = (codec, waveform, life_cycle, stretches, track, packing)
+MODULES = (codec, waveform, life_cycle, stretches, track, samples)
 MODULES += (alarm, choices, context, cut, findings, limits, machine, program, reasons)
 MODULES += (handshakes, reactions)
 CLASSES = {name: value for module in MODULES for name, value in vars(module).items()}

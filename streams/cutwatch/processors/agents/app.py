@@ -18,7 +18,7 @@ from cutwatch.ledger.stretches import Round
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
 from cutwatch.model.reactions import ReactionStep
-from cutwatch.model.samples import CutSamples
+from cutwatch.model.samples import CutSamples, PackedSamples
 from cutwatch.processors.agents.alarms import archive_alarm
 from cutwatch.processors.agents.batching import QUEUE_SIZE, BatchAgent, lags, settled
 from cutwatch.processors.agents.consumer import EMBEDDED_CLIENT_ID, install_consumer
@@ -106,7 +106,7 @@ async def _serve(
     classify, ages = CutterAgent(database, raise_alarm), CutAges()
     take = partial(take_cuts, database, lambda warning: raise_alarm(ages.dated(warning)))
     guarded = DiskGuard(database, take, may_wait=not kafka.embedded)
-    kinds = (Cut, CutSamples)
+    kinds = (Cut, PackedSamples, CutSamples)
     BatchAgent(kafka.name("cuts"), kinds, guarded, MOST_CUT_EVENTS, sender, ages.note).add_to(app)
     BatchAgent(kafka.name("waveforms"), (Waveform,), classify, 1, sender).add_to(app)
     BatchAgent(kafka.name("alarms"), (Alarm,), take_alarms, MOST_ALARMS, sender).add_to(app)

@@ -15,7 +15,7 @@ from cutwatch.model.limits import FULL_SET
 from cutwatch.model.machine import Machine
 from cutwatch.model.names import check_name
 from cutwatch.model.reasons import Why, code_of
-from cutwatch.model.samples import CutSamples
+from cutwatch.model.samples import PackedSamples
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive import cuts, machines, operations, reference_sets, samples, versions
 from cutwatch.store.sql.database import Database
@@ -27,7 +27,7 @@ FEWEST_TO_SPLIT = 4
 RETRY_CUTS = 3
 
 
-def archive(database: Database, *events: Cut | CutSamples) -> None:
+def archive(database: Database, *events: Cut | PackedSamples) -> None:
     """Store events, among them at most one cut of each machine. Storing one again changes nothing.
 
     They share one transaction. Machines that are new, or that a job has locked, come in later ones.
@@ -37,7 +37,7 @@ def archive(database: Database, *events: Cut | CutSamples) -> None:
         with database.write() as connection:
             claimed = machines.claim_some(connection, waiting)
             own = [event for event in events if event.machine in claimed]
-            samples.add(connection, *(each for each in own if isinstance(each, CutSamples)))
+            samples.add(connection, *(each for each in own if isinstance(each, PackedSamples)))
             learning = _add_cuts(connection, [e for e in own if isinstance(e, Cut)], claimed)
             counts = cuts.count_candidates(connection, learning)
             ripe = [

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
+from cutwatch.detection.packing import pack
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.cut import Cut
-from cutwatch.model.samples import CutSamples
+from cutwatch.model.samples import CutSamples, PackedSamples, inflate
 from cutwatch.processors.agents.archive import archive
 from cutwatch.processors.agents.edges import follow_edges
 from cutwatch.processors.agents.torn_cuts import mark_torn
@@ -14,9 +15,15 @@ from cutwatch.store.sql.database import Database
 
 
 def take_cuts(
-    database: Database, raise_alarm: Callable[[Alarm], None], *events: Cut | CutSamples
+    database: Database,
+    raise_alarm: Callable[[Alarm], None],
+    *events: Cut | CutSamples | PackedSamples,
 ) -> None:
-    for turn in in_turns(mark_torn(database, events)):
+    for piece in (each for each in events if isinstance(each, PackedSamples)):
+        # It is stored as it is, and must open when it is needed.
+        inflate(piece.count, piece.signals, piece.columns)
+    packed = [pack(each) if isinstance(each, CutSamples) else each for each in events]
+    for turn in in_turns(mark_torn(database, packed)):
         # Wear comes second, as it needs the operation that the archive names.
         archive(database, *turn)
         cuts = [each for each in turn if isinstance(each, Cut)]

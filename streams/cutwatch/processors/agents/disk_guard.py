@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from cutwatch.errors import ServerError
 from cutwatch.model.cut import Cut
-from cutwatch.model.samples import CutSamples
+from cutwatch.model.samples import CutSamples, PackedSamples
 from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.pruning import Foundations
 from cutwatch.store.sql.room import Room, Shortage, empty_log, measure
@@ -31,7 +31,7 @@ class DiskGuard:
         # Cuts that have lost some of their samples, and have not ended yet.
         self._broken: set[str] = set()
 
-    def __call__(self, *events: Cut | CutSamples) -> None:
+    def __call__(self, *events: Cut | CutSamples | PackedSamples) -> None:
         while events:
             shortage = self._shortage(measure(self._database))
             if shortage == Shortage.NO_CUTS:
@@ -54,7 +54,7 @@ class DiskGuard:
         self._no_cuts = still or room.shortage == Shortage.NO_CUTS
         return Shortage.NO_CUTS if self._no_cuts else room.shortage
 
-    def _refuse(self, events: Sequence[Cut | CutSamples]) -> None:
+    def _refuse(self, events: Sequence[Cut | CutSamples | PackedSamples]) -> None:
         if self._may_wait:
             raise ServerError("the archive's disk is full, so cuts wait in Kafka")
         self._broken.update(map(_cut_of, events))
@@ -69,5 +69,5 @@ class DiskGuard:
             connection.execute(sa.delete(cut_samples).where(cut_samples.c.cut.in_(unneeded)))
 
 
-def _cut_of(event: Cut | CutSamples) -> str:
+def _cut_of(event: Cut | CutSamples | PackedSamples) -> str:
     return event.id if isinstance(event, Cut) else event.cut

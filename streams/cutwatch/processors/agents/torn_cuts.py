@@ -7,7 +7,7 @@ from dataclasses import replace
 from cutwatch.model.cut import Cut
 from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.roles import channel_role
-from cutwatch.model.samples import PIECE_SAMPLES, CutSamples
+from cutwatch.model.samples import PIECE_SAMPLES, PackedSamples
 from cutwatch.store.sql.archive import samples
 from cutwatch.store.sql.database import Database
 
@@ -15,16 +15,18 @@ from cutwatch.store.sql.database import Database
 MOST_LACKING = PIECE_SAMPLES // 2
 
 
-def mark_torn(database: Database, events: Sequence[Cut | CutSamples]) -> Sequence[Cut | CutSamples]:
+def mark_torn(
+    database: Database, events: Sequence[Cut | PackedSamples]
+) -> Sequence[Cut | PackedSamples]:
     if not (sound := [e for e in events if isinstance(e, Cut) and not e.why_no_reference]):
         return events
-    arrived = {(e.cut, e.first_sequence): e.array() for e in events if isinstance(e, CutSamples)}
+    arrived = {(e.cut, e.first_sequence): e for e in events if isinstance(e, PackedSamples)}
     with database.read() as connection:
         stored = samples.extents(connection, [cut.id for cut in sound])
         ends: defaultdict[str, dict[int, int]] = defaultdict(dict)
         for cut_id, first, count in (
             *stored,
-            *((*key, len(rows)) for key, rows in arrived.items()),
+            *((*key, piece.count) for key, piece in arrived.items()),
         ):
             ends[cut_id][first] = first + count
 
@@ -36,8 +38,8 @@ def mark_torn(database: Database, events: Sequence[Cut | CutSamples]) -> Sequenc
                 return False
             # With a cut signal, rows begin only shortly before it comes on, which may be long after
             # the move. So the start is missing only if the signal is on in the first row.
-            if (rows := arrived.get((cut.id, first))) is None:
-                rows = samples.recordings(connection, [cut])[0].rows
+            piece = arrived.get((cut.id, first))
+            rows = piece.array() if piece else samples.recordings(connection, [cut])[0].rows
             signal = channel_role(cut.context.channel, "cut_signal")
             return signal not in cut.context.signals or bool((abs(rows[signal][:1]) > 0.5).any())
 

@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import TypeVar
 
-from cutwatch.detection.track import Event
-from cutwatch.model.samples import CutSamples
+from cutwatch.model.alarm import Alarm
+from cutwatch.model.cut import Cut
+from cutwatch.model.samples import PackedSamples
 
-AnyEvent = TypeVar("AnyEvent", bound=Event)
+AnyEvent = TypeVar("AnyEvent", bound=Alarm | Cut | PackedSamples)
 
 
 def in_turns(events: Iterable[AnyEvent]) -> list[list[AnyEvent]]:
@@ -20,5 +21,5 @@ def in_turns(events: Iterable[AnyEvent]) -> list[list[AnyEvent]]:
     taken: Counter[str] = Counter()
     for event in events:
         turns[taken[event.machine]].append(event)
-        taken[event.machine] += not isinstance(event, CutSamples)
+        taken[event.machine] += not isinstance(event, PackedSamples)
     return list(turns.values())

@@ -23,6 +23,7 @@ from cutwatch.bus.reach import Reach
 from cutwatch.bus.reading import committed_and_end
 from cutwatch.bus.sender import MonitorSender
 from cutwatch.detection.engine import Engine
+from cutwatch.detection.packing import pack, prepare_packing
 from cutwatch.detection.track import Event
 from cutwatch.ledger.stretches import Round
 from cutwatch.model.alarm import Alarm
@@ -31,7 +32,7 @@ from cutwatch.model.cut import Cut
 from cutwatch.model.limits import Limits
 from cutwatch.model.names import tidy_name
 from cutwatch.model.program import Program
-from cutwatch.model.samples import CutSamples
+from cutwatch.model.samples import PackedSamples
 from cutwatch.processors.monitor.bookkeeper import Bookkeeper
 from cutwatch.processors.monitor.checkpoints import (
     DELIVERY_S,
@@ -91,7 +92,7 @@ class Monitor:
         self._kafka = kafka
         self._topic = kafka.name("samples")
         self._limits = limits
-        self._sender = MonitorSender(kafka)
+        self._sender = MonitorSender(kafka, pack)
         self._checkpoints = Checkpoints(kafka, self._sender)
         self._engine = Engine(limits, now, _note_failure)
         self._readings = Readings(self._engine, self._sender.publish)
@@ -146,7 +147,8 @@ class Monitor:
             [self._topic], on_assign=self._assign, on_revoke=self._revoke, on_lost=self._lose
         )
         warm_up()
-        prepare(Alarm, Checkpoint, Context, Cut, CutSamples, Limits, Program, Round)
+        prepare_packing()
+        prepare(Alarm, Checkpoint, Context, Cut, PackedSamples, Limits, Program, Round)
         self._sender.connect("alarms")
         self._limits.start()
         sys.setswitchinterval(SWITCH_S)

@@ -1,10 +1,10 @@
 from dataclasses import replace
 from datetime import timedelta
 
+from archives import store
 from cutwatch.detection.engine import Engine
 from cutwatch.model.cut import Cut
 from cutwatch.model.reactions import Ground
-from cutwatch.processors.agents.archive import archive
 from cutwatch.reactions.policy import Whereabouts, decide
 from cutwatch.settings.reactions import ReactionSettings
 from cutwatch.store.sql.archive.catalogue import StoredCatalogue
@@ -19,7 +19,7 @@ def test_a_fast_clock_does_not_make_an_old_fault_one_of_the_part_in_hand(plant):
         for age_s, stream in ((600, part("A1", "missing")), (0, part("A1"))):
             for event in Engine(StoredCatalogue(database), now).watch(stream):
                 made = {"time": ahead - timedelta(seconds=age_s)} if isinstance(event, Cut) else {}
-                archive(database, replace(event, **made))
+                store(database, replace(event, **made))
 
     [late] = plant.learn(good_parts("A1")).alarms
 

@@ -8,26 +8,23 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.lib import recfunctions
 
-from cutwatch.bus.codec import decode, encode
 from cutwatch.model.cut import Cut
 from cutwatch.model.recording import Recording
-from cutwatch.model.samples import CutSamples, row_type
+from cutwatch.model.samples import CutSamples, PackedSamples, row_type, unpack
 from cutwatch.model.ticks import Records
 from cutwatch.model.upgrades import FIXED_SIGNALS
-from cutwatch.store.sql.archive.packing import PackedSamples, pack, unpack
 from cutwatch.store.sql.database import insert_all_new
 from cutwatch.store.sql.tables import cut_samples
 
 _FIXED_ROW = row_type(FIXED_SIGNALS)
 
 
-def add(connection: sa.Connection, *pieces: CutSamples) -> None:
-    arrays = ((piece, piece.array()) for piece in pieces)
+def add(connection: sa.Connection, *pieces: PackedSamples) -> None:
     stored = [
-        {"cut": piece.cut, "first_sequence": piece.first_sequence, "count": len(rows)}
-        | {"rows": encode(pack(rows))}
-        for piece, rows in arrays
-        if len(rows)
+        {"cut": piece.cut, "first_sequence": piece.first_sequence, "count": piece.count}
+        | {"signals": " ".join(piece.signals), "rows": piece.columns}
+        for piece in pieces
+        if piece.count
     ]
     insert_all_new(connection, cut_samples, stored)
 
@@ -53,17 +50,18 @@ def recordings(
     With `until`, only those that begin by that sequence are.
     """
     piece = cut_samples.c
-    query = sa.select(*piece["cut", "count", "rows"]).order_by(piece.cut, piece.first_sequence)
+    query = sa.select(*piece["cut", "count", "signals", "rows"])
+    query = query.order_by(piece.cut, piece.first_sequence)
     query = query.where(piece.cut.in_(ids := [cut.id for cut in cuts]))
     if most_pieces and len(stored := sorted(extents(connection, ids))) > most_pieces:
         kept = [each[:2] for each in stored[:: math.ceil(len(stored) / most_pieces)]]
         query = query.where(sa.tuple_(piece.cut, piece.first_sequence).in_(kept))
     query = query if until is None else query.where(piece.first_sequence <= until)
     pieces = defaultdict(list)
-    for cut, count, rows in connection.execute(query):
-        packed = count is not None
+    for cut, count, signals, rows in connection.execute(query):
+        bare = count is None
         pieces[cut].append(
-            unpack(decode(rows, PackedSamples)) if packed else np.frombuffer(rows, _FIXED_ROW)
+            np.frombuffer(rows, _FIXED_ROW) if bare else unpack(count, tuple(signals.split()), rows)
         )
     for each in unstored:
         pieces[each.cut].append(each.array())

@@ -128,9 +128,11 @@ cut_samples = sa.Table(
     metadata,
     sa.Column("cut", sa.Text, primary_key=True),
     sa.Column("first_sequence", sa.BigInteger, primary_key=True),
-    # An Avro PackedSamples record of `count` rows. With no count: release 0.1.0's bare rows.
+    # The `columns` of a `PackedSamples`. With no count: release 0.1.0's bare rows.
     sa.Column("rows", sa.LargeBinary, nullable=False),
     sa.Column("count", sa.Integer),
+    # With spaces between them.
+    sa.Column("signals", sa.Text),
     # By this host's clock, for retention.
     sa.Column("stored", Time, nullable=False, default=now, index=True),
 )

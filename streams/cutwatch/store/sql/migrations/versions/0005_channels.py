@@ -14,6 +14,7 @@ LOADS = ("spindle_torque", "spindle_current", "spindle_load")
 
 def upgrade() -> None:
     op.add_column("cut_samples", sa.Column("count", sa.Integer()))
+    op.add_column("cut_samples", sa.Column("signals", sa.Text()))
     op.add_column("cuts", sa.Column("channel", sa.Integer(), nullable=False, server_default="1"))
     op.add_column("cuts", sa.Column("signal", sa.Text()))
     op.add_column(
