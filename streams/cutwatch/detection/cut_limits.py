@@ -15,12 +15,13 @@ from cutwatch.limits.envelope import Envelope
 from cutwatch.limits.naming import succession
 from cutwatch.limits.naming.air_moves import SLOWEST_RAPID_MM_MIN
 from cutwatch.limits.naming.editions import running_plan
-from cutwatch.limits.naming.index import index_of
 from cutwatch.limits.naming.labels import AIR, label, moves_as_diameter
 from cutwatch.limits.naming.operations import SAME_FEED, Difference, scope_of
 from cutwatch.limits.naming.rework import cuts_to_redo
 from cutwatch.limits.naming.sisters import sought_as
 from cutwatch.limits.naming.vectors import dot, minus
+from cutwatch.limits.transfer.lenders import lenders_in
+from cutwatch.limits.transfer.marks import TAUGHT
 from cutwatch.limits.transfer.sources import Catalogue, Choice, choose
 from cutwatch.model.cut import Air, Signature
 from cutwatch.model.limits import FEWEST_TO_ALARM
@@ -99,7 +100,7 @@ class CutLimits:
     def _is_taught(self, track: Track) -> bool:
         contexts = sought_as(track.context, track.machine.sisters)
         scopes = (self._catalogue.limits(scope_of(track.machine.name, x)) or {} for x in contexts)
-        return any(index_of(among).is_taught for known in scopes for among in known.values())
+        return any(lenders_in(known, self._catalogue.machine).has(TAUGHT) for known in scopes)
 
     def _label(self, track: Track, cut: OpenCut) -> float:
         """Match the cut to its program's plan. Returns the uncertainty that is left on its load."""

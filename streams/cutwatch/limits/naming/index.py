@@ -7,7 +7,7 @@ from threading import Lock
 from scipy.spatial import KDTree
 
 from cutwatch.model.cut import Signature
-from cutwatch.model.limits import FEWEST_TO_ALARM, Limits
+from cutwatch.model.limits import Limits
 from cutwatch.model.program import Vector
 
 # So few operations are quicker looked through than indexed.
@@ -21,10 +21,6 @@ class OperationIndex:
 
     def __init__(self, known: Sequence[Limits]) -> None:
         self.known = known
-
-    @cached_property
-    def is_taught(self) -> bool:
-        return any(x.curve and x.curve.references >= FEWEST_TO_ALARM for x in self.known)
 
     @cached_property
     def cutting_data(self) -> tuple[Signature, ...]:

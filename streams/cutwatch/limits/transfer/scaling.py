@@ -7,9 +7,9 @@ usual values and move as far as the archive's cuts of this tool and material sup
 import math
 import operator
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -32,8 +32,8 @@ SCATTER = 0.03
 SIGMAS, LEAST_UNCERTAINTY = 3.0, 0.1
 # No law is trusted further than this ratio of feed, depth or speed.
 FARTHEST = math.log(5.0)
-# In `distance`, against 1 for the log ratio of feed or depth: speed, which moves the load little;
-# another stretch of the blank; and running on for twice the references' length.
+# In a cut's distance, against 1 for the log ratio of feed or depth: speed, which moves the load
+# little; another stretch of the blank; and running on for twice the references' length.
 SPEED_WEIGHT, OTHER_STRETCH, LONGER_STRETCH = 0.3, 0.2, 0.3
 # The uncertainty where one cut's depth is known and the other's assumed.
 ASSUMED_DEPTH = 0.5 * UNKNOWN_DEPTH
@@ -65,6 +65,20 @@ class _Engagement:
     first: int
     last: int
     force: float
+    # As `_logs` gives them.
+    logs: list[float]
+
+
+class Pattern:
+    """An operation's limits, with what scaling from them needs, which is worked out once."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+
+    @cached_property
+    def engagement(self) -> _Engagement | None:
+        """None if they cannot be scaled from."""
+        return _engagement(self.limits) if can_scale(self.limits) else None
 
 
 def can_scale(known: Limits) -> bool:
@@ -77,35 +91,48 @@ def can_scale(known: Limits) -> bool:
     return curve.references >= FEWEST_TO_ALARM and curve.air_load is not None
 
 
-def distance(feature: Feature, known: Limits) -> float | None:
+def nearest(feature: Feature, offers: Iterable[tuple[float, Pattern]]) -> Pattern | None:
+    """The first of those least far from a planned cut, each counted as so much further."""
+    logs, best, least = _logs(feature), None, math.inf
+    for further, pattern in offers:
+        if not (engagement := pattern.engagement):
+            continue
+        feed, depth, speed = map(abs, _steps(logs, engagement.logs))
+        by_data = feed + depth + SPEED_WEIGHT * speed
+        if by_data + further < least and max(feed, depth, speed) <= FARTHEST:
+            far = _distance(feature, engagement, by_data, bool(pattern.limits.calibration))
+            if far is not None and far + further < least:
+                best, least = pattern, far + further
+    return best
+
+
+def _distance(
+    feature: Feature, known: _Engagement, by_data: float, calibrated: bool
+) -> float | None:
     """How far a planned cut is from one that has references; None if they do not compare."""
     other, curve = known.feature, known.curve
-    if not (other and curve) or abs(curve.length - other.length) > 2 * curve.tolerance:
+    if abs(curve.length - other.length) > 2 * curve.tolerance:
         return None
     if dot(feature.direction, other.direction) < PARALLEL or feature.shape != other.shape:
         return None
     # An uncalibrated load holds the inertia of a changing speed, which follows no cutting law.
-    if not known.calibration and (feature.constant_cutting_speed or other.constant_cutting_speed):
-        return None
-    feed, depth, speed = map(abs, _steps(feature, other))
-    if max(feed, depth, speed) > FARTHEST or _engagement(known) is None:
+    if not calibrated and (feature.constant_cutting_speed or other.constant_cutting_speed):
         return None
     beyond = max(feature.length / other.length - 1.0, 0.0)
     reshaped = (
         0.0 if _same_stretch(feature, other) else OTHER_STRETCH + LONGER_STRETCH * min(beyond, 1.0)
     )
-    return feed + depth + SPEED_WEIGHT * speed + reshaped + _depth_uncertainty(feature, other)
+    return by_data + reshaped + _depth_uncertainty(feature, other)
 
 
 @lru_cache(maxsize=256)
-def fit_law(archive: tuple[Limits, ...]) -> Law:
+def fit_law(archive: tuple[Pattern, ...]) -> Law:
     """Each machine has its own gain, so only differences within one machine count."""
     by_machine = defaultdict(list)
-    for limits in archive:
-        feature, engagement = limits.feature, _engagement(limits)
-        if feature and feature.depth_mm and engagement:
-            by_machine[limits.machine].append([*_logs(feature), math.log(engagement.force)])
-    centred = [np.array(rows) - np.mean(rows, axis=0) for rows in by_machine.values()]
+    for pattern in archive:
+        if (known := pattern.engagement) and known.feature.depth_mm:
+            by_machine[pattern.limits.machine].append([*known.logs, math.log(known.force)])
+    centred = [rows - rows.sum(axis=0) / len(rows) for rows in map(np.array, by_machine.values())]
     data = np.vstack([np.zeros((0, 4)), *centred]) / SCATTER
     covariance = np.linalg.inv(data[:, :3].T @ data[:, :3] + np.diag(STRAY**-2))
     exponents = covariance @ (data[:, :3].T @ data[:, 3] + USUAL / STRAY**2)
@@ -113,9 +140,9 @@ def fit_law(archive: tuple[Limits, ...]) -> Law:
 
 
 @lru_cache(maxsize=1024)
-def scale(feature: Feature, known: Limits, law: Law, gain: float | None, own: bool) -> Source:
-    """The reference curve as this cut would have it. `distance` must have allowed the pair."""
-    engagement = _engagement(known)
+def scale(feature: Feature, known: Pattern, law: Law, gain: float | None, own: bool) -> Source:
+    """The reference curve as this cut would have it. `nearest` must have given the pattern."""
+    engagement = known.engagement
     assert engagement
     other, curve = engagement.feature, engagement.curve
     old = rows_of(curve)
@@ -128,7 +155,7 @@ def scale(feature: Feature, known: Limits, law: Law, gain: float | None, own: bo
         rows["place"] = path[:, None] * feature.direction
 
     radius, was = _radius(feature, rows["place"][:, 0]), _radius(other, old["place"][index, 0])
-    steps = np.array(_steps(feature, other))
+    steps = np.array(_steps(_logs(feature), engagement.logs))
     factor = math.exp(steps[:2] @ law.exponents[:2]) * radius / was
     factor *= (_cutting_speed(feature, radius) / _cutting_speed(other, was)) ** law.exponents[2]
     noise = np.square(curve.noise)
@@ -155,9 +182,8 @@ def _logs(feature: Feature) -> list[float]:
     return [math.log(value) if value and value > 0 else math.nan for value in values]
 
 
-def _steps(feature: Feature, other: Feature) -> list[float]:
-    steps = map(operator.sub, _logs(feature), _logs(other))
-    return [0.0 if math.isnan(step) else step for step in steps]
+def _steps(logs: list[float], other: list[float]) -> list[float]:
+    return [0.0 if math.isnan(step) else step for step in map(operator.sub, logs, other)]
 
 
 def _depth_uncertainty(feature: Feature, other: Feature) -> float:
@@ -200,7 +226,6 @@ def _cutting_speed(feature: Feature, radius: Floats) -> Floats:
     return np.minimum(limited, feature.cutting_speed_m_min or math.inf)
 
 
-@lru_cache(maxsize=16384)
 def _engagement(known: Limits) -> _Engagement | None:
     """None if the references never settle in the material."""
     if not (known.feature and known.curve):
@@ -208,16 +233,23 @@ def _engagement(known: Limits) -> _Engagement | None:
     rows = rows_of(known.curve)
     radius = _radius(known.feature, rows["place"][:, 0])
     force = np.where(radius >= LEAST_RADIUS * radius.max(), rows["mean"] / radius, 0.0)
-    top = float(np.quantile(force, TOP_QUANTILE))
-    if top * radius.max() <= math.sqrt(float(np.median(rows["variance"][:, 1]))):
+    top = _quantile(force, TOP_QUANTILE)
+    if top * radius.max() <= math.sqrt(_quantile(rows["variance"][:, 1], 0.5)):
         return None
-    usual = float(np.median(force[force > LOADED_SHARE * top]))
+    usual = _quantile(force[force > LOADED_SHARE * top], 0.5)
     full = np.flatnonzero(force > ENGAGED_SHARE * usual)
     inset = math.ceil(0.5 * known.curve.tolerance / known.curve.step)
     first, last = int(full[0]) + inset, int(full[-1]) - inset
     touches = int(np.argmax(force > TOUCHING_SHARE * usual))
-    engagement = _Engagement(known.feature, known.curve, touches, first, last, usual)
+    engagement = _Engagement(
+        known.feature, known.curve, touches, first, last, usual, _logs(known.feature)
+    )
     return engagement if first <= last else None
+
+
+def _quantile(values: Floats, share: float) -> float:
+    """As numpy's, in a tenth of the time."""
+    return float(np.interp(share * (len(values) - 1), np.arange(len(values)), np.sort(values)))
 
 
 def _stretch(

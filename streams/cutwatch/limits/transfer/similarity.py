@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,6 +39,18 @@ class Gain:
     scatter: float
 
 
+class Traits(NamedTuple):
+    """Of one drive, each in units of its ratio; or of many, as arrays."""
+
+    inertia: Any
+    friction: Any
+    noise: Any
+    # A number for its gain group. NaN, which equals no other, if it has none.
+    group: Any
+    gain: Any
+    scatter: Any
+
+
 def gain_between(target: Machine, source: Machine, load_role: str) -> float | None:
     """What the source's loads are multiplied by on the target, where shared cuts show it."""
     if (
@@ -51,14 +64,27 @@ def gain_between(target: Machine, source: Machine, load_role: str) -> float | No
 
 def similarity(target: Machine, source: Machine, load_role: str) -> float:
     """Of one drive, from 0 to 1: a Gaussian of the log ratios of inertia, friction, noise, gain."""
-    own, other = target.calibration_for(load_role), source.calibration_for(load_role)
-    if not (own and other):
-        return 0.0
-    apart = math.dist(_traits(own), _traits(other))
-    if gain := gain_between(target, source, load_role):
-        scatter = math.hypot(target.gain_scatter, source.gain_scatter) / GAIN_SCATTER
-        apart = math.hypot(apart, math.log(gain) / math.log(GAIN_RATIO), scatter)
-    return math.exp(-0.5 * apart * apart)
+    own, other = traits_of(target, load_role), traits_of(source, load_role)
+    return math.exp(-0.5 * squared_distance(own, other)) if own and other else 0.0
+
+
+def squared_distance(own: Traits, other: Traits) -> Any:
+    drives = (own.inertia - other.inertia) ** 2 + (own.friction - other.friction) ** 2
+    gains = (own.gain - other.gain) ** 2 + own.scatter**2 + other.scatter**2
+    return drives + (own.noise - other.noise) ** 2 + (own.group == other.group) * gains
+
+
+def traits_of(machine: Machine, load_role: str) -> Traits | None:
+    """None unless the drive has a calibration that can be compared."""
+    calibration = machine.calibration_for(load_role)
+    if not (drive := calibration and _drive_traits(calibration)):
+        return None
+    if not (machine.gain > 0 and gain_between(machine, machine, load_role)):
+        return Traits(*drive, math.nan, 0.0, 0.0)
+    gain = math.log(machine.gain) / math.log(GAIN_RATIO)
+    return Traits(
+        *drive, float(hash(machine.gain_group)), gain, machine.gain_scatter / GAIN_SCATTER
+    )
 
 
 def objection(target: Machine, source: Machine, load_role: str) -> Reason | None:
@@ -148,10 +174,14 @@ def fit_gains(shared: Iterable[dict[str, float]]) -> dict[str, Gain]:
 
 
 @lru_cache(maxsize=16384)
-def _traits(calibration: Calibration) -> tuple[float, float, float]:
-    friction = float(friction_at(calibration, np.array(COMPARED_RPM)).mean())
-    return (
-        math.log(calibration.inertia) / math.log(INERTIA_RATIO),
-        math.log(friction) / math.log(FRICTION_RATIO),
-        math.log(calibration.noise[1]) / math.log(NOISE_RATIO),
-    )
+def _drive_traits(calibration: Calibration) -> tuple[float, float, float] | None:
+    try:
+        friction = float(friction_at(calibration, np.array(COMPARED_RPM)).mean())
+        return (
+            math.log(calibration.inertia) / math.log(INERTIA_RATIO),
+            math.log(friction) / math.log(FRICTION_RATIO),
+            math.log(calibration.noise[1]) / math.log(NOISE_RATIO),
+        )
+    except (ValueError, IndexError):
+        # One machine's damaged calibration must not keep the others from being indexed.
+        return None

@@ -4,17 +4,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
+from operator import itemgetter
 from typing import Protocol
 
 from cutwatch.limits.calibration import window_noise
 from cutwatch.limits.chosen import by_chosen_signals
 from cutwatch.limits.envelope import Envelope, Source, build_envelope, level_at_chip
-from cutwatch.limits.naming.index import index_of
 from cutwatch.limits.naming.labels import UNKNOWN_DEPTH
 from cutwatch.limits.naming.matching import Match, Misfit, match, planned_alike, rival_uncertainty
 from cutwatch.limits.naming.operations import is_named, is_station, scope_of
 from cutwatch.limits.naming.sisters import sought_as
 from cutwatch.limits.transfer import scaling
+from cutwatch.limits.transfer.lenders import Lenders, lenders_in
+from cutwatch.limits.transfer.marks import SCALABLE, TAUGHT, Clues, clues_to
 from cutwatch.limits.transfer.similarity import gain_between, objection, similarity
 from cutwatch.model.context import Context
 from cutwatch.model.cut import Signature, WatchLevel
@@ -31,7 +33,7 @@ POOLED_SIMILARITY = 0.5
 POOLED_LEVEL = 0.25
 # A cut that no machine has made is scaled from its own machine or one of this many others.
 SCALING_SOURCES = 16
-# In `scaling.distance`: what another machine costs, and what its lack of similarity adds at most.
+# In `scaling.nearest`: what another machine costs, and what its lack of similarity adds at most.
 OTHER_MACHINE, UNLIKE_MACHINE = 0.1, 0.2
 
 
@@ -69,8 +71,11 @@ def calibration_id(calibration: Calibration | tuple[AxisCalibration, ...] | None
 
 def rests_on(limits: Limits, machine: Machine, load_role: str) -> bool:
     """Whether limits were built with the calibrations that their machine has now."""
-    spindle, axes = calibration_id(machine.calibration_for(load_role)), calibration_id(machine.axes)
-    return (limits.calibration, limits.axes) == (spindle, axes)
+    return (limits.calibration, limits.axes) == _basis(machine, load_role)
+
+
+def _basis(machine: Machine, load_role: str) -> tuple[str | None, str | None]:
+    return calibration_id(machine.calibration_for(load_role)), calibration_id(machine.axes)
 
 
 def choose(
@@ -127,15 +132,19 @@ def _choose_as(
     lends = not (
         context.by_place or is_station(context.tool or (feature.tool if feature else None))
     )
-    found = same_cut(target.name)
-    if found and lends and found.misfit > Misfit():
+    found, role = same_cut(target.name), context.load_role
+
+    def asked(clues: Clues) -> list[str]:
+        return lenders_in(known, catalogue.machine).shortlist(target, role, clues) if lends else []
+
+    if found and found.misfit > Misfit():
         # A job that is new here may begin a cut just as one of this machine's own jobs does.
-        others = filter(None, (same_cut(name) for name in known if name != target.name))
-        if any(other.limits.curve and other.misfit < found.misfit for other in others):
+        rivals = filter(None, map(same_cut, asked(clues_to(signature, feature))))
+        if any(other.limits.curve and other.misfit < found.misfit for other in rivals):
             found = None
     own = found.limits if found else None
     chosen: list[tuple[Limits, Source]] = []
-    why, role = None, context.load_role
+    why = None
     if own and own.curve:
         if rests_on(own, target, role):
             uncertainty = 0.0 if feature else rival_uncertainty(signature, own, known[target.name])
@@ -144,7 +153,8 @@ def _choose_as(
             why = Reason(Why.RECALIBRATED)
 
     best = 0.0
-    ranked = _ranked(catalogue, target, role, known, chosen) if lends else []
+    others = asked(clues_to(signature, feature)) if _references(chosen) < FULL_SET else []
+    ranked = _ranked(catalogue, target, role, others)
     for score, source, limits in _lent(ranked, same_cut, found if chosen else None):
         enough = len(chosen) >= POOLED_SOURCES or score < POOLED_SIMILARITY * best
         if enough and _references(chosen) >= FULL_SET:
@@ -161,17 +171,18 @@ def _choose_as(
     if _references(chosen) >= FEWEST_TO_WATCH:
         used, sources = zip(*chosen, strict=True)
         return Choice(used, sources, own, watch="own" if used == (own,) else "borrowed")
-    if feature and (nearest := _scaled(target, role, feature, known, ranked)):
+    lenders = lenders_in(known, catalogue.machine)
+    ranked = _ranked(catalogue, target, role, asked([[SCALABLE]])) if feature else []
+    if feature and (nearest := _scaled(target, role, feature, lenders, ranked)):
         limits, scaled = nearest
         named = lends and is_named(context, feature)
         if not (named or (limits.feature and feature.same_job(limits.feature))):
             # Another job may be in another material, or have another tool in the same station.
             scaled = replace(scaled, uncertainty=UNKNOWN_DEPTH)
         return Choice((limits,), (scaled,), own, watch="scaled")
-    taught = any(index_of(among).is_taught for among in known.values())
     # A move that only one of the taught parts showed is no known cut.
     is_cut = own is not None and own.curve is None
-    stray = taught and not (is_cut or why)
+    stray = lenders.has(TAUGHT) and not (is_cut or why)
     why = why or (own and own.obstacle) or _learning(context, feature)
     return Choice(own=own, why=why, stray=stray)
 
@@ -229,47 +240,37 @@ def _scaled(
     target: Machine,
     load_role: str,
     feature: Feature,
-    known: Mapping[str, Sequence[Limits]],
+    lenders: Lenders,
     ranked: list[tuple[float, Machine]],
 ) -> tuple[Limits, Source] | None:
     """The nearest other cut that the target may use, scaled to this one."""
 
-    def scalable(machine: Machine) -> list[Limits]:
-        own = known.get(machine.name, ())
-        return [x for x in own if rests_on(x, machine, load_role) and scaling.can_scale(x)]
+    def offer(unlike: float, machine: Machine) -> tuple[float, Machine, list[scaling.Pattern]]:
+        basis, known = _basis(machine, load_role), lenders.patterns(machine.name)
+        current = (x for x in known if (x.limits.calibration, x.limits.axes) == basis)
+        return unlike, machine, [x for x in current if scaling.can_scale(x.limits)]
 
     others = (
-        (OTHER_MACHINE + UNLIKE_MACHINE * (1.0 - score), source)
+        offer(OTHER_MACHINE + UNLIKE_MACHINE * (1.0 - score), source)
         for score, source in ranked
-        if not objection(target, source, load_role) and scalable(source)
+        if not objection(target, source, load_role)
     )
-    machines = sorted([(0.0, target), *islice(others, SCALING_SOURCES)], key=lambda x: x[1].name)
-    usable = [(unlike, source, each) for unlike, source in machines for each in scalable(source)]
-    distances = [
-        (far + unlike, source, limits)
-        for unlike, source, limits in usable
-        if (far := scaling.distance(feature, limits)) is not None
-    ]
-    if not distances:
+    offers = [offer(0.0, target), *islice(filter(itemgetter(2), others), SCALING_SOURCES)]
+    offers.sort(key=lambda each: each[1].name)
+    usable = [(unlike, each) for unlike, _, patterns in offers for each in patterns]
+    if not (nearest := scaling.nearest(feature, usable)):
         return None
-    _, source, nearest = min(distances, key=lambda each: each[0])
+    source = next(source for _, source, patterns in offers if nearest in patterns)
     gain = 1.0 if source is target else gain_between(target, source, load_role)
-    law = scaling.fit_law(tuple(limits for *_, limits in usable))
-    return nearest, scaling.scale(feature, nearest, law, gain, source is target)
+    law = scaling.fit_law(tuple(each for _, each in usable))
+    return nearest.limits, scaling.scale(feature, nearest, law, gain, source is target)
 
 
 def _ranked(
-    catalogue: Catalogue,
-    target: Machine,
-    load_role: str,
-    known: Mapping[str, Sequence[Limits]],
-    chosen: list[tuple[Limits, Source]],
+    catalogue: Catalogue, target: Machine, load_role: str, names: list[str]
 ) -> list[tuple[float, Machine]]:
-    """The other machines, most similar first; none once the target has a full set of its own."""
-    if chosen and chosen[0][1].curve.references >= FULL_SET:
-        return []
-    others = [catalogue.machine(name) for name in known if name != target.name]
-    scored = [(similarity(target, other, load_role), other) for other in others]
+    """The most similar first."""
+    scored = [(similarity(target, x, load_role), x) for x in map(catalogue.machine, names)]
     return sorted(scored, key=lambda pair: (-pair[0], pair[1].name))
 
 

@@ -4,11 +4,15 @@ import logging
 import math
 import threading
 import time
-from collections import defaultdict
+from collections import ChainMap, defaultdict, deque
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from cutwatch.bus.codec import MessageError, Record, decode
 from cutwatch.errors import ServerError
+from cutwatch.limits.transfer.lenders import Scope, lending_traits
+from cutwatch.limits.transfer.scaling import Pattern
+from cutwatch.limits.transfer.sources import rests_on
 from cutwatch.model.limits import Limits
 from cutwatch.model.machine import Machine
 from cutwatch.model.program import Program
@@ -30,8 +34,6 @@ UNUSED_S = 4 * 86_400.0
 
 INCOMPLETE = "it is empty or incomplete until `cutwatch recompute` refills it"
 
-Scope = dict[str, list[Limits]]
-
 
 class HeldLimits:
     """While Redis is down, empty or being refilled, all that is held stays in use.
@@ -47,6 +49,8 @@ class HeldLimits:
         self._machines: dict[str, Machine] = {}
         self._scopes: dict[str, Scope] = {}
         self._wanted: set[str] = set()
+        # Limits that have arrived, until they are made ready for a cut to be scaled from them.
+        self._unready: deque[Pattern] = deque()
         # None for a program that Redis does not have.
         self._programs: dict[str, Program | None] = {}
         self._wanted_programs: set[str] = set()
@@ -90,7 +94,8 @@ class HeldLimits:
         self._need(scope, self._scopes, self._wanted)
         if scope not in self._scopes and self._spare and (values := self._spare.limits(scope)):
             # It is still wanted, so Redis's own replaces it.
-            self._scopes.setdefault(scope, _merged({}, _readable(values, Limits)))
+            spare = self._merged(Scope(), _readable(values, Limits), self._machines)
+            self._scopes.setdefault(scope, spare)
         return self._scopes.get(scope)
 
     def program(self, digest: str) -> Program | None:
@@ -148,8 +153,19 @@ class HeldLimits:
                 self._needed.wait(POLL_S)
                 self._needed.clear()
                 self.refresh()
+                self._make_ready()
         finally:
             self._following = False
+
+    def _make_ready(self) -> None:
+        """Work out what a cut's start would else have to, for a while, unless a cut is waiting."""
+        until = time.monotonic() + POLL_S / 2
+        while self._unready and not self._needed.is_set() and time.monotonic() < until:
+            pattern = self._unready.popleft()
+            machine = self.machine(pattern.limits.machine)
+            # What damaged limits raise, they raise again for the cut that needs them.
+            with suppress(Exception):
+                _ = pattern.engagement, rests_on(pattern.limits, machine, machine.main_load)
 
     def _fetch(self, reads: int = READS) -> bool:
         """False if the cache is incomplete."""
@@ -185,16 +201,18 @@ class HeldLimits:
             # The replies hold a part of a change that was not listed.
             return reads == 1 or self._fetch(reads - 1)
 
-        for scope, values in zip(whole, replies, strict=False):
-            limits = list(_readable(values, Limits))
-            in_hand = self._scopes.get(scope, {}) if len(limits) < len(values) else {}
-            self._scopes[scope] = _merged(in_hand, limits)
-        rest = replies[len(whole) :]
+        rest, machines = replies[len(whole) :], self._machines
         if refilled:
             values = rest.pop(0)
             machines = {machine.name: machine for machine in _readable(values, Machine)}
-            self._machines = (self._machines if len(machines) < len(values) else {}) | machines
-            self.machine_changes += 1
+            machines = (self._machines if len(machines) < len(values) else {}) | machines
+        for scope, values in zip(whole, replies, strict=False):
+            limits = list(_readable(values, Limits))
+            if len(limits) < len(values):
+                limits[:0] = (x for own in self._scopes.get(scope, {}).values() for x in own)
+            self._scopes[scope] = self._merged(Scope(), limits, machines)
+        self._machines = machines
+        self.machine_changes += refilled
         self._take(zip(changed, rest, strict=True))
         self._wanted_programs -= digests
         self._wanted.difference_update(whole)
@@ -223,11 +241,40 @@ class HeldLimits:
                 machines |= {each.name: each for each in _readable([value], Machine)}
             else:
                 newer[name.removeprefix("limits:")] += _readable([value], Limits)
-        scopes = {scope: _merged(self._scopes[scope], each) for scope, each in newer.items()}
+        # Most changes of a machine are of its work, which no index holds.
+        moved = {
+            n for n, x in machines.items() if lending_traits(x) != lending_traits(self.machine(n))
+        }
+        latest = ChainMap(machines, self._machines)
+        scopes = {
+            name: self._merged(scope, newer[name], latest, moved)
+            for name, scope in self._scopes.copy().items()
+            if name in newer or not scope.keys().isdisjoint(moved)
+        }
         self._programs |= programs
         self._scopes |= scopes
         self._machines |= machines
         self.machine_changes += len(machines) + sum(map(bool, programs.values()))
+
+    def _merged(
+        self,
+        scope: Scope,
+        newer: Iterable[Limits],
+        machines: Mapping[str, Machine],
+        moved: Iterable[str] = (),
+    ) -> Scope:
+        """A new mapping, so that the monitor's thread never sees one change under it."""
+        changed: dict[str, dict[str, Limits]] = {}
+        for limits in newer:
+            if (name := limits.machine) not in changed:
+                changed[name] = {each.operation: each for each in scope.get(name, ())}
+            changed[name][limits.operation] = limits
+        operations = {name: [own[key] for key in sorted(own)] for name, own in changed.items()}
+        names = {*changed, *filter(scope.__contains__, moved)}
+        merged = scope.updated(operations, (machines.get(x) or Machine(name=x) for x in names))
+        if self._following and (lenders := merged.lenders):
+            self._unready.extend(each for name in changed for each in lenders.patterns(name))
+        return merged
 
 
 def _readable(values: Iterable[bytes | None], kind: type[Record]) -> Iterator[Record]:
@@ -237,15 +284,3 @@ def _readable(values: Iterable[bytes | None], kind: type[Record]) -> Iterator[Re
             yield decode(value, kind)
         except MessageError as error:
             log.warning("a record in the limit cache is left out: %s", error)
-
-
-def _merged(scope: Scope, newer: Iterable[Limits]) -> Scope:
-    """A new mapping, so that the monitor's thread never sees one change under it."""
-    changed: dict[str, dict[str, Limits]] = defaultdict(dict)
-    for limits in newer:
-        changed[limits.machine][limits.operation] = limits
-    merged = dict(scope)
-    for machine, operations in changed.items():
-        kept = {limits.operation: limits for limits in scope.get(machine, ())} | operations
-        merged[machine] = [kept[operation] for operation in sorted(kept)]
-    return merged

@@ -1,4 +1,5 @@
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +8,7 @@ from cutwatch.errors import ServerError
 from cutwatch.host.embedded import embedded_redis
 from cutwatch.jobs.recompute.publish import publish_limits
 from cutwatch.limits.naming.operations import scope_of
+from cutwatch.limits.transfer.lenders import MOST_ASKED
 from cutwatch.model.machine import Machine
 from cutwatch.store.redis.cache import BATCH, Cache
 from cutwatch.store.redis.held_limits import HeldLimits
@@ -163,3 +165,21 @@ def test_a_change_that_lands_while_a_monitor_reads_is_taken_whole(cache, monkeyp
     held.refresh()
 
     assert [held.machine(name) for name in "AB"] == both(3.0)
+
+
+def test_a_lender_that_is_calibrated_later_moves_up_among_those_that_are_asked(site, cache):
+    site.plant.learn(good_parts("A1", 3))
+    site.plant.calibrate([parameterisation("A1")])
+    publish(site, cache)
+    held = HeldLimits(cache)
+    [limits], lathe = held.limits(SCOPE)["A1"], held.machine("A1")
+    names = [f"lathe-{number:03}" for number in range(2 * MOST_ASKED)]
+    copies = [replace(limits, machine=name, operation=name) for name in names]
+
+    def asked_after(records):
+        cache.update(cache.head(), records)
+        held.refresh()
+        return held.limits(SCOPE).lenders.shortlist(lathe, lathe.main_load, [])
+
+    assert names[-1] not in asked_after(copies)
+    assert names[-1] in asked_after([replace(lathe, name=names[-1])])

@@ -207,7 +207,7 @@ def test_the_force_law_is_fitted_to_the_archive(shop):
             x for x in operations.current_limits(connection) if x.feature.kind == "facing"
         )
 
-    law = scaling.fit_law(facing)
+    law = scaling.fit_law(tuple(map(scaling.Pattern, facing)))
 
     assert law.exponents[:2] == pytest.approx([0.79, 1.0], abs=0.05)
     assert law.covariance[0][0] < 0.8 * scaling.fit_law(()).covariance[0][0]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from cutwatch.limits.transfer.lenders import Scope
 from cutwatch.model.limits import Limits
 from cutwatch.model.machine import Machine
 from cutwatch.model.program import Program
@@ -20,7 +21,7 @@ class StoredCatalogue:
         with database.read() as connection:
             # What an MES says of the machines now is not true of a file.
             self.machines = {m.name: replace(m, work=None) for m in machines.every(connection)}
-        self._scopes: dict[str, dict[str, list[Limits]]] = {}
+        self._scopes: dict[str, Scope] = {}
         self._programs: dict[str, Program | None] = {}
 
     def include(self, program: Program | None) -> None:
@@ -44,7 +45,7 @@ class StoredCatalogue:
             by_machine: dict[str, list[Limits]] = defaultdict(list)
             for limits in sorted(self._read(scope), key=lambda limits: limits.operation):
                 by_machine[limits.machine].append(limits)
-            self._scopes[scope] = dict(by_machine)
+            self._scopes[scope] = Scope(by_machine)
         return self._scopes[scope]
 
     def _read(self, scope: str) -> list[Limits]:
