@@ -37,7 +37,7 @@ def eventually(probe, what="the condition"):
 
 class Site:
     def __init__(self, home, servers):
-        self.home = home
+        self.home, self.python = home, sys.executable
         self.settings = Settings(home=home, servers=servers)
         self.plant = Plant(self.settings)
         self.environment = os.environ | {"CUTWATCH_HOME": str(home)}
@@ -121,7 +121,7 @@ class Site:
         return found
 
     def _command(self, arguments):
-        return [sys.executable, "-m", "cutwatch", *map(str, arguments)]
+        return [self.python, "-m", "cutwatch", *map(str, arguments)]
 
 
 def role_of(up, name):
