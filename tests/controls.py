@@ -69,9 +69,20 @@ class Heard(Nowhere):
 
 
 def frames_in(messages):
-    """As any Avro reader sees them."""
+    """As any Avro reader sees them, with the short forms spelled out as the schema says."""
     bodies = (io.BytesIO(each[len(FRAME) :]) for each in messages if each.startswith(FRAME))
-    return [fastavro.schemaless_reader(body, schema("Frame")) for body in bodies]
+    return [spelled_out(fastavro.schemaless_reader(body, schema("Frame"))) for body in bodies]
+
+
+def spelled_out(frame):
+    if isinstance(even := frame["times"], dict):
+        rows = range(min(even["count"], 10**6))
+        frame["times"] = [(even["first_us"] + row * even["step_us"]) / 1e6 for row in rows]
+    for column in frame["columns"]:
+        if isinstance(short := column["values"], dict):
+            scale = [1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6][short["decimals"] % 2**64]
+            column["values"] = np.float32(np.cumsum(short["steps"]) / scale).tolist()
+    return frame
 
 
 def samples_in(messages):

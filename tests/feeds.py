@@ -112,6 +112,7 @@ def avro_frame(frame, blocks=1):
 
     def write_column(column):
         write("int", SIGNALS.index(column["signal"]))
+        write("int", 0)
         write_array(column["values"], lambda value: write("float", value))
 
     if blocks == 1:
@@ -120,9 +121,20 @@ def avro_frame(frame, blocks=1):
         buffer.write(frame["stream"])
         write("long", frame["sequence"])
         write("double", frame["sent"])
+        write("int", 0)
         write_array(frame["times"], lambda time: write("double", time))
         write_array(frame["columns"], write_column)
     return header("Frame") + buffer.getvalue()
+
+
+def any_frame(stream, sequence, times, signals, sent):
+    """One frame of these, even if they make no sense."""
+    with np.errstate(over="ignore"):
+        columns = [
+            {"signal": role, "values": np.float32(x).tolist()} for role, x in signals.items()
+        ]
+    head = {"stream": bytes.fromhex(stream), "sequence": int(sequence[0]), "sent": float(sent)}
+    return avro_frame(head | {"times": times.tolist(), "columns": columns})
 
 
 def released_samples(stream, rows=slice(None), flags=0):

@@ -37,7 +37,7 @@ class FrameMessages:
     """Frames for all machines at once, fast enough for thousands of them to be live.
 
     The machines' frames of one tick differ only in their columns, which are encoded beforehand
-    for each row of the cycle. The lowest bit of a frame's last value says whether that sample
+    for each row of the cycle. In frames of one, the last value's lowest bit says whether the sample
     raises an alarm, so that a relay can tell without decoding.
     """
 
@@ -45,8 +45,9 @@ class FrameMessages:
         self.samples, self._stream = samples, stream
         signals = {role: values.astype(np.float32) for role, values in cycle.items()}
         bits = [*signals.values()][-1].view(np.uint32)
-        bits -= bits & 1
-        bits[alarming] += 1
+        if samples == 1:
+            bits -= bits & 1
+            bits[alarming] += 1
         head, self._columns = self._head(0, 0.0), []
         for first in range(len(bits)):
             rows = np.arange(first, first + samples) % len(bits)
@@ -60,12 +61,13 @@ class FrameMessages:
         return [head + columns[row] for row in rows.tolist()]
 
     def _head(self, sequence, sent):
-        """A frame up to its columns. With none, two bytes follow: their count and their end."""
-        return self._frame(sequence, sent, {})[:-2]
+        """A frame up to its columns. One plain column has six bytes beside its floats."""
+        frame = self._frame(sequence, sent, {"x": np.full(self.samples, np.nan)})
+        return frame[: -6 - 4 * self.samples]
 
     def _frame(self, sequence, sent, signals):
         numbers = np.arange(sequence, sequence + self.samples)
-        [frame] = encode_frames(self._stream, numbers, numbers * PERIOD_S, signals, sent)
+        [frame] = encode_frames(self._stream, numbers, numbers * 8 / 1000, signals, sent)
         return frame
 
 

@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 import uuid
+from itertools import accumulate
 from operator import itemgetter
 from pathlib import Path
 
@@ -28,6 +29,13 @@ SIGNALS = itemgetter("x", "z", "spindle_speed", "spindle_torque")
 FRESH = (0.0,) * 7
 
 
+def values_of(stated):
+    if isinstance(stated, list):
+        return stated
+    scale = 10.0 ** stated["decimals"]
+    return [whole / scale for whole in accumulate(stated["steps"])]
+
+
 def job(state, value):
     """Decode a frame, and take each sample: the next state, and whether to alarm.
 
@@ -36,7 +44,7 @@ def job(state, value):
     if not value.startswith(HEADER):
         return state, False
     frame = fastavro.schemaless_reader(io.BytesIO(value[len(HEADER) :]), SCHEMA)
-    columns = {column["signal"]: column["values"] for column in frame["columns"]}
+    columns = {column["signal"]: values_of(column["values"]) for column in frame["columns"]}
     x, z, speed, feed, mean, variance, path = state
     alarm = False
     # About 40 float operations a sample.

@@ -9,6 +9,7 @@ import argparse
 import json
 import multiprocessing
 import os
+import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
@@ -66,7 +67,9 @@ def run(label, python, jobs, machines, settle_s, seconds):
         for role, options in ROLES.items():
             pids[role] = stack.enter_context(site.started(role, *options)).pid
         logs = KafkaLogs(servers, site.settings.servers.prefix)
-        with site.started("adapter") as adapter, reporting(jobs, machines, port) as sent:
+        # It logs a line for each machine.
+        adapting = site.started("adapter", stderr=subprocess.DEVNULL)
+        with adapting as adapter, reporting(jobs, machines, port) as sent:
             live = pids | {"adapter": adapter.pid}
             print(label, "processes", json.dumps(live), flush=True)
             time.sleep(settle_s)

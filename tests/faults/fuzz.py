@@ -36,6 +36,7 @@ from cutwatch.store.sql.archive.catalogue import StoredCatalogue
 from cutwatch.store.sql.database import Database
 from cutwatch.telemetry.clock import now
 from cutwatch.traces import inspect_trace, read_trace
+from feeds import any_frame
 from unit.nc import test_any_text as programs
 from unit.traces import exports
 from unit.traces.formats.test_registry import damage
@@ -169,6 +170,10 @@ def _framed(stream, columns, chance, spoiled=0.0):
                     signals[chance.choice(SIGNALS)] = signals[role]
                 case 3:
                     signals[role] = signals[role][1:]
+                    found.append(
+                        any_frame(stream.context.stream, sequence, times, signals, sent[0])
+                    )
+                    continue
         found += encode_frames(stream.context.stream, sequence, times, signals, sent[0])
     return found
 

@@ -13,13 +13,13 @@ from monitor_faults import FAILOVER_S
 
 from cutwatch.admin.doctor.kafka import check_failover
 from cutwatch.bus.codec import DeadLetter, earlier, encode, header
-from cutwatch.bus.frame_writer import encode_frames
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.frames import LAST_SEQUENCE
 from cutwatch.processors.monitor.service import LATE_S
 from cutwatch.processors.monitor.silence import SILENT_S
 from cutwatch.store.redis.cache import Cache
 from cutwatch.store.sql import tables
+from feeds import any_frame
 from parts import part, with_rows
 from sites import eventually
 
@@ -193,7 +193,7 @@ def _poison():
 
     def frame(sequence=0, time_s=0.0, **signals):
         rows = sequence + np.arange(2), np.full(2, time_s), zeros | signals
-        return encode_frames(context.stream, *rows, time.time())[0]
+        return any_frame(context.stream, *rows, time.time())
 
     frames = [frame(time_s=np.nan), frame(LAST_SEQUENCE), frame(x=np.zeros(1)), frame()[:-1]]
     # Release 0.1.0's message, in which every number is NaN.

@@ -1,34 +1,55 @@
 """Read a whole fetch of `Frame` messages into the kernel's arrays, in one compiled pass."""
 
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from cutwatch.bus.codec import HEADER_SIZE, MessageError, decode, header
+from cutwatch.bus.codec import MARKER, MessageError, decode, header
 from cutwatch.bus.earlier_samples import add_samples, sample_fault
-from cutwatch.bus.frame_writer import encode_frames
+from cutwatch.bus.frame_writer import PLAIN, SCALES, SHORT, US, Bytes, encode_frames
 from cutwatch.detection.kernel.stage import borrowed, entry, stage
 from cutwatch.model.frames import HEAD, LAST_SEQUENCE, NO_COLUMN, Frames
 from cutwatch.model.roles import SIGNALS
 from cutwatch.model.signals import Floats
 from cutwatch.model.ticks import Records
 
-Bytes = NDArray[np.uint8]
-
 HEADER = header("Frame")
-_HEADER = np.frombuffer(HEADER, np.uint8)
+_MARKER, _FINGERPRINT = struct.unpack("<Hq", HEADER)
 _SIGNALS = len(SIGNALS)
 # In place of a position in a message: what stood there was not as it should be.
 _BROKEN = 1 << 62
-_DOUBLE, _FLOAT = 8, 4
+_MARKER_SIZE, _DOUBLE, _FLOAT = len(MARKER), 8, 4
+
+
+@dataclass(frozen=True)
+class _EvenTimes:
+    first_us: int
+    step_us: int
+    count: int
+
+
+@dataclass(frozen=True)
+class _Steps:
+    decimals: Annotated[int, Field(ge=0, lt=len(SCALES))]
+    steps: list[int]
 
 
 @dataclass(frozen=True)
 class _Column:
     signal: str
-    values: list[float]
+    values: list[float] | _Steps
+
+    def array(self) -> Floats:
+        if isinstance(self.values, list):
+            return np.array(self.values)
+        return np.asarray(
+            np.cumsum(self.values.steps, dtype=np.int64) / SCALES[self.values.decimals]
+        )
 
 
 @dataclass(frozen=True)
@@ -36,7 +57,7 @@ class Frame:
     stream: bytes
     sequence: int
     sent: float
-    times: list[float]
+    times: list[float] | _EvenTimes
     columns: list[_Column]
 
 
@@ -50,9 +71,9 @@ def read_frames(messages: Sequence[bytes | None]) -> tuple[Frames, list[int]]:
         return read_frames([message or b"" for message in messages])
     sizes = np.fromiter(map(len, messages), np.intp, len(messages))  # type: ignore[arg-type]
     heads, others = np.empty(len(messages), HEAD), np.empty(len(messages), np.intp)
-    times, values = np.empty(len(packed) // _DOUBLE), np.empty(len(packed) // _FLOAT, np.float32)
-    bytes_of = np.frombuffer(packed, np.uint8), heads.view(np.uint8), times.view(np.uint8)
-    counts = _unpack(*bytes_of, values.view(np.uint8), sizes, heads, times, others)
+    # No value takes less than a byte.
+    times, values = np.empty(len(packed)), np.empty(len(packed), np.float32)
+    counts = _unpack(np.frombuffer(packed, np.uint8), sizes, heads, times, values, others)
     frames = Frames(heads, times[: counts[0]], values[: counts[1]])
     return add_samples(frames, messages, others[: counts[2]], sizes)
 
@@ -66,8 +87,8 @@ def rewritten(message: bytes | None) -> list[bytes] | None:
     if not (message or b"").startswith(HEADER):
         return None
     frame = decode(message, Frame)
-    signals = {column.signal: np.array(column.values) for column in frame.columns}
-    times = np.array(frame.times)
+    signals = {column.signal: column.array() for column in frame.columns}
+    times = np.array(frame.times) if isinstance(frame.times, list) else _spread(frame, frame.times)
     if len(signals) < len(frame.columns):
         raise MessageError("a Frame that has a signal twice")
     if any(len(values) != len(times) for values in signals.values()):
@@ -78,82 +99,120 @@ def rewritten(message: bytes | None) -> list[bytes] | None:
     return encode_frames(frame.stream.hex(), sequence, times, signals, frame.sent)
 
 
+def _spread(frame: Frame, even: _EvenTimes) -> Floats:
+    # Checked first, as three bytes can state a count that no memory holds.
+    if not frame.columns or even.count != len(frame.columns[0].array()):
+        raise MessageError("a Frame whose columns are not as long as its times")
+    return (float(even.first_us) + np.arange(even.count) * float(even.step_us)) / US
+
+
 @stage
 def _long(packed: Bytes, at: int, end: int) -> tuple[int, int]:
-    """An Avro long that is not negative, and the position after it."""
-    doubled = 0
-    for shift in range(0, 63, 7):
-        if at >= end:
-            break
-        byte = int(packed[at])
+    """An Avro long, and the position after it."""
+    doubled = shift = 0
+    while at < end and shift < 63:
+        byte = int(packed[np.uintp(at)])
         doubled |= (byte & 0x7F) << shift
-        at += 1
+        at, shift = at + 1, shift + 7
         if byte < 0x80:
-            return doubled >> 1, _BROKEN if doubled & 1 else at
+            return (doubled >> 1) ^ -(doubled & 1), at
     return 0, _BROKEN
 
 
 @stage
-def _copy(packed: Bytes, at: int, end: int, size: int, target: Bytes, place: int) -> int:
+def _bits(packed: Bytes, at: int, end: int, size: int) -> tuple[int, int]:
+    """So many bytes as a little-endian number, and the position after them."""
     if at + size > end:
-        return _BROKEN
-    for offset in range(size):
-        target[np.uintp(place + offset)] = packed[np.uintp(at + offset)]
-    return at + size
+        return 0, _BROKEN
+    bits = 0
+    for place in range(size):
+        bits |= int(packed[np.uintp(at + place)]) << 8 * place
+    return bits, at + size
 
 
 @stage
 def _end_of_array(packed: Bytes, at: int, end: int) -> int:
-    return at + 1 if at < end and packed[at] == 0 else _BROKEN
+    return at + 1 if at < end and packed[np.uintp(at)] == 0 else _BROKEN
 
 
-_STREAM_AT, _SENT_AT = (HEAD.fields[name][1] for name in ("stream", "sent"))  # type: ignore[index]
-_HEAD_SIZE = HEAD.itemsize
+@stage
+def _times(packed: Bytes, at: int, end: int, times: Floats, place: int) -> tuple[int, int]:
+    """Returns how many there are, and the position after them."""
+    form, at = _long(packed, at, end)
+    first_us = step_us = 0
+    if form == SHORT:
+        first_us, at = _long(packed, at, end)
+        step_us, at = _long(packed, at, end)
+    count, at = _long(packed, at, end)
+    if not (0 < count <= end - at and PLAIN <= form <= SHORT):
+        return 0, _BROKEN
+    for row in range(count):
+        if form == SHORT:
+            time = (float(first_us) + row * float(step_us)) / US
+        else:
+            bits, at = _bits(packed, at, end, _DOUBLE)
+            time = np.int64(bits).view(np.float64)
+        times[np.uintp(place + row)] = time
+        at = at if abs(time) < np.inf else _BROKEN
+    return count, at if form == SHORT else _end_of_array(packed, at, end)
+
+
+@stage
+def _values(
+    packed: Bytes, at: int, end: int, count: int, values: NDArray[np.float32], place: int
+) -> int:
+    form, at = _long(packed, at, end)
+    decimals = whole = 0
+    if form == SHORT:
+        decimals, at = _long(packed, at, end)
+    length, at = _long(packed, at, end)
+    if not (length == count <= end - at and PLAIN <= form <= SHORT and 0 <= decimals < len(SCALES)):
+        return _BROKEN
+    for row in range(count):
+        if form == SHORT:
+            step, at = _long(packed, at, end)
+            whole += step
+            values[np.uintp(place + row)] = whole / SCALES[np.uintp(decimals)]
+        else:
+            bits, at = _bits(packed, at, end, _FLOAT)
+            values[np.uintp(place + row)] = np.int32(bits).view(np.float32)
+    return _end_of_array(packed, at, end)
 
 
 @entry
 def _unpack(
     packed: Bytes,
-    head_bytes: Bytes,
-    time_bytes: Bytes,
-    value_bytes: Bytes,
     sizes: NDArray[np.intp],
     heads: Records,
     times: Floats,
+    values: NDArray[np.float32],
     others: NDArray[np.intp],
 ) -> tuple[int, int, int]:
     """Returns how many times, values and `others` there are."""
-    packed, head_bytes = borrowed(packed), borrowed(head_bytes)
-    time_bytes, value_bytes = borrowed(time_bytes), borrowed(value_bytes)
+    packed, times, values = borrowed(packed), borrowed(times), borrowed(values)
     time_count = value_count = other_count = end = 0
     for index in range(len(sizes)):
-        at, end, head = end + HEADER_SIZE, end + sizes[index], heads[index]
-        for offset in range(HEADER_SIZE):
-            if at > end or packed[at - HEADER_SIZE + offset] != _HEADER[offset]:
-                at = _BROKEN
-        at = _copy(packed, at, end, _DOUBLE, head_bytes, index * _HEAD_SIZE + _STREAM_AT)
+        at, end, head = end, end + sizes[index], heads[index]
+        marker, at = _bits(packed, at, end, _MARKER_SIZE)
+        fingerprint, at = _bits(packed, at, end, _DOUBLE)
+        at = at if marker == _MARKER and fingerprint == _FINGERPRINT else _BROKEN
+        head.stream, at = _bits(packed, at, end, _DOUBLE)
         head.sequence, at = _long(packed, at, end)
-        at = _copy(packed, at, end, _DOUBLE, head_bytes, index * _HEAD_SIZE + _SENT_AT)
-        count, at = _long(packed, at, end)
-        count = min(count, sizes[index])
-        at = _copy(packed, at, end, count * _DOUBLE, time_bytes, time_count * _DOUBLE)
-        columns, at = _long(packed, _end_of_array(packed, at, end), end)
+        sent, at = _bits(packed, at, end, _DOUBLE)
+        head.sent = np.int64(sent).view(np.float64)
+        count, at = _times(packed, at, end, times, time_count)
+        columns, at = _long(packed, at, end)
         for signal in range(_SIGNALS):
             head.column[signal] = NO_COLUMN
         for column in range(min(columns, _SIGNALS + 1)):
             signal, at = _long(packed, at, end)
-            length, at = _long(packed, at, end)
-            if signal >= _SIGNALS or head.column[signal] != NO_COLUMN or length != count:
+            if not 0 <= signal < _SIGNALS or head.column[np.uintp(signal)] != NO_COLUMN:
                 at = _BROKEN
                 break
-            head.column[signal] = column
-            place = (value_count + column * count) * _FLOAT
-            at = _copy(packed, at, end, count * _FLOAT, value_bytes, place)
-            at = _end_of_array(packed, at, end)
+            head.column[np.uintp(signal)] = column
+            at = _values(packed, at, end, count, values, value_count + column * count)
         sound = (_end_of_array(packed, at, end) if columns else at) == end
-        sound = sound and count > 0 and head.sequence < LAST_SEQUENCE
-        for row in range(count if sound else 0):
-            sound &= abs(times[time_count + row]) < np.inf
+        sound = sound and columns >= 0 and 0 <= head.sequence < LAST_SEQUENCE
         head.first_time, head.first_value = time_count, value_count
         head.count = head.stride = count if sound else 0
         time_count += head.count

@@ -1,16 +1,28 @@
+import io
+
+import fastavro
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from controls import frames_in
-from cutwatch.bus.codec import HEADER_SIZE, encode
-from cutwatch.bus.frame_reader import read_frames
+from cutwatch.bus.codec import HEADER_SIZE, encode, schema
+from cutwatch.bus.frame_reader import read_frames, rewritten
 from cutwatch.bus.frame_writer import MOST_SAMPLES, encode_frames
 from cutwatch.detection.engine import Engine
 from cutwatch.model.frames import LAST_SEQUENCE, NO_COLUMN, stream_number
 from cutwatch.model.roles import SIGNALS
-from feeds import Desk, NoLimits, avro_frame, cuts_in, frame_values, stopped_clock, values_of
+from feeds import (
+    Desk,
+    NoLimits,
+    any_frame,
+    avro_frame,
+    cuts_in,
+    frame_values,
+    stopped_clock,
+    values_of,
+)
 from parts import part
 
 STREAM = "00ff0102030405f6"
@@ -21,6 +33,7 @@ SOUND = {
     "times": [0.0, 0.008],
     "columns": [{"signal": "x", "values": [1.0, 2.0]}],
 }
+EVEN = {"first_us": 0, "step_us": 8000, "count": 2}
 
 
 @st.composite
@@ -48,8 +61,66 @@ def test_fastavro_reads_what_the_writer_gives_and_leaves_no_byte_over(frame):
 
     [written] = encode_frames(stream, sequence, times, columns_of(frame), frame["sent"])
 
-    np.testing.assert_equal(frames_in([written]), [frame])
-    assert len(written) == len(avro_frame(frame))
+    [read] = frames_in([written])
+    slack_s = 1e-6 if times[0] > 1e9 else 0
+    np.testing.assert_allclose(read.pop("times"), frame.pop("times"), rtol=0, atol=slack_s)
+    np.testing.assert_equal(read, frame)
+    body = io.BytesIO(written[HEADER_SIZE:])
+    fastavro.schemaless_reader(body, schema("Frame"))
+    assert not body.read()
+
+
+@given(
+    st.lists(st.integers(-(10**6), 10**6), min_size=3, max_size=40),
+    st.integers(0, 6),
+    st.integers(-(10**9), 10**9),
+)
+def test_rounded_values_and_even_times_come_back_exactly_from_their_short_forms(
+    wholes, decimals, first_us
+):
+    values, rows = np.array(wholes) / 10**decimals, np.arange(len(wholes))
+    times = (first_us + 8000 * rows) / 1e6
+
+    [written] = encode_frames(STREAM, rows, times, {"z": values}, 0.0)
+
+    stated = fastavro.schemaless_reader(io.BytesIO(written[HEADER_SIZE:]), schema("Frame"))
+    assert stated["times"] == {"first_us": first_us, "step_us": 8000, "count": len(rows)}
+    assert stated["columns"][0]["values"]["decimals"] <= decimals
+    assert rewritten(written) == [written]
+    read, others = read_frames([written])
+    assert not others
+    assert read.time().tolist() == times.tolist()
+    assert read.signal("z").tolist() == np.float32(values).tolist()
+
+
+def test_a_controls_twelve_samples_take_under_half_of_their_plain_form():
+    trace, rows = part("A1").trace, np.arange(300, 312)
+    signals = {role: values[rows].round(2) for role, values in trace.signals.items()}
+    frame = STREAM, rows, 1.8e9 + 0.1234567 + rows * 0.008, signals, 0.0
+
+    [written] = encode_frames(*frame)
+
+    assert len(written) < len(any_frame(*frame)) / 2
+    np.testing.assert_allclose(read_frames([written])[0].time(), frame[2], rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"times": EVEN | {"count": 2**31 - 1}}, "not as long"),
+        ({"times": EVEN | {"count": 2**31 - 1}, "columns": []}, "not as long"),
+        ({"times": EVEN | {"count": -2}}, "not as long"),
+        ({"columns": [{"signal": "x", "values": {"decimals": 7, "steps": [1, 2]}}]}, "values"),
+        ({"columns": [{"signal": "x", "values": {"decimals": -1, "steps": [1, 2]}}]}, "values"),
+        ({"columns": [{"signal": "x", "values": {"decimals": 1, "steps": [1]}}]}, "not as long"),
+    ],
+)
+def test_a_short_form_that_makes_no_sense_is_rejected_with_its_cause(change, cause):
+    desk = Desk(Engine(NoLimits(), stopped_clock))
+
+    [(_, said)] = desk.take("A1", [avro_frame(SOUND | change)]).rejected
+
+    assert cause in said
 
 
 def test_a_frame_ends_at_a_gap_and_at_its_greatest_size():

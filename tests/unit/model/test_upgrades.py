@@ -8,6 +8,7 @@ import fastavro
 import numpy as np
 import pytest
 
+from controls import spelled_out
 from cutwatch.alarms import life_cycle
 from cutwatch.bus import codec
 from cutwatch.bus.frame_reader import read_frames
@@ -84,6 +85,7 @@ def assert_holds(now, then):
 
 def assert_samples_hold(message, written):
     frames, others = read_frames([message])
+    written = spelled_out(written) if "columns" in written else written
     signals = {each["signal"]: each["values"] for each in written.get("columns", ())}
     signals = signals or {role: [written[role]] for role in SIGNALS if role in written}
     [head] = frames.heads
