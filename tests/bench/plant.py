@@ -22,7 +22,7 @@ from plant_usage import KafkaLogs, cpu_seconds, own_child, server_pids, stored
 
 from cutwatch.lab.controls.mosquitto import mosquitto
 
-MACHINES, PARTITIONS = 200, 12
+MACHINES = 200
 # A part takes about a minute, and a lathe's first builds the envelopes of all its cuts.
 SETTLE_S, MEASURE_S = 70, 60
 # After the adapter has signed off, the roles have so long to finish, and are then idle.
@@ -54,14 +54,14 @@ def reporting(jobs, machines, port):
 
 def run(label, python, jobs, machines, settle_s, seconds):
     servers = Path(os.environ["CUTWATCH_LOCAL_SERVERS"])
-    with scratch_site(PARTITIONS) as site, ExitStack() as stack:
+    with scratch_site() as site, ExitStack() as stack:
         site.python = python
         if python != sys.executable:
             site.environment.pop("PYTHONPATH", None)
         teach(site, jobs, machines)
         port = stack.enter_context(mosquitto(configuration=BROKER))
-        with (site.home / "cutwatch.toml").open("a") as file:
-            file.write(adapter_settings(machines, port))
+        # All else is each release's default.
+        (site.home / "cutwatch.toml").write_text(adapter_settings(machines, port))
         site.run("recompute")
         pids = server_pids(servers) | {"mosquitto": own_child("mosquitto")}
         for role, options in ROLES.items():

@@ -1,15 +1,16 @@
 """Plain samples: objects whose keys are roles, each holding one value or a list of them."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import Any
 
 import numpy as np
 
 from cutwatch.adapters.publishing.link import Link
-from cutwatch.adapters.resampling.blocks import work_of
+from cutwatch.adapters.resampling.blocks import Columns, work_of
 from cutwatch.adapters.resampling.counted import Counted, Wraps
 from cutwatch.adapters.resampling.grid import Grid
 from cutwatch.errors import InputError
@@ -19,6 +20,7 @@ from cutwatch.settings.adapters import WORK_FIELDS
 from cutwatch.traces.mapping import units
 from cutwatch.traces.mapping.described import Signal
 from cutwatch.traces.mapping.roles import assign_roles, matching, named_role, plain
+from cutwatch.traces.sampling.clock import Indices
 
 MOST_KEYS = 2000
 # How many sets of keys are remembered. A gateway has a few; a faulty one may have endless.
@@ -53,12 +55,10 @@ class PlainSamples:
         for keys, alike in groupby(
             map(self._whole, samples) if self._on_change else samples, tuple
         ):
-            if keys not in self._layouts:
+            if (layout := self._layouts.get(keys)) is None:
                 self._layouts = dict(list(self._layouts.items())[-LAYOUTS_KEPT:])
-                self._layouts[keys] = _Layout(keys, self._mapping)
-            layout = self._layouts[keys]
-            pieces = (piece for sample in alike for piece in layout.split_by_work(sample))
-            for work, rows in groupby(pieces, layout.work):
+                layout = self._layouts[keys] = _Layout(keys, self._mapping)
+            for work, rows in groupby(chain(*map(layout.split_by_work, alike)), layout.work):
                 if work != self._work:
                     for reported in [work_of(field, value) for field, value in work]:
                         self._link.work.update(reported)
@@ -75,27 +75,31 @@ class PlainSamples:
         return whole
 
     def _send(self, layout: "_Layout", rows: list[Sample]) -> None:
-        signals = {role: _numbers(rows, key) * by for role, (key, by) in layout.signals.items()}
+        signals: Mapping[str, Floats] = layout.columns(rows)
         stamps = _unix_times(rows, layout.time) if layout.time else None
         counters = _counters(rows, layout.sequence) if layout.sequence else None
-        columns = [each for each in (*signals.values(), stamps, counters) if each is not None]
-        if len({len(column) for column in columns}) > 1:
+        count = len(_column(rows, layout.keys[0]))
+        if (stamps is not None and len(stamps) != count) or (
+            counters is not None and len(counters) != count
+        ):
             raise InputError("the lists of values differ in length")
-        if not len(columns[0]):
+        if not count:
             return
-        signals |= dict.fromkeys(layout.left_out, columns[0] * np.nan)
         kind = Grid if counters is None else Counted
-        if not (isinstance(self._timing, kind) and signals.keys() <= self._roles):
-            self._roles = set(signals)
+        if not (isinstance(self._timing, kind) and layout.roles <= self._roles):
+            self._roles = layout.roles
             self._timing = (
-                Grid(signals, self._period_s, HOLD_S) if kind is Grid else Counted(self._period_s)
+                Grid((*layout.signals, *layout.left_out), self._period_s, HOLD_S)
+                if kind is Grid
+                else Counted(self._period_s)
             )
-        # A key that is left out is a missing value, and no reason to start another stream.
-        signals |= dict.fromkeys(self._roles - signals.keys(), columns[0] * np.nan)
+        if len(signals) < len(self._roles):
+            # A key that is left out is a missing value, and no reason to start another stream.
+            signals = dict.fromkeys(self._roles, np.full(count, np.nan)) | dict(signals)
 
         if isinstance(self._timing, Counted):
             assert counters is not None
-            counted = self._wraps.unwrapped(counters.astype(np.int64))
+            counted = self._wraps.unwrapped(counters)
             block = self._timing.take(counted, signals, time.monotonic(), time.time())
             if stamps is not None and len(block.time):
                 block.time[:] += stamps[-1] - block.time[-1]
@@ -126,7 +130,9 @@ class _Layout:
         self.time = by_name.get(plain(mapping.get("time", ""))) or next(
             (key for key in keys if named_role(key) == "time"), None
         )
-        self.signals: dict[str, tuple[str, float]] = {}
+        self.signals: tuple[str, ...] = ()
+        # The key of each signal.
+        self.keys: list[str] = []
         # The signals that the map names and these keys lack. Their values are missing.
         self.left_out: list[str] = []
         rest = [key for key in keys if key not in (self.sequence, self.time, *own.values())]
@@ -143,9 +149,24 @@ class _Layout:
         except InputError:
             # Too little is left to watch. With the whole map, the error says what matched nothing.
             columns = assign_roles(described, wanted)
-        for role, index in columns.items():
-            if role in SIGNALS:
-                self.signals[role] = (rest[index], units.factor_of(role, described[index]))
+        self.signals = tuple(role for role in SIGNALS if role in columns)
+        self.roles = {*self.signals, *self.left_out}
+        self.keys = [rest[columns[role]] for role in self.signals]
+        factors = [units.factor_of(role, described[columns[role]]) for role in self.signals]
+        self._factors = None if set(factors) <= {1} else np.array(factors)[:, None]
+
+    def columns(self, rows: list[Sample]) -> Columns:
+        """The signals, in their roles' units."""
+        try:
+            values = np.array([_column(rows, key) for key in self.keys], np.float64)
+        except (TypeError, ValueError, OverflowError):
+            values = None
+        if values is None or values.ndim != 2:
+            # One by one, they say which is at fault.
+            for key in self.keys:
+                _numbers(rows, key)
+            raise InputError("the lists of values differ in length")
+        return Columns(self.signals, values if self._factors is None else values * self._factors)
 
     def work(self, sample: Sample) -> list[tuple[str, object]]:
         return [(field, sample[key]) for field, key in self._work]
@@ -156,7 +177,7 @@ class _Layout:
         if not listed:
             yield sample
             return
-        keys = (*listed, *(key for key, _ in self.signals.values()), self.time, self.sequence)
+        keys = (*listed, *self.keys, self.time, self.sequence)
         lists = {key: sample[key] for key in keys if key}
         if len({len(each) if isinstance(each, list) else -1 for each in lists.values()}) > 1:
             raise InputError("the lists of values differ in length")
@@ -169,8 +190,8 @@ class _Layout:
 
 
 def _column(rows: list[Sample], key: str) -> list[Any]:
-    if isinstance(rows[0][key], list):
-        return [value for row in rows for value in row[key]]
+    if isinstance(first := rows[0][key], list):
+        return first if len(rows) == 1 else [value for row in rows for value in row[key]]
     return [row[key] for row in rows]
 
 
@@ -184,11 +205,12 @@ def _numbers(rows: list[Sample], key: str) -> Floats:
     raise InputError(f"{key[:80]!r} holds something other than a number, null or a list of those")
 
 
-def _counters(rows: list[Sample], key: str) -> Floats:
+def _counters(rows: list[Sample], key: str) -> Indices:
     counters = _numbers(rows, key)
-    if not ((np.abs(counters) < 2.0**52) & (counters == np.floor(counters))).all():
+    listed = counters.tolist()
+    if not all(map(float.is_integer, listed)) or max(map(abs, listed), default=0) >= 2.0**52:
         raise InputError(f"{key!r} must be a whole number that rises by one each period")
-    return counters
+    return counters.astype(np.int64)
 
 
 def _unix_times(rows: list[Sample], key: str) -> Floats:
@@ -199,10 +221,16 @@ def _unix_times(rows: list[Sample], key: str) -> Floats:
         except (TypeError, ValueError):
             raise InputError(f"{key!r} is not a time in ISO 8601") from None
     stamps = _numbers(rows, key)
-    for per_second in (1, 1e3, 1e6, 1e9):
-        seconds = stamps / per_second
-        if ((seconds >= EARLIEST_UNIX_S) & (seconds < 10 * EARLIEST_UNIX_S)).all():
-            return seconds
+    # A NaN would hide from `min` and `max`, and shows in the sum.
+    listed = stamps.tolist() or [EARLIEST_UNIX_S]
+    for per_second in (1, 1e3, 1e6, 1e9) if math.isfinite(sum(listed)) else ():
+        if (
+            EARLIEST_UNIX_S
+            <= min(listed) / per_second
+            <= max(listed) / per_second
+            < 10 * EARLIEST_UNIX_S
+        ):
+            return stamps / per_second
     raise InputError(f"{key!r} must be Unix time or ISO 8601; with no clock, send a `sequence`")
 
 

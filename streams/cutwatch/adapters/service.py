@@ -11,6 +11,7 @@ from pathlib import Path
 from cutwatch.adapters.connector import connector_of
 from cutwatch.adapters.publishing.link import Link
 from cutwatch.adapters.publishing.outbox import Nowhere, Outbox
+from cutwatch.bus.frame_writer import warm_up
 from cutwatch.bus.kafka import Kafka
 from cutwatch.errors import InputError, ServerError
 from cutwatch.model.names import derive_id
@@ -22,7 +23,7 @@ from cutwatch.telemetry.health import HEALTH
 from cutwatch.traces.files import about
 
 # How often heartbeats that are due go out, and refusals by Kafka are noticed.
-BEAT_S = 0.1
+BEAT_S = 0.25
 # How long a stop waits for Kafka to take the buffer.
 DRAIN_S = 10.0
 LOCK = Path("adapters/machines.lock")
@@ -58,6 +59,7 @@ def run_adapters(
         metrics.ADAPTER_BUFFER: outbox.fullness,
     }
     with _claimed(settings.home, sources), metrics.reading(readings):
+        warm_up()
         outbox.connect("samples", "alarms")
         on_ready()
         asyncio.run(_serve(sources, links, outbox, stop))

@@ -60,7 +60,7 @@ _BAD_SETTINGS = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG)
 class Kafka:
     bootstrap: str
     prefix: str
-    partitions: int = 12
+    partitions: int = 4
     # librdkafka's built-in cluster keeps little, forgets it on exit, and creates topics itself.
     embedded: bool = False
     access: KafkaAccess = field(default_factory=KafkaAccess)

@@ -35,6 +35,7 @@ def connect(
     version: str = "5",
     will: tuple[str, str] | None = None,
     session: Properties | None = None,
+    kind: type[paho.Client] = paho.Client,
 ) -> paho.Client:
     """Block until the request to connect is sent. The answer comes to the client's `on_connect`.
 
@@ -43,7 +44,7 @@ def connect(
     Raises InputError for what only a person can mend, and otherwise OSError.
     """
     protocol = paho.MQTTv5 if version == "5" else paho.MQTTv311
-    client = paho.Client(
+    client = kind(
         CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
     )
     parts = urlsplit(url)

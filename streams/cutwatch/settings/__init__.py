@@ -39,7 +39,7 @@ class Servers(_Section):
     redis: Annotated[str, Field(pattern="^(rediss?|unix)://")] | None = None
     database: Annotated[str, Field(pattern=r"^(postgres(ql)?(\+psycopg)?|sqlite)://")] | None = None
     prefix: Annotated[str, Field(pattern="^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")] = "cutwatch"
-    partitions: Annotated[int, Field(ge=1, le=10_000, strict=True)] = 12
+    partitions: Annotated[int, Field(ge=1, le=10_000, strict=True)] = 4
 
 
 class Retention(_Section):

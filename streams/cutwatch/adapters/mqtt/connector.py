@@ -2,21 +2,23 @@
 
 import asyncio
 import secrets
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import paho.mqtt.client as paho
-from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from cutwatch.adapters.connector import Connector
 from cutwatch.adapters.detached import detached
+from cutwatch.adapters.mqtt.gathering import Gathering
 from cutwatch.adapters.mqtt.messages import LARGEST_MESSAGE, MachineMessages
 from cutwatch.adapters.mqtt.settings import MqttSettings
+from cutwatch.adapters.mqtt.subscriber import Message, Subscriber
 from cutwatch.adapters.publishing.link import Link
 from cutwatch.bus import mqtt
 from cutwatch.settings.tls import tls_context
@@ -25,10 +27,8 @@ from cutwatch.settings.tls import tls_context
 KEEP_ALIVE_S = 5
 # For this long after a connection is lost, the broker keeps its messages of QoS 1.
 SESSION_S = 120
-# Half of the usual sample period: the most that a message waits in the socket.
-POLL_S = 0.004
-# The most messages that are read before any is passed on, and that the broker may have under way.
-MOST_AT_ONCE = 5000
+# The most messages that the broker may have under way.
+MOST_UNDER_WAY = 5000
 # A wildcard can match endless topics, so only so many a machine are remembered.
 TOPICS_KEPT = 100
 # AWS IoT drops a client that asks for more topics in one request.
@@ -42,7 +42,7 @@ class MqttConnector(Connector[MqttSettings]):
         super().__init__(link, source)
         self.machines = [MachineMessages(link, source)]
         self._id = f"cutwatch{secrets.token_hex(7)}"
-        self._inbox: list[paho.MQTTMessage] = []
+        self._gathering = Gathering()
         self._routes: dict[str, list[MachineMessages]] = {}
         # The machines of each request to subscribe that has not been answered, by its id.
         self._asked: dict[int | None, list[MachineMessages]] = {}
@@ -68,28 +68,25 @@ class MqttConnector(Connector[MqttSettings]):
         client = await asyncio.wrap_future(detached(self._connect))
         try:
             while True:
-                status = receive(client, self._inbox)
-                self._dispatch()
+                messages, began = await client.receive(), time.monotonic()
+                self._dispatch(messages)
                 if self._failure:
                     raise self._failure
-                if status := status or client.loop_write() or client.loop_misc():
-                    raise ConnectionError(paho.error_string(status).rstrip("."))
-                await asyncio.sleep(POLL_S)
+                await asyncio.sleep(began + self._gathering.wait_s(began) - time.monotonic())
         finally:
             if socket := client.socket():
                 socket.close()
 
-    def _connect(self) -> paho.Client:
+    def _connect(self) -> Subscriber:
         # A 3.1.1 session would never expire, so `mqtt.connect` asks for one only with version 5.
         session = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         # A session that outlived its process would go on taking its turn in a shared subscription.
         is_shared = self.source.topic != self.source.topic_filter
         session.SessionExpiryInterval = 0 if is_shared else SESSION_S
-        session.ReceiveMaximum = MOST_AT_ONCE
+        session.ReceiveMaximum = MOST_UNDER_WAY
         session.MaximumPacketSize = 2 * LARGEST_MESSAGE
         client = dial(self.source, self.link.settings.home, self._id, session)
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
-        client.on_message = lambda _client, _data, message: self._inbox.append(message)
         return client
 
     def _on_connect(self, client: paho.Client, _: Any, __: Any, code: ReasonCode, ___: Any) -> None:
@@ -111,14 +108,15 @@ class MqttConnector(Connector[MqttSettings]):
             else:
                 self.connected(each.link)
 
-    def _dispatch(self) -> None:
+    def _dispatch(self, inbox: list[Message]) -> None:
         shares = defaultdict(list)
-        for message in self._inbox:
+        for message in inbox:
             for machine in self._route(message.topic):
                 shares[machine].append(message)
-        self._inbox.clear()
         for machine, messages in shares.items():
+            before_s = machine.link.sampled_s
             machine.take(messages)
+            self._gathering.note((machine.link.sampled_s - before_s) / len(messages))
 
     def _route(self, topic: str) -> list[MachineMessages]:
         if topic not in self._routes:
@@ -133,22 +131,13 @@ class MqttConnector(Connector[MqttSettings]):
         return self._routes[topic]
 
 
-def receive(client: paho.Client, inbox: list[paho.MQTTMessage]) -> MQTTErrorCode:
-    """Each call of the client's reads one packet, or nothing if none is complete."""
-    while True:
-        count = len(inbox)
-        status = client.loop_read()
-        if status or len(inbox) in (count, MOST_AT_ONCE):
-            return status
-
-
 def dial(
     source: MqttSettings, home: Path, client_id: str, session: Properties | None
-) -> paho.Client:
+) -> Subscriber:
     tls = None
     if source.url.startswith("mqtts"):
         tls = tls_context(home, source.ca_file, source.certificate, source.private_key)
-    return mqtt.connect(
+    client = mqtt.connect(
         source.url,
         client_id,
         source,
@@ -157,7 +146,11 @@ def dial(
         KEEP_ALIVE_S,
         version=source.version,
         session=session,
+        kind=Subscriber,
     )
+    assert isinstance(client, Subscriber)
+    client.begin()
+    return client
 
 
 CONNECTOR = MqttConnector

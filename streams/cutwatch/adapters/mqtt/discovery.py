@@ -13,10 +13,12 @@ from paho.mqtt.reasoncodes import ReasonCode
 from cutwatch.adapters.detached import detached
 from cutwatch.adapters.discovery.heard import Heard
 from cutwatch.adapters.discovery.source import Discovery, Entry, Request, checked, map_of, period_ms
-from cutwatch.adapters.mqtt.connector import POLL_S, dial, receive
+from cutwatch.adapters.mqtt.connector import dial
 from cutwatch.adapters.mqtt.edge import header_of
+from cutwatch.adapters.mqtt.gathering import SHORTEST_S
 from cutwatch.adapters.mqtt.messages import objects_in
 from cutwatch.adapters.mqtt.settings import MqttSettings
+from cutwatch.adapters.mqtt.subscriber import Message
 from cutwatch.adapters.mqtt.topics import EdgeTopics, PlainTopic
 from cutwatch.bus import mqtt
 from cutwatch.errors import InputError
@@ -55,22 +57,17 @@ class MqttDiscovery(Discovery):
         return plain + sum(each.recorder.count for each in self._edges.values())
 
     async def listen(self) -> None:
-        name, inbox = f"cutwatch{secrets.token_hex(7)}", list[paho.MQTTMessage]()
+        name = f"cutwatch{secrets.token_hex(7)}"
         dialling = detached(lambda: dial(self._source, self.request.home, name, None))
         client = await asyncio.wrap_future(dialling)
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
-        client.on_message = lambda _client, _data, message: inbox.append(message)
         try:
             while True:
-                status = receive(client, inbox)
-                for message in inbox:
+                for message in await client.receive():
                     self.take(message)
-                inbox.clear()
                 if self._failure:
                     raise self._failure
-                if status := status or client.loop_write() or client.loop_misc():
-                    raise ConnectionError(paho.error_string(status).rstrip("."))
-                await asyncio.sleep(POLL_S)
+                await asyncio.sleep(SHORTEST_S)
         finally:
             client.disconnect()
 
@@ -138,7 +135,7 @@ class MqttDiscovery(Discovery):
         if codes[0].is_failure:
             self._failure = InputError(f"it refuses {self._section['topic']}; give --topic")
 
-    def take(self, message: paho.MQTTMessage) -> None:
+    def take(self, message: Message) -> None:
         topic = message.topic
         known: list[Collection[str]] = [self._plain, self._edges, self._passed_over]
         if sum(map(len, known)) >= MOST_TOPICS and not any(topic in each for each in known):

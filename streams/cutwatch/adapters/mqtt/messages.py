@@ -1,13 +1,14 @@
 """One machine's MQTT messages, from their bytes to its link."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
-import paho.mqtt.client as paho
 from pydantic_core import from_json
 
 from cutwatch.adapters.mqtt.edge import EdgeMessages, header_of
 from cutwatch.adapters.mqtt.settings import MqttSettings
+from cutwatch.adapters.mqtt.subscriber import Message
 from cutwatch.adapters.plain_samples import PlainSamples
 from cutwatch.adapters.publishing.link import Link
 
@@ -25,15 +26,15 @@ class MachineMessages:
             else EdgeMessages(link, source.map)
         )
 
-    def take(self, messages: Sequence[paho.MQTTMessage]) -> None:
+    def take(self, messages: Sequence[Message]) -> None:
         """A message that cannot be used is reported, and costs no other."""
-        parsed = [items for message in messages if (items := self._parse(message))]
-        if not self._decode([item for items in parsed for item in items]) and len(parsed) > 1:
+        parsed = [*filter(None, map(self._parse, messages))]
+        if not self._decode([*chain(*parsed)]) and len(parsed) > 1:
             # What was sent already is dropped as a repeat.
             for items in parsed:
                 self._decode(items)
 
-    def _parse(self, message: paho.MQTTMessage) -> list[dict[str, Any]]:
+    def _parse(self, message: Message) -> list[dict[str, Any]]:
         try:
             return objects_in(message)
         except ValueError as error:
@@ -52,13 +53,13 @@ class MachineMessages:
         self.link.notices.alert("bad_message", f"a message on {self.source.topic}: {error}")
 
 
-def objects_in(message: paho.MQTTMessage) -> list[dict[str, Any]]:
+def objects_in(message: Message) -> list[dict[str, Any]]:
     """Raises ValueError."""
     if len(message.payload) > LARGEST_MESSAGE:
         raise ValueError(f"it is over the limit of {LARGEST_MESSAGE >> 20} MiB")
     content = from_json(message.payload.removeprefix(b"\xef\xbb\xbf") or b"[]")
     items = content if isinstance(content, list) else [content]
-    if not all(isinstance(item, dict) for item in items):
+    if not {dict}.issuperset(map(type, items)):
         raise ValueError("it is neither a JSON object nor a list of those")
     if message.retain:
         # The broker kept it from some earlier time, so only a header is still true.

@@ -47,7 +47,7 @@ class Backlog:
         """These rows in order, each piece with when its last sample would have been sent."""
         self.tend(now)
         if self._offset is None or self._away == math.inf:
-            self._offset, self._on_time = now - float(times[-1]), now
+            self._offset, self._on_time = now - times.item(-1), now
             yield slice(None), now
             return
         due = np.clip(times + self._offset, self._away, now)

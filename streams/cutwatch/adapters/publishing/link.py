@@ -15,13 +15,12 @@ from cutwatch.adapters.publishing.outbox import Outbox
 from cutwatch.adapters.publishing.pace import PaceCheck
 from cutwatch.adapters.publishing.publisher import Publisher
 from cutwatch.adapters.publishing.work import CurrentWork, with_all_work
-from cutwatch.adapters.resampling.blocks import SPEEDS, STANDING_RPM, SampleBlock
+from cutwatch.adapters.resampling.blocks import SPEEDS, STANDING_RPM, Columns, SampleBlock
 from cutwatch.adapters.resampling.grid import Grid
 from cutwatch.model.context import Context
 from cutwatch.model.names import check_name
 from cutwatch.model.recording import Stream
 from cutwatch.model.roles import CHANNELS, SIGNALS, channel_role, channels_in, spindles_in
-from cutwatch.model.signals import Floats
 from cutwatch.settings import Settings
 from cutwatch.settings.adapters import SourceSettings
 from cutwatch.traces.sampling.clock import Indices
@@ -57,6 +56,8 @@ class Link:
         self.context: Context | None = None
         self.recorded: Context | None = None
         self.samples = self.gaps = 0
+        # The time that the samples sent so far span.
+        self.sampled_s = 0.0
         # The work roles that follow from the spindles' speeds.
         self.inferred: list[str] = []
         self._outbox, self._simulated = outbox, source.simulated
@@ -117,11 +118,11 @@ class Link:
         done = 0
         for row, work in block.changes:
             if row > done:
-                self._send_rows(block, slice(done, row))
+                self._send_rows(block.at(slice(done, row)))
                 done = row
             self.work.update(work)
         if done < len(block.sequence):
-            self._send_rows(block, slice(done, None))
+            self._send_rows(block.at(slice(done, None)) if done else block)
 
     def send_recording(self, stream: Stream) -> bool:
         """Publish a finished recording. Blocks, so call it in a thread. False unless all went."""
@@ -165,30 +166,34 @@ class Link:
             self.context, self._work_in_context = with_all_work(self.context, work), work
         return self.context
 
-    def _send_rows(self, block: SampleBlock, rows: slice) -> None:
-        if block.run is not self._run or self._signals != block.signals.keys():
+    def _send_rows(self, block: SampleBlock) -> None:
+        if block.run is not self._run or self._signals != set(block.signals):
             self._open(block.run, block.period_s, tuple(r for r in SIGNALS if r in block.signals))
         assert self.context
         if not self._clock_checked:
             self._check_clock(block)
-        sequence, times = block.sequence[rows], block.time[rows]
-        signals = {role: block.signals[role][rows] for role in self.context.signals}
-        signals |= {role: signals[role] / 2 for role in self._diameters if role in signals}
-        if np.isfinite(list(signals.values())).all():
+        sequence, times, roles = block.sequence, block.time, self.context.signals
+        signals = Columns.of(block.signals, roles)
+        if self._diameters:
+            shares = [[0.5 if role in self._diameters else 1.0] for role in roles]
+            signals = Columns(roles, signals.array * shares)
+        if np.count_nonzero(np.isfinite(signals.array)) == signals.array.size:
             self._missing_s.clear()
         else:
             usable = usable_rows(signals)
             self._note_missing(signals, int(usable.sum()) * block.period_s)
-            sequence, times = sequence[usable], times[usable]
-            signals = {role: values[usable] for role, values in signals.items()}
+            sequence, times, signals = sequence[usable], times[usable], signals.at(usable)
         if count := len(sequence):
             self._note_gaps(sequence, block.period_s)
             if publisher := self._ready(count):
                 for piece, sent in self.backlog.pieces(times, time.time()):
-                    own = {role: values[piece] for role, values in signals.items()}
-                    publisher.send(sequence[piece], times[piece], own, sent)
+                    if piece == slice(None):
+                        publisher.send(sequence, times, signals, sent)
+                    else:
+                        publisher.send(sequence[piece], times[piece], signals.at(piece), sent)
                 self._outbox.count_samples(count)
                 self.samples += count
+                self.sampled_s += count * block.period_s
             else:
                 self._lost += count
                 self._lost_s += count * block.period_s
@@ -218,7 +223,7 @@ class Link:
             )
             self._lost, self._lost_s = 0, 0.0
 
-    def _note_missing(self, signals: dict[str, Floats], published_s: float) -> None:
+    def _note_missing(self, signals: Columns, published_s: float) -> None:
         """While other signals flow, the monitor sees no silence, so the adapter must speak."""
         known = {role: np.isfinite(values) for role, values in signals.items()}
         absent = [role for role in signals if not known[role].any()]
@@ -237,8 +242,8 @@ class Link:
         return [role for role in lasting if role in needed]
 
     def _note_gaps(self, sequence: Indices, period_s: float) -> None:
-        before = int(sequence[0]) - 1 if self._last_sequence < 0 else self._last_sequence
-        self._last_sequence = int(sequence[-1])
+        before = sequence.item(0) - 1 if self._last_sequence < 0 else self._last_sequence
+        self._last_sequence = sequence.item(-1)
         if missing := self._last_sequence - before - len(sequence):
             self.gaps += 1
             seconds = missing * period_s

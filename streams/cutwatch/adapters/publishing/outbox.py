@@ -23,8 +23,8 @@ class Outbox(Sender):
 
     def __init__(self, kafka: Kafka, bound: int, stop: threading.Event) -> None:
         limits = {
-            # Sent in batches, 200 machines' samples cost the producer a fraction of the CPU.
-            "linger.ms": 2,
+            # Long enough for what a connector reads together to share its requests.
+            "linger.ms": 1,
             "queue.buffering.max.messages": bound + RESERVE_MESSAGES,
             "queue.buffering.max.kbytes": 2**31 - 1,
         }

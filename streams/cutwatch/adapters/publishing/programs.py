@@ -74,6 +74,10 @@ class RunningProgram:
         # Each program as it was last read. Without this, a share's outage would cost the limits.
         self._digests: dict[str, str] = {}
 
+    @property
+    def is_looking(self) -> bool:
+        return self._lookup is not None
+
     def change(self, reported: str | None) -> None:
         """Waits for a new program's file, for up to the patience."""
         name = reported and (plain_name(reported).strip() or reported)

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwatch.adapters.resampling.blocks import Columns
 from cutwatch.bus.codec import encode
-from cutwatch.bus.frame_writer import encode_frames
+from cutwatch.bus.frame_writer import FrameWriter
 from cutwatch.bus.sender import Sender
 from cutwatch.model.context import Context
 from cutwatch.model.signals import Floats
@@ -24,6 +25,7 @@ class Publisher:
         self._machine = machine
         self._context = context
         self._heartbeat = encode(replace(context, event="state"))
+        self._writer = FrameWriter(context.stream, context.signals)
         self._last_beat = time.monotonic()
         sender.send("samples", machine, [encode(replace(context, event="open"))])
 
@@ -39,8 +41,11 @@ class Publisher:
         `signals` has a column for each of the context's signals, with NaN for an invalid value.
         `sent` is when they should have been sent, if that was before now.
         """
-        columns = {role: signals[role] for role in self._context.signals}
-        frames = encode_frames(self._context.stream, sequence, times, columns, sent or time.time())
+        values, times = (
+            Columns.of(signals, self._context.signals).array,
+            np.ascontiguousarray(times, float),
+        )
+        frames = self._writer.frames(sequence, times, values, sent or time.time())
         self._sender.send("samples", self._machine, frames)
         self.beat()
         return len(frames)

@@ -25,6 +25,9 @@ class CurrentWork:
         self._programs = {n: RunningProgram(folder, warn, patience_s) for n in CHANNELS}
         # For each channel that has any: arguments for `Context.with_work`, but for the program's.
         self._fields: dict[int, dict[str, Any]] = {}
+        # What `by_channel` last gave. It holds until a change, unless a file is being read.
+        self._known: dict[int, dict[str, Any]] | None = None
+        self._looking = False
         configured = {field: getattr(source, field) for field in ("program", "tool", "material")}
         self._overrides = {
             field: check_name(field, text) for field, text in configured.items() if text is not None
@@ -37,15 +40,19 @@ class CurrentWork:
 
     def refresh(self) -> None:
         """Have the programs' files read again, as they may have been edited. Never waits."""
+        self._known = None
         for channel in self._fields:
             self._programs[channel].refresh()
 
     def by_channel(self) -> dict[int, dict[str, Any]]:
         """Arguments for `Context.with_work`, with the digests that have been found by now."""
-        return {
-            channel: fields | self._programs[channel].fields()
-            for channel, fields in sorted(self._fields.items())
-        }
+        if self._known is None or self._looking:
+            self._known = {
+                channel: fields | self._programs[channel].fields()
+                for channel, fields in sorted(self._fields.items())
+            }
+            self._looking = any(each.is_looking for each in self._programs.values())
+        return self._known
 
     def reported_roles(self) -> list[str]:
         """The work roles that have a value."""
@@ -53,6 +60,7 @@ class CurrentWork:
         return [channel_role(n, base) for n, fields in works for base in WORK if fields.get(base)]
 
     def _set(self, work: ReportedWork) -> None:
+        self._known = None
         for field, value in work.items():
             # The material and the part are the machine's, which a context keeps with channel 1.
             base, _, channel = PARTS.get(field, (field, None, None))

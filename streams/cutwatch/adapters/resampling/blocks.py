@@ -1,7 +1,10 @@
 """What every source's messages are turned into, and the rules that their clocks share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cutwatch.errors import InputError
 from cutwatch.model.roles import PARTS, SPINDLES, spindle_role
@@ -23,7 +26,38 @@ REPEATS_S = 2.0
 MOST_PENDING = 10_000
 
 
-@dataclass(frozen=True)
+class Columns(Mapping[str, Floats]):
+    """Signals as the rows of one array. For a dozen samples, numpy's cost is all in its calls."""
+
+    __slots__ = ("array", "roles")
+
+    def __init__(self, roles: tuple[str, ...], array: Floats) -> None:
+        self.roles, self.array = roles, array
+
+    @classmethod
+    def of(cls, signals: Mapping[str, Floats], roles: tuple[str, ...]) -> "Columns":
+        """These of the signals, in this order."""
+        if type(signals) is cls and signals.roles == roles:
+            return signals
+        return cls(roles, np.array([signals[role] for role in roles], float))
+
+    def at(self, rows: slice | NDArray[np.bool_]) -> "Columns":
+        return Columns(self.roles, np.ascontiguousarray(self.array[:, rows]))
+
+    def __getitem__(self, role: str) -> Floats:
+        if role not in self.roles:
+            raise KeyError(role)
+        column: Floats = self.array[self.roles.index(role)]
+        return column
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.roles)
+
+    def __len__(self) -> int:
+        return len(self.roles)
+
+
+@dataclass(slots=True)
 class SampleBlock:
     """Samples at a constant period. Blocks with the same `run` share one sequence."""
 
@@ -34,6 +68,11 @@ class SampleBlock:
     signals: Mapping[str, Floats]
     # Each holds from its row on, which may be the one after the last.
     changes: Sequence[tuple[int, ReportedWork]] = ()
+
+    def at(self, rows: slice) -> "SampleBlock":
+        """These of its samples, with no changes."""
+        signals = {role: values[rows] for role, values in self.signals.items()}
+        return SampleBlock(self.run, self.period_s, self.sequence[rows], self.time[rows], signals)
 
 
 def work_of(field: str, value: object) -> ReportedWork:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
+from operator import lt
 
 import numpy as np
 
@@ -31,6 +32,7 @@ _SPINDLE_ROLES = [
     (spindle_drive(number), spindle_role(number, "angle"), spindle_role(number, "speed"))
     for number in SPINDLES
 ]
+_ANGLES = {angle for _, angle, _ in _SPINDLE_ROLES}
 
 
 class Wraps:
@@ -41,10 +43,14 @@ class Wraps:
         self._added = self._span = 0
 
     def unwrapped(self, counters: Indices) -> Indices:
-        before, self._last = self._last, int(counters[-1])
+        listed = counters.tolist()
+        before, self._last = self._last, listed[-1]
+        if (
+            before is not None
+            and before - NEAR_END < min(listed) <= max(listed) < before + NEAR_END
+        ):
+            return counters + self._added if self._added else counters
         counted: Indices = counters + self._added
-        if before is not None and np.abs(counters - before).max() < NEAR_END:
-            return counted
         steps = np.diff(counters, prepend=counters[0] if before is None else before)
         added = np.zeros_like(steps)
         for row in np.flatnonzero(np.abs(steps) > NEAR_END).tolist():
@@ -84,7 +90,8 @@ class Counted:
         self, counters: Indices, signals: Mapping[str, Floats], now: float, wall: float
     ) -> SampleBlock:
         """`now` is a steady clock. Unix times follow from `wall`, the time of arrival."""
-        first, last = int(counters[0]), int(counters[-1])
+        listed = counters.tolist()
+        first, last = listed[0], listed[-1]
         if (
             self.newest is None
             or self._rewind.restarted(last, self.newest, now)
@@ -92,16 +99,16 @@ class Counted:
         ):
             self._start(first, now, wall - (last - first) * self.period_s)
             self.newest = first - 1
-        reached = np.maximum.accumulate(np.concatenate(((self.newest,), counters)))
-        if not (new := counters > reached[:-1]).all():
+        if not all(map(lt, [self.newest, *listed], listed)):
+            new = counters > np.maximum.accumulate([self.newest, *listed[:-1]])
             counters, signals = counters[new], {role: v[new] for role, v in signals.items()}
         sequence = counters - self._origin
         if len(counters):
-            error = wall - (self._epoch + int(sequence[-1]) * self.period_s)
+            error = wall - (self._epoch + sequence.item(-1) * self.period_s)
             most = min(SLEW * len(counters), 0.5) * self.period_s
             self._epoch += error if self._stays(error, now) else min(max(error, -most), most)
-            self.newest, self._heard = int(counters[-1]), now
-        for drive, angle, speed in _SPINDLE_ROLES:
+            self.newest, self._heard = counters.item(-1), now
+        for drive, angle, speed in () if _ANGLES.isdisjoint(signals) else _SPINDLE_ROLES:
             if angle in signals and speed not in signals:
                 from_angle = self._speeds.setdefault(drive, SpeedFromAngle(drive, self.period_s))
                 signals = {**signals, speed: from_angle.rpm(sequence, signals[angle])}
