@@ -3,6 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt
 # The schemas are copied at install. Their folder is listed so that a removed file counts too.
 INSTALL_INPUTS := pyproject.toml constraints.txt $(wildcard schemas schemas/*.avsc schemas/earlier/*)
+JAVA_PEER := tests/bench/kafka_streams
 
 .PHONY: help demo test lint bench faults stored constraints
 
@@ -31,7 +32,7 @@ lint: .venv/installed-lint
 	$(BIN)/lint-imports
 
 # Starts Apache Kafka, Redis and PostgreSQL for the run, unless CUTWATCH_KAFKA names a broker.
-bench: .venv/installed .venv/peers/installed
+bench: .venv/installed .venv/peers/installed $(JAVA_PEER)/target/built
 	@set -e; \
 	if [ -z "$$CUTWATCH_KAFKA" ]; then \
 		scratch=$$(mktemp -d /tmp/cutwatch-bench.XXXXXX); chmod o+x "$$scratch"; \
@@ -44,6 +45,11 @@ bench: .venv/installed .venv/peers/installed
 .venv/peers/installed: .venv/created tests/bench/peers.txt
 	$(PYTHON) -m venv .venv/peers
 	.venv/peers/bin/python -m pip install --quiet --disable-pip-version-check -r tests/bench/peers.txt
+	@touch $@
+
+$(JAVA_PEER)/target/built: $(JAVA_PEER)/pom.xml $(wildcard $(JAVA_PEER)/src/*.java)
+	rm -rf $(@D)
+	mvn --batch-mode --quiet --file $< compile dependency:copy-dependencies -DoutputDirectory=target/libs >&2
 	@touch $@
 
 faults: .venv/installed

@@ -18,8 +18,9 @@ from pathlib import Path
 
 import numpy as np
 from common import cpu_s
-from factory import from_the_start, host_cpu_s, report, run_relay, running
+from latency import run_relay, running
 from load import PERIOD_S, Factory, is_marked
+from measuring import from_the_start, host_cpu_s, report
 
 sys.path.append(str(Path(__file__).parents[1] / "faults"))
 
