@@ -19,7 +19,7 @@ PERIOD_S, SAMPLES_A_MESSAGE = 0.008, 12
 JOBS, FIRST_SEED = 5, 3000
 # Each lathe makes so many parts in turn, and then the same again.
 PARTS = 12
-FAULT_RATE = 0.05
+FAULT_RATE = 0.15
 MATERIAL = "steel"
 # A copy's rows take their versions from a range of their own.
 VERSIONS_A_COPY = 10_000

@@ -110,6 +110,12 @@ class Kafka:
         }
         return Consumer(self.client_settings() | settings | overrides)
 
+    def broker_name(self) -> str:
+        """It changes if the broker has been replaced by one that holds nothing."""
+        with self.admin() as admin:
+            cluster = admin.list_topics(self.name("samples"), timeout=CONNECT_S).cluster_id
+        return f"{cluster} at {self.bootstrap}" if self.embedded else str(cluster)
+
     def create_topics(self) -> None:
         """Create what is missing. Safe to run from many processes at once."""
         with self.admin() as admin:

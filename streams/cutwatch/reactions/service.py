@@ -1,7 +1,5 @@
 """The `react` role. One worker acts for all machines, and any other stands by."""
 
-import gc
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -22,15 +20,12 @@ from cutwatch.settings import Settings
 from cutwatch.settings.reactions import PlcSettings
 from cutwatch.telemetry import metrics
 from cutwatch.telemetry.health import HEALTH
+from cutwatch.telemetry.promptness import favour_promptness
 
 # How soon a stop, or a change in the group, is noticed.
 POLL_S = 0.05
 # How often the alarm topic is looked at for new partitions.
 PARTITIONS_S = 5.0
-# How long one thread may keep the interpreter from the one that has an alarm.
-SWITCH_S = 0.0003
-# A full collection holds a stop up for milliseconds, and at the default comes every few seconds.
-GC_THRESHOLD = 20_000
 
 
 class Worker:
@@ -50,9 +45,7 @@ class Worker:
 
     def run(self, stop: threading.Event, on_ready: Callable[[], None]) -> None:
         """Until stopped. `on_ready` is called once it acts, or knows that another does."""
-        sys.setswitchinterval(SWITCH_S)
-        gc.freeze()
-        gc.set_threshold(GC_THRESHOLD)
+        favour_promptness()
         ready = False
         try:
             with metrics.reading(self._readings()):

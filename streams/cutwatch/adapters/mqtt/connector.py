@@ -114,9 +114,10 @@ class MqttConnector(Connector[MqttSettings]):
             for machine in self._route(message.topic):
                 shares[machine].append(message)
         for machine, messages in shares.items():
-            before_s = machine.link.sampled_s
+            link = machine.link
+            before_s = link.sampled_s
             machine.take(messages)
-            self._gathering.note((machine.link.sampled_s - before_s) / len(messages))
+            self._gathering.note((link.sampled_s - before_s) / len(messages), armed=link.is_armed)
 
     def _route(self, topic: str) -> list[MachineMessages]:
         if topic not in self._routes:

@@ -48,6 +48,8 @@ class Link:
     ) -> None:
         self.machine = check_name("machine", machine)
         self.settings, self.is_trial = settings, outbox.is_trial
+        reaction = settings.of_machine(machine).reaction
+        self.is_armed = reaction is not None and reaction.armed
         self.notices = Notices(outbox, machine, source.simulated)
         self.work = CurrentWork(source, settings.home, lambda t: self.notices.warn("program", t))
         self.pace = PaceCheck(self.notices, period_is_stated="period_ms" in source.model_fields_set)

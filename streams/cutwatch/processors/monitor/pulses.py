@@ -42,7 +42,7 @@ class PulseSender:
         # When each had its last pulse, the longest ago first.
         self._pulsed = dict.fromkeys(reacting, 0.0)
         self._marks: Marks | None = None
-        self._next_look = 0.0
+        self.next_look = 0.0
         prepare(Pulses)
 
     def count(self, cut: Cut) -> Alarm | None:
@@ -54,9 +54,9 @@ class PulseSender:
 
     def send_due(self) -> None:
         """Call after each fetch, and while there is none."""
-        if (seconds := time.monotonic()) < self._next_look:
+        if (seconds := time.monotonic()) < self.next_look:
             return
-        self._next_look = seconds + LOOK_S
+        self.next_look = seconds + LOOK_S
         stirred, self._marks = self._engine.stirred(self._marks)
         overdue = takewhile(lambda name: seconds - self._pulsed[name] >= PULSE_S, self._pulsed)
         due = {*islice(overdue, math.ceil(MOST_SHARE * len(self._pulsed)))}

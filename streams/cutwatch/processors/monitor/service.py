@@ -4,10 +4,8 @@ Order makes it safe to kill at any moment: alarms and cuts reach Kafka, then the
 that name them, then the states, then the offsets. Work that is done twice gives the same ids again.
 """
 
-import gc
 import logging
 import math
-import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping
@@ -18,7 +16,7 @@ from datetime import datetime
 from confluent_kafka import Consumer, Message, TopicPartition
 
 from cutwatch.bus.codec import Checkpoint, prepare
-from cutwatch.bus.kafka import CONNECT_S, Kafka
+from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.reach import Reach
 from cutwatch.bus.reading import committed_and_end
 from cutwatch.bus.sender import MonitorSender
@@ -41,6 +39,7 @@ from cutwatch.processors.monitor.checkpoints import (
 )
 from cutwatch.processors.monitor.intake import Intake, warm_up
 from cutwatch.processors.monitor.lateness import LATE_S, timed
+from cutwatch.processors.monitor.lulls import Lulls
 from cutwatch.processors.monitor.pulses import PulseSender
 from cutwatch.processors.monitor.read_progress import ReadProgress
 from cutwatch.processors.monitor.readings import Readings
@@ -49,6 +48,7 @@ from cutwatch.processors.monitor.silence import Silence
 from cutwatch.settings.reactions import ReactionSettings
 from cutwatch.store.redis.held_limits import HeldLimits
 from cutwatch.telemetry.clock import now
+from cutwatch.telemetry.promptness import favour_promptness
 
 log = logging.getLogger(__name__)
 
@@ -62,10 +62,6 @@ REVIEW_S = 0.5
 CHECKPOINT_S = 5.0
 # The embedded broker keeps so little that adapters pace themselves by the committed offsets.
 EMBEDDED_CHECKPOINT_S = 0.2
-# How long the threads that write checkpoints and follow Redis may keep the interpreter.
-SWITCH_S = 0.0003
-# Each fetch makes thousands of objects, which would set off the garbage collector every time.
-GC_THRESHOLD = 20 * BATCH
 
 
 @dataclass(frozen=True)
@@ -103,7 +99,7 @@ class Monitor:
         self._reach = Reach(kafka, "samples")
         self._consumer = kafka.consumer("monitor")
         self._progress = ReadProgress(self._consumer, self._topic)
-        self._rounds = Rounds(_broker_of(kafka), self._progress.read_to)
+        self._rounds = Rounds(kafka.broker_name(), self._progress.read_to)
         self._interval = EMBEDDED_CHECKPOINT_S if kafka.embedded else CHECKPOINT_S
         # For each partition: when its next checkpoint is due.
         self._due: dict[int, float] = {}
@@ -111,6 +107,7 @@ class Monitor:
         self._saved: dict[str, tuple[int, bool]] = {}
         self._saving: _Saving | None = None
         self._next_due = 0.0
+        self._lulls = Lulls()
         self._machine_changes = 0
         self._next_review = 0.0
         # The clock by which silence is measured. It stops during a backlog.
@@ -151,24 +148,32 @@ class Monitor:
         prepare(Alarm, Checkpoint, Context, Cut, PackedSamples, Limits, Program, Round)
         self._sender.connect("alarms")
         self._limits.start()
-        sys.setswitchinterval(SWITCH_S)
-        gc.freeze()
-        gc.set_threshold(GC_THRESHOLD)
+        favour_promptness()
 
     def step(self) -> int:
         """Take in one fetch, and do what has fallen due. Returns how many messages there were."""
         # `consume` with a timeout would wait for a whole batch.
-        first = self._consumer.poll(SAVING_IDLE_S if self._saving else IDLE_S)
+        first = self._consumer.poll(self._lulls.wait_s(SAVING_IDLE_S if self._saving else IDLE_S))
         messages = [] if first is None else [first, *self._consumer.consume(BATCH, 0)]
         self._checkpoints.polled()
-        count = len(messages)
         self._readings.fetched(messages)
-        self._backlog |= count >= BATCH
+        self._backlog |= len(messages) >= BATCH
         if messages:
             self._intake.take(messages)
+        seconds = time.monotonic()
+        if self._lulls.is_time(self._has_chores(seconds), seconds, busy=bool(messages)):
+            self._do_chores(seconds)
+        return len(messages)
+
+    def _has_chores(self, seconds: float) -> bool:
+        saves = self._saving.done.done() if self._saving else seconds >= self._next_due
+        pulses = self._pulses and seconds >= self._pulses.next_look
+        return bool(pulses or (saves and self._due)) or seconds >= self._next_review
+
+    def _do_chores(self, seconds: float) -> None:
         if self._pulses:
             self._pulses.send_due()
-        if (seconds := time.monotonic()) >= self._next_review:
+        if seconds >= self._next_review:
             self._next_review = seconds + min(REVIEW_S, self._interval)
             self._review()
         if self._saving and self._saving.done.done():
@@ -179,7 +184,6 @@ class Monitor:
                 self._due[partition] = seconds + self._interval
                 self._begin_checkpoint(partition)
             self._next_due = min(self._due.values())
-        return count
 
     def close(self) -> None:
         if self._kafka.embedded:
@@ -391,10 +395,3 @@ class Monitor:
 
 def _note_failure(machine: str, error: Exception) -> None:
     log.error("a cut of %s is unmonitored, as judging it failed", machine, exc_info=error)
-
-
-def _broker_of(kafka: Kafka) -> str:
-    """A name that changes if the broker has been replaced by one that holds nothing."""
-    with kafka.admin() as admin:
-        cluster = admin.list_topics(kafka.name("samples"), timeout=CONNECT_S).cluster_id
-    return f"{cluster} at {kafka.bootstrap}" if kafka.embedded else str(cluster)
