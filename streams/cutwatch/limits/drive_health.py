@@ -57,6 +57,11 @@ def idle_of(cut: Cut, calibration: Calibration | None) -> Idle | None:
     return Idle(cut.time, air.friction_ratio, air.noise / noise)
 
 
+def is_odd(idle: Idle) -> bool:
+    """Whether it speaks for a drift. A healthy machine needs no `diagnose` after any other."""
+    return not QUICK_FRICTION[0] < idle.friction < LASTING_FRICTION or idle.noise > QUICK_NOISE
+
+
 def diagnose(history: Sequence[Idle]) -> Drift | None:
     """`history` is newest first, and reaches back further than `LASTING_S` if it can."""
     if len(history) < QUICK_CUTS:

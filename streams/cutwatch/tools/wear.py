@@ -100,20 +100,22 @@ def follow(trend: Trend, load: float) -> Trend:
 def scatter_of(loads: Sequence[float]) -> float:
     """The loads' relative standard deviation, which neither a trend nor an odd cut changes."""
     steps = np.diff(np.log(loads))
-    return float(STEPS_TO_SIGMA * np.median(np.abs(steps - np.median(steps))))
+    # On so few values, numpy's median takes several times as long.
+    return float(STEPS_TO_SIGMA * median(np.abs(steps - median(steps.tolist())).tolist()))
 
 
 def _has_risen(trend: Trend) -> bool:
     if (baseline := trend.baseline) is None or (rise := trend.rise) is None:
         return _wears_quickly(trend.latest)
-    # The error of one median against another.
-    error = MEDIAN_ERROR * scatter_of(trend.latest) * np.sqrt(1 / FEWEST + 1 / FULL_SET)
-    needed = min(max(WARNING_RISE, SIGMAS * error), LATEST_WARNING_RISE)
     # The median lags, so a tool that fails quickly is judged by its last few cuts.
     lately = min(trend.latest[-STEP_CUTS:]) / baseline - 1
     if max(rise, lately) >= LATEST_WARNING_RISE:
         return True
-    return bool(rise >= needed) and not _has_jumped(trend.latest)
+    if rise < WARNING_RISE:
+        return False
+    # The error of one median against another.
+    error = MEDIAN_ERROR * scatter_of(trend.latest) * np.sqrt(1 / FEWEST + 1 / FULL_SET)
+    return bool(rise >= SIGMAS * error) and not _has_jumped(trend.latest)
 
 
 def _wears_quickly(loads: Sequence[float]) -> bool:
@@ -178,12 +180,15 @@ def remaining(trend: Trend) -> Remaining | None:
 def _line(values: Floats) -> tuple[float, float, float]:
     """A line's last value, its slope and the slope's error."""
     places = np.arange(1.0 - len(values), 1.0)
+    middle = (1.0 - len(values)) / 2
+    spread = (places - middle) @ (places - middle)
     for _ in range(FITS):
-        slope, now = np.polyfit(places, values, 1)
+        slope = (places - middle) @ values / spread
+        now = values.sum() / len(values) - slope * middle
         misses = values - (now + slope * places)
-        reach = ODD_MISSES * np.median(np.abs(misses))
+        reach = ODD_MISSES * median(np.abs(misses).tolist())
         values = values - misses + misses.clip(-reach, reach)
-    error = np.sqrt(misses @ misses / (len(values) - 2) / (len(values) * places.var()))
+    error = np.sqrt(misses @ misses / (len(values) - 2) / spread)
     return float(now), float(slope), max(float(error), 1e-6)
 
 

@@ -42,8 +42,8 @@ for _name in ("aiokafka", "aiokafka.consumer.fetcher", "aiokafka.consumer.group_
 SESSION_S, HEARTBEAT_S = 6.0, 1.0
 # With the embedded broker, a replay and a stop wait for the commits, so they come sooner.
 COMMIT_S, EMBEDDED_COMMIT_S = 1.0, 0.2
-# How soon a stop, a crash or readiness is noticed.
-POLL_S = 0.05
+# How soon readiness is noticed, and after that a crash or a rebalance.
+STARTING_POLL_S, POLL_S = 0.05, 1.0
 # How often cutters are checked for waveforms that have stopped.
 SILENCE_CHECK_S = 10.0
 # The most records of each topic that one transaction stores.
@@ -131,7 +131,7 @@ async def _serve(
                 on_ready()
             HEALTH.report("group", "its partitions are moving" if app.rebalancing else None)
             HEALTH.beat()
-            await asyncio.sleep(POLL_S)
+            await asyncio.to_thread(stop.wait, POLL_S if ready else STARTING_POLL_S)
     finally:
         ending.set()
         listening.cancel()

@@ -1,6 +1,7 @@
 """Archive what the monitors report, and let a new operation find its references."""
 
-from itertools import compress
+from collections.abc import Callable
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -27,18 +28,26 @@ FEWEST_TO_SPLIT = 4
 RETRY_CUTS = 3
 
 
-def archive(database: Database, *events: Cut | PackedSamples) -> None:
-    """Store events, among them at most one cut of each machine. Storing one again changes nothing.
+def archive(
+    database: Database,
+    *events: Cut | PackedSamples,
+    on_stored: Callable[[list[Cut]], None] = lambda cuts: None,
+) -> None:
+    """Store events as if one at a time. Storing one again changes nothing.
 
-    They share one transaction. Machines that are new, or that a job has locked, come in later ones.
+    They share one transaction. What follows a cut that teaches comes in a later one, as do machines
+    that are new, or that a job has locked. `on_stored` gets the cuts of each, in order.
     """
-    waiting = {check_name("machine", event.machine) for event in events}
-    while waiting:
+    for machine in {event.machine for event in events}:
+        check_name("machine", machine)
+    while events:
         with database.write() as connection:
-            claimed = machines.claim_some(connection, waiting)
+            claimed = machines.claim_some(connection, {event.machine for event in events})
             own = [event for event in events if event.machine in claimed]
             samples.add(connection, *(each for each in own if isinstance(each, PackedSamples)))
-            learning = _add_cuts(connection, [e for e in own if isinstance(e, Cut)], claimed)
+            turn = _name_turn(connection, [each for each in own if isinstance(each, Cut)])
+            _add_cuts(connection, turn.judged, claimed)
+            learning = _add_cuts(connection, turn.teaching, claimed)
             counts = cuts.count_candidates(connection, learning)
             ripe = [
                 operation
@@ -48,33 +57,69 @@ def archive(database: Database, *events: Cut | PackedSamples) -> None:
             ]
         for operation in ripe:
             _promote(database, operation, learning[operation], counts[operation])
-        waiting -= claimed.keys()
+        on_stored([each.cut for each in (*turn.judged, *turn.teaching)])
+        events = (*turn.later, *(event for event in events if event.machine not in claimed))
+
+
+class _Named(NamedTuple):
+    cut: Cut
+    operation: str | None
+    state: str | None
+
+
+class _Turn(NamedTuple):
+    """A machine's cuts that change no operation, then one that may, and those after that one."""
+
+    judged: list[_Named]
+    teaching: list[_Named]
+    later: list[Cut]
+
+
+def _name_turn(connection: sa.Connection, ended: list[Cut]) -> _Turn:
+    states = operations.states_of(connection, {cut.operation for cut in ended if cut.operation})
+    turn, seen, done = _Turn([], [], []), set(), set()
+    for cut in ended:
+        if cut.machine in done or cut.id in seen:
+            done.add(cut.machine)
+            turn.later.append(cut)
+            continue
+        seen.add(cut.id)
+        operation = cut.operation if cut.operation in states else _name(connection, cut)
+        if operation and operation not in states:
+            states |= operations.states_of(connection, [operation])
+        named = _Named(cut, operation, states[operation] if operation else None)
+        if named.state == Stage.LEARNING or _unteaches(named):
+            done.add(cut.machine)
+        (turn.teaching if cut.machine in done else turn.judged).append(named)
+    return turn
+
+
+def _unteaches(named: _Named) -> bool:
+    return named.state == Stage.PROVISIONAL and belies_references(named.cut)
 
 
 def _add_cuts(
-    connection: sa.Connection, ended: list[Cut], claimed: dict[str, Machine]
+    connection: sa.Connection, ended: list[_Named], claimed: dict[str, Machine]
 ) -> dict[str, Cut]:
     """Returns, by operation, the cuts that could become references."""
-    states = operations.states_of(connection, {cut.operation for cut in ended if cut.operation})
-    names = [cut.operation if cut.operation in states else _name(connection, cut) for cut in ended]
-    states |= operations.states_of(connection, set(filter(None, names)) - states.keys())
     rows, learning = [], {}
-    for cut, operation in zip(ended, names, strict=True):
-        role = _role(connection, cut, operation, states[operation]) if operation else None
+    for cut, operation, state in ended:
+        role = _role(connection, cut, operation, state) if operation and state else None
         if operation and role:
             learning[operation] = cut
         awaits = cut.learning and cut.verdict != "alarm" and operation is not None
         machine = claimed[cut.machine]
         rows.append(cuts.row_of(cut, machine, operation=operation, role=role, awaits_limits=awaits))
     cuts.add_rows(connection, rows)
-    for cut, operation in zip(ended, names, strict=True):
-        if operation and cut.learning and states[operation] == Stage.LEARNING:
-            _explain(connection, operation)
-        elif operation and states[operation] == Stage.PROVISIONAL and belies_references(cut):
-            before = reference_sets.load(connection, operation)
+    for each in ended:
+        if each.operation and each.cut.learning and each.state == Stage.LEARNING:
+            _explain(connection, each.operation)
+        elif each.operation and _unteaches(each):
+            before = reference_sets.load(connection, each.operation)
             reference_sets.save(connection, before, before.start_again())
-    unreached = (code_of(cut.why_not_ok) is Why.LIMITS_UNREACHABLE for cut in ended)
-    if missed := set(compress(names, unreached)):
+    if missed := {
+        x.operation for x in ended if code_of(x.cut.why_not_ok) is Why.LIMITS_UNREACHABLE
+    }:
         operations.try_again(connection, tables.operations.c.id.in_(missed))
     return learning
 

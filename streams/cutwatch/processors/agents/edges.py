@@ -17,39 +17,51 @@ from cutwatch.tools.edge import Edge
 from cutwatch.tools.edge_cut import EdgeCut, edge_cut
 
 
-def follow_edges(database: Database, raise_alarm: Callable[[Alarm], None], *cuts: Cut) -> None:
-    """Take in archived cuts, at most one of each machine. Taking one in again changes nothing.
+def follow_edges(
+    database: Database, raise_alarm: Callable[[Alarm], None], cuts: list[Cut]
+) -> tuple[list[Cut], list[Cut]]:
+    """Take in archived cuts. Taking one in again changes nothing.
 
+    Only a machine's first may end a cycle. Returns the cuts taken, and those that must come again.
     A warning is sent before the edge is stored: a crash between the two repeats it, same id.
     """
-    if not cuts:
-        return
     with database.read() as connection:
         untold = edges.untold(connection, [cut.id for cut in cuts])
-    told = []
-    for cut in (cut for cut in cuts if cut.id in untold):
-        operation, repeats = untold[cut.id]
-        own = edge_cut(cut, operation)
-        if own.loads or own.mishap:
-            told.append((cut.machine, own))
-            if repeats:
-                _end_cycle_before(database, raise_alarm, cut.machine, own)
+    taken: list[Cut] = []
+    later: list[Cut] = []
+    told, operations, begun, stopped, ended = [], set(), set(), set(), set()
+    for cut in cuts:
+        operation, repeats = untold.get(cut.id, (None, False))
+        own = edge_cut(cut, operation) if operation else None
+        if own and (own.loads or own.mishap) and cut.machine not in stopped:
+            repeats &= cut.machine not in ended
+            if cut.machine in begun and (repeats or operation in operations):
+                stopped.add(cut.machine)
+            else:
+                if repeats and _end_cycle_before(database, raise_alarm, cut.machine, own):
+                    ended.add(cut.machine)
+                told.append((cut.machine, own))
+                operations.add(operation)
+        begun.add(cut.machine)
+        (later if cut.machine in stopped else taken).append(cut)
     if told:
         with database.write() as connection:
             edges.add_to_cycles(connection, told)
+    return taken, later
 
 
 def _end_cycle_before(
     database: Database, raise_alarm: Callable[[Alarm], None], machine: str, cut: EdgeCut
-) -> None:
+) -> bool:
+    """False if the cut is one of the open cycle."""
     with database.read() as connection:
         cycle = edges.open_cycle(connection, machine)
         if not cycle:
-            return
+            return True
         before = {x.pocket: x for _, x in edges.select(connection, cycle[-1].time, machine)}
     *cycle, cut = spelled_alike([*cycle, cut], before)
     if not ends_cycle(cut, cycle, before.values()):
-        return
+        return False
     after = follow_cycle(before, cycle)
     known = [(before[pocket], edge) for pocket, edge in after.items() if pocket in before]
     for edge in (edge for old, edge in known if edge.overdue and not old.overdue):
@@ -64,6 +76,7 @@ def _end_cycle_before(
             for old, edge in known:
                 if edge.tool and edge.since != old.since and edge.knows_more_than_load:
                     record_tool_change(connection, machine, edge.tool, edge.since, told=False)
+    return True
 
 
 def _warning(edge: Edge, cut: Cut) -> Alarm:

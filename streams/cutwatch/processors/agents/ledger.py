@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from cutwatch.bus.lag import Lag
 from cutwatch.errors import ServerError
 from cutwatch.ledger.stretches import Round
 from cutwatch.model.names import check_name
+from cutwatch.processors.agents.gathering import GATHER_S
 from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.ledger import ledger_entries, ledger_heads
 from cutwatch.telemetry.clock import now
@@ -21,9 +21,8 @@ from cutwatch.telemetry.clock import now
 log = logging.getLogger(__name__)
 
 # A round waits for its cuts to be archived. That usually takes a moment, so SQL is asked this
-# often at first. After this long, Kafka is asked too whether they can still come.
-RECHECK_S, ASK_KAFKA_S = 0.05, 1.0
-BACKLOG_RECHECK_S = 0.25
+# often. After this long, Kafka is asked too whether they can still come.
+RECHECK_S, ASK_KAFKA_S = 0.2, GATHER_S + 1.0
 # How often overdue monitors are looked for.
 ABSENCE_CHECK_S = 2.0
 
@@ -37,21 +36,18 @@ class LedgerKeeper:
 
     def take(self, *rounds: Round) -> None:
         """Blocks until each cut and alarm that they name is archived, or never will be."""
-        by_partition, ids = defaultdict(list), set[str]()
-        for each in rounds:
-            by_partition[each.partition].append(each)
-            for stretch in each.stretches:
-                for name in (stretch.first_part, stretch.last_part):
-                    check_name("part", name or "none")
-                check_name("machine", stretch.machine)
-                ids.update(ledger_entries.ids_of(stretch))
-        missing = self._never_archived(ids)
-        # One transaction each, as the lock for an event must be the last that is taken.
-        for own in by_partition.values():
-            with self.database.write() as connection:
-                raised = ledger_entries.add_rounds(connection, own, missing, now())
-            if raised:
-                self.on_alarm()
+        stretches = [stretch for each in rounds for stretch in each.stretches]
+        for part in {part for each in stretches for part in (each.first_part, each.last_part)}:
+            check_name("part", part or "none")
+        for machine in {each.machine for each in stretches}:
+            check_name("machine", machine)
+        missing = self._never_archived(
+            {x for each in stretches for x in ledger_entries.ids_of(each)}
+        )
+        with self.database.write() as connection:
+            raised = ledger_entries.add_rounds(connection, rounds, missing, now())
+        if raised:
+            self.on_alarm()
 
     def watch_monitors(self) -> None:
         """Until stopped, report each partition whose monitor has not been heard for too long."""
@@ -81,7 +77,7 @@ class LedgerKeeper:
                 return False
             # The overdue rounds may only be waiting in Kafka, so let the agent catch up first.
             while lag.behind(spans):
-                self._pause(ASK_KAFKA_S)
+                self._pause(RECHECK_S)
         if asked - listening_since >= ledger_heads.OVERDUE.total_seconds():
             for each in absent:
                 with self.database.write() as connection:
@@ -100,7 +96,7 @@ class LedgerKeeper:
             with Lag(self.kafka, "process", ("cuts", "alarms")) as lag:
                 spans = lag.spans()
                 while ids and lag.behind(spans):
-                    self._pause(BACKLOG_RECHECK_S)
+                    self._pause(RECHECK_S)
                     ids = self._unarchived(ids)
         except KafkaException as error:
             raise ServerError(f"Kafka: {error.args[0].str()}") from None

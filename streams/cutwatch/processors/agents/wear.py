@@ -1,6 +1,7 @@
 """Follow each operation's load from cut to cut. It speaks for tools of which no more is known."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -20,24 +21,45 @@ from cutwatch.tools.force_trend import SCALES
 
 
 def follow_wear(database: Database, raise_alarm: Callable[[Alarm], None], *cuts: Cut) -> None:
-    """Take in archived cuts, at most one of each machine. Taking one in again changes nothing.
+    """Take in archived cuts. Taking one in again changes nothing.
 
     A warning is sent before the trend is stored: a crash between the two repeats it, same id.
     """
-    if not (counting := [cut for cut in cuts if _counts(cut)]):
-        return
+    waiting = [cut for cut in cuts if _counts(cut)]
+    while waiting:
+        waiting = _follow_some(database, raise_alarm, waiting)
+
+
+def _follow_some(
+    database: Database, raise_alarm: Callable[[Alarm], None], cuts: list[Cut]
+) -> list[Cut]:
+    """Returns the cuts that must wait until these are stored.
+
+    A new tool or a warning concerns the tool's other trends, so it is its machine's only step.
+    """
     with database.read() as connection:
-        unfollowed = wear_trends.to_follow(connection, [cut.id for cut in counting])
-    steps, new_tools = [], []
-    for cut in (cut for cut in counting if cut.id in unfollowed):
+        unfollowed = wear_trends.to_follow(connection, [cut.id for cut in cuts])
+    steps, new_tools, later = [], [], []
+    stepped: dict[str, set[str]] = defaultdict(set)
+    stopped = set()
+    for cut in (cut for cut in cuts if cut.id in unfollowed):
         operation, found, life = unfollowed[cut.id]
+        if cut.machine in stopped or operation in stepped[cut.machine]:
+            stopped.add(cut.machine)
+            later.append(cut)
+            continue
         before = found or _first(operation, cut)
         if not (trend := _followed(database, before.trend, cut, life)):
             continue
-        replaced = trend.cuts <= before.trend.cuts
+        replaced, warns = trend.cuts <= before.trend.cuts, trend.warned_at == trend.cuts
+        if replaced or warns:
+            stopped.add(cut.machine)
+            if stepped[cut.machine]:
+                later.append(cut)
+                continue
+        stepped[cut.machine].add(operation)
         since = cut.time if replaced else before.since
         steps.append((cut, replace(before, since=since, time=cut.time, trend=trend, life=life)))
-        warns = trend.warned_at == trend.cuts
         if (replaced or warns) and not life and _has_better_guide(database, cut):
             continue
         if replaced and before.tool:
@@ -49,6 +71,7 @@ def follow_wear(database: Database, raise_alarm: Callable[[Alarm], None], *cuts:
             wear_trends.save(connection, steps)
             for change in sorted(new_tools):
                 record_tool_change(connection, *change, told=False)
+    return later
 
 
 def _counts(cut: Cut) -> bool:

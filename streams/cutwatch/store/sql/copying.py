@@ -53,10 +53,8 @@ def copy_rows(
 
 def hold_still(connection: sa.Connection) -> None:
     """From here on, the connection sees the database as it stands at one moment."""
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("BEGIN")
-    else:
-        connection.execution_options(isolation_level="REPEATABLE READ")
+    level = "" if connection.dialect.name == "sqlite" else " ISOLATION LEVEL REPEATABLE READ"
+    connection.exec_driver_sql(f"BEGIN{level}")
 
 
 def portable(value: object) -> object:

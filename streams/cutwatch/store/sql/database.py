@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+import pydantic_core
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -14,6 +15,7 @@ from cutwatch.bus.codec import adapter
 from cutwatch.errors import InputError, ServerError
 from cutwatch.settings import Settings, make_home
 from cutwatch.settings.security import DatabaseAccess
+from cutwatch.store.sql.lists import dump_json, listed_rows
 from cutwatch.telemetry.retry import Backoff, retrying
 
 Record = TypeVar("Record")
@@ -32,6 +34,7 @@ PREFER_LZ4 = (
     "SELECT set_config(name, 'lz4', false) FROM pg_settings"
     " WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
 )
+_JSON: dict[str, Any] = {"json_serializer": dump_json, "json_deserializer": pydantic_core.from_json}
 
 
 class Database(AbstractContextManager["Database"]):
@@ -64,9 +67,9 @@ class Database(AbstractContextManager["Database"]):
     def write(self) -> Iterator[sa.Connection]:
         """One transaction, committed unless the block raises."""
         with self._explained(), self.engine.begin() as connection:
-            if connection.dialect.name == "sqlite":
-                # Taking the lock first makes a second writer wait, where it would otherwise fail.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            # Taking SQLite's lock first makes a second writer wait, where it would otherwise fail.
+            embedded = connection.dialect.name == "sqlite"
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if embedded else "BEGIN")
             yield connection
 
     def __exit__(self, *_: object) -> None:
@@ -120,16 +123,15 @@ def insert_all_new(
     connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]
 ) -> set[Any]:
     """Insert the rows whose keys are free, in order. Returns the first column of those keys."""
-    statement = _insert(connection.dialect.name, table)
-    return set(connection.scalars(statement, rows)) if rows else set()
+    return set(_insert(connection, table, rows).scalars()) if rows else set()
 
 
 def put_all(
     connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]], *columns: str
 ) -> None:
-    """Insert the rows. Where a key is taken, only these columns are replaced."""
+    """Insert the rows, whose keys differ. Where one is taken, only these columns are replaced."""
     if rows:
-        connection.execute(_insert(connection.dialect.name, table, *columns), rows)
+        _insert(connection, table, rows, *columns)
 
 
 def upsert(dialect: str, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
@@ -137,18 +139,36 @@ def upsert(dialect: str, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
 
 
+def _insert(
+    connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]], *replaced: str
+) -> sa.CursorResult[Any]:
+    dialect = connection.dialect.name
+    if dialect == "sqlite":
+        return connection.execute(_insertion(dialect, table, (), replaced), rows)
+    statement = _insertion(dialect, table, tuple(rows[0]), replaced)
+    return connection.execute(statement, {"listed": rows})
+
+
 @cache
-def _insert(dialect: str, table: sa.Table, *replaced: str) -> Any:
+def _insertion(
+    dialect: str, table: sa.Table, listed: tuple[str, ...], replaced: tuple[str, ...]
+) -> Any:
     insert = upsert(dialect, table)
+    if listed:
+        rows = listed_rows(dialect, *(table.c[name] for name in listed))
+        insert = insert.from_select(listed, sa.select(rows))
     if not replaced:
         return insert.on_conflict_do_nothing().returning(*table.primary_key)
     change = {column: insert.excluded[column] for column in replaced}
     return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=change)
 
 
-def to_json(record: object) -> Any:
+def to_json(record: object, *, brief: bool = False) -> Any:
+    """If `brief`, without the fields that have their defaults."""
     kind: type[Any] = type(record)
-    return adapter(kind).dump_python(record, mode="json", exclude_computed_fields=True)
+    return adapter(kind).dump_python(
+        record, mode="json", exclude_computed_fields=True, exclude_defaults=brief
+    )
 
 
 def from_json(kind: type[Record], plain: Any) -> Record:
@@ -166,19 +186,20 @@ def _postgresql(url: sa.URL, access: DatabaseAccess) -> sa.Engine:
     engine = sa.create_engine(
         url.set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
-        connect_args={"connect_timeout": 10, **access.libpq()},
+        # A read needs no transaction, whose rollback would drop every prepared statement.
+        connect_args={"connect_timeout": 10, "autocommit": True, **access.libpq()},
+        **_JSON,
     )
 
     @sa.event.listens_for(engine, "connect")
     def prepare(connection: Any, _: object) -> None:
         connection.execute(PREFER_LZ4)
-        connection.commit()
 
     return engine
 
 
 def _sqlite(url: sa.URL) -> sa.Engine:
-    engine = sa.create_engine(url, connect_args={"timeout": BUSY_S})
+    engine = sa.create_engine(url, connect_args={"timeout": BUSY_S}, **_JSON)
 
     @sa.event.listens_for(engine, "connect")
     def prepare(connection: sqlite3.Connection, _: object) -> None:

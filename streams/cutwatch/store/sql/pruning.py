@@ -212,7 +212,7 @@ def _versions_behind_alarms(connection: sa.Connection) -> set[int]:
     pinned = sa.select(cuts.c.record["limit_versions"])
     alarmed = (cuts.c.verdict == "alarm", cuts.c.id.in_(sa.select(alarms.c.cut)))
     lists = (each for found in alarmed for each in connection.scalars(pinned.where(found)))
-    return {*connection.scalars(named), *(number for each in lists for number in each)}
+    return {*connection.scalars(named), *(number for each in lists for number in each or ())}
 
 
 def _pages(database: Database, query: Any, key: Sequence[Any]) -> Iterator[Sequence[Any]]:

@@ -1,6 +1,6 @@
 """The archive of cuts. Storing anything twice changes nothing."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from cutwatch.limits.drive_health import Idle, idle_of
+from cutwatch.limits.drive_health import Idle, idle_of, is_odd
 from cutwatch.limits.production.schedule import wanting_roles
 from cutwatch.limits.reference_set import Role
 from cutwatch.model.cut import Cut
@@ -19,11 +19,19 @@ from cutwatch.model.reasons import Reason, Why
 from cutwatch.model.recording import Recording
 from cutwatch.store.sql.archive import changes, part_names, samples
 from cutwatch.store.sql.database import from_json, insert_all_new, to_json
+from cutwatch.store.sql.lists import among
 from cutwatch.store.sql.reports import cut_totals
 from cutwatch.store.sql.tables import cuts, machines
 
-# The keys of `row_of` that are no columns: the cut, and whether its air may calibrate a drive.
-_CUT, _UNCALIBRATED = "cut", "uncalibrated"
+# The keys of `row_of` that are no columns: the cut, whether its air may calibrate a drive, and
+# whether that may change its machine's health.
+_CUT, _UNCALIBRATED, _TO_REVIEW = "cut", "uncalibrated", "to_review"
+_OF_MACHINES = sa.update(machines).where(among(machines.c.name, "names"))
+_HEALTH_DUE = _OF_MACHINES.where(~machines.c.health_due).values(health_due=True)
+_UNCALIBRATED_MORE = _OF_MACHINES.values(
+    uncalibrated_cuts=machines.c.uncalibrated_cuts + sa.bindparam("more")
+)
+_UNTRIED = _OF_MACHINES.values(tried_cuts=0)
 
 
 def add_taught(connection: sa.Connection, cut: Cut, machine: Machine, file: str) -> None:
@@ -70,31 +78,30 @@ def row_of(cut: Cut, machine: Machine, **values: Any) -> dict[str, Any]:
         "idle_friction": idle and idle.friction,
         "idle_noise": idle and idle.noise,
         "verdict": cut.verdict,
-        "record": to_json(cut),
+        "record": to_json(cut, brief=True),
         "taught": False,
         _CUT: cut,
         _UNCALIBRATED: bool(cut.signature and wanting_roles(machine, cut.context)),
+        _TO_REVIEW: idle is not None and (is_odd(idle) or not machine.healthy),
         **values,
     }
 
 
 def add_rows(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
     """A cut that went unjudged before takes the verdict of a later replay."""
-    stored = [{key: row[key] for key in row.keys() - {_CUT, _UNCALIBRATED}} for row in rows]
+    notes = (_CUT, _UNCALIBRATED, _TO_REVIEW)
+    stored = [{key: value for key, value in row.items() if key not in notes} for row in rows]
     new = insert_all_new(connection, cuts, stored)
     cut_totals.count(connection, (r[_CUT] for r in rows if r["id"] in new and not r["taught"]))
     part_names.add(connection, (row["part"] for row in rows if not row["taught"]))
     _count_uncalibrated(connection, [r for r in rows if r["id"] in new and r.get(_UNCALIBRATED)])
-    if idled := {
-        row["machine"] for row in rows if row["id"] in new and row["idle_noise"] is not None
-    }:
-        due = sa.update(machines).where(machines.c.name.in_(idled), ~machines.c.health_due)
-        connection.execute(due.values(health_due=True))
+    if names := {row["machine"] for row in rows if row["id"] in new and row.get(_TO_REVIEW)}:
+        connection.execute(_HEALTH_DUE, {"names": names})
     again = {row["id"]: row for row in rows if row["id"] not in new and not row["taught"]}
+    if not again:
+        return
     query = sa.select(*cuts.c["id", "taught", "record"]).filter_by(verdict="unmonitored")
-    for name, taught, before in (
-        connection.execute(query.where(cuts.c.id.in_(again))).all() if again else ()
-    ):
+    for name, taught, before in connection.execute(query.where(cuts.c.id.in_(again))).all():
         if taught or again[name]["verdict"] != "unmonitored":
             judged = {key: again[name][key] for key in ("verdict", "record", "time", "part")}
             role = _unless_candidate(again[name].get("role"))
@@ -104,10 +111,13 @@ def add_rows(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
 
 
 def _count_uncalibrated(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
-    for (name, taught), count in Counter((row["machine"], row["taught"]) for row in rows).items():
-        values = {"uncalibrated_cuts": machines.c.uncalibrated_cuts + count}
-        untried = {"tried_cuts": 0} if taught else {}
-        connection.execute(sa.update(machines).filter_by(name=name).values(**values, **untried))
+    by_count = defaultdict(list)
+    for name, count in Counter(row["machine"] for row in rows).items():
+        by_count[count].append(name)
+    for count, names in by_count.items():
+        connection.execute(_UNCALIBRATED_MORE, {"names": names, "more": count})
+    if taught := {row["machine"] for row in rows if row["taught"]}:
+        connection.execute(_UNTRIED, {"names": taught})
 
 
 def stop_waiting(connection: sa.Connection, cut: str) -> bool:
@@ -121,7 +131,7 @@ def judge_again(connection: sa.Connection, judged: Collection[Cut]) -> None:
     before = newest(connection, len(judged), cuts.c.id.in_([cut.id for cut in judged]))
     cut_totals.count(connection, judged, before)
     for cut in judged:
-        values: dict[str, Any] = {"verdict": cut.verdict, "record": to_json(cut)}
+        values: dict[str, Any] = {"verdict": cut.verdict, "record": to_json(cut, brief=True)}
         if cut.verdict != "ok" or cut.operation:
             values["role"] = _unless_candidate(None)
         change(connection, [cut.id], operation=cut.operation or cuts.c.operation, **values)
@@ -133,9 +143,11 @@ def _unless_candidate(otherwise: Role | None) -> sa.ColumnElement[str | None]:
 
 def count_candidates(connection: sa.Connection, operations: Collection[str]) -> dict[str, int]:
     """For each of these operations that has any."""
+    if not operations:
+        return {}
     query = sa.select(cuts.c.operation, sa.func.count()).group_by(cuts.c.operation)
     query = query.where(cuts.c.operation.in_(operations), cuts.c.role == Role.CANDIDATE)
-    return dict(connection.execute(query).all()) if operations else {}
+    return dict(connection.execute(query).all())
 
 
 def felt_part_since_last(connection: sa.Connection, cut: Cut, operation: str) -> bool:

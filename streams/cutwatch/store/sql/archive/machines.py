@@ -10,7 +10,11 @@ from cutwatch.model.machine import Calibration, DriveCalibration, Machine
 from cutwatch.model.names import check_name, tidy_name
 from cutwatch.store.sql.alarms.alarm_events import stored_time
 from cutwatch.store.sql.database import from_json, insert_all_new, insert_new, to_json
+from cutwatch.store.sql.lists import among
 from cutwatch.store.sql.tables import machines
+
+_NAMED = sa.select(machines).where(among(machines.c.name, "names"))
+_FREE = _NAMED.with_for_update(skip_locked=True)
 
 
 def claim(connection: sa.Connection, name: str) -> Machine:
@@ -33,12 +37,11 @@ def claim_some(connection: sa.Connection, names: Collection[str]) -> dict[str, M
     It never waits for one while it holds another, so it cannot deadlock, whatever order others
     lock in. The exception is machines that are being created, which everyone does in name order.
     """
-    query = sa.select(machines).where(machines.c.name.in_(names))
-    free = query.with_for_update(skip_locked=True)
-    if not (rows := connection.execute(free).all()):
-        new = sorted(set(names) - set(connection.scalars(query.with_only_columns(machines.c.name))))
+    given = {"names": names}
+    if not (rows := connection.execute(_FREE, given).all()):
+        new = sorted(set(names) - set(connection.scalars(_NAMED, given)))
         insert_all_new(connection, machines, [{"name": check_name("machine", n)} for n in new])
-        rows = connection.execute(free).all()
+        rows = connection.execute(_FREE, given).all()
     found = [machine_of(row) for row in rows] or [claim(connection, min(names))]
     return {machine.name: machine for machine in found}
 

@@ -30,12 +30,13 @@ from cutwatch.model.names import derive_id
 from cutwatch.model.program import Feature
 from cutwatch.model.reasons import Reason
 from cutwatch.store.sql.database import from_json, insert_new, to_json
+from cutwatch.store.sql.lists import among
 from cutwatch.store.sql.tables import cuts, limit_versions, machines, operations
 
 CURRENT_LIMITS = sa.select(limit_versions.c.version, limit_versions.c.record).join(
     operations, operations.c.limit_version == limit_versions.c.version
 )
-_STATES = sa.select(*operations.c["id", "state"]).where(operations.c.id.in_(sa.bindparam("ids")))
+_STATES = sa.select(*operations.c["id", "state"]).where(among(operations.c.id, "ids"))
 
 # People type an operation's id, so it is short.
 ID_DIGITS = 12
@@ -247,7 +248,7 @@ def state_of(connection: sa.Connection, operation: str) -> str | None:
 
 def states_of(connection: sa.Connection, names: Collection[str]) -> dict[str, str]:
     """The stage of each of these operations that exists."""
-    return dict(connection.execute(_STATES, {"ids": list(names)}).all()) if names else {}
+    return dict(connection.execute(_STATES, {"ids": names}).all()) if names else {}
 
 
 def change(connection: sa.Connection, operation: str, **values: Any) -> None:

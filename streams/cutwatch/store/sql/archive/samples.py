@@ -14,9 +14,14 @@ from cutwatch.model.samples import CutSamples, PackedSamples, row_type, unpack
 from cutwatch.model.ticks import Records
 from cutwatch.model.upgrades import FIXED_SIGNALS
 from cutwatch.store.sql.database import insert_all_new
+from cutwatch.store.sql.lists import among
 from cutwatch.store.sql.tables import cut_samples
 
 _FIXED_ROW = row_type(FIXED_SIGNALS)
+_BARE_COUNT = sa.func.length(cut_samples.c.rows) // _FIXED_ROW.itemsize
+_EXTENTS: sa.Executable = sa.select(
+    *cut_samples.c["cut", "first_sequence"], sa.func.coalesce(cut_samples.c["count"], _BARE_COUNT)
+).where(among(cut_samples.c.cut, "cuts"))
 
 
 def add(connection: sa.Connection, *pieces: PackedSamples) -> None:
@@ -31,10 +36,7 @@ def add(connection: sa.Connection, *pieces: PackedSamples) -> None:
 
 def extents(connection: sa.Connection, cuts: Collection[str]) -> Sequence[sa.Row[str, int, int]]:
     """Each piece of these cuts: its cut, its first sequence, and how many rows it has."""
-    piece = cut_samples.c
-    count = sa.func.coalesce(piece["count"], sa.func.length(piece.rows) // _FIXED_ROW.itemsize)
-    query = sa.select(piece.cut, piece.first_sequence, count).where(piece.cut.in_(cuts))
-    return connection.execute(query).all()
+    return connection.execute(_EXTENTS, {"cuts": cuts}).all()
 
 
 def recordings(

@@ -1,5 +1,6 @@
 """Write monitors' rounds into the ledger. A round that comes again changes nothing."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -15,20 +16,19 @@ from cutwatch.store.sql.alarms import alarm_list, alarms
 from cutwatch.store.sql.database import insert_all_new, put_all
 from cutwatch.store.sql.ledger import ledger_heads
 from cutwatch.store.sql.ledger.ledger_heads import OVERDUE, LastRound
+from cutwatch.store.sql.lists import among
 
 MONITOR_LOST = "monitor_lost"
-# A statement takes only so many parameters.
-IDS_AT_ONCE = 5000
+_ARCHIVED = [sa.select(x.c.id).where(among(x.c.id, "ids")) for x in (tables.cuts, tables.alarms)]
 
 
 def unarchived(connection: sa.Connection, ids: Collection[str]) -> set[str]:
     """Those of these ids that no archived cut or alarm has."""
     missing = set(ids)
-    for table in (tables.cuts, tables.alarms):
-        wanted = list(missing)
-        for start in range(0, len(wanted), IDS_AT_ONCE):
-            among = table.c.id.in_(wanted[start : start + IDS_AT_ONCE])
-            missing.difference_update(connection.scalars(sa.select(table.c.id).where(among)))
+    for query in _ARCHIVED:
+        missing.difference_update(
+            connection.scalars(query, {"ids": missing}).all() if missing else ()
+        )
     return missing
 
 
@@ -39,41 +39,52 @@ def ids_of(stretch: Stretch) -> tuple[str, ...]:
 def add_rounds(
     connection: sa.Connection, rounds: Sequence[Round], missing: set[str], now: datetime
 ) -> bool:
-    """Enter one partition's rounds, in order. True if that raised events.
+    """Enter rounds, each partition's in order. True if that raised events.
 
     `missing` are the ids among theirs that will never be archived.
     """
-    first = rounds[0]
-    unknown = LastRound(
-        partition=first.partition,
-        broker=first.broker,
-        time=first.time,
-        stored=now,
-        read_to=first.read_to or first.time,
-    )
-    last = ledger_heads.claim_round(connection, unknown)
-    books = _Books(connection, last)
-    books.load({stretch.machine for each in rounds for stretch in each.stretches})
-    loss = _reason_for_loss(connection) if missing else "not_archived"
+    by_partition = defaultdict(list)
     for each in rounds:
-        checked = (
-            stretch if missing.isdisjoint(ids_of(stretch)) else replace(stretch, finding=loss)
-            for stretch in each.stretches
+        by_partition[each.partition].append(each)
+    unknown = (
+        LastRound(
+            partition=first.partition,
+            broker=first.broker,
+            time=first.time,
+            stored=now,
+            read_to=first.read_to or first.time,
         )
-        books.enter(each, checked)
-    events = books.save(now)
-    if last.missed:
-        events += _monitor_is_back(connection, last, now)
-    ledger_heads.put_round(connection, replace(last, stored=now, missed=False, undone=False))
+        for first, *_ in by_partition.values()
+    )
+    lasts = ledger_heads.claim_rounds(connection, *unknown)
+    accounts = _Accounts(connection, _machines_in(rounds))
+    loss = _reason_for_loss(connection) if missing else "not_archived"
+    for last in lasts:
+        books = _Books(accounts, last, _machines_in(by_partition[last.partition]))
+        for each in by_partition[last.partition]:
+            checked = (
+                stretch if missing.isdisjoint(ids_of(stretch)) else replace(stretch, finding=loss)
+                for stretch in each.stretches
+            )
+            books.enter(each, checked)
+    events = accounts.save(now)
+    for last in lasts:
+        events += _monitor_is_back(connection, last, now) if last.missed else []
+        last.stored, last.missed, last.undone = now, False, False
+    ledger_heads.put_rounds(connection, *lasts)
     return _raise(connection, events)
+
+
+def _machines_in(rounds: Iterable[Round]) -> set[str]:
+    return {stretch.machine for each in rounds for stretch in each.stretches}
 
 
 def report_absence(connection: sa.Connection, known: LastRound, now: datetime) -> None:
     """Raise an event for each machine of a partition that has no monitor, unless that is done."""
-    last = ledger_heads.claim_round(connection, known)
+    [last] = ledger_heads.claim_rounds(connection, known)
     if not last.is_newly_missed(now):
         return
-    ledger_heads.put_round(connection, replace(last, missed=True))
+    ledger_heads.put_rounds(connection, replace(last, missed=True))
     events = [
         Alarm(
             id=derive_id(head.machine, MONITOR_LOST, last.stored.timestamp()),
@@ -92,16 +103,41 @@ def report_absence(connection: sa.Connection, known: LastRound, now: datetime) -
     _raise(connection, events)
 
 
+class _Accounts:
+    """The machines' accounts that one transaction extends."""
+
+    def __init__(self, connection: sa.Connection, machines: Collection[str]) -> None:
+        self._connection = connection
+        found = ledger_heads.heads(connection, machines) if machines else ()
+        self.open = {head.machine: Posting(head) for head in found}
+
+    def every_head(self, unheard_since: datetime | None) -> list[LedgerHead]:
+        """As they now stand. With a time, also one for each machine that has none yet."""
+        heads = {head.machine: head for head in ledger_heads.heads(self._connection)}
+        if unheard_since:
+            known = self._connection.scalars(sa.select(tables.machines.c.name))
+            heads = {name: LedgerHead(machine=name, end=unheard_since) for name in known} | heads
+        return list((heads | {name: each.head for name, each in self.open.items()}).values())
+
+    def save(self, now: datetime) -> list[Alarm]:
+        accounts = [self.open[machine] for machine in sorted(self.open)]
+        ledger_heads.put_heads(self._connection, (each.head for each in accounts))
+        rows, parts = [], []
+        for entry in (entry for each in accounts for entry in each.entries):
+            key = {"machine": entry.machine, "start": entry.start}
+            rows.append(key | {"end": entry.end, "finding": entry.finding})
+            parts += [key | {"part": part} for part in entry.parts]
+        put_all(self._connection, tables.ledger, rows, "end")
+        insert_all_new(self._connection, tables.ledger_parts, parts)
+        return [event for each in accounts for event in each.events(now)]
+
+
 class _Books:
-    """The accounts of one partition's machines, while its last round is locked."""
+    """Enters one partition's rounds, while its last round is locked. They name `machines`."""
 
-    def __init__(self, connection: sa.Connection, last: LastRound) -> None:
-        self._connection, self._last = connection, last
-        self._accounts: dict[str, Posting] = {}
-
-    def load(self, machines: Collection[str]) -> None:
-        found = ledger_heads.heads(self._connection, machines) if machines else ()
-        self._accounts |= {head.machine: Posting(head) for head in found}
+    def __init__(self, accounts: _Accounts, last: LastRound, machines: Collection[str]) -> None:
+        self._all, self._accounts = accounts, accounts.open
+        self._last, self._machines = last, machines
 
     def enter(self, report: Round, stretches: Iterable[Stretch]) -> None:
         last = self._last
@@ -124,30 +160,13 @@ class _Books:
             last.overrun_until, last.read_to = until, max(last.read_to, until)
         last.time, last.last = max(last.time, report.time), report.last
 
-    def save(self, now: datetime) -> list[Alarm]:
-        accounts = [self._accounts[machine] for machine in sorted(self._accounts)]
-        ledger_heads.put_heads(self._connection, (each.head for each in accounts))
-        rows, parts = [], []
-        for entry in (entry for each in accounts for entry in each.entries):
-            key = {"machine": entry.machine, "start": entry.start}
-            rows.append(key | {"end": entry.end, "finding": entry.finding})
-            parts += [key | {"part": part} for part in entry.parts]
-        put_all(self._connection, tables.ledger, rows, "end")
-        insert_all_new(self._connection, tables.ledger_parts, parts)
-        return [event for each in accounts for event in each.events(now)]
-
     def _interrupt(self, reason: HoleCause, end: datetime) -> None:
         """Open a hole for every machine that may have sent meanwhile, even one never heard."""
         start = min(self._last.read_to, end - SAME_MOMENT)
-        heads = {head.machine: head for head in ledger_heads.heads(self._connection)}
-        if reason != "plant_off":
-            known = self._connection.scalars(sa.select(tables.machines.c.name))
-            heads = {name: LedgerHead(machine=name, end=start) for name in known} | heads
-        for name, head in heads.items():
-            if head.partition in (None, self._last.partition):
-                self._accounts.setdefault(name, Posting(head))
-        for account in self._accounts.values():
-            account.interrupt(reason, start, end)
+        for head in self._all.every_head(None if reason == "plant_off" else start):
+            named = head.machine in self._machines
+            if named or head.partition in (None, self._last.partition):
+                self._accounts.setdefault(head.machine, Posting(head)).interrupt(reason, start, end)
 
 
 def _open(connection: sa.Connection, kind: str) -> list[Alarm]:

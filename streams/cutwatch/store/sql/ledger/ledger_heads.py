@@ -7,12 +7,22 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from cutwatch.ledger.rules import LedgerHead
-from cutwatch.store.sql.database import from_json, insert_new, put_all, to_json
+from cutwatch.store.sql.database import from_json, insert_all_new, put_all, to_json
+from cutwatch.store.sql.lists import among
 from cutwatch.store.sql.tables import last_rounds, ledger_heads
 
 # Monitors report every 2.5 s, and a takeover needs 7.
 OVERDUE = timedelta(seconds=15)
 FAR_BEHIND = timedelta(seconds=30)
+
+_HEADS = sa.select(ledger_heads.c.record)
+_HEADS_OF = _HEADS.where(among(ledger_heads.c.machine, "names"))
+_ROUNDS = sa.select(last_rounds.c.record)
+_CLAIMED = (
+    _ROUNDS.where(among(sa.cast(last_rounds.c.partition, sa.Text), "numbers"))
+    .order_by(last_rounds.c.partition)
+    .with_for_update()
+)
 
 
 @dataclass(kw_only=True)
@@ -43,10 +53,8 @@ class LastRound:
 
 def heads(connection: sa.Connection, machines: Collection[str] | None = None) -> list[LedgerHead]:
     """Of these machines, or else of all."""
-    query = sa.select(ledger_heads.c.record)
-    if machines is not None:
-        query = query.where(ledger_heads.c.machine.in_(machines))
-    return [from_json(LedgerHead, record) for record in connection.scalars(query)]
+    found = connection.scalars(_HEADS if machines is None else _HEADS_OF, {"names": machines})
+    return [from_json(LedgerHead, record) for record in found]
 
 
 def put_heads(connection: sa.Connection, changed: Iterable[LedgerHead]) -> None:
@@ -56,20 +64,20 @@ def put_heads(connection: sa.Connection, changed: Iterable[LedgerHead]) -> None:
 
 def rounds(connection: sa.Connection) -> dict[int | None, LastRound]:
     """By partition of the present broker. The key None holds the newest of all."""
-    found = [from_json(LastRound, row.record) for row in connection.execute(sa.select(last_rounds))]
+    found = [from_json(LastRound, record) for record in connection.scalars(_ROUNDS)]
     if not found:
         return {}
     newest = max(found, key=lambda each: each.stored)
     return {None: newest} | {each.partition: each for each in found if each.broker == newest.broker}
 
 
-def claim_round(connection: sa.Connection, first: LastRound) -> LastRound:
-    """The partition's last round, or else this one. Locked until the transaction ends."""
-    query = sa.select(last_rounds.c.record).filter_by(partition=first.partition).with_for_update()
-    if (record := connection.scalar(query)) is None:
-        insert_new(connection, last_rounds, partition=first.partition, record=to_json(first))
-        record = connection.scalar(query)
-    return from_json(LastRound, record)
+def claim_rounds(connection: sa.Connection, *firsts: LastRound) -> list[LastRound]:
+    """Each partition's last round, or else the one given. Locked until the transaction ends."""
+    given = {"numbers": [str(each.partition) for each in firsts]}
+    if len(found := connection.scalars(_CLAIMED, given).all()) < len(firsts):
+        insert_all_new(connection, last_rounds, _rows(firsts))
+        found = connection.scalars(_CLAIMED, given).all()
+    return [from_json(LastRound, record) for record in found]
 
 
 def note_restore(connection: sa.Connection, replaced: LastRound | None) -> None:
@@ -82,9 +90,13 @@ def note_restore(connection: sa.Connection, replaced: LastRound | None) -> None:
     ran_on = bool(replaced and newest and replaced.stored > newest.stored)
     for each in restored.values():
         if ran_on or not each.last:
-            put_round(connection, replace(each, last=False, undone=True))
+            put_rounds(connection, replace(each, last=False, undone=True))
 
 
-def put_round(connection: sa.Connection, last: LastRound) -> None:
-    update = sa.update(last_rounds).filter_by(partition=last.partition)
-    connection.execute(update.values(record=to_json(last)))
+def put_rounds(connection: sa.Connection, *changed: LastRound) -> None:
+    put_all(connection, last_rounds, _rows(changed), "record")
+
+
+def _rows(changed: Iterable[LastRound]) -> list[dict[str, object]]:
+    in_order = sorted(changed, key=lambda each: each.partition)
+    return [{"partition": each.partition, "record": to_json(each)} for each in in_order]

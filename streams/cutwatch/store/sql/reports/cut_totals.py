@@ -16,23 +16,16 @@ import sqlalchemy as sa
 from cutwatch.model.cut import Cut
 from cutwatch.model.reasons import Why, code_of
 from cutwatch.store.sql.database import insert_all_new, upsert
+from cutwatch.store.sql.lists import listed_rows
 from cutwatch.store.sql.tables import cut_totals
 
 WATCHED = "watched"
 # The minutes before and after all others.
 ORIGIN, NEVER = -1, 2**40
 
-_SERIES = (
-    cut_totals.c.machine == sa.bindparam("of_machine"),
-    cut_totals.c.outcome == sa.bindparam("of_outcome"),
-)
-_RAISE = (
-    sa.update(cut_totals)
-    .where(*_SERIES, cut_totals.c.minute.between(sa.bindparam("first"), sa.bindparam("last")))
-    .values(
-        cuts=cut_totals.c.cuts + sa.bindparam("more_cuts"),
-        ms=cut_totals.c.ms + sa.bindparam("more_ms"),
-    )
+_STRETCH: tuple[sa.ColumnClause[Any], ...] = (
+    *(sa.column(name, sa.Text) for name in ("machine", "outcome")),
+    *(sa.column(name, sa.BigInteger) for name in ("first", "last", "cuts", "ms")),
 )
 
 
@@ -54,19 +47,19 @@ def count(connection: sa.Connection, added: Iterable[Cut], removed: Iterable[Cut
             series[minute] = number + sign, ms + sign * duration_ms
     if not changes:
         return
-    blank = {"minute": ORIGIN, "cuts": 0, "ms": 0}
-    origins = [{"machine": machine, "outcome": outcome, **blank} for machine, outcome in changes]
-    insert_all_new(connection, cut_totals, origins)
     stretches = []
     for (machine, outcome), series in changes.items():
         number = ms = 0
         # Each later row is raised once, however many cuts come before it.
         for minute, following in pairwise([*sorted(series), NEVER]):
             number, ms = number + series[minute][0], ms + series[minute][1]
-            place = {"of_machine": machine, "of_outcome": outcome, "first": minute}
-            stretches.append(place | {"last": following - 1, "more_cuts": number, "more_ms": ms})
-    connection.execute(_carry_forward(connection.dialect.name), stretches)
-    connection.execute(_RAISE, stretches)
+            place = {"machine": machine, "outcome": outcome, "first": minute}
+            stretches.append(place | {"last": following - 1, "cuts": number, "ms": ms})
+    carry_forward, add = _counting(connection.dialect.name)
+    begun = connection.execute(carry_forward, {"listed": stretches}).mappings()
+    blank = {"minute": ORIGIN, "cuts": 0, "ms": 0}
+    insert_all_new(connection, cut_totals, [{**series, **blank} for series in begun])
+    connection.execute(add, {"listed": stretches})
 
 
 def between(
@@ -109,7 +102,7 @@ def _outcome(cut: Cut) -> str:
     return WATCHED if cut.coverage == "watched" else code_of(cut.why_not_ok) or Why.AS_WORDED
 
 
-def _before(series: sa.FromClause, name: str, minute: int) -> sa.ScalarSelect[Any]:
+def _before(series: sa.FromClause, name: str, minute: Any) -> sa.ScalarSelect[Any]:
     row = cut_totals.alias().c
     same = row.machine == series.c.machine, row.outcome == series.c.outcome
     query = sa.select(row[name]).where(*same, row.minute < minute).correlate(series)
@@ -117,9 +110,17 @@ def _before(series: sa.FromClause, name: str, minute: int) -> sa.ScalarSelect[An
 
 
 @cache
-def _carry_forward(dialect: str) -> Any:
-    """Give a minute that has no row yet the totals of the row before it."""
-    row, minute = cut_totals.c, sa.bindparam("first", type_=sa.BigInteger)
-    earlier = sa.select(row.machine, row.outcome, minute, row.cuts, row.ms)
-    earlier = earlier.where(*_SERIES, row.minute < minute).order_by(row.minute.desc()).limit(1)
-    return upsert(dialect, cut_totals).from_select(list(row), earlier).on_conflict_do_nothing()
+def _counting(dialect: str) -> tuple[Any, Any]:
+    """The first gives a minute that has no row yet the totals before it. The second adds."""
+    row, stretches = cut_totals.c, listed_rows(dialect, *_STRETCH)
+    new = stretches.c
+    same = row.machine == new.machine, row.outcome == new.outcome
+    lacking = ~sa.exists().where(*same, row.minute == new.first)
+    totals = (sa.func.coalesce(_before(stretches, name, new.first), 0) for name in ("cuts", "ms"))
+    earlier = sa.select(new.machine, new.outcome, new.first, *totals).where(lacking)
+    carry_forward = upsert(dialect, cut_totals).from_select(list(row), earlier)
+    add = sa.update(cut_totals).where(*same, row.minute.between(new.first, new.last))
+    return (
+        carry_forward.on_conflict_do_nothing().returning(row.machine, row.outcome),
+        add.values(cuts=row.cuts + new.cuts, ms=row.ms + new.ms),
+    )

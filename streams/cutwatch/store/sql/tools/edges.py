@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from cutwatch.store.sql.database import from_json, insert_all_new, put_all, to_json
+from cutwatch.store.sql.lists import among
 from cutwatch.store.sql.reports import edge_lives
 from cutwatch.store.sql.tables import cuts, edge_cuts, edges, tool_changes
 from cutwatch.store.sql.tools import wear_trends
@@ -18,7 +19,7 @@ from cutwatch.tools.life_left import LifeLeft, life_left, seconds_left
 
 _REPEATS = (edge_cuts.c.machine == cuts.c.machine, edge_cuts.c.operation == cuts.c.operation)
 _UNTOLD = sa.select(cuts.c.id, cuts.c.operation, sa.exists().where(*_REPEATS)).where(
-    cuts.c.id.in_(sa.bindparam("ids")),
+    among(cuts.c.id, "ids"),
     cuts.c.operation.is_not(None),
     ~sa.exists().where(edge_cuts.c.cut == cuts.c.id),
 )
@@ -26,12 +27,14 @@ _OF_MACHINE = sa.select(edges.c.record).filter_by(machine=sa.bindparam("machine"
 _OPEN_CYCLE = sa.select(edge_cuts.c.record).filter_by(machine=sa.bindparam("machine"))
 _CLOSE = (
     sa.update(edge_cuts)
-    .where(edge_cuts.c.cut == sa.bindparam("closed"), edge_cuts.c.machine.is_not(None))
+    .where(among(edge_cuts.c.cut, "ids"), edge_cuts.c.machine.is_not(None))
     .values(machine=sa.null(), operation=sa.null(), record=sa.null())
 )
 _LAST_TOLD = last_change(edges.c.machine, edges.c.tool, sa.bindparam("now"))
 _CHANGED = _LAST_TOLD.where(tool_changes.c.told).scalar_subquery()
 _WITH_CHANGES = sa.select(edges.c.machine, edges.c.record, edges.c.life_left, _CHANGED)
+_OF_ALL = _WITH_CHANGES.order_by(*edges.primary_key)
+_OF_ONE = _OF_ALL.where(edges.c.machine == sa.bindparam("machine"))
 # Nobody has told of a change since its last part.
 UNCHANGED = sa.func.coalesce(edges.c.last_cut > _CHANGED, sa.true())
 
@@ -46,8 +49,8 @@ def select(
     connection: sa.Connection, now: datetime, machine: str | None = None
 ) -> list[tuple[str, Edge]]:
     """Each machine's edges, or one's, after the changes that people have told of by `now`."""
-    only = [edges.c.machine == machine] if machine else []
-    return [each[:2] for each in outlooks(connection, now, *only, order=list(edges.primary_key))]
+    query = _OF_ONE if machine else _OF_ALL
+    return [each[:2] for each in _outlooks(connection, query, now, machine=machine)]
 
 
 def outlooks(
@@ -59,8 +62,12 @@ def outlooks(
 ) -> list[Outlook]:
     """As `select`, with what is left of each one's life."""
     query = _WITH_CHANGES.where(*conditions).order_by(*order).limit(limit)
-    found = []
-    for name, record, left, changed in connection.execute(query, {"now": now.astimezone(UTC)}):
+    return _outlooks(connection, query, now)
+
+
+def _outlooks(connection: sa.Connection, query: Any, now: datetime, **given: Any) -> list[Outlook]:
+    found, given = [], given | {"now": now.astimezone(UTC)}
+    for name, record, left, changed in connection.execute(query, given):
         edge = from_json(Edge, record)
         if time := if_after(changed, edge.since):
             found.append(Outlook(name, new := replaced(edge, time), life_left(new)))
@@ -89,7 +96,12 @@ def open_cycle(connection: sa.Connection, machine: str) -> list[EdgeCut]:
 def add_to_cycles(connection: sa.Connection, told: Iterable[tuple[str, EdgeCut]]) -> None:
     """Each cut comes with its machine."""
     rows = [
-        {"cut": cut.cut, "machine": machine, "operation": cut.operation, "record": to_json(cut)}
+        {
+            "cut": cut.cut,
+            "machine": machine,
+            "operation": cut.operation,
+            "record": to_json(cut, brief=True),
+        }
         for machine, cut in sorted(told, key=lambda each: each[0])
     ]
     insert_all_new(connection, edge_cuts, rows)
@@ -99,11 +111,8 @@ def close_cycle(
     connection: sa.Connection, machine: str, cycle: Sequence[EdgeCut], after: Collection[Edge]
 ) -> bool:
     """Store the edges as the cycle left them. False if another worker has done so."""
-    first, *rest = ({"closed": cut.cut} for cut in cycle)
-    if not connection.execute(_CLOSE, first).rowcount:
+    if not connection.execute(_CLOSE, {"ids": [cut.cut for cut in cycle]}).rowcount:
         return False
-    if rest:
-        connection.execute(_CLOSE, rest)
     _note_ended_lives(connection, machine, after)
     rows = [
         {"machine": machine, "channel": edge.channel, "tool": edge.tool or ""}
@@ -116,8 +125,10 @@ def close_cycle(
 
 
 def _note_ended_lives(connection: sa.Connection, machine: str, after: Iterable[Edge]) -> None:
-    stored = of_machine(connection, machine)
-    for edge in after:
+    # An edge that was not seen to be put in has replaced none.
+    renewed = [edge for edge in after if edge.from_fresh]
+    stored = of_machine(connection, machine) if renewed else {}
+    for edge in renewed:
         old = stored.get(edge.pocket)
         # This cycle's part is one of the two edges'. A change shows only some parts later.
         parts = old.parts + 1 - edge.parts if old else 0
@@ -134,7 +145,8 @@ def _with_life_left(
         return found
     by_trend: dict[Pocket, list[LifeLeft]] = defaultdict(list)
     a_part = Counter((cut.operation, cut.pocket) for cut in cycle)
-    pockets = dict(a_part.keys())
+    unknown = {edge.pocket for edge, left in found if not left}
+    pockets = {name: pocket for name, pocket in dict(a_part.keys()).items() if pocket in unknown}
     for trend in wear_trends.select(connection, cycle[-1].time, machine=machine):
         if (pocket := pockets.get(trend.operation)) and (cuts_left := trend.remaining):
             parts = cuts_left.cuts // a_part[trend.operation, pocket]

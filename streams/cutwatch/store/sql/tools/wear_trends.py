@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from cutwatch.model.cut import Cut, WholeLife
 from cutwatch.store.sql.database import from_json, insert_all_new, put_all, to_json
+from cutwatch.store.sql.lists import among
 from cutwatch.store.sql.tables import cuts, operations, wear_cuts, wear_trends
 from cutwatch.store.sql.tools.tool_changes import if_after, last_change
 from cutwatch.tools import taught_life
@@ -44,8 +45,8 @@ class Unfollowed(NamedTuple):
 
 def select(connection: sa.Connection, now: datetime, **equal: Any) -> list[ToolTrend]:
     """The trends as of `now`: all, or those of a `machine`, `tool` or `operation`."""
-    query = sa.select(wear_trends.c.record, _changed(now.astimezone(UTC))).filter_by(**equal)
-    rows = connection.execute(query.order_by("machine", "tool", "operation"))
+    query = _trends(*((name, value is None) for name, value in equal.items()))
+    rows = connection.execute(query, equal | {"now": now.astimezone(UTC)})
     return [_trend_of(record, changed) for record, changed in rows]
 
 
@@ -56,9 +57,9 @@ def to_follow(connection: sa.Connection, ids: list[str]) -> dict[str, Unfollowed
         cut: Unfollowed(
             operation,
             record and _trend_of(record, changed),
-            from_json(WholeLife, life) if (life := signature.get("life")) else None,
+            from_json(WholeLife, life) if life else None,
         )
-        for cut, operation, signature, record, changed in rows
+        for cut, operation, life, record, changed in rows
     }
 
 
@@ -93,13 +94,21 @@ def save(connection: sa.Connection, steps: list[tuple[Cut, ToolTrend]]) -> None:
 
 
 @cache
+def _trends(*columns: tuple[str, bool]) -> sa.Executable:
+    """Each column is null, or else equals the parameter of its name."""
+    equal: dict[str, Any] = {name: None if null else sa.bindparam(name) for name, null in columns}
+    query = sa.select(wear_trends.c.record, _changed(sa.bindparam("now"))).filter_by(**equal)
+    return query.order_by("machine", "tool", "operation")
+
+
+@cache
 def _unfollowed() -> sa.Executable:
     named = cuts.join(operations, operations.c.id == cuts.c.operation)
-    own = cuts.c.id, cuts.c.operation, operations.c.signature
+    own = cuts.c.id, cuts.c.operation, operations.c.signature["life"]
     return (
         sa.select(*own, wear_trends.c.record, _changed(cuts.c.time))
         .select_from(named.outerjoin(wear_trends, wear_trends.c.operation == cuts.c.operation))
-        .where(cuts.c.id.in_(sa.bindparam("ids")), ~sa.exists().where(wear_cuts.c.cut == cuts.c.id))
+        .where(among(cuts.c.id, "ids"), ~sa.exists().where(wear_cuts.c.cut == cuts.c.id))
     )
 
 
