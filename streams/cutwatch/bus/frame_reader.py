@@ -175,7 +175,8 @@ def _values(
             values[np.uintp(place + row)] = whole / SCALES[np.uintp(decimals)]
         else:
             bits, at = _bits(packed, at, end, _FLOAT)
-            values[np.uintp(place + row)] = np.int32(bits).view(np.float32)
+            # The sum takes the sign off a zero, as the short form does.
+            values[np.uintp(place + row)] = np.int32(bits).view(np.float32) + np.float32(0)
     return _end_of_array(packed, at, end)
 
 

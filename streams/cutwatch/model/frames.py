@@ -76,4 +76,6 @@ def frames_of(trace: Trace, stream: str, sent: float, breaks: Sequence[int] = ()
         heads["column"][:, SIGNALS.index(role)] = column
         with np.errstate(over="ignore"):
             values[column] = signal
+    # A zero has no sign, as none survives a frame's short form.
+    values += 0
     return Frames(heads, np.array(trace.time, float), values.ravel())

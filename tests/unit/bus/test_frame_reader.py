@@ -145,7 +145,7 @@ def test_fastavros_frames_are_found_among_any_other_messages(mixed):
         assert one.time().tolist() == frame["times"]
         assert np.count_nonzero(one.heads["column"] != NO_COLUMN) == len(frame["columns"])
         for role, values in columns_of(frame).items():
-            np.testing.assert_equal(one.signal(role), values)
+            np.testing.assert_array_equal(one.signal(role), values)
 
 
 def judged(catalogue, stream, change=list, blocks=1):
