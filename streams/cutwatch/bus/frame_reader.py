@@ -12,7 +12,7 @@ from pydantic import Field
 from cutwatch.bus.codec import MARKER, MessageError, decode, header
 from cutwatch.bus.earlier_samples import add_samples, sample_fault
 from cutwatch.bus.frame_writer import PLAIN, SCALES, SHORT, US, Bytes, encode_frames
-from cutwatch.detection.kernel.stage import borrowed, entry, stage
+from cutwatch.detection.kernel.stage import entry, stage
 from cutwatch.model.frames import HEAD, LAST_SEQUENCE, NO_COLUMN, Frames
 from cutwatch.model.roles import SIGNALS
 from cutwatch.model.signals import Floats
@@ -190,7 +190,6 @@ def _unpack(
     others: NDArray[np.intp],
 ) -> tuple[int, int, int]:
     """Returns how many times, values and `others` there are."""
-    packed, times, values = borrowed(packed), borrowed(times), borrowed(values)
     time_count = value_count = other_count = end = 0
     for index in range(len(sizes)):
         at, end, head = end, end + sizes[index], heads[index]

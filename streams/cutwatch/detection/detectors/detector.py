@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any, Final
 
 from cutwatch.detection.kernel.exclusion import is_excluded
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import FOUND, REWORK, ChannelState, Shared
 from cutwatch.model.findings import FindingKind, Severity
 from cutwatch.model.ticks import SPINDLE
@@ -48,7 +48,7 @@ def load_detectors(*names: str) -> tuple[Detector, ...]:
     return tuple(import_module(f"{__package__}.{name}").DETECTOR for name in names)
 
 
-@stage
+@apart
 def report_drive(
     channel: ChannelState,
     drive: int,

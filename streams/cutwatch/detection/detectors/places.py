@@ -14,7 +14,7 @@ from cutwatch.detection.detectors.detector import (
     report,
 )
 from cutwatch.detection.kernel.motion import speed_change
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import DIFFERS, OFF_PATH, ChannelState, Shared
 from cutwatch.detection.kernel.structs import struct
 from cutwatch.detection.kernel.tool_work import feeds
@@ -156,9 +156,15 @@ def may_alarm(channel: ChannelState) -> bool:
 
 @stage
 def step(own: PlaceCheck, channel: ChannelState, shared: Shared) -> int:
-    cut, tick = channel.cut, channel.tick
+    cut = channel.cut
     if not (channel.input.by_place and cut.open and cut.checking) or channel.spindle.shared:
         return 0
+    return check_place(own, channel, shared)
+
+
+@apart
+def check_place(own: PlaceCheck, channel: ChannelState, shared: Shared) -> int:
+    cut, tick = channel.cut, channel.tick
     load = abs(tick.raw_load) - own.air
     row, past = nearest_spot(channel, shared)
     if row == NO_ROW:

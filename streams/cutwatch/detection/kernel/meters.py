@@ -8,7 +8,7 @@ import math
 from cutwatch.detection.kernel.drive_state import MeterState
 from cutwatch.detection.kernel.motion import past
 from cutwatch.detection.kernel.rapids import is_fast
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.limits.axis_calibration import CRAWL_MM_S
 from cutwatch.limits.meters import (
@@ -48,7 +48,7 @@ def unsmooth(meter: MeterState, channel: ChannelState, reading: float) -> None:
     meter.error = LAG_ERROR * abs(meter.load - before)
 
 
-@stage
+@apart
 def isolate_spindle_meter(channel: ChannelState) -> None:
     """As `isolate` does for a torque, in the meter's unit below its base speed."""
     spindle, tick, meter = channel.spindle, channel.tick, channel.meters[SPINDLE]
@@ -83,7 +83,7 @@ def take_axis_air(meter: MeterState, warmth: float, variance: float) -> None:
     meter.warmth_variance = unknown * (1.0 - gain)
 
 
-@stage
+@apart
 def isolate_axis_meter(channel: ChannelState, axis: int) -> None:
     """Only a steady feed is read. Too little air is seen in a cut to show the axis's warmth, so
     that is carried on from cut to cut.

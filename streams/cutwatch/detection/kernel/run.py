@@ -17,7 +17,7 @@ from cutwatch.detection.kernel.gather import Words, gather, keep_sample
 from cutwatch.detection.kernel.isolate import isolate
 from cutwatch.detection.kernel.motion import measure_motion
 from cutwatch.detection.kernel.segment import in_air, may_load_spindle, segment
-from cutwatch.detection.kernel.stage import borrowed, entry, stage
+from cutwatch.detection.kernel.stage import apart, entry, stage
 from cutwatch.detection.kernel.state import (
     AFTERMATH,
     GAP,
@@ -70,7 +70,7 @@ def follow_collision(channel: ChannelState) -> int:
     return 0
 
 
-@stage
+@apart
 def advance(slot: Any, shared: Shared) -> int:
     """Take a channel through its newest tick. Returns the events that this raises."""
     channel: ChannelState = slot.channel
@@ -124,8 +124,7 @@ def _compile(sources: str) -> Callable[..., tuple[int, int, int]]:
         `times` and each channel.
         """
         sources  # noqa: B018
-        slots, rings, values = borrowed(slots), borrowed(rings), borrowed(values)
-        shared = Shared(borrowed(tables), borrowed(log))
+        shared = Shared(tables, log)
         for frame in range(start, len(heads)):
             first, head = machines[frame], heads[frame]
             if first == NO_SLOT:

@@ -8,7 +8,7 @@ its references end, as single block makes a stop of every corner.
 import math
 
 from cutwatch.detection.kernel.rapids import follow_rapid, follow_thread, has_settled, is_fast
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import (
     ENDED,
     GAP,
@@ -104,7 +104,7 @@ def clear_cut(channel: ChannelState) -> None:
     cut.muted = cut.blind != 0 or cut.spindle_stands
 
 
-@stage
+@apart
 def open_cut(channel: ChannelState) -> int:
     cut, motion, tick = channel.cut, channel.motion, channel.tick
     # What turns back from a rapid's crest or from a lift-off goes into the material, as a peck.
@@ -135,7 +135,7 @@ def open_cut(channel: ChannelState) -> int:
     return STARTED
 
 
-@stage
+@apart
 def close_cut(channel: ChannelState) -> int:
     cut, spindle, tare = channel.cut, channel.spindle, channel.spindle.tare
     cut.open = False

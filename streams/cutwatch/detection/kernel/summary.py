@@ -2,7 +2,7 @@
 
 import math
 
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.model.ticks import DRIVES, WINDOWS, Records
 
@@ -48,7 +48,7 @@ def summarise(channel: ChannelState) -> None:
             cut.shared_spindle = True
 
 
-@stage
+@apart
 def log_tick(channel: ChannelState, log: Records) -> None:
     cut, tick = channel.cut, channel.tick
     row = log[tick.log_row]

@@ -5,7 +5,7 @@ Between two samples a pass may begin, or begin and end, so single passes cannot 
 
 from cutwatch.detection.kernel.rapids import RAPID_MM_MIN
 from cutwatch.detection.kernel.segment import clear_cut, close_cut, mark_end
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import GAP, STARTED, ChannelState
 from cutwatch.model.ticks import TURNING_RPM
 
@@ -36,7 +36,7 @@ def begin_work(channel: ChannelState) -> int:
     return STARTED
 
 
-@stage
+@apart
 def follow_tool_work(channel: ChannelState) -> int:
     """The engine ends the work when the tool changes."""
     cut, motion, tick = channel.cut, channel.motion, channel.tick

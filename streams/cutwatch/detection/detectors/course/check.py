@@ -17,7 +17,7 @@ from cutwatch.detection.detectors.course.stretch import (
     level_range,
 )
 from cutwatch.detection.detectors.detector import CRITICAL, LOAD_ROSE, WARNING
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import ChannelState, Shared
 from cutwatch.detection.kernel.timed.bursts import burst_age
 from cutwatch.detection.kernel.timed.cuts import is_load_due
@@ -111,9 +111,15 @@ def check_rise(
 
 @stage
 def step(own: CourseCheck, channel: ChannelState, shared: Shared) -> int:
-    cut, timed, place, seconds = channel.cut, channel.timed, channel.place, channel.tick.seconds
+    cut = channel.cut
     if channel.input.by_path or not (cut.open and cut.checking) or channel.spindle.shared:
         return 0
+    return check_course(own, channel, shared)
+
+
+@apart
+def check_course(own: CourseCheck, channel: ChannelState, shared: Shared) -> int:
+    cut, timed, place, seconds = channel.cut, channel.timed, channel.place, channel.tick.seconds
     if timed.ending:
         return conclude(own, channel)
     own.fast += (channel.spindle.load - own.fast) * seconds / (FAST_S / 2 + seconds)

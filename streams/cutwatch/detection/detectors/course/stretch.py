@@ -4,7 +4,7 @@ import math
 
 from cutwatch.detection.detectors.course.state import CourseCheck, reset
 from cutwatch.detection.detectors.detector import WARNING, report
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import ChannelState, Shared
 from cutwatch.limits.envelope_table import HIGH, LOW
 
@@ -37,7 +37,7 @@ def level_range(own: CourseCheck) -> tuple[float, float]:
     return own.fit_load / own.fit_weight, own.fit_load / own.fit_weight
 
 
-@stage
+@apart
 def bounds_at_any_feed(
     own: CourseCheck, channel: ChannelState, shared: Shared
 ) -> tuple[float, float]:
@@ -60,7 +60,7 @@ def bounds_at_any_feed(
     return least, most
 
 
-@stage
+@apart
 def alarm(
     own: CourseCheck,
     channel: ChannelState,

@@ -13,7 +13,7 @@ from cutwatch.detection.detectors.detector import (
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck
 from cutwatch.detection.kernel.isolate import RAW_TICKS
 from cutwatch.detection.kernel.motion import SPEED_FLOOR_RPM, past
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import HISTORY_TICKS, SPEED_CHANGED, ChannelState
 from cutwatch.model.ticks import LEVEL, WINDOWS_S
 
@@ -34,7 +34,7 @@ def ticks_in(channel: ChannelState, seconds: float) -> int:
     return max(1, int(seconds / channel.tick.seconds + 0.5))
 
 
-@stage
+@apart
 def report_violation(own: EnvelopeCheck, channel: ChannelState) -> int:
     seen = own.violation
     seen.waited = 0
@@ -52,7 +52,7 @@ def is_ramping(own: EnvelopeCheck, channel: ChannelState) -> bool:
     return not spindle.calibrated and spindle.inertia > RAMP_SHARE * own.pinned.peak
 
 
-@stage
+@apart
 def begin_wait(own: EnvelopeCheck, channel: ChannelState) -> int:
     seen, tick = own.violation, channel.tick
     seen.waited = 1
@@ -83,7 +83,7 @@ def wait_for_jerk(own: EnvelopeCheck, channel: ChannelState) -> int:
     return 0
 
 
-@stage
+@apart
 def wait(own: EnvelopeCheck, channel: ChannelState) -> int:
     """A commanded load takes the speed with it; one with no sign may take it either way."""
     seen = own.violation

@@ -4,7 +4,7 @@ import math
 
 from cutwatch.detection.detectors.envelope.confirm import JERK_S, is_ramping
 from cutwatch.detection.detectors.envelope.state import WINDOW_RING, EnvelopeCheck
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import DIFFERS, ChannelState, Shared
 from cutwatch.detection.kernel.summary import window_length
 from cutwatch.limits.envelope_table import AIR_SHARE, HIGH, LOW, MARGIN
@@ -115,7 +115,7 @@ def allowed_bounds(own: EnvelopeCheck, window: int, low: float, high: float) -> 
     return low * (1.0 - own.pinned.falls[window]), high * (1.0 + own.pinned.rises[window])
 
 
-@stage
+@apart
 def check_windows(own: EnvelopeCheck, channel: ChannelState, shared: Shared, row: int) -> bool:
     """Compare each window's mean, longest first, so that the shortest to fail is reported."""
     now, ok_squares = own.sums[own.checked & (WINDOW_RING - 1)], own.pinned.ok_squares
@@ -147,7 +147,7 @@ def check_windows(own: EnvelopeCheck, channel: ChannelState, shared: Shared, row
     return failed
 
 
-@stage
+@apart
 def log_taught(
     own: EnvelopeCheck, channel: ChannelState, shared: Shared, row: int, expected: float
 ) -> None:

@@ -4,7 +4,7 @@ import math
 
 from cutwatch.detection.detectors.steps.estimate import drift, update, variance_of
 from cutwatch.detection.detectors.steps.state import BLOCK_RING, DriveSteps, PastBlock
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import ChannelState, Shared
 from cutwatch.limits.drive_curve import MOST_ERROR_SHARE, STEP_WINDOWS
 from cutwatch.limits.envelope_table import (
@@ -50,7 +50,7 @@ def gather_block(own: DriveSteps, channel: ChannelState, shared: Shared, drive: 
     block.most += shared.tables[place.row, DRIVE_HIGH + drive] * scale
 
 
-@stage
+@apart
 def close_block(own: DriveSteps, channel: ChannelState, drive: int) -> None:
     block, share = own.block, 1.0 / own.ticks
     block.load, block.friction = block.load * share, block.friction * share

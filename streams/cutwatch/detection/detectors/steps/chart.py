@@ -4,13 +4,13 @@ import math
 
 from cutwatch.detection.detectors.steps.blocks import past_block
 from cutwatch.detection.detectors.steps.state import DriveSteps
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart
 from cutwatch.detection.kernel.state import ChannelState, Shared
 from cutwatch.limits.drive_curve import STEP_WINDOWS, USUAL_WINDOW
 from cutwatch.limits.envelope_table import DRIVE_MEAN
 
 
-@stage
+@apart
 def log_drive(own: DriveSteps, channel: ChannelState, shared: Shared, drive: int) -> None:
     """The estimate follows a faulty load, which would then look normal. So a sound one is drawn."""
     reading, sound = channel.readings[drive], own.sound

@@ -21,7 +21,7 @@ from cutwatch.detection.detectors.steps.blocks import (
 )
 from cutwatch.detection.detectors.steps.chart import log_drive
 from cutwatch.detection.detectors.steps.state import DriveSteps, StepCheck
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import DIFFERS, LOST_SAMPLES, ChannelState, Shared
 from cutwatch.limits.drive_curve import STEP_WINDOWS, USUAL_WINDOW
 from cutwatch.limits.drive_limits import LAST_SUSPECT_SIGMAS, SUSPECT_SIGMAS
@@ -176,7 +176,7 @@ def lasting_rise(own: DriveSteps, window: int, share: float) -> tuple[float, flo
     return least_load, least_limit
 
 
-@stage
+@apart
 def find_rise(check: StepCheck, channel: ChannelState, drive: int, block_s: float) -> int:
     own, spindle = check.drives[drive], check.drives[SPINDLE]
     for window in range(len(own.rise_shares)):
@@ -234,7 +234,7 @@ def note_ending(own: DriveSteps, channel: ChannelState, drive: int) -> None:
         own.ended |= load > max(least, ENDING_SIGMAS * error)
 
 
-@stage
+@apart
 def check_drive(own: StepCheck, channel: ChannelState, drive: int) -> int:
     steps, block_s = own.drives[drive], own.drives[drive].block_ticks * channel.tick.seconds
     if found := find_fall(own, channel, drive, block_s) or find_absence(own, channel, drive):

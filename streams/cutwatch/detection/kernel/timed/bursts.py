@@ -7,7 +7,7 @@ that of the last run-up.
 from typing import Final
 
 from cutwatch.detection.kernel.motion import SPEED_FLOOR_RPM, speed_change
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import ChannelState
 from cutwatch.detection.kernel.timed.idle import (
     RAMP_SHARE,
@@ -101,7 +101,7 @@ def is_over(channel: ChannelState) -> int:
     return WAS_RAMP if braked or age - burst.quiet_s < SHORTEST_CUT_S else WAS_LOAD
 
 
-@stage
+@apart
 def follow_burst(channel: ChannelState, can_ramp: bool) -> int:
     """Returns how the burst has ended, or 0. Unless it `can_ramp`, it is a load for certain."""
     own, burst, seconds = channel.timed, channel.timed.burst, channel.tick.seconds

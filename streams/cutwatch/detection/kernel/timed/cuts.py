@@ -5,7 +5,7 @@ was lost. A burst opens a cut before it is known not to be a ramp, so that its s
 """
 
 from cutwatch.detection.kernel.segment import close_cut, forget_before_gap, mark_end, open_cut
-from cutwatch.detection.kernel.stage import stage
+from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import GAP, LOST_SAMPLES, ChannelState
 from cutwatch.detection.kernel.timed.bursts import (
     BRIEF_RAMP_S,
@@ -209,7 +209,7 @@ def end_cut(channel: ChannelState) -> int:
     return close_cut(channel)
 
 
-@stage
+@apart
 def segment_by_load(channel: ChannelState) -> int:
     """The detectors see one more tick of a cut that is `ending`, to judge it as a whole."""
     own, cut, tick = channel.timed, channel.cut, channel.tick
