@@ -3,6 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt
 # The schemas are copied at install. Their folder is listed so that a removed file counts too.
 INSTALL_INPUTS := pyproject.toml constraints.txt $(wildcard schemas schemas/*.avsc schemas/earlier/*)
+RELEASED := 3e94e17
 JAVA_PEER := tests/bench/kafka_streams
 
 .PHONY: help demo test lint bench faults stored constraints
@@ -11,7 +12,7 @@ help:
 	@echo 'make demo         watch a simulated plant in which tools fail'
 	@echo 'make test         run the tests'
 	@echo 'make lint         check style, types and layers'
-	@echo 'make bench        measure the monitor against its peers, on Apache Kafka'
+	@echo 'make bench        measure the plant against release 0.1.0, and the monitor against its peers'
 	@echo 'make faults       break a running plant, and count what it loses'
 	@echo 'make stored       store data of this version, for later ones to be tested against'
 	@echo 'make constraints  pin the newest dependencies (needs Python 3.11)'
@@ -32,7 +33,7 @@ lint: .venv/installed-lint
 	$(BIN)/lint-imports
 
 # Starts Apache Kafka, Redis and PostgreSQL for the run, unless CUTWATCH_KAFKA names a broker.
-bench: .venv/installed .venv/peers/installed $(JAVA_PEER)/target/built
+bench: .venv/installed .venv/peers/installed $(JAVA_PEER)/target/built .venv/released/installed
 	@set -e; \
 	if [ -z "$$CUTWATCH_KAFKA" ]; then \
 		scratch=$$(mktemp -d /tmp/cutwatch-bench.XXXXXX); chmod o+x "$$scratch"; \
@@ -40,11 +41,18 @@ bench: .venv/installed .venv/peers/installed $(JAVA_PEER)/target/built
 		deploy/local/servers.sh start "$$scratch/servers" >&2; \
 		exports=$$(deploy/local/servers.sh env "$$scratch/servers"); eval "$$exports"; \
 	fi; \
-	$(BIN)/python tests/bench/factory.py .venv/peers/bin/python $(ARGS)
+	$(BIN)/python tests/bench/factory.py .venv/peers/bin/python .venv/released/bin/python $(ARGS)
 
 .venv/peers/installed: .venv/created tests/bench/peers.txt
 	$(PYTHON) -m venv .venv/peers
 	.venv/peers/bin/python -m pip install --quiet --disable-pip-version-check -r tests/bench/peers.txt
+	@touch $@
+
+# Release 0.1.0, from this repository's history and with its own pins.
+.venv/released/installed: .venv/created
+	$(PYTHON) -m venv --clear $(@D)
+	git archive --prefix source/ $(RELEASED) | tar -x -C $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -c $(@D)/source/constraints.txt $(@D)/source
 	@touch $@
 
 $(JAVA_PEER)/target/built: $(JAVA_PEER)/pom.xml $(wildcard $(JAVA_PEER)/src/*.java)

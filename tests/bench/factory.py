@@ -1,13 +1,15 @@
-"""The monitor against its peers on real Apache Kafka. The last line printed is JSON.
+"""The plant and its monitor against their peers. The last line printed is JSON.
 
-    python factory.py PEERS_PYTHON [cpu] [forms] [latency] [scale] [archive] [stops] [soak]
+    python factory.py PEERS_PYTHON RELEASED_PYTHON [PART...]
 
-The soak takes 20 minutes, and runs only if it is named.
+The parts are plant, cpu, forms, latency, scale, archive, stops and soak. The soak takes 20
+minutes, and runs only if it is named.
 """
 
 import json
 import sys
 
+import plant
 from backlogs import archive, cpu, forms, scale
 from common import CONFIGURED
 from latency import latency, soak
@@ -20,10 +22,10 @@ def stops():
     return measure()
 
 
-def main(peers_python, *names):
+def main(peers_python, released_python, *names):
     if not CONFIGURED["kafka"]:
         sys.exit("This needs Apache Kafka: use `make bench`, or set CUTWATCH_KAFKA.")
-    usual = {"cpu": lambda: cpu(peers_python)}
+    usual = {"plant": lambda: plant.measure(released_python), "cpu": lambda: cpu(peers_python)}
     usual |= {each.__name__: each for each in (forms, latency, scale, archive, stops)}
     figures = {}
     for name in names or usual:

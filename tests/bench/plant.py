@@ -53,7 +53,9 @@ def reporting(jobs, machines, port):
 
 
 def run(label, python, jobs, machines, settle_s, seconds):
-    servers = Path(os.environ["CUTWATCH_LOCAL_SERVERS"])
+    if not (servers := os.environ.get("CUTWATCH_LOCAL_SERVERS")):
+        sys.exit("The servers' CPU is measured too, so start them with deploy/local/servers.sh.")
+    servers = Path(servers)
     with scratch_site() as site, ExitStack() as stack:
         site.python = python
         if python != sys.executable:
