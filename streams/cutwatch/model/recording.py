@@ -13,6 +13,7 @@ from cutwatch.model.program import Program
 from cutwatch.model.roles import AXES, SIGNALS, WORK
 from cutwatch.model.signals import PLAUSIBLE, Floats, Trace
 from cutwatch.model.ticks import ASSUMED_RPM, Records
+from cutwatch.model.windows import windows
 
 # Release 0.1.0 did not read these, and a file that it archived must keep its id.
 _UNDIGESTED = {f"{axis}_{quantity}" for axis in AXES for quantity in ("torque", "load")}
@@ -105,7 +106,8 @@ def describe(
         repr((digested, program_digest, tool, material)).encode(), digest_size=8
     )
     for column in (trace.sequence, *(trace.signals[role] for role in digested)):
-        digest.update(column.tobytes())
+        for window in windows(column):
+            digest.update(window.tobytes())
     return Context(
         stream=digest.hexdigest(),
         period_s=trace.period_s,

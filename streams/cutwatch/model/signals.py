@@ -1,12 +1,12 @@
 """The recording that every reader and the simulator produce."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwatch.model.roles import CHANNELS, LOADS, channel_role
+from cutwatch.model.roles import LOADS
 
 Floats = NDArray[np.float64]
 
@@ -45,12 +45,6 @@ class Trace:
 
     def __len__(self) -> int:
         return len(self.time)
-
-    def with_x_as_radius(self) -> "Trace":
-        """For a lathe that records X as a diameter."""
-        roles = (channel_role(channel, "x") for channel in CHANNELS)
-        halved = {role: self.signals[role] / 2 for role in roles if role in self.signals}
-        return replace(self, signals={**self.signals, **halved})
 
     @property
     def load_role(self) -> str:

@@ -1,7 +1,7 @@
 """From a file to a trace in cutwatch's roles and units."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,11 +9,10 @@ import numpy as np
 
 from cutwatch.errors import InputError
 from cutwatch.model.context import PERIOD_SLACK
-from cutwatch.model.roles import (
-    SIGNALS,
-    WORK_ROLES,
-)
+from cutwatch.model.roles import CHANNELS, SIGNALS, WORK_ROLES, channel_role
 from cutwatch.model.signals import LONGEST_PERIOD_S, SHORTEST_PERIOD_S, Change, Floats, Trace
+from cutwatch.model.windows import spans, windows
+from cutwatch.traces import long_columns as long
 from cutwatch.traces.files import about
 from cutwatch.traces.formats.registry import open_table
 from cutwatch.traces.formats.timed import read_timed
@@ -59,7 +58,7 @@ def read_trace(
         values, clock = data.values, timing.clock
         _refuse_period(None if period_s else table.signals[roles["time"]], timing.period_s)
         recorded = {
-            role: _in_own_unit(role, table.signals[column], values[column][clock.rows])
+            role: _in_own_unit(role, table.signals[column], long.taken(values[column], clock.rows))
             for role, column in columns.items()
         }
         trace = Trace(timing.period_s, timing.time, clock.sequence, _without_empty(path, recorded))
@@ -75,7 +74,20 @@ def read_trace(
             *notes.blind_spots([*trace.signals, *work, *by_speed.roles]),
         ):
             log.warning("%s: %s", path, note)
-        return replace(trace, changes=condense([*trace.changes, *by_speed.changes(trace.signals)]))
+        return replace(trace, changes=condense([*trace.changes, *_told(by_speed, trace)]))
+
+
+def with_x_as_radius(trace: Trace) -> Trace:
+    """For a lathe that records X as a diameter."""
+    roles = trace.signals.keys() & {channel_role(channel, "x") for channel in CHANNELS}
+    halved = {role: long.each(lambda x: x / 2, trace.signals[role]) for role in roles}
+    return replace(trace, signals={**trace.signals, **halved})
+
+
+def _told(spindles: WorkingSpindles, trace: Trace) -> Iterator[Change]:
+    for rows in spans(len(trace), *trace.signals.values()):
+        for change in spindles.changes({role: own[rows] for role, own in trace.signals.items()}):
+            yield replace(change, row=rows.start + change.row)
 
 
 def _refuse_period(time: Signal | None, period_s: float) -> None:
@@ -93,23 +105,27 @@ def _refuse_period(time: Signal | None, period_s: float) -> None:
 
 def placed(changes: Sequence[Change], clock: Clock) -> tuple[Change, ...]:
     """The changes with their rows renumbered, as the clock drops some of the file's."""
-    if not isinstance(clock.rows, slice):
-        rows = np.searchsorted(clock.rows, [change.row for change in changes]).tolist()
-        changes = [replace(change, row=row) for change, row in zip(changes, rows, strict=True)]
+    if not isinstance(kept := clock.rows, slice):
+        rows = np.array([change.row for change in changes], np.int64)
+        rows = sum(own.searchsorted(rows) for own in windows(kept))
+        moved = zip(changes, np.asarray(rows).tolist(), strict=True)
+        changes = [replace(change, row=row) for change, row in moved]
     return condense(change for change in changes if change.row < len(clock.sequence))
 
 
 def _in_own_unit(role: str, signal: Signal, values: Floats) -> Floats:
-    if (factor := units.factor_of(role, signal)) != 1:
-        values *= factor
-    if (infinite := np.isinf(values)).any():
-        values[infinite] = np.nan
+    factor = units.factor_of(role, signal)
+    for window in windows(values):
+        if factor != 1:
+            window *= factor
+        if (infinite := np.isinf(window)).any():
+            window[infinite] = np.nan
     return values
 
 
 def _without_empty(path: Path, recorded: dict[str, Floats]) -> dict[str, Floats]:
     """An empty column was not recorded, and must not hide another that could stand in for it."""
-    empty = {role for role, v in recorded.items() if np.isnan(v[0]) and np.isnan(v).all()}
+    empty = {role for role, v in recorded.items() if not long.any_row(np.isfinite, v)}
     if empty:
         log.warning("%s: there are no values for %s", path, ", ".join(sorted(empty)))
     dropped = replaceable(empty, recorded.keys())

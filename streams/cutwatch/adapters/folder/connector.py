@@ -25,6 +25,7 @@ from cutwatch.model.signals import Trace
 from cutwatch.settings.secrets import in_home
 from cutwatch.traces import read_trace
 from cutwatch.traces.files import about
+from cutwatch.traces.reader import with_x_as_radius
 
 LONGEST_POLL_S = 1.0
 # A share that lists no folder within this time is taken for lost.
@@ -183,7 +184,7 @@ class FolderConnector(Connector[FolderSettings]):
 
     def _stream(self, trace: Trace, path: Path) -> Stream:
         if self.link.settings.of_machine(self.link.machine).x_is_diameter:
-            trace = trace.with_x_as_radius()
+            trace = with_x_as_radius(trace)
         warn = partial(self.link.notices.warn, "program")
         work = CurrentWork(self.source, self.link.settings.home, warn, patience_s=HUNG_S)
         # A recording has one digest for each channel: that of the first program that it names.

@@ -8,16 +8,18 @@ import polars as pl
 
 from cutwatch.model.roles import WORK_ROLES, channel_role
 from cutwatch.model.signals import Change, Floats
+from cutwatch.traces import long_columns as long
 from cutwatch.traces.formats.table import TIME, Table, TableSurvey, Value, raw_value
 from cutwatch.traces.mapping.changes import reported, stated_work
 from cutwatch.traces.mapping.roles import unaided_roles
 
 
-def changes_in(role: str, cells: pl.Series) -> Iterator[Change]:
-    """Where a column of a work role changes. An empty cell changes nothing."""
+def changes_in(role: str, cells: pl.Series, first_row: int) -> Iterator[Change]:
+    """Where a block of a work role's column changes. An empty cell changes nothing."""
     held = cells.cast(pl.String).forward_fill()
     rows = held.ne_missing(held.shift()).arg_true()
-    return (reported(row, role, text) for row, text in zip(rows, held.gather(rows), strict=True))
+    changed = zip(rows.to_list(), held.gather(rows).to_list(), strict=True)
+    return (reported(first_row + row, role, text) for row, text in changed)
 
 
 def survey_columns(table: Table, count_rows: Callable[[], int]) -> TableSurvey:
@@ -42,5 +44,7 @@ def _ends(values: Floats, names: Sequence[str]) -> tuple[Value, Value]:
     """A column's first and last value. `names` are those of a column of programs or tools."""
     if names:
         return raw_value(names[0]), raw_value(names[-1])
-    known = values[np.isfinite(values)]
-    return (float(known[0]), float(known[-1])) if len(known) else (None, None)
+    first, last = (long.first_row(np.isfinite, each) for each in (values, values[::-1]))
+    if first is None or last is None:
+        return None, None
+    return float(values[first]), float(values[-1 - last])

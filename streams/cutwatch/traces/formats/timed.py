@@ -7,6 +7,8 @@ import numpy as np
 
 from cutwatch.errors import InputError
 from cutwatch.model.signals import LONGEST_PERIOD_S, Floats
+from cutwatch.model.windows import windows
+from cutwatch.traces import long_columns as long
 from cutwatch.traces.formats.csv.table import CsvTable
 from cutwatch.traces.formats.table import Columns, Table
 from cutwatch.traces.mapping import units
@@ -66,11 +68,13 @@ def _counter(table: Table, used: set[int]) -> Floats | None:
 
 def _row_numbers(table: Table, signals: list[Floats]) -> Floats:
     """An empty line is no sample. A row that lacks only these signals is one."""
-    numbers = np.arange(float(len(signals[0])))
-    if not isinstance(table, CsvTable) or not np.isnan(signals).all(axis=0).any():
-        return numbers
+    if not isinstance(table, CsvTable) or not long.any_row(
+        lambda *values: np.isnan(values).all(axis=0), *signals
+    ):
+        return long.row_numbers(len(signals[0]), float)
     filled = table.filled_rows()
-    return np.where(filled, np.cumsum(filled), np.nan)
+    so_far = long.running(np.add, 0, windows(filled))[1:]
+    return long.each(lambda own, number: np.where(own, number, np.nan), filled, so_far)
 
 
 def _refuse_marked_thousands(
@@ -91,5 +95,7 @@ def _refuse_marked_thousands(
 
 def _falls_to_one(time: Floats) -> bool:
     """As milliseconds do where 992 is followed by 1.000."""
-    last = np.flatnonzero((time[:-1] >= _NEARLY_THOUSAND) & (time[1:] < _JUST_OVER_ONE))
-    return bool((time[last + 1] >= 1).any())
+    return long.any_row(
+        lambda last, own: (last >= _NEARLY_THOUSAND) & (own >= 1) & (own < _JUST_OVER_ONE),
+        *(time[:-1], time[1:]),
+    )

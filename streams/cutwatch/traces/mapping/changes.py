@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from cutwatch.model.names import LONGEST_NAME
@@ -49,14 +51,16 @@ def stated_work(change: Change) -> dict[str, Any]:
 
 def condense(changes: Iterable[Change]) -> tuple[Change, ...]:
     """One change a row and channel, in order, each with only the fields that differ from before."""
-    merged: dict[tuple[int, int], dict[str, Any]] = defaultdict(dict)
-    for change in changes:
-        merged[change.row, change.channel] |= stated_work(change)
+    place = attrgetter("row", "channel")
     works: dict[int, dict[str, Any]] = defaultdict(dict)
     kept = []
-    for (row, channel), stated in sorted(merged.items()):
+    for (row, channel), together in groupby(sorted(changes, key=place), place):
+        stated: dict[str, Any] = {}
+        for change in together:
+            stated |= stated_work(change)
         work = works[channel]
         if new := {base: value for base, value in stated.items() if value != work.get(base)}:
             work |= new
-            kept.append(Change(row, channel=channel, **new))
+            is_all = new == stated_work(change)
+            kept.append(change if is_all else Change(row, channel=channel, **new))
     return tuple(kept)

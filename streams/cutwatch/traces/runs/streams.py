@@ -9,7 +9,7 @@ from cutwatch.model.names import check_name
 from cutwatch.model.recording import Stream, describe
 from cutwatch.settings import Settings
 from cutwatch.traces.plans import read_program
-from cutwatch.traces.reader import read_trace
+from cutwatch.traces.reader import read_trace, with_x_as_radius
 from cutwatch.traces.runs.run_list import Run
 
 
@@ -35,7 +35,7 @@ def read_streams(
             period_s=run.period_s or period_s or own.period,
         )
         if own.x_is_diameter:
-            trace = trace.with_x_as_radius()
+            trace = with_x_as_radius(trace)
         program = Path(run.program) if run.program else None
         planned = plan_of(program) if program else None
         try:

@@ -1,6 +1,6 @@
 """The sample period and the sequence, from a time column that may be rounded, late or reset."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from cutwatch.errors import InputError
 from cutwatch.model.signals import Floats
+from cutwatch.model.windows import spans, windows
+from cutwatch.traces import long_columns as long
 
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -44,82 +46,93 @@ class Clock:
 
     @property
     def gaps(self) -> int:
-        return int(np.count_nonzero(np.diff(self.sequence) > 1))
+        return long.count(lambda last, own: own - last > 1, self.sequence[:-1], self.sequence[1:])
 
 
 def read_clock(time: Floats, signals: Sequence[Floats]) -> Clock:
     """Drops repeated rows and those with no time. A jump is a gap; a step back is one sample."""
     rows: slice | Indices = slice(None)
-    steps = np.diff(time)
-    if len(steps) and not (steps.min() > 0 and np.isfinite(time[[0, -1]]).all()):
-        rows = np.flatnonzero(np.isfinite(time))
-        rows = rows[~_repeats(time[rows], [values[rows] for values in signals])]
-        steps = np.diff(time[rows])
+    steps = long.steps_of(time)
+    if len(steps) and not (
+        long.reduced(np.minimum, steps) > 0 and np.isfinite(time[[0, -1]]).all()
+    ):
+        timed = long.rows_where(np.isfinite, time)
+        rows = long.each(np.compress, _fresh(time, signals, timed), timed)
+        steps = long.steps_of(long.taken(time, rows))
     if not len(steps):
         raise InputError("a trace needs at least two rows with different times")
-    if np.ptp(steps) <= _EVEN * steps[0] and steps[0] > 0:
-        period = roundest(float(steps.mean()), 0.0)
-        return Clock(period, np.arange(len(steps) + 1), rows)
+    spread = long.reduced(np.maximum, steps) - long.reduced(np.minimum, steps)
+    if spread <= _EVEN * steps[0] and steps[0] > 0:
+        return Clock(roundest(long.mean(steps), 0.0), long.row_numbers(len(steps) + 1), rows)
 
     period, coarse = _rough_period(steps)
-    onward = steps >= 0 if coarse else steps > 0
-    counts = _sample_counts(np.where(onward, steps / period, 1.0))
-    regular = onward & (counts == 1)
-    if regular.any():
+    onward = np.greater_equal if coarse else np.greater
+    periods = long.each(lambda step: np.where(onward(step, 0), step / period, 1.0), steps)
+    counts = long.joined(_sample_counts(periods))
+    regular = long.each(lambda step, count: step[onward(step, 0) & (count == 1)], steps, counts)
+    if len(regular):
         # Within a stretch the errors of the steps cancel, and only its two ends count.
-        kept, stretches = steps[regular], 1 + np.count_nonzero(~regular)
-        period = roundest(
-            float(kept.mean()), STANDARD_ERRORS * kept.std() * stretches**0.5 / len(kept)
-        )
-    return Clock(period, np.concatenate(([0], np.cumsum(counts))), rows)
+        stretches = 1 + len(steps) - len(regular)
+        error = STANDARD_ERRORS * long.deviation(regular) * stretches**0.5 / len(regular)
+        period = roundest(long.mean(regular), error)
+    return Clock(period, long.running(np.add, 0, windows(counts)), rows)
 
 
-def _repeats(time: Floats, signals: Sequence[Floats]) -> Mask:
-    """Rows equal to the row before, and blocks of rows that were written again."""
+def _fresh(time: Floats, signals: Sequence[Floats], timed: Indices) -> Mask:
+    """Of the `timed` rows: all but those equal to the row before, and blocks written again."""
 
     def equal(rows: Indices, others: Indices) -> Mask:
-        same: Mask = time[rows] == time[others]
-        for values in signals:
-            these, those = values[rows], values[others]
+        same = np.ones(len(rows), bool)
+        for values in (time, *signals):
+            these, those = values[timed[rows]], values[timed[others]]
             same &= (these == those) | (np.isnan(these) & np.isnan(those))
         return same
 
-    repeated = np.zeros(len(time), dtype=bool)
-    latest = np.maximum.accumulate(time)
-    behind = np.flatnonzero(time[1:] <= latest[:-1]) + 1
+    own = long.taken(time, timed)
+    latest = long.running(np.maximum, -np.inf, windows(own))
+    fresh = long.each(np.greater, own, latest[:-1])
+    # The rows that lag behind form blocks, each known by the row before it.
+    block, has_news = long.latest_row(fresh), long.filled(len(own), False)
+
+    def lagging() -> Iterator[Indices]:
+        for rows in spans(len(own), own, latest, fresh, block, has_news, timed, time, *signals):
+            yield np.flatnonzero(~fresh[rows]) + rows.start
+
     # After a clock reset one row may equal an earlier one by chance, so a whole block must match.
-    block = np.cumsum(np.diff(behind, prepend=-1) > 1)
-    new = ~equal(behind, np.searchsorted(latest, time[behind]))
-    repeated[behind] = ~np.isin(block, block[new]) | equal(behind, behind - 1)
-    return repeated
+    for behind in lagging():
+        has_news[block[behind[~equal(behind, latest[1:].searchsorted(own[behind]))]]] = True
+    for behind in lagging():
+        fresh[behind] = has_news[block[behind]] & ~equal(behind, behind - 1)
+    return fresh
 
 
 def _rough_period(steps: Floats) -> tuple[float, bool]:
     """The period to a few percent, and whether the clock ticks more slowly than that."""
-    if np.mean(steps < 0) > 0.5:
+    if long.share(lambda step: step < 0, steps) > 0.5:
         raise InputError("time runs backwards; sort the rows from first to last")
-    stalled = np.mean(steps == 0)
-    forward = steps[steps > 0]
+    stalled = long.share(lambda step: step == 0, steps)
+    forward = long.only(lambda step: step > 0, steps)
     if stalled > _MOST_STALLED or not len(forward):
         raise InputError("most rows have the time of the row before; save time with more decimals")
-    usual = np.quantile(forward, 0.5, method="lower")
+    usual = long.lower_median(forward)
     if stalled > _COARSE_SHARE:
-        return float(steps[(steps >= 0) & (steps < _COARSE_GAP_TICKS * usual)].mean()), True
-    return float(forward[np.abs(forward - usual) < _JITTER * usual].mean()), False
+        ticks = long.only(lambda step: (step >= 0) & (step < _COARSE_GAP_TICKS * usual), steps)
+        return long.mean(ticks), True
+    return long.mean(long.only(lambda step: np.abs(step - usual) < _JITTER * usual, forward)), False
 
 
-def _sample_counts(steps: Floats) -> Indices:
+def _sample_counts(steps: Floats) -> Iterator[Indices]:
     """How many samples each step (in periods) spans. A late row that is caught up is no gap."""
-    counts = np.ones(len(steps), dtype=np.int64)
-    long = np.flatnonzero(steps > _LONG_STEP)
-    if len(long):
-        steps = np.minimum(steps, LONGEST_GAP)
-        lead = np.concatenate(([0.0], np.cumsum(steps - 1)))
-        reach = np.arange(_SAMPLES_BESIDE)
-        before = np.median(lead.take(long[:, None] - reach, mode="clip"), axis=1)
-        after = np.median(lead.take(long[:, None] + 1 + reach, mode="clip"), axis=1)
-        counts[long] = np.rint(np.minimum(steps[long], 1 + after - before)).clip(min=1)
-    return counts
+    lead = long.running(np.add, 0.0, (np.minimum(each, LONGEST_GAP) - 1 for each in windows(steps)))
+    reach = np.arange(_SAMPLES_BESIDE)
+    for rows in spans(len(steps), steps, lead):
+        counts = np.ones(rows.stop - rows.start, dtype=np.int64)
+        if len(at := np.flatnonzero(steps[rows] > _LONG_STEP) + rows.start):
+            before = np.median(lead.take(at[:, None] - reach, mode="clip"), axis=1)
+            after = np.median(lead.take(at[:, None] + 1 + reach, mode="clip"), axis=1)
+            spanned = np.minimum(np.minimum(steps[at], LONGEST_GAP), 1 + after - before)
+            counts[at - rows.start] = np.rint(spanned).clip(min=1)
+        yield counts
 
 
 def roundest(value: float, error: float) -> float:

@@ -17,6 +17,7 @@ from cutwatch.model.roles import (
     spindles_in,
 )
 from cutwatch.model.signals import LONGEST_PERIOD_S, Floats, Trace
+from cutwatch.traces import long_columns as long
 from cutwatch.traces.mapping import units
 from cutwatch.traces.sampling import slow_signals, spindle_speed
 from cutwatch.traces.sampling.on_change import PACE_SLACK, is_too_slow_for, usual_period
@@ -69,8 +70,8 @@ def complete(path: Path, trace: Trace, intervals_s: Mapping[str, float]) -> Trac
     trace = replace(trace, signals=signals)
     if pacing is None:
         return evened(trace)
-    first_change = int(np.argmax(np.abs(np.diff(signals[pacing])) > 0)) + 1
-    return resampled(trace, period_s, period_s, first_change)
+    first_step = long.first_row(lambda step: np.abs(step) > 0, long.steps_of(signals[pacing]))
+    return resampled(trace, period_s, period_s, (first_step or 0) + 1)
 
 
 def _speed_from_angle(path: Path, trace: Trace, spindle: int, stride: int) -> Floats:

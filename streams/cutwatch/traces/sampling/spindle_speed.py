@@ -4,6 +4,8 @@ import numpy as np
 
 from cutwatch.errors import InputError
 from cutwatch.model.signals import Floats
+from cutwatch.model.windows import spans
+from cutwatch.traces import long_columns as long
 from cutwatch.traces.sampling.clock import Indices
 
 _TURN = 360.0
@@ -18,7 +20,7 @@ _MOST_WRAPS = 0.45
 
 
 def wraps_each_turn(angle: Floats) -> bool:
-    low, high = np.fmin.reduce(angle), np.fmax.reduce(angle)
+    low, high = long.reduced(np.fmin, angle), long.reduced(np.fmax, angle)
     return bool(max(high - low, high, -low) <= _TURN + _ROUNDING)
 
 
@@ -35,27 +37,28 @@ def speed_from_angle(
     Where the step says nothing (after a gap, or where a counter wraps) the last speed stands.
     The first sample takes the second's.
     """
-    known = np.flatnonzero(~np.isnan(angle))
-    steps, spans = np.diff(angle[known]), np.diff(sequence[known])
-    usable = spans <= stride
-    speed = np.full(len(angle), np.nan)
-    if not usable.any():
+    known = long.rows_where(lambda own: ~np.isnan(own), angle)
+    steps, lengths = (long.steps_of(long.taken(column, known)) for column in (angle, sequence))
+    usable = long.each(lambda length: length <= stride, lengths)
+    speed = long.filled(len(angle), np.nan)
+    if not (usable_steps := long.count(np.asarray, usable)):
         return speed
     if wraps_each_turn(angle):
-        steps = (steps + _TURN / 2) % _TURN - _TURN / 2
-        if (
-            period_s * stride > _LONGEST_WRAPPED_PERIOD_S
-            or np.abs(steps[usable]).max() > _LARGEST_WRAPPED_STEP
+        steps = long.each(lambda step: (step + _TURN / 2) % _TURN - _TURN / 2, steps)
+        if period_s * stride > _LONGEST_WRAPPED_PERIOD_S or long.any_row(
+            lambda step, used: used & (np.abs(step) > _LARGEST_WRAPPED_STEP), steps, usable
         ):
             raise _ambiguous(drive, period_s * stride, "at 360 degrees")
-    elif steps.min() < 0 < steps.max():
-        wraps = np.abs(steps) > np.ptp(angle[known]) / 2
-        if wraps[usable].mean() > _MOST_WRAPS:
+    elif long.reduced(np.minimum, steps) < 0 < long.reduced(np.maximum, steps):
+        half = (long.reduced(np.fmax, angle) - long.reduced(np.fmin, angle)) / 2
+        usable = long.each(lambda step, used: used & ~(np.abs(step) > half), steps, usable)
+        if (usable_steps - long.count(np.asarray, usable)) / usable_steps > _MOST_WRAPS:
             raise _ambiguous(drive, period_s * stride, "every few samples")
-        usable &= ~wraps
-    source = np.maximum.accumulate(np.where(usable, np.arange(len(steps)), usable.argmax()))
-    rpm = (steps / (spans * period_s * _TURN / 60))[source]
-    speed[known] = np.concatenate((rpm[:1], rpm))
+    source = long.latest_row(usable, long.first_row(np.asarray, usable) or 0)
+    for rows in spans(len(source), source, known, steps, lengths, speed):
+        told = source[rows]
+        speed[known[1:][rows]] = steps[told] / (lengths[told] * period_s * _TURN / 60)
+    speed[known[0]] = speed[known[1]]
     return speed
 
 

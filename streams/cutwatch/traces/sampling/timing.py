@@ -9,9 +9,10 @@ import numpy as np
 
 from cutwatch.errors import InputError
 from cutwatch.model.signals import LONGEST_PERIOD_S, Floats
+from cutwatch.traces import long_columns as long
 from cutwatch.traces.mapping import units
 from cutwatch.traces.mapping.described import Signal
-from cutwatch.traces.sampling.clock import LONGEST_GAP, Clock, read_clock
+from cutwatch.traces.sampling.clock import LONGEST_GAP, Clock, Indices, read_clock
 from cutwatch.traces.sampling.time_unit import implied_seconds, in_seconds, stated_seconds
 
 # A file's own time agrees with a given period that is within this share of it.
@@ -43,8 +44,7 @@ class Timing:
 
 
 def counts_samples(values: Floats) -> bool:
-    steps = np.diff(values[np.isfinite(values)])
-    return bool(len(steps) and np.mean(steps == 1) >= _COUNTING)
+    return long.share(lambda step: step == 1, _known_steps(values)) >= _COUNTING
 
 
 def by_count(count: Floats, signals: Sequence[Floats], period_s: float) -> Timing:
@@ -76,16 +76,17 @@ def by_column(
             return _every(clock, period_s)
         factor = fitting
     factor = factor or implied_seconds(path, signal.name, clock.period, longest_s)
-    time = values[clock.rows]
+    time = long.taken(values, clock.rows)
     if factor != 1:
         # Dividing gives the float that the same time has when it is written in seconds.
-        time = time / (round(1 / factor, 6) if factor < 1 else 1 / factor)
+        a_second = round(1 / factor, 6) if factor < 1 else 1 / factor
+        time = long.each(lambda own: own / a_second, time)
     return Timing(clock, in_seconds(clock.period, factor), time)
 
 
 def _every(clock: Clock, period_s: float) -> Timing:
     # Rounded to the float that the same time has when it is written out.
-    time = np.round(clock.sequence * period_s, 9)
+    time = long.each(lambda sequence: np.round(sequence * period_s, 9), clock.sequence)
     return Timing(replace(clock, period=period_s), period_s, time)
 
 
@@ -95,24 +96,30 @@ def _fitting_factor(step: float, period_s: float, stated: float | None) -> float
 
 
 def _is_coarse(values: Floats) -> bool:
-    steps = np.diff(values[np.isfinite(values)])
-    return bool(len(steps) and np.mean(steps == 0) > _COARSE)
+    return long.share(lambda step: step == 0, _known_steps(values)) > _COARSE
+
+
+def _known_steps(values: Floats) -> Floats:
+    return long.steps_of(long.only(np.isfinite, values))
 
 
 def _between_ticks(signal: Signal, values: Floats, stated: float | None, period_s: float) -> Timing:
     """For stamps in whole seconds on a faster signal: the rows count, and the stamps show gaps."""
-    rows = np.flatnonzero(np.isfinite(values))
-    steps = np.diff(values[rows])
-    counts, ticks = np.ones(len(steps)), np.flatnonzero(steps > 0)
-    if len(ticks) > 1:
-        tick = float(np.quantile(steps[ticks], 0.5, method="lower"))
-        step = tick / float(np.median(np.diff(ticks)))
-        if not (factor := _fitting_factor(step, period_s, stated)):
-            own = f"{step * (stated or 1.0):.3g}{' s' if stated else ''}"
-            raise _disagreement(signal, own, period_s)
-        gaps = steps > _SKIPPED_TICKS * tick
-        counts[gaps] += np.minimum((steps[gaps] - tick) * factor / period_s, LONGEST_GAP)
-    sequence = np.concatenate(([0], np.cumsum(np.rint(counts).astype(np.int64))))
+    rows, steps = long.rows_where(np.isfinite, values), _known_steps(values)
+    ticks = long.rows_where(lambda step: step > 0, steps)
+    if len(ticks) < 2:
+        return _every(Clock(period_s, long.row_numbers(len(rows)), rows), period_s)
+    tick = long.lower_median(long.only(lambda step: step > 0, steps))
+    step = tick / long.median(long.steps_of(ticks))
+    if not (factor := _fitting_factor(step, period_s, stated)):
+        own = f"{step * (stated or 1.0):.3g}{' s' if stated else ''}"
+        raise _disagreement(signal, own, period_s)
+
+    def counts(steps: Floats) -> Indices:
+        lost = np.minimum((steps - tick) * factor / period_s, LONGEST_GAP)
+        return np.rint(1 + np.where(steps > _SKIPPED_TICKS * tick, lost, 0.0)).astype(np.int64)
+
+    sequence = long.running(np.add, 0, long.blocks(counts, steps))
     return _every(Clock(period_s, sequence, rows), period_s)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from cutwatch.model.roles import POSITIONS
 from cutwatch.model.signals import Floats, Trace
+from cutwatch.traces import long_columns as long
 from cutwatch.traces.sampling.on_change import LATE_SWEEPS, SAME_S, SLOW_S, usual_period
 
 # Times are uneven if this share of their steps are off a whole number of periods by this share.
@@ -40,22 +41,26 @@ def resampled(trace: Trace, period_s: float, gap_s: float, anchor: int = 0) -> T
 
     Positions move evenly between the rows. All else takes its nearest value.
     """
-    steps = np.diff(trace.time)
-    elapsed = np.append(0.0, np.cumsum(np.where(steps > 0, steps, trace.period_s)))
-    elapsed -= elapsed[anchor] % period_s
-    breaks = np.flatnonzero(steps > gap_s)
+    steps = long.steps_of(trace.time)
+    onward = long.blocks(lambda step: np.where(step > 0, step, trace.period_s), steps)
+    since_first = long.running(np.add, 0.0, onward)
+    elapsed = long.each(lambda own: own - since_first[anchor] % period_s, since_first)
+    breaks = long.rows_where(lambda step: step > gap_s, steps)
     firsts = np.ceil((elapsed[np.append(0, breaks + 1)] - SAME_S) / period_s).astype(np.int64)
     lasts = np.floor((elapsed[np.append(breaks, -1)] + SAME_S) / period_s).astype(np.int64)
     sequence = np.concatenate([np.arange(a, b + 1) for a, b in zip(firsts, lasts, strict=True)])
     moments = sequence * period_s
-    nearest = np.rint(np.interp(moments, elapsed, np.arange(len(elapsed)))).astype(np.int64)
+    places = long.interpolated(moments, elapsed, long.row_numbers(len(elapsed), float))
+    nearest = np.rint(places).astype(np.int64)
     signals = {
-        role: np.interp(moments, elapsed, values) if role in POSITIONS else values[nearest]
+        role: long.interpolated(moments, elapsed, values)
+        if role in POSITIONS
+        else long.taken(values, nearest)
         for role, values in trace.signals.items()
     }
     rows = nearest.searchsorted([change.row for change in trace.changes]).tolist()
     changes = (replace(change, row=row) for change, row in zip(trace.changes, rows, strict=True))
-    time = (trace.time[nearest] + moments - elapsed[nearest]).round(6)
+    time = (long.taken(trace.time, nearest) + moments - long.taken(elapsed, nearest)).round(6)
     return Trace(period_s, time, sequence, signals, tuple(c for c in changes if c.row < len(time)))
 
 

@@ -6,12 +6,16 @@ Arrow decodes them, because some damaged files make polars' own reader abort the
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cutwatch.errors import InputError
+from cutwatch.model import windows
+from cutwatch.model.signals import Change
+from cutwatch.traces.files import MIB
 from cutwatch.traces.formats import sinumerik
 from cutwatch.traces.formats.columns import changes_in, survey_columns
 from cutwatch.traces.formats.csv import cells as csv_cells
@@ -38,7 +42,9 @@ class ParquetTable:
             if content.read() != b"PAR1":
                 raise InputError("this Parquet file has no footer at its end, so it is truncated")
         with _decoding():
-            self._file = pq.ParquetFile(path, page_checksum_verification=True)
+            self._file = pq.ParquetFile(
+                path, page_checksum_verification=True, pre_buffer=False, buffer_size=MIB
+            )
             self._rows: int = self._file.metadata.num_rows
             schema = self._file.schema_arrow
             refuse_rows(self._rows)
@@ -62,45 +68,60 @@ class ParquetTable:
     def read(
         self, columns: Sequence[int], work: Mapping[str, int] = {}, *, lenient: bool = False
     ) -> Columns:
-        wanted = sorted({*columns, *work.values()})
+        names = {c: self.signals[c].name for c in sorted({*columns, *work.values()})}
+        readers = {
+            column: csv_cells.TimestampColumn(example)
+            if (example := self._stamps.get(names[column]))
+            else csv_cells.NumberColumn()
+            for column in columns
+        }
+        starts: dict[str, Any] = {}
+        changes: list[Change] = []
         with _decoding():
-            table = self._file.read([self.signals[column].name for column in wanted])
-            table.validate(full=True)
-            if table.num_rows != self._rows:
-                raise InputError("this Parquet file is damaged: it lacks rows that it announces")
-            names = {column: self.signals[column].name for column in wanted}
-            if missing := set(names.values()) - set(table.column_names):
-                raise InputError(f"this Parquet file is damaged: '{missing.pop()}' has no data")
-            cells = {column: pl.Series(name, table[name]) for column, name in names.items()}
-            return Columns(
-                {c: self._numbers(cells[c], lenient).to_numpy(writable=True) for c in columns},
-                [change for role, c in work.items() for change in changes_in(role, cells[c])],
-            )
+            for row, cells in self._blocks(names):
+                for column, reader in readers.items():
+                    reader.extend(_floats_or_text(cells[column], starts, lenient))
+                changes += (x for role, c in work.items() for x in changes_in(role, cells[c], row))
+        for column, reader in readers.items():
+            if reader.unread and not lenient:
+                row, text = reader.unread
+                raise InputError(
+                    f"row {row + 1}, column '{names[column]}': {text[:40]!r} is not a number"
+                )
+        return Columns({c: reader.values.column() for c, reader in readers.items()}, changes)
 
-    def _numbers(self, cells: pl.Series, lenient: bool) -> pl.Series:
-        kind = cells.dtype
-        if isinstance(kind, _CLOCKS):
-            ticks = cells.to_physical()
-            start = 0 if isinstance(kind, pl.Duration) else ticks.first(ignore_nulls=True)
-            per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(kind, "time_unit", "ns")]
-            return (ticks - start) / per_second
-        if kind.is_numeric() or kind in (pl.Boolean, pl.Null):
-            return cells.cast(pl.Float64)
-        if kind not in (pl.String, pl.Categorical, pl.Enum):
-            if not lenient:
-                raise InputError(f"column '{cells.name}' holds {kind}, not numbers")
-            return pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
-        cells = cells.cast(pl.String).str.strip_chars()
-        if cells.name in self._stamps:
-            values = csv_cells.seconds(cells, self._stamps[cells.name])
-        else:
-            values = csv_cells.numbers(cells, decimal_comma=False)
-        if not lenient and len(unread := (values.is_null() & (cells != "")).arg_true()):
-            row = unread[0]
-            raise InputError(
-                f"row {row + 1}, column '{cells.name}': {cells[row][:40]!r} is not a number"
-            )
-        return values
+    def _blocks(self, names: Mapping[int, str]) -> Iterator[tuple[int, dict[int, pl.Series]]]:
+        """Each block's first row, and its cells by column."""
+        row, wanted = 0, list(names.values())
+        for batch in self._file.iter_batches(
+            windows.WINDOW_ROWS, columns=wanted, use_threads=False
+        ):
+            batch.validate(full=True)
+            if missing := set(wanted) - set(batch.column_names):
+                raise InputError(f"this Parquet file is damaged: '{missing.pop()}' has no data")
+            yield row, {column: pl.Series(name, batch[name]) for column, name in names.items()}
+            row += batch.num_rows
+        if row != self._rows:
+            raise InputError("this Parquet file is damaged: it lacks rows that it announces")
+
+
+def _floats_or_text(cells: pl.Series, starts: dict[str, Any], lenient: bool) -> pl.Series:
+    """`starts` keeps the first value of each column of times, from block to block."""
+    kind = cells.dtype
+    if isinstance(kind, _CLOCKS):
+        ticks = cells.to_physical()
+        if starts.get(cells.name) is None:
+            is_span = isinstance(kind, pl.Duration)
+            starts[cells.name] = 0 if is_span else ticks.first(ignore_nulls=True)
+        per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(kind, "time_unit", "ns")]
+        return (ticks - (starts[cells.name] or 0)) / per_second
+    if kind.is_numeric() or kind in (pl.Boolean, pl.Null):
+        return cells.cast(pl.Float64)
+    if kind in (pl.String, pl.Categorical, pl.Enum):
+        return cells.cast(pl.String)
+    if not lenient:
+        raise InputError(f"column '{cells.name}' holds {kind}, not numbers")
+    return pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
 
 
 def _is_clock(kind: pa.DataType) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from cutwatch.errors import InputError
 from cutwatch.model.signals import Floats
+from cutwatch.traces import long_columns as long
 from cutwatch.traces.files import decode
 from cutwatch.traces.formats.columns import survey_columns
 from cutwatch.traces.formats.csv.layout import CsvLayout, filled_rows
@@ -61,7 +62,7 @@ class TncScopeTable:
     ) -> Columns:
         placed = {role: self._columns[column] for role, column in work.items()}
         data = self._data.read(list({0, *(self._columns[c] for c in columns)}), placed)
-        rows = np.count_nonzero(~np.isnan(data.values[0]))
+        rows = len(data.values[0]) - long.count(np.isnan, data.values[0])
         if rows < self._count:
             raise InputError(
                 f"%[DATA] ends after {rows:,} of the {self._count:,} rows that COUNT announces; "
@@ -102,4 +103,4 @@ def _signal(curve: Mapping[str, str]) -> Signal:
 
 def _bit(values: Floats, bit: int) -> Floats:
     """Logic curves share a column, one bit each. A copy, as the reader scales it in place."""
-    return np.floor(values / 2.0**bit) % 2 if 0 <= bit < 64 else values.copy()
+    return long.each(lambda own: np.floor(own / 2.0**bit) % 2 if 0 <= bit < 64 else own, values)
