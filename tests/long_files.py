@@ -55,6 +55,8 @@ def write_repeated(path, traces, minutes):
         laid.append(frame)
         if (rows := rows + len(frame)) * PERIOD_S >= 60 * minutes:
             break
-    whole = pl.concat(laid, how="vertical_relaxed").with_columns(time=pl.int_range(pl.len()) * PERIOD_S)
+    whole = pl.concat(laid, how="vertical_relaxed").with_columns(
+        time=pl.int_range(pl.len()) * PERIOD_S
+    )
     whole = whole.with_columns(pl.selectors.float().round(4))
     (whole.write_parquet if path.suffix == ".parquet" else whole.write_csv)(path)

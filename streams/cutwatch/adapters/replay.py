@@ -15,6 +15,9 @@ from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.lag import GROUPS, Lag
 from cutwatch.bus.sender import Sender
 from cutwatch.model.recording import Stream
+from cutwatch.model.signals import Floats, Trace
+from cutwatch.model.windows import release
+from cutwatch.traces import long_columns as long
 
 # The most that one machine sends before the others get their turn.
 BURST_SAMPLES = 1000
@@ -78,12 +81,20 @@ def replay(
             lag.wait()
 
 
+def _due(trace: Trace, speed: float) -> Floats:
+    """When each sample is to be sent, on the steady clock."""
+    pace_s = trace.period_s / speed if speed else 0.0
+    pauses = long.blocks(
+        lambda last, own: np.minimum((own - last) * pace_s, LONGEST_PAUSE_S),
+        *(trace.sequence[:-1], trace.sequence[1:]),
+    )
+    return long.running(np.add, time.monotonic(), pauses)
+
+
 def _play(sender: Sender, streams: Iterable[Stream], speed: float) -> Generator[_Sent, None, None]:
     for stream in streams:
         trace = stream.trace
-        steps = np.diff(trace.sequence, prepend=trace.sequence[0]) * trace.period_s
-        pace = np.minimum(steps / speed, LONGEST_PAUSE_S) if speed else np.zeros(len(steps))
-        due = time.monotonic() + np.cumsum(pace)
+        due = _due(trace, speed)
         sections = stream.sections()
         rows, context = next(sections)
         with closing(Publisher(sender, stream.machine, context)) as publisher:
@@ -97,6 +108,7 @@ def _play(sender: Sender, streams: Iterable[Stream], speed: float) -> Generator[
                 signals = {role: values[burst] for role, values in trace.signals.items()}
                 frames = publisher.send(trace.sequence[burst], trace.time[burst], signals)
                 sent = burst.stop
+                release(due, trace.sequence, trace.time, *signals.values())
                 # Behind schedule, it goes to the back of the queue, so that no machine starves.
                 next_due = max(float(due[min(sent, len(due) - 1)]), time.monotonic())
                 yield _Sent(burst.stop - burst.start, frames, next_due)

@@ -146,30 +146,31 @@ class Engine:
 
     def watch(self, stream: Stream, log: Records = NO_LOG) -> list[Event]:
         """Judge a whole recording. `log` may have a `LOG` row for each sample and channel."""
-        starts = [rows.start for rows, _ in stream.sections()]
-        frames = frames_of(stream.trace, stream.context.stream, self._clock().timestamp(), starts)
-        return [event for step in self.play(stream, frames, log=log) for event in step]
+        return list(self.follow(stream, log))
+
+    def follow(self, stream: Stream, log: Records = NO_LOG) -> Iterator[Event]:
+        """As `watch`, holding neither the recording nor its events."""
+        sent = self._clock().timestamp()
+        for stretch in stream.stretches():
+            starts = [row for row, _ in stretch.contexts]
+            frames = frames_of(stretch.trace, stream.context.stream, sent, starts)
+            yield from self.play(stream.machine, frames, stretch.contexts, log[stretch.rows])
 
     def play(
-        self, stream: Stream, frames: Frames, pauses: Sequence[int] = (), log: Records = NO_LOG
-    ) -> Iterator[list[Event]]:
-        """Judge a recording's frames, and yield the events before each row of `pauses`, and the
-        rest at its end. A frame must begin at each of those rows, and of its sections.
-        """
-        contexts = {rows.start: context for rows, context in stream.sections()}
-        paused = set(pauses)
-        starts = sorted(contexts.keys() | paused)
-        bounds = np.searchsorted(frames.heads["first_time"], [*starts, len(stream.trace)]).tolist()
-        slots = np.full(len(frames.heads), self.slot(stream.machine), np.intp)
-        events: list[Event] = []
-        for row, start, end in zip(starts, bounds, bounds[1:], strict=False):
-            if row in paused:
-                yield events
-                events = []
-            if row in contexts:
-                events += self.apply(stream.machine, contexts[row])
-            events += self.feed(frames.part(start, end), slots[start:end], log.reshape(-1))
-        yield events + self.apply(stream.machine, replace(stream.context, event="end"))
+        self,
+        machine: str,
+        frames: Frames,
+        contexts: Sequence[tuple[int, Context]],
+        log: Records = NO_LOG,
+    ) -> Iterator[Event]:
+        """Judge a stretch's frames, of which one must begin at the row of each of its contexts."""
+        bounds = np.searchsorted(frames.heads["first_time"], [row for row, _ in contexts]).tolist()
+        slots, start = np.full(len(frames.heads), self.slot(machine), np.intp), 0
+        for end, (_, context) in zip(bounds, contexts, strict=True):
+            yield from self.feed(frames.part(start, end), slots[start:end], log.reshape(-1))
+            yield from self.apply(machine, context)
+            start = end
+        yield from self.feed(frames.part(start), slots[start:], log.reshape(-1))
 
     def refresh(self) -> list[Event]:
         """Take up changed machine records, and plans that came late, wherever no cut is open."""

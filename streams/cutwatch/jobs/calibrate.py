@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice, starmap
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from cutwatch.limits.production.drives import fit_drives
 from cutwatch.limits.production.meters import fit_meter_runs, is_unsigned_meter
 from cutwatch.limits.production.schedule import FEWEST_CUTS, FIRST_PIECES, MOST_CUTS, may_replace
 from cutwatch.limits.transfer.sources import Catalogue
+from cutwatch.model.cut import Cut
 from cutwatch.model.machine import AxisCalibration, Calibration, DriveCalibration, Machine
 from cutwatch.model.recording import Recording, Stream
 from cutwatch.model.roles import (
@@ -105,20 +107,22 @@ def fit_teach_ins(
     catalogue: Catalogue, teach_ins: Iterable[TeachIn]
 ) -> dict[str, list[DriveCalibration]]:
     """The drives that want calibrating, from the air around the cuts that are being taught."""
-    recordings = defaultdict(list)
+    recorded = defaultdict(list)
     for teach_in in teach_ins:
-        pieces = defaultdict(list)
-        for piece in teach_in.samples:
-            pieces[piece.cut].append(piece)
-        for cut in (cut for cut in teach_in.cuts if cut.id in pieces):
-            rows = np.concatenate([each.array() for each in pieces[cut.id][:FIRST_PIECES]])
-            recordings[cut.machine].append(Recording.of(cut, rows))
+        for cut in teach_in.cuts:
+            if cut.id in teach_in.places:
+                recorded[cut.machine].append((teach_in, cut))
     fitted = {
-        name: fit_production(catalogue.machine(name), own[-MOST_CUTS:])
-        for name, own in recordings.items()
+        name: fit_production(catalogue.machine(name), list(starmap(_beginning, own[-MOST_CUTS:])))
+        for name, own in recorded.items()
         if len(own) >= FEWEST_CUTS
     }
     return {name: drives for name, drives in fitted.items() if drives}
+
+
+def _beginning(teach_in: TeachIn, cut: Cut) -> Recording:
+    pieces = islice(teach_in.pieces(cut), FIRST_PIECES)
+    return Recording.of(cut, np.concatenate([each.array() for each in pieces]))
 
 
 def fit_production(machine: Machine, recordings: Sequence[Recording]) -> list[DriveCalibration]:

@@ -93,7 +93,7 @@ def check(catalogue: StoredCatalogue, streams: Iterable[Stream], curves: bool) -
         catalogue.include(stream.program)
         channels = channels_in(stream.context.signals)
         log = np.zeros((len(stream.trace), len(channels)), LOG) if curves else NO_LOG
-        events = engine.watch(stream, log)
+        events = [each for each in engine.follow(stream, log) if isinstance(each, Cut | Alarm)]
         engine.set_tool_levels(stream.machine, {})
         report = report_of(stream, events)
         cuts = report.cuts

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import sqlalchemy as sa
 
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.packing import pack
+from cutwatch.detection.track import Event
 from cutwatch.errors import InputError
+from cutwatch.jobs.shelf import SampleShelf
 from cutwatch.limits.naming import succession
 from cutwatch.limits.naming.air_moves import POSITIONING_S
 from cutwatch.limits.naming.rework import going_on
@@ -31,6 +34,8 @@ from cutwatch.telemetry.clock import now
 
 # How many of an operation's references are looked through for unlike layers.
 MOST_LAYERED = 2000
+# So many pieces of samples are in memory, and go into one statement.
+PIECES_AT_ONCE = 200
 # What is said of each of `Taught.unworn`.
 NO_LIFE = "its load is too light or rose too little in these traces, so they teach it no life"
 
@@ -41,11 +46,16 @@ class TeachIn:
 
     name: str
     cuts: list[Cut]
-    samples: list[CutSamples]
+    # By cut: where its pieces lie on the shelf.
+    places: Mapping[str, Sequence[int]]
+    shelf: SampleShelf
     # The cuts that were passed over, with their `why_no_reference`.
     skipped: list[Cut]
     collisions: list[Alarm]
     program: Program | None
+
+    def pieces(self, cut: Cut) -> Iterator[CutSamples]:
+        return (replace(self.shelf.get(at), cut=cut.id) for at in self.places.get(cut.id, ()))
 
 
 @dataclass(frozen=True)
@@ -78,10 +88,17 @@ def read_teach_ins(catalogue: StoredCatalogue, streams: Iterable[Stream]) -> lis
     """Find the cuts. Raises InputError if a trace holds none, or no trace a usable one."""
     engine = Engine(_WithoutLimits(catalogue), now)
     teach_ins: list[TeachIn] = []
+    shelf = SampleShelf()
     unfound = "the cut signal is never on"
     for stream in streams:
         catalogue.include(stream.program)
-        events = engine.watch(stream)
+        events: list[Event] = []
+        places: dict[str, list[int]] = defaultdict(list)
+        for event in engine.follow(stream):
+            if isinstance(event, CutSamples):
+                places[event.cut].append(shelf.put(event))
+            else:
+                events.append(event)
         collisions = [
             each for each in events if isinstance(each, Alarm) and each.kind == "collision"
         ]
@@ -91,11 +108,10 @@ def read_teach_ins(catalogue: StoredCatalogue, streams: Iterable[Stream]) -> lis
         if not found and stream.context.by_path:
             raise InputError(f"{stream.name}: no cut found: no axis feeds")
         sound = [cut for cut in found if not cut.why_no_reference]
-        usable = {cut.id: cut for cut in succession.as_taught(sound)}
-        pieces = [each for each in events if isinstance(each, CutSamples) and each.cut in usable]
+        usable = list({cut.id: cut for cut in succession.as_taught(sound)}.values())
         skipped = [cut for cut in found if cut.why_no_reference]
         teach_ins.append(
-            TeachIn(stream.name, list(usable.values()), pieces, skipped, collisions, stream.program)
+            TeachIn(stream.name, usable, places, shelf, skipped, collisions, stream.program)
         )
     if teach_ins and not any(teach_in.cuts for teach_in in teach_ins):
         first = teach_ins[0]
@@ -123,7 +139,9 @@ def store(
         for cut in sorted(every, key=lambda cut: len(sought_as(cut.context, ()))):
             operations.operation_of(connection, cut, create=True)
         for teach_in in teach_ins:
-            samples.add(connection, *map(pack, teach_in.samples))
+            pieces = (pack(piece) for cut in teach_in.cuts for piece in teach_in.pieces(cut))
+            while some := list(islice(pieces, PIECES_AT_ONCE)):
+                samples.add(connection, *some)
             for cut in teach_in.cuts:
                 operation = operations.operation_of(connection, cut, create=False)
                 assert operation
@@ -170,8 +188,8 @@ def _with_free_ids(connection: sa.Connection, teach_in: TeachIn) -> TeachIn:
     ids = {cut.id: cuts.free_id(connection, cut) for cut in teach_in.cuts}
     return replace(
         teach_in,
-        cuts=[replace(cut, id=ids[cut.id]) for cut in teach_in.cuts],
-        samples=[replace(piece, cut=ids[piece.cut]) for piece in teach_in.samples],
+        cuts=[x if ids[x.id] == x.id else replace(x, id=ids[x.id]) for x in teach_in.cuts],
+        places={ids[cut]: places for cut, places in teach_in.places.items() if cut in ids},
     )
 
 

@@ -13,6 +13,7 @@ from cutwatch.jobs.planning.coverage import CoveredCut, coverage_of
 from cutwatch.jobs.recompute.limits import Progress, Rebuilt, prove_upgraded
 from cutwatch.jobs.recompute.passes import recompute
 from cutwatch.jobs.recompute.publish import tell_monitors
+from cutwatch.jobs.shelf import shelved
 from cutwatch.limits.naming.sisters import with_sisters
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.changes import Author, ChangeKind
@@ -96,13 +97,15 @@ class OfflinePlant:
         With `whole_life`, they run in their order from a new edge to one that was due for changing.
         """
         with Database(self.settings, create=False) as database:
-            catalogue, streams = StoredCatalogue(database), list(self.streams(runs))
+            catalogue, streams = StoredCatalogue(database), shelved(self.streams(runs))
             teach_ins = learn.read_teach_ins(catalogue, streams)
             # A calibration shows light cuts and the air, so the runs are read again with it.
             if fitted := calibrate.fit_teach_ins(catalogue, teach_ins):
                 for name, drives in fitted.items():
                     catalogue.machines[name] = catalogue.machine(name).with_calibrations(drives)
+                teach_ins.clear()
                 teach_ins = learn.read_teach_ins(catalogue, streams)
+        del streams
         with Database(self.settings) as database:
             calibrate.store_unless_better(database, fitted)
             taught = learn.store(database, teach_ins, replace_old=replace, whole_life=whole_life)

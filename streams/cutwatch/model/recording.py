@@ -1,7 +1,7 @@
 """Recordings: a whole trace with its context, and an archived cut with its samples."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,10 +13,19 @@ from cutwatch.model.program import Program
 from cutwatch.model.roles import AXES, SIGNALS, WORK
 from cutwatch.model.signals import PLAUSIBLE, Floats, Trace
 from cutwatch.model.ticks import ASSUMED_RPM, Records
-from cutwatch.model.windows import windows
+from cutwatch.model.windows import release, spans, windows
 
 # Release 0.1.0 did not read these, and a file that it archived must keep its id.
 _UNDIGESTED = {f"{axis}_{quantity}" for axis in AXES for quantity in ("torque", "load")}
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Some of a stream's `rows`, and the contexts that begin in them, by their rows in `trace`."""
+
+    rows: slice
+    trace: Trace
+    contexts: list[tuple[int, Context]]
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,26 @@ class Stream:
             }
             context = context.with_work(change.channel, **reported)
         yield slice(start, len(self.trace)), context
+
+    def stretches(self, breaks: Iterable[int] | None = None) -> Iterator[Stretch]:
+        """A window at a time, or split at these rows. The last one also ends the stream."""
+        whole, sections = self.trace, self.sections()
+        ends = (
+            (rows.stop for rows in spans(len(whole))) if breaks is None else (*breaks, len(whole))
+        )
+        start, coming = 0, next(sections, None)
+        for end in ends:
+            rows, contexts, is_last = slice(start, end), [], end == len(whole)
+            while coming and (coming[0].start < end or is_last):
+                contexts.append((coming[0].start - start, coming[1]))
+                coming = next(sections, None)
+            if is_last:
+                contexts.append((end - start, replace(self.context, event="end")))
+            signals = {role: values[rows] for role, values in whole.signals.items()}
+            trace = Trace(whole.period_s, whole.time[rows], whole.sequence[rows], signals)
+            yield Stretch(rows, trace, contexts)
+            release(whole.time, whole.sequence, *whole.signals.values())
+            start = end
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Run recordings as production: the monitor, `process` and `recompute` in turn, with no servers."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -31,6 +31,8 @@ from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.reactions import overrides
 from cutwatch.store.sql.scratch import drop_old_samples
 from cutwatch.telemetry import clock
+from cutwatch.traces import long_columns as long
+from cutwatch.traces.sampling.clock import Indices
 
 # Cuts and alarms take the time of their frame, so a frame is shorter than any cut.
 FRAME_S = 0.1
@@ -139,17 +141,22 @@ class _Roles:
     def produce(self, stream: Stream) -> _Run:
         self._announce(stream)
         trace, run = stream.trace, _Run(stream)
-        seconds = (trace.sequence - trace.sequence[0] + 1) * trace.period_s
-        times = self._begin(stream, float(seconds[-1])) + seconds
-        pauses = _each(ROUND_S, seconds)
-        breaks = [*_each(FRAME_S, seconds), *pauses, *(rows.start for rows, _ in stream.sections())]
-        frames = frames_of(trace, stream.context.stream, 0.0, breaks)
-        heads = frames.heads
-        heads["sent"] = times[heads["first_time"] + heads["count"] - 1]
-        rounds = self._engine.play(stream, frames, pauses)
-        for end in (*pauses, len(trace)):
-            with clock.set_to(datetime.fromtimestamp(times[end - 1], UTC)):
-                self._process(run, next(rounds))
+        first = int(trace.sequence[0])
+
+        def seconds(sequence: Indices) -> Floats:
+            return (sequence - first + 1).astype(np.float64) * trace.period_s
+
+        start_s = self._begin(stream, float(seconds(trace.sequence[-1:])[0]))
+        for stretch in stream.stretches(_each(ROUND_S, seconds, trace.sequence)):
+            sequence = stretch.trace.sequence
+            breaks = [*_each(FRAME_S, seconds, sequence), *(row for row, _ in stretch.contexts)]
+            frames = frames_of(stretch.trace, stream.context.stream, 0.0, breaks)
+            heads = frames.heads
+            heads["sent"] = start_s + seconds(sequence[heads["first_time"] + heads["count"] - 1])
+            with clock.set_to(datetime.fromtimestamp(heads["sent"][-1], UTC)):
+                self._process(
+                    run, list(self._engine.play(stream.machine, frames, stretch.contexts))
+                )
                 rebuilt = recompute(self._database)
                 for alarm in rebuilt.alarms:
                     self._raise(alarm)
@@ -209,7 +216,11 @@ class _Roles:
         self._untidied.update(each.machine for each in archived if isinstance(each, Cut))
 
 
-def _each(step_s: float, seconds: Floats) -> list[int]:
+def _each(step_s: float, seconds: Callable[[Indices], Floats], sequence: Indices) -> list[int]:
     """The first row of each step but the first."""
-    rows: list[int] = (np.flatnonzero(np.diff(seconds // step_s)) + 1).tolist()
+    lasts = long.rows_where(
+        lambda last, own: seconds(last) // step_s != seconds(own) // step_s,
+        *(sequence[:-1], sequence[1:]),
+    )
+    rows: list[int] = (lasts + 1).tolist()
     return rows

@@ -5,6 +5,7 @@ That file has no name, so it is gone with the last array that maps it, or with t
 
 import sys
 import tempfile
+from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -37,10 +38,10 @@ def using_scratch() -> Iterator[None]:
 
 
 class Spill:
-    """A column that is written block by block. A block must not change once it is given."""
+    """A column that is written block by block."""
 
     def __init__(self) -> None:
-        self._held: list[Column] = []
+        self._held = bytearray()
         self._file: IO[bytes] | None = None
         self._rows, self._type = 0, np.dtype(float)
 
@@ -48,25 +49,32 @@ class Spill:
         return self._rows
 
     def extend(self, block: Column) -> None:
-        self._held.append(block)
         self._rows, self._type = self._rows + len(block), block.dtype
-        if self._rows * block.itemsize <= HELD_BYTES:
-            return
+        self._held += np.ascontiguousarray(block).data
+        if len(self._held) > HELD_BYTES:
+            self._write()
+
+    def append(self, *values: float) -> None:
+        """For a column of floats that comes value by value."""
+        self._rows += len(values)
+        self._held += array("d", values)
+        if len(self._held) > HELD_BYTES:
+            self._write()
+
+    def _write(self) -> None:
         with using_scratch():
             if not self._file:
                 _allow_many_files()
                 self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
                 finalize(self, self._file.close)
-            for each in self._held:
-                unwritten = np.ascontiguousarray(each).view(np.uint8)
-                while len(unwritten):
-                    unwritten = unwritten[self._file.write(unwritten.data) :]
-        self._held = []
+            while self._held:
+                del self._held[: self._file.write(self._held)]
 
     def column(self) -> Column:
-        """All that was given, writable."""
+        """All that was given, writable. Nothing can be added after this."""
         if not self._file:
-            return np.concatenate(self._held or [np.zeros(0)])
+            return np.frombuffer(self._held, self._type)
+        self._write()
         try:
             mapped = Mapped(self._file.fileno(), 0)
         except OSError as error:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -107,8 +108,8 @@ def placed(changes: Sequence[Change], clock: Clock) -> tuple[Change, ...]:
     """The changes with their rows renumbered, as the clock drops some of the file's."""
     if not isinstance(kept := clock.rows, slice):
         rows = np.array([change.row for change in changes], np.int64)
-        rows = sum(own.searchsorted(rows) for own in windows(kept))
-        moved = zip(changes, np.asarray(rows).tolist(), strict=True)
+        before = reduce(np.add, (own.searchsorted(rows) for own in windows(kept)))
+        moved = zip(changes, before.tolist(), strict=True)
         changes = [replace(change, row=row) for change, row in moved]
     return condense(change for change in changes if change.row < len(clock.sequence))
 

@@ -117,7 +117,7 @@ def _between_ticks(signal: Signal, values: Floats, stated: float | None, period_
 
     def counts(steps: Floats) -> Indices:
         lost = np.minimum((steps - tick) * factor / period_s, LONGEST_GAP)
-        return np.rint(1 + np.where(steps > _SKIPPED_TICKS * tick, lost, 0.0)).astype(np.int64)
+        return np.rint(np.where(steps > _SKIPPED_TICKS * tick, 1 + lost, 1.0)).astype(np.int64)
 
     sequence = long.running(np.add, 0, long.blocks(counts, steps))
     return _every(Clock(period_s, sequence, rows), period_s)

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -13,6 +12,8 @@ import numpy as np
 
 from cutwatch.errors import InputError
 from cutwatch.model.signals import Change, Floats
+from cutwatch.model.windows import release, windows
+from cutwatch.traces import long_columns as long
 from cutwatch.traces.files import MIB, about, decode
 from cutwatch.traces.formats.edge import json_stream, recorder
 from cutwatch.traces.formats.table import (
@@ -64,7 +65,7 @@ class EdgeTable:
 
     def survey(self) -> TableSurvey:
         first, last = np.full((2, len(self._header.signals)), np.nan)
-        cycles, sums = array("d"), array("d")
+        cycles, sums = long.Spill(), long.Spill()
         slow: dict[str, tuple[Value, Value]] = {}
         for item, rows in self._payload():
             _note_slow_values(item, slow)
@@ -74,9 +75,9 @@ class EdgeTable:
                 bottom = rows[-1 - known[::-1].argmax(axis=0), columns]
                 first = np.where(np.isfinite(first), first, top)
                 last = np.where(np.isfinite(bottom), bottom, last)
-                cycles.frombytes(rows[:, self._cycle].tobytes())
+                cycles.extend(rows[:, self._cycle])
                 # A sum is enough to tell a repeated row from a new one.
-                sums.frombytes(rows.sum(axis=1, where=known).tobytes())
+                sums.extend(rows.sum(axis=1, where=known))
         ends: list[tuple[Signal, Value, Value]] = [
             (signal, float(a), float(b)) if np.isfinite(a) else (signal, None, None)
             for signal, a, b in zip(self._header.signals, first, last, strict=True)
@@ -87,7 +88,7 @@ class EdgeTable:
         notes = (f"This is a chain of files: {names}.",) if len(self._files) > 1 else ()
         if len(cycles) < 2:
             return TableSurvey(ends, len(cycles), self._header.period_s, notes=notes)
-        clock = read_clock(recorder.unwrap_cycles(np.array(cycles)).astype(float), [np.array(sums)])
+        clock = read_clock(long.each(np.float64, _unwrapped(cycles.column())), [sums.column()])
         period_s = in_seconds(clock.period, self._header.period_s)
         return TableSurvey(ends, len(clock.sequence), period_s, clock.gaps, notes)
 
@@ -95,26 +96,29 @@ class EdgeTable:
         self, columns: Sequence[int], work: Mapping[str, int] = {}, *, lenient: bool = False
     ) -> Columns:
         sampled = {role: c for role, c in work.items() if c < len(self._header.signals)}
-        stored = {column: array("d") for column in {self._cycle, *columns, *sampled.values()}}
+        stored = {column: long.Spill() for column in {self._cycle, *columns, *sampled.values()}}
         events = recorder.Events(self._channels)
         seen: list[tuple[int, int | None, Change]] = []
         for item, rows in self._payload():
             if rows is not None:
                 for column, values in stored.items():
-                    values.frombytes(rows[:, column].tobytes())
+                    values.extend(rows[:, column])
                 refuse_rows(len(stored[self._cycle]))
             seen += [(len(stored[self._cycle]), *event) for event in events.read(item)]
         if not stored[self._cycle]:
             raise InputError("the Payload has no HFData")
-        arrays = {column: np.frombuffer(values) for column, values in stored.items()}
-        cycles = recorder.unwrap_cycles(arrays[self._cycle])
+        arrays = {column: values.column() for column, values in stored.items()}
+        cycles = _unwrapped(arrays[self._cycle])
         changes = [replace(change, row=_row(cycles, at, cycle)) for at, cycle, change in seen]
         if self._channels:
             changes = list(self._in_roles(changes, work))
         for role, column in sampled.items():
-            steps = np.flatnonzero(np.diff(arrays[column], prepend=np.inf))
-            changes += [reported(int(row), role, arrays[column][row]) for row in steps]
-        arrays[self._cycle] = (cycles.astype(float) * self._header.period_s).round(9)
+            own = arrays[column]
+            steps = long.rows_where(np.not_equal, own[:-1], own[1:]) + 1
+            stepped = zip([0, *steps.tolist()], [own[0], *long.taken(own, steps)], strict=True)
+            changes += [reported(row, role, value) for row, value in stepped]
+        period_s = self._header.period_s
+        arrays[self._cycle] = long.each(lambda own: (own.astype(float) * period_s).round(9), cycles)
         return Columns(arrays, changes)
 
     def _in_roles(self, changes: Sequence[Change], work: Mapping[str, int]) -> Iterator[Change]:
@@ -172,6 +176,14 @@ def _read_header(path: Path) -> recorder.Header:
     raise InputError("this JSON has no Header, so its values have no names")
 
 
+def _unwrapped(cycles: Floats) -> Indices:
+    counted, last = long.Spill(), None
+    for window in windows(cycles):
+        counted.extend(own := recorder.unwrap_cycles(window, last))
+        last = int(own[-1])
+    return counted.column()
+
+
 def _row(cycles: Indices, arrived: int, cycle: int | None) -> int:
     """The first row after an event's cycle. It is near the row at which the event `arrived`."""
     if cycle is None:
@@ -180,7 +192,9 @@ def _row(cycles: Indices, arrived: int, cycle: int | None) -> int:
     cycle = int(recorder.unwrap_cycles(np.array([cycle]), int(cycles[near]))[0])
     reach = int(abs(cycle - cycles[near])) + 1
     start = max(near - reach, 0)
-    return int(start + np.searchsorted(cycles[start : near + reach], cycle, "right"))
+    row = int(start + np.searchsorted(cycles[start : near + reach], cycle, "right"))
+    release(cycles)
+    return row
 
 
 def _note_slow_values(item: Mapping[str, Any], ends: dict[str, tuple[Value, Value]]) -> None:

@@ -2,14 +2,16 @@
 
 import logging
 import math
-from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
 from cutwatch.errors import InputError
 from cutwatch.model.signals import Change, Floats
+from cutwatch.model.windows import spans, windows
+from cutwatch.traces import long_columns as long
 from cutwatch.traces.files import xml_chunks
 from cutwatch.traces.formats import safe_xml, sinumerik
 from cutwatch.traces.formats.safe_xml import Element
@@ -42,17 +44,19 @@ class _Capture:
 
     attributes: dict[int, str] = field(default_factory=dict)
     intervals: dict[int, float] = field(default_factory=dict)
-    times: "array[float]" = field(default_factory=lambda: array("d"))
+    records: int = 0
+    latest: float = -math.inf
+    times: long.Spill = field(default_factory=long.Spill)
     # For each column that is kept: pairs of a record's number and its value.
-    stored: "dict[int, array[float]]" = field(default_factory=dict)
+    stored: dict[int, long.Spill] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
 
     def rows(self, period: float) -> Indices:
         """The row of each record."""
-        times = np.frombuffer(self.times)
-        refuse_rows(float(times[-1] - times[0]) / period, len(times))
-        rows: Indices = np.rint((times - times[0]) / period).astype(np.int64)
-        return rows
+        times = self.times.column()
+        first = times[0]
+        refuse_rows(float(self.latest - first) / period, self.records)
+        return long.each(lambda own: np.rint((own - first) / period).astype(np.int64), times)
 
 
 class TraceXmlTable:
@@ -100,9 +104,9 @@ class TraceXmlTable:
         kept = [column for column in columns if column != time_column]
 
         def keep(frame: _Capture, record: Element) -> None:
-            number = len(frame.times) - 1
+            number = frame.records - 1
             if not number:
-                frame.stored = {c: array("d") for c in kept if c in frame.attributes}
+                frame.stored = {c: long.Spill() for c in kept if c in frame.attributes}
             for column, stored in frame.stored.items():
                 if (text := record.get(frame.attributes[column])) is not None:
                     try:
@@ -111,7 +115,7 @@ class TraceXmlTable:
                         if not lenient:
                             raise self._no_number(record, column, text) from None
                         value = math.nan
-                    stored.extend((number, value))
+                    stored.append(number, value)
             for role, column in work.items():
                 if text := record.get(frame.attributes.get(column, "none")):
                     frame.changes.append(reported(number, role, text))
@@ -123,11 +127,14 @@ class TraceXmlTable:
         rows = [frame.rows(period) for frame in frames]
         starts = np.cumsum([0, *(each[-1] + 1 for each in rows)])
         refuse_rows(starts[-1], sum(map(len, rows)))
-        sequence = np.arange(starts[-1])
-        sequence += np.repeat(_BETWEEN_FRAMES * np.arange(len(frames)), np.diff(starts))
-        pairs = list(zip(frames, rows, strict=True))
-        values = {c: np.concatenate([_filled(*pair, c, period) for pair in pairs]) for c in kept}
-        values[time_column] = (frames[0].times[0] + sequence * period).round(9)
+        sequence = long.joined(
+            np.arange(start + span.start, start + span.stop) + _BETWEEN_FRAMES * number
+            for number, (start, end) in enumerate(pairwise(starts.tolist()))
+            for span in spans(end - start)
+        )
+        pairs, first = list(zip(frames, rows, strict=True)), frames[0].times.column()[0]
+        values = {c: long.joined(*(_filled(*pair, c, period) for pair in pairs)) for c in kept}
+        values[time_column] = long.each(lambda own: (first + own * period).round(9), sequence)
         changes = [
             replace(change, row=int(start + at[change.row]))
             for (frame, at), start in zip(pairs, starts, strict=False)
@@ -152,9 +159,10 @@ class TraceXmlTable:
                 time = _number(element.get("time"))
                 if not abs(time) < _LATEST_TIME:
                     raise InputError(f"line {element.sourceline}: this record has no time")
-                if frame.times and time < frame.times[-1]:
+                if time < frame.latest:
                     raise InputError(f"line {element.sourceline}: time runs backwards")
                 frame.times.append(time)
+                frame.records, frame.latest = frame.records + 1, time
                 on_record(frame, element)
             elif tag == "dataSignal":
                 self._declare(frame, element)
@@ -165,7 +173,7 @@ class TraceXmlTable:
                     "%s: the control reports drop-outs; what it lost reads as unchanged values",
                     self._path,
                 )
-        return [frame for frame in frames if frame.times]
+        return [frame for frame in frames if frame.records]
 
     def _declare(self, frame: _Capture, element: Element) -> None:
         attribute = element.get("id", "")
@@ -194,18 +202,23 @@ def _period(frames: Sequence[_Capture], columns: Sequence[int]) -> float | None:
     """The shortest interval of these columns or, if none is stated, between two records."""
     if stated := [f.intervals[c] for f in frames for c in columns if c in f.intervals]:
         return min(stated)
-    steps = np.concatenate([np.diff(frame.times) for frame in frames]).round(9)
-    return float(steps[steps > 0].min()) if steps.any() else None
+    steps = (long.steps_of(frame.times.column()) for frame in frames)
+    rounded = (window.round(9) for own in steps for window in windows(own))
+    shortest = min(float(own.min(where=own > 0, initial=math.inf)) for own in rounded)
+    return shortest if shortest < math.inf else None
 
 
-def _filled(frame: _Capture, rows: Indices, column: int, period: float) -> Floats:
+def _filled(frame: _Capture, rows: Indices, column: int, period: float) -> Iterator[Floats]:
     """A value in each row in which the signal was sampled. A slower one has NaN between."""
-    records, values = np.array(frame.stored.get(column, ())).reshape(-1, 2).T
-    at = rows[records.astype(np.int64)]
-    filled = np.repeat(np.append(np.nan, values), np.diff(at, prepend=0, append=rows[-1] + 1))
+    pairs = frame.stored.get(column, long.Spill()).column()
+    at = long.taken(rows, long.each(np.int64, pairs[::2]))
+    values, count = long.joined([np.full(1, np.nan)], windows(pairs[1::2])), int(rows[-1]) + 1
     ratio = frame.intervals.get(column, period) / period
-    stride = round(ratio)
-    if 1 < stride < len(filled) and abs(ratio - stride) < _RATIO_SLACK and len(at):
-        phase = np.bincount(at % stride).argmax()
-        filled[np.arange(len(filled)) % stride != phase] = np.nan
-    return filled
+    stride, phase = round(ratio), 0
+    if 1 < stride < count and abs(ratio - stride) < _RATIO_SLACK and len(at):
+        phase = int(np.argmax(sum(np.bincount(x % stride, minlength=stride) for x in windows(at))))
+    else:
+        stride = 1
+    for span in spans(count, at, values):
+        own = np.arange(span.start, span.stop)
+        yield np.where(own % stride == phase, values[at.searchsorted(own, "right")], np.nan)
