@@ -70,3 +70,15 @@ def store(database):
             archive_alarm(database, alarm)
 
     return store
+
+
+@pytest.fixture
+def small_windows(monkeypatch):
+    """Makes a short recording go through all that a long one does: blocks, windows and files."""
+
+    def shrink(rows):
+        monkeypatch.setattr("cutwatch.model.windows.WINDOW_ROWS", rows)
+        monkeypatch.setattr("cutwatch.traces.long_columns.HELD_BYTES", 8 * rows)
+        monkeypatch.setattr("cutwatch.traces.formats.csv.blocks.BLOCK_BYTES", 40 * rows)
+
+    return shrink

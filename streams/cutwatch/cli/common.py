@@ -7,11 +7,13 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
 
+from cutwatch.cli import memory_cap
 from cutwatch.cli.running.lifeline import follow_parent
 from cutwatch.errors import CutwatchError
 from cutwatch.model.names import tidy_name
@@ -27,26 +29,59 @@ BAD_INPUT = 2
 INTERNAL_ERROR = 70
 INTERRUPTED = 130
 BROKEN_PIPE = 141
+# These end by themselves, and need memory by the files that they are given.
+ON_FILES = {
+    *[
+        "backtest",
+        "calibrate",
+        "check",
+        "cutter",
+        "inspect",
+        "learn",
+        "limits",
+        "plan",
+        "replay",
+        "study",
+    ]
+}
 
 
 class Commands(click.Group):
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        """As a program of its own, which a caller of `main` is not."""
+        if next((word for word in sys.argv[1:] if word in self.commands), None) in ON_FILES:
+            try:
+                memory_cap.go_on_in_a_child()
+            except CutwatchError as error:
+                with suppress(CutwatchError):
+                    start_logging()
+                _give_up(error)
+        return super().__call__(*args, **options)
+
     def invoke(self, context: click.Context) -> Any:
         try:
             start_logging()
             return super().invoke(context)
         except CutwatchError as error:
-            click.echo(LINES.last_words(error), err=True)
-            context.exit(BAD_INPUT)
+            _give_up(error)
         except KeyboardInterrupt:
             context.exit(INTERRUPTED)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             context.exit(BROKEN_PIPE)
-        except (click.ClickException, click.exceptions.Exit, click.Abort):
+        except (click.ClickException, click.exceptions.Exit, click.Abort, SystemExit):
             raise
-        except Exception:
+        # A panic in polars is no Exception.
+        except BaseException as error:
+            if memory_cap.lacked_memory(error):
+                _give_up(memory_cap.out_of_memory())
             logging.exception("internal error")
             context.exit(INTERNAL_ERROR)
+
+
+def _give_up(error: CutwatchError) -> NoReturn:
+    click.echo(LINES.last_words(error), err=True)
+    sys.exit(BAD_INPUT)
 
 
 class Finite(click.types.FloatParamType):

@@ -132,6 +132,8 @@ def _is_clock(kind: pa.DataType) -> bool:
 def _decoding() -> Iterator[None]:
     try:
         yield
+    except MemoryError:
+        raise
     except (pa.ArrowException, OSError, UnicodeError, pl.exceptions.PolarsError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"this Parquet file is damaged: {cause}") from None
