@@ -28,7 +28,7 @@ RESERVE, STUCK_S, LOOK_S = 40 * MIB, 5.0, 0.25
 # Each thread reserves address space that it never fills: a stack, a heap and buffers.
 ONE_THREAD = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS")
 M_ARENA_MAX = -8
-CGROUPS = Path("/sys/fs/cgroup")
+CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _STOPS = {signal.SIGINT, signal.SIGTERM}
 
 
@@ -122,7 +122,7 @@ def _room(process: str) -> float:
 def _cgroup_limits() -> Iterator[int]:
     """Of this process's group and those above it, in either version of cgroups."""
     with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
+        for line in OWN_CGROUPS.read_text().splitlines():
             _, controller, group = line.split(":", 2)
             if controller not in ("", "memory"):
                 continue

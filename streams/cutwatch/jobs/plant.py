@@ -209,6 +209,8 @@ class OfflinePlant:
     def _recompute(self, database: Database, progress: Progress = iter) -> Rebuilt:
         rebuilt = recompute(database, progress)
         tell_monitors(self.settings, database)
+        if rebuilt.lacked_memory:
+            raise MemoryError
         return rebuilt
 
 

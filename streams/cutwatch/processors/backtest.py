@@ -158,6 +158,8 @@ class _Roles:
                     run, list(self._engine.play(stream.machine, frames, stretch.contexts))
                 )
                 rebuilt = recompute(self._database)
+                if rebuilt.lacked_memory:
+                    raise MemoryError
                 for alarm in rebuilt.alarms:
                     self._raise(alarm)
                 if self._limits.renew(limits_changed=bool(rebuilt.operations)):

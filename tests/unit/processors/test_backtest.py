@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cutwatch.api import InputError, Plant, Run
+from cutwatch.api import Cut, InputError, Plant, Run
 from cutwatch.jobs.reactions.rehearsal import WouldDo, with_stops
 from cutwatch.model.reactions import Action, Override, ReactionCause
 from cutwatch.processors import backtest
@@ -14,7 +14,7 @@ from cutwatch.settings.reactions import ReactionSettings
 from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.reactions import overrides
 from cutwatch.telemetry.clock import now
-from parts import good_parts, part, with_rows, with_signals
+from parts import good_parts, part, save, with_rows, with_signals
 from reacting import alarm
 
 
@@ -115,3 +115,35 @@ def test_the_plants_own_overrides_and_its_limit_on_unwatched_parts_hold(tmp_path
 
     assert stops_of(reports) == [[], [], ["stop_after_part"], []]
     assert [each.reaction.actions for each in reports[-1].reactions] == [gentle.actions]
+
+
+def test_results_are_the_same_whatever_the_size_of_a_window(tmp_path, small_windows):
+    shift = joined([*good_parts("A1", 12), part("A1", "breakage")], gap=100)
+    teaching = save(tmp_path, good_parts("A1"))[0]
+    [run], _ = save(tmp_path, [shift])
+
+    def results(home):
+        plant = Plant(tmp_path / home)
+        learned = [(each.id, each.reference_count) for each in plant.learn(teaching).operations]
+        [checked], [tested] = plant.check([run], curves=True), plant.backtest([run])
+        assert checked.alarms
+        assert tested.alarms
+        events = [*checked.cuts, *checked.alarms, *tested.cuts, *tested.alarms]
+        judged = [
+            (x.id, x.verdict, x.load) if isinstance(x, Cut) else (x.id, x.time_s, x.limit)
+            for x in events
+        ]
+        return learned, judged, checked.curves.high.tobytes()
+
+    whole = results("whole")
+    small_windows(101)
+    assert results("in windows") == whole
+
+
+def test_limits_that_lack_memory_end_a_teach_in_and_a_backtest(plant, monkeypatch, caplog):
+    monkeypatch.setattr("cutwatch.limits.references.build", lambda *_: bytearray(2**60))
+    with pytest.raises(MemoryError):
+        list(plant.backtest(good_parts("A1", 11)))
+    with pytest.raises(MemoryError):
+        plant.learn(good_parts("A1", 3))
+    assert "Traceback" not in caplog.text

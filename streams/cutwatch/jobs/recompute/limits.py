@@ -41,6 +41,7 @@ class Rebuilt:
     alarms: list[Alarm] = field(default_factory=list)
     # Why each of these operations keeps the limits that it had. They are tried again.
     failures: dict[str, str] = field(default_factory=dict)
+    lacked_memory: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,11 @@ def rebuild_stale(
             continue
         except Exception as error:
             rebuilt.failures[name] = str(error) or type(error).__name__
+            rebuilt.lacked_memory |= (no_bug := isinstance(error, MemoryError))
             with database.write() as connection:
                 if operations.note_failure(connection, name, rebuilt.failures[name]):
-                    log.exception("operation %s keeps its limits, as new ones failed", name)
+                    said = "operation %s keeps its limits, as new ones failed: %s"
+                    log.error(said, name, rebuilt.failures[name], exc_info=not no_bug)
     return rebuilt
 
 
