@@ -72,6 +72,12 @@ class Filler:
             sql = f"replace({sql}, '<{name}>', {expression})"
         return sql if self.on_sqlite else f"CAST({sql} AS JSON)"
 
+    def bytes_of(self, record):
+        """For a `PackedJson` column, which also reads plain text."""
+        if self.on_sqlite:
+            return f"CAST({record} AS BLOB)"
+        return f"convert_to(CAST({record} AS TEXT), 'UTF8')"
+
     def insert(self, table, where="true", rows="made", **columns):
         """Its indexes are built afterwards, which is much quicker."""
         for index in table.indexes:
@@ -140,7 +146,7 @@ def _cuts(filler, cut):
         verdict=f"CASE WHEN n % {ALARMING} = 0 THEN 'alarm' WHEN outcome = 'watched' THEN 'ok'"
         " ELSE 'unmonitored' END",
         awaits_limits="false",
-        record=filler.record(own, id="id", machine="machine", part="part"),
+        record=filler.bytes_of(filler.record(own, id="id", machine="machine", part="part")),
     )
     filler.insert(tables.part_names, f"turn % {CUTS_A_PART} = 0", part="part", key="lower(part)")
     series = {"machine": "machine", "outcome": "outcome"}

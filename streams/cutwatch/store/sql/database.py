@@ -16,12 +16,13 @@ from cutwatch.errors import InputError, ServerError
 from cutwatch.settings import Settings, make_home
 from cutwatch.settings.security import DatabaseAccess
 from cutwatch.store.sql.lists import dump_json, listed_rows
+from cutwatch.store.sql.tables.packed_json import PackedJson, pack_json
 from cutwatch.telemetry.retry import Backoff, retrying
 
 Record = TypeVar("Record")
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-REVISION = "0015"
+REVISION = "0016"
 FILE_NAME = "cutwatch.db"
 # The key of the PostgreSQL lock under which one process migrates: "cut" in ASCII.
 MIGRATION_LOCK = 0x637574
@@ -146,6 +147,8 @@ def _insert(
     if dialect == "sqlite":
         return connection.execute(_insertion(dialect, table, (), replaced), rows)
     statement = _insertion(dialect, table, tuple(rows[0]), replaced)
+    for name in (name for name in rows[0] if isinstance(table.c[name].type, PackedJson)):
+        rows = [row | {name: pack_json(row[name])} for row in rows]
     return connection.execute(statement, {"listed": rows})
 
 
@@ -163,12 +166,9 @@ def _insertion(
     return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=change)
 
 
-def to_json(record: object, *, brief: bool = False) -> Any:
-    """If `brief`, without the fields that have their defaults."""
+def to_json(record: object) -> Any:
     kind: type[Any] = type(record)
-    return adapter(kind).dump_python(
-        record, mode="json", exclude_computed_fields=True, exclude_defaults=brief
-    )
+    return adapter(kind).dump_python(record, mode="json", exclude_computed_fields=True)
 
 
 def from_json(kind: type[Record], plain: Any) -> Record:

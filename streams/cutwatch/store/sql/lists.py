@@ -13,6 +13,8 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
+from cutwatch.store.sql.tables.packed_json import PackedJson
+
 
 def dump_json(plain: object) -> str:
     """In ASCII, which is how `renaming` looks for a name."""
@@ -54,7 +56,7 @@ def listed_rows(dialect: str, *columns: sa.ColumnClause[Any]) -> sa.Subquery:
         row = sa.func.json_each(given).table_valued("value").c.value
         values = (sa.func.json_extract(row, f"$.{x.name}").label(x.name) for x in columns)
         return sa.select(*values).subquery()
-    in_hex = {x.name for x in columns if isinstance(x.type, sa.LargeBinary)}
+    in_hex = {x.name for x in columns if isinstance(x.type, sa.LargeBinary | PackedJson)}
     typed = (sa.column(x.name, sa.Text if x.name in in_hex else x.type) for x in columns)
     found = sa.func.json_to_recordset(sa.cast(given, sa.JSON)).table_valued(*typed)
     return sa.select(

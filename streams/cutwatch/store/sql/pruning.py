@@ -209,10 +209,14 @@ def old_ledger(database: Database, before: datetime) -> Pruned:
 
 def _versions_behind_alarms(connection: sa.Connection) -> set[int]:
     named = sa.select(alarms.c.record["limit_version"].as_integer()).distinct()
-    pinned = sa.select(cuts.c.record["limit_versions"])
+    pinned = sa.select(cuts.c.record)
     alarmed = (cuts.c.verdict == "alarm", cuts.c.id.in_(sa.select(alarms.c.cut)))
-    lists = (each for found in alarmed for each in connection.scalars(pinned.where(found)))
-    return {*connection.scalars(named), *(number for each in lists for number in each or ())}
+    lists = (
+        each["limit_versions"]
+        for found in alarmed
+        for each in connection.scalars(pinned.where(found))
+    )
+    return {*connection.scalars(named), *(number for each in lists for number in each)}
 
 
 def _pages(database: Database, query: Any, key: Sequence[Any]) -> Iterator[Sequence[Any]]:

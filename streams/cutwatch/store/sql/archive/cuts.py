@@ -23,6 +23,8 @@ from cutwatch.store.sql.lists import among
 from cutwatch.store.sql.reports import cut_totals
 from cutwatch.store.sql.tables import cuts, machines
 
+# No part has so many cuts in a row that carry no load.
+MOST_OF_A_PART = 500
 # The keys of `row_of` that are no columns: the cut, whether its air may calibrate a drive, and
 # whether that may change its machine's health.
 _CUT, _UNCALIBRATED, _TO_REVIEW = "cut", "uncalibrated", "to_review"
@@ -78,7 +80,7 @@ def row_of(cut: Cut, machine: Machine, **values: Any) -> dict[str, Any]:
         "idle_friction": idle and idle.friction,
         "idle_noise": idle and idle.noise,
         "verdict": cut.verdict,
-        "record": to_json(cut, brief=True),
+        "record": to_json(cut),
         "taught": False,
         _CUT: cut,
         _UNCALIBRATED: bool(cut.signature and wanting_roles(machine, cut.context)),
@@ -131,7 +133,7 @@ def judge_again(connection: sa.Connection, judged: Collection[Cut]) -> None:
     before = newest(connection, len(judged), cuts.c.id.in_([cut.id for cut in judged]))
     cut_totals.count(connection, judged, before)
     for cut in judged:
-        values: dict[str, Any] = {"verdict": cut.verdict, "record": to_json(cut, brief=True)}
+        values: dict[str, Any] = {"verdict": cut.verdict, "record": to_json(cut)}
         if cut.verdict != "ok" or cut.operation:
             values["role"] = _unless_candidate(None)
         change(connection, [cut.id], operation=cut.operation or cuts.c.operation, **values)
@@ -156,8 +158,8 @@ def felt_part_since_last(connection: sa.Connection, cut: Cut, operation: str) ->
     last = sa.select(sa.func.max(own.time)).where(own.operation == operation)
     since = cuts.c.time >= last.scalar_subquery()
     others = cuts.c.machine == cut.machine, cuts.c.operation != operation, since
-    loaded = sa.exists().where(*others, cuts.c.record["loaded"].as_boolean())
-    return bool(connection.scalar(sa.select(loaded)))
+    latest = sa.select(cuts.c.record).where(*others).order_by(cuts.c.time.desc())
+    return any(each["loaded"] for each in connection.scalars(latest.limit(MOST_OF_A_PART)).all())
 
 
 def change(connection: sa.Connection, ids: list[str], **values: Any) -> None:

@@ -78,9 +78,9 @@ def latest_cuts(
     connection: sa.Connection, machine: str, program: str | None, newest: Collection[str]
 ) -> list[Cut]:
     """A few parts' worth, up to the last of its operations' `newest` cuts that is the job's."""
-    of_job = cuts.c.record["context"]["program"].as_string().is_not_distinct_from(program)
-    last = sa.select(cuts.c.time).where(cuts.c.id.in_(newest), of_job)
-    if not (until := max(connection.scalars(last), default=None)):
+    last = connection.execute(sa.select(*cuts.c["time", "record"]).where(cuts.c.id.in_(newest)))
+    of_job = [time for time, record in last if record["context"]["program"] == program]
+    if not (until := max(of_job, default=None)):
         return []
     count = min(max(CUTS_AN_OPERATION * len(newest), FEWEST_CUTS), MOST_CUTS)
     found = _cuts(connection, count, cuts.c.machine == machine, cuts.c.time <= until)

@@ -13,6 +13,7 @@ from cutwatch.model.limits import Limits
 from cutwatch.model.names import LONGEST_NAME, tidy_name
 from cutwatch.model.program import Feature
 from cutwatch.store.sql import tables
+from cutwatch.store.sql.copying import BATCH
 from cutwatch.store.sql.database import from_json, insert_all_new
 from cutwatch.store.sql.housekeeping.belongings import naming_tables, owned_by
 from cutwatch.store.sql.housekeeping.removal import hold_for_housekeeping
@@ -38,6 +39,7 @@ def rename(connection: sa.Connection, old: str, new: str) -> None:
             connection.execute(sa.delete(table).where(column == old))
     for table in tables.metadata.sorted_tables:
         _rename_in_records(connection, table, old, new)
+    _rename_in_cuts(connection, old, new)
     refile(connection, tables.operations.c.machine == new)
 
 
@@ -90,6 +92,20 @@ def _tidy_parts(connection: sa.Connection, table: sa.Table) -> None:
             connection.execute(sa.delete(table).where(part == old))
         else:
             connection.execute(sa.update(table).where(part == old).values(part=tidy_name(old)))
+
+
+def _rename_in_cuts(connection: sa.Connection, old: str, new: str) -> None:
+    """Their records are compressed, so SQL cannot do it."""
+    column = tables.cuts.c
+    change = sa.update(tables.cuts).where(column.id == sa.bindparam("cut"))
+    query = sa.select(column.id, column.record).filter_by(machine=new)
+    for page in connection.execute(query.execution_options(yield_per=BATCH)).partitions():
+        changed = []
+        for name, record in page:
+            sources = [new if each == old else each for each in record["source_machines"]]
+            named = {"machine": new, "source_machines": sources}
+            changed.append({"cut": name, "record": record | named})
+        connection.execute(change, changed)
 
 
 def _rename_in_records(connection: sa.Connection, table: sa.Table, old: str, new: str) -> None:

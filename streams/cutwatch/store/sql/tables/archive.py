@@ -2,7 +2,8 @@
 
 import sqlalchemy as sa
 
-from cutwatch.store.sql.tables.base import Serial, Time, metadata
+from cutwatch.store.sql.tables.base import Serial, Time, metadata, only
+from cutwatch.store.sql.tables.packed_json import PackedJson
 from cutwatch.telemetry.clock import now
 
 # One row: the head that Redis should have. With any other, it is stale or another plant's.
@@ -112,12 +113,12 @@ cuts = sa.Table(
     sa.Column("awaits_limits", sa.Boolean, nullable=False, default=False),
     sa.Column("idle_friction", sa.Double),
     sa.Column("idle_noise", sa.Double),
-    sa.Column("record", sa.JSON, nullable=False),
+    sa.Column("record", PackedJson, nullable=False),
     sa.Index("ix_cuts_machine_time", "machine", "time"),
-    sa.Index("ix_cuts_operation_role", "operation", "role", "time"),
+    sa.Index("ix_cuts_operation_role", "operation", "role", "time", **only("role IS NOT NULL")),
     sa.Index("ix_cuts_awaiting", "awaits_limits", "operation"),
     sa.Index("ix_cuts_time", "time"),
-    sa.Index("ix_cuts_part_time", "part", "time"),
+    sa.Index("ix_cuts_part_time", "part", "time", **only("part IS NOT NULL")),
     sa.Index("ix_cuts_operation_time", "operation", "time"),
     sa.Index("ix_cuts_verdict_time", "verdict", "time"),
     sa.Index("ix_cuts_machine_verdict_time", "machine", "verdict", "time"),

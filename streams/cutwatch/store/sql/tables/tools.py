@@ -2,7 +2,8 @@
 
 import sqlalchemy as sa
 
-from cutwatch.store.sql.tables.base import Serial, Time, metadata
+from cutwatch.store.sql.tables.base import Serial, Time, metadata, only
+from cutwatch.store.sql.tables.packed_json import PackedJson
 
 # Every version of every cutter classifier. `content` is JSON, so loading it runs no code.
 cutter_models = sa.Table(
@@ -63,7 +64,7 @@ edges = sa.Table(
     sa.Column("machine", sa.Text, primary_key=True),
     sa.Column("channel", sa.Integer, primary_key=True),
     sa.Column("tool", sa.Text, primary_key=True),
-    sa.Column("record", sa.JSON, nullable=False),
+    sa.Column("record", PackedJson, nullable=False),
     # As of its last part: its `LifeLeft`, the production time for that, and that part's last cut.
     sa.Column("life_left", sa.JSON(none_as_null=True)),
     sa.Column("left_s", sa.Double, index=True),
@@ -78,8 +79,8 @@ edge_cuts = sa.Table(
     sa.Column("cut", sa.Text, primary_key=True),
     sa.Column("machine", sa.Text),
     sa.Column("operation", sa.Text),
-    sa.Column("record", sa.JSON(none_as_null=True)),
-    sa.Index("ix_edge_cuts_open", "machine", "operation"),
+    sa.Column("record", PackedJson),
+    sa.Index("ix_edge_cuts_open", "machine", "operation", **only("machine IS NOT NULL")),
 )
 
 # The cuts that a trend has taken in, so that none counts twice.

@@ -100,7 +100,7 @@ def add_to_cycles(connection: sa.Connection, told: Iterable[tuple[str, EdgeCut]]
             "cut": cut.cut,
             "machine": machine,
             "operation": cut.operation,
-            "record": to_json(cut, brief=True),
+            "record": to_json(cut),
         }
         for machine, cut in sorted(told, key=lambda each: each[0])
     ]

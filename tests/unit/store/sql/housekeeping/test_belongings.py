@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.housekeeping.belongings import machine_column, owned_by
+from cutwatch.store.sql.tables.packed_json import PackedJson
 
 PLANT_WIDE = {
     "accounts",
@@ -33,10 +34,13 @@ def test_no_other_column_seems_to_name_a_machine():
     assert others == []
 
 
-def test_only_limit_versions_keep_a_machines_name_where_sql_cannot_rewrite_it():
+def test_only_cuts_and_limit_versions_keep_a_machines_name_where_sql_cannot_rewrite_it():
     packed = {
         table.name
         for table in tables.metadata.sorted_tables
-        if table.name not in PLANT_WIDE and any(isinstance(x.type, sa.LargeBinary) for x in table.c)
+        if table.name not in PLANT_WIDE
+        and any(isinstance(x.type, sa.LargeBinary | PackedJson) for x in table.c)
     }
-    assert packed == {"limit_versions", "cut_samples"}, "see `renaming.refile`"
+    assert packed == {"limit_versions", "cuts", "cut_samples", "edges", "edge_cuts"}, (
+        "see `renaming`"
+    )

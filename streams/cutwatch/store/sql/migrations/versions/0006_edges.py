@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from cutwatch.store.sql.tables.base import only
+
 revision = "0006"
 down_revision = "0005"
 
@@ -13,13 +15,15 @@ def upgrade() -> None:
         sa.Column("machine", sa.Text(), primary_key=True),
         sa.Column("channel", sa.Integer(), primary_key=True),
         sa.Column("tool", sa.Text(), primary_key=True),
-        sa.Column("record", sa.JSON(), nullable=False),
+        sa.Column("record", sa.LargeBinary(), nullable=False),
     )
     op.create_table(
         "edge_cuts",
         sa.Column("cut", sa.Text(), primary_key=True),
         sa.Column("machine", sa.Text()),
         sa.Column("operation", sa.Text()),
-        sa.Column("record", sa.JSON()),
+        sa.Column("record", sa.LargeBinary()),
     )
-    op.create_index("ix_edge_cuts_open", "edge_cuts", ["machine", "operation"])
+    op.create_index(
+        "ix_edge_cuts_open", "edge_cuts", ["machine", "operation"], **only("machine IS NOT NULL")
+    )
