@@ -123,11 +123,14 @@ class Courier:
         async with asyncio.TaskGroup() as tasks:
             while not self._stopping.is_set():
                 self._woken.clear()
-                waiting |= await self._ask(self._outbox.fill, self._wanted)
-                if time.monotonic() >= next_beat:
-                    if not await self._ask(self._outbox.renew):
-                        break
-                    waiting |= await self._ask(self._outbox.machines_due, now())
+                if time.monotonic() < next_beat:
+                    waiting |= await self._ask(self._outbox.fill, self._wanted)
+                elif (has_work := await self._ask(self._outbox.renew)) is None:
+                    break
+                else:
+                    if has_work:
+                        waiting |= await self._ask(self._outbox.fill, self._wanted)
+                        waiting |= await self._ask(self._outbox.machines_due, now())
                     next_beat = time.monotonic() + BEAT_S
                 lanes = {machine: lane for machine, lane in lanes.items() if not lane.done()}
                 # A machine whose lane is running stays waiting, as that lane may be about to end.

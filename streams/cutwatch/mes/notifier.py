@@ -15,7 +15,7 @@ from cutwatch.mes.transport import Transport
 from cutwatch.mes.webhook import WebhookTransport
 from cutwatch.settings import Settings
 from cutwatch.settings.subscribers import KAFKA, Interest, Webhook, by_name
-from cutwatch.store.sql.alarms import alarm_actions, alarm_events
+from cutwatch.store.sql.alarms import alarm_actions
 from cutwatch.store.sql.alarms.outbox import DeliveryQueue, subscribe
 from cutwatch.store.sql.archive import machines
 from cutwatch.store.sql.database import Database
@@ -23,10 +23,8 @@ from cutwatch.telemetry.clock import now
 
 log = logging.getLogger(__name__)
 
-# How soon what another process wrote is noticed.
-WATCH_S = 0.1
-# How often shelved alarms are checked for the end of their time.
-SHELVES_S = 1.0
+# How soon what another process wrote is noticed, and the end of an alarm's time on the shelf.
+WATCH_S = 1.0
 
 Subscribers = dict[str, tuple[Interest, Transport]]
 
@@ -84,28 +82,19 @@ def notifying(database: Database, subscribers: Subscribers) -> Iterator[Callable
 
 
 def _watch(database: Database, wake: Callable[[], None], stop: threading.Event) -> None:
-    seen, next_shelves = 0, 0.0
+    seen = 0
     while not stop.wait(WATCH_S):
         try:
-            if time.monotonic() >= next_shelves:
-                next_shelves = time.monotonic() + SHELVES_S
-                _end_shelves(database)
             with database.read() as connection:
-                head = alarm_events.head(connection)
+                head, shelf_ended = alarm_actions.glance(connection, now())
+            if shelf_ended:
+                with database.write() as connection:
+                    alarm_actions.end_shelves(connection, now())
         except Exception as error:
             # The couriers already log a database that is down.
             if not isinstance(error, ServerError):
                 log.exception("internal error while watching for alarm events")
-            stop.wait(SHELVES_S)
             continue
-        if head != seen:
+        if head != seen or shelf_ended:
             seen = head
             wake()
-
-
-def _end_shelves(database: Database) -> None:
-    with database.read() as connection:
-        if not alarm_actions.shelves_ended(connection, now()):
-            return
-    with database.write() as connection:
-        alarm_actions.end_shelves(connection, now())

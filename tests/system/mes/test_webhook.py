@@ -201,9 +201,9 @@ def test_a_worker_that_lost_its_lease_is_given_no_work(database, store):
     old, new = DeliveryQueue(database, "mes"), DeliveryQueue(database, "mes")
     assert old.take(None)
     beat = new.beat()
-    assert old.renew()
+    assert old.renew() is not None
     assert not new.take(beat)
     assert new.take(new.beat())
     store(alarm("a"))
     assert (old.fill(bool), new.fill(bool)) == (set(), {"A1"})
-    assert (old.renew(), old.oldest(["A1"], 9), len(new.oldest(["A1"], 9))) == (False, [], 1)
+    assert (old.renew(), old.oldest(["A1"], 9), len(new.oldest(["A1"], 9))) == (None, [], 1)

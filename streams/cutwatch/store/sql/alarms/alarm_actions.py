@@ -73,16 +73,22 @@ def unshelve(
     return act(connection, alarm_id, "unshelved", life_cycle.unshelve, who, why, now, whole_flood)
 
 
-def shelves_ended(connection: sa.Connection, now: datetime) -> list[str]:
-    due = alarms.c.shelved_until <= now.astimezone(UTC)
-    rows = connection.execute(sa.select(alarms.c.id, alarms.c.folded_into).where(due))
-    return [row.id for row in rows if not row.folded_into]
+_SHELF_ENDED = sa.select(alarms.c.id).where(
+    alarms.c.shelved_until <= sa.bindparam("now"), alarms.c.folded_into.is_(None)
+)
+_GLANCE = sa.select(alarm_events.HEAD.scalar_subquery(), _SHELF_ENDED.exists())
+
+
+def glance(connection: sa.Connection, now: datetime) -> tuple[int, bool]:
+    """The newest event's number, and whether any alarm's time on the shelf is over."""
+    head, shelf_ended = connection.execute(_GLANCE, {"now": now.astimezone(UTC)}).one()
+    return head, shelf_ended
 
 
 def end_shelves(connection: sa.Connection, now: datetime) -> None:
     """Raise again every alarm whose time on the shelf is over."""
     alarm_events.lock(connection)
-    for alarm_id in shelves_ended(connection, now):
+    for alarm_id in connection.scalars(_SHELF_ENDED, {"now": now.astimezone(UTC)}).all():
         why = "its time on the shelf is over"
         act(connection, alarm_id, "unshelved", life_cycle.end_shelf, SYSTEM, why, now, whole_flood)
 

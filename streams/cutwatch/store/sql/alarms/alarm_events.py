@@ -13,6 +13,7 @@ from cutwatch.store.sql.tables import alarm_events
 
 # The key of a PostgreSQL advisory lock; any number that no other lock uses.
 WRITER_LOCK = 0x616C61
+HEAD = sa.select(sa.func.coalesce(sa.func.max(alarm_events.c.number), 0))
 
 
 def lock(connection: sa.Connection) -> None:
@@ -50,7 +51,7 @@ def record(
 
 def head(connection: sa.Connection) -> int:
     """The newest event's number, or 0. No alarm has changed while this has not."""
-    return connection.scalar(sa.select(sa.func.max(alarm_events.c.number))) or 0
+    return connection.scalar(HEAD) or 0
 
 
 def since(connection: sa.Connection, after: int, limit: int) -> list[tuple[int, AlarmEvent]]:

@@ -104,6 +104,13 @@ class DeliveryQueue:
         self._own = subscriptions.c.name == subscriber
         self._held = self._own & (subscriptions.c.holder == self._holder)
         self._queued = (deliveries.c.subscriber == subscriber) & ~deliveries.c.refused
+        behind = subscriptions.c.position < alarm_events.HEAD.scalar_subquery()
+        self._renewal: sa.Executable = (
+            sa.update(subscriptions)
+            .where(self._held)
+            .values(beat=subscriptions.c.beat + 1, served=sa.bindparam("now"))
+            .returning(behind | sa.exists().where(self._queued))
+        )
 
     def beat(self) -> int:
         """A count that rises for as long as the lease's holder lives."""
@@ -116,9 +123,11 @@ class DeliveryQueue:
         free = subscriptions.c.holder.is_(None) | (subscriptions.c.beat == stopped_at)
         return self._hold(self._held | (self._own & free), self._holder)
 
-    def renew(self) -> bool:
-        """False if another worker has taken over."""
-        return self._hold(self._held, self._holder)
+    def renew(self) -> bool | None:
+        """Whether there are new or queued events. None if another worker has taken over."""
+        with self._database.write() as connection:
+            has_work: bool | None = connection.scalar(self._renewal, {"now": clock.now()})
+        return has_work
 
     def release(self) -> None:
         self._hold(self._held, None)
