@@ -32,7 +32,7 @@ class OperationIndex:
     def starting_near(self, start: Vector, reach: float) -> Sequence[Limits]:
         """At least those whose X and Y lie within `reach`, at any Z."""
         if len(self.known) <= FEW_OPERATIONS:
-            return self.known
+            return [each for each in self.known if abs(each.signature.start[0] - start[0]) <= reach]
         return self._at(self._by_start.query_ball_point(start[:2], reach, return_sorted=True))
 
     def planned_near(self, start: Vector, reach: float) -> Sequence[Limits]:

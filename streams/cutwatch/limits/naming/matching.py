@@ -12,6 +12,7 @@ from cutwatch.limits.naming.operations import (
     SAME_PLACE_MM,
     START_MM,
     Difference,
+    is_parallel,
     same_feature,
 )
 from cutwatch.limits.naming.succession import due_next
@@ -114,8 +115,8 @@ def _ranked(cut: Signature, known: Sequence[Limits]) -> Pairs:
         few = limits.curve is not None and limits.curve.references < FEWEST_TO_ALARM
         return False, few, difference.other_job, limits.curve is None, size
 
-    pairs = ((Difference(cut, limits.signature), limits) for limits in known)
-    return sorted((pair for pair in pairs if pair[0].parallel), key=rank)
+    pairs = [(Difference(cut, x.signature), x) for x in known if is_parallel(cut, x.signature)]
+    return sorted(pairs, key=rank) if len(pairs) > 1 else pairs
 
 
 def _in_turn(cut: Signature, pairs: Pairs, programmed: bool) -> Match | None:

@@ -109,6 +109,10 @@ def _about(one: float | None, other: float | None) -> bool:
     return math.isclose(one or 0.0, other or 0.0, rel_tol=SAME_VALUE)
 
 
+def is_parallel(cut: Signature, known: Signature) -> bool:
+    return dot(cut.direction, known.direction) > PARALLEL or not any(known.direction)
+
+
 class Difference:
     """How one cut's beginning differs from another's."""
 
@@ -117,7 +121,7 @@ class Difference:
         shift = minus(cut.start, known.start)
         self.along, self.across, self.sideways = _split(shift, known.direction)
         self.flat = math.hypot(*shift[:2])
-        self.parallel = dot(cut.direction, known.direction) > PARALLEL or not any(known.direction)
+        self.parallel = is_parallel(cut, known)
         speeds = (cut.speed_rpm + SPEED_NOISE_RPM) / (known.speed_rpm + SPEED_NOISE_RPM)
         self.speed = math.log(speeds)
         self.feed = math.log(cut.feed_mm_rev / known.feed_mm_rev)

@@ -12,6 +12,7 @@ from cutwatch.limits.naming.operations import (
     SAME_PLACE_MM,
     START_MM,
     Difference,
+    is_parallel,
 )
 from cutwatch.limits.naming.vectors import minus
 from cutwatch.model.cut import CutOrder, LongestCut, Signature
@@ -83,8 +84,7 @@ def _following(cut: Signature, before: Signature, jitter: float) -> CutOrder:
 
 
 def _same_series(cut: Signature, other: Signature) -> bool:
-    difference = Difference(cut, other)
-    return difference.parallel and abs(difference.feed) < SERIES_FEED
+    return is_parallel(cut, other) and abs(Difference(cut, other).feed) < SERIES_FEED
 
 
 def _travel(cut: Signature, seconds: float) -> float:

@@ -1,6 +1,9 @@
 """An index of one scope's machines, which names the few that are worth asking for a cut."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import reduce
+from itertools import repeat
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -56,10 +59,14 @@ class Lenders:
         return [each.pattern for each in self._filed.get(machine, ())]
 
     def shortlist(self, target: Machine, load_role: str, clues: Clues) -> list[str]:
-        """The other machines that fit most clues and, among those, are most like the target."""
-        numbers = self._by_name
+        """Of the others that fit the first clue: those that fit most, then the most similar."""
+        holders = map(self._holders_of, clues)
+        if not (able := next(holders)):
+            return []
+        numbers = self._by_name[self._unpacked(able).view(bool)[self._by_name]]
         if len(numbers) > MOST_ASKED + 1:
-            keys = (self._distances(target, load_role) - 2 * FARTHEST * self._fits(clues))[numbers]
+            fits = sum(map(self._unpacked, holders))
+            keys = (self._distances(target, load_role) - 2 * FARTHEST * fits)[numbers]
             last = np.partition(keys, MOST_ASKED)[MOST_ASKED]
             numbers = np.append(numbers[keys < last], numbers[keys == last])[: MOST_ASKED + 1]
         return [name for n in numbers.tolist() if (name := self._names[n]) != target.name]
@@ -100,18 +107,13 @@ class Lenders:
             return np.zeros(len(self._names))
         return np.asarray(np.fmin(squared_distance(own, Traits(*others)), FARTHEST))
 
-    def _fits(self, clues: Clues) -> NDArray[np.uint8]:
-        """How many of the clues each machine fits."""
-        count, first = len(self._names), -1
-        fits = np.zeros(count, np.uint8)
-        for number, marks in enumerate(clues):
-            bits = 0
-            for mark in marks:
-                bits |= self._holders.get(mark, 0)
-            first = first if number else bits
-            packed = np.frombuffer((bits & first).to_bytes(count // 8 + 1, "little"), np.uint8)
-            fits += np.unpackbits(packed, count=count, bitorder="little")
-        return fits
+    def _holders_of(self, marks: Sequence[Hashable]) -> int:
+        return reduce(or_, map(self._holders.get, marks, repeat(0)), 0)
+
+    def _unpacked(self, holders: int) -> NDArray[np.uint8]:
+        count = len(self._names)
+        packed = np.frombuffer(holders.to_bytes(count // 8 + 1, "little"), np.uint8)
+        return np.unpackbits(packed, count=count, bitorder="little")
 
 
 class Scope(dict[str, Sequence[Limits]]):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from operator import itemgetter
 from typing import Protocol
@@ -137,9 +137,10 @@ def _choose_as(
     def asked(clues: Clues) -> list[str]:
         return lenders_in(known, catalogue.machine).shortlist(target, role, clues) if lends else []
 
+    clues = partial(clues_to, signature, feature, programmed=programmed)
     if found and found.misfit > Misfit():
         # A job that is new here may begin a cut just as one of this machine's own jobs does.
-        rivals = filter(None, map(same_cut, asked(clues_to(signature, feature))))
+        rivals = filter(None, map(same_cut, asked(clues())))
         if any(other.limits.curve and other.misfit < found.misfit for other in rivals):
             found = None
     own = found.limits if found else None
@@ -153,7 +154,7 @@ def _choose_as(
             why = Reason(Why.RECALIBRATED)
 
     best = 0.0
-    others = asked(clues_to(signature, feature)) if _references(chosen) < FULL_SET else []
+    others = asked(clues()) if _references(chosen) < FULL_SET else []
     ranked = _ranked(catalogue, target, role, others)
     for score, source, limits in _lent(ranked, same_cut, found if chosen else None):
         enough = len(chosen) >= POOLED_SOURCES or score < POOLED_SIMILARITY * best

@@ -9,6 +9,7 @@ from cutwatch.host.embedded import embedded_redis
 from cutwatch.jobs.recompute.publish import publish_limits
 from cutwatch.limits.naming.operations import scope_of
 from cutwatch.limits.transfer.lenders import MOST_ASKED
+from cutwatch.limits.transfer.marks import KNOWN
 from cutwatch.model.machine import Machine
 from cutwatch.store.redis.cache import BATCH, Cache
 from cutwatch.store.redis.held_limits import HeldLimits
@@ -179,7 +180,7 @@ def test_a_lender_that_is_calibrated_later_moves_up_among_those_that_are_asked(s
     def asked_after(records):
         cache.update(cache.head(), records)
         held.refresh()
-        return held.limits(SCOPE).lenders.shortlist(lathe, lathe.main_load, [])
+        return held.limits(SCOPE).lenders.shortlist(lathe, lathe.main_load, [[KNOWN]])
 
     assert names[-1] not in asked_after(copies)
     assert names[-1] in asked_after([replace(lathe, name=names[-1])])
