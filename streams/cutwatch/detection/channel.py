@@ -17,6 +17,7 @@ from cutwatch.limits.production.schedule import wanting_roles
 from cutwatch.model.alarm import Alarm, alarm_context, alarm_id, finding_fields
 from cutwatch.model.cut import Cut, name_of_cut
 from cutwatch.model.findings import ALARM_KINDS, Finding, FindingKind
+from cutwatch.model.machine import Machine
 from cutwatch.model.names import derive_id
 from cutwatch.model.reasons import Reason, Why, code_of
 from cutwatch.model.samples import PIECE_SAMPLES, CutSamples
@@ -50,6 +51,8 @@ class ChannelTracker:
         self._replayed: str | None = None
         # Taking up its work failed, so its tool, calibration or plan may not be the present one.
         self.unprepared = False
+        # A machine's record and a spindle, and whether a drive then awaits its calibration.
+        self._wanting: tuple[Machine | None, int, bool] = (None, 0, False)
 
     @property
     def state(self) -> ChannelState:
@@ -62,8 +65,7 @@ class ChannelTracker:
         """`again` is the archived cut that this one is a replay of."""
         state, track = self.state, self.track
         start, sequence = state.cut.start_tick * state.tick.samples, state.input.sequence
-        calibrating = wanting_roles(track.machine, track.context)
-        lead_in_s = CALIBRATING_LEAD_IN_S if calibrating else LEAD_IN_S
+        lead_in_s = CALIBRATING_LEAD_IN_S if self._is_calibrating() else LEAD_IN_S
         lead_in = max(start - round(lead_in_s / track.context.period_s), track.last_cut_end + 1)
         # One row short of the ring, so that the next sample overwrites none.
         first = max(lead_in, sequence + 2 - PIECE_SAMPLES)
@@ -121,13 +123,13 @@ class ChannelTracker:
         if not cut:
             return []
         end, period_s = self._end_sequence(), track.context.period_s
-        events = alarms + self.take_samples(end + int(LEAD_OUT_S / period_s))
         loaded = verdict.is_loaded(state, cut.air)
         seconds = (end - cut.start_sequence) * period_s
         if cut.id != self._replayed and verdict.only_positions(cut, state, seconds, loaded):
-            events = []
+            events: list[Event] = []
             part_so_far.note_end(track, state, cut, None)
         else:
+            events = alarms + self.take_samples(end + int(LEAD_OUT_S / period_s))
             outcome, why = verdict.judge(cut, slot)
             tail = self._unseen_end(cut, why)
             outcome, why = ("ok", None) if tail else (outcome, why)
@@ -159,7 +161,7 @@ class ChannelTracker:
         # A move with a standing spindle takes no lead-in from the cut after it. Nor does one that
         # was no cut, while the air before it is wanted for a calibration.
         ramp = state.timed.no_cut
-        is_air = not events and (ramp or wanting_roles(track.machine, track.context))
+        is_air = not events and (ramp or self._is_calibrating())
         track.last_cut_end = track.last_cut_end if state.cut.spindle_stands or is_air else end
         return events
 
@@ -235,6 +237,12 @@ class ChannelTracker:
             return [self._ended(cut, verdict=outcome, why_not_ok=why, why_no_reference=why)]
         start = state.tick.number * state.tick.samples
         return [self._unseen(start, max(start, state.input.sequence), state.tick.time, why.code)]
+
+    def _is_calibrating(self) -> bool:
+        machine, context = self.track.machine, self.track.context
+        if self._wanting[0] is not machine or self._wanting[1] != context.spindle:
+            self._wanting = machine, context.spindle, bool(wanting_roles(machine, context))
+        return self._wanting[2]
 
     def _unseen_end(self, cut: OpenCut, why: Reason | None) -> list[Cut]:
         """End a slow source's cut where its tool was last known sound, and list the rest apart."""

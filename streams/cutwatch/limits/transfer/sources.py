@@ -96,7 +96,9 @@ def choose(
         if choices[-1].sources:
             return _as_chosen(choices[-1], context)
     named = next((each for each in choices if each.own), None)
-    return named or replace(choices[0], stray=any(each.stray for each in choices))
+    if named or len(choices) == 1:
+        return named or choices[0]
+    return replace(choices[0], stray=any(each.stray for each in choices))
 
 
 def _as_chosen(choice: Choice, context: Context) -> Choice:

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterable, Sequence
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Protocol
 
 import numpy as np
@@ -101,27 +101,27 @@ class Intake:
                 self._heartbeats.pop(key, None)
 
     def take(self, messages: Sequence[Message]) -> None:
-        """Judge the messages in order. What cannot be used is rejected, and the rest goes on."""
+        """Judge each machine's messages in order. What cannot be used is rejected."""
         # `struct` packs numbers three times as fast as numpy takes them.
         found = map(self._slots.get, map(Message.key, messages), repeat(NO_SLOT))
         slots = np.frombuffer(bytearray(struct.pack(f"{len(messages)}n", *found)), np.intp)
         unknown = (slots == NO_SLOT).nonzero()[0].tolist()
         for index in unknown:
             slots[index] = self._slot_of(messages[index])
-        newest = self._newest(messages[n] for n in (*unknown, *self._last_of_partitions(slots)))
+        ends = self._ends(map(messages.__getitem__, unknown + self._last_of_partitions(slots)))
         if self.ahead:
             slots[[self._is_restored(message) for message in messages]] = NO_SLOT
         # If the offsets rose by the number of messages, none was skipped.
-        rise = sum(_after(each) - self.offsets.get(number, 0) for number, each in newest.items())
+        rise = sum(ends.values()) - sum(map(self.offsets.get, ends, repeat(0)))
         done = 0
         if self._listener and rise != len(messages):
             for index, expected in self._jumps(messages):
                 self._judge(messages[done:index], slots[done:index])
-                self._advance(self._newest(messages[done:index]))
+                self._advance(self._ends(messages[done:index]))
                 self._listener.jumped(expected, messages[index])
                 done = index
         self._judge(messages[done:] if done else messages, slots[done:])
-        self._advance(newest)
+        self._advance(ends)
         while self._retired:
             machine = self._retired.pop()
             self.machines[int(self._partition_of_slot[self._engine.slot(machine)])].discard(machine)
@@ -137,17 +137,27 @@ class Intake:
         self._engine.forget(machine)
 
     def _judge(self, messages: Sequence[Message], slots: NDArray[np.intp]) -> None:
+        """A machine with a new context waits from there on, so that no other's alarm has to."""
         frames, others = read_frames(list(map(Message.value, messages)))
-        done = 0
+        waiting: dict[int, list[int]] = {}
         for index in others:
-            message, known = messages[index], slots[index] != NO_SLOT
-            self.heard[int(slots[index])] = message.timestamp()[1]
-            slots[index] = NO_SLOT
-            if known and self._heartbeats.get(message.key(), False) != message.value():
-                self._feed(frames.part(done, index), slots[done:index])
-                done = index
-                self._apply(message)
-        self._feed(frames.part(done), slots[done:])
+            message, slot = messages[index], slots.item(index)
+            self.heard[slot], slots[index] = message.timestamp()[1], NO_SLOT
+            if slot != NO_SLOT and (slot in waiting or not self._repeats(message)):
+                waiting.setdefault(slot, []).append(index)
+        going = slots.copy() if waiting else slots
+        for slot, (first, *_) in waiting.items():
+            going[first:][slots[first:] == slot] = NO_SLOT
+        self._feed(frames, going)
+        for slot, places in waiting.items():
+            for index, end in pairwise([*places, len(slots)]):
+                if not self._repeats(messages[index]):
+                    self._apply(messages[index])
+                if len(own := (slots[index:end] == slot).nonzero()[0] + index):
+                    self._feed(frames._replace(heads=frames.heads.take(own)), slots.take(own))
+
+    def _repeats(self, message: Message) -> bool:
+        return self._heartbeats.get(message.key(), False) == message.value()
 
     def _feed(self, frames: Frames, slots: NDArray[np.intp]) -> None:
         for event in self._engine.feed(frames, slots):
@@ -202,12 +212,13 @@ class Intake:
         ends: list[int] = (partitions[1:] != partitions[:-1]).nonzero()[0].tolist()
         return [*ends, len(slots) - 1] if len(slots) else []
 
-    def _newest(self, messages: Iterable[Message]) -> dict[int, Message]:
-        found: dict[int, Message] = {}
+    def _ends(self, messages: Iterable[Message]) -> dict[int, int]:
+        """For each partition, the offset after the newest of these."""
+        ends: dict[int, int] = {}
         for message in messages:
             if (partition := self._partition(message)) is not None:
-                found[partition] = max(found.get(partition, message), message, key=_after)
-        return found
+                ends[partition] = max(ends.get(partition, 0), _after(message))
+        return ends
 
     def _partition(self, message: Message) -> int | None:
         """None unless it is a message of a partition that is held."""
@@ -229,9 +240,9 @@ class Intake:
         ahead, key = self.ahead.get(message.partition() or 0, {}), message.key()
         return key is not None and _after(message) <= ahead.get(key, 0)
 
-    def _advance(self, newest: dict[int, Message]) -> None:
-        for partition, message in newest.items():
-            offset = self.offsets[partition] = max(self.offsets.get(partition, 0), _after(message))
+    def _advance(self, ends: dict[int, int]) -> None:
+        for partition, end in ends.items():
+            offset = self.offsets[partition] = max(self.offsets.get(partition, 0), end)
             if partition in self.ahead and offset >= self.ahead[partition][None]:
                 del self.ahead[partition]
 

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from cutwatch.limits.naming.matching import match
 from cutwatch.limits.naming.operations import scope_of
 from cutwatch.limits.transfer import lenders
 from cutwatch.limits.transfer.lenders import MOST_ASKED, Scope
+from cutwatch.limits.transfer.marks import TAUGHT, clues_to, marks_of
 from cutwatch.limits.transfer.sources import calibration_id, choose
 from cutwatch.model.cut import LongestCut
 from cutwatch.traces.plans import program_from_text
@@ -115,8 +117,8 @@ def test_a_machine_whose_limits_are_withdrawn_is_no_longer_filed_under_them(flee
     before = fleet.scope
     fleet.add("only", curve=None)
 
-    assert before.lenders.has("taught")
-    assert not fleet.scope.lenders.has("taught")
+    assert before.lenders.has(TAUGHT)
+    assert not fleet.scope.lenders.has(TAUGHT)
 
 
 def test_damaged_records_keep_no_other_machine_from_lending(fleet):
@@ -130,3 +132,42 @@ def test_damaged_records_keep_no_other_machine_from_lending(fleet):
 
     assert choice.watch == "borrowed"
     assert all(each.machine.startswith("lathe") for each in choice.limits)
+
+
+def test_no_machine_is_passed_over_whose_cut_would_be_taken_for_the_one_in_hand(fleet):
+    draw, matched = random.Random(2), 0
+
+    def near(cut):
+        turn = draw.choice([0.0, draw.uniform(-0.2, 0.2)])
+        x, y, z = cut.direction
+        direction = (
+            x * math.cos(turn) - z * math.sin(turn),
+            y,
+            x * math.sin(turn) + z * math.cos(turn),
+        )
+        return replace(
+            cut,
+            start=tuple(mm + draw.choice([0.0, draw.uniform(-4.5, 4.5)]) for mm in cut.start),
+            direction=direction,
+            speed_rpm=cut.speed_rpm * draw.choice([1.0, draw.uniform(0.2, 3.0)]),
+            feed_mm_rev=cut.feed_mm_rev * draw.choice([1.0, draw.uniform(0.2, 3.0)]),
+            ramping=draw.random() < 0.3,
+        )
+
+    for _ in range(5000):
+        way = draw.choice([(-1.0, 0.0, 0.0), (0.0, 0.0, -1.0), (0.5, 0.0, -0.866)])
+        known = near(replace(fleet.limits_of_a1.signature, direction=way))
+        limits, cut = replace(fleet.limits_of_a1, signature=known), near(known)
+        if match(cut, [limits], programmed=False, any_offset=True):
+            matched += 1
+            assert set(marks_of(limits)) & set(next(clues_to(cut, None, programmed=False)))
+    assert matched > 1000
+
+
+def test_a_move_that_no_machine_has_made_is_asked_of_none(fleet):
+    for number in range(SIZE):
+        fleet.add(f"lathe-{number}")
+    rapid = replace(fleet.limits_of_a1.signature, feed_mm_rev=5.0)
+
+    assert fleet.chosen(fleet.lathe("new"), rapid).stray
+    assert not fleet.looked_up
