@@ -29,8 +29,8 @@ CASES = ("ok", "breakage")
 PERIOD_S, BURST = 0.008, 5
 # Each simulated cut begins at rest, so the counter skips between two.
 SKIP = 100
-# A part is so many cuts, about a minute's worth.
-PART_CUTS = 12
+# Each cut makes a part, and so many parts share the id of their batch.
+BATCH_PARTS = 12
 OPERATOR_S = 1.0
 # The heartbeat has stopped if it does not change for this long.
 STOPPED_S = 1.5
@@ -52,6 +52,7 @@ class Gateways:
 
     def __init__(self, port, site):
         self.breaks = {name: [] for name in NAMES}
+        self.parts_began = {name: [] for name in NAMES}
         self.breaking = True
         self._streams = [part("A1", case, machine=NAMES[0], **UNNAMED) for case in CASES]
         reports = list(site.plant.check(self._streams))
@@ -85,7 +86,8 @@ class Gateways:
             case = number % len(CASES) if self.breaking else 0
             trace, shows = self._streams[case].trace, self._shows[case]
             work = {"tool": FACING.tool, "material": FACING.material}
-            work["part"] = f"{name}/{number // PART_CUTS}"
+            work["part"] = f"{name}/{number // BATCH_PARTS}"
+            self.parts_began[name].append(time.time())
             for first in range(0, len(trace), BURST):
                 rows = range(first, min(first + BURST, len(trace)))
                 if shows in rows:
@@ -195,8 +197,8 @@ class ReactionRig(BaseRig):
             counts["late"] += Ground.LATE in grounds
             if Ground.LONG_GONE in grounds:
                 counts["long_gone"] += 1
-                # Two parts must have begun since, which takes a whole one.
-                counts["lost"] += decided - shown_at(alarm).timestamp() < PART_CUTS * 4
+                shown, began = shown_at(alarm).timestamp(), self.gateways.parts_began[machine]
+                counts["lost"] += sum(shown < each < decided for each in began) < 2
             else:
                 arrived = StepKind.READ_BACK in own and StepKind.RESET in own
                 after = alarm.detected.timestamp(), time.time()
