@@ -135,14 +135,12 @@ class Engine:
     def feed(
         self, frames: Frames, slots: NDArray[np.intp], log: Records = NO_LOG
     ) -> Iterator[Event]:
-        """Judge frames in order, yielding each event before the next sample is looked at.
+        """Judge each machine's frames in order, and yield each event before its next sample.
 
         `slots` names each frame's machine, or is `NO_SLOT`. `log` is as `kernel.run` takes it.
         """
-        frame, slot, raised = self._memory.run(frames, slots, 0, log)
-        while raised:
+        for slot, raised in self._memory.run(frames, slots, log):
             yield from self._handle(self._trackers[slot], raised)
-            frame, slot, raised = self._memory.run(frames, slots, frame, log)
 
     def watch(self, stream: Stream, log: Records = NO_LOG) -> list[Event]:
         """Judge a whole recording. `log` may have a `LOG` row for each sample and channel."""

@@ -1,6 +1,6 @@
 """The kernel's memory: a slot for each channel, a ring for each machine, and pinned envelopes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,12 +60,20 @@ class KernelMemory:
             source.ring_start, source.ring_signals = start, signals
 
     def run(
-        self, frames: Frames, machines: NDArray[np.intp], start: int, log: Records = NO_LOG
-    ) -> tuple[int, int, int]:
-        """As `kernel.run`."""
-        pools = self._records, self._rings.array, self._tables.array
-        values = frames.values.view(np.uint32)
-        return run(*pools, frames.heads, frames.times, values, machines, start, log)
+        self, frames: Frames, machines: NDArray[np.intp], log: Records = NO_LOG
+    ) -> Iterator[tuple[int, int]]:
+        """Each slot that raises events, and their bits. The arguments are as `kernel.run`'s."""
+        # Machine by machine, so that each one's state comes from memory once. 16 bits are sorted in
+        # linear time, and two machines that share them only take turns.
+        order = machines.astype(np.uint16).argsort(kind="stable")
+        given = frames.heads, frames.times, frames.values.view(np.uint32), machines, order
+        done = 0
+        while True:
+            pools = self._records, self._rings.array, self._tables.array
+            done, slot, raised = run(*pools, *given, done, log)
+            if not raised:
+                return
+            yield slot, raised
 
     def table(self, slot: int) -> Table:
         """The envelope that a slot is being checked against; empty if none."""
@@ -119,4 +127,4 @@ class KernelMemory:
 def warm_up() -> None:
     """Compile the kernel, or load it from numba's cache, before anything has to wait for it."""
     nothing = Frames(np.zeros(0, HEAD), np.zeros(0), np.zeros(0, np.float32))
-    KernelMemory().run(nothing, np.zeros(0, np.intp), 0)
+    list(KernelMemory().run(nothing, np.zeros(0, np.intp)))

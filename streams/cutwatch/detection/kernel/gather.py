@@ -20,11 +20,17 @@ _NAN = int(np.float32(np.nan).view(np.uint32))
 
 
 @stage
-def keep_sample(channel: ChannelState, rings: Words, head: Any, values: Words, row: int) -> int:
-    """Copy a frame's row into the machine's ring. Returns where its signals begin there."""
+def next_row(channel: ChannelState) -> int:
+    """The word of the rings at which the machine's next sample begins."""
     source = channel.input
     width = SEQUENCE_WORDS + source.ring_signals
-    start = source.ring_start + (source.ring_rows & (PIECE_SAMPLES - 1)) * width
+    return source.ring_start + (source.ring_rows & (PIECE_SAMPLES - 1)) * width
+
+
+@stage
+def keep_sample(channel: ChannelState, rings: Words, head: Any, values: Words, row: int) -> int:
+    """Copy a frame's row into the machine's ring. Returns where its signals begin there."""
+    source, start = channel.input, next_row(channel)
     source.ring_rows += 1
     source.ring_pending += channel.cut.open
     if source.lane == 0:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cutwatch.detection.detectors import DETECTORS
 from cutwatch.detection.detectors.detector import compose
+from cutwatch.detection.kernel.ahead import fetch_ahead
 from cutwatch.detection.kernel.axes import read_drives
 from cutwatch.detection.kernel.follow import follow_references
 from cutwatch.detection.kernel.gather import Words, gather, keep_sample
@@ -114,10 +115,12 @@ def _compile(sources: str) -> Callable[..., tuple[int, int, int]]:
         times: Floats,
         values: Words,
         machines: NDArray[np.intp],
+        order: NDArray[np.intp],
         start: int,
         log: Records,
     ) -> tuple[int, int, int]:
-        """Work from frame `start` until a channel raises events: the frame, its slot, their bits.
+        """Take the frames in this `order` from its place `start`, until a channel raises events.
+        Returns the place, the slot, and the events' bits.
 
         `machines` has the slot of each frame's first channel. Samples that a channel has had are
         dropped, so the same frame can be given again. `log` is empty, or has a row for each of
@@ -125,8 +128,9 @@ def _compile(sources: str) -> Callable[..., tuple[int, int, int]]:
         """
         sources  # noqa: B018
         shared = Shared(tables, log)
-        for frame in range(start, len(heads)):
-            first, head = machines[frame], heads[frame]
+        for turn in range(start, len(order)):
+            first, head = machines[order[turn]], heads[order[turn]]
+            fetch_ahead(slots, rings, tables, machines, order, turn)
             if first == NO_SLOT:
                 continue
             source = slots[first].channel.input
@@ -150,9 +154,9 @@ def _compile(sources: str) -> Callable[..., tuple[int, int, int]]:
                         if channel.cut.open and channel.input.ring_pending >= PIECE_SAMPLES:
                             events |= RING_FULL
                         if events:
-                            return frame, own, events
+                            return turn, own, events
                     own = channel.input.next_slot
-        return len(heads), NO_SLOT, 0
+        return len(order), NO_SLOT, 0
 
     return entry(run)
 
