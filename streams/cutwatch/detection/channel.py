@@ -34,6 +34,10 @@ LONGEST_PAUSE = 2 * PIECE_SAMPLES
 LATEST_TIME = 1e10
 
 
+def lead_in_samples(context: Context, calibrating: bool) -> int:
+    return round((CALIBRATING_LEAD_IN_S if calibrating else LEAD_IN_S) / context.period_s)
+
+
 class ChannelTracker:
     """Each method that takes no argument handles one of the kernel's events."""
 
@@ -65,8 +69,8 @@ class ChannelTracker:
         """`again` is the archived cut that this one is a replay of."""
         state, track = self.state, self.track
         start, sequence = state.cut.start_tick * state.tick.samples, state.input.sequence
-        lead_in_s = CALIBRATING_LEAD_IN_S if self._is_calibrating() else LEAD_IN_S
-        lead_in = max(start - round(lead_in_s / track.context.period_s), track.last_cut_end + 1)
+        lead_in = start - lead_in_samples(track.context, self._is_calibrating())
+        lead_in = max(lead_in, track.last_cut_end + 1)
         # One row short of the ring, so that the next sample overwrites none.
         first = max(lead_in, sequence + 2 - PIECE_SAMPLES)
         state.input.ring_pending = sequence + 1 - first

@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwatch.detection import part_so_far, setup, work
+from cutwatch.detection import part_so_far, saving, setup, work
 from cutwatch.detection.channel import ChannelTracker
 from cutwatch.detection.cut_limits import CutLimits
 from cutwatch.detection.kernel.state import (
@@ -22,9 +22,9 @@ from cutwatch.detection.kernel.state import (
     STARTED,
     ChannelState,
 )
-from cutwatch.detection.memory import LAYOUT, NO_LOG, KernelMemory, Marks
+from cutwatch.detection.memory import NO_LOG, KernelMemory, Marks
+from cutwatch.detection.saving import LAYOUT
 from cutwatch.detection.track import (
-    ChannelSnapshot,
     CutStatus,
     Event,
     Progress,
@@ -38,6 +38,7 @@ from cutwatch.model.frames import Frames, frames_of
 from cutwatch.model.machine import Machine
 from cutwatch.model.recording import Stream
 from cutwatch.model.roles import channels_in
+from cutwatch.model.samples import PIECE_SAMPLES
 from cutwatch.model.ticks import Records
 
 # In the order in which one tick's events are handled.
@@ -230,21 +231,25 @@ class Engine:
 
     def snapshot(self, machine: str) -> Snapshot | None:
         """None if the machine has no open stream."""
+        frozen = self.freeze(machine)
+        return frozen.snapshot() if frozen else None
+
+    def freeze(self, machine: str) -> saving.Frozen | None:
+        """What a snapshot is made of. It is quick to take, and any thread may pack it later."""
         station, memory = self._stations[machine], self._memory
         if station.context is None:
             return None
         channels = tuple(
-            ChannelSnapshot(
+            saving.FrozenChannel(
                 track=replace(each.track, cut=copy(each.track.cut)),
                 status=each.status(),
-                kernel=bytes(memory.slots[each.slot]),
-                table=memory.table(each.slot).tobytes(),
+                slot=bytes(memory.slots[each.slot]),
+                table=memory.table(each.slot).copy(),
             )
             for each in station.channels
         )
-        ring = memory.ring(station.slot).tobytes()
-        state = Snapshot(context=station.context, layout=LAYOUT, channels=channels, ring=ring)
-        return replace(state, checksum=state.checksum_for(machine))
+        rows = memory.newest_rows(station.slot, station.context.signals, PIECE_SAMPLES)
+        return saving.Frozen(machine, station.context, channels, rows)
 
     def restore(self, machine: str, snapshot: Snapshot) -> list[Event]:
         """Carry on from a snapshot. Of a damaged one, or another kernel's, the cuts are lost."""
@@ -257,7 +262,8 @@ class Engine:
                 continue
             if whole:
                 tracker.track = replace(own.track, cut=copy(own.track.cut))
-                self._memory.load_slot(tracker.slot, own.kernel, own.table)
+                state, table = saving.unpack_slot(own.kernel), saving.unpack_table(own.table)
+                self._memory.load_slot(tracker.slot, state, table)
                 events += self._update(tracker, work.prepare_job)
             elif own.track.cut:
                 fresh = tracker.track
@@ -266,7 +272,8 @@ class Engine:
                 tracker.track = fresh
         if whole:
             self._link(station, snapshot.context)
-            self._memory.ring(station.slot)[:] = np.frombuffer(snapshot.ring, np.uint32)
+            rows = saving.unpack_rows(snapshot.ring, snapshot.context.signals)
+            self._memory.load_rows([each.slot for each in station.channels], rows)
         return events
 
     def _channels_of(self, context: Context) -> tuple[int, ...]:

@@ -13,13 +13,10 @@ from cutwatch.detection.kernel.structs import clear
 from cutwatch.detection.pool import Pool, with_room
 from cutwatch.limits.envelope_table import TABLE_COLUMNS, Table
 from cutwatch.model.frames import HEAD, Frames
-from cutwatch.model.names import derive_id
 from cutwatch.model.samples import PIECE_SAMPLES, row_type
 from cutwatch.model.ticks import LOG, Records
 
 NO_LOG = np.zeros(0, LOG)
-# Only a kernel with the same layout can carry on from another's bytes.
-LAYOUT = derive_id(SLOT.descr, TABLE_COLUMNS)
 
 Marks = NDArray[np.int64]
 
@@ -87,7 +84,7 @@ class KernelMemory:
         place.table_start, place.table_rows = self._tables.place(slot, len(table)), len(table)
         self._tables.array[place.table_start : place.table_start + len(table)] = table
 
-    def ring(self, slot: int) -> NDArray[np.uint32]:
+    def _ring(self, slot: int) -> NDArray[np.uint32]:
         source = self.channels[slot].input
         words = PIECE_SAMPLES * (SEQUENCE_WORDS + source.ring_signals)
         return self._rings.array[source.ring_start : source.ring_start + words]
@@ -102,14 +99,21 @@ class KernelMemory:
         """As many of so many raw samples as the ring has, oldest first."""
         source = self.channels[slot].input
         count, end = min(count, source.ring_rows, PIECE_SAMPLES), source.ring_rows % PIECE_SAMPLES
-        ring = self.ring(slot).reshape(PIECE_SAMPLES, -1)
+        ring = self._ring(slot).reshape(PIECE_SAMPLES, -1)
         stretches = ring[PIECE_SAMPLES + min(end - count, 0) :], ring[max(end - count, 0) : end]
         return np.frombuffer(b"".join(each.tobytes() for each in stretches), row_type(signals))
 
-    def load_slot(self, slot: int, state: bytes, table: bytes) -> None:
-        """From the bytes of a slot and its table. `link` must follow."""
+    def load_slot(self, slot: int, state: bytes, table: Table) -> None:
+        """`link` and `load_rows` must follow."""
         self._records[slot : slot + 1].view(np.uint8)[:] = np.frombuffer(state, np.uint8)
-        self.load_table(slot, np.frombuffer(table, np.float32).reshape(-1, TABLE_COLUMNS))
+        self.load_table(slot, table)
+
+    def load_rows(self, slots: Sequence[int], rows: Records) -> None:
+        """Make these all the raw samples that a machine's ring has had."""
+        words = rows.view(np.uint32)
+        self._ring(slots[0])[: len(words)] = words
+        for slot in slots:
+            self.channels[slot].input.ring_rows = len(rows)
 
     def marks(self) -> tuple[Marks, NDArray[np.bool_]]:
         """Each slot's stream and newest whole tick, and whether it should be getting any."""

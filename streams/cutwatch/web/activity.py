@@ -3,7 +3,7 @@
 from typing import Literal
 
 from cutwatch.bus.codec import Checkpoint
-from cutwatch.detection.memory import LAYOUT
+from cutwatch.detection.saving import LAYOUT
 from cutwatch.detection.track import CutStatus
 from cutwatch.model.cut import Coverage, Cut
 

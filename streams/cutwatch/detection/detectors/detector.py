@@ -35,12 +35,15 @@ class Detector:
 
     `reset(own)` runs as each cut opens. `step(own, channel, shared)` runs at every tick, in a cut
     or not, and returns 0 or what `report` gave. Both are `@stage`s.
+
+    `trim(own, channel)` is given a checkpoint's copy, and clears what will not be read again.
     """
 
     name: str
     state: type[Any]
     reset: Callable[[Any], None]
     step: Callable[[Any, ChannelState, Shared], int]
+    trim: Callable[[Any, ChannelState], None] | None = None
 
 
 def load_detectors(*names: str) -> tuple[Detector, ...]:

@@ -17,6 +17,7 @@ Words = NDArray[np.uint32]
 SEQUENCE_WORDS = 2
 WORD_BITS = 32
 _NAN = int(np.float32(np.nan).view(np.uint32))
+_MINUS_ZERO = int(np.float32(-0.0).view(np.uint32))
 
 
 @stage
@@ -40,7 +41,9 @@ def keep_sample(channel: ChannelState, rings: Words, head: Any, values: Words, r
         for signal in range(source.ring_signals):
             column = head["column"][channel.roles[signal]]
             place = head["first_value"] + column * head["stride"] + row
-            rings[start + SEQUENCE_WORDS + signal] = _NAN if column == NO_COLUMN else values[place]
+            bits = _NAN if column == NO_COLUMN else values[place]
+            # Packing keeps no sign of zero, and a snapshot's rows must come back as they were.
+            rings[start + SEQUENCE_WORDS + signal] = 0 if bits == _MINUS_ZERO else bits
     return start + SEQUENCE_WORDS
 
 

@@ -4,8 +4,11 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from itertools import starmap
+from typing import TYPE_CHECKING
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
@@ -14,6 +17,10 @@ from cutwatch.bus.kafka import Kafka
 from cutwatch.bus.reading import latest
 from cutwatch.bus.sender import Sender
 from cutwatch.ledger.stretches import Round
+
+if TYPE_CHECKING:
+    # Those who only read checkpoints need not load numba.
+    from cutwatch.detection.saving import Frozen
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +32,13 @@ HELD_UP_S = 1.0
 PAUSE_S = 0.004
 # Half of the session timeout: after such a stall, another monitor may hold the partitions.
 STALL_S = 3.0
+
+# A checkpoint with no snapshot yet. The writer packs that, so that no alarm waits for it.
+Unpacked = tuple[Checkpoint, "Frozen | None"]
+
+
+def _packed(checkpoint: Checkpoint, frozen: "Frozen | None") -> Checkpoint:
+    return replace(checkpoint, snapshot=frozen.snapshot() if frozen else None)
 
 
 def first_kept(consumer: Consumer, where: TopicPartition) -> float:
@@ -67,11 +81,11 @@ class Checkpoints:
         return time.monotonic() - self._trying_since > HELD_UP_S
 
     def write(
-        self, partition: int, rounds: list[Round], checkpoints: list[Checkpoint], within_s: float
+        self, partition: int, rounds: list[Round], checkpoints: list[Unpacked], within_s: float
     ) -> Future[bool]:
         """Save in the background, so that no alarm waits. The result is false if Kafka is down."""
         pause_s = min(PAUSE_S, within_s / max(len(rounds) + len(checkpoints), 1))
-        steps = (rounds, checkpoints)
+        steps = (rounds, starmap(_packed, checkpoints) if checkpoints else ())
         return self._writer.submit(self._write, self._sender, partition, steps, pause_s)
 
     def beat(self, heartbeat: Round) -> None:
@@ -91,7 +105,7 @@ class Checkpoints:
         self,
         sender: Sender,
         partition: int,
-        steps: Iterable[Sequence[Checkpoint | Round]],
+        steps: Iterable[Iterable[Checkpoint | Round]],
         pause_s: float,
     ) -> bool:
         if not self._delivered(self._effects):

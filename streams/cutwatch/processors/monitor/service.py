@@ -309,7 +309,7 @@ class Monitor:
             Checkpoint(
                 machine=name,
                 offset=offset,
-                snapshot=self._engine.snapshot(name),
+                snapshot=None,
                 silent=marks[name][1],
                 mark=self._books.mark(name),
                 tools=self._engine.tool_levels(name),
@@ -320,7 +320,8 @@ class Monitor:
         # one to write in. Behind a backlog there is no deadline, as samples come first.
         share_s = self._interval * len(marks) / max(len(self._engine.machines), 1)
         within_s = math.inf if self._readings.lag_s() > LATE_S else share_s
-        writing = self._checkpoints.write(partition, rounds, states, within_s)
+        frozen = [(each, self._engine.freeze(each.machine)) for each in states]
+        writing = self._checkpoints.write(partition, rounds, frozen, within_s)
         self._saving = _Saving(partition, offset, rounds, marks, writing)
 
     def _finish_checkpoint(self) -> None:

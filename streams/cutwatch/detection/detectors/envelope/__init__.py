@@ -3,5 +3,6 @@
 from cutwatch.detection.detectors.detector import Detector
 from cutwatch.detection.detectors.envelope.check import step
 from cutwatch.detection.detectors.envelope.state import EnvelopeCheck, reset
+from cutwatch.detection.detectors.envelope.windows import trim
 
-DETECTOR = Detector("envelope", EnvelopeCheck, reset, step)
+DETECTOR = Detector("envelope", EnvelopeCheck, reset, step, trim)

@@ -1,12 +1,15 @@
 """Means of the load over four window lengths, against the same means of its envelope."""
 
 import math
+from typing import cast
+
+import numpy as np
 
 from cutwatch.detection.detectors.envelope.confirm import JERK_S, is_ramping
 from cutwatch.detection.detectors.envelope.state import WINDOW_RING, EnvelopeCheck
 from cutwatch.detection.kernel.stage import apart, stage
 from cutwatch.detection.kernel.state import DIFFERS, ChannelState, Shared
-from cutwatch.detection.kernel.summary import window_length
+from cutwatch.detection.kernel.summary import MOST_STRETCH, window_length
 from cutwatch.limits.envelope_table import AIR_SHARE, HIGH, LOW, MARGIN
 from cutwatch.model.ticks import WINDOWS
 
@@ -107,6 +110,14 @@ def was_usual(own: EnvelopeCheck) -> bool:
     end, start = own.checked - SPIKE_TICKS, own.checked - SPIKE_TICKS - USUAL_TICKS
     now, then = own.sums[end & (WINDOW_RING - 1)], own.sums[start & (WINDOW_RING - 1)]
     return start >= 0 and now.load - then.load < (1.0 + USUAL_SHARE) * (now.most - then.most)
+
+
+def trim(own: EnvelopeCheck, channel: ChannelState) -> None:
+    """Keep the sums that a window can reach, and the first, from which they begin again."""
+    longest = max(int(MOST_STRETCH * channel.tick.window_ticks[-1]), SPIKE_TICKS + USUAL_TICKS)
+    reach = min(longest, own.checked) if channel.cut.open else -1
+    ages = (own.checked - np.arange(1, WINDOW_RING)) % WINDOW_RING
+    np.frombuffer(cast(bytearray, own.sums)).reshape(WINDOW_RING, -1)[1:][ages > reach] = 0
 
 
 @stage

@@ -2,6 +2,6 @@
 
 from cutwatch.detection.detectors.detector import Detector
 from cutwatch.detection.detectors.steps.check import step
-from cutwatch.detection.detectors.steps.state import StepCheck, reset
+from cutwatch.detection.detectors.steps.state import StepCheck, reset, trim
 
-DETECTOR = Detector("steps", StepCheck, reset, step)
+DETECTOR = Detector("steps", StepCheck, reset, step, trim)

@@ -3,7 +3,8 @@
 from typing import Annotated, Final
 
 from cutwatch.detection.kernel.stage import stage
-from cutwatch.detection.kernel.structs import struct
+from cutwatch.detection.kernel.state import ChannelState
+from cutwatch.detection.kernel.structs import clear, struct
 from cutwatch.limits.drive_curve import STEP_WINDOWS
 from cutwatch.limits.drive_limits import THRUST_RISES
 from cutwatch.model.ticks import DRIVES
@@ -101,3 +102,9 @@ class StepCheck:
 def reset(own: StepCheck) -> None:
     for drive in range(DRIVES):
         own.drives[drive].watched = False
+
+
+def trim(own: StepCheck, channel: ChannelState) -> None:
+    for drive in own.drives:
+        if not (channel.cut.open and drive.watched):
+            clear(drive)
