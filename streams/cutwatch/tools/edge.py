@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 from cutwatch.tools.edge_cut import EdgeCut, Force, Pocket
@@ -72,7 +73,7 @@ class Edge:
     def pocket(self) -> Pocket:
         return self.channel, self.tool
 
-    @property
+    @cached_property
     def force(self) -> Force:
         """The one that shows its wear best."""
 

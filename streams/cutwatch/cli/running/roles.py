@@ -60,6 +60,7 @@ def process(supervised: bool) -> None:
     from cutwatch.store.sql.database import Database
     from cutwatch.store.sql.readings import unanswered_alarms, waiting_deliveries
     from cutwatch.telemetry.metrics import DELIVERIES, OPEN_ALARMS, reading
+    from cutwatch.telemetry.promptness import favour_promptness
 
     plant = settings()
     kafka = _kafka(plant)
@@ -71,6 +72,7 @@ def process(supervised: bool) -> None:
         reading({DELIVERIES: lambda: waiting_deliveries(database)}),
         reading({OPEN_ALARMS: lambda: unanswered_alarms(database)}),
     ):
+        favour_promptness()
         run_app(kafka, database, stop, _ready("process"), wake)
 
 

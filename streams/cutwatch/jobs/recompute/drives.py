@@ -13,13 +13,15 @@ from cutwatch.store.sql.database import Database
 # A long cut has millions of samples, so only this many are read at a time.
 CUTS_AT_ONCE = 10
 
+_UNTRIED = sa.select(*tables.machines.c["name", "uncalibrated_cuts", "tried_cuts"]).where(
+    tables.machines.c.uncalibrated_cuts > tables.machines.c.tried_cuts
+)
+
 
 def calibrate_from_production(database: Database) -> list[str]:
     """Returns the machines whose calibrations changed. Their limits must then be rebuilt."""
-    column = tables.machines.c
-    query = sa.select(column.name, column.uncalibrated_cuts, column.tried_cuts)
     with database.read() as connection:
-        counts = connection.execute(query.where(column.uncalibrated_cuts > column.tried_cuts)).all()
+        counts = connection.execute(_UNTRIED).all()
     due = [(name, count) for name, count, tried in counts if is_due(count, tried)]
     return [name for name, count in due if _calibrate(database, name, count)]
 

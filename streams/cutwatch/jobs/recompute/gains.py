@@ -1,5 +1,6 @@
 """Measure each machine's gain on the cuts that it shares with others."""
 
+import time
 from collections import defaultdict
 from itertools import chain
 
@@ -14,6 +15,27 @@ from cutwatch.store.sql.tables import operations
 
 # A smaller change is not worth telling every monitor.
 NOTICEABLE = 0.005
+# A fit takes in the whole plant. While that goes on learning, fits get this share of the time.
+TIME_SHARE = 0.05
+
+
+class PacedGains:
+    """Updates the gains at once in a small plant, and gathers a large one's changes."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._outdated, self._rested = False, 0.0
+
+    def outdate(self) -> None:
+        self._outdated = True
+        self.work()
+
+    def work(self, *, at_once: bool = False) -> None:
+        if self._outdated and (at_once or time.monotonic() >= self._rested):
+            began = time.thread_time()
+            update_gains(self._database)
+            self._outdated = False
+            self._rested = time.monotonic() + (time.thread_time() - began) / TIME_SHARE
 
 
 def update_gains(database: Database) -> None:

@@ -14,11 +14,13 @@ from cutwatch.telemetry.clock import now
 # More than an hour of the shortest cuts.
 HISTORY = 4000
 
+_DUE = sa.select(tables.machines.c.name).where(tables.machines.c.health_due)
+
 
 def review_health(database: Database) -> list[Alarm]:
-    """Review the machines that have cut since the last time. Each change raises one event."""
+    """Review the machines whose air was odd, or that are unhealthy. A change raises one event."""
     with database.read() as connection:
-        due = list(connection.scalars(sa.select(tables.machines.c.name).filter_by(health_due=True)))
+        due = list(connection.scalars(_DUE))
     raised = []
     for name in due:
         with database.write() as connection:

@@ -34,6 +34,8 @@ Progress = Callable[[list[str]], Iterable[str]]
 # Only the newest references count, which bounds the work for one operation.
 MOST_REFERENCES = 50
 
+_STALE = sa.select(tables.operations.c.id).where(tables.operations.c.stale)
+
 
 @dataclass
 class Rebuilt:
@@ -41,6 +43,8 @@ class Rebuilt:
     alarms: list[Alarm] = field(default_factory=list)
     # Why each of these operations keeps the limits that it had. They are tried again.
     failures: dict[str, str] = field(default_factory=dict)
+    # Whether any of them may have changed its level, from which gains are measured.
+    levelled: bool = False
     lacked_memory: bool = False
 
 
@@ -73,9 +77,8 @@ def rebuild_stale(
     database: Database, progress: Progress = iter, *only: sa.ColumnElement[bool]
 ) -> Rebuilt:
     """An operation that cannot be built keeps its limits, and does not hold up the others."""
-    query = sa.select(tables.operations.c.id).where(tables.operations.c.stale, *only)
     with database.read() as connection:
-        stale = list(connection.scalars(query))
+        stale = list(connection.scalars(_STALE.where(*only) if only else _STALE))
     rebuilt = Rebuilt()
     if stale:
         warm_up()
@@ -160,6 +163,7 @@ def _rebuild(database: Database, name: str, rebuilt: Rebuilt) -> None:
         used = built.used if built else []
         version = versions.add(connection, limits, used, now())
         level = level_of(limits, basis.operation)
+        rebuilt.levelled |= level is not None or basis.operation.reference_count > 0
         operations.put_in_force(connection, replace(limits, version=version), len(used), level)
         rebuilt.operations.append(name)
         for outlier in built.outliers if built else ():

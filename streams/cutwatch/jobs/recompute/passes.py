@@ -8,7 +8,7 @@ from cutwatch.admin.retention import Sweeper
 from cutwatch.bus.sender import Sender
 from cutwatch.errors import ServerError
 from cutwatch.jobs.recompute.drives import calibrate_from_production
-from cutwatch.jobs.recompute.gains import update_gains
+from cutwatch.jobs.recompute.gains import PacedGains
 from cutwatch.jobs.recompute.health import review_health
 from cutwatch.jobs.recompute.late import judge_late
 from cutwatch.jobs.recompute.limits import Progress, Rebuilt, rebuild_stale
@@ -25,12 +25,14 @@ STEP_S = 120.0
 SWEEP_SHARE = 0.25
 
 
-def recompute(database: Database, progress: Progress = iter) -> Rebuilt:
+def recompute(
+    database: Database, progress: Progress = iter, gains: PacedGains | None = None
+) -> Rebuilt:
     """One pass over what changed since the last. It needs no server but the database."""
     calibrate_from_production(database)
     rebuilt = rebuild_stale(database, progress)
-    if rebuilt.operations:
-        update_gains(database)
+    if rebuilt.levelled:
+        (gains or PacedGains(database)).outdate()
     rebuilt.alarms += judge_late(database) + review_health(database)
     return rebuilt
 
@@ -45,16 +47,17 @@ def run_schedule(
     keep: Retention,
 ) -> None:
     """Recompute and publish until stopped, and once more then. Waits out a server's outage."""
-    sweeper = Sweeper(database, keep)
+    sweeper, gains = Sweeper(database, keep), PacedGains(database)
+    ready, stopping = False, False
     steps: list[Callable[[], object]] = [
         # First, so that an emptied cache is refilled before a long rebuild, not after it.
         lambda: publish_limits(database, cache),
-        lambda: _log(recompute(database, _beating)),
-        lambda: publish_limits(database, cache),
+        lambda: _log(recompute(database, _beating, gains)),
+        lambda: gains.work(at_once=stopping),
+        lambda: publish_limits(database, cache, trusting=True),
         lambda: publish_alarms(database, sender),
         lambda: sweeper.work(every_s * SWEEP_SHARE),
     ]
-    ready, stopping = False, False
     reported: set[str] = set()
     while True:
         problems = set()

@@ -1,6 +1,7 @@
 """Bring Redis and the alarm topic up to date with what SQL holds."""
 
 import logging
+from collections.abc import Sequence
 from itertools import chain
 
 import sqlalchemy as sa
@@ -20,13 +21,19 @@ log = logging.getLogger(__name__)
 # A statement takes only so many parameters.
 IDS_AT_ONCE = 500
 
+_PUBLISHED = (tables.machines, tables.operations, tables.programs)
+_STANDING = sa.select(tables.limit_cache, *(sa.exists().where(~x.c.published) for x in _PUBLISHED))
 
-def publish_limits(database: Database, cache: Cache) -> None:
-    """Write what changed, or everything if the cache is not as this database left it."""
+
+def publish_limits(database: Database, cache: Cache, *, trusting: bool = False) -> None:
+    """Write what changed, or everything if the cache is not as this database left it.
+
+    If `trusting`, the cache is looked at only when something has changed.
+    """
     with database.read() as connection:
-        current = connection.scalar(sa.select(tables.limit_cache)) == str(cache.head())
-        if current and not any(_has_unpublished(connection, table) for table in _PUBLISHED):
-            return
+        left_as, *unpublished = connection.execute(_STANDING).one()
+    if not any(unpublished) and (trusting or left_as == str(cache.head())):
+        return
     with database.write() as connection:
         # The lock makes two publishers take turns.
         expected = connection.scalar(sa.select(tables.limit_cache).with_for_update())
@@ -58,13 +65,6 @@ def publish_alarms(database: Database, sender: Sender) -> None:
             alarms.mark_published(connection, batch)
 
 
-_PUBLISHED = (tables.machines, tables.operations, tables.programs)
-
-
-def _has_unpublished(connection: sa.Connection, table: sa.Table) -> bool:
-    return bool(connection.scalar(sa.select(sa.exists().where(~table.c.published))))
-
-
 def _publish(connection: sa.Connection, cache: Cache, head: CacheHead | None) -> CacheHead:
     # Marked before they are read: what changes after this is unmarked again, and goes next time.
     names, ids, digests = (
@@ -78,10 +78,9 @@ def _publish(connection: sa.Connection, cache: Cache, head: CacheHead | None) ->
         )
         for table in _PUBLISHED
     )
-    changed = set(names)
-    known: list[Cached] = [
-        machine for machine in machines.every(connection) if head is None or machine.name in changed
-    ]
+    known: Sequence[Cached] = (
+        machines.every(connection) if head is None else machines.named(connection, names)
+    )
     if head is None:
         ids = list(connection.scalars(sa.select(tables.operations.c.id)))
         digests = list(connection.scalars(sa.select(tables.programs.c.digest)))

@@ -1,7 +1,9 @@
 """Follow each edge through its life, a cycle at a time, and warn once when it is overdue."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+
+import sqlalchemy as sa
 
 from cutwatch.model.alarm import Alarm, alarm_context
 from cutwatch.model.cut import Cut
@@ -10,7 +12,7 @@ from cutwatch.store.sql import tables
 from cutwatch.store.sql.archive import cuts as archived
 from cutwatch.store.sql.database import Database
 from cutwatch.store.sql.tools import edges, wear_trends
-from cutwatch.store.sql.tools.tool_changes import record_tool_change
+from cutwatch.store.sql.tools.edges import EndedCycle
 from cutwatch.telemetry import clock
 from cutwatch.tools.cycles import ends_cycle, follow_cycle, spelled_alike
 from cutwatch.tools.edge import Edge
@@ -27,56 +29,54 @@ def follow_edges(
     """
     with database.read() as connection:
         untold = edges.untold(connection, [cut.id for cut in cuts])
+        own = {cut.id: edge_cut(cut, untold[cut.id][0]) for cut in cuts if cut.id in untold}
+        telling = {name: each for name, each in own.items() if each.loads or each.mishap}
+        firsts = {cut.machine: cut.id for cut in reversed(cuts)}
+        repeating = {m: telling[x] for m, x in firsts.items() if x in telling and untold[x][1]}
+        ended = _ended_cycles(connection, repeating)
+        warnings = [warning for each in ended for warning in _warnings(connection, each)]
+    for warning in warnings:
+        raise_alarm(warning)
     taken: list[Cut] = []
     later: list[Cut] = []
-    told, operations, begun, stopped, ended = [], set(), set(), set(), set()
+    told, operations, stopped, begun = [], set(), set(), {each.machine for each in ended}
     for cut in cuts:
-        operation, repeats = untold.get(cut.id, (None, False))
-        own = edge_cut(cut, operation) if operation else None
-        if own and (own.loads or own.mishap) and cut.machine not in stopped:
-            repeats &= cut.machine not in ended
-            if cut.machine in begun and (repeats or operation in operations):
+        if cut.id in telling and cut.machine not in stopped:
+            operation, in_cycle = untold[cut.id]
+            repeats = operation in operations or (in_cycle and cut.machine not in begun)
+            if repeats and cut.id != firsts[cut.machine]:
                 stopped.add(cut.machine)
             else:
-                if repeats and _end_cycle_before(database, raise_alarm, cut.machine, own):
-                    ended.add(cut.machine)
-                told.append((cut.machine, own))
+                told.append((cut.machine, telling[cut.id]))
                 operations.add(operation)
-        begun.add(cut.machine)
         (later if cut.machine in stopped else taken).append(cut)
     if told:
         with database.write() as connection:
+            edges.close_cycles(connection, ended)
             edges.add_to_cycles(connection, told)
     return taken, later
 
 
-def _end_cycle_before(
-    database: Database, raise_alarm: Callable[[Alarm], None], machine: str, cut: EdgeCut
-) -> bool:
-    """False if the cut is one of the open cycle."""
-    with database.read() as connection:
-        cycle = edges.open_cycle(connection, machine)
-        if not cycle:
-            return True
-        before = {x.pocket: x for _, x in edges.select(connection, cycle[-1].time, machine)}
-    *cycle, cut = spelled_alike([*cycle, cut], before)
-    if not ends_cycle(cut, cycle, before.values()):
-        return False
-    after = follow_cycle(before, cycle)
-    known = [(before[pocket], edge) for pocket, edge in after.items() if pocket in before]
-    for edge in (edge for old, edge in known if edge.overdue and not old.overdue):
-        last = [each.cut for each in cycle if each.pocket == edge.pocket]
-        with database.read() as connection:
-            found = archived.newest(connection, 1, tables.cuts.c.id.in_(last))
-            taught = wear_trends.has_taught_life(connection, edge.time, machine, edge.tool)
-        for each in () if taught else found:
-            raise_alarm(_warning(edge, each))
-    with database.write() as connection:
-        if edges.close_cycle(connection, machine, cycle, after.values()):
-            for old, edge in known:
-                if edge.tool and edge.since != old.since and edge.knows_more_than_load:
-                    record_tool_change(connection, machine, edge.tool, edge.since, told=False)
-    return True
+def _ended_cycles(connection: sa.Connection, following: dict[str, EdgeCut]) -> list[EndedCycle]:
+    """Of these machines' open cycles, those that the cut which follows each one ends."""
+    ended = []
+    for machine, (so_far, known) in edges.open_cycles(connection, following).items():
+        before = {each.current.pocket: each.current for each in known}
+        *cycle, cut = spelled_alike([*so_far, following[machine]], before)
+        if ends_cycle(cut, cycle, before.values()):
+            after = follow_cycle(before, cycle)
+            stored = {each.stored.pocket: each.stored for each in known}
+            ended.append(EndedCycle(machine, cycle, stored, before, after))
+    return ended
+
+
+def _warnings(connection: sa.Connection, ended: EndedCycle) -> Iterator[Alarm]:
+    for pocket, edge in ended.after.items():
+        if not (edge.overdue and pocket in ended.before) or ended.before[pocket].overdue:
+            continue
+        if not wear_trends.has_taught_life(connection, edge.time, ended.machine, edge.tool):
+            own = tables.cuts.c.id.in_([each.cut for each in ended.cuts if each.pocket == pocket])
+            yield from (_warning(edge, cut) for cut in archived.newest(connection, 1, own))
 
 
 def _warning(edge: Edge, cut: Cut) -> Alarm:

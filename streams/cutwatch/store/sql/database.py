@@ -1,6 +1,9 @@
 """Open the plant's database, migrate it, and run transactions on it."""
 
+import math
+import select
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
@@ -15,8 +18,7 @@ from cutwatch.bus.codec import adapter
 from cutwatch.errors import InputError, ServerError
 from cutwatch.settings import Settings, make_home
 from cutwatch.settings.security import DatabaseAccess
-from cutwatch.store.sql.lists import dump_json, listed_rows
-from cutwatch.store.sql.tables.packed_json import PackedJson, pack_json
+from cutwatch.store.sql.lists import dump_json, listable, listed_rows
 from cutwatch.telemetry.retry import Backoff, retrying
 
 Record = TypeVar("Record")
@@ -28,6 +30,8 @@ FILE_NAME = "cutwatch.db"
 MIGRATION_LOCK = 0x637574
 # How long a writer waits for SQLite's lock: longer than any transaction of ours.
 BUSY_S = 60.0
+# A connection that was unused for longer may have been dropped without a word.
+RESTED_S = 10.0
 # PostgreSQL's class of errors for a value past one of its limits, such as a key too long to index.
 TOO_LARGE = "54"
 # The default compression gains nothing on samples, and takes most of the time that storing does.
@@ -147,9 +151,7 @@ def _insert(
     if dialect == "sqlite":
         return connection.execute(_insertion(dialect, table, (), replaced), rows)
     statement = _insertion(dialect, table, tuple(rows[0]), replaced)
-    for name in (name for name in rows[0] if isinstance(table.c[name].type, PackedJson)):
-        rows = [row | {name: pack_json(row[name])} for row in rows]
-    return connection.execute(statement, {"listed": rows})
+    return connection.execute(statement, {"listed": listable(table, rows)})
 
 
 @cache
@@ -185,7 +187,6 @@ def _revision(connection: sa.Connection) -> str | None:
 def _postgresql(url: sa.URL, access: DatabaseAccess) -> sa.Engine:
     engine = sa.create_engine(
         url.set(drivername="postgresql+psycopg"),
-        pool_pre_ping=True,
         # A read needs no transaction, whose rollback would drop every prepared statement.
         connect_args={"connect_timeout": 10, "autocommit": True, **access.libpq()},
         **_JSON,
@@ -194,6 +195,18 @@ def _postgresql(url: sa.URL, access: DatabaseAccess) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def prepare(connection: Any, _: object) -> None:
         connection.execute(PREFER_LZ4)
+
+    @sa.event.listens_for(engine, "checkout")
+    def check(connection: Any, record: Any, _: object) -> None:
+        """As `pool_pre_ping`, but one in steady use is pinged only if the server has spoken."""
+        used, record.info["used"] = record.info.get("used", math.inf), time.monotonic()
+        watch = select.poll()
+        watch.register(connection, select.POLLIN)
+        if time.monotonic() - used > RESTED_S or watch.poll(0):
+            try:
+                connection.execute(";")
+            except engine.dialect.loaded_dbapi.OperationalError as error:
+                raise sa.exc.InvalidatePoolError from error
 
     return engine
 

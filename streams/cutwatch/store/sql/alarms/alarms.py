@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
-from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -22,6 +21,7 @@ from cutwatch.telemetry import clock
 
 PAGE = 1000
 _CHANGE = sa.update(alarms).where(alarms.c.id == sa.bindparam("which"))
+_UNSENT = sa.select(alarms.c.record).where(alarms.c.unsent).order_by(alarms.c.number).limit(PAGE)
 
 
 class AlarmFeed:
@@ -169,7 +169,8 @@ def numbered(
 
 def unpublished(connection: sa.Connection) -> list[Alarm]:
     """A page of the records that jobs left for the alarm topic, a warning before its escalation."""
-    waiting = [alarm for _, alarm in islice(numbered(connection, alarms.c.unsent), PAGE)]
+    if not (waiting := [from_json(Alarm, record) for record in connection.scalars(_UNSENT)]):
+        return []
     raised = alarm_events.named(connection, [alarm.id for alarm in waiting if alarm.escalated])
     return [event.alarm for event in raised if not event.alarm.escalated] + waiting
 

@@ -55,6 +55,10 @@ def every(connection: sa.Connection) -> list[Machine]:
     return [machine_of(row) for row in connection.execute(sa.select(machines).order_by("name"))]
 
 
+def named(connection: sa.Connection, names: Collection[str]) -> list[Machine]:
+    return [machine_of(row) for row in connection.execute(_NAMED, {"names": names})]
+
+
 def change(connection: sa.Connection, name: str, **values: Any) -> None:
     """Change what monitors know of a machine."""
     update = sa.update(machines).where(machines.c.name == name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -297,6 +298,11 @@ def due_for_late_judging(connection: sa.Connection) -> Sequence[sa.Row[str, str,
     """Each operation whose waiting cuts may have limits by now: its id, its machine, and the
     newest version that could be theirs.
     """
+    return connection.execute(_due_for_late_judging()).all()
+
+
+@cache
+def _due_for_late_judging() -> sa.Executable:
     other = operations.alias()
     newest = sa.select(sa.func.max(other.c.limit_version)).where(other.c.reference_count > 0)
     in_scope = newest.where(other.c.scope == operations.c.scope).scalar_subquery()
@@ -306,7 +312,7 @@ def due_for_late_judging(connection: sa.Connection) -> Sequence[sa.Row[str, str,
     waiting = operations.c.id.in_(sa.select(cuts.c.operation).where(cuts.c.awaits_limits))
     query = sa.select(operations.c.id, operations.c.machine, version)
     untried = version > sa.func.coalesce(operations.c.tried_version, 0)
-    return connection.execute(query.where(waiting, untried)).all()
+    return query.where(waiting, untried)
 
 
 def try_again(connection: sa.Connection, *conditions: Any) -> None:

@@ -12,7 +12,12 @@ from cutwatch.store.sql.lists import among
 from cutwatch.store.sql.reports import edge_lives
 from cutwatch.store.sql.tables import cuts, edge_cuts, edges, tool_changes
 from cutwatch.store.sql.tools import wear_trends
-from cutwatch.store.sql.tools.tool_changes import if_after, last_change
+from cutwatch.store.sql.tools.tool_changes import (
+    changed_between,
+    if_after,
+    last_change,
+    record_tool_change,
+)
 from cutwatch.tools.edge import Edge, replaced
 from cutwatch.tools.edge_cut import EdgeCut, Pocket
 from cutwatch.tools.life_left import LifeLeft, life_left, seconds_left
@@ -24,17 +29,19 @@ _UNTOLD = sa.select(cuts.c.id, cuts.c.operation, sa.exists().where(*_REPEATS)).w
     ~sa.exists().where(edge_cuts.c.cut == cuts.c.id),
 )
 _OF_MACHINE = sa.select(edges.c.record).filter_by(machine=sa.bindparam("machine"))
-_OPEN_CYCLE = sa.select(edge_cuts.c.record).filter_by(machine=sa.bindparam("machine"))
+_OPEN_CYCLES = sa.select(*edge_cuts.c["machine", "record"]).where(
+    among(edge_cuts.c.machine, "machines"), edge_cuts.c.machine.is_not(None)
+)
 _CLOSE = (
     sa.update(edge_cuts)
     .where(among(edge_cuts.c.cut, "ids"), edge_cuts.c.machine.is_not(None))
     .values(machine=sa.null(), operation=sa.null(), record=sa.null())
+    .returning(edge_cuts.c.cut)
 )
 _LAST_TOLD = last_change(edges.c.machine, edges.c.tool, sa.bindparam("now"))
 _CHANGED = _LAST_TOLD.where(tool_changes.c.told).scalar_subquery()
 _WITH_CHANGES = sa.select(edges.c.machine, edges.c.record, edges.c.life_left, _CHANGED)
-_OF_ALL = _WITH_CHANGES.order_by(*edges.primary_key)
-_OF_ONE = _OF_ALL.where(edges.c.machine == sa.bindparam("machine"))
+_OF_SOME = _WITH_CHANGES.where(among(edges.c.machine, "machines")).order_by(*edges.primary_key)
 # Nobody has told of a change since its last part.
 UNCHANGED = sa.func.coalesce(edges.c.last_cut > _CHANGED, sa.true())
 
@@ -45,12 +52,28 @@ class Outlook(NamedTuple):
     left: LifeLeft | None
 
 
+class KnownEdge(NamedTuple):
+    stored: Edge
+    # After any change that a person has told of.
+    current: Edge
+
+
+class EndedCycle(NamedTuple):
+    """Its edges as they are stored, as the cycle found them, and as it left those that cut."""
+
+    machine: str
+    cuts: list[EdgeCut]
+    stored: dict[Pocket, Edge]
+    before: dict[Pocket, Edge]
+    after: dict[Pocket, Edge]
+
+
 def select(
     connection: sa.Connection, now: datetime, machine: str | None = None
 ) -> list[tuple[str, Edge]]:
     """Each machine's edges, or one's, after the changes that people have told of by `now`."""
-    query = _OF_ONE if machine else _OF_ALL
-    return [each[:2] for each in _outlooks(connection, query, now, machine=machine)]
+    only = [edges.c.machine == machine] if machine else []
+    return [each[:2] for each in outlooks(connection, now, *only, order=list(edges.primary_key))]
 
 
 def outlooks(
@@ -62,12 +85,8 @@ def outlooks(
 ) -> list[Outlook]:
     """As `select`, with what is left of each one's life."""
     query = _WITH_CHANGES.where(*conditions).order_by(*order).limit(limit)
-    return _outlooks(connection, query, now)
-
-
-def _outlooks(connection: sa.Connection, query: Any, now: datetime, **given: Any) -> list[Outlook]:
-    found, given = [], given | {"now": now.astimezone(UTC)}
-    for name, record, left, changed in connection.execute(query, given):
+    found = []
+    for name, record, left, changed in connection.execute(query, {"now": now.astimezone(UTC)}):
         edge = from_json(Edge, record)
         if time := if_after(changed, edge.since):
             found.append(Outlook(name, new := replaced(edge, time), life_left(new)))
@@ -88,9 +107,27 @@ def untold(connection: sa.Connection, ids: list[str]) -> dict[str, tuple[str, bo
     return {cut: (operation, bool(repeats)) for cut, operation, repeats in rows}
 
 
-def open_cycle(connection: sa.Connection, machine: str) -> list[EdgeCut]:
-    found = (from_json(EdgeCut, x) for x in connection.scalars(_OPEN_CYCLE, {"machine": machine}))
-    return sorted(found, key=lambda cut: (cut.time, cut.cut))
+def open_cycles(
+    connection: sa.Connection, machines: Collection[str]
+) -> dict[str, tuple[list[EdgeCut], list[KnownEdge]]]:
+    """The cuts of each of these machines that has any, and its edges as of the last of those."""
+    if not machines:
+        return {}
+    cycles: dict[str, tuple[list[EdgeCut], list[KnownEdge]]] = defaultdict(lambda: ([], []))
+    for machine, record in connection.execute(_OPEN_CYCLES, {"machines": list(machines)}).all():
+        cycles[machine][0].append(from_json(EdgeCut, record))
+    for made, _ in cycles.values():
+        made.sort(key=lambda cut: (cut.time, cut.cut))
+    latest = {machine: made[-1].time.astimezone(UTC) for machine, (made, _) in cycles.items()}
+    given = {"machines": list(latest), "now": max(latest.values(), default=None)}
+    for machine, record, _, changed in connection.execute(_OF_SOME, given).all():
+        stored = from_json(Edge, record)
+        time = if_after(changed, stored.since)
+        if time and time > latest[machine]:
+            place = machine, stored.tool, stored.since, latest[machine]
+            time = changed_between(connection, *place, only_told=True)
+        cycles[machine][1].append(KnownEdge(stored, replaced(stored, time) if time else stored))
+    return cycles
 
 
 def add_to_cycles(connection: sa.Connection, told: Iterable[tuple[str, EdgeCut]]) -> None:
@@ -107,48 +144,48 @@ def add_to_cycles(connection: sa.Connection, told: Iterable[tuple[str, EdgeCut]]
     insert_all_new(connection, edge_cuts, rows)
 
 
-def close_cycle(
-    connection: sa.Connection, machine: str, cycle: Sequence[EdgeCut], after: Collection[Edge]
-) -> bool:
-    """Store the edges as the cycle left them. False if another worker has done so."""
-    if not connection.execute(_CLOSE, {"ids": [cut.cut for cut in cycle]}).rowcount:
-        return False
-    _note_ended_lives(connection, machine, after)
+def close_cycles(connection: sa.Connection, ended: Sequence[EndedCycle]) -> None:
+    """Store the edges as these cycles left them, unless another worker has done so."""
+    ids = [cut.cut for each in ended for cut in each.cuts]
+    closed = set(connection.scalars(_CLOSE, {"ids": ids}).all()) if ids else set()
+    ended = sorted((x for x in ended if x.cuts[0].cut in closed), key=lambda x: x.machine)
     rows = [
-        {"machine": machine, "channel": edge.channel, "tool": edge.tool or ""}
+        {"machine": each.machine, "channel": edge.channel, "tool": edge.tool or ""}
         | {"record": to_json(edge), "last_cut": edge.time.astimezone(UTC)}
         | {"life_left": left and to_json(left), "left_s": seconds_left(edge, left)}
-        for edge, left in _with_life_left(connection, machine, cycle, after)
+        for each in ended
+        for edge, left in _with_life_left(connection, each)
     ]
     put_all(connection, edges, rows, "record", "last_cut", "life_left", "left_s")
-    return True
+    for each in ended:
+        _note_changes(connection, each)
 
 
-def _note_ended_lives(connection: sa.Connection, machine: str, after: Iterable[Edge]) -> None:
-    # An edge that was not seen to be put in has replaced none.
-    renewed = [edge for edge in after if edge.from_fresh]
-    stored = of_machine(connection, machine) if renewed else {}
-    for edge in renewed:
-        old = stored.get(edge.pocket)
+def _note_changes(connection: sa.Connection, ended: EndedCycle) -> None:
+    for pocket, edge in ended.after.items():
+        if not (old := ended.stored.get(pocket)):
+            continue
         # This cycle's part is one of the two edges'. A change shows only some parts later.
-        parts = old.parts + 1 - edge.parts if old else 0
-        if old and old.from_fresh and old.since != edge.since and parts > 0:
-            edge_lives.add(connection, machine, edge.pocket, edge.since, parts)
+        parts = old.parts + 1 - edge.parts
+        if old.from_fresh and old.since != edge.since and parts > 0:
+            edge_lives.add(connection, ended.machine, pocket, edge.since, parts)
+        if edge.tool and edge.since != ended.before[pocket].since and edge.knows_more_than_load:
+            record_tool_change(connection, ended.machine, edge.tool, edge.since, told=False)
 
 
 def _with_life_left(
-    connection: sa.Connection, machine: str, cycle: Sequence[EdgeCut], after: Iterable[Edge]
+    connection: sa.Connection, ended: EndedCycle
 ) -> list[tuple[Edge, LifeLeft | None]]:
     """Where a tool's past lives do not tell, the least that the trends of its cuts allow."""
-    found = [(edge, life_left(edge)) for edge in after]
-    if all(left for _, left in found):
+    found = [(edge, life_left(edge)) for edge in ended.after.values()]
+    if not (unknown := {edge.pocket for edge, left in found if not left}):
         return found
     by_trend: dict[Pocket, list[LifeLeft]] = defaultdict(list)
-    a_part = Counter((cut.operation, cut.pocket) for cut in cycle)
-    unknown = {edge.pocket for edge, left in found if not left}
-    pockets = {name: pocket for name, pocket in dict(a_part.keys()).items() if pocket in unknown}
-    for trend in wear_trends.select(connection, cycle[-1].time, machine=machine):
-        if (pocket := pockets.get(trend.operation)) and (cuts_left := trend.remaining):
+    a_part = Counter((cut.operation, cut.pocket) for cut in ended.cuts)
+    pockets = dict(a_part.keys())
+    for trend in wear_trends.select(connection, ended.cuts[-1].time, machine=ended.machine):
+        pocket = pockets.get(trend.operation)
+        if pocket in unknown and (cuts_left := trend.remaining):
             parts = cuts_left.cuts // a_part[trend.operation, pocket]
             by_trend[pocket].append(LifeLeft(parts, "trend"))
     return [(edge, left or min(by_trend[edge.pocket], default=None)) for edge, left in found]
