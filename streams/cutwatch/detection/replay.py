@@ -4,10 +4,12 @@ Late judging, previews, charts, reference curves and proofs all come through her
 them can disagree with the monitor.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cutwatch.detection import setup, timed_cuts
 from cutwatch.detection.channel import ChannelTracker
@@ -26,7 +28,11 @@ from cutwatch.model.frames import frames_of
 from cutwatch.model.program import Guess
 from cutwatch.model.reasons import Why, code_of
 from cutwatch.model.recording import Recording
-from cutwatch.model.ticks import LOG
+from cutwatch.model.ticks import LOG, Records
+from cutwatch.model.windows import spans
+
+# A row of the log takes over 500 bytes, so it is made for few samples at a time.
+LOGGED_ROWS = 8192
 
 
 class Replay(Engine):
@@ -47,11 +53,11 @@ class Replay(Engine):
         self,
         recording: Recording,
         *,
-        logged: bool = False,
+        logged: Sequence[str] = (),
         tared: bool = True,
         inertia: float = 0.0,
     ) -> Replayed | None:
-        """None if the rows do not hold the cut.
+        """None if the rows do not hold the cut. `logged` names the fields of `LOG` to keep.
 
         For an uncalibrated cut with no limits: whether its tare is taken off, and what inertia.
         """
@@ -61,8 +67,6 @@ class Replay(Engine):
         if not len(sequence):
             return None
         context = replace(cut.context, event="open")
-        frames = frames_of(recording.trace(), context.stream, cut.time.timestamp())
-        log = np.zeros(len(sequence), LOG) if logged else NO_LOG
         slot = self.slot(cut.machine)
         self.apply(cut.machine, context)
         if sequence[0] > 0:
@@ -72,7 +76,7 @@ class Replay(Engine):
         self._assume_axis_warmths(self._trackers[slot])
         if expected := cut.feature or cut.signature:
             setup.expect_cuts(self._trackers[slot].state, [expected])
-        events = list(self.feed(frames, np.full(len(frames.heads), slot, np.intp), log))
+        events, ticks, rows = self._run_rows(recording, slot, logged)
         events += self.apply(cut.machine, replace(context, event="end"))
 
         found = [event for event in events if isinstance(event, Cut) and event.id == cut.id]
@@ -80,15 +84,32 @@ class Replay(Engine):
             return None
         again = max(found, key=lambda each: each.end_sequence - each.start_sequence)
         alarms = [event for event in events if isinstance(event, Alarm) and event.cut == cut.id]
-        rows = np.zeros(0, np.intp)
-        if logged:
-            within = (sequence >= again.start_sequence) & (sequence <= again.end_sequence)
-            rows = np.flatnonzero(within & log["cutting"])
-            if not context.by_path:
-                # After a cut signal, the path begins again at the entry.
-                again_from = np.flatnonzero(np.diff(log["path"][rows]) < 0.0) + 1
-                rows = rows[again_from.max(initial=0) :]
-        return Replayed(again, alarms, log[rows], rows, self._air_load)
+        first = sequence[rows].searchsorted(again.start_sequence)
+        end = sequence[rows].searchsorted(again.end_sequence, "right")
+        if logged and not context.by_path:
+            # After a cut signal, the path begins again at the entry.
+            first += (np.flatnonzero(np.diff(ticks["path"][first:end]) < 0.0) + 1).max(initial=0)
+        return Replayed(again, alarms, ticks[first:end], rows[first:end], self._air_load)
+
+    def _run_rows(
+        self, recording: Recording, slot: int, logged: Sequence[str]
+    ) -> tuple[list[Event], Records, NDArray[np.intp]]:
+        """Its cuts and alarms, and its ticks of cutting with their rows."""
+        cut, room, count = recording.cut, len(recording.rows) if logged else 0, 0
+        ticks, rows = np.empty(room, _narrowed(tuple(logged))), np.empty(room, np.intp)
+        events: list[Event] = []
+        for span in spans(len(recording.rows), most=LOGGED_ROWS):
+            trace = Recording(cut, recording.rows[span]).trace()
+            frames = frames_of(trace, cut.context.stream, cut.time.timestamp())
+            log = np.zeros(len(trace), LOG) if logged else NO_LOG
+            fed = self.feed(frames, np.full(len(frames.heads), slot, np.intp), log)
+            events += (event for event in fed if isinstance(event, Cut | Alarm))
+            cutting = np.flatnonzero(log["cutting"])
+            kept, count = slice(count, count + len(cutting)), count + len(cutting)
+            rows[kept] = span.start + cutting
+            for name in logged:
+                ticks[name][kept] = log[name][cutting]
+        return events, ticks[:count], rows[:count]
 
     def _channels_of(self, context: Context) -> tuple[int, ...]:
         return (context.channel,)
@@ -141,3 +162,8 @@ class Replay(Engine):
         tracker.start_cut(again=cut)
         self._guesses = source, track.guesses
         seen.known_length, seen.may_recut = cut.length, disturbance is Why.REWORK
+
+
+@cache
+def _narrowed(fields: tuple[str, ...]) -> np.dtype[np.void]:
+    return np.dtype([(name, LOG[name]) for name in fields], align=True)

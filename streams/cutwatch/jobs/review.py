@@ -179,7 +179,7 @@ def _collision_curve(catalogue: StoredCatalogue, recording: Recording) -> Chart:
 
 
 def _judge(replay: Replay, recording: Recording) -> Replayed:
-    if again := replay.run(recording, logged=True):
+    if again := replay.run(recording, logged=LOG.names or ()):
         return again
     why = Reason(Why.SAMPLES_HOLD_NO_CUT)
     cut = replace(

@@ -298,7 +298,7 @@ def _denoised(mean: Floats, uncertainty: Floats, reach: int) -> Floats:
 
 def _excess(
     ticks: Records, deviation: Floats, width: Floats, noise: float
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, NDArray[Any]]:
     """For each window: the squared deviation that no shifted edge explains, and 1 where clear."""
     beyond = EXPLAINED_BEYOND * noise
     explained = np.maximum(width - beyond, 0.0) + np.maximum(ticks["uncertainty"] - beyond, 0.0)
@@ -310,7 +310,7 @@ def _excess(
     lengths = ticks["ticks"].T
     means = (sums[:, None, newest] - sums[:, np.maximum(newest - lengths, 0)]) / lengths
     clear = (means[1] <= CLEAR_SHARE * noise) & (newest >= lengths)
-    return np.maximum(np.abs(means[0]) - means[1], 0.0) ** 2, clear.astype(float)
+    return np.maximum(np.abs(means[0]) - means[1], 0.0) ** 2, clear
 
 
 def _pooled(local: Floats, clear: Floats, width: int, reach: int, robust: bool) -> Floats:

@@ -31,11 +31,12 @@ def release(*columns: Column) -> None:
             owner.madvise(mmap.MADV_DONTNEED)
 
 
-def spans(count: int, *touched: Column) -> Iterator[slice]:
+def spans(count: int, *touched: Column, most: int = 0) -> Iterator[slice]:
     """The windows of so many rows, at least one. `touched` are released after each."""
-    for start in range(0, max(count, 1), WINDOW_ROWS):
+    size = min(most or WINDOW_ROWS, WINDOW_ROWS)
+    for start in range(0, max(count, 1), size):
         try:
-            yield slice(start, min(start + WINDOW_ROWS, count))
+            yield slice(start, min(start + size, count))
         finally:
             release(*touched)
 

@@ -51,6 +51,12 @@ CEILING_SHARE = 0.1
 # A light cut's readings on a meter are all alike, but no range ends under so many idle loads.
 LEAST_CEILING_IDLES = 2.5
 
+# The fields of the kernel's log that curves are built from, and faults made from.
+_TAUGHT = (
+    *("path", "load", "chip", "uncertainty", "place", "ticks"),
+    *("drive_load", "drive_friction", "drive_error", "usable"),
+)
+
 # A reference curve that was built without some references, and those references.
 Fold = tuple[ReferenceCurve, Sequence[Recording]]
 
@@ -97,7 +103,7 @@ class Prover:
     ) -> Replayed | None:
         """The cut as the kernel sees it with no limits, tick by tick."""
         self._catalogue.own = None
-        again = self._replay.run(recording, logged=True, tared=tared, inertia=inertia)
+        again = self._replay.run(recording, logged=_TAUGHT, tared=tared, inertia=inertia)
         return again if again and len(again.ticks) else None
 
     def judge(
@@ -107,7 +113,7 @@ class Prover:
         widening: float = 1.0,
         alarms: Alarming = "limits",
         *,
-        logged: bool = False,
+        logged: Sequence[str] = (),
     ) -> list[Replayed]:
         # Too few references raise no alarm, so they are tried as the full set that `ok` needs.
         count = curve.references if curve.references >= FEWEST_TO_ALARM else FULL_SET
@@ -201,7 +207,7 @@ class Prover:
         path = np.maximum.accumulate(seen.ticks["path"])
         loads = {}
         if curve.spots:
-            [seen] = self.judge(curve, [recording], alarms="none", logged=True)
+            [seen] = self.judge(curve, [recording], alarms="none", logged=(*_TAUGHT, "step_load"))
             cutting = seen.ticks["step_load"][:, SPINDLE] * seen.ticks["usable"][:, SPINDLE]
             loads[context.load_role] = np.zeros(len(rows))
             loads[context.load_role][seen.rows] = cutting * np.sign(recording.load[seen.rows])

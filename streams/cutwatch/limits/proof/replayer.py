@@ -1,6 +1,6 @@
 """What a proof needs of the detection engine, which lies above it: to run a cut again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -20,7 +20,7 @@ class Replayed:
     cut: Cut
     # Its alarm, and then the same again if it was escalated.
     alarms: list[Alarm]
-    # If asked for: the cut's `LOG` rows, and the recording's row that each came from.
+    # The fields asked for of the cut's `LOG` rows, and the recording's row that each came from.
     ticks: Records
     rows: NDArray[np.intp]
     # The idle load that was taken off; None if the load was left whole.
@@ -29,7 +29,12 @@ class Replayed:
 
 class Replayer(Protocol):
     def run(
-        self, recording: Recording, *, logged: bool = ..., tared: bool = ..., inertia: float = ...
+        self,
+        recording: Recording,
+        *,
+        logged: Sequence[str] = ...,
+        tared: bool = ...,
+        inertia: float = ...,
     ) -> Replayed | None: ...
 
 
