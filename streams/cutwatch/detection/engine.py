@@ -174,7 +174,7 @@ class Engine:
     def refresh(self) -> list[Event]:
         """Take up changed machine records, and plans that came late, wherever no cut is open."""
         idle = [each for each in self._trackers.values() if not each.track.cut]
-        return [event for each in idle for event in self._update(each, work.take_up_machine)]
+        return [event for each in idle for event in self._update(each, work.take_up_news)]
 
     def contexts(self, machine: str) -> list[Context]:
         """Of each channel of the open stream, if any, with what the MES has said."""

@@ -42,6 +42,14 @@ def take_up_machine(track: Track, channel: ChannelState, catalogue: Catalogue) -
     take_up_work(track, channel, catalogue)
 
 
+def take_up_news(track: Track, channel: ChannelState, catalogue: Catalogue) -> None:
+    """As `take_up_machine`, but quick where the catalogue has changed only for other machines."""
+    same_machine = catalogue.machine(track.machine.name) is track.machine
+    job = with_job(track.reported or track.context, catalogue).program_digest
+    if track.awaits_plan or not same_machine or job != track.context.program_digest:
+        take_up_machine(track, channel, catalogue)
+
+
 def is_over(track: Track) -> bool:
     """Whether the open cut is a tool's whole work, and another tool has been called."""
     if not (track.cut and track.context.by_place and track.reported):
