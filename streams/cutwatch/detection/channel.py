@@ -15,6 +15,7 @@ from cutwatch.detection.memory import KernelMemory
 from cutwatch.detection.track import CutStatus, Event, OpenCut, Track
 from cutwatch.limits.production.schedule import wanting_roles
 from cutwatch.model.alarm import Alarm, alarm_context, alarm_id, finding_fields
+from cutwatch.model.context import Context
 from cutwatch.model.cut import Cut, name_of_cut
 from cutwatch.model.findings import ALARM_KINDS, Finding, FindingKind
 from cutwatch.model.machine import Machine
