@@ -135,8 +135,9 @@ async def _serve(
     ]
     try:
         while not stop.is_set():
-            for link in links:
-                link.beat()
+            with outbox.together():
+                for link in links:
+                    link.beat()
             outbox.delivered(0)
             HEALTH.beat()
             await asyncio.sleep(BEAT_S)

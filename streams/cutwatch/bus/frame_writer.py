@@ -65,7 +65,7 @@ def encode_frames(
 ) -> list[bytes]:
     values = np.array(list(signals.values()), float).reshape(len(signals), len(sequence))
     return FrameWriter(stream, signals).frames(
-        sequence, np.array(times, float), values, float(sent)
+        np.asarray(sequence, np.int64), np.array(times, float), values, float(sent)
     )
 
 

@@ -37,6 +37,7 @@ _COMPACTED = {
 TOPIC_SETTINGS: dict[str, dict[str, Any]] = {
     "samples": {"retention.ms": DAY_MS, "segment.ms": DAY_MS // 24},
     "state": _COMPACTED,
+    "outlines": {"retention.ms": DAY_MS // 24, "segment.ms": DAY_MS // 24},
     "waveforms": {"retention.ms": DAY_MS // 4, "segment.ms": DAY_MS // 24},
     "cuts": {"retention.ms": 7 * DAY_MS},
     "alarms": {"retention.ms": 30 * DAY_MS},

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from itertools import repeat
 from typing import Any
 
 from confluent_kafka import KafkaError, Message, Producer
@@ -19,7 +20,8 @@ from cutwatch.model.samples import CutSamples, PackedSamples
 from cutwatch.telemetry import metrics
 
 FLUSH_S = 30.0
-CUT_LINGER_MS = 100
+# How long cuts gather. The embedded broker has no cost by the request, and replays wait for it.
+CUT_LINGER_MS, EMBEDDED_CUT_LINGER_MS = 500, 100
 POLL_MESSAGES = 1000
 DEAD_LETTER_BYTES, DEAD_LETTER_CAUSE = 65_536, 1000
 # Waits are this short, so that Python can handle a signal in between.
@@ -48,8 +50,15 @@ class Sender:
 
     def send(self, topic: str, machine: str, values: Iterable[bytes], partition: int = -1) -> None:
         """Queue messages in order. Blocks only while the queue is full."""
-        name, key, produce = self._kafka.name(topic), machine.encode(), self._producer.produce
-        for value in values:
+        self.send_keyed(topic, zip(repeat(machine), values), partition)
+
+    def send_keyed(
+        self, topic: str, messages: Iterable[tuple[str, bytes]], partition: int = -1
+    ) -> None:
+        """As `send`, with each message's machine."""
+        name, produce = self._kafka.name(topic), self._producer.produce
+        for machine, value in messages:
+            key = machine.encode()
             try:
                 produce(name, value, key, partition)
             except BufferError:
@@ -149,7 +158,8 @@ class MonitorSender(Sender):
     def __init__(self, kafka: Kafka, pack: Callable[[CutSamples], PackedSamples]) -> None:
         super().__init__(kafka)
         self._pack = pack
-        self._cuts = Sender(kafka, **{"linger.ms": CUT_LINGER_MS})
+        linger_ms = EMBEDDED_CUT_LINGER_MS if kafka.embedded else CUT_LINGER_MS
+        self._cuts = Sender(kafka, **{"linger.ms": linger_ms})
 
     def publish(self, event: Event | PackedSamples | AlarmEvent) -> None:
         if isinstance(event, Alarm):

@@ -25,6 +25,7 @@ from cutwatch.detection.kernel.state import (
 from cutwatch.detection.memory import NO_LOG, KernelMemory, Marks
 from cutwatch.detection.saving import LAYOUT
 from cutwatch.detection.track import (
+    ChannelSnapshot,
     CutStatus,
     Event,
     Progress,
@@ -233,6 +234,21 @@ class Engine:
         """None if the machine has no open stream."""
         frozen = self.freeze(machine)
         return frozen.snapshot() if frozen else None
+
+    def outline(self, machine: str) -> Snapshot | None:
+        """A snapshot with only each channel's context and status, from which none can carry on."""
+        station, bare = self._stations[machine], Machine(name=machine)
+        channels = tuple(
+            ChannelSnapshot(
+                track=Track(machine=bare, context=each.track.context),
+                status=each.status(),
+                kernel=b"",
+                table=b"",
+            )
+            for each in station.channels
+        )
+        context = station.context
+        return context and Snapshot(context=context, layout=LAYOUT, channels=channels, ring=b"")
 
     def freeze(self, machine: str) -> saving.Frozen | None:
         """What a snapshot is made of. It is quick to take, and any thread may pack it later."""

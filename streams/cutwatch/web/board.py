@@ -126,11 +126,11 @@ class Board:
             with_cutter = set(connection.scalars(cutters))
             alarms = open_alarms.by_machine(connection, only) if only else self._open(connection)
         self._last_cuts = self._last_cuts | last_cuts if only else last_cuts
-        reports, summaries = self._reports.latest.copy(), []
-        names = last_cuts.keys() | reports.keys() | alarms.keys() | with_cutter
+        reports, summaries = {*self._reports.latest.copy()}, []
+        names = last_cuts.keys() | reports | alarms.keys() | with_cutter
         for name in names & {only} if only else names:
             last, own = last_cuts.get(name, {}), alarms.get(name, NO_ALARMS)
-            summary = _summary(name, reports.get(name), last, own)
+            summary = _summary(name, self._reports.news(name), last, own)
             if self._reports.archive_is_behind:
                 summary = _unwatched(summary, BEHIND)
             elif name in with_cutter and name not in reports:

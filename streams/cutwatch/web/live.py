@@ -77,7 +77,8 @@ class Live:
                 if not report or (shadow and shadow.partition == report.partition):
                     continue
                 # After an old checkpoint, the partition may hold hours of other machines' samples.
-                if time.time() - report.written < OVERDUE_S and report.checkpoint:
+                news = self._reports.news(name) or report
+                if time.time() - news.written < OVERDUE_S and report.checkpoint:
                     self._shadows[name] = Shadow(report.checkpoint, report.partition, limits)
             for name in before.keys() - self._looked.keys():
                 for held in (self._shadows, self._views, self._heard):

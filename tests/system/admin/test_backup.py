@@ -89,6 +89,7 @@ def altered(statement):
         (altered("UPDATE alembic_version SET version_num = '9999'"), "newer cutwatch"),
         (altered("UPDATE cuts SET machine = 'nobody'"), "cannot be restored"),
         (altered("UPDATE cuts SET record = '{'"), "cannot be restored"),
+        (altered("UPDATE cuts SET record = x'0102'"), "a stored record is damaged"),
     ],
 )
 def test_a_bad_backup_is_refused_and_loses_nothing(saved, site, damage, cause):

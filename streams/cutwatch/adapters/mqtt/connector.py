@@ -69,7 +69,8 @@ class MqttConnector(Connector[MqttSettings]):
         try:
             while True:
                 messages, began = await client.receive(), time.monotonic()
-                self._dispatch(messages)
+                with self.link.together():
+                    self._dispatch(messages)
                 if self._failure:
                     raise self._failure
                 await asyncio.sleep(began + self._gathering.wait_s(began) - time.monotonic())

@@ -47,7 +47,7 @@ class Link:
         self, outbox: Outbox, machine: str, source: SourceSettings, settings: Settings
     ) -> None:
         self.machine = check_name("machine", machine)
-        self.settings, self.is_trial = settings, outbox.is_trial
+        self.settings, self.is_trial, self.together = settings, outbox.is_trial, outbox.together
         reaction = settings.of_machine(machine).reaction
         self.is_armed = reaction is not None and reaction.armed
         self.notices = Notices(outbox, machine, source.simulated)

@@ -2,7 +2,9 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import repeat
 
 from cutwatch.adapters.replay import replay
 from cutwatch.bus.kafka import Kafka
@@ -23,8 +25,8 @@ class Outbox(Sender):
 
     def __init__(self, kafka: Kafka, bound: int, stop: threading.Event) -> None:
         limits = {
-            # Long enough for what a connector reads together to share its requests.
-            "linger.ms": 1,
+            # Long enough for what is sent `together` to share its requests.
+            "linger.ms": 0.5,
             "queue.buffering.max.messages": bound + RESERVE_MESSAGES,
             "queue.buffering.max.kbytes": 2**31 - 1,
         }
@@ -34,11 +36,28 @@ class Outbox(Sender):
         self._messages_sent = self._samples_waiting = 0
         # For each sending of frames that may still wait: its last message's number, its samples.
         self._sendings: deque[tuple[int, int]] = deque()
+        self._held: list[tuple[str, bytes]] | None = None
 
     def send(self, topic: str, machine: str, values: Iterable[bytes], partition: int = -1) -> None:
         messages = list(values)
-        super().send(topic, machine, messages, partition)
+        if self._held is not None and topic == "samples":
+            self._held += zip(repeat(machine), messages)
+        else:
+            super().send(topic, machine, messages, partition)
         self._messages_sent += len(messages)
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """The samples of a block that does not wait go at its end, in one request a partition.
+
+        Brokers and monitors pay by the request.
+        """
+        held = self._held = []
+        try:
+            yield
+        finally:
+            self._held = None
+            self.send_keyed("samples", held)
 
     def replay(self, stream: Stream) -> bool:
         """Block until Kafka has a whole recording, past the buffer. False if stopped first."""
@@ -67,7 +86,7 @@ class Outbox(Sender):
 
     def _waiting(self) -> int:
         """In samples, taking the oldest messages to be the delivered ones."""
-        messages = len(self._producer)
+        messages = len(self._producer) + len(self._held or ())
         while self._sendings and self._sendings[0][0] <= self._messages_sent - messages:
             self._samples_waiting -= self._sendings.popleft()[1]
         # Heartbeats hold no samples, and must not fill the producer's queue either.
@@ -92,6 +111,11 @@ class Nowhere(Outbox):
         pass
 
     def send(self, topic: str, machine: str, values: Iterable[bytes], partition: int = -1) -> None:
+        pass
+
+    def send_keyed(
+        self, topic: str, messages: Iterable[tuple[str, bytes]], partition: int = -1
+    ) -> None:
         pass
 
     def delivered(self, timeout_s: float) -> bool:

@@ -30,11 +30,15 @@ DELIVERY_S = 3.0
 HELD_UP_S = 1.0
 # The pause between two states. A burst of them would hold alarms up, here and in the broker.
 PAUSE_S = 0.004
+# So many outlines take as long as one state.
+OUTLINES_AT_ONCE = 8
 # Half of the session timeout: after such a stall, another monitor may hold the partitions.
 STALL_S = 3.0
 
 # A checkpoint with no snapshot yet. The writer packs that, so that no alarm waits for it.
 Unpacked = tuple[Checkpoint, "Frozen | None"]
+# A topic, its records, and how many of them go between two pauses.
+_Step = tuple[str, Iterable[Checkpoint | Round], int]
 
 
 def _packed(checkpoint: Checkpoint, frozen: "Frozen | None") -> Checkpoint:
@@ -81,11 +85,21 @@ class Checkpoints:
         return time.monotonic() - self._trying_since > HELD_UP_S
 
     def write(
-        self, partition: int, rounds: list[Round], checkpoints: list[Unpacked], within_s: float
+        self,
+        partition: int,
+        rounds: list[Round],
+        states: list[Unpacked],
+        outlines: list[Checkpoint],
+        within_s: float,
     ) -> Future[bool]:
         """Save in the background, so that no alarm waits. The result is false if Kafka is down."""
-        pause_s = min(PAUSE_S, within_s / max(len(rounds) + len(checkpoints), 1))
-        steps = (rounds, starmap(_packed, checkpoints) if checkpoints else ())
+        pauses = len(rounds) + len(states) + len(outlines) / OUTLINES_AT_ONCE
+        steps: list[_Step] = [
+            ("ledger", rounds, 1),
+            ("state", starmap(_packed, states) if states else (), 1),
+            ("outlines", outlines, OUTLINES_AT_ONCE),
+        ]
+        pause_s = min(PAUSE_S, within_s / max(pauses, 1))
         return self._writer.submit(self._write, self._sender, partition, steps, pause_s)
 
     def beat(self, heartbeat: Round) -> None:
@@ -101,29 +115,25 @@ class Checkpoints:
         finally:
             self._hurry.clear()
 
-    def _write(
-        self,
-        sender: Sender,
-        partition: int,
-        steps: Iterable[Iterable[Checkpoint | Round]],
-        pause_s: float,
-    ) -> bool:
+    def _write(self, sender: Sender, partition: int, steps: list[_Step], pause_s: float) -> bool:
         if not self._delivered(self._effects):
             log.warning("Kafka is not taking alarms and cuts; they wait in memory")
             return False
         # States that are still on their way from an earlier try must not pile up.
         if not self._delivered(sender):
             return False
-        for records in filter(None, steps):
+        for topic, records, at_once in (step for step in steps if step[1]):
             for number, record in enumerate(records):
-                self._hurry.wait(pause_s if number else 0.0)
+                if number and not number % at_once:
+                    self._hurry.wait(pause_s)
                 value = encode(record)
                 if sender is not self._sender or self._may_be_replaced():
                     return False
                 if isinstance(record, Round):
-                    sender.send("ledger", str(partition), [value])
+                    sender.send(topic, str(partition), [value])
                 else:
-                    sender.send("state", record.machine, [value], partition)
+                    place = partition if topic == "state" else -1
+                    sender.send(topic, record.machine, [value], place)
             if not self._delivered(sender):
                 return False
         return True
@@ -140,7 +150,7 @@ class Checkpoints:
         return stalled and not self.final
 
     def _new_sender(self) -> Sender:
-        return Sender(self._kafka, **{"compression.type": "lz4", "linger.ms": 20})
+        return Sender(self._kafka, **{"compression.type": "lz4", "linger.ms": 100})
 
     def read(self, partitions: list[int]) -> dict[int, list[Checkpoint]]:
         """The latest checkpoint of each machine in these partitions. Blocks until all are read."""

@@ -45,6 +45,7 @@ from cutwatch.processors.monitor.read_progress import ReadProgress
 from cutwatch.processors.monitor.readings import Readings
 from cutwatch.processors.monitor.rounds import Rounds
 from cutwatch.processors.monitor.silence import Silence
+from cutwatch.processors.monitor.turns import Turns
 from cutwatch.settings.reactions import ReactionSettings
 from cutwatch.store.redis.held_limits import HeldLimits
 from cutwatch.telemetry.clock import now
@@ -58,7 +59,7 @@ BATCH = 2000
 IDLE_S, SAVING_IDLE_S = 0.05, 0.005
 # How often silence, progress and changes of machines are looked for.
 REVIEW_S = 0.5
-# A successor redoes at most this much work.
+# Each partition has its turn this often. A successor redoes the work of one to `turns.MOST_TURNS`.
 CHECKPOINT_S = 5.0
 # The embedded broker keeps so little that adapters pace themselves by the committed offsets.
 EMBEDDED_CHECKPOINT_S = 0.2
@@ -106,6 +107,7 @@ class Monitor:
         # What each machine's last checkpoint held, so that an idle one is not written again.
         self._saved: dict[str, tuple[int, bool]] = {}
         self._saving: _Saving | None = None
+        self._turns = Turns()
         self._next_due = 0.0
         self._lulls = Lulls()
         self._machine_changes = 0
@@ -200,6 +202,8 @@ class Monitor:
         self._sender.delivered(DELIVERY_S)
 
     def apply(self, machine: str, context: Context, message: Message) -> None:
+        if machine in self._silence.silent or self._engine.begins_or_ends(machine, context):
+            self._turns.press([machine])
         for alarm in self._silence.returned(machine, now()):
             self._sender.publish(alarm)
         sent = self._sent(message)
@@ -221,6 +225,7 @@ class Monitor:
         self._rounds.overrun(partition, until, self._books.take(machines))
         self._intake.expect_contexts(partition)
         self._intake.changed |= machines
+        self._turns.press(machines)
 
     def forget(self, machine: str) -> None:
         self._saved.pop(machine, None)
@@ -264,6 +269,7 @@ class Monitor:
         # Checkpoint these at once. For a machine that has gone quiet, that shows whether Kafka
         # takes writes. A lost signal must be saved, or a successor would never report its return.
         urgent = self._silence.quiet - quiet | {alarm.machine for alarm in alarms}
+        self._turns.press(urgent)
         for partition in self._partitions_of(urgent):
             self._due[partition] = self._next_due = 0.0
 
@@ -274,6 +280,7 @@ class Monitor:
     def _publish(self, event: Event) -> None:
         if isinstance(event, Alarm):
             event = timed(event, self._engine)
+            self._turns.press([event.machine])
         self._readings.publish(event)
         self._books.note(event)
         if self._pulses and isinstance(event, Cut) and (alarm := self._pulses.count(event)):
@@ -289,7 +296,7 @@ class Monitor:
         offset = self._intake.offsets.get(partition)
         if offset is None or partition in self._intake.ahead:
             if rounds:
-                writing = self._checkpoints.write(partition, rounds, [], math.inf)
+                writing = self._checkpoints.write(partition, rounds, [], [], math.inf)
                 self._saving = _Saving(partition, None, rounds, {}, writing)
             return
         marks = {
@@ -301,7 +308,9 @@ class Monitor:
             for machine, mark in marks.items()
             if machine in self._intake.changed or mark != self._saved.get(machine)
         ]
-        for name in changed:
+        in_full = self._turns.in_full(partition, changed, len(self._engine.machines))
+        outlined = set(changed).difference(in_full)
+        for name in in_full:
             # Until this checkpoint is known to have arrived, the next must hold them too.
             self._saved.pop(name, None)
             self._intake.changed.discard(name)
@@ -314,15 +323,24 @@ class Monitor:
                 mark=self._books.mark(name),
                 tools=self._engine.tool_levels(name),
             )
-            for name in changed
+            for name in in_full
+        ]
+        outlines = [
+            Checkpoint(
+                machine=name,
+                offset=offset,
+                snapshot=self._engine.outline(name),
+                silent=marks.pop(name)[1],
+            )
+            for name in outlined
         ]
         # The console trusts a state for a few intervals only, so each partition gets its share of
         # one to write in. Behind a backlog there is no deadline, as samples come first.
-        share_s = self._interval * len(marks) / max(len(self._engine.machines), 1)
+        share_s = self._interval * len(changed) / max(len(self._engine.machines), 1)
         within_s = math.inf if self._readings.lag_s() > LATE_S else share_s
         frozen = [(each, self._engine.freeze(each.machine)) for each in states]
-        writing = self._checkpoints.write(partition, rounds, frozen, within_s)
-        self._saving = _Saving(partition, offset, rounds, marks, writing)
+        writing = self._checkpoints.write(partition, rounds, frozen, outlines, within_s)
+        self._saving = _Saving(partition, None if outlined else offset, rounds, marks, writing)
 
     def _finish_checkpoint(self) -> None:
         """Wait for the checkpoint under way, if any, and commit its offset."""
@@ -334,7 +352,8 @@ class Monitor:
             where = TopicPartition(self._topic, saving.partition, saving.offset)
             # Commit even an unchanged offset: the last commit may have failed in a rebalance.
             self._consumer.commit(offsets=[where])
-            self._saved |= saving.marks
+            self._turns.committed(saving.partition)
+        self._saved |= saving.marks
 
     def _assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
         restored = self._checkpoints.read([each.partition for each in assigned])
@@ -375,6 +394,7 @@ class Monitor:
         self._finish_checkpoint()
         for each in revoked:
             self._checkpoints.polled()
+            self._turns.press(self._intake.machines[each.partition])
             self._begin_checkpoint(each.partition)
             self._finish_checkpoint()
         self._drop([each.partition for each in revoked])

@@ -29,7 +29,7 @@ def test_a_rebuild_that_fails_keeps_the_last_good_limits_and_is_tried_again(plan
     [first] = plant.learn(good_parts("A1")).operations
 
     def failing(*_):
-        raise MemoryError("no room")
+        raise OverflowError("no room")
 
     with monkeypatch.context() as patched:
         patched.setattr(limits.references, "build", failing)

@@ -55,7 +55,10 @@ class PackedJson(sa.TypeDecorator[Any]):
     def process_bind_param(self, value: object, _: sa.Dialect) -> bytes | None:
         return pack_json(value)
 
-    def process_result_value(self, value: bytes | None, _: sa.Dialect) -> Any:
-        if value and not value.startswith(b"{"):
-            value = zlib.decompressobj(zdict=WORDS).decompress(value)
+    def process_result_value(self, value: bytes | str | None, _: sa.Dialect) -> Any:
+        if isinstance(value, bytes) and not value.startswith(b"{"):
+            try:
+                value = zlib.decompressobj(zdict=WORDS).decompress(value)
+            except zlib.error as error:
+                raise ValueError(f"a stored record is damaged: {error}") from None
         return value and pydantic_core.from_json(value)
