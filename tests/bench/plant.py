@@ -23,8 +23,8 @@ from plant_usage import KafkaLogs, cpu_seconds, own_child, server_pids, stored
 from cutwatch.lab.controls.mosquitto import mosquitto
 
 MACHINES = 200
-# A part takes about a minute, and a lathe's first builds the envelopes of all its cuts.
-SETTLE_S, MEASURE_S = 70, 60
+# A part takes up to 80 s, and a lathe's first whole one builds the envelopes of all its cuts.
+SETTLE_S, MEASURE_S = 120, 60
 # After the adapter has signed off, the roles have so long to finish, and are then idle.
 FINISH_S, IDLE_S = 10, 20
 # As the files under deploy/ start them.
@@ -101,7 +101,7 @@ def run(label, python, jobs, machines, settle_s, seconds):
 
 def measure(released_python, machines=MACHINES, settle_s=SETTLE_S, seconds=MEASURE_S):
     load = ([Job(number) for number in range(JOBS)], machines, settle_s, seconds)
-    # It goes first, and its 130 s of far more messages also warm the broker's JVM up.
+    # It goes first, and its far more messages also warm the broker's JVM up.
     released = released_python and run("released", released_python, *load)
     ours = run("cutwatch", sys.executable, *load)
     figures = {f"plant_{name}": value for name, value in ours.items()}

@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import chain, groupby, pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,9 @@ from cutwatch.settings.adapters import WORK_FIELDS
 from cutwatch.traces.mapping import units
 from cutwatch.traces.mapping.described import Signal
 from cutwatch.traces.mapping.roles import assign_roles, matching, named_role, plain
-from cutwatch.traces.sampling.clock import Indices
 
 MOST_KEYS = 2000
+LARGEST_COUNTER = 2**52
 # How many sets of keys are remembered. A gateway has a few; a faulty one may have endless.
 LAYOUTS_KEPT = 15
 # Unix times from 2001 to 2286 lie within one power of ten, which gives their unit away.
@@ -31,6 +31,7 @@ EARLIEST_UNIX_S = 1e9
 HOLD_S = 0.3
 
 Sample = Mapping[str, Any]
+Work = list[tuple[str, object]]
 
 
 class PlainSamples:
@@ -46,7 +47,7 @@ class PlainSamples:
         self._link, self._period_s, self._mapping = link, period_s, mapping
         self._layouts: dict[tuple[str, ...], _Layout] = {}
         self._roles: set[str] = set()
-        self._work: list[tuple[str, object]] = []
+        self._work: Work = []
         self._timing: Counted | Grid | None = None
         self._wraps = Wraps()
 
@@ -58,13 +59,13 @@ class PlainSamples:
             if (layout := self._layouts.get(keys)) is None:
                 self._layouts = dict(list(self._layouts.items())[-LAYOUTS_KEPT:])
                 layout = self._layouts[keys] = _Layout(keys, self._mapping)
-            for work, rows in groupby(chain(*map(layout.split_by_work, alike)), layout.work):
+            for work, rows in layout.by_work(alike):
                 if work != self._work:
                     for reported in [work_of(field, value) for field, value in work]:
                         self._link.work.update(reported)
                     self._work = work
                 if layout.signals:
-                    self._send(layout, list(rows))
+                    self._send(layout, rows)
 
     def _whole(self, sample: Sample) -> Sample:
         if any(isinstance(value, list) for value in sample.values()):
@@ -75,10 +76,11 @@ class PlainSamples:
         return whole
 
     def _send(self, layout: "_Layout", rows: list[Sample]) -> None:
-        signals: Mapping[str, Floats] = layout.columns(rows)
+        columns = layout.columns(rows)
+        signals: Mapping[str, Floats] = columns
         stamps = _unix_times(rows, layout.time) if layout.time else None
         counters = _counters(rows, layout.sequence) if layout.sequence else None
-        count = len(_column(rows, layout.keys[0]))
+        count = columns.array.shape[1]
         if (stamps is not None and len(stamps) != count) or (
             counters is not None and len(counters) != count
         ):
@@ -93,7 +95,7 @@ class PlainSamples:
                 if kind is Grid
                 else Counted(self._period_s)
             )
-        if len(signals) < len(self._roles):
+        if len(layout.signals) < len(self._roles):
             # A key that is left out is a missing value, and no reason to start another stream.
             signals = dict.fromkeys(self._roles, np.full(count, np.nan)) | dict(signals)
 
@@ -168,15 +170,23 @@ class _Layout:
             raise InputError("the lists of values differ in length")
         return Columns(self.signals, values if self._factors is None else values * self._factors)
 
-    def work(self, sample: Sample) -> list[tuple[str, object]]:
-        return [(field, sample[key]) for field, key in self._work]
+    def by_work(self, samples: Iterable[Sample]) -> Iterator[tuple[Work, list[Sample]]]:
+        """Each run of samples that name the same work."""
+        work: Work = []
+        run: list[Sample] = []
+        for sample in samples:
+            listed = [key for _, key in self._work if isinstance(sample[key], list)]
+            for piece in self._split(sample, listed) if listed else (sample,):
+                if (named := [(field, piece[key]) for field, key in self._work]) != work and run:
+                    yield work, run
+                    run = []
+                work = named
+                run.append(piece)
+        if run:
+            yield work, run
 
-    def split_by_work(self, sample: Sample) -> Iterator[Sample]:
+    def _split(self, sample: Sample, listed: list[str]) -> Iterator[Sample]:
         """Where the work is a list with a value for each sample: pieces that have one work each."""
-        listed = [key for _, key in self._work if isinstance(sample[key], list)]
-        if not listed:
-            yield sample
-            return
         keys = (*listed, *self.keys, self.time, self.sequence)
         lists = {key: sample[key] for key in keys if key}
         if len({len(each) if isinstance(each, list) else -1 for each in lists.values()}) > 1:
@@ -205,12 +215,15 @@ def _numbers(rows: list[Sample], key: str) -> Floats:
     raise InputError(f"{key[:80]!r} holds something other than a number, null or a list of those")
 
 
-def _counters(rows: list[Sample], key: str) -> Indices:
-    counters = _numbers(rows, key)
-    listed = counters.tolist()
-    if not all(map(float.is_integer, listed)) or max(map(abs, listed), default=0) >= 2.0**52:
+def _counters(rows: list[Sample], key: str) -> list[int]:
+    counters = _column(rows, key)
+    if not {int}.issuperset(map(type, counters)):
+        # What is not whole becomes too large.
+        numbers = _numbers(rows, key).tolist()
+        counters = [int(each) if each.is_integer() else LARGEST_COUNTER for each in numbers]
+    if counters and not -LARGEST_COUNTER < min(counters) <= max(counters) < LARGEST_COUNTER:
         raise InputError(f"{key!r} must be a whole number that rises by one each period")
-    return counters.astype(np.int64)
+    return counters
 
 
 def _unix_times(rows: list[Sample], key: str) -> Floats:

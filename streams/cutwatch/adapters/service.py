@@ -20,6 +20,7 @@ from cutwatch.settings.adapters import SourceSettings
 from cutwatch.settings.secrets import Login
 from cutwatch.telemetry import metrics
 from cutwatch.telemetry.health import HEALTH
+from cutwatch.telemetry.promptness import collect_seldom
 from cutwatch.traces.files import about
 
 # How often heartbeats that are due go out, and refusals by Kafka are noticed.
@@ -61,6 +62,7 @@ def run_adapters(
     with _claimed(settings.home, sources), metrics.reading(readings):
         warm_up()
         outbox.connect("samples", "alarms")
+        collect_seldom()
         on_ready()
         asyncio.run(_serve(sources, links, outbox, stop))
         for link in links:

@@ -1,4 +1,4 @@
-"""Set the interpreter up for a role in which an alarm must not wait."""
+"""Set the interpreter up for a role that runs all day."""
 
 import gc
 import sys
@@ -9,8 +9,13 @@ SWITCH_S = 0.0003
 GC_THRESHOLD = 40_000
 
 
-def favour_promptness() -> None:
+def collect_seldom() -> None:
     """Call once start-up is over: what exists by then is never looked at by the collector."""
-    sys.setswitchinterval(SWITCH_S)
     gc.freeze()
     gc.set_threshold(GC_THRESHOLD)
+
+
+def favour_promptness() -> None:
+    """As `collect_seldom`, for a role in which an alarm must not wait."""
+    sys.setswitchinterval(SWITCH_S)
+    collect_seldom()

@@ -80,7 +80,9 @@ class Reports:
         with closing(kafka.consumer("console", **{"fetch.wait.max.ms": 50})) as consumer:
             places = []
             for topic, start in starts.items():
-                if not (partitions := consumer.list_topics(topic, METADATA_S).topics[topic].partitions):
+                if not (
+                    partitions := consumer.list_topics(topic, METADATA_S).topics[topic].partitions
+                ):
                     raise ServerError(f"Kafka has no topic {topic} yet: no monitor has run")
                 places += [TopicPartition(topic, each, start) for each in partitions]
             consumer.assign(places)

@@ -86,4 +86,4 @@ class EdgeMessages:
         self._absent = {role for role in self._absent if np.isnan(signals[role]).all()}
         signals = {role: column for role, column in signals.items() if role not in self._absent}
         cycles = recorder.unwrap_cycles(values[:, self._header.cycle_column], self._counted.newest)
-        self._link.send(self._counted.take(cycles, signals, time.monotonic(), time.time()))
+        self._link.send(self._counted.take(cycles.tolist(), signals, time.monotonic(), time.time()))

@@ -28,8 +28,8 @@ class MachineMessages:
 
     def take(self, messages: Sequence[Message]) -> None:
         """A message that cannot be used is reported, and costs no other."""
-        parsed = [*filter(None, map(self._parse, messages))]
-        if not self._decode([*chain(*parsed)]) and len(parsed) > 1:
+        parsed = [*map(self._parse, messages)]
+        if len(parsed) == 1 or not self._decode([*chain(*parsed)]):
             # What was sent already is dropped as a repeat.
             for items in parsed:
                 self._decode(items)

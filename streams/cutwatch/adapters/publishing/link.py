@@ -169,7 +169,7 @@ class Link:
         return self.context
 
     def _send_rows(self, block: SampleBlock) -> None:
-        if block.run is not self._run or self._signals != set(block.signals):
+        if block.run is not self._run or self._signals != {*block.signals}:
             self._open(block.run, block.period_s, tuple(r for r in SIGNALS if r in block.signals))
         assert self.context
         if not self._clock_checked:

@@ -75,9 +75,10 @@ class Outbox(Sender):
 
     def has_room(self, count: int) -> bool:
         """Once full, it has none until it is half empty: one long gap, not many short ones."""
-        if self._full or self._waiting() + count > self.bound:
-            # What has been delivered counts as waiting until it is polled for.
-            self._producer.poll(0)
+        if not self._full and self._waiting() + count <= self.bound:
+            return True
+        # What has been delivered counts as waiting until it is polled for.
+        self._producer.poll(0)
         waiting = self._waiting()
         # What is larger than the bound by itself must not be refused for ever.
         wanted = waiting + min(count, self.bound // 2)

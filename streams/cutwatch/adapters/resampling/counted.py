@@ -1,8 +1,9 @@
 """Samples that carry their source's own counter, so need no resampling."""
 
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Mapping
-from operator import lt
+from itertools import compress
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from cutwatch.adapters.resampling.blocks import (
 )
 from cutwatch.model.roles import SPINDLES, spindle_drive, spindle_role
 from cutwatch.model.signals import Floats
-from cutwatch.traces.sampling.clock import Indices
 
 # The share by which times may drift towards the wall clock. It is ten times a poor crystal's
 # error: enough to follow any drift, too little to show in a cut.
@@ -42,21 +42,18 @@ class Wraps:
         self._last: int | None = None
         self._added = self._span = 0
 
-    def unwrapped(self, counters: Indices) -> Indices:
-        listed = counters.tolist()
-        before, self._last = self._last, listed[-1]
+    def unwrapped(self, counters: list[int]) -> list[int]:
+        before, self._last = counters[0] if self._last is None else self._last, counters[-1]
         if (
-            before is not None
-            and before - NEAR_END < min(listed) <= max(listed) < before + NEAR_END
+            not self._span
+            and before - NEAR_END < min(counters) <= max(counters) < before + NEAR_END
         ):
-            return counters + self._added if self._added else counters
-        counted: Indices = counters + self._added
-        steps = np.diff(counters, prepend=counters[0] if before is None else before)
-        added = np.zeros_like(steps)
-        for row in np.flatnonzero(np.abs(steps) > NEAR_END).tolist():
-            added[row] = self._across(int(counters[row] - steps[row]), int(counters[row]))
-        self._added += int(added.sum())
-        counted += added.cumsum()
+            return counters
+        counted = []
+        for counter in counters:
+            self._added += self._across(before, counter) if abs(counter - before) > NEAR_END else 0
+            counted.append(counter + self._added)
+            before = counter
         return counted
 
     def _across(self, before: int, after: int) -> int:
@@ -87,33 +84,34 @@ class Counted:
         self._pending.append((_BEFORE_ALL if counter is None else counter, work))
 
     def take(
-        self, counters: Indices, signals: Mapping[str, Floats], now: float, wall: float
+        self, counters: list[int], signals: Mapping[str, Floats], now: float, wall: float
     ) -> SampleBlock:
         """`now` is a steady clock. Unix times follow from `wall`, the time of arrival."""
-        listed = counters.tolist()
-        first, last = listed[0], listed[-1]
+        first, last, period_s = counters[0], counters[-1], self.period_s
         if (
             self.newest is None
             or self._rewind.restarted(last, self.newest, now)
-            or (first - self.newest) * self.period_s > now - self._heard + LEAP_S
+            or (first - self.newest) * period_s > now - self._heard + LEAP_S
         ):
-            self._start(first, now, wall - (last - first) * self.period_s)
+            self._start(first, now, wall - (last - first) * period_s)
             self.newest = first - 1
-        if not all(map(lt, [self.newest, *listed], listed)):
-            new = counters > np.maximum.accumulate([self.newest, *listed[:-1]])
-            counters, signals = counters[new], {role: v[new] for role, v in signals.items()}
-        sequence = counters - self._origin
-        if len(counters):
-            error = wall - (self._epoch + sequence.item(-1) * self.period_s)
-            most = min(SLEW * len(counters), 0.5) * self.period_s
+        if first > self.newest and counters == [*range(first, first + len(counters))]:
+            sequence = np.arange(first - self._origin, last + 1 - self._origin)
+        else:
+            new = counters > np.maximum.accumulate([self.newest, *counters[:-1]])
+            counters, signals = [*compress(counters, new)], {x: v[new] for x, v in signals.items()}
+            sequence = np.array(counters, np.int64) - self._origin
+        if counters:
+            error = wall - (self._epoch + (counters[-1] - self._origin) * period_s)
+            most = min(SLEW * len(counters), 0.5) * period_s
             self._epoch += error if self._stays(error, now) else min(max(error, -most), most)
-            self.newest, self._heard = counters.item(-1), now
+            self.newest, self._heard = counters[-1], now
         for drive, angle, speed in () if _ANGLES.isdisjoint(signals) else _SPINDLE_ROLES:
             if angle in signals and speed not in signals:
                 from_angle = self._speeds.setdefault(drive, SpeedFromAngle(drive, self.period_s))
                 signals = {**signals, speed: from_angle.rpm(sequence, signals[angle])}
-        time = self._epoch + sequence * self.period_s
-        return SampleBlock(self._run, self.period_s, sequence, time, signals, self._due(counters))
+        time = sequence.astype(float) * period_s + self._epoch
+        return SampleBlock(self._run, period_s, sequence, time, signals, self._due(counters))
 
     def _start(self, origin: int, now: float, epoch: float) -> None:
         if self.newest is not None:
@@ -135,9 +133,9 @@ class Counted:
             self._error = (error, now)
         return now - self._error[1] >= STEADY_S
 
-    def _due(self, counters: Indices) -> list[tuple[int, ReportedWork]]:
+    def _due(self, counters: list[int]) -> list[tuple[int, ReportedWork]]:
         due = []
-        while self._pending and len(counters) and self._pending[0][0] <= counters[-1] + 1:
+        while self._pending and counters and self._pending[0][0] <= counters[-1] + 1:
             counter, work = self._pending.popleft()
-            due.append((int(np.searchsorted(counters, counter)), work))
+            due.append((bisect_left(counters, counter), work))
         return due

@@ -58,7 +58,7 @@ def match(
 
     `any_offset` allows for another work offset, as on another machine.
     """
-    pairs = _ranked(cut, index_of(known).starting_near(cut.start, REACH_MM))
+    pairs = _near(cut, known)
     if not any(cut.direction):
         return _in_turn(cut, pairs, programmed)
     for difference, limits in pairs:
@@ -71,9 +71,9 @@ def match(
                 difference, limits = next(same, (difference, limits))
             return Match(limits, _misfit(difference))
     if programmed and len(known) <= FEW_OPERATIONS:
-        rivals = _in_program(_ranked(cut, known), any_offset)
+        rivals = _in_program(_ranked(_paired(cut, known)), any_offset)
     else:
-        rivals = _under_offset(pairs, programmed) if any_offset else []
+        rivals = _under_offset(pairs, programmed) if pairs and any_offset else []
     if rivals and all(_alike(rivals[0][1], other) for _, other in rivals):
         return Match(rivals[0][1], _misfit(rivals[0][0]))
     return None
@@ -92,7 +92,7 @@ def rival_uncertainty(cut: Signature, taken: Limits, known: Sequence[Limits]) ->
         return 0.0
     peaks = [
         peak_of(other.curve)
-        for near, other in _ranked(cut, index_of(known).starting_near(cut.start, REACH_MM))
+        for near, other in _near(cut, known)
         if other.curve and near.same_data and near.same_place(layered=False)
     ]
     peak = peak_of(taken.curve)
@@ -102,21 +102,29 @@ def rival_uncertainty(cut: Signature, taken: Limits, known: Sequence[Limits]) ->
 Pairs = list[tuple[Difference, Limits]]
 
 
-def _ranked(cut: Signature, known: Sequence[Limits]) -> Pairs:
-    """Those that run the cut's way, the likeliest first."""
+def _paired(cut: Signature, known: Sequence[Limits]) -> Pairs:
+    """Those that run the cut's way."""
+    return [(Difference(cut, x.signature), x) for x in known if is_parallel(cut, x.signature)]
 
-    def rank(pair: tuple[Difference, Limits]) -> tuple[object, ...]:
-        difference, limits = pair
-        penalty = 0.0 if limits.curve else NO_LIMITS_PENALTY
-        size = difference.size + penalty
-        if not difference.in_order:
-            return True, False, difference.other_job, False, size
-        # An odd part among those that taught the job left operations with few references or none.
-        few = limits.curve is not None and limits.curve.references < FEWEST_TO_ALARM
-        return False, few, difference.other_job, limits.curve is None, size
 
-    pairs = [(Difference(cut, x.signature), x) for x in known if is_parallel(cut, x.signature)]
-    return sorted(pairs, key=rank) if len(pairs) > 1 else pairs
+def _near(cut: Signature, known: Sequence[Limits]) -> Pairs:
+    """Those that an offset could have moved to where the cut is, the likeliest first."""
+    pairs = _paired(cut, index_of(known).starting_near(cut.start, REACH_MM))
+    return _ranked([pair for pair in pairs if pair[0].sideways <= OFFSET_MM])
+
+
+def _ranked(pairs: Pairs) -> Pairs:
+    return sorted(pairs, key=_rank) if len(pairs) > 1 else pairs
+
+
+def _rank(pair: tuple[Difference, Limits]) -> tuple[object, ...]:
+    difference, limits = pair
+    size = difference.size + (0.0 if limits.curve else NO_LIMITS_PENALTY)
+    if not difference.in_order:
+        return True, False, difference.other_job, False, size
+    # An odd part among those that taught the job left operations with few references or none.
+    few = limits.curve is not None and limits.curve.references < FEWEST_TO_ALARM
+    return False, few, difference.other_job, limits.curve is None, size
 
 
 def _in_turn(cut: Signature, pairs: Pairs, programmed: bool) -> Match | None:
@@ -142,11 +150,10 @@ def _is_it(difference: Difference, limits: Limits, programmed: bool) -> bool:
 
 def _under_offset(pairs: Pairs, programmed: bool) -> Pairs:
     """Nothing says that a pass at another diameter is as deep, so only Z may differ by much."""
-    beside = [(d, x) for d, x in pairs if d.sideways <= OFFSET_MM]
-    ordered = [(d, x) for d, x in beside if d.in_order and not d.other_job and d.flat <= START_MM]
+    ordered = [(d, x) for d, x in pairs if d.flat <= START_MM and d.in_order and not d.other_job]
     return (
         [(d, x) for d, x in ordered if d.same_data]
-        or [(d, x) for d, x in beside if d.same_data and d.along <= START_MM]
+        or [(d, x) for d, x in pairs if d.along <= START_MM and d.same_data]
         or [(d, x) for d, x in ordered if (d.overridden if programmed else d.knob_turned)]
     )
 

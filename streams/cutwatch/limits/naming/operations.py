@@ -120,7 +120,7 @@ class Difference:
         self._cut, self._known = cut, known
         shift = minus(cut.start, known.start)
         self.along, self.across, self.sideways = _split(shift, known.direction)
-        self.flat = math.hypot(*shift[:2])
+        self.flat = math.hypot(shift[0], shift[1])
         self.parallel = is_parallel(cut, known)
         speeds = (cut.speed_rpm + SPEED_NOISE_RPM) / (known.speed_rpm + SPEED_NOISE_RPM)
         self.speed = math.log(speeds)
@@ -187,8 +187,9 @@ class Difference:
         """`layered` ignores a Z that stands still."""
         # A short rapid from one pass to the next looks like a face, but for the spindle's run-up.
         layered = layered and self._cut.ramping == self._known.ramping
-        along = REGRIND_MM if self.in_order else START_MM
-        return self.along <= along and (self.sideways if layered else self.across) <= SAME_PASS_MM
+        if not (self.sideways if layered else self.across) <= SAME_PASS_MM:
+            return False
+        return self.along <= START_MM or (self.along <= REGRIND_MM and self.in_order)
 
     def _is_same_job(self) -> bool:
         agree = self._lengths_agree()
@@ -209,14 +210,12 @@ def within_knob(log_ratio: float) -> bool:
 
 def _split(shift: Vector, direction: Vector) -> tuple[float, float, float]:
     """A shift along a cut's path, across it, and across it with Z left out."""
-    along = across = sideways = 0.0
-    for axis, (step, share) in enumerate(zip(shift, direction, strict=True)):
-        if abs(share) > MOVING_SHARE:
-            along += step * step
-        else:
-            across += step * step
-            sideways = sideways if axis == 2 else across
-    return math.sqrt(along), math.sqrt(across), math.sqrt(sideways)
+    (x, y, z), (by_x, by_y, by_z) = shift, direction
+    along_x, across_x = (x, 0.0) if abs(by_x) > MOVING_SHARE else (0.0, x)
+    along_y, across_y = (y, 0.0) if abs(by_y) > MOVING_SHARE else (0.0, y)
+    along_z, across_z = (z, 0.0) if abs(by_z) > MOVING_SHARE else (0.0, z)
+    sideways = math.hypot(across_x, across_y)
+    return math.hypot(along_x, along_y, along_z), math.hypot(sideways, across_z), sideways
 
 
 def same_operation(cut: Signature, known: Signature, programmed: bool) -> bool:

@@ -17,7 +17,7 @@ from cutwatch.model.machine import Machine
 from cutwatch.model.signals import Floats
 
 # No more machines are asked for one cut, however large the plant. Three to five then lend.
-MOST_ASKED = 32
+MOST_ASKED = 16
 # The squared distance of a machine that cannot lend. One clue outweighs it.
 FARTHEST = 1e4
 

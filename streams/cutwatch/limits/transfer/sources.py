@@ -123,12 +123,17 @@ def _choose_as(
         return Choice(why=Reason(Why.LIMITS_UNREACHABLE))
     programmed = context.program_digest is not None
 
+    matched: dict[str, Match | None] = {}
+
     def same_cut(machine: str) -> Match | None:
-        among = known.get(machine, ())
-        if feature:
-            return planned_alike(feature, among)
-        any_offset = machine != target.name and not joined
-        return match(signature, among, programmed=programmed, any_offset=any_offset)
+        if machine not in matched:
+            among, any_offset = known.get(machine, ()), machine != target.name and not joined
+            matched[machine] = (
+                planned_alike(feature, among)
+                if feature
+                else match(signature, among, programmed=programmed, any_offset=any_offset)
+            )
+        return matched[machine]
 
     # Another machine's places lie under its own offsets.
     lends = not (
@@ -157,7 +162,8 @@ def _choose_as(
 
     best = 0.0
     others = asked(clues()) if _references(chosen) < FULL_SET else []
-    ranked = _ranked(catalogue, target, role, others)
+    # Most moves that a machine does not know are no cut, and then nobody need be ranked.
+    ranked = _ranked(catalogue, target, role, others) if any(map(same_cut, others)) else []
     for score, source, limits in _lent(ranked, same_cut, found if chosen else None):
         enough = len(chosen) >= POOLED_SOURCES or score < POOLED_SIMILARITY * best
         if enough and _references(chosen) >= FULL_SET:

@@ -11,7 +11,7 @@ P = 0.002
 def take(counted, first, count, now, **signals):
     counters = np.arange(first, first + count)
     signals = signals or {"spindle_speed": counters * 1.0}
-    return counted.take(counters, signals, now, EPOCH + now)
+    return counted.take(counters.tolist(), signals, now, EPOCH + now)
 
 
 def test_repeats_are_dropped_and_a_skip_is_a_gap_in_the_same_stream():
@@ -59,7 +59,9 @@ def test_times_come_right_after_the_counter_paused_or_the_hosts_clock_was_set(pa
 
     for second in range(1, 15):
         now, counters = pause_s + second, 500 * second + np.arange(500)
-        block = counted.take(counters, {"spindle_speed": counters * 1.0}, now, EPOCH + now + step_s)
+        block = counted.take(
+            counters.tolist(), {"spindle_speed": counters * 1.0}, now, EPOCH + now + step_s
+        )
 
     assert block.time[-1] == pytest.approx(EPOCH + now + step_s, abs=0.1)
 
