@@ -81,7 +81,7 @@ def _serve(pipe):
 
 
 @contextmanager
-def servers(partitions=12):
+def servers(partitions=4):
     """A site, its Kafka and its Redis. Embedded ones run apart, so their CPU is not counted."""
     with ExitStack() as stack:
         site = stack.enter_context(scratch_site(partitions))

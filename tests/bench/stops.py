@@ -36,8 +36,7 @@ from plcs import OpcUaPlcs, modbus_plcs, resetting, settings_text
 from sites import eventually, open_site
 
 MACHINES, SECONDS, ROUNDS = 200, 22, 3
-PARTITIONS = 12
-# One part in so many breaks, which at 200 machines is about ten stops a second.
+# One part in so many breaks, which at 200 machines is about eight stops a second.
 FAULTY_EVERY = 3
 # Stops in a round's first seconds are left out: every machine builds its envelope then.
 WARM_UP_S = 5
@@ -104,7 +103,7 @@ def alarm_times(site, names):
     found = {name: [] for name in names}
     for message in site.messages("alarms"):
         alarm = decode_with_headers(message.value(), message.headers(), Alarm)
-        if alarm.cause == "breakage":
+        if (alarm.category, alarm.severity) == ("cut", "critical"):
             found[alarm.machine].append(alarm.sent.timestamp())
     return found
 
@@ -114,7 +113,7 @@ def one_round(name, folder, local, server, machines, seconds):
     writer, protocol, broken = CASES[name]
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        site = stack.enter_context(open_site(home, local.addresses, PARTITIONS))
+        site = stack.enter_context(open_site(home, local.addresses))
         kafka, redis = site.kafka, local.addresses["redis"]
         kafka.create_topics()
         factory = Factory(site, kafka, redis, machines, FAULTY_EVERY, "breakage")
@@ -166,6 +165,7 @@ def one_round(name, folder, local, server, machines, seconds):
             writes = np.array([*plcs.times("stop_now", plc, True), np.inf])
             shown = np.array([when for when in due[each] if when > began + WARM_UP_S])
             delays += list((writes[np.searchsorted(writes, shown)] - shown) * 1000)
+    assert len(delays) >= 0.98 * expected, f"{name}: {len(delays)} alarms for {expected} breaks"
     cores = {f"{role}_cores": seconds / elapsed for role, seconds in used.items()}
     report(name, breaks=int(expected), stops=len(delays), **quantiles(delays), **cores)
     return delays
