@@ -15,8 +15,9 @@ GROUPS = {
     "monitor": ("samples",),
     "process": ("cuts", "waveforms", "alarms", "ledger", "reactions"),
 }
-# A group that commits nothing for this long is stuck: a takeover takes about 10 s.
-STALLED_S = 30.0
+# A group that commits nothing for this long is stuck. A takeover takes about 10 s, and a monitor of
+# many machines commits 20 s after that.
+STALLED_S = 45.0
 # Short, as a replay and a stop both wait on it.
 POLL_S = 0.02
 

@@ -29,20 +29,10 @@ BAD_INPUT = 2
 INTERNAL_ERROR = 70
 INTERRUPTED = 130
 BROKEN_PIPE = 141
-# These end by themselves, and need memory by the files that they are given.
+# The commands that end by themselves, and whose memory depends on the files that they are given.
 ON_FILES = {
-    *[
-        "backtest",
-        "calibrate",
-        "check",
-        "cutter",
-        "inspect",
-        "learn",
-        "limits",
-        "plan",
-        "replay",
-        "study",
-    ]
+    *("backtest", "calibrate", "check", "cutter", "inspect"),
+    *("learn", "limits", "plan", "replay", "study"),
 }
 
 

@@ -27,7 +27,7 @@ LARGEST_LIBRARY = 300 * MIB
 RESERVE, STUCK_S, LOOK_S = 40 * MIB, 5.0, 0.25
 # Each thread reserves address space that it never fills: a stack, a heap and buffers.
 ONE_THREAD = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "POLARS_MAX_THREADS")
-M_ARENA_MAX = -8
+M_ARENA_MAX, SI_KERNEL = -8, 0x80
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _STOPS = {signal.SIGINT, signal.SIGTERM}
 
@@ -90,8 +90,8 @@ def _wait_for(child: int) -> int:
     stuck_s = 0.0
     while not (ended := os.waitpid(child, os.WNOHANG))[0]:
         received = signal.sigtimedwait({*_STOPS, signal.SIGCHLD}, LOOK_S)
-        # What a terminal sends has no sender, and has reached the child too.
-        if received and received.si_signo in _STOPS and received.si_pid:
+        # What the kernel sends for a terminal has reached the child too.
+        if received and received.si_signo in _STOPS and received.si_code != SI_KERNEL:
             os.kill(child, received.si_signo)
         stuck_s = stuck_s + LOOK_S if _room(str(child)) < RESERVE else 0.0
         if stuck_s > STUCK_S:

@@ -3,7 +3,9 @@
 import pickle
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
+from typing import IO
 from weakref import finalize
 
 import numpy as np
@@ -20,7 +22,7 @@ class SampleShelf:
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(HELD_BYTES)  # noqa: SIM115
-        finalize(self, self._file.close)
+        finalize(self, _discard, self._file)
         self._end = 0
 
     def put(self, piece: CutSamples) -> int:
@@ -35,6 +37,12 @@ class SampleShelf:
         self._file.seek(place)
         piece: CutSamples = pickle.load(self._file)
         return piece
+
+
+def _discard(file: IO[bytes]) -> None:
+    # On a full disk, closing tries the write again that `put` has reported.
+    with suppress(OSError):
+        file.close()
 
 
 def shelved(streams: Iterable[Stream]) -> list[Stream]:

@@ -58,7 +58,7 @@ def idle_of(cut: Cut, calibration: Calibration | None) -> Idle | None:
 
 
 def is_odd(idle: Idle) -> bool:
-    """Whether it speaks for a drift. A healthy machine needs no `diagnose` after any other."""
+    """Whether it speaks for a drift. A drift that goes on brings another such cut."""
     return not QUICK_FRICTION[0] < idle.friction < LASTING_FRICTION or idle.noise > QUICK_NOISE
 
 

@@ -299,7 +299,7 @@ def _denoised(mean: Floats, uncertainty: Floats, reach: int) -> Floats:
 def _excess(
     ticks: Records, deviation: Floats, width: Floats, noise: float
 ) -> tuple[Floats, NDArray[Any]]:
-    """For each window: the squared deviation that no shifted edge explains, and 1 where clear."""
+    """For each window: the squared deviation that no shifted edge explains, and if it is clear."""
     beyond = EXPLAINED_BEYOND * noise
     explained = np.maximum(width - beyond, 0.0) + np.maximum(ticks["uncertainty"] - beyond, 0.0)
     sums = np.zeros((2, len(ticks) + 1))

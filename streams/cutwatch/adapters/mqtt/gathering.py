@@ -1,8 +1,8 @@
 """How long a connection lets messages gather before it reads them. No I/O.
 
-Kafka's cost is by the request, and a request holds what was read together. A source that holds its
-samples back for 96 ms loses little by a part of that again; one that sends each at once is not
-kept waiting, and least of all a machine that may have to be stopped.
+Kafka's cost is by the request, and a request holds what was read together. The wait is a share of
+the time for which a source has itself held its samples back to fill a message. So one that sends
+each sample at once is not kept waiting, and least of all a machine that may have to be stopped.
 """
 
 import math

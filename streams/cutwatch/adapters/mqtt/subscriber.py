@@ -1,7 +1,8 @@
 """A paho client that takes a plant's messages off its socket many at a time.
 
 paho makes four system calls and a dozen objects for each message, which is more than all else
-that an adapter does with it. So it keeps the session, and is given every packet but those.
+that an adapter does with it. So this class reads the PUBLISH packets, and paho, which keeps the
+session, is given all others.
 """
 
 import asyncio

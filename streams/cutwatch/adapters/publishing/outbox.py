@@ -48,9 +48,9 @@ class Outbox(Sender):
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """The samples of a block that does not wait go at its end, in one request a partition.
+        """Hold samples until the `with` statement ends, which must await nothing.
 
-        Brokers and monitors pay by the request.
+        They then go in one request a partition. Brokers and monitors pay by the request.
         """
         held = self._held = []
         try:

@@ -17,8 +17,8 @@ from cutwatch.bus.lag import GROUPS
 
 # For each question to the broker, while a person waits for the report.
 TIMEOUT_S = 5.0
-# Well above the 5 s between the commits of a monitor that keeps up.
-MOST_LAG_S = 20.0
+# Well above the 20 s that may lie between the commits of a monitor that keeps up.
+MOST_LAG_S = 40.0
 # Past this, the loss of a broker also costs the monitors their place in their group.
 MOST_BROKER_SESSION_MS = 3000
 WITHOUT = {"monitor": "no machine is watched", "process": "nothing is archived or delivered"}

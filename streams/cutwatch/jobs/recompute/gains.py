@@ -22,19 +22,15 @@ TIME_SHARE = 0.05
 class PacedGains:
     """Updates the gains at once in a small plant, and gathers a large one's changes."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, *, is_outdated: bool = False) -> None:
         self._database = database
-        self._outdated, self._rested = False, 0.0
+        self.is_outdated, self._rested = is_outdated, 0.0
 
-    def outdate(self) -> None:
-        self._outdated = True
-        self.work()
-
-    def work(self, *, at_once: bool = False) -> None:
-        if self._outdated and (at_once or time.monotonic() >= self._rested):
+    def work(self) -> None:
+        if self.is_outdated and time.monotonic() >= self._rested:
             began = time.thread_time()
             update_gains(self._database)
-            self._outdated = False
+            self.is_outdated = False
             self._rested = time.monotonic() + (time.thread_time() - began) / TIME_SHARE
 
 

@@ -92,11 +92,12 @@ def rebuild_stale(
             continue
         except Exception as error:
             rebuilt.failures[name] = str(error) or type(error).__name__
-            rebuilt.lacked_memory |= (no_bug := isinstance(error, MemoryError))
+            is_bug = not isinstance(error, MemoryError)
+            rebuilt.lacked_memory |= not is_bug
             with database.write() as connection:
                 if operations.note_failure(connection, name, rebuilt.failures[name]):
                     said = "operation %s keeps its limits, as new ones failed: %s"
-                    log.error(said, name, rebuilt.failures[name], exc_info=not no_bug)
+                    log.error(said, name, rebuilt.failures[name], exc_info=is_bug)
     return rebuilt
 
 

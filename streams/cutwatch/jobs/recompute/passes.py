@@ -31,9 +31,12 @@ def recompute(
     """One pass over what changed since the last. It needs no server but the database."""
     calibrate_from_production(database)
     rebuilt = rebuild_stale(database, progress)
-    if rebuilt.levelled:
-        (gains or PacedGains(database)).outdate()
-    rebuilt.alarms += judge_late(database) + review_health(database)
+    gains = gains or PacedGains(database)
+    gains.is_outdated |= rebuilt.levelled
+    gains.work()
+    # A late verdict is final, so it waits for the gains that its lenders' limits need.
+    rebuilt.alarms += [] if gains.is_outdated else judge_late(database)
+    rebuilt.alarms += review_health(database)
     return rebuilt
 
 
@@ -47,13 +50,13 @@ def run_schedule(
     keep: Retention,
 ) -> None:
     """Recompute and publish until stopped, and once more then. Waits out a server's outage."""
-    sweeper, gains = Sweeper(database, keep), PacedGains(database)
+    # The last job may have ended with a fit still owing.
+    sweeper, gains = Sweeper(database, keep), PacedGains(database, is_outdated=True)
     ready, stopping = False, False
     steps: list[Callable[[], object]] = [
         # First, so that an emptied cache is refilled before a long rebuild, not after it.
         lambda: publish_limits(database, cache),
         lambda: _log(recompute(database, _beating, gains)),
-        lambda: gains.work(at_once=stopping),
         lambda: publish_limits(database, cache, trusting=True),
         lambda: publish_alarms(database, sender),
         lambda: sweeper.work(every_s * SWEEP_SHARE),

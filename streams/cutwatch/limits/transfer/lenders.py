@@ -35,7 +35,10 @@ class Lenders:
     def __init__(
         self, operations: Operations, machines: Iterable[Machine], before: "Lenders | None" = None
     ) -> None:
-        """With all the operations of some machines, and some records. A new machine needs both."""
+        """The index `before`, with these operations and these machines' records replaced.
+
+        A machine that `before` lacks must be in both.
+        """
         self._names: list[str] = []
         self._numbers: dict[str, int] = {}
         # Machines are numbered as they come. Their names settle ties, so that this does not show.

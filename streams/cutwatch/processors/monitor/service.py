@@ -23,6 +23,7 @@ from cutwatch.bus.sender import MonitorSender
 from cutwatch.detection.engine import Engine
 from cutwatch.detection.packing import pack, prepare_packing
 from cutwatch.detection.track import Event
+from cutwatch.ledger.rules import HOLES
 from cutwatch.ledger.stretches import Round
 from cutwatch.model.alarm import Alarm
 from cutwatch.model.context import Context
@@ -229,6 +230,7 @@ class Monitor:
 
     def forget(self, machine: str) -> None:
         self._saved.pop(machine, None)
+        self._turns.forget(machine)
         self._books.forget(machine)
 
     def _sent(self, message: Message) -> datetime:
@@ -292,6 +294,8 @@ class Monitor:
 
     def _begin_checkpoint(self, partition: int) -> None:
         stretches = self._books.take(self._intake.machines[partition])
+        # A successor that met a hole again would stretch it up to its own first round.
+        self._turns.press(each.machine for each in stretches if each.finding in HOLES)
         rounds = self._rounds.due(partition, stretches, last=self._plant_stops)
         offset = self._intake.offsets.get(partition)
         if offset is None or partition in self._intake.ahead:
@@ -308,7 +312,9 @@ class Monitor:
             for machine, mark in marks.items()
             if machine in self._intake.changed or mark != self._saved.get(machine)
         ]
-        in_full = self._turns.in_full(partition, changed, len(self._engine.machines))
+        # Those who send to the embedded broker wait for each commit.
+        held = 0 if self._kafka.embedded else len(self._engine.machines)
+        in_full = self._turns.in_full(partition, changed, held)
         outlined = set(changed).difference(in_full)
         for name in in_full:
             # Until this checkpoint is known to have arrived, the next must hold them too.
@@ -345,7 +351,10 @@ class Monitor:
     def _finish_checkpoint(self) -> None:
         """Wait for the checkpoint under way, if any, and commit its offset."""
         saving, self._saving = self._saving, None
-        if not (saving and self._checkpoints.finish(saving.done)):
+        if not saving:
+            return
+        if not self._checkpoints.finish(saving.done):
+            self._turns.press(saving.marks)
             return
         self._rounds.confirm(saving.partition, saving.rounds)
         if saving.offset is not None:

@@ -18,7 +18,7 @@ class Turns:
         self._pressing: set[str] = set()
 
     def press(self, machines: Iterable[str]) -> None:
-        """Their next turn saves them in full: something has happened that must not be redone."""
+        """Save them in full at their next turn, as a successor must know what has just happened."""
         self._pressing.update(machines)
 
     def in_full(self, partition: int, changed: Collection[str], held: int) -> list[str]:
@@ -28,6 +28,9 @@ class Turns:
         chosen = [machine for machine in changed if is_due or machine in self._pressing]
         self._pressing.difference_update(chosen)
         return chosen
+
+    def forget(self, machine: str) -> None:
+        self._pressing.discard(machine)
 
     def committed(self, partition: int) -> None:
         del self._since_commit[partition]

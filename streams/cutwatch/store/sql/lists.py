@@ -53,7 +53,8 @@ def _among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
 def listed_rows(dialect: str, *columns: sa.ColumnClause[Any]) -> sa.Subquery:
     """The dicts that the parameter `listed` lists, as a table with these columns.
 
-    On SQLite, only text and numbers come through as they were. Others need `listable`.
+    On SQLite, only text and numbers come through as they were. On PostgreSQL any value does, once
+    `listable` has spelled out those that are bytes.
     """
     given = sa.bindparam("listed", type_=_List)
     if dialect == "sqlite":

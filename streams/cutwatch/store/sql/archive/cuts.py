@@ -23,7 +23,7 @@ from cutwatch.store.sql.lists import among
 from cutwatch.store.sql.reports import cut_totals
 from cutwatch.store.sql.tables import cuts, machines
 
-# No part has so many cuts in a row that carry no load.
+# The search for a loaded cut goes back so far: no part has more in a row that carry no load.
 MOST_OF_A_PART = 500
 # The keys of `row_of` that are no columns: the cut, whether its air may calibrate a drive, and
 # whether that may change its machine's health.

@@ -65,6 +65,9 @@ class CsvBlocks:
             yield frame
         if lacking not in (0, between * empty):
             self._find_ragged_row()
+            if self._quote:
+                # Each line is whole, so two lone quotes, such as inch marks, have joined some.
+                self._find_open_quote()
 
     def _parse(
         self, block: bytes, columns: Sequence[int], floats: Sequence[int], **options: Any
