@@ -238,6 +238,8 @@ class Engine:
     def outline(self, machine: str) -> Snapshot | None:
         """A snapshot with only each channel's context and status, from which none can carry on."""
         station, bare = self._stations[machine], Machine(name=machine)
+        if station.context is None:
+            return None
         channels = tuple(
             ChannelSnapshot(
                 track=Track(machine=bare, context=each.track.context),
@@ -247,8 +249,7 @@ class Engine:
             )
             for each in station.channels
         )
-        context = station.context
-        return context and Snapshot(context=context, layout=LAYOUT, channels=channels, ring=b"")
+        return Snapshot(context=station.context, layout=LAYOUT, channels=channels, ring=b"")
 
     def freeze(self, machine: str) -> saving.Frozen | None:
         """What a snapshot is made of. It is quick to take, and any thread may pack it later."""

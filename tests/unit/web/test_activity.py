@@ -18,17 +18,27 @@ from feeds import feed
 from parts import part
 
 
-def checkpoint(catalogue, stream, share):
+def checkpoint(catalogue, stream, share, taken=Engine.snapshot):
     engine = Engine(catalogue, now)
     engine.apply(stream.machine, stream.context)
     list(feed(engine, stream, slice(int(share * len(stream.trace)))))
-    snapshot = engine.snapshot(stream.machine)
+    snapshot = taken(engine, stream.machine)
     return Checkpoint(machine=stream.machine, offset=0, snapshot=snapshot, silent=False)
 
 
 def test_only_a_cut_with_limits_is_shown_as_cutting(catalogue):
     assert activity_of(checkpoint(catalogue, part("A2"), 0.6), 1, None) == ("cutting", None)
     assert activity_of(checkpoint(catalogue, part("A2", tool="new"), 0.6), 1, None)[0] == "learning"
+
+
+@pytest.mark.parametrize(("share", "tool"), [(0.05, {}), (0.6, {}), (0.6, {"tool": "new"})])
+def test_an_outline_tells_what_the_whole_state_does(catalogue, share, tool):
+    stream = part("A2", **tool)
+    whole, outline = (
+        checkpoint(catalogue, stream, share, x) for x in (Engine.snapshot, Engine.outline)
+    )
+    assert activity_of(outline, 1, None) == activity_of(whole, 1, None)
+    assert len(encode(outline)) < len(encode(whole)) / 2
 
 
 def test_between_cuts_a_machine_is_idle_only_if_its_last_cut_was_watched(taught, catalogue):

@@ -1,4 +1,4 @@
-"""Corrections to Faust's consumer. Faust and aiokafka are pinned, and tests check each."""
+"""Corrections to Faust's consumer. They reach into Faust and aiokafka, so both are pinned."""
 
 # ruff: noqa: SLF001
 import asyncio

@@ -15,28 +15,53 @@ from cutwatch.host.embedded import embedded_kafka
 from cutwatch.processors.agents.app import run_app
 from cutwatch.store.sql import tables
 from cutwatch.store.sql.database import Database
+from cutwatch.web.reports import Reports
 from feeds import send
 from parts import good_parts, part
 from sites import PATIENCE_S, eventually, role_of
 
 MID_CUT = 170
+# Its turns are short, so that they come before a test's pauses count as a lost signal.
+AS_IN_A_LARGE_PLANT = """
+from cutwatch.processors.monitor import service, turns
+service.CHECKPOINT_S = 0.5
+turns.STATES_A_TURN, turns.MOST_TURNS = 0.01, 100
+"""
 
 
 @contextmanager
-def halfway(kafka, streams):
+def halfway(kafka, streams, saved_at=MID_CUT):
     """Send each stream up to the middle of its cut, and the rest after the block."""
     sender = Sender(kafka)
     publishers = [Publisher(sender, stream.machine, stream.context) for stream in streams]
-    for publisher, stream in zip(publishers, streams, strict=True):
-        send(publisher, stream, slice(MID_CUT))
-    sender.flush()
+
+    def send_all(rows):
+        for publisher, stream in zip(publishers, streams, strict=True):
+            send(publisher, stream, rows)
+        sender.flush()
+
+    send_all(slice(saved_at))
     with Lag(kafka, "monitor") as lag:
         lag.wait(patience_s=PATIENCE_S)
+    send_all(slice(saved_at, MID_CUT))
     yield
-    for publisher, stream in zip(publishers, streams, strict=True):
-        send(publisher, stream, slice(MID_CUT, None))
+    send_all(slice(MID_CUT, None))
+    for publisher in publishers:
         publisher.close()
     sender.flush()
+
+
+@contextmanager
+def followed_reports(site):
+    reports, stop = Reports(), threading.Event()
+    arguments = (find_addresses(site.settings), lambda: not stop.is_set())
+    thread = threading.Thread(target=reports.read, args=arguments)
+    thread.start()
+    try:
+        yield reports
+    finally:
+        stop.set()
+        thread.join()
 
 
 def assert_archived_as_checked(site, streams):
@@ -89,6 +114,27 @@ def test_monitors_that_join_and_leave_mid_cut_hand_their_machines_over(site):
             roles.enter_context(site.started("monitor"))
             first.terminate()
             assert first.wait(PATIENCE_S) == 0
+        assert_archived_as_checked(site, streams)
+
+
+def test_a_successor_redoes_the_samples_of_which_only_outlines_were_saved(site, tmp_path):
+    if not (site.settings.servers.kafka and site.settings.servers.redis):
+        pytest.skip("a group of monitors needs CUTWATCH_KAFKA and CUTWATCH_REDIS")
+    streams = taught_machines(site, 8)
+    (tmp_path / "sitecustomize.py").write_text(AS_IN_A_LARGE_PLANT)
+    site.environment["PYTHONPATH"] = str(tmp_path)
+    with ExitStack() as roles:
+        roles.enter_context(site.started("process"))
+        first = roles.enter_context(site.started("monitor"))
+        del site.environment["PYTHONPATH"]
+        reports = roles.enter_context(followed_reports(site))
+        with halfway(site.kafka, streams, saved_at=MID_CUT - 40):
+            for name in (stream.machine for stream in streams):
+                eventually(lambda x=name: reports.news(x) is not reports.latest.get(x), "outlines")
+            with Lag(site.kafka, "monitor") as lag:
+                assert lag.behind(lag.spans())
+            first.kill()
+        roles.enter_context(site.started("monitor"))
         assert_archived_as_checked(site, streams)
 
 

@@ -156,6 +156,14 @@ def test_an_inch_mark_in_a_csv_cell_is_text(save, cell, rows):
     assert (len(trace), [change.tool for change in trace.changes]) == (rows, ['1/2" mill'])
 
 
+def test_two_inch_marks_among_quoted_cells_swallow_no_rows(save):
+    tools = ['"face"'] * 60
+    tools[20] = tools[40] = '1/2" mill'
+    lines = [f"{row * 0.008:.3f},1,900,3,{tool}\n" for row, tool in enumerate(tools)]
+    with pytest.raises(InputError, match="line 22 has a quote"):
+        read_trace(save("time,x,spindle_speed,spindle_torque,tool\n" + "".join(lines)))
+
+
 @pytest.mark.parametrize(("unit", "nm"), [("lbf ft", 1.356), ("ft·lb", 1.356), ("in-lbs", 0.113)])
 def test_torque_in_pounds_however_it_is_spelled(save, unit, nm):
     lines = "".join(f"{row * 0.008:.3f},1,900,1\n" for row in range(60))
