@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import fastavro
@@ -150,11 +151,14 @@ def test_a_released_piece_of_samples_reads_as_the_part_that_it_is_of():
 
 def test_a_released_checkpoint_in_mid_cut_costs_that_cut_and_keeps_its_stream(catalogue):
     (checkpoint, written), stream = released("Checkpoint"), part("A1")
+    # A recording's id hashes its values, and the simulator's last digits differ by CPU.
+    stored_id = written["snapshot"]["track"]["context"]["stream"]
+    stream = replace(stream, context=replace(stream.context, stream=stored_id))
     engine = Engine(catalogue, stopped_clock)
 
     [lost] = engine.restore("A1", checkpoint.snapshot)
     rest = cuts_in(feed(engine, stream, slice(checkpoint.offset + 1, None)))
 
     assert (lost.id, lost.verdict) == (written["snapshot"]["track"]["cut"]["id"], "unmonitored")
-    assert [each.context.stream for each in rest] == [stream.context.stream]
+    assert [each.context.stream for each in rest] == [stored_id]
     assert (lost.time, rest[0].findings) == (stopped_clock(), ())
